@@ -1,0 +1,1 @@
+"""The ways in that have true inputs: screen and devices, bots, importers."""

@@ -1,0 +1,45 @@
+"""Expected failures. Each names what failed, the cause and the remedy."""
+
+import errno
+import importlib
+from types import ModuleType
+
+
+class PlayshardError(Exception):
+    """An input that could not be processed. The command line prints it without a traceback."""
+
+    exit_status = 1
+
+    def __init__(self, subject: object, cause: str, remedy: str) -> None:
+        super().__init__(str(subject), cause, remedy)
+        self.subject, self.cause, self.remedy = str(subject), cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.cause.rstrip('.')}. {self.remedy}"
+
+
+class UsageError(PlayshardError):
+    """A wrong option or setting: no input can succeed until the command changes."""
+
+    exit_status = 2
+
+
+def explain(error: PlayshardError | OSError, subject: object) -> PlayshardError:
+    """An operating-system error in our form. `subject` stands in where it names no file."""
+    if isinstance(error, PlayshardError):
+        return error
+    subject = error.filename or subject
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        remedy = "Free some space and run the command again; finished work is kept."
+        return PlayshardError(subject, "the disk is full", remedy)
+    cause = (error.strerror or str(error)).lower()
+    return PlayshardError(subject, cause, "Check the path and its permissions.")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        remedy = f'Run pip install ".[{extra}]" in the playshard checkout.'
+        raise UsageError(error.name or module, "not installed", remedy) from None

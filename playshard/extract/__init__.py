@@ -1,0 +1,1 @@
+"""Reading pixels: gauges, text, profile learning and sync."""

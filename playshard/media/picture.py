@@ -1,0 +1,102 @@
+"""Pictures in their native planes, so that nothing is converted until it has to be."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from numpy.typing import NDArray
+
+from playshard.schemas.geometry import Box, Size
+
+Pixels: TypeAlias = NDArray[np.uint8]
+PixelFormat: TypeAlias = Literal["yuv420p", "yuv444p", "nv12", "rgb24", "gray"]
+
+# What the reader yields: three planes of 8 bits. The number is the chroma planes' subsampling.
+PLANAR_FORMATS = {"yuv420p": 2, "yuvj420p": 2, "yuv444p": 1, "yuvj444p": 1, "gbrp": 1}
+
+# FFmpeg's number for the BT.601 matrix, with which all YUV is written. Readers that ignore tags
+# (OpenCV's converters, many GPU decoders) assume it, so they too get the right colours.
+BT601 = 6
+
+# Mid grey is the same number in every plane of RGB and YUV.
+PAINT = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    frame: av.VideoFrame
+
+    @classmethod
+    def from_array(cls, pixels: Pixels, order: Literal["rgb24", "bgra"] = "rgb24") -> "Picture":
+        """Wrap `[height, width, 3 or 4]` pixels without copying them."""
+        return cls(av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), format=order))
+
+    @property
+    def size(self) -> Size:
+        return Size(self.frame.width, self.frame.height)
+
+    def rgb(self, size: Size | None = None) -> Pixels:
+        """`[height, width, 3]`. For a stream of pictures, keeping one `Converter` is faster."""
+        return Converter(size or self.size, "rgb24").pixels(self)
+
+    def planes(self) -> list[Pixels]:
+        """Views of a decoded picture's planes: Y, U, V or G, B, R."""
+        return [
+            np.ndarray((plane.height, plane.width), np.uint8, plane, 0, (plane.line_size, 1))  # type: ignore[arg-type]
+            for plane in self.frame.planes
+        ]
+
+    def paint_over(self, boxes: Iterable[Box]) -> None:
+        """Fill boxes of a decoded picture with grey, in place."""
+        # The decoder may still predict from these pixels; this gives us our own.
+        self.frame.make_writable()
+        step = PLANAR_FORMATS[self.frame.format.name]
+        first, *others = self.planes()
+        for box in boxes:
+            box = box.within(self.size)
+            first[box.slices] = PAINT
+            coarse = Box.around(box.x / step, box.y / step, box.right / step, box.bottom / step)
+            for plane in others:
+                plane[coarse.slices] = PAINT
+
+
+class Converter:
+    """Brings pictures to one size and pixel format, by their own matrix and range.
+
+    YUV comes out as limited-range BT.601. One converter serves one thread.
+    """
+
+    def __init__(self, size: Size, pixel_format: PixelFormat) -> None:
+        self._size, self._format = size, pixel_format
+        # Each keeps the tables for its own step.
+        self._scaler, self._recolourer = VideoReformatter(), VideoReformatter()
+
+    def __call__(self, picture: Picture) -> Picture:
+        frame = picture.frame
+        if picture.size != self._size:
+            # Scaling first leaves fewer pixels for the slower change of matrix.
+            frame = self._scaler.reformat(
+                frame, *self._size, interpolation=Interpolation.BICUBIC, threads=1
+            )
+        if self._format in ("rgb24", "gray"):
+            full = ColorRange.JPEG
+            return Picture(
+                self._recolourer.reformat(
+                    frame, format=self._format, dst_color_range=full, threads=1
+                )
+            )
+        return Picture(
+            self._recolourer.reformat(
+                frame,
+                format=self._format,
+                dst_colorspace=Colorspace.ITU601,
+                dst_color_range=ColorRange.MPEG,
+                threads=1,
+            )
+        )
+
+    def pixels(self, picture: Picture) -> Pixels:
+        return np.asarray(self(picture).frame.to_ndarray(), np.uint8)

@@ -1,0 +1,127 @@
+"""The one video reader: streaming, with real timestamps."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from playshard.errors import PlayshardError
+from playshard.media.display import Display
+from playshard.media.picture import Picture
+from playshard.schemas.geometry import MAX_SIDE
+from playshard.schemas.time import MILLISECOND, SECOND, Nanos
+
+# A stored time names the frame this close to it: the rounding of a container's clock, no more.
+SAME_TIME: Nanos = 6 * MILLISECOND // 10
+
+# Ahead by more than this, seeking beats decoding what lies between: a usual keyframe interval.
+SEEK_BEYOND: Nanos = 4 * SECOND
+
+REMEDY = "Check that it plays in a video player, and copy or export it again if it does not."
+
+
+class Video:
+    """The first video stream of a file, or of a file's bytes.
+
+    Times count from the first shown frame. `threads=0` decodes on all cores.
+    """
+
+    def __init__(self, source: Path | bytes, threads: int = 1, name: object = None) -> None:
+        self._source, self._threads = source, threads
+        self.name = name or (source if isinstance(source, Path) else "video")
+        with self._open(threads=1) as container:
+            stream = container.streams.video[0]
+            first = next(self._decode(container), None)
+            if first is None or first.pts is None or stream.time_base is None:
+                raise PlayshardError(self.name, "holds no frame with a timestamp", REMEDY)
+            self._origin, self._tick = first.pts, stream.time_base
+            self._display = Display(first)
+            self.size = self._display.size
+            # By the header, which may be wrong or missing: good for progress and sampling only.
+            self.stated_duration: Nanos | None = (
+                round(stream.duration * self._tick * SECOND)
+                if stream.duration
+                else container.duration and container.duration * SECOND // av.time_base
+            )
+
+    def frames(self, start: Nanos = 0) -> Iterator[tuple[Nanos, Picture]]:
+        """Each frame from `start` on, with its time. Times rise strictly."""
+        for time, frame in self._timed(start):
+            yield time, self._display(frame)
+
+    def at(self, times: Iterable[Nanos]) -> Iterator[Picture]:
+        """The frames at `times`, which never fall. A repeated time gives the same picture again."""
+        frames: Iterator[tuple[Nanos, av.VideoFrame]] = iter(())
+        time: Nanos | None = None
+        picture = None
+        for wanted in map(int, times):
+            if time is None or wanted - time > SEEK_BEYOND:
+                frames = self._timed(wanted - SAME_TIME)
+            if time is None or wanted - time > SAME_TIME:
+                time, frame = next((f for f in frames if wanted - f[0] <= SAME_TIME), (None, None))
+                if time is None or frame is None or time - wanted > SAME_TIME:
+                    cause = f"the frame at {wanted / SECOND:.3f} s is missing"
+                    raise PlayshardError(self.name, cause, "Restore the video from a copy.")
+                picture = self._display(frame)
+            assert picture
+            yield picture
+
+    def _timed(self, start: Nanos) -> Iterator[tuple[Nanos, av.VideoFrame]]:
+        scale, divisor = self._tick.numerator * SECOND, self._tick.denominator
+        # Containers without an index seek past their target; then we aim earlier and earlier.
+        for lead in (0, SECOND, 16 * SECOND, start):
+            with self._open(self._threads) as container:
+                sought = start - lead > 0
+                if sought:
+                    target = self._origin + (start - lead + 2 * SAME_TIME) * divisor // scale
+                    container.seek(target, stream=container.streams.video[0])
+                last = None
+                for frame in self._decode(container):
+                    if frame.pts is None:
+                        continue
+                    time = ((frame.pts - self._origin) * scale + divisor // 2) // divisor
+                    if last is None and sought and time > start + 2 * SAME_TIME:
+                        break
+                    if last is None or time > last:
+                        last = time
+                        if time >= start:
+                            yield time, frame
+                if last is not None or not sought:
+                    return
+
+    def _decode(self, container: InputContainer) -> Iterator[av.VideoFrame]:
+        for packet in container.demux(container.streams.video[0]):
+            if packet.is_corrupt:
+                raise PlayshardError(self.name, "the video is cut off or damaged", REMEDY)
+            yield from packet.decode()
+
+    @contextmanager
+    def _open(self, threads: int) -> Iterator[InputContainer]:
+        source = self._source
+        if isinstance(source, Path):
+            if not source.is_file():
+                cause = "this is a folder, not a video" if source.is_dir() else "no such file"
+                raise PlayshardError(self.name, cause, "Check the path.")
+            if not source.stat().st_size:
+                raise PlayshardError(self.name, "the file is empty", REMEDY)
+        # A file object, so that FFmpeg takes no name for a URL and follows no playlist elsewhere.
+        file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+        options = {"protocol_whitelist": "none"}
+        try:
+            with file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
+                if not container.streams.video:
+                    raise PlayshardError(self.name, "holds no video", REMEDY)
+                stream = container.streams.video[0]
+                if stream.codec_context is None:
+                    raise PlayshardError(self.name, "its codec is not supported", REMEDY)
+                if max(stream.width, stream.height) > MAX_SIDE:
+                    cause = f"its picture is more than {MAX_SIDE} pixels wide or high"
+                    raise PlayshardError(self.name, cause, "Scale it down first.")
+                stream.thread_type, stream.thread_count = "AUTO", threads
+                yield container
+        except av.FFmpegError as error:
+            cause = f"not a video, or cut off or damaged ({error.strerror})"
+            raise PlayshardError(self.name, cause, REMEDY) from None

@@ -1,0 +1,98 @@
+"""The one video writer: H.264 with colour tags and no other metadata."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from types import TracebackType
+from typing import BinaryIO, Self
+
+import av
+from av.video.frame import PictureType
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+
+from playshard.media.picture import BT601, Converter, Picture, PixelFormat
+from playshard.schemas.geometry import Size
+from playshard.schemas.time import SECOND, Nanos, exact_rate
+
+# The clock of MPEG video. All usual frame rates divide it, and it rounds by 6 microseconds at most.
+TICK = Fraction(1, 90_000)
+
+# By default x264 carries a source frame's closed captions over, and those can hold names.
+NO_CAPTIONS = {"a53cc": "0"}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    codec: str
+    pixel_format: PixelFormat
+    options: Mapping[str, str] = field(default_factory=dict)
+
+
+def h264(size: Size, crf: int = 18, preset: str = "veryfast") -> Encoding:
+    # 4:2:0 cannot hold an odd size. Tuning for fast decoding costs some bytes,
+    # but a clip is read far more often than it is written.
+    pixel_format: PixelFormat = "yuv444p" if size.width % 2 or size.height % 2 else "yuv420p"
+    options = {"crf": str(crf), "preset": preset, "tune": "fastdecode", **NO_CAPTIONS}
+    return Encoding("libx264", pixel_format, options)
+
+
+LOSSLESS = Encoding("libx264rgb", "rgb24", {"qp": "0", "preset": "ultrafast", **NO_CAPTIONS})
+
+
+class VideoWriter:
+    """Encodes pictures of any size and format into an MP4.
+
+    On one thread, the same pictures give the same bytes. `muxer` holds FFmpeg's MP4 options.
+    """
+
+    def __init__(
+        self,
+        file: BinaryIO,
+        size: Size,
+        fps: float,
+        encoding: Encoding,
+        threads: int = 1,
+        muxer: Mapping[str, str] | None = None,
+    ) -> None:
+        self._convert = Converter(size, encoding.pixel_format)
+        self._rate = exact_rate(fps)
+        self._count = 0
+        self._container = av.open(file, "w", "mp4", {"fflags": "+bitexact", **(muxer or {})})
+        stream = self._container.add_stream(encoding.codec, self._rate, dict(encoding.options))
+        assert isinstance(stream, av.VideoStream)
+        self._stream = stream
+        codec = stream.codec_context
+        codec.width, codec.height = size
+        codec.pix_fmt = encoding.pixel_format
+        codec.time_base = stream.time_base = TICK
+        codec.thread_count, codec.thread_type = threads, "FRAME"
+        rgb = encoding.pixel_format == "rgb24"
+        codec.colorspace = 0 if rgb else BT601
+        codec.color_range = ColorRange.JPEG if rgb else ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+
+    def write(self, picture: Picture, time: Nanos | None = None) -> Nanos:
+        """Add a frame at `time` from the first one, by default on the rate's beat.
+
+        Returns the time at which `Video` will find it.
+        """
+        seconds = self._count / self._rate if time is None else Fraction(time, SECOND)
+        frame = self._convert(picture).frame
+        frame.pts = ticks = round(seconds / TICK)
+        frame.time_base = TICK
+        frame.pict_type = PictureType.NONE  # Else the encoder copies the source's keyframes.
+        self._container.mux(self._stream.encode(frame))
+        self._count += 1
+        return round(ticks * TICK * SECOND)
+
+    def close(self) -> None:
+        self._container.mux(self._stream.encode(None))
+        self._container.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        self.close()

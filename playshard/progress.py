@@ -1,0 +1,64 @@
+"""Messages and progress. Both go to standard error, so that standard output can be piped."""
+
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+
+# Without markup, a map named "[red]" stays text.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+# Often enough that a log shows life, seldom enough that a day's log stays readable.
+LOG_EVERY_SECONDS = 10.0
+
+Advance = Callable[[float], None]
+
+
+def say(message: str) -> None:
+    console.print(message, soft_wrap=True)
+
+
+@contextmanager
+def progress(task: str, total: float | None, unit: str = "frames") -> Iterator[Advance]:
+    """Yield a function that counts finished work: a bar on a terminal, else a line now and then.
+
+    Worker processes stay silent; their parent counts what they return.
+    """
+    if multiprocessing.parent_process():
+        yield lambda amount: None
+    elif console.is_terminal:
+        with _bar(task, total, unit) as advance:
+            yield advance
+    else:
+        yield _log_lines(task, total, unit)
+
+
+@contextmanager
+def _bar(task: str, total: float | None, unit: str) -> Iterator[Advance]:
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TextColumn(unit, markup=False),
+        bars.TimeRemainingColumn(),
+    )
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        row = bar.add_task(task, total=total)
+        yield lambda amount: bar.advance(row, amount)
+
+
+def _log_lines(task: str, total: float | None, unit: str) -> Advance:
+    done, said = 0.0, time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, said
+        done += amount
+        if time.monotonic() - said >= LOG_EVERY_SECONDS:
+            said = time.monotonic()
+            say(f"{task}: {done:,.0f}{f' of {total:,.0f}' if total else ''} {unit}")
+
+    return advance

@@ -1,0 +1,97 @@
+"""Pixel geometry. The origin is the picture's top left corner and y grows downwards."""
+
+import re
+from math import ceil, floor
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator
+
+from playshard.schemas.stored import Model
+
+# Twice 8K in each direction. A header that claims more is refused before any memory is taken.
+MAX_SIDE = 16384
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+
+def _parse_size(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (match := re.fullmatch(r"\s*(\d+)\s*x\s*(\d+)\s*", value.lower())):
+        raise ValueError("write the size as in 320x240")
+    return Size(int(match[1]), int(match[2]))
+
+
+def _possible(size: Size) -> Size:
+    if not all(2 <= side <= MAX_SIDE for side in size):
+        raise ValueError(f"each side must be 2 to {MAX_SIDE} pixels")
+    return size
+
+
+# A field that a person fills in: "320x240" or [320, 240].
+WrittenSize = Annotated[Size, BeforeValidator(_parse_size), AfterValidator(_possible)]
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def around(cls, left: float, top: float, right: float, bottom: float) -> "Box":
+        """The whole pixels that cover these edges."""
+        x, y = floor(left), floor(top)
+        return cls(x, y, ceil(right) - x, ceil(bottom) - y)
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Rows and columns, to index a picture with."""
+        return slice(self.y, self.bottom), slice(self.x, self.right)
+
+    def grown(self, margin: int) -> "Box":
+        return Box.around(
+            self.x - margin, self.y - margin, self.right + margin, self.bottom + margin
+        )
+
+    def within(self, size: Size) -> "Box":
+        """The part that is inside the picture, which may be empty."""
+        left, right = (min(max(x, 0), size.width) for x in (self.x, self.right))
+        top, bottom = (min(max(y, 0), size.height) for y in (self.y, self.bottom))
+        return Box.around(left, top, right, bottom)
+
+
+class Placement(Model):
+    """Where a profile's picture lies in a video: video pixel = offset + scale * profile pixel."""
+
+    x: float = 0.0
+    y: float = 0.0
+    scale_x: float = 1.0
+    scale_y: float = 1.0
+
+    def cover(self, box: Box) -> Box:
+        """The video's pixels that hold any part of a profile's box."""
+        return Box.around(
+            self.x + self.scale_x * box.x,
+            self.y + self.scale_y * box.y,
+            self.x + self.scale_x * box.right,
+            self.y + self.scale_y * box.bottom,
+        )

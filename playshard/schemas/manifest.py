@@ -1,0 +1,116 @@
+"""A dataset's own account of itself: the manifest, and the tables that it vouches for."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+import pyarrow as pa
+from pydantic import Field, StringConstraints
+
+from playshard.errors import PlayshardError
+from playshard.schemas.channels import Channel, Name
+from playshard.schemas.geometry import Size
+from playshard.schemas.recipe import Recipe
+from playshard.schemas.store import MANIFEST
+from playshard.schemas.stored import Model, Stored
+
+INDEX = "index.parquet"
+SOURCES = "recordings.parquet"
+CARD = "README.md"
+SHARD_NAME = r"^([a-z]+)-(\d{6,})\.tar$"
+
+# One row per clip, by recording and then by time.
+INDEX_SCHEMA = pa.schema(
+    {
+        "key": pa.string(),
+        "shard": pa.string(),
+        "offset": pa.int64(),  # of the clip's first tar header
+        "size": pa.int64(),  # of all its members, with headers and padding
+        "crc32": pa.uint32(),  # of those bytes
+        "frames": pa.int32(),
+        "continues": pa.bool_(),  # its first frame follows the last one of the row before
+        "recording": pa.string(),
+        "start": pa.float64(),
+        "source": pa.string(),
+        "game": pa.string(),
+        "map": pa.string(),
+        "players": pa.list_(pa.string()),
+        "split": pa.string(),
+        "confidence": pa.float32(),
+    }
+)
+
+# One row per recording that was built, so that a later build can tell what is new or changed.
+SOURCES_SCHEMA = pa.schema(
+    {
+        "recording": pa.string(),
+        "fingerprint": pa.string(),
+        "frames": pa.int64(),
+        "repeated": pa.int64(),
+        "left_out": pa.map_(pa.string(), pa.int64()),
+    }
+)
+
+
+class Shape(Model):
+    """What all clips of a dataset have in common."""
+
+    fps: float
+    size: Size
+    views: int
+    players: int
+    channels: tuple[Channel, ...]
+    state: tuple[Name, ...]
+
+
+class StoredFile(Model):
+    size: int
+    sha256: str
+
+
+class Shard(StoredFile):
+    name: Annotated[str, StringConstraints(pattern=SHARD_NAME)]
+    clips: int
+    frames: int
+
+    @property
+    def split(self) -> str:
+        return self.name.partition("-")[0]
+
+    @property
+    def number(self) -> int:
+        return int(self.name.partition("-")[2].removesuffix(".tar"))
+
+
+class Totals(Model):
+    """`frames` and the frames left out add up to `source_frames` and `repeated`."""
+
+    recordings: int
+    clips: int
+    frames: int
+    source_frames: int
+    # Frames shown again: across a short loss, in a still picture, or to reach a higher rate.
+    repeated: int
+
+
+class Manifest(Shape, Stored):
+    NOUN: ClassVar[str] = "dataset"
+
+    recipe: Recipe
+    # Tells whether a later build has the same pseudonym key, and nothing about the key.
+    key_id: str
+    totals: Totals
+    left_out: dict[str, int]
+    files: dict[Annotated[str, StringConstraints(pattern=r"^\w+\.\w+$")], StoredFile]
+    shards: tuple[Shard, ...] = Field(repr=False)
+
+    @classmethod
+    def read(cls, dataset: Path) -> "Manifest":
+        file = dataset / MANIFEST
+        if not file.is_file():
+            remedy = "Check the path; if a build was interrupted, run it again."
+            raise PlayshardError(dataset, f"not a dataset (it has no {MANIFEST})", remedy)
+        return cls.from_json(file.read_bytes(), file)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(**{name: getattr(self, name) for name in Shape.model_fields})

@@ -1,0 +1,104 @@
+"""The description of a recording: one stretch of play, whichever way it came in."""
+
+import hashlib
+from enum import StrEnum
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from playshard.schemas.channels import Channel, Name
+from playshard.schemas.geometry import MAX_SIDE, Size
+from playshard.schemas.profile import Hud
+from playshard.schemas.stored import Model, Stored
+from playshard.schemas.time import Nanos
+
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Source = Literal["record", "generate", "extract", "import", "sync"]
+
+
+class Timing(StrEnum):
+    """What the time of a log's row means."""
+
+    INPUT = "input"  # the control changed at this time, and holds until the next row
+    SHOWN = "shown"  # the frame at this time shows the control, so it held during the step before
+
+
+class View(Model):
+    """One picture of the play. The first is `p1`."""
+
+    # A bare file name, so that a description cannot point outside its folder.
+    video: Annotated[str, StringConstraints(pattern=r"^p\d+\.\w{1,8}$")]
+    width: int = Field(gt=0, le=MAX_SIDE)
+    height: int = Field(gt=0, le=MAX_SIDE)
+    frames: int = Field(ge=0)
+    fps: float = Field(gt=0)
+    # Frames were stored only when the picture changed: a gap is a still picture, not a loss.
+    held: bool = False
+    hud: Hud | None = None
+
+    @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
+
+
+class Player(Model):
+    """One log of actions. Player n watches view n, or the last view on a shared screen."""
+
+    name: Label | None = None
+    timing: Timing = Timing.INPUT
+    # From a logged input to the screen. Alignment adds it to the times of the player's channels.
+    delay: Nanos = 0
+
+
+class Recording(Stored):
+    NOUN: ClassVar[str] = "recording"
+
+    id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+    source: Source
+    game: Label | None = None
+    map: Label | None = None
+    # False only where an engine drew every pixel, so that no name can be on screen.
+    people: bool = True
+    channels: tuple[Channel, ...] = ()
+    state: tuple[Name, ...] = ()
+    views: tuple[View, ...] = Field(min_length=1)
+    players: tuple[Player, ...] = Field(min_length=1)
+    # The ids of the recordings that `sync` joined into this one.
+    joined: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [channel.name for channel in self.channels] + list(self.state)
+        if len(set(names)) < len(names):
+            raise ValueError("two channels or state values have the same name")
+        return self
+
+    def view_of(self, player: int) -> int:
+        return min(player, len(self.views) - 1)
+
+
+class Tags(Model):
+    """What the user says about a new recording."""
+
+    game: Label | None = None
+    map: Label | None = None
+    player: Label | None = None
+
+    def apply(self, recording: Recording) -> Recording:
+        """The recording with each given tag in place of its own."""
+        first, *others = recording.players
+        return recording.replace(
+            game=self.game or recording.game,
+            map=self.map or recording.map,
+            players=(first.replace(name=self.player or first.name), *others),
+        )
+
+
+def recording_id(*origin: object) -> str:
+    """An id from what makes a recording the same one again, such as its video's checksum."""
+    return hashlib.sha256("\0".join(map(str, origin)).encode()).hexdigest()[:32]
+
+
+def seat(index: int) -> str:
+    """The name of a view or player: `p1` for index 0."""
+    return f"p{index + 1}"

@@ -1,0 +1,148 @@
+"""Recordings on disk: one folder each, which appears only when it is whole."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.files import sync, write_atomically
+from playshard.schemas import tables
+from playshard.schemas.recording import Recording, seat
+from playshard.schemas.tables import Frames, Log
+
+DESCRIPTION = "recording.json"
+MANIFEST = "manifest.json"
+
+# 64 bits in a folder's name: no collision among billions of recordings.
+ID_DIGITS = 16
+
+
+@dataclass(frozen=True)
+class RecordingFolder:
+    path: Path
+    recording: Recording
+
+    @classmethod
+    def open(cls, path: Path) -> "RecordingFolder":
+        file = path / DESCRIPTION
+        if not file.is_file():
+            remedy = "Give a folder that record, generate, extract, import or sync printed."
+            raise PlayshardError(path, f"not a recording (it has no {DESCRIPTION})", remedy)
+        return cls(path, Recording.from_json(file.read_bytes(), file))
+
+    def video(self, view: int) -> Path:
+        return self.path / self.recording.views[view].video
+
+    def frames(self, view: int) -> Frames:
+        return tables.read_frames(frames_path(self.path, view))
+
+    def log(self, player: int) -> Log:
+        return tables.read_log(log_path(self.path, player))
+
+    def update(self, recording: Recording) -> "RecordingFolder":
+        """Store a changed description."""
+        if recording != self.recording:
+            write_atomically(self.path / DESCRIPTION, recording.to_json())
+        return RecordingFolder(self.path, recording)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A recording in the making. Put its videos into `path`, then `commit` it."""
+
+    path: Path
+    final: Path
+
+    def commit(
+        self, recording: Recording, frames: Sequence[Frames], logs: Sequence[Log]
+    ) -> RecordingFolder:
+        """`frames` has one table per view and `logs` one per player."""
+        for index, (view, table) in enumerate(zip(recording.views, frames, strict=True)):
+            sync(self.path / view.video)
+            tables.write_frames(frames_path(self.path, index), table)
+        for index, (_, log) in enumerate(zip(recording.players, logs, strict=True)):
+            tables.write_log(log_path(self.path, index), log)
+        write_atomically(self.path / DESCRIPTION, recording.to_json())
+        self.path.rename(self.final)
+        sync(self.final.parent)
+        return RecordingFolder(self.final, recording)
+
+
+def frames_path(folder: Path, view: int) -> Path:
+    return folder / f"{seat(view)}.frames.parquet"
+
+
+def log_path(folder: Path, player: int) -> Path:
+    return folder / f"{seat(player)}.log.parquet"
+
+
+def prepare_root(root: Path) -> None:
+    """Make the folder that receives recordings."""
+    remedy = "Give -o a new folder, or one that holds recordings."
+    if root.is_file():
+        raise UsageError(root, "this is a file", remedy)
+    if (root / MANIFEST).exists():
+        raise UsageError(root, "this is a dataset, and recordings are private", remedy)
+    if (root / DESCRIPTION).exists():
+        raise UsageError(root, "this is itself a recording", remedy)
+    root.mkdir(parents=True, exist_ok=True)
+
+
+def folder_name(name: str, recording_id: str) -> str:
+    """`name` is only for people; it may be any text."""
+    words = re.sub(r"\W+", "_", name).strip("_")[:48]
+    return f"{words or 'recording'}-{recording_id[:ID_DIGITS]}"
+
+
+@contextmanager
+def draft(root: Path, name: str, recording_id: str) -> Iterator[Draft]:
+    """A hidden folder in `root`, removed unless committed. It replaces a killed run's draft."""
+    prepare_root(root)
+    path = root / f".draft-{recording_id}"
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir()
+    try:
+        yield Draft(path, root / folder_name(name, recording_id))
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
+    """The recording with this id, under whichever name it was first stored."""
+    for path in root.glob(f"*-{recording_id[:ID_DIGITS]}"):
+        if (path / DESCRIPTION).is_file():
+            return RecordingFolder.open(path)
+    return None
+
+
+def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
+    """The recordings that are, or lie anywhere below, the given folders."""
+    for path in paths:
+        found = sorted(_below(path, set()))
+        if not found:
+            cause = "holds no recording" if path.is_dir() else "not a folder"
+            remedy = "Give the folder that -o named in record, generate, extract or import."
+            raise UsageError(path, cause, remedy)
+        yield from found
+
+
+def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if (folder / DESCRIPTION).is_file():
+        yield folder
+    elif folder.is_dir() and (real := folder.resolve()) not in seen:
+        seen.add(real)  # Links to other disks are followed, but not in circles.
+        for name in os.listdir(folder):  # noqa: PTH208
+            if not name.startswith("."):
+                yield from _below(folder / name, seen)
+
+
+def share_video(source: Path, target: Path) -> None:
+    """Give one recording another's video. Stored videos never change, so a hard link will do."""
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)

@@ -1,0 +1,141 @@
+"""What tests of every part use: the command line, requirements and small real recordings."""
+
+import importlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from playshard.media.picture import Picture
+from playshard.media.writer import LOSSLESS, VideoWriter
+from playshard.schemas import store
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.geometry import Size
+from playshard.schemas.recording import Player, Recording, View, recording_id
+from playshard.schemas.tables import Frames, Series
+from playshard.schemas.time import SECOND
+
+ROOT = Path(__file__).parent.parent
+FOOTAGE = ROOT.parent / "shared" / "footage"
+PLAYSHARD = [sys.executable, "-m", "playshard"]
+
+
+def need(present, reason):
+    """Skip on a user's machine, fail in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_program(name):
+    path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/games")
+    need(path, f"the program {name} is not installed")
+    return path
+
+
+def need_module(name):
+    need(importlib.util.find_spec(name), f"the Python package {name} is not installed")
+    return importlib.import_module(name)
+
+
+def playshard(*arguments, status=0, **options):
+    """Run the real command. It must end with `status` and without a traceback."""
+    done = subprocess.run(
+        [*PLAYSHARD, *map(str, arguments)], capture_output=True, encoding="utf-8", **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def ffmpeg(*arguments):
+    command = [need_program("ffmpeg"), "-v", "error", "-y", *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+
+def files_of(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def all_end(processes, seconds=20):
+    """Whether these psutil processes end in time. One that nobody has reaped yet has ended."""
+    deadline = time.monotonic() + seconds
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.02)
+    return True
+
+
+@contextmanager
+def small_disk(path, kilobytes):
+    """A real file system that fills up."""
+    path.mkdir()
+    mount = [need_program("mount"), "-t", "tmpfs", "-o", f"size={kilobytes}k", "tmpfs", path]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("mounting a small file system needs root on Linux")
+    try:
+        yield path
+    finally:
+        subprocess.run(["umount", "--lazy", path], check=True)
+
+
+def beat(count, fps=30):
+    """The times of frames at a steady rate."""
+    return np.rint(np.arange(count) * SECOND / fps).astype(np.int64)
+
+
+def numbered(index, size=(64, 48)):
+    """A picture that says which frame it is, in a way that survives scaling and compression."""
+    bits = (index >> np.arange(16)) & 1
+    row = np.where(bits[np.arange(size[0]) * 16 // size[0]], 220, 40).astype(np.uint8)
+    return np.broadcast_to(row[None, :, None], (size[1], size[0], 3)).copy()
+
+
+def number_of(pixels):
+    height, width = pixels.shape[:2]
+    centres = ((np.arange(16) + 0.5) * width / 16).astype(int)
+    return int(((pixels[height // 2, centres, 1] > 128) << np.arange(16)).sum())
+
+
+def write_video(path, pictures, times=None, fps=30, encoding=LOSSLESS):
+    pictures = iter(pictures)
+    first = next(pictures)
+    size = Size(first.shape[1], first.shape[0])
+    with path.open("wb") as file, VideoWriter(file, size, fps, encoding) as writer:
+        for index, pixels in enumerate(x for part in ([first], pictures) for x in part):
+            writer.write(Picture.from_array(pixels), None if times is None else int(times[index]))
+    return path
+
+
+def make_recording(root, name="play", count=200, fps=30, size=(64, 48), **fields):
+    """A recording of numbered frames, in which the throttle after frame i is i / 1000."""
+    times = beat(count, fps)
+    recording = Recording(
+        **{
+            "id": recording_id(name),
+            "source": "generate",
+            "people": False,
+            "channels": [Channel(name="throttle", kind=Kind.TRIGGER)],
+            "views": [View(video="p1.mp4", width=size[0], height=size[1], frames=count, fps=fps)],
+            "players": [Player()],
+            **fields,
+        }
+    )
+    names = [channel.name for channel in recording.channels] + list(recording.state)
+    log = dict.fromkeys(names, Series.of(times, np.arange(count) % 1000 / 1000))
+    with store.draft(root, name, recording.id) as draft:
+        for view in recording.views:
+            write_video(draft.path / view.video, (numbered(i, size) for i in range(count)), fps=fps)
+        frames = [Frames.unbroken(times)] * len(recording.views)
+        return draft.commit(recording, frames, [log] * len(recording.players))
