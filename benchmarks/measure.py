@@ -1,0 +1,76 @@
+"""Timing whole commands, and the footage that they are timed on."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+PLAYSHARD = [sys.executable, "-m", "playshard"]
+FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
+RACING = Path(__file__).parent.parent.parent / "shared" / "footage" / "racing"
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float  # resident, summed over the command's processes
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the table in docs/benchmarks.md."""
+
+    what: str
+    ours: str
+    peer: str
+    ratio: float
+    target: str
+
+    def __str__(self) -> str:
+        return f"| {self.what} | {self.ours} | {self.peer} | {self.ratio:.2f} | {self.target} |"
+
+
+def run(command: Sequence[object]) -> Cost:
+    environment = {"PLAYSHARD_KEY": "benchmark", **os.environ}
+    before, start, peak = os.times(), time.perf_counter(), 0
+    process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL, env=environment)
+    while True:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        with suppress(psutil.TimeoutExpired):
+            status = process.wait(0.25)
+            break
+    seconds, after = time.perf_counter() - start, os.times()
+    if status:
+        raise SystemExit(f"{command} ended with status {status}")
+    cpu = (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
+    return Cost(seconds, cpu, peak / 1e6)
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="playshard-bench-") as folder:
+        yield Path(folder)
+
+
+def racing_footage(folder: Path, minutes: float) -> Path:
+    """The racing clips end to end, as often as it takes, without encoding them again."""
+    playlist, video = folder / "playlist.txt", folder / f"racing-{minutes:g}.mp4"
+    clips = sorted(RACING.resolve().glob("*.mp4"))
+    if not clips:
+        raise SystemExit(f"{RACING} is absent")
+    playlist.write_text("".join(f"file '{clip}'\n" for clip in clips * int(minutes + 1)))
+    concat = ["-f", "concat", "-safe", 0, "-i", playlist]
+    run([*FFMPEG, *concat, "-t", minutes * 60, "-c", "copy", video])
+    return video

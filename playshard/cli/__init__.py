@@ -1,0 +1,37 @@
+"""The command line. Each command parses, calls one function and prints.
+
+Commands import what they call when they run, so that `--help` answers at once.
+"""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import typer
+
+from playshard.errors import PlayshardError, explain
+
+app = typer.Typer(
+    help="Turn gameplay into training data for world models.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _found in pkgutil.iter_modules(__path__):
+    _module = importlib.import_module(f"{__name__}.{_found.name}")
+    if hasattr(_module, "app"):
+        app.add_typer(_module.app)
+
+
+def main() -> None:
+    # Work is spread over processes and codec threads; a BLAS pool beside them only spins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="playshard")
+    except (PlayshardError, OSError) as error:
+        from playshard.progress import say
+
+        failure = explain(error, "playshard")
+        say(f"Error: {failure}")
+        sys.exit(failure.exit_status)

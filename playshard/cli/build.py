@@ -1,0 +1,103 @@
+"""The commands that make and check datasets."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from playshard.cli import common
+from playshard.errors import PlayshardError
+
+if TYPE_CHECKING:
+    from playshard.shards.build import Built
+
+app = typer.Typer()
+
+DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A folder that build wrote.")]
+
+
+class Codec(StrEnum):
+    h264 = "h264"
+    lossless = "lossless"
+    npy = "npy"
+
+
+class Redact(StrEnum):
+    auto = "auto"
+    off = "off"
+
+
+@app.command()
+def build(
+    recordings: Annotated[list[Path], Argument(help="Recordings, or folders of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DATASET", help="The dataset.")],
+    recipe_file: Annotated[
+        Path | None, Option("--recipe", metavar="FILE", help="Settings; options override them.")
+    ] = None,
+    maps: Annotated[
+        list[str] | None, Option("--map", metavar="NAME", help="Keep this map. Repeatable.")
+    ] = None,
+    fps: Annotated[float | None, Option(metavar="F", help="Default: the recordings'.")] = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="Default: the recordings'.")] = None,
+    views: Annotated[
+        int | None, Option(metavar="N", help="Keep the recordings with this many views.")
+    ] = None,
+    channels: Annotated[str | None, Option(metavar="A,B", help="Keep these channels.")] = None,
+    clip_frames: Annotated[int | None, Option(metavar="N", help="Default: 128.")] = None,
+    shard_size: Annotated[str | None, Option(metavar="BYTES", help="Default: 256MB.")] = None,
+    codec: Annotated[Codec | None, Option(help="Default: h264.")] = None,
+    redact: Annotated[Redact | None, Option(help="Paint over names. Default: auto.")] = None,
+    workers: common.Workers = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Build an existing dataset anew, as for a new recipe.")
+    ] = False,
+) -> None:
+    """Align, anonymize and filter recordings, and write WebDataset shards."""
+    from playshard.schemas.recipe import Recipe
+    from playshard.shards.build import build
+
+    recipe = (Recipe.from_toml(recipe_file) if recipe_file else Recipe()).with_options(
+        maps=maps,
+        fps=fps,
+        size=size,
+        views=views,
+        channels=common.parse_names(channels),
+        clip_frames=clip_frames,
+        shard_size=shard_size,
+        codec=codec and codec.value,
+        redact=redact and redact.value,
+    )
+    print_built(build(recordings, output, recipe, workers, replace), output)
+
+
+def print_built(built: "Built", output: Path) -> None:
+    from playshard.progress import say
+
+    kept = built.manifest.totals.frames if built.manifest else 0
+    rows = {"kept": kept} | {f"left out: {why}": count for why, count in built.left_out.items()}
+    say(f"{'':<34}{'frames':>13}{'share':>8}")
+    for what, count in rows.items():
+        say(f"{what:<34}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
+    if built.manifest:
+        totals, shards = built.manifest.totals, len(built.manifest.shards)
+        say(f"{output}: {totals.clips:,} clips in {shards:,} shard{'s' * (shards != 1)}.")
+    common.list_failures(built.failures)
+    if not built.manifest:
+        cause = "no clip came out, so nothing was written"
+        raise PlayshardError(output, cause, "The lines above say what was left out and why.")
+    if built.failures:
+        raise typer.Exit(1)
+
+
+@app.command()
+def verify(dataset: DatasetPath, workers: common.Workers = None) -> None:
+    """Check checksums, members, frame counts and the index of a dataset."""
+    from playshard.progress import say
+    from playshard.shards.verify import verify
+
+    if faults := verify(dataset, workers):
+        common.list_failures(faults)
+        raise typer.Exit(1)
+    say(f"{dataset}: all is in order.")

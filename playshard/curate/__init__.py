@@ -1,0 +1,1 @@
+"""What may go into a dataset: selection, pseudonyms and redaction."""

@@ -1,0 +1,72 @@
+"""Which recordings a recipe asks for. Only descriptions are read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from playshard.curate.reasons import Reason
+from playshard.errors import UsageError
+from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import Recording
+from playshard.schemas.store import RecordingFolder
+
+
+@dataclass(frozen=True)
+class Selection:
+    chosen: list[RecordingFolder]
+    rejected: list[tuple[RecordingFolder, Reason]]
+
+    @property
+    def left_out(self) -> Counter[str]:
+        frames: Counter[str] = Counter()
+        for folder, reason in self.rejected:
+            frames[reason.value] += folder.recording.views[0].frames
+        return frames
+
+
+def select(folders: Sequence[RecordingFolder], recipe: Recipe) -> Selection:
+    _check_names("map", recipe.maps, {folder.recording.map for folder in folders})
+    channels = {channel.name for folder in folders for channel in folder.recording.channels}
+    if unknown := [name for name in recipe.channels if name not in channels]:
+        remedy = f"They have: {', '.join(sorted(channels))}."
+        raise UsageError(f"--channels {unknown[0]}", "no recording has this channel", remedy)
+
+    reasons = [_unwanted(folder.recording, recipe) for folder in folders]
+    wanted = [folder for folder, reason in zip(folders, reasons, strict=True) if not reason]
+    joined = {part for folder in wanted for part in folder.recording.joined}
+    selection, seen = Selection([], []), set()
+    for folder, reason in zip(folders, reasons, strict=True):
+        if not reason and folder.recording.id in joined:
+            reason = Reason.JOINED
+        elif not reason and folder.recording.id in seen:
+            reason = Reason.COPY
+        if reason:
+            selection.rejected.append((folder, reason))
+        else:
+            selection.chosen.append(folder)
+            seen.add(folder.recording.id)
+    return selection
+
+
+def _unwanted(recording: Recording, recipe: Recipe) -> Reason | None:
+    if recipe.maps and (recording.map or "").casefold() not in recipe.maps:
+        return Reason.OTHER_MAP
+    if recipe.views and len(recording.views) != recipe.views:
+        return Reason.OTHER_VIEWS
+    if not recording.channels or not all(view.frames for view in recording.views):
+        return Reason.NO_ACTIONS
+    if not set(recipe.channels) <= {channel.name for channel in recording.channels}:
+        return Reason.MISSING_CHANNELS
+    return None
+
+
+def _check_names(noun: str, asked: Sequence[str], present: set[str | None]) -> None:
+    known = {name.casefold(): name for name in sorted(filter(None, present))}
+    for name in asked:
+        if name not in known:
+            remedy = (
+                f"The recordings' {noun}s are: {', '.join(known.values())}."
+                if known
+                else f"None has a {noun}; give --{noun} when you make them."
+            )
+            raise UsageError(f"--{noun} {name}", f"no recording has this {noun}", remedy)

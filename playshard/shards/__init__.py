@@ -1,0 +1,1 @@
+"""Datasets: plan, align, write, verify and load."""

@@ -1,0 +1,92 @@
+"""The dataset card: a README that the Hugging Face Hub understands."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from playshard.schemas.manifest import Manifest
+from playshard.shards.members import member_names
+from playshard.shards.work import Row
+
+CARD = """\
+---
+tags:
+- webdataset
+- world-models
+- gameplay
+- playshard
+configs:
+- config_name: default
+  data_files:
+{splits}
+---
+
+# Gameplay with actions
+
+{totals.clips:,} clips with {totals.frames:,} frames of {size} at {fps:g} a second, \
+from {totals.recordings:,} recordings.
+
+`actions[t]` is what the player did after seeing frame `t`. Its effect shows in frame `t+1`.
+
+Each clip has the members {members}. Actions and confidence are float32 \
+`[frames, {players}, {channel_count}]`: one row per player, one column per channel. \
+`index.parquet` lists the clips, and `manifest.json` has the recipe and the checksums.
+
+## Channels
+
+{channels}
+{state}
+## Contents
+
+{contents}
+
+## Frames left out
+
+{left_out}
+
+## Privacy
+
+Players and recordings are named by keyed pseudonyms. {redaction}
+"""
+
+REDACTION = {
+    "auto": "In footage of people, names on screen are painted over in grey.",
+    "off": "**This dataset was built with `--redact off`: names on screen were not painted over.**",
+}
+
+
+def card(manifest: Manifest, index: Sequence[Row]) -> str:
+    frames: Counter[tuple[str, ...]] = Counter()
+    for row in index:
+        where = (row["game"] or "unknown", row["map"] or "unknown", row["source"], row["split"])
+        frames[where] += row["frames"]
+    splits = dict.fromkeys(shard.split for shard in manifest.shards)
+    members = member_names(manifest.shape, manifest.recipe.codec)
+    state = ", ".join(f"`{name}`" for name in manifest.state)
+    return CARD.format(
+        splits="\n".join(f"  - split: {split}\n    path: {split}-*.tar" for split in splits),
+        totals=manifest.totals,
+        size=manifest.size,
+        fps=manifest.fps,
+        members=", ".join(f"`{name}`" for name in members),
+        players=manifest.players,
+        channel_count=len(manifest.channels),
+        channels=_table(("channel", "kind"), ((c.name, c.kind) for c in manifest.channels)),
+        state=f"\nState values, NaN where unknown: {state}.\n" if state else "",
+        contents=_table(
+            ("game", "map", "source", "split", "frames"),
+            ((*where, count) for where, count in sorted(frames.items())),
+        ),
+        left_out=_table(("reason", "frames"), manifest.left_out.items()),
+        redaction=REDACTION[manifest.recipe.redact],
+    )
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([_as_text(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _as_text(cell: object) -> str:
+    """With every character that Markdown or HTML could act on as a character reference."""
+    return re.sub(r"[^\w ,.-]|\b_|_\b", lambda match: f"&#{ord(match[0])};", str(cell))

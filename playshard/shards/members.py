@@ -1,0 +1,75 @@
+"""A clip's bytes in a shard: tar members that hold nothing of the machine that made them."""
+
+import io
+import tarfile
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from playshard.media.picture import Converter, Picture, Pixels
+from playshard.media.reader import Video
+from playshard.media.writer import LOSSLESS, VideoWriter, h264
+from playshard.schemas.manifest import Shape
+from playshard.schemas.recipe import Codec, Recipe
+from playshard.schemas.recording import seat
+
+END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
+
+
+def view_member(view: int, codec: Codec) -> str:
+    return f"{seat(view)}.{'npy' if codec == 'npy' else 'mp4'}"
+
+
+def member_names(shape: Shape, codec: Codec) -> list[str]:
+    views = [view_member(view, codec) for view in range(shape.views)]
+    state = ["state.npy"] if shape.state else []
+    return [*views, "actions.npy", "confidence.npy", *state, "json"]
+
+
+def pack(key: str, members: Mapping[str, bytes]) -> bytes:
+    """Members as they stand in a tar. Times, owners and ids are all zero or empty."""
+    blocks = []
+    for name, data in members.items():
+        header = tarfile.TarInfo(f"{key}.{name}")
+        header.size = len(data)
+        blocks += [header.tobuf(tarfile.USTAR_FORMAT), data, bytes(-len(data) % tarfile.BLOCKSIZE)]
+    return b"".join(blocks)
+
+
+def unpack(data: bytes) -> dict[str, bytes]:
+    """The inverse of `pack`, by full member name."""
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
+        return {m.name: data[m.offset_data : m.offset_data + m.size] for m in tar}
+
+
+def encode_array(array: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
+    return buffer.getvalue()
+
+
+def decode_array(data: bytes) -> NDArray[Any]:
+    return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
+
+
+def encode_view(pictures: Iterable[Picture], shape: Shape, recipe: Recipe) -> bytes:
+    if recipe.codec == "npy":
+        convert = Converter(shape.size, "rgb24")
+        return encode_array(np.stack([convert.pixels(picture).copy() for picture in pictures]))
+    buffer = io.BytesIO()
+    encoding = LOSSLESS if recipe.codec == "lossless" else h264(shape.size, recipe.crf)
+    with VideoWriter(buffer, shape.size, shape.fps, encoding) as writer:
+        for picture in pictures:
+            writer.write(picture)
+    return buffer.getvalue()
+
+
+def decode_view(data: bytes, codec: Codec, name: str) -> Pixels:
+    """`[frames, height, width, 3]`, RGB."""
+    if codec == "npy":
+        return decode_array(data)
+    video = Video(data, name=name)
+    convert = Converter(video.size, "rgb24")
+    return np.stack([convert.pixels(picture) for _, picture in video.frames()])

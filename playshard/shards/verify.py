@@ -1,0 +1,139 @@
+"""Checking that a dataset is whole and agrees with itself."""
+
+import json
+import tarfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from playshard.errors import PlayshardError
+from playshard.files import sha256_of
+from playshard.media.reader import Video
+from playshard.progress import progress
+from playshard.schemas.manifest import INDEX, SOURCES, Manifest, Shard
+from playshard.shards import members
+from playshard.shards.dataset import REMEDY, Dataset
+from playshard.shards.work import Row
+from playshard.workers import core_count, run_jobs
+
+
+@dataclass(frozen=True)
+class _ShardCheck:
+    dataset: Dataset
+    shard: Shard
+    rows: list[Row]
+
+
+def verify(path: Path, workers: int | None = None) -> list[PlayshardError]:
+    """Every fault found, at most one per file."""
+    dataset = Dataset.open(path)
+    manifest, faults = dataset.manifest, []
+    tables = {}
+    for name in (INDEX, SOURCES):
+        try:
+            tables[name] = dataset.table(name)
+        except PlayshardError as error:
+            faults.append(error)
+    if INDEX not in tables:
+        return faults
+    rows = tables[INDEX].to_pylist()
+    faults += [PlayshardError(path / INDEX, f, REMEDY) for f in _index_faults(manifest, rows)]
+
+    listed = {shard.name for shard in manifest.shards}
+    for stray in sorted(file for file in path.glob("*.tar") if file.name not in listed):
+        remedy = "If a command was interrupted, run it again. Else move the file elsewhere."
+        faults.append(PlayshardError(stray, "the manifest does not list this shard", remedy))
+
+    by_shard = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row["offset"]):
+        by_shard[row["shard"]].append(row)
+    light = Dataset(path, manifest.replace(shards=()))
+    checks = [_ShardCheck(light, shard, by_shard[shard.name]) for shard in manifest.shards]
+    workers = max(1, min(workers or core_count(), len(checks)))
+    with progress("Verifying", manifest.totals.clips, "clips") as advance:
+        for check, fault in run_jobs(_check_shard, checks, workers):
+            faults += [fault] if fault else []
+            advance(check.shard.clips)
+    return sorted(faults, key=lambda fault: fault.subject)
+
+
+def _index_faults(manifest: Manifest, rows: list[Row]) -> Iterator[str]:
+    if len({row["key"] for row in rows}) < len(rows):
+        yield "a key occurs twice"
+    totals = manifest.totals
+    if (len(rows), sum(row["frames"] for row in rows)) != (totals.clips, totals.frames):
+        yield "its clips and frames do not add up to the manifest's totals"
+    if unlisted := {row["shard"] for row in rows} - {shard.name for shard in manifest.shards}:
+        yield f"it names a shard that the manifest lacks ({min(unlisted)})"
+
+
+def _check_shard(check: _ShardCheck) -> None:
+    file = check.dataset.path / check.shard.name
+    try:
+        fault = next(_shard_faults(check, file), None)
+    except (tarfile.TarError, ValueError, EOFError) as error:
+        fault = f"a member cannot be read ({error})"
+    if fault:
+        raise PlayshardError(file, fault, REMEDY)
+
+
+def _shard_faults(check: _ShardCheck, file: Path) -> Iterator[str]:
+    """Only the first is drawn: each check counts on those before it."""
+    shard, manifest = check.shard, check.dataset.manifest
+    if not file.is_file():
+        yield "the shard is missing"
+    if (size := file.stat().st_size) != shard.size:
+        yield f"it has {size:,} bytes where the manifest says {shard.size:,}"
+    if sha256_of(file) != shard.sha256:
+        yield "its checksum is not the manifest's"
+    if (len(check.rows), sum(row["frames"] for row in check.rows)) != (shard.clips, shard.frames):
+        yield "the index and the manifest disagree on its clips"
+
+    names = members.member_names(manifest.shape, manifest.recipe.codec)
+    expected = [f"{row['key']}.{name}" for row in check.rows for name in names]
+    with tarfile.open(file, "r:") as tar:
+        for wanted, found in zip_longest(expected, tar.getnames(), fillvalue="nothing"):
+            if wanted != found:
+                yield f"it holds {found} where the index has {wanted}"
+    for row in check.rows:
+        content = check.dataset.clip(row)
+        if list(content) != names:
+            yield f"clip {row['key']} is not where the index says"
+        for fault in _clip_faults(manifest, row, content, f"{file}: clip {row['key']}"):
+            yield f"clip {row['key']}: {fault}"
+
+
+def _clip_faults(
+    manifest: Manifest, row: Row, content: dict[str, bytes], where: str
+) -> Iterator[str]:
+    count = row["frames"]
+    described = json.loads(content["json"])
+    if differing := [name for name in row if name in described and described[name] != row[name]]:
+        yield f"its json and the index disagree on {differing[0]}"
+
+    widths = {
+        "actions": manifest.channels,
+        "confidence": manifest.channels,
+        "state": manifest.state,
+    }
+    for name, columns in widths.items():
+        if columns:
+            array = members.decode_array(content[f"{name}.npy"])
+            if array.shape != (count, manifest.players, len(columns)) or array.dtype != np.float32:
+                yield f"{name}.npy is {array.dtype} {array.shape} for {count} frames"
+            if name != "state" and not np.isfinite(array).all():
+                yield f"{name}.npy holds NaN"
+
+    for view in range(manifest.views):
+        name = members.view_member(view, manifest.recipe.codec)
+        if manifest.recipe.codec == "npy":
+            found, height, width, _ = members.decode_array(content[name]).shape
+        else:
+            video = Video(content[name], name=where)
+            found, (width, height) = sum(1 for _ in video.frames()), video.size
+        if (found, width, height) != (count, *manifest.size):
+            yield f"{name} has {found} frames of {width}x{height} for {count} actions"

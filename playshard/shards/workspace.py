@@ -1,0 +1,117 @@
+"""Sole, crash-safe access to a dataset's folder."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.files import sync, write_atomically
+from playshard.schemas.store import MANIFEST
+from playshard.shards.dataset import Dataset
+
+WORK = ".playshard-work"
+COMMIT = "commit.json"
+SHARDS_BEGUN = "shards.json"
+
+# What a fresh disk or a file manager leaves in an empty folder.
+CLUTTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitattributes"}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    path: Path
+
+    @property
+    def work(self) -> Path:
+        """Holds unfinished work. While it exists, the folder is known to be ours."""
+        return self.path / WORK
+
+    def dataset(self) -> Dataset | None:
+        return Dataset.open(self.path) if (self.path / MANIFEST).exists() else None
+
+    def claim(self, shards: Sequence[str]) -> None:
+        """Note shards about to be written, so that a later run knows them for ours."""
+        for name in shards:
+            if (self.path / name).exists():
+                cause = "playshard did not write this file and needs its name"
+                raise UsageError(self.path / name, cause, "Move it out of the dataset.")
+        write_atomically(self.work / SHARDS_BEGUN, json.dumps(list(shards)).encode())
+
+    def commit(self, files: Mapping[str, bytes], obsolete: Sequence[str]) -> None:
+        """Put `files` in place, the manifest last, and delete the `obsolete` shards.
+
+        Once the list of steps is stored, the next command finishes them if this one is killed.
+        """
+        for name, data in files.items():
+            write_atomically(self.work / name, data)
+        steps = {"move": sorted(files, key=MANIFEST.__eq__), "delete": list(obsolete)}
+        write_atomically(self.work / COMMIT, json.dumps(steps).encode())
+        self.recover()
+
+    def recover(self) -> None:
+        """Finish a commit that was begun, or else undo the shards that were written for one."""
+        commit, begun = self.work / COMMIT, self.work / SHARDS_BEGUN
+        if commit.exists():
+            begun.unlink(missing_ok=True)
+            steps = json.loads(commit.read_bytes())
+            for name in steps["move"]:
+                with suppress(FileNotFoundError):
+                    (self.work / Path(name).name).replace(self.path / Path(name).name)
+            self._delete(steps["delete"], commit)
+        elif begun.exists():
+            self._delete(json.loads(begun.read_bytes()), begun)
+        for partial in self.work.glob(".*.partial"):
+            partial.unlink(missing_ok=True)
+
+    def _delete(self, names: Sequence[str], note: Path) -> None:
+        sync(self.path)
+        for name in names:
+            (self.path / Path(name).name).unlink(missing_ok=True)
+        sync(self.path)
+        note.unlink()
+
+
+@contextmanager
+def workspace(path: Path) -> Iterator[Workspace]:
+    """Unfinished work stays for the next run if the block fails, and is removed if it ends well."""
+    _check_ours(path)
+    space, existed = Workspace(path), path.exists()
+    space.work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(space.work / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        cause = "another playshard command is writing to it"
+        raise PlayshardError(path, cause, "Wait until that one has ended.") from None
+    finished = False
+    try:
+        space.recover()
+        yield space
+        finished = True
+    finally:
+        useful = not finished and any(space.work.glob("*.json"))
+        if not useful:
+            shutil.rmtree(space.work, ignore_errors=True)
+        lock.release()
+        if not useful and not existed:
+            with suppress(OSError):
+                path.rmdir()
+
+
+def _check_ours(path: Path) -> None:
+    remedy = "Give -o a new or empty folder."
+    if path.is_file():
+        raise UsageError(path, "this is a file", remedy)
+    names = {entry.name for entry in path.iterdir()} - CLUTTER if path.exists() else set()
+    if MANIFEST in names:
+        try:
+            Dataset.open(path)
+        except PlayshardError as error:
+            raise UsageError(error.subject, error.cause, f"{error.remedy} Or: {remedy}") from None
+    elif names and WORK not in names:
+        raise UsageError(path, f"the folder holds something else ({min(names)})", remedy)
