@@ -1,4 +1,7 @@
-"""Recordings on disk: one folder each, which appears only when it is whole."""
+"""Recordings on disk: one folder each, which appears only when it is whole.
+
+A live recording is whole from its first second on: until it ends, a journal holds its tables.
+"""
 
 import os
 import re
@@ -11,6 +14,7 @@ from pathlib import Path
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import sync, write_atomically
 from playshard.schemas import tables
+from playshard.schemas.journal import JOURNAL, Journal
 from playshard.schemas.recording import Recording, seat
 from playshard.schemas.tables import Frames, Log
 
@@ -32,16 +36,37 @@ class RecordingFolder:
         if not file.is_file():
             remedy = "Give a folder that record, generate, extract, import or sync printed."
             raise PlayshardError(path, f"not a recording (it has no {DESCRIPTION})", remedy)
-        return cls(path, Recording.from_json(file.read_bytes(), file))
+        folder = cls(path, Recording.from_json(file.read_bytes(), file))
+        if journal := folder._journal():
+            view = folder.recording.views[0].replace(frames=journal.frame_count)
+            return cls(path, folder.recording.replace(views=(view,)))
+        return folder
 
     def video(self, view: int) -> Path:
         return self.path / self.recording.views[view].video
 
     def frames(self, view: int) -> Frames:
+        if journal := self._journal():
+            return journal.frames(self.recording.views[view].frames)
         return tables.read_frames(frames_path(self.path, view))
 
     def log(self, player: int) -> Log:
+        if journal := self._journal():
+            return tables.log_of(journal.log_parts(player))
         return tables.read_log(log_path(self.path, player))
+
+    def seal(self) -> None:
+        """Replace a live recording's journal by tables. It reads the same before and after."""
+        if journal := self._journal():
+            tables.write_frames(frames_path(self.path, 0), self.frames(0))
+            for player in range(len(self.recording.players)):
+                tables.write_log_parts(log_path(self.path, player), journal.log_parts(player))
+            write_atomically(self.path / DESCRIPTION, self.recording.to_json())
+            (self.path / JOURNAL).unlink()
+
+    def _journal(self) -> Journal | None:
+        path = self.path / JOURNAL
+        return Journal(path, self.video(0)) if path.exists() else None
 
     def update(self, recording: Recording) -> "RecordingFolder":
         """Store a changed description."""

@@ -1,6 +1,6 @@
 """A recording's tables: when each frame was shown, and what each player did."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -18,6 +18,9 @@ FRAMES_SCHEMA = pa.schema({"time_ns": pa.int64(), "video_ns": pa.int64(), "cut":
 LOG_SCHEMA = pa.schema(
     {"name": pa.string(), "time_ns": pa.int64(), "value": pa.float64(), "confidence": pa.float32()}
 )
+
+# Rows that are gathered before they are written: a few megabytes.
+GROUP_ROWS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -88,9 +91,29 @@ def write_log(path: Path, log: Log) -> None:
     _write(path, pa.concat_tables([LOG_SCHEMA.empty_table(), *parts]))
 
 
+def write_log_parts(path: Path, parts: Iterable[pa.Table]) -> None:
+    """Write a log of any length without holding it."""
+    with (
+        atomic_file(path) as file,
+        pq.ParquetWriter(file, LOG_SCHEMA, compression="zstd", write_page_checksum=True) as writer,
+    ):
+        group, rows = [LOG_SCHEMA.empty_table()], 0
+        for part in parts:
+            if rows >= GROUP_ROWS:
+                writer.write_table(pa.concat_tables(group))
+                group, rows = [], 0
+            group.append(part)
+            rows += len(part)
+        writer.write_table(pa.concat_tables(group))
+
+
 def read_log(path: Path) -> Log:
-    """Rows may be stored in any order; those of one name and time keep theirs."""
-    table = _read(path, LOG_SCHEMA)
+    return log_of([_read(path, LOG_SCHEMA)])
+
+
+def log_of(parts: Iterable[pa.Table]) -> Log:
+    """Rows may come in any order; those of one name and time keep theirs."""
+    table = pa.concat_tables([LOG_SCHEMA.empty_table(), *parts])
     names = table["name"].combine_chunks().dictionary_encode()
     codes = names.indices.to_numpy()
     time, value, confidence = (column.to_numpy() for column in table.columns[1:])

@@ -1,0 +1,1 @@
+"""Recording live play: the screen and the controls on one clock."""

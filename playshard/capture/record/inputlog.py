@@ -1,0 +1,81 @@
+"""Inputs on their way into a recording. Each is held back until it is known to be the game's."""
+
+import math
+import threading
+from collections.abc import Iterable
+
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.journal import Row
+from playshard.schemas.time import Nanos
+
+
+class InputLog:
+    """Any thread may call any method. Channels and players can join at any time."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._rest: dict[Channel, float] = {}
+        self._deltas: set[str] = set()
+        self._players = 1
+        self._held: dict[tuple[int, str], float] = {}
+        self._waiting: list[Row] = []
+        self._passed: list[Row] = []
+        self._open = True
+        self._changed: Nanos = 0  # when the log last opened or closed
+        self._judged: Nanos = 0
+
+    def declare(self, channels: Iterable[Channel], player: int = 0, rest: float = 0.0) -> None:
+        """Add channels or a player. What is new has been at `rest` since the recording began."""
+        with self._lock:
+            self._rest |= {channel: rest for channel in channels if channel not in self._rest}
+            self._deltas = {channel.name for channel in self._rest if channel.kind is Kind.DELTA}
+            self._players = max(self._players, player + 1)
+            for seat in range(self._players):
+                for channel, value in self._rest.items():
+                    if (seat, channel.name) not in self._held:
+                        self._held[seat, channel.name] = value
+                        self._passed.append(Row(seat, channel.name, 0, value))
+                        if not self._open:
+                            self._passed.append(Row(seat, channel.name, self._changed, math.nan))
+
+    def add(self, name: str, time: Nanos, value: float, player: int = 0) -> None:
+        with self._lock:
+            if (player, name) not in self._held:
+                raise KeyError(f"player {player} has no channel {name}")
+            self._waiting.append(Row(player, name, time, value))
+
+    def judge(self, until: Nanos, allowed: bool) -> None:
+        """Settle the inputs up to `until`. Those not allowed are dropped, and logged as unknown.
+
+        The log reopens at `until` with what is held then, never with how that came about.
+        """
+        with self._lock:
+            due = [row for row in self._waiting if row.time <= until]
+            self._waiting = [row for row in self._waiting if row.time > until]
+            overdue = False
+            for row in due:
+                if row.name not in self._deltas:
+                    self._held[row.player, row.name] = row.value
+                if allowed and self._open:
+                    if row.time >= self._changed:
+                        self._passed.append(row)
+                    else:
+                        overdue = True
+            if allowed != self._open:
+                self._open, self._changed = allowed, until if allowed else self._judged
+                self._restate(self._changed)
+            elif overdue:
+                self._restate(until)
+            self._judged = until
+
+    def take(self) -> tuple[tuple[Channel, ...], int, list[Row]]:
+        """All channels, the number of players, and the rows passed since the last call."""
+        with self._lock:
+            rows, self._passed = self._passed, []
+            return tuple(self._rest), self._players, rows
+
+    def _restate(self, time: Nanos) -> None:
+        self._passed += [
+            Row(player, name, time, value if self._open else math.nan)
+            for (player, name), value in self._held.items()
+        ]

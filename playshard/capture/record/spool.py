@@ -1,0 +1,77 @@
+"""Writing a live recording in an order that leaves it readable wherever it is cut off."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from playshard.files import sync, write_atomically
+from playshard.media.live import BOX
+from playshard.schemas import store
+from playshard.schemas.journal import JOURNAL, FrameRow, Row, encode_block
+from playshard.schemas.recording import Recording
+from playshard.schemas.store import DESCRIPTION, RecordingFolder
+
+
+class Spool:
+    """A recording's folder while it grows. It is hidden until `publish`."""
+
+    def __init__(self, root: Path, name: str, recording: Recording) -> None:
+        self._cleanup = ExitStack()
+        self._draft = self._cleanup.enter_context(store.draft(root, name, recording.id))
+        self.path = self._draft.path
+        self.size = 0
+        self._stored: Recording | None = None
+        self._names = recording.views[0].video, JOURNAL
+        self._files: list[BinaryIO] = []
+        for file in self._names:
+            (self.path / file).touch()
+
+    @property
+    def published(self) -> bool:
+        return self.path == self._draft.final
+
+    def append(
+        self, recording: Recording, video: bytes, frames: Sequence[FrameRow], rows: Sequence[Row]
+    ) -> None:
+        """Each step is on the disk before the next one refers to it."""
+        self._files = self._files or [(self.path / name).open("r+b") for name in self._names]
+        movie, journal = self._files
+        if video:
+            # The fragment's first box comes last: until then no reader sees a part of it.
+            _put(movie, self.size + BOX.size, memoryview(video)[BOX.size :])
+            _put(movie, self.size, video[: BOX.size])
+        _put(journal, journal.seek(0, os.SEEK_END), encode_block(self.size, video, frames, rows))
+        self.size += len(video)
+        if recording != self._stored:
+            write_atomically(self.path / DESCRIPTION, recording.to_json())
+            self._stored = recording
+
+    def publish(self) -> None:
+        if not self.published:
+            self._close_files()  # Windows renames no folder with an open file in it.
+            self.path = self.path.rename(self._draft.final)
+            sync(self.path.parent)
+
+    def seal(self) -> None:
+        self._close_files()
+        RecordingFolder.open(self.path).seal()
+
+    def close(self) -> None:
+        """Remove the folder, unless it was published."""
+        self._close_files()
+        self._cleanup.close()
+
+    def _close_files(self) -> None:
+        while self._files:
+            # A file still holds bytes only after a write that failed and was reported.
+            with suppress(OSError):
+                self._files.pop().close()
+
+
+def _put(file: BinaryIO, offset: int, data: bytes | memoryview) -> None:
+    file.seek(offset)
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
