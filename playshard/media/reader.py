@@ -10,6 +10,7 @@ from av.container import InputContainer
 
 from playshard.errors import PlayshardError
 from playshard.media.display import Display
+from playshard.media.packets import DAMAGED, decode
 from playshard.media.picture import Picture
 from playshard.schemas.geometry import MAX_SIDE
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
@@ -26,18 +27,20 @@ REMEDY = "Check that it plays in a video player, and copy or export it again if 
 class Video:
     """The first video stream of a file, or of a file's bytes.
 
-    Times count from the first shown frame. `threads=0` decodes on all cores.
+    Times count from the first shown frame. `threads=0` decodes on all cores. A cut-off or damaged
+    file gives its readable frames; once they have run out, `damage` says what was wrong.
     """
 
     def __init__(self, source: Path | bytes, threads: int = 1, name: object = None) -> None:
         self._source, self._threads = source, threads
         self.name = name or (source if isinstance(source, Path) else "video")
+        self.damage: str | None = None
         with self._open(threads=1) as container:
             stream = container.streams.video[0]
-            first = next(self._decode(container), None)
-            if first is None or first.pts is None or stream.time_base is None:
+            origin, first = next(self._stamped(container), (0, None))
+            if first is None or stream.time_base is None:
                 raise PlayshardError(self.name, "holds no frame with a timestamp", REMEDY)
-            self._origin, self._tick = first.pts, stream.time_base
+            self._origin, self._tick = origin, stream.time_base
             self._display = Display(first)
             self.size = self._display.size
             # By the header, which may be wrong or missing: good for progress and sampling only.
@@ -49,8 +52,12 @@ class Video:
 
     def frames(self, start: Nanos = 0) -> Iterator[tuple[Nanos, Picture]]:
         """Each frame from `start` on, with its time. Times rise strictly."""
-        for time, frame in self._timed(start):
+        for time, frame in self._intact(start):
             yield time, self._display(frame)
+
+    def times(self) -> Iterator[Nanos]:
+        """The times of `frames`, without the work of making pictures."""
+        return (time for time, _ in self._intact(0))
 
     def at(self, times: Iterable[Nanos]) -> Iterator[Picture]:
         """The frames at `times`, which never fall. A repeated time gives the same picture again."""
@@ -69,6 +76,16 @@ class Video:
             assert picture
             yield picture
 
+    def _intact(self, start: Nanos) -> Iterator[tuple[Nanos, av.VideoFrame]]:
+        """Without frames that the decoder patched up, and those predicted from them."""
+        spoilt = False
+        for time, frame in self._timed(start):
+            spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
+            if spoilt:
+                self._report(DAMAGED)
+            else:
+                yield time, frame
+
     def _timed(self, start: Nanos) -> Iterator[tuple[Nanos, av.VideoFrame]]:
         scale, divisor = self._tick.numerator * SECOND, self._tick.denominator
         # Containers without an index seek past their target; then we aim earlier and earlier.
@@ -79,24 +96,36 @@ class Video:
                     target = self._origin + (start - lead + 2 * SAME_TIME) * divisor // scale
                     container.seek(target, stream=container.streams.video[0])
                 last = None
-                for frame in self._decode(container):
-                    if frame.pts is None:
-                        continue
-                    time = ((frame.pts - self._origin) * scale + divisor // 2) // divisor
+                for stamp, frame in self._stamped(container):
+                    time = ((stamp - self._origin) * scale + divisor // 2) // divisor
                     if last is None and sought and time > start + 2 * SAME_TIME:
                         break
                     if last is None or time > last:
                         last = time
                         if time >= start:
                             yield time, frame
+                    elif time < last:
+                        self._report("its timestamps run backwards")
                 if last is not None or not sought:
                     return
 
-    def _decode(self, container: InputContainer) -> Iterator[av.VideoFrame]:
-        for packet in container.demux(container.streams.video[0]):
-            if packet.is_corrupt:
-                raise PlayshardError(self.name, "the video is cut off or damaged", REMEDY)
-            yield from packet.decode()
+    def _stamped(self, container: InputContainer) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Frames with their times in ticks of the stream's clock."""
+        # AVI times packets only: a frame is shown when the packet that releases it is due.
+        by_packet = container.format.name == "avi"
+        following, step = None, 1
+        for frame in decode(container, self._report):
+            stamp = frame.dts if by_packet else frame.pts
+            if stamp is None:
+                stamp = frame.pts if following is None else following
+            if stamp is not None:
+                if following is not None:
+                    step = max(stamp - following + step, 1)
+                following = stamp + step
+                yield stamp, frame
+
+    def _report(self, damage: str) -> None:
+        self.damage = self.damage or damage
 
     @contextmanager
     def _open(self, threads: int) -> Iterator[InputContainer]:

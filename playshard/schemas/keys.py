@@ -24,6 +24,9 @@ VIRTUAL_KEYS: dict[str, tuple[int, ...]] = {
     "down": (0x28,),
 }
 
+# What an imported keyboard log keeps unless told otherwise: too few letters to spell out a chat.
+MOVEMENT_KEYS = ("w", "a", "s", "d", "up", "down", "left", "right", "space", "shift", "ctrl")
+
 
 def key_channel(key: str) -> Channel:
     return Channel(name=f"key_{key}", kind=Kind.BUTTON)

@@ -1,0 +1,72 @@
+"""Decoding a stream as far as it can be read, and noticing where it cannot."""
+
+from collections.abc import Callable, Iterator
+
+import av
+from av.container import InputContainer
+
+# Headers round a duration, and may count a last frame's stay that its packet does not.
+PROMISE_SLACK_SECONDS = 0.25
+
+CUT_OFF = "the file is cut off"
+DAMAGED = "the file is cut off or damaged"
+
+
+def decode(container: InputContainer, report: Callable[[str], None]) -> Iterator[av.VideoFrame]:
+    """The video's frames. After damage, which is reported, they resume at the next keyframe."""
+    stream = container.streams.video[0]
+    codec = stream.codec_context
+    lost = False
+    for packet in _packets(container, report):
+        if lost and (packet is None or not packet.is_keyframe):
+            continue
+        lost = packet is not None and packet.is_corrupt
+        try:
+            # In place of a broken packet, collect the whole frames that the decoder still holds.
+            frames = codec.decode(None if lost else packet)
+        except av.FFmpegError:
+            frames, lost = [], True
+        if lost:
+            report(DAMAGED)
+            codec.flush_buffers()
+        yield from frames
+
+
+def _packets(
+    container: InputContainer, report: Callable[[str], None]
+) -> Iterator["av.Packet[av.VideoStream] | None"]:
+    """The video's packets, then None."""
+    stream = container.streams.video[0]
+    # Matroska states one duration for the whole file, which the sound may be alone in reaching.
+    watched = [stream] if stream.duration else list(container.streams)
+    ends: dict[int, int] = {}
+    try:
+        for packet in container.demux(watched):
+            if not packet.size:
+                continue
+            index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
+            if stamp is not None:
+                ends[index] = max(ends.get(index, stamp), stamp + (packet.duration or 0))
+            if index == stream.index:
+                yield packet
+    except av.FFmpegError:
+        report(DAMAGED)
+    if _promises_more(container, ends):
+        report(CUT_OFF)
+    yield None
+
+
+def _promises_more(container: InputContainer, ends: dict[int, int]) -> bool:
+    stream = container.streams.video[0]
+    if count := len(stream.index_entries):
+        last = stream.index_entries[count - 1]
+        if last.pos + last.size > container.size:
+            return True
+    if container.format.name == "avi":
+        promised = float(stream.frames * (stream.time_base or 0))
+    elif stream.duration:
+        promised = float(stream.duration * (stream.time_base or 0))
+    else:
+        promised = (container.duration or 0) / av.time_base
+    reached = [float(end * (container.streams[i].time_base or 0)) for i, end in ends.items()]
+    return bool(reached) and max(reached) < promised - PROMISE_SLACK_SECONDS
