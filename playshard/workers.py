@@ -24,15 +24,17 @@ def core_count() -> int:
 
 
 def run_jobs(
-    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
+    work: Callable[[Job], Result], jobs: Iterable[Job | None], workers: int
 ) -> Iterator[tuple[Job, Result | PlayshardError]]:
     """Yield each job with its result, or its expected failure, in the order in which they finish.
 
-    `jobs` is drawn as workers fall free, so it may be endless. Other errors end the run.
+    `jobs` is drawn as workers fall free, so it may be endless. It gives None where the next job
+    depends on one that is still running, and is asked again. Other errors end the run.
     """
     if workers == 1:
         for job in jobs:
-            yield job, _attempt(work, job)
+            if job is not None:
+                yield job, _attempt(work, job)
         return
     waiting = iter(jobs)
     running: dict[Future[Result | PlayshardError], Job] = {}
@@ -40,6 +42,8 @@ def run_jobs(
     try:
         while True:
             for job in islice(waiting, workers - len(running)):
+                if job is None:
+                    break
                 running[pool.submit(_attempt, work, job)] = job
             if not running:
                 return

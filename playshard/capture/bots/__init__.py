@@ -1,0 +1,1 @@
+"""Bots that play unattended: game engines, Gymnasium environments and scripted windows."""

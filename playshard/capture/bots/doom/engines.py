@@ -1,0 +1,212 @@
+"""Fresh ViZDoom engines for one episode, one for each player, stepped in lock step."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, chdir, contextmanager
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from playshard.capture.bots.doom import loopback
+from playshard.capture.bots.doom.scenarios import INSTALLED, resolution, vizdoom
+from playshard.capture.bots.enclosure import Enclosure, adopting, enclosure
+from playshard.capture.bots.episodes import GameStoppedError
+from playshard.schemas.geometry import Size
+from playshard.schemas.recording import seat
+
+Action = Sequence[float]
+
+TICKS_PER_SECOND = 35
+
+# State values, by the engine's names for them.
+VARIABLES = {
+    "health": "HEALTH",
+    "armor": "ARMOR",
+    "ammo": "SELECTED_WEAPON_AMMO",
+    "weapon": "SELECTED_WEAPON",
+    "position_x": "POSITION_X",
+    "position_y": "POSITION_Y",
+    "position_z": "POSITION_Z",
+    "angle": "ANGLE",
+    "kills": "KILLCOUNT",
+    "frags": "FRAGCOUNT",
+}
+
+# A step takes milliseconds and a start a second, even on a busy machine.
+HUNG_SECONDS = 30.0
+
+# Prediction would draw a guest's own moves a tick before the game makes them, and balancing would
+# change the guest's lag with the load. The dead return by themselves, and nobody leaves the map.
+MATCH = (
+    "-deathmatch +cl_noprediction 1 +net_ticbalance 0"
+    " +sv_forcerespawn 1 +sv_spawnfarthest 1 +sv_noexit 1"
+)
+
+# A guest starts with a lag of 0 to 3 ticks, and corrects it by one in about five ticks.
+SETTLING_TICKS = 24
+
+# How long the host may take over a tick before we conclude that it is waiting for the guest.
+HOST_WAITS_SECONDS = 0.1
+
+POLL_SECONDS = 0.05
+
+FAILURES = (
+    vizdoom.ViZDoomErrorException,
+    vizdoom.ViZDoomUnexpectedExitException,
+    vizdoom.ViZDoomIsNotRunningException,
+    vizdoom.MessageQueueException,
+    vizdoom.SharedMemoryException,
+)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """With the actions, this decides every pixel."""
+
+    config: str
+    map: str
+    size: Size
+    repeat: int
+    players: int
+    seed: int
+
+
+class Engines:
+    """The host always ticks first. Then its guest runs exactly one tick behind its own input."""
+
+    def __init__(self, games: list[Any], setup: Setup, enclosed: Enclosure) -> None:
+        self._games, self._setup, self._enclosed = games, setup, enclosed
+        self._deadline = inf
+        self._hung = False
+        self._queued: Action = [0.0] * games[0].get_available_buttons_size()
+
+    def states(self) -> list[Any] | None:
+        """Each player's `vizdoom.GameState`, until the episode is over."""
+        states = [game.get_state() for game in self._games]
+        return None if None in states else states
+
+    def step(self, chosen: Sequence[Action]) -> tuple[list[Action], list[float]]:
+        """Go on to the next frame. Returns the actions that led to it, and their rewards.
+
+        A guest's input must be sent a tick early, so what it chooses now is done in the next step.
+        """
+        repeat = self._setup.repeat
+        with self._watched():
+            if len(self._games) == 1:
+                return [chosen[0]], [self._games[0].make_action(chosen[0], repeat)]
+            done, self._queued = [chosen[0], self._queued], chosen[1]
+            # A match freezes if an engine is asked for several ticks at once.
+            for tick in range(repeat, 0, -1):
+                for game, action in zip(self._games, chosen if tick == 1 else done, strict=True):
+                    game.set_action(action)
+                    game.advance_action(1, tick == 1)
+            return done, [game.get_last_reward() for game in self._games]
+
+    def start(self) -> None:
+        with ThreadPoolExecutor(len(self._games)) as threads, self._watched():
+            # An engine writes its settings where it is started, and chatters as it connects.
+            with adopting(self._enclosed), chdir(self._enclosed.folder), _silenced():
+                starts = [threads.submit(game.init) for game in self._games]
+                waiting = set(starts)
+                while waiting:
+                    ended, waiting = wait(waiting, POLL_SECONDS)
+                    self._list_shared_memory()
+                    if any(start.exception() for start in ended):
+                        self._enclosed.end_programs()  # The other would wait a minute for it.
+            for start in starts:
+                start.result()
+            if len(self._games) > 1:
+                host, guest = self._games
+                for _ in range(SETTLING_TICKS):
+                    tick = threads.submit(host.make_action, self._queued)
+                    wait([tick], HOST_WAITS_SECONDS)
+                    guest.make_action(self._queued)
+                    tick.result()
+
+    def _list_shared_memory(self) -> None:
+        """Linux keeps it after a killed engine. Its name is known once a start is under way."""
+        for game in self._games:
+            names = (f"ViZDoom{part}{game.get_instance_id()}" for part in ("SM", "MQCtr", "MQDoom"))
+            self._enclosed.also_remove(*(Path("/dev/shm", name) for name in names))
+
+    def watch(self, over: threading.Event) -> None:
+        """Kill engines that do not answer, which makes the call that waits for them fail."""
+        while not over.wait(1):
+            if time.monotonic() > self._deadline:
+                self._hung = True
+                self._enclosed.end_programs()
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        self._deadline = time.monotonic() + HUNG_SECONDS
+        try:
+            yield
+        except FAILURES as error:
+            said = " ".join(str(error).split()).rstrip(".")
+            cause = "the engine hung" if self._hung else f"the engine stopped ({said})"
+            remedy = "Check the scenario's files. Run the command again to go on."
+            name = f"vizdoom:{Path(self._setup.config).stem}"
+            raise GameStoppedError(name, cause, remedy) from None
+        finally:
+            self._deadline = inf
+
+
+@contextmanager
+def running(setup: Setup, senses: bool = False) -> Iterator[Engines]:
+    """`senses` adds the depth buffer and the list of things in view, which cost time."""
+    games = [_configured(setup, senses) for _ in range(setup.players)]
+    with ExitStack() as stack:
+        enclosed = stack.enter_context(enclosure())
+        if setup.players > 1:
+            launcher = stack.enter_context(loopback.confined(INSTALLED / "vizdoom", enclosed))
+            port = loopback.free_port()
+            roles = (f"-host 2 -port {port}", f"-join 127.0.0.1:{port}")
+            for player, (game, role) in enumerate(zip(games, roles, strict=True)):
+                game.set_vizdoom_path(str(launcher))
+                game.add_game_args(f"{role} {MATCH} +name {seat(player)} +colorset {3 * player}")
+        for game in games:
+            stack.callback(game.close)
+        if setup.players > 1:
+            stack.callback(enclosed.end_programs)  # Asked to close, each would wait for the other.
+        engines, over = Engines(games, setup, enclosed), threading.Event()
+        threading.Thread(target=engines.watch, args=(over,), daemon=True).start()
+        stack.callback(over.set)
+        engines.start()
+        yield engines
+
+
+def _configured(setup: Setup, senses: bool) -> Any:
+    game = vizdoom.DoomGame()
+    game.load_config(setup.config)
+    game.set_doom_map(setup.map)
+    game.set_seed(setup.seed)
+    game.set_mode(vizdoom.Mode.PLAYER)
+    game.set_window_visible(False)
+    game.set_sound_enabled(False)
+    game.set_audio_buffer_enabled(False)
+    game.set_automap_buffer_enabled(False)
+    game.set_depth_buffer_enabled(senses)
+    game.set_labels_buffer_enabled(senses)
+    game.set_screen_format(vizdoom.ScreenFormat.RGB24)
+    game.set_screen_resolution(resolution(setup.size))
+    game.set_available_game_variables(
+        [getattr(vizdoom.GameVariable, name) for name in VARIABLES.values()]
+    )
+    return game
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Programs that are started meanwhile inherit no terminal and no pipe of ours."""
+    sys.stderr.flush()
+    with ExitStack() as stack, Path(os.devnull).open("r+b") as nowhere:
+        for descriptor in (0, 1, 2):
+            stack.callback(os.close, saved := os.dup(descriptor))
+            stack.callback(os.dup2, saved, descriptor)
+            os.dup2(nowhere.fileno(), descriptor)
+        yield

@@ -1,0 +1,61 @@
+"""A network of their own for the engines of a match. ViZDoom listens on every interface it sees."""
+
+import shlex
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from playshard.capture.bots.enclosure import Enclosure
+from playshard.progress import say
+
+# Runs in a new network namespace: switches its loopback on (SIOCSIFFLAGS), and keeps it alive.
+KEEPER = """
+import fcntl, socket, struct, sys
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))
+print("up", flush=True)
+sys.stdin.read()
+"""
+
+
+def free_port() -> int:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def confined(program: Path, enclosed: Enclosure) -> Iterator[Path]:
+    """A stand-in for `program`, all of whose runs share a network that has only a loopback."""
+    command = ["unshare", "--map-root-user", "--net", sys.executable, "-IS", "-c", KEEPER]
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    try:
+        keeper = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=nowhere, env=enclosed.environment
+        )
+    except OSError:
+        _warn()
+        yield program
+        return
+    with keeper:
+        assert keeper.stdout
+        if not keeper.stdout.readline():
+            _warn()
+            yield program
+            return
+        enter = f"nsenter --target {keeper.pid} --user --net --preserve-credentials"
+        launcher = enclosed.folder / program.name
+        launcher.write_text(f'#!/bin/sh\nexec {enter} {shlex.quote(str(program))} "$@"\n')
+        launcher.chmod(0o700)
+        yield launcher
+
+
+@cache
+def _warn() -> None:
+    say(
+        "Warning: this system gives no private network namespace. The match's traffic stays on "
+        "127.0.0.1, but ViZDoom opens its UDP ports on every interface; keep a firewall on."
+    )

@@ -1,0 +1,96 @@
+"""ViZDoom's scenarios: which there are, and each one's maps and buttons."""
+
+import re
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from playshard.errors import UsageError, import_extra
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.geometry import Size
+
+vizdoom = import_extra("vizdoom", "vizdoom")
+
+INSTALLED = Path(vizdoom.install_path)
+SHIPPED = Path(vizdoom.scenarios_path)
+
+# The number of the thing that marks where a player of a match may start.
+DEATHMATCH_START = 11
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    config: Path
+    maps: tuple[str, ...]  # the scenario's own comes first
+    arenas: tuple[str, ...]  # the maps with places for a match's players to start
+    channels: tuple[Channel, ...]
+    size: Size
+
+
+def find_scenario(name: str) -> Scenario:
+    """`name` is that of a shipped scenario, or the path of a .cfg file."""
+    config = Path(name).absolute() if name.endswith(".cfg") else SHIPPED / f"{name}.cfg"
+    if config.is_file() and (scenario := _read(config)):
+        return scenario
+    known = [scenario.name for scenario in shipped_scenarios()]
+    cause = "its WAD file or its buttons are missing" if config.is_file() else "no such scenario"
+    remedy = f"Give a .cfg file or one of: {', '.join(known)}."
+    raise UsageError(f"vizdoom:{name}", cause, remedy)
+
+
+def shipped_scenarios() -> list[Scenario]:
+    """Those that can be played: the rest need the original Doom."""
+    return list(filter(None, map(_read, sorted(SHIPPED.glob("*.cfg")))))
+
+
+def resolution(size: Size) -> Any:
+    known = vizdoom.ScreenResolution.__members__
+    if (name := f"RES_{size.width}X{size.height}") not in known:
+        sizes = ", ".join(name.removeprefix("RES_").lower() for name in known)
+        raise UsageError(f"--size {size}", "ViZDoom cannot draw it", f"Use one of: {sizes}.")
+    return known[name]
+
+
+def _read(config: Path) -> Scenario | None:
+    game = vizdoom.DoomGame()
+    game.load_config(str(config))
+    wad = Path(game.get_doom_scenario_path() or game.get_doom_game_path())
+    if not wad.is_file():
+        wad = INSTALLED / wad.name  # The engine looks there too, and finds Freedoom.
+    maps = _maps_in(wad) if wad.is_file() else {}
+    channels = tuple(
+        Channel(
+            name=button.name.lower(),
+            kind=Kind.DELTA if vizdoom.is_delta_button(button) else Kind.BUTTON,
+        )
+        for button in game.get_available_buttons()
+    )
+    if not maps or not channels:
+        return None
+    names = tuple(sorted(maps, key=lambda name: name != game.get_doom_map().lower()))
+    arenas = tuple(name for name in names if maps[name])
+    size = Size(game.get_screen_width(), game.get_screen_height())
+    return Scenario(config.stem, config, names, arenas, channels, size)
+
+
+def _maps_in(wad: Path) -> dict[str, bool]:
+    """Each map, and whether it is an arena. The engine itself hangs on a map that it lacks."""
+    data, maps = wad.read_bytes(), {}
+    try:
+        count, start = struct.unpack_from("<4xII", data)
+        lumps = list(struct.iter_unpack("<II8s", data[start : start + 16 * count]))
+        names = [name.split(b"\0")[0].decode("latin-1").lower() for *_, name in lumps]
+        for index, (offset, size, _) in enumerate(lumps):
+            if names[index] == "textmap":
+                pattern = rb"\btype\s*=\s*%d\s*;" % DEATHMATCH_START
+                maps[names[index - 1]] = bool(re.search(pattern, data[offset : offset + size]))
+            elif names[index] == "things":
+                # A map with scripts is in Hexen's format, whose things are longer.
+                layout = "<10xH8x" if "behavior" in names[index : index + 11] else "<6xH2x"
+                things = struct.iter_unpack(layout, data[offset : offset + size])
+                maps[names[index - 1]] = (DEATHMATCH_START,) in things
+    except struct.error:
+        return {}
+    return maps

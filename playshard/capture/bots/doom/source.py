@@ -1,0 +1,142 @@
+"""Episodes of a ViZDoom scenario, and playing a stored one again."""
+
+import json
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from playshard.capture.bots import usercode
+from playshard.capture.bots.doom import engines
+from playshard.capture.bots.doom.engines import TICKS_PER_SECOND, VARIABLES, Setup
+from playshard.capture.bots.doom.explorer import Explorer
+from playshard.capture.bots.doom.policies import Policy, UserPolicy, random_policy
+from playshard.capture.bots.doom.scenarios import (
+    Scenario,
+    find_scenario,
+    resolution,
+    shipped_scenarios,
+)
+from playshard.capture.bots.episodes import Episode
+from playshard.capture.bots.tape import ORIGIN, Layout, taping
+from playshard.errors import PlayshardError, UsageError
+from playshard.files import sha256_of
+from playshard.media.picture import Pixels
+from playshard.schemas.geometry import Size
+from playshard.schemas.store import RecordingFolder
+
+POLICIES = ("random", "explorer")
+
+# Frames, by the number of players: a minute alone and five for a match, at one tick a frame.
+# Short episodes spread over workers, and a match needs time for the players to meet.
+LONGEST = {1: 2_100, 2: 10_500}
+
+
+@dataclass(frozen=True)
+class Doom:
+    scenario: Scenario
+    checksum: str  # of its settings
+    maps: tuple[str, ...]  # played in turn
+    size: Size
+    repeat: int
+    players: int
+    policy: str
+    longest: int
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        maps: Sequence[str] = (),
+        size: Size | None = None,
+        repeat: int = 1,
+        players: int = 1,
+        policy: str = "random",
+        episode_frames: int | None = None,
+    ) -> "Doom":
+        """Checks every setting, so that no worker meets a wrong one."""
+        scenario = find_scenario(name)
+        chosen = tuple(name.lower() for name in maps) or scenario.maps[:1]
+        if chosen == ("all",):
+            chosen = scenario.maps
+        if unknown := [name for name in chosen if name not in scenario.maps]:
+            remedy = f"Use all, or any of: {', '.join(scenario.maps)}."
+            raise UsageError(f"--map {unknown[0]}", f"{scenario.name} has no such map", remedy)
+        if players not in LONGEST:
+            raise UsageError(f"--players {players}", "not supported", "Use 1 or 2.")
+        if players > 1 and (solo := [name for name in chosen if name not in scenario.arenas]):
+            arenas = ", ".join(other.name for other in shipped_scenarios() if other.arenas)
+            cause = f"its map {solo[0]} has no deathmatch starts"
+            raise UsageError(f"vizdoom:{name}", cause, f"For a match use one of: {arenas}.")
+        if policy not in POLICIES:
+            usercode.load_policy(policy, POLICIES)
+        resolution(size := size or scenario.size)
+        longest = episode_frames or LONGEST[players]
+        checksum = sha256_of(scenario.config)
+        return cls(scenario, checksum, chosen, size, repeat, players, policy, longest)
+
+    @property
+    def name(self) -> str:
+        return f"vizdoom:{self.scenario.name}"
+
+    @property
+    def fps(self) -> float:
+        return TICKS_PER_SECOND / self.repeat
+
+    def identity(self, index: int) -> tuple[object, ...]:
+        played = (self.name, self.checksum, self._map(index), self.size, self.repeat)
+        return (*played, self.players, self.policy)
+
+    def play(self, episode: Episode) -> list[RecordingFolder]:
+        scenario, level = self.scenario, self._map(episode.index)
+        setup = Setup(
+            str(scenario.config), level, self.size, self.repeat, self.players, episode.seed
+        )
+        # Most scenarios are one arena that calls itself map01.
+        title = level if scenario.name.startswith("freedoom") else f"{scenario.name}_{level}"
+        state = (*VARIABLES, "reward")
+        layout = Layout("vizdoom", title, self.fps, scenario.channels, state, self.players)
+        usercode.seed_globals(episode.seed)
+        policies = [self._policy(player, episode.seed) for player in range(self.players)]
+        name = f"{scenario.name}_{level}_{episode.index:06}"
+        with taping(episode.root, name, episode.id(), layout) as tape:
+            with engines.running(setup, senses=self.policy == "explorer") as game:
+                while len(tape) != episode.frames and (states := game.states()):
+                    tape.show([state.screen_buffer for state in states])
+                    chosen = [policy(s) for policy, s in zip(policies, states, strict=True)]
+                    for seen, action, reward in zip(states, *game.step(chosen), strict=True):
+                        tape.note([*action, *seen.game_variables.tolist(), reward])
+            if not len(tape):
+                cause = "the episode was over before its first frame"
+                raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
+            return [tape.commit(episode.tags, asdict(setup))]
+
+    def _map(self, index: int) -> str:
+        return self.maps[index % len(self.maps)]
+
+    def _policy(self, player: int, seed: int) -> Policy:
+        channels, chance = self.scenario.channels, random.Random(f"{seed} {player}")
+        if self.policy == "random":
+            return random_policy(channels, self.fps, chance)
+        if self.policy == "explorer":
+            return Explorer(channels, self.repeat, chance)
+        function = usercode.load_policy(self.policy, POLICIES)
+        return UserPolicy(self.policy, function, channels, player)
+
+
+def replay(recording: Path, actions: ArrayLike) -> Iterator[Pixels]:
+    """Play `actions`, `[T, players, channels]`, in fresh engines that start as the recording's did.
+
+    Yields the frames that each action follows, `[views, height, width, 3]`.
+    """
+    origin = json.loads((recording / ORIGIN).read_bytes())
+    steps = np.asarray(actions).tolist()
+    with engines.running(Setup(**origin | {"size": Size(*origin["size"])})) as game:
+        for step, following in zip(steps, steps[1:] + steps[-1:], strict=True):
+            if not (states := game.states()):
+                return
+            yield np.stack([state.screen_buffer for state in states])
+            game.step([step[0], *following[1:]])

@@ -1,0 +1,99 @@
+"""Playing episodes until a budget is spent, going on from those that are already stored."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from playshard.capture.bots.episodes import Budget, Episode, GameStoppedError, Source
+from playshard.errors import PlayshardError, UsageError, explain
+from playshard.progress import progress, say
+from playshard.schemas import store
+from playshard.schemas.recording import Tags
+from playshard.schemas.store import RecordingFolder
+from playshard.workers import core_count, run_jobs
+
+# A game that fails this often on one episode will not get better by itself.
+TRIES = 3
+
+# After this many failed episodes in a row the fault is in the settings, and no more are started.
+FAILURES_IN_A_ROW = 3
+
+
+def generate(
+    source: Source,
+    root: Path,
+    budget: Budget,
+    seed: int = 0,
+    workers: int | None = None,
+    tags: Tags | None = None,
+) -> Iterator[Path | PlayshardError]:
+    """Yield each new recording, or an episode's failure. Each distinct failure comes once."""
+    store.prepare_root(root)
+    # Listed once: a search for each episode would take hours in a folder of 100,000.
+    stored = {path.name[-store.ID_DIGITS :]: path for path in root.glob("[!.]*")}
+    lengths: dict[int, int] = {}
+    told: set[str] = set()
+    failures = found = 0
+
+    def count(episode: Episode, folders: list[RecordingFolder]) -> None:
+        lengths[episode.index] = sum(folder.recording.views[0].frames for folder in folders)
+        advance(lengths[episode.index] if budget.frames else 1)
+
+    def missing() -> Iterator[Episode | None]:
+        nonlocal found
+        for allowance in budget.allowances(source.longest, lengths):
+            if failures >= FAILURES_IN_A_ROW:
+                return
+            if allowance is None:
+                yield None
+                continue
+            episode = Episode(source, root.absolute(), tags or Tags(), seed, *allowance)
+            if folders := _recordings_of(episode, stored):
+                found += 1
+                count(episode, folders)
+            else:
+                yield episode
+
+    unit = "frames" if budget.frames else "episodes"
+    workers = min(workers or core_count(), budget.episodes or sys.maxsize)
+    with progress(source.name, budget.frames or budget.episodes, unit) as advance:
+        for episode, outcome in run_jobs(play, missing(), workers):
+            if isinstance(outcome, UsageError):
+                raise outcome
+            if isinstance(outcome, PlayshardError):
+                failures += 1
+                # It keeps its share of the budget, for the run that makes up for it.
+                lengths[episode.index] = episode.frames or 0
+                if str(outcome) not in told:
+                    told.add(str(outcome))
+                    yield outcome
+            else:
+                failures = 0
+                count(episode, outcome)
+                yield from (root / folder.path.name for folder in outcome)
+    if found:
+        say(f"{root} already held {found:,} of these episodes. Another --seed gives other ones.")
+
+
+def play(episode: Episode) -> list[RecordingFolder]:
+    """One job. A game that dies or hangs is started anew, and only that try is lost."""
+    # Standard output is the list of recordings, whatever a policy or a script prints.
+    with redirect_stdout(sys.stderr):
+        try:
+            for _ in range(TRIES - 1):
+                try:
+                    return episode.source.play(episode)
+                except GameStoppedError as error:
+                    say(f"{error.subject}: {error.cause}. Starting episode {episode.index} again.")
+            return episode.source.play(episode)
+        except OSError as error:
+            raise explain(error, episode.root) from None
+
+
+def _recordings_of(episode: Episode, stored: dict[str, Path]) -> list[RecordingFolder]:
+    folders: list[RecordingFolder] = []
+    while path := stored.get(episode.id(len(folders))[: store.ID_DIGITS]):
+        folder = RecordingFolder.open(path)
+        folders.append(folder.update(episode.tags.apply(folder.recording)))
+    return folders

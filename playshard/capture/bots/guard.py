@@ -1,0 +1,61 @@
+"""A small process that cleans up after its parent, even one that was killed with SIGKILL.
+
+It is run as a file and imports nothing of playshard, so that it starts at once.
+"""
+
+import os
+import shutil
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+# Holds the folder of the enclosure that a process was started in. Unlike a parent's id or a
+# process group, the environment stays with a program that forks and detaches itself.
+MARK = "PLAYSHARD_ENCLOSURE"
+
+# Lists the files that an enclosure's programs keep elsewhere, one a line.
+LEFTOVERS = "leftovers"
+
+# Time to remove a socket or a lock file, which is all that a polite end is for.
+GRACE_SECONDS = 0.5
+
+# A process that SIGKILL has not ended by now is stuck in the kernel, and waiting cannot help.
+GIVE_UP_SECONDS = 10.0
+
+
+def members(folder: Path) -> list[psutil.Process]:
+    """The living processes of the enclosure in `folder`, or of any below it."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            mark = process.environ().get(MARK)
+            if mark and Path(mark).is_relative_to(folder) and process.pid != os.getpid():
+                found.append(process)
+    return found
+
+
+def end_members(folder: Path) -> None:
+    start = time.monotonic()
+    while (living := members(folder)) and (waited := time.monotonic() - start) < GIVE_UP_SECONDS:
+        for process in living:
+            with suppress(psutil.Error):
+                process.terminate() if waited < GRACE_SECONDS else process.kill()
+        time.sleep(0.02)
+
+
+def clear(folder: Path) -> None:
+    """End the processes of `folder`, then remove it and what they left elsewhere."""
+    end_members(folder)
+    for listing in (folder / LEFTOVERS, *folder.glob(f"*/{LEFTOVERS}")):
+        with suppress(OSError):
+            for line in listing.read_text("utf-8").splitlines():
+                Path(line).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    sys.stdin.buffer.read()  # Nothing is ever written; the pipe closes when the parent ends.
+    clear(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Gymnasium: any environment that can draw itself."""

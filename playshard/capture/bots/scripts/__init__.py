@@ -1,0 +1,1 @@
+"""Games with no API, played through their window by a script."""

@@ -1,0 +1,61 @@
+"""The command that lets bots play."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from playshard.cli import common
+
+app = typer.Typer()
+
+
+@app.command()
+def generate(
+    source: Annotated[str, Argument(help="vizdoom:SCENARIO, gym:ENV_ID or script:FILE.py.")],
+    output: common.Recordings,
+    episodes: Annotated[
+        int | None, Option(min=1, metavar="N", help="Stop at N episodes. Default: 1.")
+    ] = None,
+    frames: Annotated[
+        int | None, Option(min=1, metavar="N", help="Stop at N frames in all.")
+    ] = None,
+    hours: Annotated[float | None, Option(metavar="H", help="Stop at H hours of play.")] = None,
+    episode_frames: Annotated[
+        int | None, Option(min=1, metavar="N", help="End an episode after N frames.")
+    ] = None,
+    policy: Annotated[
+        str | None,
+        Option(metavar="NAME", help="random (default), explorer or module:function."),
+    ] = None,
+    players: Annotated[
+        int | None, Option(min=1, max=2, metavar="N", help="2 plays a ViZDoom match.")
+    ] = None,
+    maps: Annotated[
+        list[str] | None,
+        Option(
+            "--map", metavar="NAME", help="ViZDoom: maps to play in turn, or all. Else a label."
+        ),
+    ] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="ViZDoom's picture, or a script's display.")
+    ] = None,
+    repeat: Annotated[
+        int | None, Option(min=1, max=35, metavar="N", help="ViZDoom ticks a frame. Default: 1.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same episodes.")] = 0,
+    workers: common.Workers = None,
+    game: common.Game = None,
+    player: common.PlayerName = None,
+) -> None:
+    """Let bots play an engine, a Gymnasium environment or any game's window, and record it."""
+    from playshard.capture.bots.generate import generate
+    from playshard.capture.bots.sources import budget_of, open_source
+
+    names = common.parse_names(",".join(maps or ()))
+    options = {"size": size, "repeat": repeat, "players": players, "policy": policy}
+    opened = open_source(source, names, options | {"episode_frames": episode_frames})
+    label = names[0] if names and not source.startswith("vizdoom:") else None
+    budget = budget_of(opened, episodes, frames, hours)
+    tags = common.tags(game, label, player)
+    common.print_recordings(generate(opened, output, budget, seed, workers, tags))
