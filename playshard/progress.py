@@ -21,12 +21,12 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(task: str, total: float | None, unit: str = "frames") -> Iterator[Advance]:
+def progress(task: str, total: float | None, unit: str = "frames", show: bool = True) -> Iterator[Advance]:
     """Yield a function that counts finished work: a bar on a terminal, else a line now and then.
 
     Worker processes stay silent; their parent counts what they return.
     """
-    if multiprocessing.parent_process():
+    if multiprocessing.parent_process() or not show:
         yield lambda amount: None
     elif console.is_terminal:
         with _bar(task, total, unit) as advance:

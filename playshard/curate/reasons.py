@@ -9,7 +9,7 @@ class Reason(StrEnum):
     OTHER_VIEWS = "other number of views"
     NO_ACTIONS = "no actions"
     MISSING_CHANNELS = "missing channels"
-    JOINED = "joined by sync"
+    JOINED = "part of another recording"
     COPY = "copy"
     FAILED = "failed"
     # Single frames

@@ -38,6 +38,12 @@ class Picture:
     def size(self) -> Size:
         return Size(self.frame.width, self.frame.height)
 
+    @property
+    def layout(self) -> tuple[str, int, int]:
+        """Pictures of one size and layout have planes that mean the same."""
+        frame = self.frame
+        return frame.format.name, frame.colorspace, frame.color_range
+
     def rgb(self, size: Size | None = None) -> Pixels:
         """`[height, width, 3]`. For a stream of pictures, keeping one `Converter` is faster."""
         return Converter(size or self.size, "rgb24").pixels(self)

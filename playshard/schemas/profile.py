@@ -1,17 +1,98 @@
 """A profile: where one game's screen has its gauges, clocks and player names."""
 
-from typing import ClassVar
+import hashlib
+from collections.abc import Mapping
+from typing import ClassVar, Self
 
-from playshard.schemas.geometry import Box, Placement, Size
+from pydantic import Field, model_validator
+
+from playshard.schemas.channels import Channel, Kind, Name
+from playshard.schemas.gauges import AnyGauge, Area, GaugeSpec, Png, kind_of
+from playshard.schemas.geometry import Box, Placement, WrittenSize
 from playshard.schemas.stored import Model, Stored
+
+# Several times a full gamepad with every dial of a cockpit.
+MAX_GAUGES = 128
+
+
+class Mark(Model):
+    """A piece of the HUD that never changes. Marks find the HUD and tell when it is on screen."""
+
+    box: Area
+    picture: Png | None = None  # taken from each video where it is left out
+
+
+class Sync(Model):
+    """What looks the same on every player's screen at the same moment."""
+
+    clock: Name | None = None  # a state value, in seconds
+    box: Area | None = None  # matched by its pixels
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not (self.clock or self.box):
+            raise ValueError("give clock, box or both")
+        return self
 
 
 class Profile(Stored):
     NOUN: ClassVar[str] = "profile"
 
-    game: str | None = None
-    size: Size
-    private: tuple[Box, ...] = ()
+    game: str | None = Field(None, min_length=1, max_length=200)
+    size: WrittenSize  # of the picture in which the boxes were measured
+    private: tuple[Area, ...] = ()
+    # No name is ever drawn outside `private`, so footage need not be scanned for text.
+    private_complete: bool = False
+    keep: tuple[Area, ...] = ()  # text that the scan must leave alone
+    minimap: Area | None = None
+    sync: Sync | None = None
+    channels: dict[Name, GaugeSpec] = Field(default_factory=dict, max_length=MAX_GAUGES)
+    state: dict[Name, GaugeSpec] = Field(default_factory=dict, max_length=MAX_GAUGES)
+    # Left out, they are chosen from each video. An empty list takes the HUD to be always there.
+    marks: tuple[Mark, ...] | None = Field(None, max_length=16)
+
+    @property
+    def gauges(self) -> dict[str, AnyGauge]:
+        return {**self.channels, **self.state}
+
+    @property
+    def channel_list(self) -> tuple[Channel, ...]:
+        return tuple(Channel(name=name, kind=kind_of(spec)) for name, spec in self.channels.items())
+
+    @property
+    def boxes(self) -> dict[str, Box]:
+        """Every box, by the name of its field."""
+        named = {f"channels.{name}": spec.box for name, spec in self.channels.items()}
+        named |= {f"state.{name}": spec.box for name, spec in self.state.items()}
+        named |= {f"marks.{index}": mark.box for index, mark in enumerate(self.marks or ())}
+        named |= {f"private.{index}": box for index, box in enumerate(self.private)}
+        named |= {f"keep.{index}": box for index, box in enumerate(self.keep)}
+        optional = {"minimap": self.minimap, "sync": self.sync and self.sync.box}
+        return named | {name: box for name, box in optional.items() if box}
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+
+    def with_gauges(self, gauges: Mapping[str, AnyGauge]) -> Self:
+        """The profile with some of its gauges exchanged."""
+        return self.replace(
+            channels={name: gauges.get(name, spec) for name, spec in self.channels.items()},
+            state={name: gauges.get(name, spec) for name, spec in self.state.items()},
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name, box in self.boxes.items():
+            if box.within(self.size) != box:
+                raise ValueError(f"{name}: {list(box)} reaches outside the {self.size} picture")
+        if both := self.channels.keys() & self.state.keys():
+            raise ValueError(f"{min(both)} is both a channel and a state value")
+        if any(spec.kind is Kind.DELTA for spec in self.channels.values()):
+            raise ValueError("a gauge shows a position, so its kind cannot be delta")
+        if self.sync and self.sync.clock and self.sync.clock not in self.state:
+            raise ValueError(f"sync.clock: there is no state value {self.sync.clock}")
+        return self
 
 
 class Hud(Model):
@@ -19,3 +100,5 @@ class Hud(Model):
 
     profile: Profile
     placement: Placement
+    # The digest of the profile as it was given, before its pictures were learned from this view.
+    origin: str

@@ -1,0 +1,103 @@
+"""The commands that read pixels."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from playshard.cli import common
+
+app = typer.Typer()
+hud = typer.Typer(help="Make and check profiles.", no_args_is_help=True)
+app.add_typer(hud, name="hud")
+
+
+class OcrEngine(StrEnum):
+    rapidocr = "rapidocr"
+    easyocr = "easyocr"
+
+
+HudOption = Annotated[
+    str, Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
+]
+OcrOption = Annotated[OcrEngine, Option(help="What reads numbers and words.")]
+VideoPath = Annotated[Path, Argument(help="A video of the game.")]
+
+
+@app.command()
+def extract(
+    videos: Annotated[list[Path], Argument(help="Videos, or recordings.")],
+    profile: HudOption,
+    output: common.Recordings,
+    game: common.Game = None,
+    map_name: common.Map = None,
+    player: common.PlayerName = None,
+    ocr: OcrOption = OcrEngine.rapidocr,
+    workers: common.Workers = None,
+) -> None:
+    """Read the actions off the HUD of videos."""
+    from playshard.extract.extract import extract
+    from playshard.extract.profiles import load_profile
+
+    tags = common.tags(game, map_name, player)
+    common.print_recordings(extract(videos, load_profile(profile), output, tags, ocr.value, workers))
+
+
+@app.command()
+def sync(
+    recordings: Annotated[list[Path], Argument(help="One match's recordings: p1, p2, ...")],
+    output: common.Recordings,
+    offsets: Annotated[
+        list[float] | None,
+        Option(
+            "--offset",
+            metavar="SECONDS",
+            help="How long after the first recording the next one began. Once for each.",
+        ),
+    ] = None,
+) -> None:
+    """Join several players' recordings of one match into one with a view for each."""
+    from playshard.extract.sync import sync
+
+    print(sync(recordings, output, offsets))
+
+
+@hud.command()
+def learn(
+    video: VideoPath,
+    actions: Annotated[Path, Option(metavar="LOG", help="The inputs behind the video.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="PROFILE.toml", help="The profile.")],
+    channels: Annotated[
+        str | None, Option(metavar="A,B", help="The log's columns to look for. Default: all.")
+    ] = None,
+    game: common.Game = None,
+) -> None:
+    """Find the gauges that follow a log of inputs, and write a profile."""
+    from playshard.extract.learn import learn_to_file
+
+    tags = common.tags(game, None, None)
+    learned = learn_to_file(video, actions, common.parse_names(channels), tags.game, output)
+    print(learned.summary)
+    common.list_failures(learned.missing)
+    if learned.missing:
+        raise typer.Exit(1)
+
+
+@hud.command()
+def check(
+    video: VideoPath,
+    profile: HudOption,
+    output: Annotated[Path, Option("--output", "-o", metavar="PICTURE.png", help="The picture.")],
+    save: Annotated[
+        Path | None,
+        Option(metavar="PROFILE.toml", help="Write the profile with this video's marks and glyphs."),
+    ] = None,
+    ocr: OcrOption = OcrEngine.rapidocr,
+) -> None:
+    """Draw sample frames with every box and its reading, and the readings over time."""
+    from playshard.extract.check import check
+    from playshard.extract.profiles import load_profile
+
+    print(check(video, load_profile(profile), output, save, ocr.value))

@@ -1,0 +1,157 @@
+"""Numbers, clocks and words. OCR reads a few frames, and the glyphs learned from those the rest."""
+
+import re
+
+import cv2
+import numpy as np
+
+from playshard.extract.colours import dot, ycc
+from playshard.extract.gauges.interface import Reading
+from playshard.extract.glyphs import Font
+from playshard.extract.ocr import Ocr
+from playshard.media.patches import Floats
+from playshard.media.picture import Pixels
+from playshard.schemas.gauges import Text, kind_of
+
+# Up to this share of the way to the ink's colour is shading or noise in the background.
+PAPER = 0.25
+# Ink fades out from this squared distance off the line between paper and ink, in units of that line.
+FOREIGN = 0.3
+# Fewer pixels' worth of ink than this is an empty field.
+BLANK = 3.0
+# Misfit up to SURE is a known glyph. Up to LEGIBLE it is taken as one, if no rival comes close.
+SURE, LEGIBLE = 0.12, 0.35
+MIN_LEAD = 0.02
+
+# Each round of learning reads this many of the frames that the font does not fit yet.
+ROUNDS, READS = 3, 40
+MIN_OCR_CONFIDENCE = 0.85
+# New glyphs that contradict OCR more often than OCR errs were cut from the wrong places.
+MIN_AGREEMENT = 0.8
+OCR_HEIGHT = 32
+# What OCR takes a digit for when it has no word around it.
+LOOKALIKES = str.maketrans("OoDQIil|!]/Ss;", "0000111111155:")
+
+
+class TextGauge:
+    def __init__(self, spec: Text) -> None:
+        self._spec, self.box = spec, spec.box
+        self._words = {word.replace(" ", "").upper(): value for word, value in spec.words.items()}
+        self.font = Font.load(spec.glyphs, spec.box.height) if spec.glyphs else None
+
+    def read(self, patches: Floats) -> Reading:
+        return self.read_ink(self.ink(patches))[0]
+
+    def ink(self, patches: Floats) -> Floats:
+        border = [patches[:, :, 0, ::3], patches[:, :, -1, ::3], patches[..., 0], patches[..., -1]]
+        paper = np.median(np.concatenate(border, axis=2), axis=2)[:, :, None, None]
+        colours, seen = self._spec.colour, patches - paper
+        ink = np.zeros(patches.shape[1:], np.float32)
+        for colour in [colours] if isinstance(colours, str) else colours:
+            step = ycc(colour)[:, None, None, None] - paper
+            contrast = dot(step, step) + 1
+            along = dot(seen, step) / contrast
+            # A frame or an icon of some other colour is no ink, however bright.
+            foreign = (dot(seen, seen) / contrast - along**2) / FOREIGN
+            np.maximum(ink, along * np.clip(2 - foreign, 0, 1), out=ink)
+        return np.clip((ink - PAPER) / (1 - PAPER), 0, 1)
+
+    def read_ink(self, ink: Floats) -> tuple[Reading, np.typing.NDArray[np.bool_]]:
+        """The reading, and the frames from which the font has something to learn."""
+        written = ink.sum(axis=(1, 2)) > BLANK
+        if not (self.font and self.font.glyphs):
+            nothing = np.zeros(len(ink), np.float32)
+            return Reading.where(False, nothing, nothing), written
+        found = self.font.match(ink)
+        values = {text: self.parse(text) for text in set(found.text)}
+        value = np.array([values[text] for text in found.text], np.float32)
+        legible = ~np.isnan(value) & (found.misfit < LEGIBLE) & (found.lead > MIN_LEAD)
+        confidence = (LEGIBLE - found.misfit) / (LEGIBLE - SURE)
+        unsure = written & ((found.misfit > SURE) | ~legible)
+        return Reading.where(written & legible, value, confidence), unsure
+
+    def learn(self, ink: Floats, ocr: Ocr) -> None:
+        """Add glyphs for the lines among these that the font does not fit."""
+        self.font = self.font or Font.blank_for(ink)
+        unread = np.ones(len(ink), bool)
+        lessons: list[tuple[int, str]] = []
+        for _ in range(ROUNDS):
+            candidates = np.flatnonzero(self.read_ink(ink)[1] & unread)
+            if not len(candidates):
+                break
+            chosen = candidates[np.unique(np.linspace(0, len(candidates) - 1, READS).astype(int))]
+            unread[chosen] = False
+            texts = [self._ask(ocr, line) for line in ink[chosen]]
+            if not any(texts):
+                break
+            lessons += [(index, text) for index, text in zip(chosen, texts, strict=True) if text]
+            taught = self.font.taught(ink[chosen], texts)
+            if taught.glyphs and _agreement(taught, ink, lessons) >= MIN_AGREEMENT:
+                self.font = taught
+
+    def _ask(self, ocr: Ocr, line: Floats) -> str:
+        (words,) = ocr.read([_for_ocr(line, copies=1)])
+        if (text := self._trusted(*words)) or len(words.text) > 1:
+            return text
+        # Engines miss a lone character, and read it well in a row of its own kind.
+        ((text, confidence),) = ocr.read([_for_ocr(line, copies=3)])
+        text = text.replace(" ", "")
+        return self._trusted(text[0], confidence) if text and text == text[0] * 3 else ""
+
+    def _trusted(self, text: str, confidence: float) -> str:
+        """What OCR read, as this gauge would show it, or nothing."""
+        text = text.replace(" ", "")
+        for spelling in (text.upper(), text.translate(LOOKALIKES)):
+            if confidence >= MIN_OCR_CONFIDENCE and not np.isnan(self.parse(spelling)):
+                return spelling
+        return ""
+
+    def parse(self, text: str) -> float:
+        spec = self._spec
+        if text in self._words:
+            return self._words[text]
+        if spec.gauge == "clock":
+            return _seconds(text, spec.fraction)
+        if spec.gauge == "word" or not re.fullmatch(r"[-+]?\d+(\.\d+)?%?", text, re.ASCII):
+            return np.nan
+        number = float(text.rstrip("%"))
+        if spec.shows:
+            return float(np.interp(number, spec.shows, kind_of(spec).limits))
+        return number
+
+
+def _agreement(font: Font, ink: Floats, lessons: list[tuple[int, str]]) -> float:
+    """The share of the lines legible in a font that it reads as OCR did."""
+    found = font.match(ink[[index for index, _ in lessons]])
+    same = np.array([ours == text for ours, (_, text) in zip(found.text, lessons, strict=True)])
+    legible = (found.misfit < LEGIBLE) & (found.lead > MIN_LEAD)
+    return float(same[legible].sum() / max(legible.sum(), 1))
+
+
+def _seconds(text: str, fraction: bool) -> float:
+    """As in 1:02:03, 02:03.45, 2'03"45 or, with `fraction`, 03:45."""
+    parts = re.fullmatch(r"""([-+]?)(\d+(?:[:'][0-5]\d){0,2})(?:([.,":])(\d{1,3}))?""", text, re.ASCII)
+    if not parts:
+        return np.nan
+    sign, whole, separator, part = parts.groups()
+    groups = re.split("[:']", whole)
+    if fraction and not part:
+        if len(groups) == 1:
+            return np.nan
+        part = groups.pop()
+    elif separator == ":" and not fraction:
+        return np.nan
+    seconds = sum(int(group) * 60**power for power, group in enumerate(reversed(groups)))
+    return float((-1 if sign == "-" else 1) * (seconds + float(f"0.{part or 0}")))
+
+
+def _for_ocr(line: Floats, copies: int) -> Pixels:
+    """Black on white, large and with a margin, as the engines were trained."""
+    columns = np.flatnonzero(line.max(axis=0) > 0.3)
+    if len(columns):
+        line = line[:, max(columns[0] - 1, 0) : columns[-1] + 2]
+    line = np.tile(np.pad(line, ((0, 0), (0, 1))), copies)
+    scale = OCR_HEIGHT / len(line)
+    large = cv2.resize(line, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    grey = 255 - np.pad(large.clip(0, 1), ((8, 8), (12, 12))) * 255
+    return np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)

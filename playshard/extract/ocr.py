@@ -1,0 +1,111 @@
+"""Reading text: one interface, with RapidOCR and EasyOCR behind it."""
+
+import os
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from playshard.errors import PlayshardError, import_extra
+from playshard.media.picture import Pixels
+from playshard.schemas.geometry import Box, Size
+
+OcrName = Literal["rapidocr", "easyocr"]
+
+
+class Words(NamedTuple):
+    text: str
+    confidence: float
+
+
+class Ocr(Protocol):
+    """Pictures are RGB. An engine loads its models when it is first used."""
+
+    def find(self, picture: Pixels) -> list[Box]:
+        """The lines of text in a picture, at the size at which it is given."""
+        ...
+
+    def read(self, lines: Sequence[Pixels]) -> list[Words]:
+        """The text in each picture of one line."""
+        ...
+
+
+@cache
+def open_ocr(name: OcrName = "rapidocr", threads: int = 0) -> Ocr:
+    """`threads=0` uses all cores."""
+    return {"rapidocr": RapidOcr, "easyocr": EasyOcr}[name](threads)
+
+
+def find_and_read(ocr: Ocr, picture: Pixels) -> list[tuple[Box, Words]]:
+    boxes = ocr.find(picture)
+    return list(zip(boxes, ocr.read([picture[box.slices] for box in boxes]), strict=True))
+
+
+class RapidOcr:
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
+    @cached_property
+    def _engine(self) -> Any:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read when the library loads.
+        import onnxruntime
+        from rapidocr import RapidOCR
+
+        onnxruntime.disable_telemetry_events()
+        return RapidOCR(
+            params={
+                "Global.log_level": "critical",
+                "Global.use_cls": False,
+                "EngineConfig.onnxruntime.intra_op_num_threads": self._threads or -1,
+                # Neither enlarge pictures nor pad short lines: the caller chooses the cost.
+                "Global.use_preprocess_img": False,
+                "Global.use_vertical_padding": False,
+                "Det.limit_side_len": 32,
+                "Det.limit_type": "min",
+                "Rec.rec_img_shape": [3, 48, 48],
+                "Rec.rec_batch_num": 1,
+            }
+        )
+
+    def find(self, picture: Pixels) -> list[Box]:
+        bgr = np.ascontiguousarray(picture[..., ::-1])
+        found = self._engine(bgr, use_det=True, use_cls=False, use_rec=False)
+        return _inside([] if getattr(found, "boxes", None) is None else found.boxes, picture)
+
+    def read(self, lines: Sequence[Pixels]) -> list[Words]:
+        engine, words = self._engine, []
+        for line in lines:
+            found = engine(line[..., ::-1], use_det=False, use_cls=False, use_rec=True)
+            texts = getattr(found, "txts", None)
+            words.append(Words(texts[0], float(found.scores[0])) if texts else Words("", 0))
+        return words
+
+
+class EasyOcr:
+    def __init__(self, threads: int) -> None:
+        self._module = import_extra("easyocr", "easyocr")
+
+    @cached_property
+    def _reader(self) -> Any:
+        try:
+            return self._module.Reader(["en"], verbose=False, quantize=False)
+        except OSError as error:
+            remedy = "Put them into ~/.EasyOCR/model, or use --ocr rapidocr, which needs none."
+            cause = f"its models could not be downloaded ({error})"
+            raise PlayshardError("EasyOCR", cause, remedy) from None
+
+    def find(self, picture: Pixels) -> list[Box]:
+        (level,), (tilted,) = self._reader.detect(picture, min_size=6)
+        corners = [[(left, top), (right, bottom)] for left, right, top, bottom in level]
+        return _inside([*corners, *tilted], picture)
+
+    def read(self, lines: Sequence[Pixels]) -> list[Words]:
+        found = [self._reader.recognize(line) for line in lines]
+        return [Words(one[0][1], float(one[0][2])) if one else Words("", 0) for one in found]
+
+
+def _inside(outlines: Any, picture: Pixels) -> list[Box]:
+    size = Size(picture.shape[1], picture.shape[0])
+    boxes = (Box.around(*np.min(o, axis=0), *np.max(o, axis=0)).within(size) for o in outlines)
+    return [box for box in boxes if box.area]

@@ -1,0 +1,162 @@
+"""How a profile describes each kind of gauge. Boxes and lengths are in the profile's pixels."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from playshard.schemas.channels import Kind
+from playshard.schemas.geometry import Box
+from playshard.schemas.stored import Model
+
+Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")]
+# Where nothing is drawn and the game shows through.
+SCENERY = "scenery"
+Backdrop = Annotated[str, StringConstraints(pattern=r"^(#[0-9a-fA-F]{6}|scenery)$")]
+# A grey PNG in base64.
+Png = Annotated[str, StringConstraints(max_length=200_000)]
+
+
+def _not_empty(box: Box) -> Box:
+    if min(box.width, box.height) < 1:
+        raise ValueError("a box is [x, y, width, height], at least one pixel wide and high")
+    return box
+
+
+Area = Annotated[Box, AfterValidator(_not_empty)]
+
+
+class _Gauge(Model):
+    box: Area
+    # Only for channels, and only where the gauge's usual kind is wrong.
+    kind: Kind | None = None
+
+
+class Bar(_Gauge):
+    gauge: Literal["bar"]
+    # "horizontal" and "vertical" grow from the middle, positive to the right and up.
+    grows: Literal["up", "down", "left", "right", "horizontal", "vertical"]
+    fill: Colour
+    # What shows where the bar is not: for its whole width, or for each pixel across it.
+    empty: Backdrop | tuple[Backdrop, ...] = SCENERY
+    opacity: float = Field(1.0, ge=0.2, le=1)
+    # Pixels at the bar's root that a crossing bar can cover on one side.
+    overlap: int = Field(0, ge=0)
+    # Pixels between the two halves of a bar that grows from the middle.
+    gap: int = Field(0, ge=0)
+    # The values at the two ends of the box.
+    range: tuple[float, float] | None = None
+
+    @property
+    def centred(self) -> bool:
+        return self.grows in ("horizontal", "vertical")
+
+    @property
+    def upright(self) -> bool:
+        return self.grows in ("up", "down", "vertical")
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        width, length = self.box[2:] if self.upright else self.box[:1:-1]
+        if not isinstance(self.empty, str) and len(self.empty) != width:
+            raise ValueError(f"empty must be one colour, or {width}: one for each pixel across")
+        if (length - self.gap) // (1 + self.centred) < self.overlap + 4:
+            raise ValueError("the bar must be at least 4 pixels long, beyond overlap and gap")
+        return self
+
+
+class Dial(_Gauge):
+    """A needle, or a wheel, that turns about the middle of its box."""
+
+    gauge: Literal["dial"]
+    # Degrees clockwise from straight up, at the two ends of `range`.
+    angles: tuple[float, float]
+    range: tuple[float, float] | None = None
+    # The needle's colour, or that of a mark on the wheel's rim.
+    colour: Colour | None = None
+    # Without a colour, the whole wheel is matched against this picture of it at angle 0.
+    picture: Png | None = None
+
+    @model_validator(mode="after")
+    def _turns(self) -> Self:
+        if not 0 < abs(self.angles[1] - self.angles[0]) <= 360:
+            raise ValueError("angles must differ, by 360 degrees at most")
+        return self
+
+
+class Lamp(_Gauge):
+    gauge: Literal["lamp"]
+    on: Colour
+    off: Colour
+    # How far from `off` towards `on` the lamp counts as lit.
+    threshold: float = Field(0.5, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _differs(self) -> Self:
+        if self.on.lower() == self.off.lower():
+            raise ValueError("on and off must be different colours")
+        return self
+
+
+class Stick(_Gauge):
+    """One axis of a dot that rests in the middle of its box."""
+
+    gauge: Literal["stick"]
+    axis: Literal["x", "y"]
+    colour: Colour
+    dot: float = Field(ge=2)  # its diameter
+    travel: float  # from rest to full right or up
+    rest: float = 0.0  # how far right or up of the middle the dot rests
+
+    @model_validator(mode="after")
+    def _moves(self) -> Self:
+        if not self.travel or self.dot > min(self.box[2:]):
+            raise ValueError("the dot must fit into the box, and travel cannot be 0")
+        return self
+
+
+class Glyphs(Model):
+    """A HUD's font, as learned from a video."""
+
+    characters: str = Field(min_length=1, max_length=400)
+    widths: tuple[Annotated[int, Field(gt=0)], ...]
+    slant: float = Field(0.0, ge=-1, le=1)
+    picture: Png  # the glyphs side by side
+
+    @model_validator(mode="after")
+    def _one_width_each(self) -> Self:
+        if len(self.characters) != len(self.widths):
+            raise ValueError("there must be one width for each character")
+        return self
+
+
+class Text(_Gauge):
+    gauge: Literal["number", "clock", "word"]
+    colour: Colour | Annotated[tuple[Colour, ...], Field(min_length=1)]
+    # Words and the values that they stand for, such as N = 0 for a gear.
+    words: dict[str, float] = Field(default_factory=dict)
+    # A clock whose last group is a fraction of a second, though a colon stands before it.
+    fraction: bool = False
+    # For a channel: the numbers shown at its lowest and highest, such as 0 and 100.
+    shows: tuple[float, float] | None = None
+    glyphs: Glyphs | None = None
+
+    @model_validator(mode="after")
+    def _has_words(self) -> Self:
+        if self.gauge == "word" and not self.words:
+            raise ValueError("a word gauge needs words, such as words = { PIT = 1 }")
+        if self.shows and self.shows[0] == self.shows[1]:
+            raise ValueError("shows must be two different numbers")
+        return self
+
+
+AnyGauge = Bar | Dial | Lamp | Stick | Text
+GaugeSpec = Annotated[AnyGauge, Field(discriminator="gauge")]
+
+
+def kind_of(spec: AnyGauge) -> Kind:
+    if spec.kind:
+        return spec.kind
+    if isinstance(spec, Lamp):
+        return Kind.BUTTON
+    two_sided = isinstance(spec, Stick | Dial) or (isinstance(spec, Bar) and spec.centred)
+    return Kind.AXIS if two_sided else Kind.TRIGGER
