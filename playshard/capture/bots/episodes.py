@@ -85,7 +85,7 @@ class Budget:
             free = self.frames
             unsettled: deque[tuple[int, int]] = deque()
             for index in indices:
-                # Beside one running episode a short one may start, so that no core idles at the end.
+                # Beside one running episode a short one may start, so that no core idles.
                 while unsettled and (free <= 0 or (free < longest and len(unsettled) > 1)):
                     oldest, allowed = unsettled.popleft()
                     while oldest not in lengths:

@@ -47,8 +47,9 @@ MATCH = (
     " +sv_forcerespawn 1 +sv_spawnfarthest 1 +sv_noexit 1"
 )
 
-# A guest starts with a lag of 0 to 3 ticks, and corrects it by one in about five ticks.
-SETTLING_TICKS = 24
+# A guest's lag takes some 15 ticks to settle. And both may start on one spot, which kills the host:
+# it is back after 35 ticks, and can move after 18 more.
+SETTLING_TICKS = 70
 
 # How long the host may take over a tick before we conclude that it is waiting for the guest.
 HOST_WAITS_SECONDS = 0.1
@@ -156,10 +157,16 @@ class Engines:
             self._deadline = inf
 
 
+def values_of(state: Any) -> list[float]:
+    """The `VARIABLES` of a `vizdoom.GameState`."""
+    health, *others = state.game_variables.tolist()
+    return [max(health, 0.0), *others]  # The HUD's, where the engine's can be -999,900.
+
+
 @contextmanager
-def running(setup: Setup, senses: bool = False) -> Iterator[Engines]:
-    """`senses` adds the depth buffer and the list of things in view, which cost time."""
-    games = [_configured(setup, senses) for _ in range(setup.players)]
+def running(setup: Setup, labels: bool = False, sectors: bool = False) -> Iterator[Engines]:
+    """States list the things in view and the map's sectors only on request: both cost time."""
+    games = [_configured(setup, labels, sectors) for _ in range(setup.players)]
     with ExitStack() as stack:
         enclosed = stack.enter_context(enclosure())
         if setup.players > 1:
@@ -180,7 +187,7 @@ def running(setup: Setup, senses: bool = False) -> Iterator[Engines]:
         yield engines
 
 
-def _configured(setup: Setup, senses: bool) -> Any:
+def _configured(setup: Setup, labels: bool, sectors: bool) -> Any:
     game = vizdoom.DoomGame()
     game.load_config(setup.config)
     game.set_doom_map(setup.map)
@@ -190,8 +197,8 @@ def _configured(setup: Setup, senses: bool) -> Any:
     game.set_sound_enabled(False)
     game.set_audio_buffer_enabled(False)
     game.set_automap_buffer_enabled(False)
-    game.set_depth_buffer_enabled(senses)
-    game.set_labels_buffer_enabled(senses)
+    game.set_sectors_info_enabled(sectors)
+    game.set_labels_buffer_enabled(labels)
     game.set_screen_format(vizdoom.ScreenFormat.RGB24)
     game.set_screen_resolution(resolution(setup.size))
     game.set_available_game_variables(

@@ -1,135 +1,147 @@
-"""A bot that heads for where it has not been, opens doors and shoots what it sees.
-
-It knows only what the player could: the depth of the view, the things in it and its own position.
-"""
+"""A bot that walks to the nearest place where it has not been, opens doors and fights."""
 
 import random
-from collections import Counter
 from collections.abc import Sequence
-from math import atan, cos, degrees, dist, radians, sin
+from math import atan2, cos, degrees, dist, radians, sin
 from typing import Any
 
-from playshard.capture.bots.doom.engines import VARIABLES, Action
+from playshard.capture.bots.doom.engines import VARIABLES, Action, values_of
+from playshard.capture.bots.doom.terrain import Point, Terrain
 from playshard.schemas.channels import Channel
 
-Point = tuple[float, float]
+HEALTH, AMMO, X, Y, Z, ANGLE = map(
+    list(VARIABLES).index, ("health", "ammo", "position_x", "position_y", "position_z", "angle")
+)
 
-X, Y, ANGLE, AMMO = map(list(VARIABLES).index, ("position_x", "position_y", "angle", "ammo"))
-
-# Map units. A player is 32 wide and a corridor 64 to 128.
-CELL = 64
-# One level of the depth buffer.
-DEPTH_UNIT = 7.0
-# A wall nearer than this is in the way.
-ARMS_LENGTH = 56
-# Looking further ahead than this finds places that are seen but cannot be reached.
-SIGHT = 448
+# Map units. To have been anywhere in a block this wide is to have seen it.
+BLOCK = 160
 # Further away, a pistol mostly misses.
-RANGE = 700
+RANGE = 600
+# Nearer than this an enemy is worth standing still for, to aim.
+CLOSE = 300
+# Squares of the route. Aiming further ahead cuts corners; aiming nearer zigzags.
+LOOK_AHEAD = 4
 
-# Where depth is sampled, from the left edge of the view (1) to its right edge (-1).
-RAYS = (0.95, 0.7, 0.45, 0.22, 0.0, -0.22, -0.45, -0.7, -0.95)
-# Just below the horizon, so that a low wall counts and the floor does not.
-EYE_LINE = 0.46
-
-# Ticks. A door takes about 30 to open far enough, and the first 10 to be seen moving.
-CHOOSE_EVERY, STUCK_AFTER, LONGEST_FIGHT = 6, 14, 140
+# Ticks without progress: then we try a door, which needs about 30 to let us through.
+KNOCK_AFTER, DOOR_PATIENCE = 5, 45
+# An enemy that is not dead after this many ticks is behind bars, and is ignored for as long.
+LONGEST_FIGHT = 105
+# Ticks of turning to find who hit us from behind: nearly a full circle.
+LOOK_ROUND = 40
 # Degrees that the turning keys give in a tick, at a walk.
 TURN_RATE = 3.5
+# Ticks over which a player's speed carries it on after the keys change.
+MOMENTUM = 2
 
 
 class Explorer:
-    def __init__(self, channels: Sequence[Channel], repeat: int, chance: random.Random) -> None:
+    def __init__(
+        self, terrain: Terrain, channels: Sequence[Channel], repeat: int, chance: random.Random
+    ) -> None:
+        self._terrain, self._repeat, self._chance = terrain, repeat, chance
         self._names = [channel.name for channel in channels]
-        self._repeat, self._chance = repeat, chance
         # Where a scenario forbids turning, stepping aside is the way to aim.
         self._turn = "turn" if "turn_left" in self._names else "move"
-        self._visits: Counter[tuple[int, int]] = Counter()
-        self._tick = self._choose_at = self._fought = 0
-        self._heading = 0.0
-        self._anchor: tuple[int, Point] = (0, (0.0, 0.0))
+        self._seen: set[tuple[int, int]] = set()
+        self._avoid: set[int] = set()
+        self._route: list[int] = []
+        self._before: Point | None = None
+        self._stalled = self._fought = self._searching = 0
+        self._health = 0.0
+        self._shift = (chance.uniform(0, BLOCK), chance.uniform(0, BLOCK))
 
     def __call__(self, state: Any) -> Action:
-        values = state.game_variables.tolist()
+        values = values_of(state)
         place, angle = (values[X], values[Y]), values[ANGLE]
-        self._tick += self._repeat
-        self._visits[_cell(place)] += self._repeat
-        bearing = self._enemy(state, place) if values[AMMO] else None
-        self._fought = max(self._fought + (-1 if bearing is None else 1) * self._repeat, 0)
-        # One that will not die is behind bars; walking on for a while gets past it.
-        if bearing is not None and self._fought % (2 * LONGEST_FIGHT) < LONGEST_FIGHT:
-            self._anchor = (self._tick, place)
-            keys = self._fight(bearing)
+        self._seen.add(self._block(place))
+        goal = self._goal(place, values[Z])
+        before, self._before = self._before or place, place
+        ahead = MOMENTUM / self._repeat
+        x, y = (now + (now - then) * ahead for now, then in zip(place, before, strict=True))
+        keys = self._walk(_bearing((x, y), goal, angle))
+
+        enemy = self._enemy(state, place) if values[AMMO] else None
+        hurt, self._health = values[HEALTH] < self._health, values[HEALTH]
+        self._searching = 0 if enemy else LOOK_ROUND if hurt else self._searching - self._repeat
+        self._fought = max(self._fought + self._repeat * (1 if enemy else -1), 0)
+        if enemy and self._fought % (2 * LONGEST_FIGHT) < LONGEST_FIGHT:
+            if dist(place, enemy) < CLOSE or self._turn == "move":
+                keys, self._stalled = set(), 0
+            keys |= self._shoot(_bearing(place, enemy, angle))
+        elif self._searching > 0:
+            keys |= {"speed", "turn_left"}
         else:
-            keys = self._roam(state, place, angle)
+            keys |= {"speed"} | self._steer(_bearing(place, goal, angle), TURN_RATE * 4)
+            # Held down it works once, and pressed again too soon it closes the door.
+            if self._stalled in range(KNOCK_AFTER, KNOCK_AFTER + self._repeat):
+                keys.add("use")
         return [float(name in keys) for name in self._names]
 
-    def _enemy(self, state: Any, place: Point) -> float | None:
-        """Degrees to the left at which the nearest living enemy is seen."""
-        half = state.screen_buffer.shape[1] / 2
-        seen = [
-            (away, degrees(atan(1 - (label.x + label.width / 2) / half)))
+    def _shoot(self, bearing: float) -> set[str]:
+        keys = self._steer(bearing, TURN_RATE * self._repeat / 2)
+        if abs(bearing) < TURN_RATE + self._repeat:
+            keys.add("attack")
+        elif abs(bearing) > 4 * TURN_RATE * self._repeat:
+            keys.add("speed")  # It doubles the rate of turning too.
+        return keys
+
+    def _goal(self, place: Point, height: float) -> Point:
+        """The point to walk towards now."""
+        terrain, route = self._terrain, self._route
+        away = [dist(place, terrain.centre(square)) for square in route[: 4 * LOOK_AHEAD]]
+        passed = away.index(min(away)) if away else 0
+        del route[:passed]
+        self._stalled = 0 if passed else self._stalled + self._repeat
+        if route and self._stalled > DOOR_PATIENCE:
+            self._avoid |= terrain.obstacle(route[1 : 2 * LOOK_AHEAD] or route)
+            route.clear()
+        if len(route) < 2 or min(away) > BLOCK / 2 or not self._is_new(route[-1]):
+            self._route = route = terrain.route(
+                place,
+                height,
+                # Not the next block's edge: a route that short would be walked, not run.
+                lambda square: self._is_new(square) and dist(place, terrain.centre(square)) > BLOCK,
+                self._avoid,
+            )
+            self._stalled = 0
+        if not route:
+            # All is seen, or seemed shut. The second time round, things may have changed.
+            self._seen.clear()
+            self._avoid.clear()
+            self._shift = (self._chance.uniform(0, BLOCK), self._chance.uniform(0, BLOCK))
+            return place[0] + self._chance.gauss(0, BLOCK), place[1] + self._chance.gauss(0, BLOCK)
+        return terrain.centre(route[min(LOOK_AHEAD, len(route) - 1)])
+
+    def _is_new(self, square: int) -> bool:
+        return self._block(self._terrain.centre(square)) not in self._seen
+
+    def _block(self, place: Point) -> tuple[int, int]:
+        # The seed shifts the blocks, so that each episode takes another way.
+        return int((place[0] + self._shift[0]) // BLOCK), int((place[1] + self._shift[1]) // BLOCK)
+
+    def _enemy(self, state: Any, place: Point) -> Point | None:
+        """Where the nearest living enemy in view stands."""
+        places = [
+            (label.object_position_x, label.object_position_y)
             for label in state.labels
             if label.object_category in ("Monster", "Player")
             and label.height > label.width / 2  # Corpses lie flat.
-            and 0
-            < (away := dist(place, (label.object_position_x, label.object_position_y)))
-            < RANGE
         ]
-        return min(seen)[1] if seen else None
+        near = [other for other in places if 0 < dist(place, other) < RANGE]
+        return min(near, key=lambda other: dist(place, other), default=None)
 
-    def _fight(self, bearing: float) -> set[str]:
-        keys = self._steer(bearing, TURN_RATE * self._repeat / 2)
-        if abs(bearing) < 2 * TURN_RATE + self._repeat:
-            keys.add("attack")
-        return keys
+    def _walk(self, bearing: float) -> set[str]:
+        """The nearest of the eight directions that the keys give."""
+        forward, left = cos(radians(bearing)), sin(radians(bearing))
+        shares = {"forward": forward, "backward": -forward, "left": left, "right": -left}
+        return {f"move_{way}" for way, share in shares.items() if share > sin(radians(22.5))}
 
-    def _roam(self, state: Any, place: Point, angle: float) -> set[str]:
-        since, anchor = self._anchor
-        if dist(place, anchor) > CELL / 4:
-            self._anchor = (self._tick, place)
-        elif self._tick - since > STUCK_AFTER and self._tick >= self._choose_at:
-            # What stops us may be invisible, like a ledge, so what lies beyond it loses its appeal.
-            for reach in range(CELL, SIGHT, CELL):
-                self._visits[_cell(_ahead(place, angle, reach))] += STUCK_AFTER
-            turn = self._chance.choice((-1, 1)) * self._chance.uniform(50, 150)
-            self._heading = angle + turn
-            self._choose_at = self._tick + round(abs(turn) / (2 * TURN_RATE)) + CHOOSE_EVERY
-            self._anchor = (self._choose_at, place)
-        if self._tick >= self._choose_at:
-            self._heading = self._best_heading(state.depth_buffer, place, angle)
-            self._choose_at = self._tick + CHOOSE_EVERY
-        error = (self._heading - angle + 180) % 360 - 180
-        keys = self._steer(error, TURN_RATE * self._repeat) | {"speed"}
-        if abs(error) < 50:
-            keys.add("move_forward")
-        # Held down it works once, and pressed again too soon it closes the door.
-        if self._tick - self._anchor[0] in range(4, 4 + self._repeat):
-            keys.add("use")
-        return keys
-
-    def _best_heading(self, depth: Any, place: Point, angle: float) -> float:
-        row = depth[int(len(depth) * EYE_LINE)]
-
-        def appeal(ray: float) -> tuple[float, float]:
-            heading = angle + degrees(atan(ray))
-            free = min(int(row[int((1 - ray) / 2 * len(row))]) * DEPTH_UNIT, SIGHT)
-            cells = (_cell(_ahead(place, heading, r)) for r in range(ARMS_LENGTH, int(free), CELL))
-            novelty = sum(1 / (1 + self._visits[cell]) + 0.02 for cell in cells)
-            # Straight on wins a tie, which also walks us up to a closed door.
-            return novelty * self._chance.uniform(0.8, 1.2) - 0.01 * abs(ray), heading
-
-        return max(map(appeal, RAYS))[1]
-
-    def _steer(self, error: float, tolerance: float) -> set[str]:
-        if abs(error) <= tolerance:
+    def _steer(self, bearing: float, tolerance: float) -> set[str]:
+        if abs(bearing) <= tolerance:
             return set()
-        return {f"{self._turn}_{'left' if error > 0 else 'right'}"}
+        return {f"{self._turn}_{'left' if bearing > 0 else 'right'}"}
 
 
-def _cell(place: Point) -> tuple[int, int]:
-    return int(place[0] // CELL), int(place[1] // CELL)
-
-
-def _ahead(place: Point, heading: float, reach: float) -> Point:
-    return place[0] + reach * cos(radians(heading)), place[1] + reach * sin(radians(heading))
+def _bearing(place: Point, target: Point, angle: float) -> float:
+    """Degrees to the left of the view's direction."""
+    return (degrees(atan2(target[1] - place[1], target[0] - place[0])) - angle + 180) % 360 - 180

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from playshard.capture.bots.doom.engines import VARIABLES, Action
+from playshard.capture.bots.doom.engines import VARIABLES, Action, values_of
 from playshard.capture.bots.holding import held
 from playshard.capture.bots.usercode import FIX_IT, blaming
 from playshard.errors import PlayshardError
@@ -58,7 +58,7 @@ class UserPolicy:
         self._step = 0
 
     def __call__(self, state: Any) -> Action:
-        values = dict(zip(VARIABLES, state.game_variables.tolist(), strict=True))
+        values = dict(zip(VARIABLES, values_of(state), strict=True))
         seen = Observation(state.screen_buffer, values, self._names, self._player, self._step)
         self._step += 1
         with blaming(self._subject):

@@ -20,6 +20,7 @@ from playshard.capture.bots.doom.scenarios import (
     resolution,
     shipped_scenarios,
 )
+from playshard.capture.bots.doom.terrain import survey
 from playshard.capture.bots.episodes import Episode
 from playshard.capture.bots.tape import ORIGIN, Layout, taping
 from playshard.errors import PlayshardError, UsageError
@@ -100,15 +101,15 @@ class Doom:
         state = (*VARIABLES, "reward")
         layout = Layout("vizdoom", title, self.fps, scenario.channels, state, self.players)
         usercode.seed_globals(episode.seed)
-        policies = [self._policy(player, episode.seed) for player in range(self.players)]
+        policies = [self._policy(player, setup) for player in range(self.players)]
         name = f"{scenario.name}_{level}_{episode.index:06}"
         with taping(episode.root, name, episode.id(), layout) as tape:
-            with engines.running(setup, senses=self.policy == "explorer") as game:
+            with engines.running(setup, labels=self.policy == "explorer") as game:
                 while len(tape) != episode.frames and (states := game.states()):
                     tape.show([state.screen_buffer for state in states])
                     chosen = [policy(s) for policy, s in zip(policies, states, strict=True)]
                     for seen, action, reward in zip(states, *game.step(chosen), strict=True):
-                        tape.note([*action, *seen.game_variables.tolist(), reward])
+                        tape.note([*action, *engines.values_of(seen), reward])
             if not len(tape):
                 cause = "the episode was over before its first frame"
                 raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
@@ -117,12 +118,12 @@ class Doom:
     def _map(self, index: int) -> str:
         return self.maps[index % len(self.maps)]
 
-    def _policy(self, player: int, seed: int) -> Policy:
-        channels, chance = self.scenario.channels, random.Random(f"{seed} {player}")
+    def _policy(self, player: int, setup: Setup) -> Policy:
+        channels, chance = self.scenario.channels, random.Random(f"{setup.seed} {player}")
         if self.policy == "random":
             return random_policy(channels, self.fps, chance)
         if self.policy == "explorer":
-            return Explorer(channels, self.repeat, chance)
+            return Explorer(survey(setup.config, setup.map), channels, self.repeat, chance)
         function = usercode.load_policy(self.policy, POLICIES)
         return UserPolicy(self.policy, function, channels, player)
 
