@@ -1,6 +1,7 @@
 """Decoding a stream as far as it can be read, and noticing where it cannot."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -34,7 +35,7 @@ def decode(container: InputContainer, report: Callable[[str], None]) -> Iterator
 
 def _packets(
     container: InputContainer, report: Callable[[str], None]
-) -> Iterator["av.Packet[av.VideoStream] | None"]:
+) -> Iterator["av.Packet[Any] | None"]:
     """The video's packets, then None."""
     stream = container.streams.video[0]
     # Matroska states one duration for the whole file, which the sound may be alone in reaching.
@@ -60,7 +61,7 @@ def _promises_more(container: InputContainer, ends: dict[int, int]) -> bool:
     stream = container.streams.video[0]
     if count := len(stream.index_entries):
         last = stream.index_entries[count - 1]
-        if last.pos + last.size > container.size:
+        if container.size and last.pos + last.size > container.size:
             return True
     if container.format.name == "avi":
         promised = float(stream.frames * (stream.time_base or 0))

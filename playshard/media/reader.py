@@ -41,7 +41,9 @@ class Video:
             if first is None or stream.time_base is None:
                 raise PlayshardError(self.name, "holds no frame with a timestamp", REMEDY)
             self._origin, self._tick = origin, stream.time_base
-            self._display = Display(first)
+            # The first frame's time on the file's own clock, by which other tools name frames.
+            self.start: Nanos = round(origin * self._tick * SECOND)
+            self._display = Display(first, stream.sample_aspect_ratio)
             self.size = self._display.size
             # By the header, which may be wrong or missing: good for progress and sampling only.
             self.stated_duration: Nanos | None = (

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from playshard.errors import PlayshardError
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.recording import View
@@ -14,6 +15,10 @@ STILL_STEPS = 8
 # times in thousands of frames, and holding its picture would pair actions with a frozen world.
 STILL_COUNT = 3
 STILL_SHARE = 0.04
+
+# Past these the timestamps are wrong, and a build would make steps without end.
+MAX_FPS = 1000
+MAX_HOURS = 100
 
 
 def scan_times(video: Video) -> Times:
@@ -29,15 +34,26 @@ def scan_times(video: Video) -> Times:
 
 def describe_view(video: Video, times: Times, file_name: str) -> View:
     """The view whose frames are at `times`, stored in a recording as `file_name`."""
+    check_span(video.name, times)
     held = is_held(times)
+    fps = DEFAULT_FPS if held else measure_fps(times)
+    if not 0 < fps <= MAX_FPS:
+        cause = f"its timestamps give {fps:,g} frames a second, and the limit is {MAX_FPS:,}"
+        raise PlayshardError(video.name, cause, "Export it again at its true rate.")
     return View(
         video=file_name,
         width=video.size.width,
         height=video.size.height,
         frames=len(times),
-        fps=DEFAULT_FPS if held else measure_fps(times),
+        fps=fps,
         held=held,
     )
+
+
+def check_span(subject: object, times: Times) -> None:
+    if len(times) and np.ptp(times) > MAX_HOURS * 3600 * SECOND:
+        cause = f"its frames span more than {MAX_HOURS} hours"
+        raise PlayshardError(subject, cause, "Split it, or repair its timestamps.")
 
 
 def is_held(times: Times) -> bool:

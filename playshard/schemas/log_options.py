@@ -13,6 +13,9 @@ from playshard.schemas.time import MILLISECOND, SECOND
 
 TIME_UNITS = {"s": SECOND, "ms": MILLISECOND, "us": 1000, "ns": 1}
 
+# Enough for Unix time, and little enough for sums of nanoseconds to fit 64 bits.
+MAX_OFFSET = 4_000_000_000
+
 
 @dataclass(frozen=True)
 class LogOptions:
@@ -31,8 +34,9 @@ class LogOptions:
 
     def __post_init__(self) -> None:
         self.kinds()
-        if self.offset is not None and not isfinite(self.offset):
-            raise UsageError("--offset", "not a number", "Give seconds, as in -1.5.")
+        if self.offset is not None and not abs(self.offset) < MAX_OFFSET:
+            cause = f"{self.offset:g} is not within {MAX_OFFSET:,} seconds of zero"
+            raise UsageError("--offset", cause, "Give seconds, whatever the log's unit.")
 
     def kinds(self) -> dict[str, Kind | None]:
         """The named channels in order, each with its kind where that was given."""

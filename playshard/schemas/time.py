@@ -21,6 +21,8 @@ DEFAULT_FPS = 30.0
 
 # A measured rate this close to a standard one is that one: 1 ms of rounding in 1/3 s.
 RATE_SNAP = 0.003
+# This close, the timestamps were not rounded at all.
+EXACT_RATE = 1e-6
 
 
 def nanos(seconds: float | Fraction) -> Nanos:
@@ -49,6 +51,7 @@ def measure_fps(times: Times) -> float:
     standard = [whole, whole / 1.001] if whole in (24, 30, 48, 60, 120, 240) else [whole]
     nearest = min(standard, key=lambda rate: abs(rate - fps))
     # In short footage, rounded timestamps hide the 0.1% between 30 and 29.97.
-    if abs(fps - whole) * steps[unbroken].sum() < 0.7 * MILLISECOND * whole:
+    exact = abs(nearest - fps) < EXACT_RATE * fps
+    if not exact and abs(fps - whole) * steps[unbroken].sum() < 0.7 * MILLISECOND * whole:
         nearest = whole
     return round(float(nearest if abs(nearest - fps) < RATE_SNAP * fps else fps), 3)

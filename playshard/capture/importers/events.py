@@ -1,0 +1,116 @@
+"""A recorder's stream of input events, gathered into one series per channel."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import isfinite
+from pathlib import Path
+
+import numpy as np
+
+from playshard.errors import PlayshardError
+from playshard.schemas.action_log import ActionLog
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
+from playshard.schemas.log_options import LogOptions
+from playshard.schemas.tables import NO_ROWS, Series
+from playshard.schemas.time import Nanos
+
+# What reading an event raises when its fields are missing or of the wrong type.
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
+# A bound on memory: 16 bytes each, and 14 hours of a mouse that reports 1,000 times a second.
+MAX_EVENTS = 100_000_000
+
+
+class Track:
+    """One control's events, which may be added in any order."""
+
+    def __init__(self) -> None:
+        self._times, self._values = array("q"), array("d")
+
+    def __len__(self) -> int:
+        return len(self._times)
+
+    def add(self, time: Nanos, value: float) -> None:
+        if not isfinite(value):
+            raise ValueError(value)
+        self._times.append(time)
+        self._values.append(value)
+
+    def add_unknown(self, time: Nanos) -> None:
+        self._times.append(time)
+        self._values.append(np.nan)
+
+    def series(self) -> Series:
+        order = np.argsort(self._times, kind="stable")
+        return Series.of(np.array(self._times)[order], np.array(self._values)[order])
+
+
+class Events:
+    """Tracks by channel name. A key that was not asked for is never stored."""
+
+    def __init__(self, path: Path, options: LogOptions) -> None:
+        self._path, self._asked = path, list(options.kinds())
+        named = [key for key in VIRTUAL_KEYS if key_channel(key).name in self._asked]
+        self._keys = named if self._asked else list(options.keys)
+        self._codes = {code: Track() for key in self._keys for code in VIRTUAL_KEYS[key]}
+        self._count = 0
+        self.tracks: defaultdict[str, Track] = defaultdict(Track)
+
+    def count(self) -> None:
+        """Call once for each event read."""
+        self._count += 1
+        if self._count > MAX_EVENTS:
+            cause = f"it holds more than {MAX_EVENTS:,} events"
+            raise PlayshardError(self._path, cause, "Record shorter sessions.")
+
+    def key(self, time: Nanos, code: int, down: bool) -> None:
+        """`code` is a Windows virtual-key code."""
+        if code in self._codes:
+            self._codes[code].add(time, down)
+
+    def action_log(
+        self, devices: Sequence[Channel], zero: Nanos, known: range, notes: Iterable[str]
+    ) -> ActionLog:
+        """The log on a clock that starts at `zero`.
+
+        Within `known` a control with no event is at rest; outside it, all are unknown.
+        """
+        series = {name: track.series() for name, track in self.tracks.items()}
+        series |= {key_channel(key).name: self._key_series(key) for key in self._keys}
+        channels = {channel.name: channel for channel in (*map(key_channel, self._keys), *devices)}
+        if missing := [name for name in self._asked if name not in channels]:
+            remedy = f"It has key_a, key_space and so on, and {', '.join(c.name for c in devices)}."
+            raise PlayshardError(self._path, f"it has no channel {missing[0]}", remedy)
+        chosen = tuple(channels[name] for name in self._asked or channels)
+        log = {c.name: _within(series.get(c.name, NO_ROWS), c.kind, zero, known) for c in chosen}
+        return ActionLog(chosen, (), log, notes=tuple(f"{self._path}: {note}." for note in notes))
+
+    def _key_series(self, key: str) -> Series:
+        """Down while the left or the right key of that name is. Repeats add no rows."""
+        parts = [self._codes[code].series() for code in VIRTUAL_KEYS[key]]
+        events = [
+            (time, side, down)
+            for side, part in enumerate(parts)
+            for time, down in zip(part.time, part.value, strict=True)
+        ]
+        track, held = Track(), set[int]()
+        for time, side, down in sorted(events, key=lambda event: event[0]):
+            # A state lists a modifier under its general code too, which then gets no release.
+            before, held = held, held | {side} if down else held - {side, 0}
+            if bool(held) != bool(before):
+                track.add(time, bool(held))
+        return track.series()
+
+
+def _within(series: Series, kind: Kind, zero: Nanos, known: range) -> Series:
+    if not known:
+        return NO_ROWS
+    # Movement before the first frame belongs to no step, but a button pressed then is still down.
+    begin = max(known.start, zero) if kind is Kind.DELTA else known.start
+    first, last = np.searchsorted(series.time, [begin, known.stop])
+    initial = series.value[first - 1] if first and kind is not Kind.DELTA else 0
+    times = np.concatenate([[known.start], series.time[first:last], [known.stop]])
+    values = np.concatenate([[initial], series.value[first:last], [np.nan]])
+    return Series.of(times - zero, values.clip(*kind.limits))

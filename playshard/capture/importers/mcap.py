@@ -1,0 +1,98 @@
+"""The messages of an MCAP file, as far as it can be read.
+
+The format's own library gives up a whole chunk when its end is missing, and a chunk is a minute or
+more of play.
+"""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import lz4.frame
+import zstandard
+
+from playshard.errors import PlayshardError
+from playshard.schemas.time import Nanos
+
+MAGIC = b"\x89MCAP0\r\n"
+FOOTER, CHANNEL, MESSAGE, CHUNK, DATA_END = 0x02, 0x04, 0x05, 0x06, 0x0F
+
+RECORD_HEAD = struct.Struct("<BQ")  # kind, length
+CHANNEL_HEAD = struct.Struct("<H2xI")  # id, length of the topic
+MESSAGE_HEAD = struct.Struct("<H4xq8x")  # channel, time
+CHUNK_HEAD = struct.Struct("<16xQII")  # unpacked size, its CRC, length of the compression's name
+
+# Writers make chunks of about a megabyte.
+MAX_RECORD_BYTES = 256 << 20
+
+
+class Message(NamedTuple):
+    topic: str
+    time: Nanos
+    data: bytes
+
+
+class Mcap:
+    """Iterate for the messages. Afterwards `whole` says whether they were all."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.whole = path, False
+
+    def __iter__(self) -> Iterator[Message]:
+        topics: dict[int, str] = {}
+        with self._path.open("rb") as file:
+            if not MAGIC.startswith(file.read(len(MAGIC))):
+                raise PlayshardError(self._path, "not an MCAP file", "Copy it again.")
+            try:
+                for kind, body in _unchunked(file):
+                    if kind == CHANNEL:
+                        channel, length = CHANNEL_HEAD.unpack_from(body)
+                        topics[channel] = body[CHANNEL_HEAD.size :][:length].decode()
+                    elif kind == MESSAGE:
+                        channel, time = MESSAGE_HEAD.unpack_from(body)
+                        yield Message(topics.get(channel, ""), time, body[MESSAGE_HEAD.size :])
+                    elif kind in (DATA_END, FOOTER):
+                        self.whole = True
+                        return
+            # lz4 reports damage as a RuntimeError.
+            except (ValueError, struct.error, zstandard.ZstdError, RuntimeError):
+                return
+
+
+def _unchunked(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    for kind, body in _records(file):
+        if kind == CHUNK:
+            yield from _records(io.BytesIO(_unpack(body)))
+        else:
+            yield kind, body
+
+
+def _records(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Whole records, and what there is of a last chunk."""
+    while head := file.read(RECORD_HEAD.size):
+        kind, length = RECORD_HEAD.unpack(head)
+        if not kind or length > MAX_RECORD_BYTES:
+            raise ValueError("not a record")
+        body = file.read(length)
+        if len(body) == length or kind == CHUNK:
+            yield kind, body
+
+
+def _unpack(chunk: bytes) -> bytes:
+    size, checksum, length = CHUNK_HEAD.unpack_from(chunk)
+    if size > MAX_RECORD_BYTES:
+        raise ValueError("not a chunk")
+    start = CHUNK_HEAD.size + length
+    compression = chunk[CHUNK_HEAD.size : start]
+    (packed_size,) = struct.unpack_from("<Q", chunk, start)
+    packed = data = chunk[start + 8 :][:packed_size]
+    if compression == b"zstd":
+        data = zstandard.ZstdDecompressor().stream_reader(packed).read(size)
+    elif compression == b"lz4":
+        data = lz4.frame.LZ4FrameDecompressor().decompress(packed, size)
+    if len(packed) == packed_size and checksum and zlib.crc32(data) != checksum:
+        raise ValueError("a damaged chunk")
+    return data

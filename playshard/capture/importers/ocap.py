@@ -1,0 +1,120 @@
+"""ocap (Open World Agents): `X.mcap` with the inputs, beside `X.mkv`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from playshard.capture.importers.events import MALFORMED, Events
+from playshard.capture.importers.mcap import Mcap
+from playshard.capture.importers.source import Footage, Imported
+from playshard.errors import PlayshardError
+from playshard.media.scan import check_span
+from playshard.schemas.action_log import ActionLog
+from playshard.schemas.channels import MOUSE
+from playshard.schemas.log_options import LogOptions
+from playshard.schemas.tables import Frames
+from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, Nanos, Times, nanos
+
+# The topic `window` holds titles, and is not even parsed.
+TOPICS = ("screen", "keyboard", "keyboard/state", "mouse", "mouse/state", "mouse/raw")
+MOTION = ("mouse_dx", "mouse_dy")
+# Windows sets this flag for tablets and remote desktops, which report a position and no motion.
+ABSOLUTE_MOTION = 1
+
+# A message names the frame this close to it, even after a remux to whole milliseconds.
+SAME_FRAME: Nanos = MILLISECOND
+
+
+class _Session:
+    """What the messages say. Times are Unix nanoseconds."""
+
+    def __init__(self, events: Events) -> None:
+        self.events = events
+        self.captured: dict[Nanos, Nanos] = {}  # by the frame's time in the video file
+        self.topics: set[str] = set()
+
+    def take(self, topic: str, time: Nanos, fields: dict[str, Any]) -> None:
+        tracks = self.events.tracks
+        if topic == "screen":
+            pts = fields["media_ref"]["pts_ns"] if "media_ref" in fields else fields["pts"]
+            self.captured[int(np.int64(pts))] = int(np.int64(fields.get("utc_ns") or time))
+        elif topic == "keyboard":
+            self.events.key(time, fields["vk"], fields["event_type"] == "press")
+        elif topic == "mouse" and fields["event_type"] == "click":
+            tracks[f"mouse_{fields['button']}"].add(time, fields["pressed"])
+        elif topic == "mouse" and fields["event_type"] == "scroll":
+            tracks["mouse_wheel"].add(time, fields.get("dy") or 0)
+        elif topic == "mouse/raw":
+            for name, axis in zip(MOTION, "xy", strict=True):
+                if fields.get("us_flags", 0) & ABSOLUTE_MOTION:
+                    tracks[name].add_unknown(time)
+                else:
+                    field = f"last_{axis}" if "last_x" in fields else f"d{axis}"
+                    tracks[name].add(time, fields[field])
+        # The first state says what was held at the start. Later ones race with the events.
+        elif topic == "keyboard/state" and topic not in self.topics:
+            for code in fields["buttons"]:
+                self.events.key(time, code, True)
+        elif topic == "mouse/state" and topic not in self.topics:
+            for button in fields["buttons"]:
+                tracks[f"mouse_{button}"].add(time, 1)
+        self.topics.add(topic)
+
+
+def read(path: Path, footage: Footage, options: LogOptions) -> Imported:
+    session, messages = _Session(Events(path, options)), Mcap(path)
+    first, last = np.iinfo(np.int64).max, 0
+    for topic, time, data in messages:
+        session.events.count()
+        first, last = min(first, time), max(last, time)
+        if topic in TOPICS:
+            try:
+                session.take(topic, time, json.loads(data))
+            except MALFORMED:
+                cause = f"a message on the topic {topic} is not as ocap 0.3 to 0.5 writes it"
+                raise PlayshardError(path, cause, "Check that ocap made this file.") from None
+
+    view = footage.view.replace(held=True)
+    if not session.captured and not messages.whole:
+        note = f"{path}: it is cut off before its first frame, so the video has no actions."
+        return Imported(view, Frames.unbroken(footage.times), ActionLog((), (), {}, notes=(note,)))
+    shown = _capture_times(path, session.captured, footage)
+    check_span(path, shown)
+    # Pointer positions are no substitute for motion: a game that locks the pointer has none.
+    moves = "mouse/raw" in session.topics
+    mouse = [channel for channel in MOUSE if moves or channel.name not in MOTION]
+    notes = ["it has no raw mouse motion, so there is no mouse_dx or mouse_dy"] * (not moves)
+    notes += ["it is cut off or damaged, so the actions after that are unknown"] * (
+        not messages.whole
+    )
+    # The last message of a whole file is often a press, which needs a step to be part of.
+    known = range(first, last + LONGEST_BRIDGE * messages.whole)
+    zero = int(shown[0]) - nanos(options.offset or 0)
+    frames = Frames(shown - shown[0], footage.times, np.zeros(len(shown), bool))
+    return Imported(view, frames, session.events.action_log(mouse, zero, known, notes))
+
+
+def _capture_times(path: Path, captured: dict[Nanos, Nanos], footage: Footage) -> Times:
+    """When each frame was on screen.
+
+    The video's own timestamps will not do: ocap stamps a picture with the time at which it began to
+    wait for it, which is when the picture before came. A letter would show before its key press.
+    """
+    stamps = footage.times + footage.start
+    named, times = (np.array(list(part), np.int64) for part in (captured, captured.values()))
+    frame = np.searchsorted(stamps, named - SAME_FRAME).clip(0, len(stamps) - 1)
+    found = np.abs(stamps[frame] - named) <= SAME_FRAME
+    if found.sum() <= min(len(named), len(stamps)) / 2:
+        cause = "its screen messages do not name the frames of the video beside it"
+        raise PlayshardError(path, cause, "Put the video that ocap wrote with it there, unedited.")
+    frame, times = frame[found], times[found]
+
+    following = np.append(stamps[1:], stamps[-1])
+    lags = np.sort(times - following[frame])
+    shown = following + lags[len(lags) // 2]
+    shown[frame] = times
+    # Frames that were handed over together still need times of their own.
+    spacing = np.arange(len(shown)) * MILLISECOND
+    return np.asarray(np.maximum.accumulate(shown - spacing) + spacing)

@@ -1,0 +1,135 @@
+"""OWL Control: a folder with `recording.mp4`, `inputs.csv` and `metadata.json`."""
+
+import json
+from collections import defaultdict
+from decimal import Decimal
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from playshard.capture.importers.events import MALFORMED, Events, Track
+from playshard.capture.importers.owl_pad import Pad
+from playshard.capture.importers.source import Footage, Imported
+from playshard.errors import PlayshardError
+from playshard.schemas.channels import GAMEPAD, MOUSE
+from playshard.schemas.log_options import LogOptions
+from playshard.schemas.recording import Tags
+from playshard.schemas.stored import MAX_SETTINGS_BYTES
+from playshard.schemas.tables import Frames
+from playshard.schemas.time import SECOND, Nanos, nanos
+
+VIDEO, INPUTS, METADATA = "recording.mp4", "inputs.csv", "metadata.json"
+HEADER = ["timestamp", "event_type", "event_args"]
+MARKERS = ("START", "END", "VIDEO_START", "HOOK_START")
+
+# Windows' virtual-key codes, and its unit of wheel movement.
+MOUSE_BUTTONS = {1: "mouse_left", 2: "mouse_right", 4: "mouse_middle"}
+WHEEL_NOTCH = 120
+
+# The longest event, START with several pads, is a few kilobytes.
+MAX_LINE = 1 << 20
+# Unix seconds up to the year 2100. Anything later is in another unit.
+LATEST_SECONDS = 4_102_444_800
+
+
+class _Session:
+    """What the events say. Times are Unix nanoseconds."""
+
+    def __init__(self, events: Events) -> None:
+        self.events = events
+        self.markers: dict[str, Nanos] = {}
+        self.pads: defaultdict[str, Pad] = defaultdict(Pad)
+        self.first, self.last = LATEST_SECONDS * SECOND, 0
+
+    def take(self, time: Nanos, kind: str, arguments: Any) -> None:
+        tracks = self.events.tracks
+        if kind in MARKERS:
+            self.markers.setdefault(kind, time)
+            if kind == "START" and isinstance(arguments, dict):
+                self._held(time, arguments.get("inputs", {}))
+        elif kind == "KEYBOARD":
+            self.events.key(time, arguments[0], arguments[1])
+        elif kind == "MOUSE_BUTTON" and arguments[0] in MOUSE_BUTTONS:
+            tracks[MOUSE_BUTTONS[arguments[0]]].add(time, arguments[1])
+        elif kind == "MOUSE_MOVE":
+            dx, dy = arguments
+            tracks["mouse_dx"].add(time, dx)
+            tracks["mouse_dy"].add(time, dy)
+        elif kind == "SCROLL":
+            tracks["mouse_wheel"].add(time, arguments[0] / WHEEL_NOTCH)
+        elif kind.startswith("GAMEPAD_"):
+            index, value, *pad = arguments
+            self.pads[str(*pad)].take(time, kind, index, value)
+        self.first, self.last = min(self.first, time), max(self.last, time)
+
+    def _held(self, time: Nanos, inputs: dict[str, Any]) -> None:
+        for code in inputs.get("keyboard", ()):
+            self.take(time, "KEYBOARD", [code, True])
+        for code in inputs.get("mouse", ()):
+            self.take(time, "MOUSE_BUTTON", [code, True])
+        # Older versions knew one pad, and gave it no id.
+        only = {part: inputs.get(f"gamepad_{part}", {}) for part in ("digital", "analog")}
+        for name, state in {"": only, **inputs.get("gamepads", {})}.items():
+            self.pads[name].hold(time, state)
+
+    def busiest_pad(self) -> dict[str, Track]:
+        """Windows can report one pad twice, and an idle one drifts: merging would add noise."""
+        return max(self.pads.values(), key=len, default=Pad()).tracks()
+
+
+def read(path: Path, footage: Footage, options: LogOptions) -> Imported:
+    session = _Session(Events(path, options))
+    _read_events(path, session)
+    markers, notes = session.markers, []
+    start = markers.get("VIDEO_START", markers.get("START"))
+    if start is None and options.offset is None:
+        cause = "it has neither VIDEO_START nor START, so the video's zero is unknown"
+        raise PlayshardError(path, cause, "Give minus the first frame's Unix time as --offset.")
+    zero = (start or 0) - nanos(options.offset or 0)
+    # Until the hook the picture is black, so what was done is no answer to it.
+    begin = max(markers.get("START", session.first), markers.get("HOOK_START", 0))
+    known = range(begin, markers.get("END", session.last + 1))
+    if known.stop <= zero or known.start > zero + footage.times[-1]:
+        raise PlayshardError(path, "no event falls within the video", "Check --offset.")
+    if "END" not in markers:
+        notes.append("it has no END, so the actions after its last event are unknown")
+    if sum(map(bool, session.pads.values())) > 1:
+        notes.append("it holds several gamepads, and the one with the most events is kept")
+    session.events.tracks.update(session.busiest_pad())
+    actions = session.events.action_log(MOUSE + GAMEPAD, zero, known, notes)
+    return Imported(footage.view, Frames.unbroken(footage.times), actions, _game(path.parent))
+
+
+def _read_events(path: Path, session: _Session) -> None:
+    """The JSON's inner quotes are not escaped, so no CSV reader can take these lines."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+            cells = [cell.strip().strip('"') for cell in line.split(",", 2)]
+            if not any(cells) or (number == 1 and [cell.lower() for cell in cells] == HEADER):
+                continue
+            session.events.count()
+            try:
+                session.take(*_event(*cells))
+            except MALFORMED:
+                if not line.endswith("\n") and not file.read(1):
+                    return  # The recorder was stopped in mid-line.
+                cause = "not a time in Unix seconds, an event type and its JSON arguments"
+                remedy = "Give the file as OWL Control wrote it, or remove the line."
+                raise PlayshardError(f"{path}, line {number}", cause, remedy) from None
+
+
+def _event(stamp: str, kind: str, arguments: str) -> tuple[Nanos, str, Any]:
+    seconds = Decimal(stamp)
+    if not 0 <= seconds < LATEST_SECONDS:
+        raise ValueError(stamp)
+    # A spreadsheet that saves the file again doubles the inner quotes.
+    return int(seconds * SECOND), kind.upper(), json.loads(arguments.replace('""', '"') or "[]")
+
+
+def _game(folder: Path) -> str | None:
+    """The name of the game's program. The rest of the metadata identifies the player's machine."""
+    try:
+        with (folder / METADATA).open("rb") as file:
+            program = json.loads(file.read(MAX_SETTINGS_BYTES))["game_exe"]
+        return Tags(game=PureWindowsPath(program).stem).game
+    except (OSError, *MALFORMED):
+        return None

@@ -1,0 +1,13 @@
+"""A video with a CSV, Parquet or JSON Lines log."""
+
+from pathlib import Path
+
+from playshard.capture.importers.source import Footage, Imported
+from playshard.schemas.action_log import read_action_log
+from playshard.schemas.log_options import LogOptions
+from playshard.schemas.tables import Frames
+
+
+def read(path: Path, footage: Footage, options: LogOptions) -> Imported:
+    actions = read_action_log(path, footage.times, options)
+    return Imported(footage.view, Frames.unbroken(footage.times), actions)
