@@ -2,7 +2,10 @@
 
 import time
 
-from playshard.schemas.time import Nanos
+from playshard.schemas.time import SECOND, Nanos
+
+# An event that claims to be older was stamped by some other clock, such as a remote display's.
+OLDEST_EVENT: Nanos = 5 * SECOND
 
 _ORIGIN = time.perf_counter_ns()
 
@@ -10,3 +13,8 @@ _ORIGIN = time.perf_counter_ns()
 def now() -> Nanos:
     """Never falling, and finer than `time.monotonic` is on Windows. Zero is before any capture."""
     return time.perf_counter_ns() - _ORIGIN
+
+
+def ago(age: Nanos) -> Nanos:
+    """When an event happened that its source's own clock says is this old."""
+    return now() - (age if 0 <= age <= OLDEST_EVENT else 0)

@@ -18,6 +18,7 @@ class InputLog:
         self._deltas: set[str] = set()
         self._players = 1
         self._held: dict[tuple[int, str], float] = {}
+        self._latest: dict[tuple[int, str], Nanos] = {}
         self._waiting: list[Row] = []
         self._passed: list[Row] = []
         self._open = True
@@ -42,6 +43,8 @@ class InputLog:
         with self._lock:
             if (player, name) not in self._held:
                 raise KeyError(f"player {player} has no channel {name}")
+            # Clocks round, and a release must not come to lie before its press.
+            self._latest[player, name] = time = max(time, self._latest.get((player, name), 0))
             self._waiting.append(Row(player, name, time, value))
 
     def judge(self, until: Nanos, allowed: bool) -> None:
@@ -73,6 +76,12 @@ class InputLog:
         with self._lock:
             rows, self._passed = self._passed, []
             return tuple(self._rest), self._players, rows
+
+    def activity(self) -> tuple[Nanos | None, dict[str, float]]:
+        """When the last input came, and what the first player holds."""
+        with self._lock:
+            held = {name: value for (player, name), value in self._held.items() if not player}
+            return max(self._latest.values(), default=None), held
 
     def _restate(self, time: Nanos) -> None:
         self._passed += [

@@ -82,17 +82,22 @@ class Session:
     """Records from `with` until `stop`. Leaving without `stop` discards what has not appeared.
 
     `look` is asked before and after each grab. It gives the box to grab, or None while neither
-    picture nor input may be stored. All times are those of `now`.
+    picture nor input may be stored. `inputs` is a log that devices already write to.
+    All times are those of `now`.
     """
 
     now = staticmethod(now)
 
     def __init__(
-        self, root: Path, setup: Setup, look: Callable[[], Box | None] | None = None
+        self,
+        root: Path,
+        setup: Setup,
+        look: Callable[[], Box | None] | None = None,
+        inputs: InputLog | None = None,
     ) -> None:
         with open_screen(setup.display) as screen:
             box = setup.box or screen.monitors()[0]
-            self.size = grabbed_size(screen, box)
+            self.size = _grabbed_size(screen, box)
         self._setup, self._look = setup, look or (lambda: box)
         self.encoding = live_encoding(self.size, setup.fps)
         width, height = self.size
@@ -108,7 +113,7 @@ class Session:
                 players=(Player(),),
             )
         )
-        self.tally, self.inputs = Tally(), InputLog()
+        self.tally, self.inputs = Tally(), inputs or InputLog()
         self.inputs.declare(setup.channels)
         self.spool = Spool(root, setup.name, self._recording)
         self.ending = threading.Event()  # set by `stop`, and by a failure
@@ -256,7 +261,7 @@ class Session:
         self.spool.append(self._recording, fragment.data, frames, rows)
 
 
-def grabbed_size(screen: Screen, box: Box) -> Size:
+def _grabbed_size(screen: Screen, box: Box) -> Size:
     """In physical pixels."""
     with suppress(ScreenShotError):
         if screen.holds(box):

@@ -1,0 +1,75 @@
+"""Keys and mouse, the same on every system. What was not asked for goes no further than here."""
+
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+from playshard.capture.record.inputlog import InputLog
+from playshard.schemas.channels import MOUSE
+from playshard.schemas.keys import key_channel
+from playshard.schemas.time import Nanos
+
+# Ctrl and Alt with a function key would leave the desktop on Linux.
+MODIFIERS = ("ctrl", "shift")
+PAUSE_KEY, STOP_KEY = "f9", "f10"
+
+# How long a listener waits for an event before it looks whether the recording has ended.
+WAKE_SECONDS = 0.2
+
+
+def hotkey(key: str) -> str:
+    return "+".join(name.title() for name in (*MODIFIERS, key))
+
+
+class Controls:
+    """Takes one system's raw events. `hotkeys` holds what each key does with `MODIFIERS`."""
+
+    def __init__(
+        self,
+        log: InputLog,
+        keys: Sequence[str],
+        mouse: bool,
+        hotkeys: Mapping[str, Callable[[], None]],
+    ) -> None:
+        self._log, self._hotkeys, self.mouse = log, hotkeys, mouse
+        self._channels = {key: key_channel(key) for key in keys}
+        self._down: dict[str, set[Hashable]] = {key: set() for key in (*keys, *MODIFIERS, *hotkeys)}
+        self._positions: dict[tuple[Hashable, str], float] = {}
+        self.listening = threading.Event()
+        log.declare([*self._channels.values(), *(MOUSE if mouse else ())])
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys to report."""
+        return list(self._down)
+
+    @property
+    def logs(self) -> bool:
+        """False if there are only hotkeys to listen for."""
+        return self.mouse or bool(self._channels)
+
+    def key(self, name: str, code: Hashable, down: bool, time: Nanos) -> None:
+        """`code` tells keys of one name apart: Shift is down while either Shift key is."""
+        held = self._down[name]
+        before = bool(held)
+        (held.add if down else held.discard)(code)
+        if bool(held) == before:
+            return
+        if name in self._channels:
+            self._log.add(self._channels[name].name, time, float(down))
+        if down and name in self._hotkeys and all(self._down[key] for key in MODIFIERS):
+            self._hotkeys[name]()
+
+    def button(self, name: str, down: bool, time: Nanos) -> None:
+        """`name` is left, right or middle."""
+        if self.mouse:
+            self._log.add(f"mouse_{name}", time, float(down))
+
+    def move(self, name: str, amount: float, time: Nanos) -> None:
+        """`name` is dx, dy or wheel."""
+        if self.mouse and amount:
+            self._log.add(f"mouse_{name}", time, amount)
+
+    def point(self, device: Hashable, name: str, position: float, time: Nanos) -> None:
+        """As `move`, from a device that reports positions: a tablet, a virtual machine's mouse."""
+        self.move(name, position - self._positions.get((device, name), position), time)
+        self._positions[device, name] = position

@@ -1,0 +1,32 @@
+"""What differs between systems: their windows, and their raw keys and mouse."""
+
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from playshard.capture.record.controls import Controls
+from playshard.capture.record.window import Watcher, Window
+
+
+@dataclass(frozen=True)
+class Desktop:
+    windows: Callable[[], list[Window]]
+    watch: Callable[[Window], Watcher]
+    # Reports what is held, sets `listening`, and reports every change until the event is set.
+    listen: Callable[[Controls, threading.Event], None]
+
+
+def this_desktop() -> Desktop:
+    if sys.platform == "win32":
+        from playshard.capture.record.desktop import win32, win32_input
+
+        return Desktop(win32.windows, win32.Win32Watcher, win32_input.listen)
+    elif sys.platform == "darwin":  # noqa: RET505  (mypy skips other systems only in this form)
+        from playshard.capture.record.desktop import macos, macos_input
+
+        return Desktop(macos.windows, macos.MacWatcher, macos_input.listen)
+    else:
+        from playshard.capture.record.desktop import x11, x11_input
+
+        return Desktop(x11.windows, x11.X11Watcher, x11_input.listen)

@@ -1,0 +1,164 @@
+"""Pads on Linux, as the `inputs` package finds them.
+
+Its own reads block, and tell neither an axis's range nor what is held. The device file tells both.
+"""
+
+import fcntl
+import os
+import select
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import inputs
+
+from playshard.capture.record.clock import ago, now
+from playshard.capture.record.pads.events import (
+    PAD_CHANNELS,
+    Changed,
+    Event,
+    Plugged,
+    Unplugged,
+    upright,
+)
+from playshard.errors import PlayshardError
+from playshard.progress import say
+from playshard.schemas.time import SECOND, Nanos
+
+# How often to look for a pad that was plugged in.
+SCAN: Nanos = SECOND // 2
+
+EV_SYN, EV_KEY, EV_ABS, SYN_DROPPED = 0, 1, 3, 3
+EVIOCGID, EVIOCGKEY, EVIOCGBIT, EVIOCGABS = 0x02, 0x18, 0x20, 0x40
+KEY_BYTES, ABS_BYTES = 96, 8
+ABS_INFO = struct.Struct("3i12x")  # value, minimum, maximum
+
+BTN_SOUTH, ABS_BRAKE = 0x130, 0x0A
+BUTTONS = {
+    **{BTN_SOUTH: "a", 0x131: "b", 0x133: "x", 0x134: "y"},
+    **{0x136: "left_bumper", 0x137: "right_bumper", 0x13A: "back", 0x13B: "start", 0x13C: "guide"},
+    **{0x13D: "left_stick", 0x13E: "right_stick"},
+    **{0x220: "dpad_up", 0x221: "dpad_down", 0x222: "dpad_left", 0x223: "dpad_right"},
+}
+AXES = {0: "left_x", 1: "left_y", 2: "left_trigger", 3: "right_x", 4: "right_y", 5: "right_trigger"}
+# Pads on the generic HID driver name their triggers brake and gas.
+HID_AXES = {2: "right_x", 5: "right_y", ABS_BRAKE: "left_trigger", 0x09: "right_trigger"}
+# For pads whose triggers are only switches.
+TRIGGER_BUTTONS = {0x138: "left_trigger", 0x139: "right_trigger"}
+HATS = {0x10: ("dpad_left", "dpad_right"), 0x11: ("dpad_up", "dpad_down")}
+# Sony's and Nintendo's drivers give the upper button the code that Xbox pads give the left one.
+SWAPS_X_AND_Y = (0x054C, 0x057E)
+
+
+class EvdevPads:
+    def __init__(self) -> None:
+        self._devices: dict[str, _Device] = {}
+        self._refused: set[str] = set()
+        self._scanned = -SCAN
+
+    def poll(self, seconds: float) -> Iterator[Event]:
+        if now() - self._scanned >= SCAN:
+            self._scanned = now()
+            yield from self._scan()
+        ready, _, _ = select.select(self._devices.values(), [], [], seconds)
+        for device in ready:
+            try:
+                yield from device.read()
+            except BlockingIOError:
+                pass
+            except OSError:
+                yield self._unplug(device.path)
+
+    def close(self) -> None:
+        for path in list(self._devices):
+            self._unplug(path)
+
+    def _scan(self) -> Iterator[Event]:
+        try:
+            found = {pad.get_char_device_path(): pad for pad in inputs.DeviceManager().gamepads}
+        except OSError:  # A device left while it was being listed.
+            return
+        for path in self._devices.keys() - found.keys():
+            yield self._unplug(path)
+        for path in sorted(found.keys() - self._devices.keys()):
+            try:
+                with suppress(FileNotFoundError):
+                    device = self._devices[path] = _Device(path)
+                    yield Plugged(path, now(), found[path].name, device.standard, device.state())
+            except PermissionError:
+                if path not in self._refused:
+                    self._refused.add(path)
+                    remedy = "Add your user to the group input, and log in again."
+                    say(f"Warning: {PlayshardError(path, 'this pad may not be read', remedy)}")
+
+    def _unplug(self, path: str) -> Unplugged:
+        self._devices.pop(path).file.close()
+        return Unplugged(path, now())
+
+
+class _Device:
+    def __init__(self, path: str) -> None:
+        self.path, self.file = path, Path(path).open("rb", buffering=0)  # noqa: SIM115
+        os.set_blocking(self.fileno(), False)
+        keys = self._bits(EVIOCGBIT + EV_KEY, KEY_BYTES)
+        axes = self._bits(EVIOCGBIT + EV_ABS, ABS_BYTES)
+        self._ranges = {code: self._axis(code)[1:] for code in axes}
+        self.standard = BTN_SOUTH in keys
+        if self.standard:
+            names = AXES | HID_AXES if ABS_BRAKE in axes else AXES
+            self._axes = {code: names[code] for code in axes if code in names}
+            switches = {c: n for c, n in TRIGGER_BUTTONS.items() if n not in self._axes.values()}
+            self._buttons = BUTTONS | switches
+            if struct.unpack("4H", self._ask(EVIOCGID, 8))[1] in SWAPS_X_AND_Y:
+                self._buttons |= {0x133: "y", 0x134: "x"}
+        else:
+            self._axes = {code: f"axis_{number}" for number, code in enumerate(axes)}
+            self._buttons = {code: f"button_{number}" for number, code in enumerate(keys)}
+
+    def fileno(self) -> int:
+        return self.file.fileno()
+
+    def state(self) -> dict[str, float]:
+        state = dict.fromkeys(PAD_CHANNELS if self.standard else self._buttons.values(), 0.0)
+        for code in self._ranges:
+            state |= self._meaning(EV_ABS, code, self._axis(code)[0])
+        for code in self._bits(EVIOCGKEY, KEY_BYTES):
+            state |= self._meaning(EV_KEY, code, 1)
+        return state
+
+    def read(self) -> Iterator[Changed]:
+        data = os.read(self.fileno(), 256 * inputs.EVENT_SIZE)
+        if not data:
+            raise OSError("the device is gone")
+        for seconds, micros, kind, code, value in inputs.iter_unpack(data):
+            when = ago(time.time_ns() - seconds * SECOND - micros * 1000)
+            overflowed = (kind, code) == (EV_SYN, SYN_DROPPED)
+            values = self.state() if overflowed else self._meaning(kind, code, value)
+            yield from (Changed(self.path, when, *change) for change in values.items())
+
+    def _meaning(self, kind: int, code: int, raw: int) -> dict[str, float]:
+        if kind == EV_KEY and code in self._buttons:
+            return {self._buttons[code]: float(raw != 0)}
+        if kind == EV_ABS and code in self._axes:
+            name, (low, high) = self._axes[code], self._ranges[code]
+            if name.endswith("trigger"):
+                return {name: min(max((raw - low) / max(high - low, 1), 0.0), 1.0)}
+            centre = (low + high + 1) // 2
+            reach = max(high - centre, 1)
+            return {name: upright(name, min(max((raw - centre) / reach, -1.0), 1.0))}
+        if kind == EV_ABS and code in HATS:
+            return dict(zip(HATS[code], (float(raw < 0), float(raw > 0)), strict=True))
+        return {}
+
+    def _axis(self, code: int) -> tuple[int, ...]:
+        return ABS_INFO.unpack(self._ask(EVIOCGABS + code, ABS_INFO.size))
+
+    def _bits(self, request: int, size: int) -> list[int]:
+        bits = int.from_bytes(self._ask(request, size), "little")
+        return [code for code in range(8 * size) if bits >> code & 1]
+
+    def _ask(self, request: int, size: int) -> bytes:
+        """An ioctl of the event interface that reads `size` bytes."""
+        return fcntl.ioctl(self.file, 2 << 30 | size << 16 | ord("E") << 8 | request, bytes(size))

@@ -1,0 +1,60 @@
+"""What a back end says about its devices."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from playshard.schemas.channels import GAMEPAD
+from playshard.schemas.time import Nanos
+
+# Where a back end cannot wait for events, it asks this often: twice the rate of a usual pad.
+POLL_SECONDS = 0.002
+
+PAD_CHANNELS = frozenset(channel.name for channel in GAMEPAD)
+
+
+@dataclass(frozen=True)
+class Plugged:
+    device: Hashable
+    time: Nanos
+    name: str
+    # With the standard layout, `state` has names of `GAMEPAD`; else `axis_N` and `button_N`.
+    standard: bool
+    state: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Changed:
+    device: Hashable
+    time: Nanos
+    control: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Unplugged:
+    device: Hashable
+    time: Nanos
+
+
+Event: TypeAlias = Plugged | Changed | Unplugged
+
+
+class Backend(Protocol):
+    def poll(self, seconds: float) -> Iterator[Event]:
+        """What happened since the last call, waiting at most `seconds` for it.
+
+        The first call reports every device that is already there.
+        """
+
+    def close(self) -> None: ...
+
+
+def stick(raw: int) -> float:
+    """A signed 16-bit position as -1 to 1."""
+    return max(raw / 32767, -1.0)
+
+
+def upright(control: str, value: float) -> float:
+    """SDL and Linux count a stick's y downwards."""
+    return 0.0 - value if control.endswith("_y") else value

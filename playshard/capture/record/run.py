@@ -1,0 +1,191 @@
+"""`playshard record`: a session, with the devices and the person that steer it."""
+
+import secrets
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from playshard.capture.record.clock import now
+from playshard.capture.record.controls import PAUSE_KEY, STOP_KEY, Controls, hotkey
+from playshard.capture.record.desktop import this_desktop
+from playshard.capture.record.inputlog import InputLog
+from playshard.capture.record.pads import BackendName, open_backend
+from playshard.capture.record.pads.seats import Seats
+from playshard.capture.record.screen import Screen, open_screen
+from playshard.capture.record.session import Session, Setup
+from playshard.capture.record.status import Status
+from playshard.capture.record.window import SETTLE, Gate, Pause, find_window
+from playshard.errors import PlayshardError, UsageError
+from playshard.progress import say
+from playshard.schemas.geometry import Box
+from playshard.schemas.recording import Tags
+from playshard.schemas.store import prepare_root
+from playshard.schemas.time import SECOND
+
+# How long the main thread waits for a pad before it looks whether to stop.
+WAIT_SECONDS = 0.05
+
+ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+
+
+@dataclass(frozen=True)
+class Request:
+    target: int | Box | str = 1  # a monitor's number, a region or a window's title
+    fps: float = 30.0
+    seconds: float | None = None
+    keys: tuple[str, ...] = ()
+    mouse: bool = False
+    pad_backend: BackendName = "sdl"
+    tags: Tags = field(default_factory=Tags)
+
+
+def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
+    """Record until told to stop. Yields the recording, and then what ended it early, if anything.
+
+    Call it on the main thread.
+    """
+    with ExitStack() as stack:
+        rig = _Rig(request, stack)
+        prepare_root(root)
+        box = rig.await_picture()
+        name = f"{request.tags.game or 'play'} {time.strftime('%Y%m%d %H%M%S')}"
+        setup = Setup(secrets.token_hex(16), name, "record", request.fps, box, tags=request.tags)
+        session = stack.enter_context(Session(root, setup, rig.gate.look, rig.log))
+        say(
+            f"Recording {session.size} at {request.fps:g} fps with {session.encoding.codec}. "
+            f"{hotkey(PAUSE_KEY)} pauses; {hotkey(STOP_KEY)} or Ctrl-C stops."
+        )
+        status = Status(session, rig.gate, rig.seats)
+        display = threading.Thread(target=status.show, args=[session.ending], daemon=True)
+        display.start()
+        rig.serve(until=session.ending.is_set)
+        session.ending.set()
+        display.join()
+        if rig.gate.pause is Pause.CLOSED:
+            say("The window was closed.")
+        outcomes = _finish(session)
+    yield from outcomes
+    if rig.listener.done():
+        rig.listener.result()
+
+
+class _Rig:
+    """The screen, the keys and the pads, open until `stack` closes."""
+
+    def __init__(self, request: Request, stack: ExitStack) -> None:
+        self._request, self._stopped = request, False
+        stack.enter_context(_on_ending_signals(self._stop))
+        self.gate = _aim(request.target, stack.enter_context(open_screen()), stack)
+        self.log = InputLog()
+        hotkeys = {PAUSE_KEY: self._pause, STOP_KEY: self._stop}
+        controls = Controls(self.log, request.keys, request.mouse, hotkeys)
+        self.listener = stack.enter_context(_listen(controls))
+        self._pads = stack.enter_context(closing(open_backend(request.pad_backend)))
+        self.seats = Seats(self.log)
+        self.seats.apply(self._pads.poll(0))
+
+    def await_picture(self) -> Box:
+        """A window in the background may be minimized, and has its size only once it is back."""
+
+        def in_view() -> bool:
+            self.log.judge(now(), allowed=False)
+            return self.gate.look() is not None
+
+        if not self.gate.look():
+            if self.gate.pause is not Pause.SETTLING:
+                say(f"Waiting, because {self.gate.pause}. Bring it to the front.")
+            self.serve(until=in_view)
+        if not self.gate.box:
+            cause = f"nothing was recorded ({self.gate.pause})"
+            raise PlayshardError(self._request.target, cause, "Bring the window to the front.")
+        return self.gate.box
+
+    def serve(self, until: Callable[[], bool]) -> None:
+        """Read the pads until `until` holds, time is up or the person stops."""
+        began, seconds = now(), self._request.seconds
+        # Without its listener, every key would be logged as it last was.
+        while not (self._stopped or self.gate.pause is Pause.CLOSED or self._deaf() or until()):
+            if seconds and now() - began >= seconds * SECOND:
+                return
+            self.seats.apply(self._pads.poll(WAIT_SECONDS))
+
+    def _deaf(self) -> bool:
+        return self.listener.done() and self.listener.exception() is not None
+
+    def _pause(self) -> None:
+        self.gate.held = not self.gate.held
+
+    def _stop(self) -> None:
+        self._stopped = True  # Not an event, whose lock a signal handler could find taken.
+
+
+def _finish(session: Session) -> list[Path | PlayshardError]:
+    try:
+        folder = session.stop()
+    except PlayshardError as error:
+        return [session.spool.path, error] if session.spool.published else [error]
+    frames, dropped = folder.recording.views[0].frames, session.tally.dropped
+    say(f"{frames:,} frames, {dropped:,} dropped, {session.spool.size / 1e6:,.1f} MB.")
+    if folder.recording.channels:
+        say("Run playshard latency on it before you build, so that labels meet their frames.")
+    else:
+        say("Warning: there was no pad, and neither --keys nor --mouse, so it has no actions.")
+    return [folder.path]
+
+
+def _aim(target: int | Box | str, screen: Screen, stack: ExitStack) -> Gate:
+    if isinstance(target, str):
+        desktop = this_desktop()
+        watcher = stack.enter_context(
+            closing(desktop.watch(find_window(desktop.windows(), target)))
+        )
+
+        def sight() -> Box | Pause:
+            seen = watcher.sight()
+            return Pause.OFF_SCREEN if isinstance(seen, Box) and not screen.holds(seen) else seen
+
+        return Gate(sight, SETTLE)
+    monitors = screen.monitors()
+    if isinstance(target, int) and not 1 <= target < len(monitors):
+        remedy = "playshard devices lists the monitors."
+        raise UsageError(f"--monitor {target}", "there is no such monitor", remedy)
+    box = monitors[target] if isinstance(target, int) else target
+    return Gate(lambda: box, settle=0)
+
+
+@contextmanager
+def _listen(controls: Controls) -> Iterator["Future[None]"]:
+    """Keys and mouse on their own thread. If only hotkeys depend on it, it may fail to start."""
+    ending = threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            listener = thread.submit(this_desktop().listen, controls, ending)
+            while not controls.listening.wait(WAIT_SECONDS) and not listener.done():
+                pass
+            if listener.done() and (error := listener.exception()):
+                if controls.logs or not isinstance(error, PlayshardError):
+                    raise error
+                say(f"Warning: the hotkeys will not work. {error}")
+                listener = Future()
+            yield listener
+        finally:
+            ending.set()
+
+
+@contextmanager
+def _on_ending_signals(stop: Callable[[], None]) -> Iterator[None]:
+    numbers = [getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)]
+    # Under nohup, a closed terminal is meant to change nothing.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        numbers.remove(signal.SIGHUP)
+    before = {number: signal.signal(number, lambda *_: stop()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

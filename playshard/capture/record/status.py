@@ -1,0 +1,101 @@
+"""The live line, and warnings while they can still save a recording."""
+
+import threading
+from collections import deque
+from collections.abc import Sized
+from datetime import timedelta
+
+from rich.live import Live
+from rich.text import Text
+
+from playshard.capture.record.clock import now
+from playshard.capture.record.screen import USE_OBS
+from playshard.capture.record.session import Session
+from playshard.capture.record.window import Gate, Pause
+from playshard.progress import LOG_EVERY_SECONDS, console, say
+from playshard.schemas.time import SECOND, Nanos, nanos
+
+REFRESH_SECONDS = 0.25
+
+# The rate is that of the last two seconds.
+RATE_SAMPLES = 9
+
+# Longer than a fade between scenes, or a moment's thought.
+BLACK_FOR: Nanos = 3 * SECOND
+SILENT_FOR: Nanos = 4 * SECOND
+
+# No colour value of a black picture is above this. Every 8th row and column is looked at.
+BLACK, SAMPLE_STEP = 8, 8
+
+# A stick that shows in the line is past its drift.
+SHOWN_FROM = 0.1
+
+# More drops than this share of the frames will cost whole clips.
+MANY_DROPS = 0.05
+
+REMEDIES = {
+    "the picture is black": f"Set the game to a borderless window, or {USE_OBS}.",
+    "no input arrives": "Check the pad with playshard devices, or give --keys or --mouse.",
+    "many frames are dropped": "Lower --fps, or the size of the game's window.",
+}
+
+
+class Status:
+    def __init__(self, session: Session, gate: Gate, pads: Sized) -> None:
+        self._session, self._gate, self._pads = session, gate, pads
+        self._began = self._lit = self._resumed = now()
+        self._counts: deque[tuple[Nanos, int]] = deque([(self._began, 0)], RATE_SAMPLES)
+        self._warned: set[str] = set()
+
+    def show(self, ending: threading.Event) -> None:
+        """On a thread of its own, because a terminal can block."""
+        logged, pause = now(), None
+        with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as ui:
+            while not ending.wait(REFRESH_SECONDS):
+                line = self._line()
+                current = pause if self._gate.pause is Pause.SETTLING else self._gate.pause
+                if console.is_terminal:
+                    ui.update(Text(line, no_wrap=True, overflow="ellipsis"), refresh=True)
+                elif current != pause or now() - logged >= nanos(LOG_EVERY_SECONDS):
+                    logged, pause = now(), current
+                    say(line)
+
+    def _line(self) -> str:
+        time, tally = now(), self._session.tally
+        self._counts.append((time, tally.frames))
+        then, frames = self._counts[0]
+        last_input, held = self._session.inputs.activity()
+        pause, troubles = self._gate.pause, self._troubles(last_input)
+        for trouble in troubles:
+            if trouble not in self._warned:
+                self._warned.add(trouble)
+                say(f"Warning: {trouble}. {REMEDIES[trouble]}")
+        rate = (tally.frames - frames) * SECOND / (time - then)
+        pads = len(self._pads)
+        parts = [
+            str(timedelta(seconds=(time - self._began) // SECOND)),
+            f"paused: {pause}" if pause else f"{rate:.0f} fps",
+            f"{tally.dropped:,} dropped",
+            f"{self._session.spool.size / 1e6:,.1f} MB",
+            *(trouble.upper() for trouble in troubles),
+            f"{pads or 'no'} pad{'s' * (pads > 1)}",
+            *(
+                name if value == 1 else f"{name} {value:+.2f}"
+                for name, value in held.items()
+                if abs(value) >= SHOWN_FROM and not pause
+            ),
+        ]
+        return "  ".join(parts)
+
+    def _troubles(self, last_input: Nanos | None) -> list[str]:
+        time, tally = now(), self._session.tally
+        if (picture := tally.latest) is None:
+            self._lit = self._resumed = time
+        elif picture[::SAMPLE_STEP, ::SAMPLE_STEP, :3].max() > BLACK:
+            self._lit = time
+        found = (
+            time - self._lit > BLACK_FOR,
+            time - max(last_input or 0, self._resumed) > SILENT_FOR,
+            time - self._began > BLACK_FOR and tally.dropped > MANY_DROPS * tally.frames,
+        )
+        return [trouble for trouble, present in zip(REMEDIES, found, strict=True) if present]

@@ -1,0 +1,87 @@
+"""Windows, and when what lies in their place on the screen may be stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from playshard.capture.record.clock import now
+from playshard.errors import UsageError
+from playshard.schemas.geometry import Box
+from playshard.schemas.time import MILLISECOND, Nanos
+
+# After another window leaves, its pixels stay until the game redraws or an animation ends.
+SETTLE: Nanos = 400 * MILLISECOND
+
+
+@dataclass(frozen=True)
+class Window:
+    handle: int
+    title: str
+    box: Box  # its content, in the desktop's coordinates
+
+
+class Pause(StrEnum):
+    ASKED = "the hotkey was pressed"
+    UNFOCUSED = "the window lacks the focus"
+    COVERED = "the window is covered"
+    OFF_SCREEN = "the window is not all on the screen"
+    SETTLING = "the picture is settling"
+    CLOSED = "the window was closed"
+
+
+class Watcher(Protocol):
+    def sight(self) -> Box | Pause:
+        """Where the window is, if it is focused and in plain view."""
+
+    def close(self) -> None: ...
+
+
+def overlap(one: Box, other: Box) -> bool:
+    across = max(one.x, other.x) < min(one.right, other.right)
+    return across and max(one.y, other.y) < min(one.bottom, other.bottom)
+
+
+def find_window(windows: Sequence[Window], title: str) -> Window:
+    """The window with this title, or else the only one whose title contains it."""
+    wanted, subject = title.casefold(), f"--window {title}"
+    # A terminal's title often repeats the command, and so the title that it asks for.
+    found = [w for w in windows if wanted in w.title.casefold() and "--window" not in w.title]
+    found = [window for window in found if window.title.casefold() == wanted] or found
+    if not found:
+        remedy = "Start the game first; playshard devices lists the windows."
+        raise UsageError(subject, "no window has this in its title", remedy)
+    if len(found) > 1:
+        cause = f"several windows match ({'; '.join(window.title for window in found)})"
+        raise UsageError(subject, cause, "Give more of the title, or close the others.")
+    return found[0]
+
+
+class Gate:
+    """Decides for each grab whether there is one, and of what."""
+
+    def __init__(self, sight: Callable[[], Box | Pause], settle: Nanos) -> None:
+        self._sight, self._settle = sight, settle
+        self._seen: Box | Pause | None = None
+        self._since: Nanos = 0
+        self.held = False  # by the hotkey
+        self.pause: Pause | None = None  # why the last look gave nothing
+
+    @property
+    def box(self) -> Box | None:
+        """What the last look gave."""
+        return self._seen if isinstance(self._seen, Box) and not self.pause else None
+
+    def look(self) -> Box | None:
+        seen = self._sight()
+        if seen != self._seen:
+            self._seen, self._since = seen, now()
+        if isinstance(seen, Pause):
+            self.pause = seen
+        elif self.held:
+            self.pause = Pause.ASKED
+        elif now() - self._since < self._settle:
+            self.pause = Pause.SETTLING
+        else:
+            self.pause = None
+        return self.box

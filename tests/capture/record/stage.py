@@ -1,0 +1,164 @@
+"""A real X server with windows to record, hands to play, and the recorder as a process."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playshard.media.reader import Video
+from playshard.schemas.store import RecordingFolder
+from tests.support import PLAYSHARD, ROOT, need_module, need_program
+
+try:
+    from Xlib import X
+except ImportError:  # On other systems, whose tests skip for want of Xvfb.
+    X = None
+
+WITH_PAD = [sys.executable, "-m", "tests.capture.record.virtual_pad"]
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen([*map(str, command)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def x_server(size="640x480"):
+    command = [need_program("Xvfb"), "-displayfd", 1, "-noreset", "-screen", 0, f"{size}x24"]
+    with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        yield f":{int(server.stdout.readline())}"
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return result
+
+
+def xdotool(*arguments):
+    subprocess.run([need_program("xdotool"), *map(str, arguments)], check=True)
+
+
+def connect(name):
+    return need_module("Xlib.display").Display(name)
+
+
+class Hands:
+    """Input through XTEST, which programs cannot tell from a keyboard's and a mouse's."""
+
+    def __init__(self, name):
+        self.display = connect(name)
+
+    def key(self, symbol, down):
+        code = self.display.keysym_to_keycode(need_module("Xlib.XK").string_to_keysym(symbol))
+        self._send(X.KeyPress if down else X.KeyRelease, code)
+
+    def tap(self, symbol):
+        self.key(symbol, True)
+        self.key(symbol, False)
+
+    def click(self, button):
+        self._send(X.ButtonPress, button)
+        self._send(X.ButtonRelease, button)
+
+    def move(self, x, y):
+        self._send(X.MotionNotify, True, x=x, y=y)
+
+    def _send(self, *event, **where):
+        self.display.xtest_fake_input(*event, **where)
+        self.display.sync()
+
+
+class Pane:
+    """A window of one colour."""
+
+    def __init__(self, name, title, box, colour, **attributes):
+        self.display = connect(name)
+        screen = self.display.screen()
+        self.window = screen.root.create_window(
+            *box, 0, screen.root_depth, background_pixel=colour, **attributes
+        )
+        self.window.set_wm_name(title)
+        self.window.map()
+        wait_for(lambda: self.window.get_attributes().map_state == X.IsViewable)
+
+    def focus(self):
+        self.window.set_input_focus(X.RevertToParent, X.CurrentTime)
+        self.display.sync()
+
+    def close(self):
+        self.window.destroy()
+        self.display.sync()
+
+
+class Recorder:
+    def __init__(self, process, root, messages):
+        self.process, self._root, self._messages = process, root, messages
+        self._earlier = set(root.glob("[!.]*"))
+
+    def said(self):
+        return Path(self._messages.name).read_text()
+
+    def folder(self):
+        """The recording as far as it is on the disk."""
+
+        def found():
+            assert self.process.poll() is None or self._new(), self.said()
+            return self._new()
+
+        return RecordingFolder.open(wait_for(found).pop())
+
+    def go_on(self, frames=15):
+        """Wait until this many more frames are stored. A fragment has at most 13."""
+        goal = self.folder().recording.views[0].frames + frames
+        wait_for(lambda: self.folder().recording.views[0].frames >= goal)
+
+    def pad(self, *command):
+        """See `virtual_pad` for the commands."""
+        print(*command, file=self.process.stdin, flush=True)
+
+    def end(self, status=0, how=signal.SIGINT):
+        if how:
+            self.process.send_signal(how)
+        printed, _ = self.process.communicate(timeout=60)
+        assert "Traceback" not in self.said() and self.process.returncode == status, self.said()
+        folder = self.folder()
+        assert status < 0 or printed == f"{folder.path}\n"
+        return folder
+
+    def _new(self):
+        return set(self._root.glob("[!.]*")) - self._earlier
+
+
+@contextmanager
+def recorder(root, *arguments, program=PLAYSHARD, **environment):
+    """`playshard record`, left running."""
+    environment = os.environ | environment
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = [*program, "record", "-o", root, *arguments]
+    with (
+        tempfile.NamedTemporaryFile() as messages,
+        running(command, stderr=messages, env=environment, cwd=ROOT, **pipes) as process,
+    ):
+        yield Recorder(process, root, messages)
+
+
+def pictures_of(folder):
+    for picture in Video(folder.video(0)).at(folder.frames(0).video_time):
+        yield picture.rgb()
+
+
+def values_of(series):
+    """The known values that a channel took, without repeats."""
+    known = [value for value in series.value.tolist() if value == value]
+    return [value for i, value in enumerate(known) if not i or value != known[i - 1]]
