@@ -30,6 +30,10 @@ class Source(Protocol):
     def longest(self) -> int | None:
         """The most frames of one episode; None where the source cannot cut one short."""
 
+    @property
+    def real_time(self) -> bool:
+        """Whether the game runs by the clock, so that several at once would each drop frames."""
+
     def identity(self, index: int) -> tuple[object, ...]:
         """Every setting that makes this episode differ from another with its seed."""
 

@@ -56,7 +56,8 @@ def generate(
                 yield episode
 
     unit = "frames" if budget.frames else "episodes"
-    workers = min(workers or core_count(), budget.episodes or sys.maxsize)
+    workers = workers or (1 if source.real_time else core_count())
+    workers = min(workers, budget.episodes or sys.maxsize)
     with progress(source.name, budget.frames or budget.episodes, unit) as advance:
         for episode, outcome in run_jobs(play, missing(), workers):
             if isinstance(outcome, UsageError):

@@ -46,6 +46,7 @@ class Doom:
     players: int
     policy: str
     longest: int
+    real_time = False
 
     @classmethod
     def of(

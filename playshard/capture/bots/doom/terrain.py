@@ -97,8 +97,9 @@ class Terrain:
 def survey(config: str, level: str) -> Terrain:
     """By an engine of its own: one that lists the sectors does so on every tick."""
     with running(Setup(config, level, Size(160, 120), 1, 1, 0), sectors=True) as game:
-        (state,) = game.states() or ()
-        return Terrain(state.sectors)
+        states = game.states()
+        assert states, "a scenario's first frame comes before its end"
+        return Terrain(states[0].sectors)
 
 
 def _inside(lines: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

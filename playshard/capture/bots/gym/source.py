@@ -1,0 +1,138 @@
+"""Episodes of a registered Gymnasium environment."""
+
+import os
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from playshard.capture.bots import usercode
+from playshard.capture.bots.enclosure import adopting, enclosure, variable
+from playshard.capture.bots.episodes import Episode
+from playshard.capture.bots.gym.actions import ActionChannels, spaces
+from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
+from playshard.capture.bots.holding import held
+from playshard.capture.bots.tape import taping
+from playshard.errors import PlayshardError, UsageError, import_extra
+from playshard.schemas.store import RecordingFolder
+
+gymnasium = import_extra("gymnasium", "gym")
+
+POLICIES = ("random",)
+
+# Frames, for an environment that has no time limit of its own.
+LONGEST = 2_000
+
+# By the start of their ids: engines that a module must register, and the extra that brings it.
+# They write their settings into the working folder, so they are given one of their own.
+ENGINES = {"Vizdoom": ("vizdoom.gymnasium_wrapper", "vizdoom")}
+
+
+@dataclass(frozen=True)
+class Gym:
+    env_id: str
+    policy: str
+    fps: float
+    longest: int
+    real_time = False
+
+    @classmethod
+    def of(cls, env_id: str, policy: str = "random", episode_frames: int | None = None) -> "Gym":
+        """Makes the environment once, so that no worker meets a wrong setting."""
+        if policy not in POLICIES:
+            usercode.load_policy(policy, POLICIES)
+        with _made(env_id) as env:
+            fps = layout_of(env, ActionChannels(env.action_space)).fps
+            return cls(env_id, policy, fps, episode_frames or env.spec.max_episode_steps or LONGEST)
+
+    @property
+    def name(self) -> str:
+        return f"gym:{self.env_id}"
+
+    def identity(self, index: int) -> tuple[object, ...]:
+        return self.name, self.policy
+
+    def play(self, episode: Episode) -> list[RecordingFolder]:
+        user = None if self.policy in POLICIES else usercode.load_policy(self.policy, POLICIES)
+        usercode.seed_globals(episode.seed)
+        with _made(self.env_id) as env:
+            actions = ActionChannels(env.action_space)
+            layout = layout_of(env, actions)
+            policy = self._checked(user, env) if user else self._random(env, episode.seed)
+            name = f"{layout.game}_{episode.index:06}"
+            with taping(episode.root, name, episode.id(), layout) as tape:
+                with usercode.blaming(self.name):
+                    observation, _ = env.reset(seed=episode.seed)
+                over = False
+                while not over and len(tape) != episode.frames:
+                    with usercode.blaming(self.name):
+                        frame = as_rgb(frames_of(env, observation), self.name)
+                        # The environment gets the action as a dataset will give it back.
+                        values = actions.encode(policy(observation))
+                        observation, reward, *endings, _ = env.step(actions.decode(values))
+                    tape.show([frame])
+                    tape.note([*values.tolist(), float(reward)])
+                    over = any(endings)
+                return [tape.commit(episode.tags, {"env": self.env_id, "seed": episode.seed})]
+
+    def _random(self, env: Any, seed: int) -> Callable[[Any], Any]:
+        env.action_space.seed(seed)
+        actions = held(env.action_space.sample, self.fps, random.Random(seed))
+        return lambda observation: next(actions)
+
+    def _checked(self, function: Callable[[Any], Any], env: Any) -> Callable[[Any], Any]:
+        subject, space = f"--policy {self.policy}", env.action_space
+
+        def policy(observation: Any) -> Any:
+            with usercode.blaming(subject):
+                action = function(observation)
+            if not _fits(action, space):
+                cause = f"it returned {action!r:.80}, which has not the shape or range of {space}"
+                raise PlayshardError(subject, cause, usercode.FIX_IT)
+            return action
+
+        return policy
+
+
+def _fits(action: Any, space: Any) -> bool:
+    """As `space.contains`, but a box takes a list or any type of number, and clips it."""
+    try:
+        if isinstance(space, spaces.Box):
+            numbers = np.asarray(action, float)
+            return bool(numbers.shape == space.shape and np.isfinite(numbers).all())
+        return bool(space.contains(action))
+    except (TypeError, ValueError):
+        return False
+
+
+@contextmanager
+def _made(env_id: str) -> Iterator[Any]:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # For an id that is written module:Name.
+    with ExitStack() as stack:
+        enclosed = stack.enter_context(enclosure())
+        stack.enter_context(adopting(enclosed))
+        # Environments that draw with pygame then look for no desktop and no sound card.
+        for name in {"SDL_VIDEODRIVER", "SDL_AUDIODRIVER"} - os.environ.keys():
+            stack.enter_context(variable(name, "dummy"))
+        for start, (module, extra) in ENGINES.items():
+            if env_id.rpartition(":")[2].startswith(start):
+                import_extra(module, extra)
+                stack.enter_context(chdir(enclosed.folder))
+        try:
+            env = gymnasium.make(env_id, render_mode="rgb_array", disable_env_checker=True)
+        except gymnasium.error.UnregisteredEnv as error:
+            known = ", ".join(sorted(gymnasium.registry)[:80])
+            remedy = f"Write gym:MODULE:ID if a module registers it. Known: {known}."
+            raise UsageError(f"gym:{env_id}", str(error).rstrip("?"), remedy) from None
+        except Exception as error:
+            cause = f"it cannot be made: {usercode.describe(error)}"
+            remedy = 'It must be installed and take render_mode="rgb_array".'
+            raise UsageError(f"gym:{env_id}", cause, remedy) from None
+        with env:
+            yield env

@@ -1,0 +1,102 @@
+"""A private X display: no person's screen is on it, and no injected key leaves it."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from Xlib import XK, X
+from Xlib.display import Display as Connection
+from Xlib.error import ConnectionClosedError
+from Xlib.ext import xtest
+
+from playshard.capture.bots.enclosure import enclosure
+from playshard.capture.bots.episodes import GameStoppedError
+from playshard.capture.record.screen import Screen, open_screen
+from playshard.errors import UsageError
+from playshard.media.picture import Pixels
+from playshard.schemas.geometry import Box, Size
+
+MOUSE_BUTTONS = {"mouse_left": 1, "mouse_middle": 2, "mouse_right": 3}
+
+# Where X's name for a key is not ours. Any other name of X's works too, such as Page_Up.
+KEYSYMS = {
+    "enter": "Return",
+    "backspace": "BackSpace",
+    "shift": "Shift_L",
+    "ctrl": "Control_L",
+    "alt": "Alt_L",
+}
+
+
+@dataclass(frozen=True)
+class Display:
+    name: str
+    size: Size
+    server: "subprocess.Popen[bytes]"
+    _screen: Screen
+    _connection: Any
+
+    def grab(self) -> Pixels:
+        """`[height, width, 4]` BGRA."""
+        return self._screen.grab(Box(0, 0, *self.size))
+
+    def set_key(self, key: str, down: bool) -> None:
+        """Returns when the server has taken it. A mouse button is a key too."""
+        if key in MOUSE_BUTTONS:
+            self._send(X.ButtonPress if down else X.ButtonRelease, MOUSE_BUTTONS[key])
+        else:
+            self._send(X.KeyPress if down else X.KeyRelease, self._keycode(key))
+
+    def move_pointer(self, right: int, down: int) -> None:
+        self._send(X.MotionNotify, True, x=right, y=down)
+
+    def pointer(self) -> tuple[int, int]:
+        place = self._connection.screen().root.query_pointer()
+        return place.root_x, place.root_y
+
+    def _keycode(self, key: str) -> int:
+        for symbol in (KEYSYMS.get(key, key), key.title()):
+            if (keysym := XK.string_to_keysym(symbol)) and (
+                code := self._connection.keysym_to_keycode(keysym)
+            ):
+                return int(code)
+        remedy = "Use a name such as a, 1, f1, space, enter, up, page_up or mouse_left."
+        raise UsageError(f"key {key!r}", "unknown", remedy)
+
+    def _send(self, kind: int, detail: int, **place: int) -> None:
+        xtest.fake_input(self._connection, kind, detail, **place)
+        self._connection.sync()
+
+
+@contextmanager
+def private_display(size: Size) -> Iterator[Display]:
+    with ExitStack() as stack:
+        enclosed = stack.enter_context(enclosure())
+        # The server picks a free number itself, and writes it when it is ready.
+        command = f"Xvfb -displayfd 1 -screen 0 {size}x24 -nolisten tcp -noreset"
+        server = subprocess.Popen(
+            command.split(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=enclosed.environment,
+        )
+        stack.enter_context(server)
+        stack.callback(enclosed.end_programs)
+        assert server.stdout
+        if not (number := server.stdout.readline().strip().decode()):
+            raise GameStoppedError("Xvfb", "it did not start", f"Try it by hand: {command}")
+        name = f":{number}"
+        screen = stack.enter_context(open_screen(name))
+        connection = Connection(name)
+        stack.callback(_close, connection)
+        # A game would take the repeats of a held key for presses that the log does not have.
+        connection.change_keyboard_control(auto_repeat_mode=X.AutoRepeatModeOff)
+        yield Display(name, size, server, screen, connection)
+
+
+def _close(connection: Any) -> None:
+    with suppress(ConnectionClosedError):
+        connection.close()

@@ -1,0 +1,254 @@
+"""What a script can do: its `play` function is given one `Game` for each episode."""
+
+import random
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from playshard.capture.bots.episodes import Episode, GameStoppedError
+from playshard.capture.bots.scripts import sight
+from playshard.capture.bots.scripts.display import MOUSE_BUTTONS, Display
+from playshard.capture.bots.scripts.program import REMEDY, Program
+from playshard.capture.record.session import Session, Setup
+from playshard.errors import UsageError
+from playshard.media.picture import Pixels
+from playshard.schemas.channels import MOUSE
+from playshard.schemas.geometry import Box
+from playshard.schemas.keys import check_keys, key_channel
+from playshard.schemas.recording import Tags, recording_id
+from playshard.schemas.time import nanos
+
+Area = tuple[int, int, int, int]  # x, y, width, height
+
+# Between two looks of the watchdog.
+POLL_SECONDS = 0.1
+
+# A game that looks at the keys once a frame sees a press this long at 15 frames a second.
+TAP_SECONDS = 0.07
+
+# Seconds. A first start may compile shaders.
+TIMEOUT = 60.0
+
+# Longer than a game stalls to load something in mid-play.
+HANG_SECONDS = 10.0
+
+
+class Game:
+    """Any call that takes time raises if the game has died or hung, and the episode starts anew."""
+
+    def __init__(self, episode: Episode, display: Display, home: Path, scratch: Path) -> None:
+        self.episode = episode.index
+        self.random = random.Random(episode.seed)
+        self.home = home  # the game's HOME and working folder, empty at first
+        self.scratch = scratch  # takes recordings until the episode is over
+        self.recordings: list[Path] = []
+        self._job, self._display = episode, display
+        self._program: Program | None = None
+        self._held: set[str] = set()
+        self._session: Session | None = None
+        self._recording = ExitStack()
+        self._channels: set[str] = set()
+        self._delay = 0.0
+        self._hang_after: float | None = None
+
+    def launch(self, *command: str | PathLike[str], env: Mapping[str, str] | None = None) -> None:
+        """Start the game, in place of the one that runs. `env` adds to its environment."""
+        self.quit()
+        self._program = Program([*map(str, command)], self._display, self.home, env or {})
+
+    def quit(self) -> None:
+        """End the game. A recording that was not stopped is dropped."""
+        self._session = None
+        self._recording.close()
+        program, self._program = self._program, None
+        if program:
+            program.end()
+        if self._display.server.poll() is None:
+            self.release()
+
+    def hold(self, *keys: str) -> None:
+        """Put keys or mouse buttons down until `release`."""
+        self._set([key.lower() for key in keys if key.lower() not in self._held], True)
+
+    def release(self, *keys: str) -> None:
+        """With no key, all that are down."""
+        self._set(sorted(self._held & {key.lower() for key in keys or self._held}), False)
+
+    def press(self, *keys: str, seconds: float = TAP_SECONDS) -> None:
+        self.hold(*keys)
+        self.wait(seconds)
+        if keys:
+            self.release(*keys)
+
+    def move_mouse(self, right: int, down: int) -> None:
+        self._require("mouse_dx")
+        self._display.move_pointer(right, down)
+        self._log("mouse_dx", right)
+        self._log("mouse_dy", down)
+
+    def point_at(self, x: int, y: int) -> None:
+        now_x, now_y = self._display.pointer()
+        self.move_mouse(x - now_x, y - now_y)
+
+    def play_randomly(
+        self,
+        orders: Sequence[Iterable[str]],
+        seconds: float,
+        each: tuple[float, float] = (0.2, 1.0),
+    ) -> None:
+        """Hold one order's keys after another, `each` for between so many seconds.
+
+        The orders are drawn from `random`; list one twice to make it twice as likely.
+        """
+        start, planned = time.monotonic(), 0.0
+        while planned < seconds:
+            order = self.random.choice(orders)
+            keys = {key.lower() for key in ([order] if isinstance(order, str) else order)}
+            self._set(sorted(self._held - keys), False)
+            self.hold(*sorted(keys))
+            planned = min(planned + self.random.uniform(*each), seconds)
+            self.wait(start + planned - time.monotonic())
+        self.release()
+
+    def wait(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self.check()
+        while (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, POLL_SECONDS))
+            self.check()
+
+    def screenshot(self) -> Pixels:
+        """`[height, width, 3]` RGB."""
+        return np.ascontiguousarray(self._display.grab()[..., 2::-1])
+
+    def wait_for_picture(
+        self, path: str | PathLike[str], within: Area | None = None, timeout: float = TIMEOUT
+    ) -> Box:
+        """Where the picture in a file appears, at its own size."""
+        picture = sight.read_picture(Path(path))
+        return self._wait_for(str(path), lambda s: sight.find_picture(s, picture), within, timeout)
+
+    def wait_for_text(self, text: str, within: Area | None = None, timeout: float = TIMEOUT) -> Box:
+        """Where a line with this text appears. A small area is read much sooner."""
+        return self._wait_for(repr(text), lambda s: sight.find_text(s, text), within, timeout)
+
+    def start_recording(
+        self,
+        keys: Iterable[str] = (),
+        mouse: bool = False,
+        *,
+        game: str | None = None,
+        map: str | None = None,
+        delay: float = 0.0,
+        hang_after: float | None = HANG_SECONDS,
+    ) -> None:
+        """`keys` and `mouse` become the channels, and no other input is allowed meanwhile.
+
+        `delay` is the seconds from an input to the screen. A picture that stays the same for
+        `hang_after` seconds is a hang; give None for a game that waits for its player.
+        """
+        if self._session or not self._program:
+            cause = "a recording is running" if self._session else "no game is running"
+            raise UsageError("start_recording", cause, "Call it after launch or stop_recording.")
+        channels = [*(key_channel(key) for key in check_keys(keys)), *(MOUSE if mouse else ())]
+        setup = Setup(
+            id=recording_id(self._job.id(), "take", len(self.recordings)),
+            name=map or "take",
+            source="generate",
+            fps=self._job.source.fps,
+            display=self._display.name,
+            channels=channels,
+            tags=Tags(game=game, map=map),
+            crash_safe=False,
+        )
+        self._channels = {channel.name for channel in channels}
+        self._delay, self._hang_after = delay, hang_after
+        self._session = session = Session(self.scratch, setup)
+        for key in self._held:
+            self._require(_channel(key))
+            self._log(_channel(key), 1)
+        self._program.forget_stillness()
+        self._recording.enter_context(session)
+
+    def stop_recording(self) -> Path:
+        """The recording, which lies in `scratch` until the episode is over."""
+        if not self._session or not self._program:
+            raise UsageError("stop_recording", "nothing is being recorded", "Start a recording.")
+        self.check()
+        folder, self._session = self._session.stop(), None
+        self._recording.close()
+        # A game that froze just now has not yet been still for long enough to tell.
+        self._program.forget_stillness()
+        self.wait(POLL_SECONDS)
+        while self._hang_after and self._check_drawing() > POLL_SECONDS / 2:
+            self.wait(POLL_SECONDS)
+        self.check()
+        players = (folder.recording.players[0].replace(delay=nanos(self._delay)),)
+        self.recordings.append(folder.update(folder.recording.replace(players=players)).path)
+        return folder.path
+
+    def check(self) -> None:
+        """Raise if the game has died, or has hung during a recording."""
+        if self._program:
+            self._program.check_alive()
+        if self._session:
+            self._check_drawing()
+            if self._session.ending.is_set():
+                self._session.stop()  # Raises what ended it.
+
+    @property
+    def is_recording(self) -> bool:
+        return self._session is not None
+
+    def _check_drawing(self) -> float:
+        assert self._program
+        still = self._program.still_seconds()
+        if self._hang_after and still > self._hang_after:
+            cause = f"the game hung: its picture stood still for {self._hang_after:g} s"
+            remedy = "If it may do so, give start_recording a longer hang_after, or None."
+            raise GameStoppedError(self._program.name, cause, remedy)
+        return still
+
+    def _wait_for(
+        self, what: str, find: Callable[[Pixels], Box | None], within: Area | None, timeout: float
+    ) -> Box:
+        size = self._display.size
+        area = Box(*(within or (0, 0, *size))).within(size)
+        if not area.area:
+            raise UsageError(within, f"not on the {size} display", "Give x, y, width and height.")
+        end, searched = time.monotonic() + timeout, np.empty(0, np.uint8)
+        while True:
+            self.check()
+            late, screen = time.monotonic() > end, self._display.grab()[area.slices]
+            if not np.array_equal(screen, searched) and (box := find(screen)):
+                return box._replace(x=box.x + area.x, y=box.y + area.y)
+            if late:
+                name = self._program.name if self._program else "the game"
+                raise GameStoppedError(name, f"{what} did not appear in {timeout:g} s", REMEDY)
+            searched = screen
+            time.sleep(POLL_SECONDS)
+
+    def _set(self, keys: Sequence[str], down: bool) -> None:
+        for key in keys:
+            self._require(_channel(key))
+            self._display.set_key(key, down)
+            self._log(_channel(key), down)
+            (self._held.add if down else self._held.discard)(key)
+
+    def _require(self, channel: str) -> None:
+        """An input that is not logged would make frames that their labels cannot explain."""
+        if self._session and channel not in self._channels:
+            remedy = "Name the key in start_recording, or give it mouse=True."
+            raise UsageError(channel, "this input is no channel of the recording", remedy)
+
+    def _log(self, channel: str, value: float) -> None:
+        if self._session:
+            self._session.log(channel, Session.now(), float(value))
+
+
+def _channel(key: str) -> str:
+    return key if key in MOUSE_BUTTONS else key_channel(key).name

@@ -1,0 +1,86 @@
+"""A game's processes, and the watchdog's two questions: is it there, and does it still draw?"""
+
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from playshard.capture.bots import guard
+from playshard.capture.bots.enclosure import enclosure
+from playshard.capture.bots.episodes import GameStoppedError
+from playshard.capture.bots.scripts.display import Display
+from playshard.errors import UsageError
+
+# These would lead a game to the user's own desktop, or to settings that hold the user's name.
+PERSONAL = (
+    "WAYLAND_DISPLAY",
+    "XDG_SESSION_TYPE",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+)
+
+# Of a game's output, enough for its last line.
+TAIL_BYTES = 400
+
+REMEDY = "Check that it runs by hand; finished episodes are kept."
+
+
+class Program:
+    def __init__(
+        self, command: Sequence[str], display: Display, home: Path, env: Mapping[str, str]
+    ) -> None:
+        self.name, self._display = Path(command[0]).name, display
+        # Debian keeps games in a folder that only a desktop's PATH has.
+        found = shutil.which(command[0], path=os.pathsep.join([*os.get_exec_path(), "/usr/games"]))
+        if not found:
+            raise UsageError(command[0], "no such program", "Install it, or give its full path.")
+        with ExitStack() as stack:
+            self._enclosed = stack.enter_context(enclosure())
+            self._output = self._enclosed.folder / "output"
+            inherited = {k: v for k, v in self._enclosed.environment.items() if k not in PERSONAL}
+            with self._output.open("wb") as output:
+                self._process = subprocess.Popen(
+                    [Path(found).absolute(), *command[1:]],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    cwd=home,
+                    env={**inherited, "DISPLAY": display.name, "HOME": str(home), **env},
+                )
+            self._stack = stack.pop_all()
+        self._picture, self._moved = display.grab(), time.monotonic()
+
+    def check_alive(self) -> None:
+        if self._display.server.poll() is not None:
+            raise GameStoppedError(self.name, "its display ended", REMEDY)
+        # A launcher may end and leave the game running.
+        if self._process.poll() is not None and not guard.members(self._enclosed.folder):
+            cause = f"the game ended with status {self._process.returncode}{self._last_words()}"
+            raise GameStoppedError(self.name, cause, REMEDY)
+
+    def still_seconds(self) -> float:
+        """For how long the picture has been the same whenever this was asked."""
+        if not np.array_equal(picture := self._display.grab(), self._picture):
+            self._picture, self._moved = picture, time.monotonic()
+        return time.monotonic() - self._moved
+
+    def forget_stillness(self) -> None:
+        self._picture, self._moved = self._display.grab(), time.monotonic()
+
+    def end(self) -> None:
+        self._stack.close()
+        self._process.kill()
+        self._process.wait()
+
+    def _last_words(self) -> str:
+        with self._output.open("rb") as output:
+            output.seek(max(self._output.stat().st_size - TAIL_BYTES, 0))
+            lines = output.read().decode(errors="replace").strip().splitlines()
+        return f" after printing {lines[-1]!r}" if lines else ""

@@ -1,0 +1,106 @@
+"""Episodes of a script: each is one call of its `play` function, on a display of its own."""
+
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from playshard.capture.bots import usercode
+from playshard.capture.bots.enclosure import adopting, enclosure
+from playshard.capture.bots.episodes import Episode
+from playshard.errors import PlayshardError, UsageError
+from playshard.files import sha256_of, sync
+from playshard.schemas import store
+from playshard.schemas.geometry import Size
+from playshard.schemas.store import RecordingFolder
+from playshard.schemas.time import DEFAULT_FPS
+
+# What software rendering can draw at the recorder's rate.
+DISPLAY_SIZE = Size(640, 480)
+
+
+@dataclass(frozen=True)
+class Script:
+    path: Path
+    checksum: str
+    size: Size
+    fps = DEFAULT_FPS
+    longest = None
+    real_time = True
+
+    @classmethod
+    def of(cls, path: Path, size: Size = DISPLAY_SIZE) -> "Script":
+        if path.suffix != ".py":
+            raise UsageError(path, "not a Python file", "Write script:FILE.py.")
+        if sys.platform != "linux" or not shutil.which("Xvfb"):
+            remedy = "Run it on Linux, with the package xvfb installed."
+            raise UsageError(f"script:{path}", "there is no Xvfb for a private display", remedy)
+        usercode.load_function(str(path), "play")
+        return cls(path, sha256_of(path), size)
+
+    @property
+    def name(self) -> str:
+        return f"script:{self.path}"
+
+    def identity(self, index: int) -> tuple[object, ...]:
+        return "script", self.checksum, self.size
+
+    def play(self, episode: Episode) -> list[RecordingFolder]:
+        # Not at the top: these need X11, and `of` has to say so where there is none.
+        from playshard.capture.bots.scripts.display import private_display
+        from playshard.capture.bots.scripts.game import Game
+
+        play = usercode.load_function(str(self.path), "play")
+        usercode.seed_globals(episode.seed)
+        with (
+            store.draft(episode.root, self.path.stem, episode.id()) as scratch,
+            private_display(self.size) as display,
+            enclosure() as home,
+            adopting(home),
+        ):
+            game = Game(episode, display, home.folder, scratch.path)
+            try:
+                with usercode.blaming(self.name):
+                    try:
+                        chosen = play(game)
+                        if game.is_recording:
+                            game.stop_recording()
+                    except Exception as error:
+                        if not isinstance(error, PlayshardError):
+                            game.check()  # The game's death explains whatever followed from it.
+                        raise
+            finally:
+                game.quit()
+            paths = game.recordings if chosen is None else self._paths(chosen, scratch.path)
+            if not paths:
+                remedy = "Call game.start_recording in its play function."
+                raise UsageError(self.name, "it recorded nothing", remedy)
+            return self._keep(episode, [RecordingFolder.open(path) for path in paths])
+
+    def _paths(self, chosen: Any, scratch: Path) -> list[Path]:
+        paths = list(dict.fromkeys(chosen)) if isinstance(chosen, Iterable) else [chosen]
+        for path in paths:
+            if isinstance(path, PlayshardError):
+                raise path
+            if not isinstance(path, Path) or not path.is_relative_to(scratch):
+                remedy = "Return nothing, or the paths of recordings in game.scratch."
+                raise UsageError(self.name, f"its play function returned {chosen!r:.80}", remedy)
+        return paths
+
+    def _keep(self, episode: Episode, folders: list[RecordingFolder]) -> list[RecordingFolder]:
+        ids = {folder.recording.id: episode.id(take) for take, folder in enumerate(folders)}
+        kept = []
+        for folder in reversed(folders):
+            made = folder.recording
+            joined = tuple(ids.get(part, part) for part in made.joined)
+            made = episode.tags.apply(made.replace(id=ids[made.id], joined=joined))
+            name = f"{self.path.stem}_{made.map or ''}_{episode.index:06}".replace("__", "_")
+            final = episode.root / store.folder_name(name, made.id)
+            # It is there only if an earlier run was killed between these renames.
+            if not final.exists():
+                folder.update(made).path.rename(final)
+                sync(episode.root)
+            kept.append(RecordingFolder.open(final))
+        return kept[::-1]
