@@ -1,0 +1,168 @@
+import sys
+from pathlib import Path
+from textwrap import dedent, indent
+
+import cv2
+import numpy as np
+import psutil
+import pytest
+
+import playshard as library
+from playshard.media.reader import Video
+from tests.capture.bots.helpers import family, generate, generating, recordings, until
+from tests.support import ROOT, all_end, need_program, playshard
+
+SMALL = ("--size", "160x120")
+TOY = Path(__file__).with_name("toy_game.py")
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="scripts need Linux")
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Makes a source from the body of a play function, in which `start` launches the toy game."""
+    need_program("Xvfb")
+    badge = np.zeros((14, 24, 3), np.uint8)
+    badge[2:-2, 2:-2, 0] = 255
+    cv2.imwrite(str(tmp_path / "badge.png"), badge)
+
+    def write(body):
+        head = f"""
+            import pathlib, sys, psutil
+            here = pathlib.Path(__file__).parent
+            def start(game):
+                game.launch(sys.executable, {str(TOY)!r})
+                found = game.wait_for_picture(here / "badge.png", (80, 20, 60, 60))
+                assert found == (98, 38, 24, 14)
+                return max(psutil.Process().children(), key=lambda c: {str(TOY)!r} in c.cmdline())
+            def play(game):
+        """
+        (tmp_path / "bot.py").write_text(dedent(head) + indent(dedent(body), "    "))
+        return f"script:{tmp_path / 'bot.py'}"
+
+    return write
+
+
+def test_injected_inputs_are_logged_where_the_picture_shows_them(script, tmp_path):
+    source = script("""
+        start(game)
+        game.start_recording(["space", "a"], mouse=True, map="yard")
+        game.wait(0.7)
+        game.press("space", seconds=0.7)
+        game.move_mouse(5, -3)
+        game.press("mouse_left")
+        game.wait(0.7)
+    """)
+    generate(source, tmp_path / "out", *SMALL, "--game", "toy")
+    (folder,) = recordings(tmp_path / "out")
+    assert (folder.recording.game, folder.recording.map) == ("toy", "yard")
+    log, times = folder.log(0), folder.frames(0).time
+    assert [log[name].value.tolist()[:3] for name in ("key_space", "mouse_left")] == [[0, 1, 0]] * 2
+    assert [np.nansum(log[name].value) for name in ("key_a", "mouse_dx", "mouse_dy")] == [0, 5, -3]
+    white = np.array([p.rgb()[60, 20, 0] > 128 for _, p in Video(folder.video(0)).frames()])
+    pressed, released = log["key_space"].time[1:3]
+    # A grab takes time too, and a busy machine may draw late.
+    assert -1e8 < times[white][0] - pressed < 5e8
+    assert -5e8 < times[white][-1] - released < 5e8
+
+
+def test_random_orders_follow_the_seed_and_a_rerun_goes_on(script, tmp_path):
+    source = script("""
+        start(game)
+        for _ in range(2):
+            game.start_recording(["a", "d"])
+            game.play_randomly([["a"], ["d"], []], 0.5, each=(0.01, 0.05))
+            game.stop_recording()
+    """)
+
+    def presses(root):
+        logs = [folder.log(0) for folder in recordings(root)]
+        events = [
+            [(t, key) for key in log for t in log[key].time[log[key].value == 1]] for log in logs
+        ]
+        return [[key for _, key in sorted(take)] for take in events]
+
+    generate(source, tmp_path / "one", *SMALL)
+    again = generate(source, tmp_path / "one", *SMALL, "--episodes", 2)
+    assert len(again.stdout.splitlines()) == 2
+    generate(source, tmp_path / "two", *SMALL, "--episodes", 2, "--workers", 2)
+    assert presses(tmp_path / "one") == presses(tmp_path / "two")
+    assert len(set(map(tuple, presses(tmp_path / "one")))) == 4
+
+
+def test_a_game_that_dies_or_freezes_at_the_last_moment_costs_only_that_try(script, tmp_path):
+    source = script("""
+        toy = start(game)
+        with (here / "tries").open("a") as tries:
+            attempt = tries.tell()
+            tries.write("x")
+        game.start_recording(["space"], map=f"try{attempt}", hang_after=2)
+        game.wait(0.3)
+        [toy.kill, toy.suspend, toy.status][attempt]()
+    """)
+    done = generate(source, tmp_path / "out", *SMALL)
+    assert "the game ended" in done.stderr and "the game hung" in done.stderr
+    assert [folder.recording.map for folder in recordings(tmp_path / "out")] == ["try2"]
+    assert len(list((tmp_path / "out").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        ("game.launch('no-such-game')", 2, "no such program"),
+        (
+            "game.launch('sh', '-c', 'echo no GL; exit 3'); game.wait(30)",
+            1,
+            "3 after printing 'no GL'",
+        ),
+        (
+            "game.launch('sleep', '60'); game.wait_for_picture(here / 'badge.png', timeout=0)",
+            1,
+            "did not appear",
+        ),
+        ("start(game); game.start_recording(['a']); game.press('d')", 2, "key_d: this input is no"),
+        ("{}['lap']", 1, "KeyError: 'lap' (bot.py, line"),
+    ],
+)
+def test_a_fault_gets_one_message(script, tmp_path, body, status, message):
+    done = generate(script(body), tmp_path / "out", *SMALL, status=status)
+    assert message in done.stderr.splitlines()[-1]
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_not_even_a_detached_game_outlives_a_killed_command(script, tmp_path):
+    source = script("""
+        game.launch("setsid", "-f", "sh", "-c", f"echo $$ > {here}/pid; trap '' TERM; sleep 600")
+        game.wait(600)
+    """)
+    with generating(source, tmp_path / "out", *SMALL) as command:
+        pid = until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        everyone = [psutil.Process(int(pid)), *command.children(recursive=True)]
+        assert family(command, "Xvfb")
+        command.kill()
+        assert all_end(everyone)
+
+
+def test_the_torcs_example_yields_two_views_although_the_game_is_killed(tmp_path):
+    need_program("Xvfb")
+    need_program("torcs")
+    (tmp_path / "short.py").write_text(
+        f"import sys; sys.path.append({str(ROOT / 'examples')!r})\n"
+        "import torcs\n"
+        "torcs.SECONDS = 6\n"
+        "play = torcs.play\n"
+    )
+    with generating(f"script:{tmp_path / 'short.py'}", tmp_path / "out") as command:
+        until(lambda: list(tmp_path.glob("out/.draft-*/.draft-*")))
+        family(command, "torcs-bin")[0].kill()
+        said = command.stderr.read()
+        assert command.wait() == 0 and "Starting episode 0 again" in said, said
+    drive, duel = sorted(recordings(tmp_path / "out"), key=lambda f: len(f.recording.views))
+    assert np.nanmax(drive.log(0)["key_up"].value) == 1
+    speeds = [np.nanmax(duel.log(player)["speed_kmh"].value) for player in (0, 1)]
+    assert min(speeds) > 20
+
+    options = ("--views", 2, "--size", "64x48", "--clip-frames", 8, "--workers", 1)
+    playshard("build", tmp_path / "out", "-o", tmp_path / "dataset", *options)
+    clip = next(iter(library.load(tmp_path / "dataset")))
+    assert clip["frames"].shape[1:] == (2, 48, 64, 3) and clip["actions"].shape[1:] == (2, 3)
