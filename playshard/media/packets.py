@@ -13,11 +13,13 @@ CUT_OFF = "the file is cut off"
 DAMAGED = "the file is cut off or damaged"
 
 
-def decode(container: InputContainer, report: Callable[[str], None]) -> Iterator[av.VideoFrame]:
-    """The video's frames. After damage, which is reported, they resume at the next keyframe."""
+def decode(
+    container: InputContainer, report: Callable[[str], None], sought: bool
+) -> Iterator[av.VideoFrame]:
+    """The video's frames. After a seek or reported damage, they begin at the next keyframe."""
     stream = container.streams.video[0]
     codec = stream.codec_context
-    lost = False
+    lost = sought
     for packet in _packets(container, report):
         if lost and (packet is None or not packet.is_keyframe):
             continue

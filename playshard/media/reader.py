@@ -37,7 +37,7 @@ class Video:
         self.damage: str | None = None
         with self._open(threads=1) as container:
             stream = container.streams.video[0]
-            origin, first = next(self._stamped(container), (0, None))
+            origin, first = next(self._stamped(container, False), (0, None))
             if first is None or stream.time_base is None:
                 raise PlayshardError(self.name, "holds no frame with a timestamp", REMEDY)
             self._origin, self._tick = origin, stream.time_base
@@ -57,9 +57,13 @@ class Video:
         for time, frame in self._intact(start):
             yield time, self._display(frame)
 
-    def times(self) -> Iterator[Nanos]:
+    def times(self, start: Nanos = 0) -> Iterator[Nanos]:
         """The times of `frames`, without the work of making pictures."""
-        return (time for time, _ in self._intact(0))
+        return (time for time, _ in self._intact(start))
+
+    def on_one_thread(self) -> "Video":
+        """The same video, opened anew."""
+        return Video(self._source, 1, self.name)
 
     def at(self, times: Iterable[Nanos]) -> Iterator[Picture]:
         """The frames at `times`, which never fall. A repeated time gives the same picture again."""
@@ -98,7 +102,7 @@ class Video:
                     target = self._origin + (start - lead + 2 * SAME_TIME) * divisor // scale
                     container.seek(target, stream=container.streams.video[0])
                 last = None
-                for stamp, frame in self._stamped(container):
+                for stamp, frame in self._stamped(container, sought):
                     time = ((stamp - self._origin) * scale + divisor // 2) // divisor
                     if last is None and sought and time > start + 2 * SAME_TIME:
                         break
@@ -111,12 +115,14 @@ class Video:
                 if last is not None or not sought:
                     return
 
-    def _stamped(self, container: InputContainer) -> Iterator[tuple[int, av.VideoFrame]]:
+    def _stamped(
+        self, container: InputContainer, sought: bool
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
         """Frames with their times in ticks of the stream's clock."""
         # AVI times packets only: a frame is shown when the packet that releases it is due.
         by_packet = container.format.name == "avi"
         following, step = None, 1
-        for frame in decode(container, self._report):
+        for frame in decode(container, self._report, sought):
             stamp = frame.dts if by_packet else frame.pts
             if stamp is None:
                 stamp = frame.pts if following is None else following

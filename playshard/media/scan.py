@@ -16,6 +16,9 @@ STILL_STEPS = 8
 STILL_COUNT = 3
 STILL_SHARE = 0.04
 
+# On several threads, the decoder hands over its last frames before it knows that they are broken.
+LAST_FRAMES = 16
+
 # Past these the timestamps are wrong, and a build would make steps without end.
 MAX_FPS = 1000
 MAX_HOURS = 100
@@ -29,7 +32,13 @@ def scan_times(video: Video) -> Times:
         for time in video.times():
             advance((time - times[-1]) / SECOND)
             times.append(time)
-    return np.array(times[1:], np.int64)
+    del times[0]
+    if times:
+        ending = video.on_one_thread()
+        checked = list(ending.times(times[-LAST_FRAMES:][0]))
+        if ending.damage and not video.damage:
+            video.damage, times[-LAST_FRAMES:] = ending.damage, checked
+    return np.array(times, np.int64)
 
 
 def describe_view(video: Video, times: Times, file_name: str) -> View:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from playshard.errors import PlayshardError
 from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
-from playshard.schemas.log_clock import CLOCK_COLUMNS, RowTimes, row_times
+from playshard.schemas.log_clock import CLOCK_COLUMNS, RowTimes, button_times, row_times
 from playshard.schemas.log_options import LogOptions as LogOptions
 from playshard.schemas.numbers import Flags, Numbers, Values
 from playshard.schemas.recording import Timing
@@ -63,14 +63,22 @@ def read_action_log(path: Path, frame_times: Times, options: LogOptions | None =
     order = _order(numbers.sheet, rows.times, values)
     if (np.diff(order) < 0).any():
         notes.append("its rows were not in order of time, and have been sorted")
-    ending = [] if rows.end is None else [rows.end]
-    times = np.append(rows.times[order], np.array(ending, np.int64))
+    buttons = {channel.name for channel in channels if channel.kind is Kind.BUTTON}
     log = {
-        name: Series.of(times, np.append(column[order], [np.nan] * len(ending)))
+        name: _series(rows, order, column, name in buttons)
         for name, column in (values | state).items()
     }
     said = tuple(f"{path}: {note}." for note in notes)
     return ActionLog(tuple(channels), tuple(state), log, options.timing, said)
+
+
+def _series(rows: RowTimes, order: Times, column: Values, button: bool) -> Series:
+    times, values = rows.times[order], column[order]
+    if button:
+        times = button_times(times, values, rows.dropped[order])
+    if rows.end is None:
+        return Series.of(times, values)
+    return Series.of(np.append(times, rows.end), np.append(values, np.nan))
 
 
 def _renamed_sheet(path: Path, rename: Mapping[str, str]) -> Sheet:
@@ -80,7 +88,10 @@ def _renamed_sheet(path: Path, rename: Mapping[str, str]) -> Sheet:
     if len(columns) < len(sheet.columns):
         cause = "--rename gives two columns one name"
         raise PlayshardError(path, cause, "Rename the other column too.")
-    return replace(sheet, columns=columns)
+    first_row = "".join(str(cell) for cells in columns.values() for cell in cells[:1])
+    units = 0 if re.search(r"\d", first_row) else 1  # Telemetry tools put them under the header.
+    columns = {name: cells[units:] for name, cells in columns.items()}
+    return Sheet(path, columns, sheet.lines[units:])
 
 
 def _sort_columns(

@@ -6,7 +6,7 @@ import numpy as np
 
 from playshard.errors import PlayshardError
 from playshard.schemas.log_options import TIME_UNITS, LogOptions
-from playshard.schemas.numbers import Numbers, Values
+from playshard.schemas.numbers import Flags, Numbers, Values
 from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, SECOND, Nanos, Times, measure_fps
 
 # The names under which a log gives its time, best first, with the unit that each name states.
@@ -21,20 +21,23 @@ HUNDREDTH: Nanos = 10 * MILLISECOND
 # whole session outlasts an excerpt too, but has many rows a second, and hardly by this much.
 OUTLASTS, OUTLASTS_FAR = 3, 500
 
-# A log with at least this many rows, mostly this close, comes from a program that kept writing.
-DENSE_ROWS = 8
+# A log with fewer rows lists changes, and its last row holds to the end.
+FEW_ROWS = 8
+# Rows that are mostly this close come from a program that kept writing as long as it ran.
 DENSE_STEP: Nanos = SECOND // 4
 STEADY_SHARE = 0.9
 # The last row of a sparse log is good for this long, or for its longest wait if that is longer.
-SPARSE_HOLD: Nanos = 10 * SECOND
+SPARSE_HOLD: Nanos = 60 * SECOND
 
-# Times further from the video than this (146 years) would overflow.
-FARTHEST = 2.0**62
+# Times are kept within this (73 years) of the video, so that their sums cannot overflow.
+FARTHEST: Nanos = 2**61
+LARGEST_STAMP = 1e30
 
 
 @dataclass(frozen=True)
 class RowTimes:
     times: Times  # of each row, in the file's order
+    dropped: Flags  # the row means a frame that the video lacks
     end: Nanos | None  # when the log stops being known, if that is before the video's last frame
 
 
@@ -42,6 +45,8 @@ def row_times(numbers: Numbers, frames: Times, options: LogOptions) -> RowTimes:
     sheet = numbers.sheet
     column = next((name for name in CLOCK_COLUMNS if name in sheet.columns), None)
     if column is None:
+        if not sheet.columns:
+            raise PlayshardError(sheet.path, "it has no header", "Give the whole log.")
         cause = f"it has no time or frame column (it has: {', '.join(sheet.columns)[:200]})"
         raise PlayshardError(sheet.path, cause, "Name the column with --rename COLUMN=time.")
     remedy = "Give each row its frame number, or its time as a number of seconds."
@@ -51,12 +56,12 @@ def row_times(numbers: Numbers, frames: Times, options: LogOptions) -> RowTimes:
     if np.isnan(stamps).any():
         raise sheet.fault(int(np.isnan(stamps).argmax()), f"{column} is empty", remedy)
 
-    period = SECOND / measure_fps(frames)
+    stamps, period = stamps.clip(-LARGEST_STAMP, LARGEST_STAMP), SECOND / measure_fps(frames)
     if column == "frame":
         exact = _by_frame(numbers, stamps, frames, period, options)
     else:
         exact = _by_time(numbers, column, stamps, frames, period, options)
-    times = np.rint(exact.clip(-FARTHEST / 2, FARTHEST / 2)).astype(np.int64)
+    times = np.rint(exact.clip(-FARTHEST, FARTHEST)).astype(np.int64)
     steps = np.diff(np.unique(times))
     reach = _reach(times, steps, period)
     beat = _beat(frames, period)
@@ -64,7 +69,19 @@ def row_times(numbers: Numbers, frames: Times, options: LogOptions) -> RowTimes:
     times = _snapped(times, beat, reach)
     if times.max() < frames[0] or times.min() > frames[-1]:
         raise _misses(numbers, column, stamps, frames, options)
-    return RowTimes(times, int(end) if end <= frames[-1] else None)
+    dropped = np.isin(times, np.setdiff1d(beat, frames))
+    return RowTimes(times, dropped, int(end) if end <= frames[-1] else None)
+
+
+def button_times(times: Times, values: Values, dropped: Flags) -> Times:
+    """A button's rows, given in order of time, kept within the steps that they mean.
+
+    Where a frame is missing, the edge of its step is known only to within rounding, and a button
+    counts for each step that it touches. So a press there comes a little late and a release early.
+    """
+    apart = np.diff(times) > 2 * ROUNDING
+    free = dropped & np.append(True, apart) & np.append(apart, True)
+    return times + free * np.where(values == 1, ROUNDING, -ROUNDING)
 
 
 def _by_time(
@@ -122,11 +139,12 @@ def _misses(
 
 
 def _beat(frames: Times, period: float) -> Times:
-    """The frames' times, and those at which briefly dropped frames were due."""
+    """The frames' times, and those at which dropped frames were due: of a long gap, the first."""
     steps = np.diff(frames)
-    counts = np.where(steps <= period + LONGEST_BRIDGE, np.rint(steps / period).clip(1), 1)
-    places = np.append(0, counts.cumsum())
-    return np.rint(np.interp(np.arange(places[-1] + 1), places, frames)).astype(np.int64)
+    brief = steps <= period + LONGEST_BRIDGE
+    places = np.append(0, np.where(brief, np.rint(steps / period).clip(1), 1).cumsum())
+    due = np.interp(np.arange(places[-1] + 1), places, frames)
+    return np.rint(np.union1d(due, frames[:-1][~brief] + period)).astype(np.int64)
 
 
 def _reach(times: Times, steps: Times, period: float) -> float:
@@ -143,8 +161,10 @@ def _snapped(times: Times, beat: Times, reach: float) -> Times:
 
 def _last_hold(steps: Times, period: float) -> Nanos:
     """How long the last row holds. A log that stopped early says nothing about the rest."""
-    longest = int(min(steps.max(initial=0), FARTHEST / 2))
-    if len(steps) + 1 < DENSE_ROWS or (step := float(np.median(steps))) > DENSE_STEP:
+    longest = int(steps.max(initial=0))
+    if len(steps) + 1 < FEW_ROWS:
+        return FARTHEST
+    if (step := float(np.median(steps))) > DENSE_STEP:
         return max(longest, SPARSE_HOLD)
     steady = (np.abs(steps - step) <= step / 2).mean() >= STEADY_SHARE
     return round(max(step if steady else longest, period))

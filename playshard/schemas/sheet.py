@@ -155,6 +155,8 @@ def _objects(path: Path, file: TextIO) -> Iterator[tuple[int, dict[str, Any]]]:
         try:
             fields = json.loads(text)
         except (ValueError, RecursionError):
+            if line > 1 and not text.endswith(("\n", "\r")):
+                return  # The program that wrote it was stopped in mid-line.
             fields = None
         if not isinstance(fields, dict):
             remedy = 'Write one object on each line, as in {"time": 0.5, "jump": 1}.'

@@ -61,7 +61,7 @@ class TagTable:
         self._rows: dict[str, Tags] = {}
         columns = (sheet.columns[name].to_pylist() for name in (files, *fields))
         for row, cells in enumerate(zip(*columns, strict=True)):
-            file, *names = ("" if cell is None else str(cell).strip() for cell in cells)
+            file, *names = ("" if cell is None else _spaced(str(cell)) for cell in cells)
             given = {field: name for field, name in zip(fields, names, strict=True) if name}
             tags = _checked(given, f"{path}, line {sheet.lines[row]}")
             if file and self._rows.setdefault(_key(file), tags) != tags:
@@ -115,9 +115,14 @@ def _paths(source: Source) -> Iterator[str]:
     yield video.as_posix()
 
 
+def _spaced(text: str) -> str:
+    """With plain, single spaces: a name must be one that can be typed after --map."""
+    return " ".join(text.split())
+
+
 def _key(file: str) -> str:
     # macOS stores an accent apart from its letter, and a spreadsheet stores them as one.
-    path = PurePosixPath(unicodedata.normalize("NFC", file).replace("\\", "/").casefold())
+    path = PurePosixPath(unicodedata.normalize("NFC", _spaced(file)).replace("\\", "/").casefold())
     return "/".join(part for part in path.parts if part not in ("/", ".."))
 
 

@@ -1,0 +1,68 @@
+import io
+import json
+import tarfile
+
+import numpy as np
+import pytest
+
+from playshard.capture.importers.run import import_paths
+from playshard.capture.importers.tagging import Tagger
+from playshard.errors import PlayshardError
+from playshard.schemas.log_options import LogOptions
+from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import Tags
+from playshard.schemas.store import RecordingFolder
+from playshard.shards.build import build
+from tests.support import numbered, write_video
+
+
+@pytest.fixture
+def imported(tmp_path):
+    """Import into one folder, and give the recordings or raise the first failure."""
+
+    def imported(*paths, actions=None, table=None, pattern=None, **options):
+        tagger, root = Tagger(Tags(), table, pattern), tmp_path / "recordings"
+        outcomes = list(import_paths(paths, root, actions, LogOptions(**options), tagger, 1))
+        for outcome in outcomes:
+            if isinstance(outcome, PlayshardError):
+                raise outcome
+        return [RecordingFolder.open(path) for path in outcomes]
+
+    return imported
+
+
+@pytest.fixture
+def built(tmp_path):
+    """Build a recording, and give each clip's frames, actions by channel and start."""
+
+    def built(folder, **settings):
+        dataset = tmp_path / "datasets" / folder.path.name
+        recipe = Recipe().with_options(codec="npy", redact="off", **settings)
+        assert not build([folder.path], dataset, recipe, 1, False).failures
+        members = {}
+        for shard in dataset.glob("*.tar"):
+            with tarfile.open(shard) as tar:
+                members |= {member.name: tar.extractfile(member).read() for member in tar}
+        clips = []
+        for key in sorted({name.partition(".")[0] for name in members}):
+            facts = json.loads(members[f"{key}.json"])
+            frames, actions = (
+                np.load(io.BytesIO(members[f"{key}.{m}.npy"])) for m in ("p1", "actions")
+            )
+            by_name = dict(zip(facts["channels"], actions[:, 0].T, strict=True))
+            clips.append((frames, by_name, facts["start"]))
+        return clips
+
+    return built
+
+
+@pytest.fixture
+def video(tmp_path):
+    """Write numbered frames at 30 a second. Videos of different lengths differ in content."""
+
+    def video(name, count=60):
+        path = tmp_path / "in" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return write_video(path, map(numbered, range(count)))
+
+    return video

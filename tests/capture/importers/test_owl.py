@@ -1,0 +1,102 @@
+import json
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from playshard.errors import PlayshardError
+from tests.support import beat, files_of, number_of
+
+ZERO = Decimal("1760000000.25")
+PAD = "XInput:0"
+HELD = {"inputs": {"keyboard": [65], "mouse": [], "gamepads": {PAD: {"axis": {"4": 0.25}}}}}
+START = [(-0.7, "START", HELD), (0, "VIDEO_START", [])]
+
+
+def during(frame, share=0.5):
+    return (frame + share) / 30
+
+
+def write_folder(video, events, ending="\n"):
+    folder = video("session/recording.mp4").parent
+    lines = ["timestamp,event_type,event_args"] + [
+        f'{ZERO + Decimal(f"{time:.6f}")},{kind},"{json.dumps(arguments)}"'
+        for time, kind, arguments in events
+    ]
+    (folder / "inputs.csv").write_text("\n".join(lines) + ending)
+    facts = {"game_exe": "Racer.exe", "hardware_id": "HW-SECRET", "window_name": "Ada's window"}
+    (folder / "metadata.json").write_text(json.dumps(facts))
+    return folder
+
+
+def test_pad_keys_and_mouse_are_aligned_to_the_video_start(video, imported, built, tmp_path):
+    events = [
+        (-0.3, "MOUSE_MOVE", [500, 500]),
+        (during(5), "KEYBOARD", [65, False]),
+        *((during(10, 0.2), "KEYBOARD", [87, True]), (during(10, 0.4), "KEYBOARD", [87, False])),
+        (during(11), "KEYBOARD", [80, True]),
+        *((during(12), "MOUSE_MOVE", [3, -2]), (during(12, 0.7), "MOUSE_MOVE", [4, 0])),
+        *((during(14), "MOUSE_BUTTON", [2, True]), (during(15), "MOUSE_BUTTON", [2, False])),
+        (during(16), "SCROLL", [-240]),
+        (during(20), "GAMEPAD_BUTTON", [4, True, PAD]),
+        (during(21), "GAMEPAD_BUTTON", [4, False, PAD]),
+        (during(30, 0), "GAMEPAD_BUTTON_VALUE", [10, 0.8, PAD]),
+        (during(30, 0), "GAMEPAD_BUTTON", [10, True, PAD]),
+        (during(40), "GAMEPAD_AXIS", [2, 1.0, PAD]),
+        *((during(45), "GAMEPAD_AXIS", [7, -1.0, PAD]), (during(46), "GAMEPAD_AXIS", [7, 0, PAD])),
+        (during(47), "GAMEPAD_AXIS", [1, 0.9, "WGI:1"]),
+        *START,
+        (2.1, "END", HELD),
+    ]
+    (folder,) = imported(write_folder(video, events).parent)
+    ((frames, actions, _),) = built(folder)
+    assert [number_of(frame) for frame in frames] == list(range(60))
+    expected = {name: np.zeros(60) for name in actions}
+    for name, steps, value in [
+        ("key_a", slice(0, 6), 1),
+        ("key_w", 10, 1),
+        ("mouse_dx", 12, 7),
+        ("mouse_dy", 12, -2),
+        ("mouse_right", slice(14, 16), 1),
+        ("mouse_wheel", 16, -2),
+        ("y", slice(20, 22), 1),
+        ("right_trigger", slice(30, 60), 0.8),
+        ("left_y", 40, 0.5),
+        ("left_y", slice(41, 60), 1),
+        ("dpad_left", slice(45, 47), 1),
+        ("right_x", slice(0, 60), 0.25),
+    ]:
+        expected[name][steps] = value
+    for name in actions:
+        assert actions[name] == pytest.approx(expected[name], abs=1e-4), name
+    assert "key_p" not in folder.log(0) and folder.recording.game == "Racer"
+    stored = b"".join((files_of(folder.path) | files_of(tmp_path / "datasets")).values())
+    assert b"HW-SECRET" not in stored and b"Ada's" not in stored
+
+
+def test_black_frames_and_those_after_a_crash_have_no_labels(video, imported):
+    events = [*START, (during(9), "HOOK_START", []), (during(40), "SCROLL", [120])]
+    (folder,) = imported(write_folder(video, events, ending='\n1760000001.9,MOUSE_MOVE,"[1'))
+    assert np.flatnonzero(folder.log(0)["key_a"].at(beat(60)) == 1).tolist() == [*range(10, 41)]
+
+
+def test_start_is_the_zero_of_a_file_without_video_start(video, imported):
+    events = [(0, "START", []), (during(3), "GAMEPAD_AXIS", [3, -1]), (3, "END", [])]
+    events.append((during(4), "GAMEPAD_AXIS", [3, 0]))
+    (folder,) = imported(write_folder(video, events), channels=("left_trigger",))
+    assert list(folder.log(0)) == ["left_trigger"]
+    assert folder.log(0)["left_trigger"].at(beat(6)).tolist() == [0, 0, 0, 0, 0, 0.5]
+
+
+def test_a_missing_zero_is_not_guessed(video, imported):
+    folder = write_folder(video, [(during(3), "KEYBOARD", [87, True]), (3, "END", [])])
+    with pytest.raises(PlayshardError, match="--offset"):
+        imported(folder)
+    (recording,) = imported(folder, offset=-float(ZERO))
+    assert np.flatnonzero(recording.log(0)["key_w"].at(beat(60)) == 1)[0] == 4
+
+
+@pytest.mark.parametrize("arguments", [[], [87], [87, "down"], {"a": 1}, [[87], True], None])
+def test_a_malformed_event_names_its_line(video, imported, arguments):
+    with pytest.raises(PlayshardError, match="line 4"):
+        imported(write_folder(video, [*START, (1, "KEYBOARD", arguments), (3, "END", [])]))
