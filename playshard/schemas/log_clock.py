@@ -81,7 +81,7 @@ def button_times(times: Times, values: Values, dropped: Flags) -> Times:
     """
     apart = np.diff(times) > 2 * ROUNDING
     free = dropped & np.append(True, apart) & np.append(apart, True)
-    return times + free * np.where(values == 1, ROUNDING, -ROUNDING)
+    return np.asarray(times + free * np.where(values == 1, ROUNDING, -ROUNDING))
 
 
 def _by_time(
@@ -144,7 +144,7 @@ def _beat(frames: Times, period: float) -> Times:
     brief = steps <= period + LONGEST_BRIDGE
     places = np.append(0, np.where(brief, np.rint(steps / period).clip(1), 1).cumsum())
     due = np.interp(np.arange(places[-1] + 1), places, frames)
-    return np.rint(np.union1d(due, frames[:-1][~brief] + period)).astype(np.int64)
+    return np.asarray(np.rint(np.union1d(due, frames[:-1][~brief] + period)), np.int64)
 
 
 def _reach(times: Times, steps: Times, period: float) -> float:

@@ -25,7 +25,7 @@ ODD = {
     "no_duration.webm": (74, 1280, 720),
 }
 TONE_MAP = (
-    "zscale=t=linear:npl=100,format=gbrpf32le,zscale=p=bt709,tonemap=hable:desat=0,"
+    "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:desat=0,"
     "zscale=t=bt709:m=bt709:r=tv,format=yuv420p,"
 )
 CHANNELS = ("throttle", "brake", "steer")
@@ -40,17 +40,18 @@ def test_an_odd_video_builds_as_ffmpeg_renders_it(footage, tmp_path, imported, b
     assert (view.frames, *view.size) == ODD[name]
     assert view.held == (name == "cursed-vfr.mp4") and "cut off" not in capsys.readouterr().err
 
-    scale = f"{TONE_MAP * ('hdr' in name)}scale=96:64,format=yuv420p"
-    raw = ffmpeg("-i", path, "-vsync", 0, "-vf", scale, "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
-    rendered = np.frombuffer(raw, np.uint8).reshape(-1, 64, 96, 3).astype(int)
-    clips = built(folder, size="96x64", clip_frames=4)
-    assert sum(len(frames) for frames, _, _ in clips) >= view.frames - 3
-    for frames, _, start in clips:
-        shown = np.abs(folder.frames(0).time / SECOND - start)
-        if shown.min() < 1e-6:
-            # In blocks, since two scalers never agree on the colour of single pixels.
-            blocks = (frames[0] - rendered[shown.argmin()]).reshape(8, 8, 12, 8, 3).mean((1, 3))
-            assert np.abs(blocks).mean() < (6 if "hdr" in name else 2.5), start
+    clips = built(folder, fps=1, clip_frames=1)
+    times = folder.frames(0).time / SECOND
+    numbers = np.searchsorted(times, [start + 1e-6 for _, _, start in clips]) - 1
+    assert len(clips) >= times[-1]
+    chosen = "+".join(rf"eq(n\,{number})" for number in set(numbers))
+    steps = f"select={chosen},{TONE_MAP * ('hdr' in name)}scale={view.width}:{view.height}"
+    output = ("-vsync", 0, "-vf", steps, "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
+    # Left to itself, ffmpeg counts frames anew where the size changes.
+    raw = ffmpeg("-reinit_filter", 0, "-i", path, *output)
+    rendered = np.frombuffer(raw, np.uint8).reshape(-1, view.height, view.width, 3)
+    for (frames, _, _), row in zip(clips, np.unique(numbers, return_inverse=True)[1], strict=True):
+        assert np.abs(frames[0].astype(np.int16) - rendered[row]).mean() < 4
 
 
 @pytest.fixture(scope="module")
