@@ -1,13 +1,17 @@
 """A real X server with windows to record, hands to play, and the recorder as a process."""
 
+import itertools
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 from playshard.media.reader import Video
 from playshard.schemas.store import RecordingFolder
@@ -162,3 +166,33 @@ def values_of(series):
     """The known values that a channel took, without repeats."""
     known = [value for value in series.value.tolist() if value == value]
     return [value for i, value in enumerate(known) if not i or value != known[i - 1]]
+
+
+@contextmanager
+def moving_picture(name, width, height):
+    """A window of scenery that scrolls, 60 times a second, inside the server."""
+    pane, ending = Pane(name, "Scenery", (0, 0, width, height), 0), threading.Event()
+    tile = pane.window.create_pixmap(2 * width, height, 24)
+    paint, random = pane.window.create_gc(graphics_exposures=False), np.random.default_rng(0)
+    for _ in range(2000):
+        x, y, colour = (int(random.integers(top)) for top in (width, height, 1 << 24))
+        paint.change(foreground=colour)
+        for left in (x - width, x, x + width):
+            tile.fill_arc(paint, left, y - height // 20, width // 12, height // 10, 0, 360 * 64)
+
+    def scroll():
+        began = time.monotonic()
+        for frame in itertools.count():
+            if ending.wait(began + frame / 60 - time.monotonic()):
+                return
+            pane.window.copy_area(paint, tile, frame * 3 % width, 0, width, height, 0, 0)
+            pane.display.sync()
+
+    thread = threading.Thread(target=scroll)
+    thread.start()
+    try:
+        yield
+    finally:
+        ending.set()
+        thread.join()
+        pane.display.close()

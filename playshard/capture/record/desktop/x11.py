@@ -63,6 +63,7 @@ class X11Watcher:
         self._window = self._display.create_resource_object("window", window.handle)
         self._root.change_attributes(event_mask=X.SubstructureNotifyMask)
         self._window.change_attributes(event_mask=WATCHED, onerror=lambda *_: True)
+        self._display.sync()
         self._place: Box | Pause | None = None
         self._grabbed = False
 

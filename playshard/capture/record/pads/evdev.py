@@ -9,8 +9,6 @@ import select
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 import inputs
 
@@ -84,24 +82,33 @@ class EvdevPads:
             yield self._unplug(path)
         for path in sorted(found.keys() - self._devices.keys()):
             try:
-                with suppress(FileNotFoundError):
-                    device = self._devices[path] = _Device(path)
-                    yield Plugged(path, now(), found[path].name, device.standard, device.state())
-            except PermissionError:
+                yield self._plug(path, found[path].name)
+            except OSError as error:
                 if path not in self._refused:
                     self._refused.add(path)
-                    remedy = "Add your user to the group input, and log in again."
-                    say(f"Warning: {PlayshardError(path, 'this pad may not be read', remedy)}")
+                    cause = f"this pad cannot be read ({error.strerror})"
+                    remedy = "Check its cable, and that your user is in the group input."
+                    say(f"Warning: {PlayshardError(path, cause, remedy)}")
+
+    def _plug(self, path: str, name: str) -> Plugged:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            device = _Device(path, descriptor)
+            state = device.state()
+        except OSError:
+            os.close(descriptor)
+            raise
+        self._devices[path] = device
+        return Plugged(path, now(), name, device.standard, state)
 
     def _unplug(self, path: str) -> Unplugged:
-        self._devices.pop(path).file.close()
+        os.close(self._devices.pop(path).fileno())
         return Unplugged(path, now())
 
 
 class _Device:
-    def __init__(self, path: str) -> None:
-        self.path, self.file = path, Path(path).open("rb", buffering=0)  # noqa: SIM115
-        os.set_blocking(self.fileno(), False)
+    def __init__(self, path: str, descriptor: int) -> None:
+        self.path, self._descriptor = path, descriptor
         keys = self._bits(EVIOCGBIT + EV_KEY, KEY_BYTES)
         axes = self._bits(EVIOCGBIT + EV_ABS, ABS_BYTES)
         self._ranges = {code: self._axis(code)[1:] for code in axes}
@@ -118,7 +125,7 @@ class _Device:
             self._buttons = {code: f"button_{number}" for number, code in enumerate(keys)}
 
     def fileno(self) -> int:
-        return self.file.fileno()
+        return self._descriptor
 
     def state(self) -> dict[str, float]:
         state = dict.fromkeys(PAD_CHANNELS if self.standard else self._buttons.values(), 0.0)
@@ -161,4 +168,4 @@ class _Device:
 
     def _ask(self, request: int, size: int) -> bytes:
         """An ioctl of the event interface that reads `size` bytes."""
-        return fcntl.ioctl(self.file, 2 << 30 | size << 16 | ord("E") << 8 | request, bytes(size))
+        return fcntl.ioctl(self, 2 << 30 | size << 16 | ord("E") << 8 | request, bytes(size))
