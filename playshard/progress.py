@@ -21,7 +21,9 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(task: str, total: float | None, unit: str = "frames", show: bool = True) -> Iterator[Advance]:
+def progress(
+    task: str, total: float | None, unit: str = "frames", show: bool = True
+) -> Iterator[Advance]:
     """Yield a function that counts finished work: a bar on a terminal, else a line now and then.
 
     Worker processes stay silent; their parent counts what they return.

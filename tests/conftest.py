@@ -3,7 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
-from tests.support import FOOTAGE, need
+from playshard.schemas.recording import Tags
+from playshard.schemas.store import RecordingFolder
+from tests.racing import CLIPS, name_boxes, video
+from tests.support import FOOTAGE, need, playshard
 
 os.environ.update(
     PLAYSHARD_KEY="a key for tests",
@@ -19,3 +22,17 @@ settings.load_profile("quick")
 def footage():
     need(FOOTAGE.is_dir(), "the test footage (../shared/footage) is absent")
     return FOOTAGE
+
+
+@pytest.fixture(scope="session")
+def races(footage, tmp_path_factory):
+    """The recordings of all racing clips, by clip. Tests must not change them."""
+    root = tmp_path_factory.mktemp("races")
+    playshard("extract", *map(video, CLIPS), "--hud", "torcs", "-o", root)
+    folders = {clip: RecordingFolder.open(next(root.glob(f"{clip}-*"))) for clip in CLIPS}
+    return {
+        clip: folder.update(
+            Tags(map=CLIPS[clip], player=name_boxes(clip)[0][2]).apply(folder.recording)
+        )
+        for clip, folder in folders.items()
+    }

@@ -33,6 +33,9 @@ class Redact(StrEnum):
 def build(
     recordings: Annotated[list[Path], Argument(help="Recordings, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DATASET", help="The dataset.")],
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="A shipped recipe: wham, multiverse or gamengen.")
+    ] = None,
     recipe_file: Annotated[
         Path | None, Option("--recipe", metavar="FILE", help="Settings; options override them.")
     ] = None,
@@ -58,7 +61,7 @@ def build(
     from playshard.schemas.recipe import Recipe
     from playshard.shards.build import build
 
-    recipe = (Recipe.from_toml(recipe_file) if recipe_file else Recipe()).with_options(
+    recipe = Recipe.chosen(preset, recipe_file).with_options(
         maps=maps,
         fps=fps,
         size=size,

@@ -42,7 +42,9 @@ def extract(
     from playshard.extract.profiles import load_profile
 
     tags = common.tags(game, map_name, player)
-    common.print_recordings(extract(videos, load_profile(profile), output, tags, ocr.value, workers))
+    common.print_recordings(
+        extract(videos, load_profile(profile), output, tags, ocr.value, workers)
+    )
 
 
 @app.command()
@@ -75,7 +77,7 @@ def learn(
     game: common.Game = None,
 ) -> None:
     """Find the gauges that follow a log of inputs, and write a profile."""
-    from playshard.extract.learn import learn_to_file
+    from playshard.extract.learn.study import learn_to_file
 
     tags = common.tags(game, None, None)
     learned = learn_to_file(video, actions, common.parse_names(channels), tags.game, output)
@@ -92,7 +94,9 @@ def check(
     output: Annotated[Path, Option("--output", "-o", metavar="PICTURE.png", help="The picture.")],
     save: Annotated[
         Path | None,
-        Option(metavar="PROFILE.toml", help="Write the profile with this video's marks and glyphs."),
+        Option(
+            metavar="PROFILE.toml", help="Write the profile with this video's marks and glyphs."
+        ),
     ] = None,
     ocr: OcrOption = OcrEngine.rapidocr,
 ) -> None:

@@ -8,11 +8,16 @@ from playshard.schemas.store import RecordingFolder
 
 def boxes_to_paint(folder: RecordingFolder, view: int, recipe: Recipe) -> list[Box]:
     """In the view's own pixels."""
-    if recipe.redact == "off" or not folder.recording.people:
-        return []
     hud = folder.recording.views[view].hud
-    if hud is None:
-        cause = "it is footage of people, and no profile says where their names are"
-        remedy = "Extract it with a profile, or pass --redact off to keep any names on screen."
-        raise PlayshardError(folder.path, cause, remedy)
-    return [hud.placement.cover(box) for box in hud.profile.private]
+    boxes = (
+        [spec.box.grown(2) for spec in hud.profile.channels.values()]
+        if hud and recipe.hide_gauges
+        else []
+    )
+    if recipe.redact != "off" and folder.recording.people:
+        if hud is None:
+            cause = "it is footage of people, and no profile says where their names are"
+            remedy = "Extract it with a profile, or pass --redact off to keep any names on screen."
+            raise PlayshardError(folder.path, cause, remedy)
+        boxes += hud.profile.private
+    return [hud.placement.cover(box) for box in boxes] if hud else []

@@ -145,7 +145,9 @@ def _make(job: _Job) -> _Made:
         folder = draft.commit(recording, [frames], [_log(readings, frames)])
     if not video.damage or job.source:
         return _Made(folder.path)
-    remedy = f"Its {len(frames):,} readable frames are in {folder.path}; copy it again for the rest."
+    remedy = (
+        f"Its {len(frames):,} readable frames are in {folder.path}; copy it again for the rest."
+    )
     return _Made(folder.path, PlayshardError(original, video.damage, remedy))
 
 

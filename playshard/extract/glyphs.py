@@ -3,7 +3,6 @@
 Ink is `[frames, height, width]`, from 0 on the background to 1 on a stroke.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -22,6 +21,9 @@ WIDEN = 2
 ITALIC_GAIN = 1.03
 # One misread line must not become a glyph.
 MIN_EXAMPLES = 2
+# Examples that differ by less than this share of their ink are one shape of a character.
+SAME = 0.08
+MAX_SHAPES = 6
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,9 @@ class Font:
         rows = ink.transpose(1, 2, 0)
         shrink = min(1.0, MAX_HEIGHT / height)
         if shrink < 1:
-            weights = cv2.resize(np.eye(height, dtype=np.float32), (height, MAX_HEIGHT), interpolation=cv2.INTER_AREA)
+            weights = cv2.resize(
+                np.eye(height, dtype=np.float32), (height, MAX_HEIGHT), interpolation=cv2.INTER_AREA
+            )
             rows = np.tensordot(weights, rows, 1)
         lean = self.slant * ((len(rows) - 1) / 2 - np.arange(len(rows))) / shrink
         source = (np.arange(round(width * shrink * WIDEN)) + 0.5) / (shrink * WIDEN) - 0.5
@@ -79,17 +83,25 @@ class Font:
         return np.asarray(tent @ np.ascontiguousarray(rows))
 
     def taught(self, ink: Floats, texts: Sequence[str]) -> "Font":
-        """The font with a further glyph for each character that these lines agree on."""
-        examples = defaultdict(list)
+        """The font with a further glyph for each new shape on which these lines agree."""
+        groups: list[tuple[str, list[Floats]]] = []
         for line, text in zip(self.upright(ink).transpose(2, 0, 1), texts, strict=True):
-            for character, (left, right) in zip(text, _split(line, len(text)), strict=False):
-                examples[character].append((line, left, right))
-        learned = {
-            character: _typical(pieces)
-            for character, pieces in sorted(examples.items())
-            if len(pieces) >= min(MIN_EXAMPLES, len(ink))
-        }
-        return Font(self.slant, self.characters + "".join(learned), (*self.glyphs, *learned.values()))
+            for character, piece in zip(text, _split(line, len(text)), strict=False):
+                alike = (g for c, g in groups if c == character and _differ(g[0], piece) < SAME)
+                if group := next(alike, None):
+                    group.append(piece)
+                else:
+                    groups.append((character, [piece]))
+        characters, glyphs = self.characters, list(self.glyphs)
+        # The best attested come first, so that a shape that was misread finds its place taken.
+        for character, group in sorted(groups, key=lambda group: -len(group[1])):
+            glyph = np.median([_aligned(group[0], piece) for piece in group], axis=0)
+            attested = len(group) >= min(MIN_EXAMPLES, len(ink))
+            room = characters.count(character) < MAX_SHAPES
+            if attested and room and all(_differ(glyph, known) > SAME / 2 for known in glyphs):
+                characters += character
+                glyphs.append(glyph)
+        return Font(self.slant, characters, tuple(glyphs))
 
     def match(self, ink: Floats) -> Matches:
         """For each line, the row of glyphs side by side that differs least from it."""
@@ -108,18 +120,24 @@ class Font:
             best[end] = np.maximum(top, best[end - 1])
 
         frames, glyphs, ends = _trace(last, widths)
-        inked = np.vstack([np.zeros((1, count)), np.cumsum((lines**2).sum(axis=0), axis=0)])
+        columns = (lines**2).sum(axis=0)
+        inked = np.vstack([np.zeros((1, count)), np.cumsum(columns, axis=0)])
         own = gain[glyphs, ends, frames]
         under = inked[ends, frames] - inked[ends - widths[glyphs], frames]
-        # Ink outside all glyphs may be a character that the font lacks.
-        stray = inked[-1] - np.bincount(frames, under, count)
-        misfit = stray / np.median(energy)
+        # A clump of ink outside all glyphs may be a character that the font lacks.
+        borders = np.zeros((width + 1, count), np.int8)
+        borders[ends, frames] -= 1
+        borders[ends - widths[glyphs], frames] += 1
+        stray = columns * (borders[:-1].cumsum(axis=0) == 0)
+        clumps = cv2.boxFilter(stray, -1, (1, int(np.median(widths))), normalize=False)
+        misfit = clumps.max(axis=0) / np.median(energy)
         np.maximum.at(misfit, frames, (under - own) / np.maximum(energy, np.median(energy))[glyphs])
 
         codes = np.array(list(self.characters))
         nearby = np.clip(ends[:, None] + np.arange(-WIDEN, WIDEN + 1), 0, width)
         rivals = gain[:, nearby, frames[:, None]].max(axis=2, initial=0)
-        rivals[codes[:, None] == codes[glyphs]] = 0
+        # A much wider glyph would score with the ink of the neighbours.
+        rivals[(codes[:, None] == codes[glyphs]) | (widths[:, None] > widths[glyphs] + WIDEN)] = 0
         lead = np.ones(count, np.float32)
         np.minimum.at(lead, frames, (own - rivals.max(axis=0)) / energy[glyphs])
 
@@ -137,7 +155,9 @@ class Font:
             span = glyph.size
             if span <= len(columns):
                 windows = np.lib.stride_tricks.sliding_window_view(columns, (span, count))
-                gain[index, glyph.shape[1] :] = 2 * glyph.T.ravel() @ windows[::height, 0] - energy[index]
+                gain[index, glyph.shape[1] :] = (
+                    2 * glyph.T.ravel() @ windows[::height, 0] - energy[index]
+                )
         return gain
 
 
@@ -157,21 +177,25 @@ def _trace(last: Indices, widths: Indices) -> tuple[Indices, Indices, Indices]:
     return frames, glyphs, ends
 
 
-def _split(line: Floats, count: int) -> list[tuple[int, int]]:
-    """The columns of each character, if some level of ink parts the line into just so many."""
+def _split(line: Floats, count: int) -> list[Floats]:
+    """The characters of a line, if some level of ink parts it into just so many."""
     strongest = line.max(axis=0)
     for level in (0.2, 0.3, 0.4, 0.5, 0.6):
         edges = np.flatnonzero(np.diff(strongest > level, prepend=False, append=False))
         if len(edges) == 2 * count:
-            return list(zip(edges[::2], edges[1::2], strict=True))
+            return [line[:, a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)]
     return []
 
 
-def _typical(pieces: list[tuple[Floats, int, int]]) -> Floats:
-    """The median of a character's examples, which outvotes those that were misread."""
-    width = int(np.median([right - left for _, left, right in pieces]))
-    cuts = []
-    for line, left, right in pieces:
-        start = (left + right - width) // 2 + width
-        cuts.append(np.pad(line, ((0, 0), (width, width)))[:, start : start + width])
-    return np.asarray(np.median(cuts, axis=0), np.float32)
+def _aligned(glyph: Floats, other: Floats) -> Floats:
+    """The part of `other`, as wide as `glyph`, that is most like it."""
+    width = glyph.shape[1]
+    padded = np.pad(other, ((0, 0), (width, width)))
+    start = int(cv2.matchTemplate(padded, np.ascontiguousarray(glyph), cv2.TM_CCORR).argmax())
+    return padded[:, start : start + width]
+
+
+def _differ(glyph: Floats, other: Floats) -> float:
+    """Their squared difference where they fit best, as a share of their ink."""
+    energy = (glyph**2).sum() + (other**2).sum()
+    return float(2 - 4 * (glyph * _aligned(glyph, other)).sum() / energy)

@@ -36,10 +36,14 @@ def find_hud(video: Video, profile: Profile) -> Hud:
     placement = _by_marks(video, profile, Marks(known)) if known else _by_shape(video, profile)
     for name, spec in profile.gauges.items():
         box = placement.cover(spec.box)
-        if box.within(video.size).area < 0.9 * box.area:
+        if box.within(video.size).area < 0.9 * placement.cover(spec.box.within(profile.size)).area:
             cause = f"the gauge for {name} lies outside the picture"
             raise PlayshardError(video.name, cause, "Use the uncropped video.")
-    return Hud(profile=_completed(video, profile, placement), placement=placement, origin=profile.digest)
+    return Hud(
+        profile=complete_profile(video, profile, placement),
+        placement=placement,
+        origin=profile.digest,
+    )
 
 
 def samples(video: Video, count: int) -> Iterator[Picture]:
@@ -75,7 +79,10 @@ def _by_shape(video: Video, profile: Profile) -> Placement:
     centred, *stretched = _usual_placements(profile.size, video.size)
     if stretched:
         lit = np.any([_luma(p) > BLACK for p in samples(video, USUAL_SAMPLES)], axis=0)
-        if lit[centred.cover(Box(0, 0, *profile.size)).grown(2).within(video.size).slices].sum() < 0.999 * lit.sum():
+        if (
+            lit[centred.cover(Box(0, 0, *profile.size)).grown(2).within(video.size).slices].sum()
+            < 0.999 * lit.sum()
+        ):
             cause = f"it is {video.size} and the profile is {profile.size}, with no marks to find"
             remedy = "Store marks with playshard hud check --save, from a video of that size."
             raise PlayshardError(video.name, cause, remedy)
@@ -117,10 +124,16 @@ def _measure(
 def _search(picture: Picture, marks: Marks) -> list[Placement]:
     """The best few guesses from looking for single marks everywhere, at every size."""
     luma, guesses = _luma(picture), []
-    extent = Box.around(*np.min([b[:2] for b in marks.boxes], 0), *np.max([(b.right, b.bottom) for b in marks.boxes], 0))
+    extent = Box.around(
+        *np.min([b[:2] for b in marks.boxes], 0),
+        *np.max([(b.right, b.bottom) for b in marks.boxes], 0),
+    )
     halves = [_shrunk(template, 0.5) for template in marks.pictures[:3]]
     scale = MIN_SCALE
-    while scale * extent.width <= picture.size.width * SCALE_STEP and scale * extent.height <= picture.size.height * SCALE_STEP:
+    while (
+        scale * extent.width <= picture.size.width * SCALE_STEP
+        and scale * extent.height <= picture.size.height * SCALE_STEP
+    ):
         small = _shrunk(luma, 0.5 / scale)
         for box, template in zip(marks.boxes, halves, strict=False):
             if small.shape[0] >= template.shape[0] and small.shape[1] >= template.shape[1]:
@@ -168,7 +181,8 @@ def _on_whole_pixels(placement: Placement, size: Size) -> Placement:
     return _fitting(size, Box.around(*map(round, (placement.x, placement.y, right, bottom))))
 
 
-def _completed(video: Video, profile: Profile, placement: Placement) -> Profile:
+def complete_profile(video: Video, profile: Profile, placement: Placement) -> Profile:
+    """With the marks and the pictures of wheels that it leaves out taken from this video."""
     wheels = {
         name: spec
         for name, spec in profile.gauges.items()

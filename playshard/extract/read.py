@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, groupby, islice
 from typing import IO
 
 import numpy as np
@@ -16,14 +15,14 @@ from playshard.extract.gauges.text import TextGauge
 from playshard.extract.locate import BLACK, find_hud
 from playshard.extract.marks import Marks
 from playshard.extract.ocr import Ocr, open_ocr
-from playshard.media.patches import Cutter, Floats
+from playshard.media.patches import Cutter, Floats, in_batches
 from playshard.media.picture import Picture
 from playshard.media.reader import SAME_TIME, Video
 from playshard.progress import progress
 from playshard.schemas.gauges import Text, kind_of
 from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.tables import Log, Series
-from playshard.schemas.time import SECOND, Nanos, Times
+from playshard.schemas.time import SECOND, Times
 
 # Frames are read in batches of this many pixels, and at most this many frames: large enough that
 # Python's own time vanishes, small enough to stay near the cache.
@@ -52,14 +51,22 @@ class Readings:
 def read_hud(video: Video, profile: Profile, ocr: Ocr | None = None) -> Readings:
     hud = find_hud(video, profile)
     times = array("q")
+
+    def pictures() -> Iterator[Picture]:
+        for time, picture in video.frames():
+            times.append(time)
+            yield picture
+
     with (
         tempfile.TemporaryFile() as spool,
         ThreadPoolExecutor(1) as beside,
-        progress("Reading the HUD", video.stated_duration and video.stated_duration / SECOND, "s") as advance,
+        progress(
+            "Reading the HUD", video.stated_duration and video.stated_duration / SECOND, "s"
+        ) as advance,
     ):
         reader, seen = _Reader(hud, spool), 0
         pending: Future[None] | None = None
-        for batch in reader.batches(video.frames(), times):
+        for batch in reader.batches(pictures()):
             if pending:
                 pending.result()
             # One batch is read while the next is decoded.
@@ -96,29 +103,24 @@ class _Reader:
         self._lessons: dict[str, list[_Lesson]] = {name: [] for name in self._gauges}
         self._count = 0
 
-    def batches(
-        self, frames: Iterator[tuple[Nanos, Picture]], times: "array[int]"
-    ) -> Iterator[_Batch]:
+    def batches(self, pictures: Iterator[Picture]) -> Iterator[_Batch]:
         placement, boxes = self._hud.placement, [gauge.box for gauge in self._gauges.values()]
         area = sum(max(box.area, placement.cover(box).area) for box in boxes)
         capacity = int(np.clip(BATCH_PIXELS // max(area, 1), 1, BATCH_FRAMES))
-        for _, alike in groupby(frames, lambda timed: timed[1].layout):
-            for first in alike:
-                like = first[1]
-                batch = _Batch(
-                    [Cutter(like, box, placement, capacity, True) for box in self._marks.boxes],
-                    [Cutter(like, box, placement, capacity) for box in boxes],
-                    [],
-                )
-                cutters = batch.marks + batch.gauges
-                for time, picture in chain([first], islice(alike, capacity - 1)):
-                    times.append(time)
-                    planes = picture.planes()
-                    for cutter in cutters:
-                        cutter.add(planes)
-                    if not batch.marks:
-                        batch.lit.append(np.ptp(planes[0][::4, ::4]) > BLACK)
-                yield batch
+        for like, alike in in_batches(pictures, capacity):
+            batch = _Batch(
+                [Cutter(like, box, placement, capacity, True) for box in self._marks.boxes],
+                [Cutter(like, box, placement, capacity) for box in boxes],
+                [],
+            )
+            cutters = batch.marks + batch.gauges
+            for picture in alike:
+                planes = picture.planes()
+                for cutter in cutters:
+                    cutter.add(planes)
+                if not batch.marks:
+                    batch.lit.append(np.ptp(planes[0][::4, ::4]) > BLACK)
+            yield batch
 
     def read(self, batch: _Batch) -> None:
         shown, gain, offset = np.array(batch.lit), 1.0, 0.0

@@ -1,6 +1,8 @@
 """Small parts of many frames, cut from the decoded planes and converted together."""
 
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain, groupby, islice
 from typing import TypeAlias
 
 import numpy as np
@@ -19,7 +21,9 @@ BT601_SHARES = (0.299, 0.114)
 
 def _ycc_matrix(red: float, blue: float) -> NDArray[np.float64]:
     luma = np.array([red, 1 - red - blue, blue])
-    return np.array([luma, (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)])
+    return np.array(
+        [luma, (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)]
+    )
 
 
 # "YCC" is full-range BT.709: luma from 0 to 255, and two chromas about 0.
@@ -45,7 +49,9 @@ class Cutter:
         top = placement.y + placement.scale_y * box.y
         for plane, by in zip(like.planes()[: self._mix.shape[1]], (1, step, step), strict=False):
             rows, down = _averaging(top / by, placement.scale_y / by, box.height, plane.shape[0])
-            columns, across = _averaging(left / by, placement.scale_x / by, box.width, plane.shape[1])
+            columns, across = _averaging(
+                left / by, placement.scale_x / by, box.width, plane.shape[1]
+            )
             store = np.empty((capacity, down.shape[1], across.shape[1]), np.uint8)
             self._planes.append(((rows, columns), store, down, across))
         self._shape = box.height, box.width
@@ -56,8 +62,8 @@ class Cutter:
         self._count += 1
 
     def take(self) -> Floats:
-        """All that was added since the last call: YCC as `[3 or 1, frames, height, width]`."""
-        count, self._count = self._count, 0
+        """All that was added: YCC as `[3 or 1, frames, height, width]`."""
+        count = self._count
         planes = np.empty((len(self._planes), count, *self._shape), np.float32)
         for plane, (_, store, down, across) in zip(planes, self._planes, strict=True):
             if _is_identity(down) and _is_identity(across):
@@ -69,6 +75,15 @@ class Cutter:
         mixed = self._mix * flat if self._mix.size == 1 else self._mix @ flat
         mixed += self._offset
         return np.asarray(mixed.reshape(len(mixed), count, *self._shape))
+
+
+def in_batches(
+    pictures: Iterable[Picture], size: int
+) -> Iterator[tuple[Picture, Iterator[Picture]]]:
+    """Runs of pictures that one set of cutters can take, each with its first picture."""
+    for _, alike in groupby(pictures, lambda picture: picture.layout):
+        for first in alike:
+            yield first, chain([first], islice(alike, size - 1))  # noqa: B031
 
 
 def cut(picture: Picture, box: Box, placement: Placement, luma_only: bool = False) -> Floats:

@@ -85,7 +85,7 @@ class Converter:
         if picture.size != self._size:
             # Scaling first leaves fewer pixels for the slower change of matrix.
             frame = self._scaler.reformat(
-                frame, *self._size, interpolation=Interpolation.BICUBIC, threads=1
+                frame, *self._size, self._scaled_as(frame), interpolation=Interpolation.BICUBIC, threads=1
             )
         if self._format in ("rgb24", "gray"):
             full = ColorRange.JPEG
@@ -103,6 +103,11 @@ class Converter:
                 threads=1,
             )
         )
+
+    def _scaled_as(self, frame: av.VideoFrame) -> str | None:
+        """Full chroma where the result has it: the source holds more than a small 4:2:0 could."""
+        sharp = self._format in ("rgb24", "yuv444p") and not frame.format.is_rgb
+        return "yuv444p" if sharp else None
 
     def pixels(self, picture: Picture) -> Pixels:
         return np.asarray(self(picture).frame.to_ndarray(), np.uint8)

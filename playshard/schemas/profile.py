@@ -84,8 +84,8 @@ class Profile(Stored):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for name, box in self.boxes.items():
-            if box.within(self.size) != box:
-                raise ValueError(f"{name}: {list(box)} reaches outside the {self.size} picture")
+            if 2 * box.within(self.size).area < box.area:
+                raise ValueError(f"{name}: {list(box)} lies outside the {self.size} picture")
         if both := self.channels.keys() & self.state.keys():
             raise ValueError(f"{min(both)} is both a channel and a state value")
         if any(spec.kind is Kind.DELTA for spec in self.channels.values()):

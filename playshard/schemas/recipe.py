@@ -1,6 +1,7 @@
 """A recipe: every setting of a build."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
@@ -12,6 +13,8 @@ from playshard.schemas.recording import Label
 from playshard.schemas.stored import Stored, field_errors
 
 Codec = Literal["h264", "lossless", "npy"]
+
+PRESETS = Path(__file__).parent / "presets"
 
 # Over half an hour at 30 fps. A clip is decoded whole, so no trainer wants more.
 MAX_CLIP_FRAMES = 65_536
@@ -50,8 +53,24 @@ class Recipe(Stored):
     codec: Codec = "h264"
     crf: int = Field(18, ge=1, le=51)
 
+    # The frame offsets that the model trains on. It is for readers, and changes no clip.
+    context: tuple[Annotated[int, Field(ge=0)], ...] = ()
+
     maps: Names = ()
     redact: Literal["auto", "off"] = "auto"
+    # Paint over the gauges that actions were read from, so that a model cannot copy the answer.
+    hide_gauges: bool = False
+
+    @classmethod
+    def chosen(cls, preset: str | None, file: Path | None) -> Self:
+        """A shipped recipe by its name, a recipe file, or the defaults."""
+        if preset and file:
+            raise UsageError("--preset", "it cannot go with --recipe", "Give one of the two.")
+        if preset:
+            shipped = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+            if not (file := shipped.get(preset.lower())):
+                raise UsageError(f"--preset {preset}", "unknown", f"Use {', '.join(shipped)}.")
+        return cls.from_toml(file) if file else cls()
 
     def with_options(self, **options: Any) -> Self:
         """The recipe with each option that was given in place of its own setting."""

@@ -101,6 +101,9 @@ class BarGauge:
         if spec.overlap and len(votes) > 1:
             # A crossing bar covers one side of the root; this bar would cover both.
             root, half = slice(spec.overlap), len(votes) // 2
-            sides = [votes[s, root].sum(0) / contrast[s, root].sum(0) for s in (slice(half), slice(half, None))]
+            sides = [
+                votes[s, root].sum(0) / contrast[s, root].sum(0)
+                for s in (slice(half), slice(half, None))
+            ]
             filled[root] = np.minimum(*sides)
         return filled, clear

@@ -7,7 +7,7 @@ import numpy as np
 
 from playshard.extract.colours import dot, ycc
 from playshard.extract.gauges.interface import Reading
-from playshard.extract.glyphs import Font
+from playshard.extract.glyphs import Font, Matches
 from playshard.extract.ocr import Ocr
 from playshard.media.patches import Floats
 from playshard.media.picture import Pixels
@@ -17,11 +17,14 @@ from playshard.schemas.gauges import Text, kind_of
 PAPER = 0.25
 # Ink fades out from this squared distance off the line between paper and ink, in units of that line.
 FOREIGN = 0.3
+# The ink of a crisp stroke, and of the faintest that is still one.
+STROKE, FAINTEST = 0.85, 0.35
 # Fewer pixels' worth of ink than this is an empty field.
 BLANK = 3.0
 # Misfit up to SURE is a known glyph. Up to LEGIBLE it is taken as one, if no rival comes close.
-SURE, LEGIBLE = 0.12, 0.35
-MIN_LEAD = 0.02
+SURE, LEGIBLE = 0.16, 0.35
+# The lead over the next best character must be this share of the misfit: noise could undo less.
+MIN_LEAD = 0.6
 
 # Each round of learning reads this many of the frames that the font does not fit yet.
 ROUNDS, READS = 3, 40
@@ -54,7 +57,12 @@ class TextGauge:
             # A frame or an icon of some other colour is no ink, however bright.
             foreign = (dot(seen, seen) / contrast - along**2) / FOREIGN
             np.maximum(ink, along * np.clip(2 - foreign, 0, 1), out=ink)
-        return np.clip((ink - PAPER) / (1 - PAPER), 0, 1)
+        ink = np.clip((ink - PAPER) / (1 - PAPER), 0, 1)
+        # Blur and a darker picture fade thin strokes; this brings them back to one strength.
+        squares = ink * ink
+        level = (squares * ink).sum(axis=(1, 2)) / (squares.sum(axis=(1, 2)) + 1e-6)
+        boost = np.where(level > FAINTEST, np.maximum(STROKE / (level + 1e-6), 1), 1)
+        return np.minimum(ink * boost[:, None, None].astype(np.float32), 1)
 
     def read_ink(self, ink: Floats) -> tuple[Reading, np.typing.NDArray[np.bool_]]:
         """The reading, and the frames from which the font has something to learn."""
@@ -65,7 +73,7 @@ class TextGauge:
         found = self.font.match(ink)
         values = {text: self.parse(text) for text in set(found.text)}
         value = np.array([values[text] for text in found.text], np.float32)
-        legible = ~np.isnan(value) & (found.misfit < LEGIBLE) & (found.lead > MIN_LEAD)
+        legible = ~np.isnan(value) & _legible(found)
         confidence = (LEGIBLE - found.misfit) / (LEGIBLE - SURE)
         unsure = written & ((found.misfit > SURE) | ~legible)
         return Reading.where(written & legible, value, confidence), unsure
@@ -120,17 +128,25 @@ class TextGauge:
         return number
 
 
+def _legible(found: Matches) -> np.typing.NDArray[np.bool_]:
+    # In heavily compressed video a line can fit well by luck, so the neighbours' noise counts too.
+    noise = np.maximum(found.misfit, np.minimum(np.quantile(found.misfit, 0.75), SURE))
+    return np.asarray((found.misfit < LEGIBLE) & (found.lead > MIN_LEAD * noise))
+
+
 def _agreement(font: Font, ink: Floats, lessons: list[tuple[int, str]]) -> float:
     """The share of the lines legible in a font that it reads as OCR did."""
     found = font.match(ink[[index for index, _ in lessons]])
     same = np.array([ours == text for ours, (_, text) in zip(found.text, lessons, strict=True)])
-    legible = (found.misfit < LEGIBLE) & (found.lead > MIN_LEAD)
+    legible = _legible(found)
     return float(same[legible].sum() / max(legible.sum(), 1))
 
 
 def _seconds(text: str, fraction: bool) -> float:
     """As in 1:02:03, 02:03.45, 2'03"45 or, with `fraction`, 03:45."""
-    parts = re.fullmatch(r"""([-+]?)(\d+(?:[:'][0-5]\d){0,2})(?:([.,":])(\d{1,3}))?""", text, re.ASCII)
+    parts = re.fullmatch(
+        r"""([-+]?)(\d+(?:[:'][0-5]\d){0,2})(?:([.,":])(\d{1,3}))?""", text, re.ASCII
+    )
     if not parts:
         return np.nan
     sign, whole, separator, part = parts.groups()

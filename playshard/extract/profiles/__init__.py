@@ -2,13 +2,16 @@
 
 import json
 import textwrap
+import zlib
 from pathlib import Path
 from typing import Any
 
 from playshard.errors import UsageError
 from playshard.extract.gauges import open_gauge
 from playshard.extract.marks import Marks
+from playshard.files import write_atomically
 from playshard.schemas.profile import Profile
+from playshard.schemas.stored import MAX_SETTINGS_BYTES
 
 SHIPPED = Path(__file__).parent
 
@@ -28,6 +31,31 @@ def load_profile(name: str | Path) -> Profile:
     except UsageError as error:
         raise UsageError(path, f"{error.subject}: {error.cause}", error.remedy) from None
     return profile
+
+
+def write_profile(path: Path, profile: Profile, heading: str) -> None:
+    check_writable(path)
+    text = profile_text(profile, f"{heading}\nBoxes are [x, y, width, height].").encode()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text + _seal(text))
+
+
+def check_writable(path: Path) -> None:
+    """A profile may be written again only while it is just as playshard left it."""
+    if path.exists():
+        data = (
+            path.read_bytes()
+            if path.is_file() and path.stat().st_size < MAX_SETTINGS_BYTES
+            else b""
+        )
+        cut = len(data) - len(_seal(b""))
+        if data[cut:] != _seal(data[:cut]):
+            cause = "it exists, and playshard did not write it or it was edited since"
+            raise UsageError(path, cause, "Choose another name.")
+
+
+def _seal(text: bytes) -> bytes:
+    return f"\n# playshard overwrites this file only while it is unedited ({zlib.crc32(text):08x}).\n".encode()
 
 
 def profile_text(profile: Profile, heading: str) -> str:

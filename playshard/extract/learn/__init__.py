@@ -1,0 +1,1 @@
+"""Learning a profile: search the picture, propose gauges, keep those that read best."""

@@ -1,0 +1,50 @@
+"""Pictures for people: one look, and PNG files that never replace somebody else's."""
+
+import io
+from functools import cache
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+
+from playshard.errors import UsageError
+from playshard.files import write_atomically
+
+BACKGROUND, PANEL, TEXT, FAINT = "#14161a", "#23272e", "#eceff4", "#8b93a1"
+ACCENTS = ("#4ade80", "#f87171", "#60a5fa", "#fbbf24", "#c084fc", "#2dd4bf", "#f472b6")
+
+SIGNATURE = b"Software\0playshard"
+
+
+class Canvas:
+    def __init__(self, width: int, height: int) -> None:
+        self.image = Image.new("RGB", (width, height), BACKGROUND)
+        self.draw = ImageDraw.Draw(self.image)
+
+    def text(self, x: float, y: float, text: str, colour: str = TEXT, anchor: str = "la") -> None:
+        self.draw.text((x, y), " ".join(text.splitlines()), colour, _font(), anchor)
+
+    def save(self, path: Path) -> None:
+        check_png_target(path)
+        tags, buffer = PngImagePlugin.PngInfo(), io.BytesIO()
+        tags.add_text("Software", "playshard")
+        self.image.save(buffer, "PNG", pnginfo=tags, compress_level=3)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, buffer.getvalue())
+
+
+def accent(index: int) -> str:
+    return ACCENTS[index % len(ACCENTS)]
+
+
+def check_png_target(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb") as file:
+            if SIGNATURE in file.read(200):
+                return
+    if path.exists():
+        raise UsageError(path, "it exists, and playshard did not write it", "Choose another name.")
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(14)

@@ -1,0 +1,52 @@
+"""The racing clips and their known answers."""
+
+import csv
+
+import numpy as np
+
+from tests.support import FOOTAGE
+
+RACING = FOOTAGE / "racing"
+CLIPS = {
+    "aalborg_duel_p1": "aalborg",
+    "aalborg_duel_p2": "aalborg",
+    "aalborg_mouse": "aalborg",
+    "corkscrew_duel_p1": "corkscrew",
+    "corkscrew_duel_p2": "corkscrew",
+    "dirt3_solo": "dirt-3",
+    "street1_solo": "street-1",
+}
+CHANNELS = ("throttle", "brake", "steer")
+
+
+def video(clip):
+    return RACING / f"{clip}.mp4"
+
+
+def truth(clip):
+    return np.genfromtxt(RACING / f"{clip}.truth.csv", delimiter=",", names=True)
+
+
+def true_actions(clip):
+    return np.column_stack([truth(clip)[name] for name in CHANNELS])
+
+
+def name_boxes(clip):
+    """Rows of first frame, last frame, name and box."""
+    with (RACING / f"{clip}.names.csv").open() as file:
+        return [
+            (
+                int(r["first_frame"]),
+                int(r["last_frame"]),
+                r["name"],
+                [int(r[k]) for k in ("x", "y", "width", "height")],
+            )
+            for r in csv.DictReader(file)
+        ]
+
+
+def errors(log, clip, start=0):
+    """Each channel's mean absolute error. An unknown frame counts as wholly wrong."""
+    count = len(log["steer"])
+    misses = {n: np.abs(log[n].value - truth(clip)[n][start : start + count]) for n in CHANNELS}
+    return {name: np.nan_to_num(miss, nan=1).mean() for name, miss in misses.items()}

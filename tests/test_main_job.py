@@ -1,0 +1,82 @@
+"""Races in, shards out, read back the way a trainer without playshard would."""
+
+import io
+import json
+
+import av
+import numpy as np
+import pytest
+import webdataset
+
+from tests.racing import CLIPS, name_boxes, true_actions
+from tests.support import files_of, playshard
+
+
+def clips_of(dataset):
+    shards = [str(path) for path in sorted(dataset.glob("*.tar"))]
+    for sample in webdataset.WebDataset(shards, shardshuffle=False):
+        with av.open(io.BytesIO(sample["p1.mp4"])) as container:
+            frames = np.array([f.to_ndarray(format="rgb24") for f in container.decode(video=0)])
+        yield frames, np.load(io.BytesIO(sample["actions.npy"]))[:, 0], json.loads(sample["json"])
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_actions_are_those_after_each_frame_and_only_from_the_map(races, tmp_path, step):
+    root = races["aalborg_mouse"].path.parent
+    playshard(
+        "build", root, "-o", tmp_path, "--map", "AALBORG", "--size", "64x48", "--fps", 30 / step
+    )
+    truths = [true_actions(clip) for clip in CLIPS if CLIPS[clip] == "aalborg"]
+    misses, kept = [], 0
+    for frames, actions, facts in clips_of(tmp_path):
+        assert (facts["map"], len(frames)) == ("aalborg", len(actions))
+        after = round(facts["start"] * 30) + 1 + np.arange(len(actions) * step).reshape(-1, step)
+        tables = [
+            [np.abs(t.take(after + s, 0, mode="clip").mean(1) - actions).mean() for s in (-1, 0, 1)]
+            for t in truths
+        ]
+        misses.append(min(tables, key=min))
+        kept += len(actions)
+    earlier, right, later = np.mean(misses, axis=0)
+    assert right < 0.006
+    assert min(earlier, later) > 2 * right
+    assert kept > 0.97 * 4200 / step
+
+
+@pytest.mark.parametrize("clip", ["dirt3_solo", "street1_solo"])
+def test_no_name_is_left_in_any_frame_or_byte(races, tmp_path, clip):
+    playshard("build", races[clip].path, "-o", tmp_path)
+    for frames, _, _ in clips_of(tmp_path):
+        for *_, (x, y, width, height) in name_boxes(clip):
+            assert np.abs(frames[:, y : y + height, x : x + width].astype(int) - 130).max() < 20
+        assert (np.abs(frames[::8].astype(int) - 130).max(axis=(0, 3)) < 20).mean() < 0.05
+    secrets = {name for *_, name, _ in name_boxes(clip)} | {clip, tmp_path.name, "footage", "root"}
+    for name, data in files_of(tmp_path).items():
+        # Four letters turn up in megabytes of compressed video by chance, once in 400 builds.
+        found = [s for s in secrets if s.encode() in data and (len(s) > 4 or "tar" not in name)]
+        assert found == []
+
+
+def test_gauges_can_be_hidden_from_the_model(races, tmp_path):
+    (tmp_path / "recipe.toml").write_text("hide_gauges = true\nfps = 1")
+    playshard(
+        "build",
+        races["dirt3_solo"].path,
+        "-o",
+        tmp_path / "set",
+        "--recipe",
+        tmp_path / "recipe.toml",
+    )
+    ((frames, actions, _),) = clips_of(tmp_path / "set")
+    assert np.ptp(frames[:, 360:440, 557:563]) < 25 > np.ptp(frames[:, 397:403, 520:600])
+    assert np.ptp(actions[:, 0]) > 0.5
+
+
+def test_the_demo_runs_twice_and_leaves_a_sound_dataset(tmp_path):
+    for _ in range(2):
+        said = playshard("demo", cwd=tmp_path).stdout
+    assert "Try next" in said
+    assert (tmp_path / "playshard-demo" / "contact-sheet.png").stat().st_size > 100_000
+    maps = {facts["map"] for _, _, facts in clips_of(tmp_path / "playshard-demo" / "dataset")}
+    assert maps == {"aalborg", "corkscrew"}
+    assert "something else" in playshard("demo", "-o", tmp_path, status=2).stderr
