@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import mss
@@ -34,7 +34,10 @@ class Screen:
 
     def grab(self, box: Box) -> Pixels:
         """`[height, width, 4]` BGRA. On a Retina display that is more pixels than `box` says."""
-        return np.asarray(self._mss.grab((box.x, box.y, box.right, box.bottom)))
+        try:
+            return np.asarray(self._mss.grab((box.x, box.y, box.right, box.bottom)))
+        except AssertionError:  # This is how mss meets an X server that has ended.
+            raise ScreenShotError("the display is gone") from None
 
 
 @contextmanager
@@ -56,8 +59,11 @@ def open_screen(display: str | None = None) -> Iterator[Screen]:
         subject = f"display {display or os.environ.get('DISPLAY', '')}".strip()
         remedy = f"Run the command on the desktop that shows the game, or {USE_OBS}."
         raise UsageError(subject, f"it cannot be opened ({error})", remedy) from None
-    with grabber:
+    try:
         yield Screen(grabber)
+    finally:
+        with suppress(ScreenShotError):  # Closing reports once more that the display went away.
+            grabber.close()
 
 
 def _require_x11() -> None:

@@ -1,14 +1,19 @@
 """The recorder as a part of other programs, its input log and its choice of encoder."""
 
 import math
+from contextlib import ExitStack
+
+import pytest
 
 from playshard.capture.record.inputlog import InputLog
 from playshard.capture.record.session import Session, Setup
+from playshard.errors import PlayshardError
 from playshard.media.live import encodes, live_encoding
 from playshard.media.writer import Encoding
 from playshard.schemas.channels import MOUSE
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.keys import key_channel
+from playshard.schemas.store import RecordingFolder
 from tests.capture.record.stage import values_of, wait_for, x_server
 
 KEY = key_channel("w")
@@ -28,6 +33,19 @@ def test_a_session_that_is_not_crash_safe_appears_only_when_stopped(tmp_path):
             folder = session.stop()
     assert list(tmp_path.iterdir()) == [folder.path]
     assert values_of(folder.log(0)["key_w"]) == [0, 1]
+
+
+def test_grabs_that_keep_failing_end_the_recording_and_keep_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("playshard.capture.record.session.GRAB_PATIENCE", 0)
+    with ExitStack() as server:
+        setup = Setup("0" * 32, "play", "record", 30, display=server.enter_context(x_server()))
+        with Session(tmp_path, setup) as session:
+            wait_for(lambda: session.tally.frames)
+            server.close()
+            assert session.ending.wait(30)
+            with pytest.raises(PlayshardError, match="the display is gone"):
+                session.stop()
+    assert len(RecordingFolder.open(session.spool.path).frames(0)) == session.tally.frames
 
 
 def rows_of(log, name):

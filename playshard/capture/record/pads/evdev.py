@@ -7,6 +7,7 @@ import fcntl
 import os
 import select
 import struct
+import sys
 import time
 from collections.abc import Iterator
 
@@ -24,6 +25,8 @@ from playshard.capture.record.pads.events import (
 from playshard.errors import PlayshardError
 from playshard.progress import say
 from playshard.schemas.time import SECOND, Nanos
+
+assert sys.platform == "linux"
 
 # How often to look for a pad that was plugged in.
 SCAN: Nanos = SECOND // 2
