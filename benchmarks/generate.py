@@ -14,7 +14,7 @@ from benchmarks.measure import PLAYSHARD, Row, run, scratch
 from playshard.media.writer import LOSSLESS
 from playshard.schemas.store import RecordingFolder, find_recordings
 
-SCENARIO, EPISODES = "freedoom2", 10
+SCENARIO, EPISODES = "freedoom2", 16
 
 Episode = tuple[int, list[list[float]]]  # a seed and its actions
 
@@ -52,7 +52,7 @@ def _episode(path: Path) -> Episode:
 
 
 def _bare(episodes: list[Episode]) -> float:
-    """Frames a second of the same play, with no policy, no log and no start of any program."""
+    """Frames a second of the same episodes in fresh engines, with no policy, log or check."""
     frames, seconds = 0, 0.0
     for seed, actions in episodes:
         game = vizdoom.DoomGame()
@@ -62,8 +62,8 @@ def _bare(episodes: list[Episode]) -> float:
         game.set_automap_buffer_enabled(False)
         game.set_screen_format(vizdoom.ScreenFormat.RGB24)
         game.set_seed(seed)
-        game.init()
         start = time.perf_counter()
+        game.init()
         with av.open("bare.mp4", "w") as container:
             stream = container.add_stream(LOSSLESS.codec, 35, dict(LOSSLESS.options))
             assert isinstance(stream, av.VideoStream)

@@ -46,7 +46,9 @@ class Tape:
         self._rows = array("d")
 
     def __len__(self) -> int:
-        return len(self._times)
+        """The steps that are whole. Ctrl-C may come between a frame and its notes."""
+        layout = self._layout
+        return len(self._rows) // (layout.players * (len(layout.channels) + len(layout.state)))
 
     def show(self, frames: Sequence[Pixels]) -> None:
         """Add each player's next RGB frame. The pixels are not needed afterwards."""
@@ -63,6 +65,7 @@ class Tape:
     def commit(self, tags: Tags, origin: Mapping[str, object]) -> RecordingFolder:
         layout = self._layout
         self._files.close()
+        del self._times[len(self) :]
         views = [
             View(video=_video(view), width=width, height=height, frames=len(self), fps=layout.fps)
             for view, (width, height) in enumerate(self._sizes)
@@ -86,7 +89,9 @@ class Tape:
     def _open(self, frames: Sequence[Pixels]) -> None:
         for view, frame in enumerate(frames):
             self._sizes.append(size := Size(frame.shape[1], frame.shape[0]))
-            file = self._files.enter_context((self._draft.path / _video(view)).open("wb"))
+            # A buffered file would raise Ctrl-C inside PyAV's callback, which swallows it.
+            path = self._draft.path / _video(view)
+            file = self._files.enter_context(path.open("wb", buffering=0))
             writer = VideoWriter(file, size, self._layout.fps, LOSSLESS)
             self._writers.append(self._files.enter_context(writer))
 

@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +13,14 @@ from numpy.typing import ArrayLike
 from playshard.capture.bots import usercode
 from playshard.capture.bots.doom import engines
 from playshard.capture.bots.doom.engines import TICKS_PER_SECOND, VARIABLES, Setup
-from playshard.capture.bots.doom.explorer import Explorer
 from playshard.capture.bots.doom.policies import Policy, UserPolicy, random_policy
 from playshard.capture.bots.doom.scenarios import (
+    SHIPPED,
     Scenario,
     find_scenario,
     resolution,
     shipped_scenarios,
 )
-from playshard.capture.bots.doom.terrain import survey
 from playshard.capture.bots.episodes import Episode
 from playshard.capture.bots.tape import ORIGIN, Layout, taping
 from playshard.errors import PlayshardError, UsageError
@@ -114,7 +114,9 @@ class Doom:
             if not len(tape):
                 cause = "the episode was over before its first frame"
                 raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
-            return [tape.commit(episode.tags, asdict(setup))]
+            # A shipped scenario goes by its name, so that it replays on another machine too.
+            config = scenario.config.name if scenario.config.parent == SHIPPED else setup.config
+            return [tape.commit(episode.tags, asdict(setup) | {"config": config})]
 
     def _map(self, index: int) -> str:
         return self.maps[index % len(self.maps)]
@@ -124,21 +126,33 @@ class Doom:
         if self.policy == "random":
             return random_policy(channels, self.fps, chance)
         if self.policy == "explorer":
+            # Only the explorer needs OpenCV, whose import delays each worker's start.
+            from playshard.capture.bots.doom.explorer import Explorer
+            from playshard.capture.bots.doom.terrain import survey
+
             return Explorer(survey(setup.config, setup.map), channels, self.repeat, chance)
         function = usercode.load_policy(self.policy, POLICIES)
         return UserPolicy(self.policy, function, channels, player)
 
 
-def replay(recording: Path, actions: ArrayLike) -> Iterator[Pixels]:
+def replay(recording: str | PathLike[str], actions: ArrayLike) -> Iterator[Pixels]:
     """Play `actions`, `[T, players, channels]`, in fresh engines that start as the recording's did.
 
     Yields the frames that each action follows, `[views, height, width, 3]`.
     """
-    origin = json.loads((recording / ORIGIN).read_bytes())
+    try:
+        origin = json.loads(Path(recording, ORIGIN).read_bytes())
+        setup = Setup(
+            **origin | {"config": str(SHIPPED / origin["config"]), "size": Size(*origin["size"])}
+        )
+    except (OSError, ValueError, KeyError, TypeError):
+        remedy = "Give a folder that generate vizdoom:SCENARIO printed."
+        raise PlayshardError(recording, f"it has no {ORIGIN} of ViZDoom's", remedy) from None
     steps = np.asarray(actions).tolist()
-    with engines.running(Setup(**origin | {"size": Size(*origin["size"])})) as game:
+    with engines.running(setup) as game:
         for step, following in zip(steps, steps[1:] + steps[-1:], strict=True):
             if not (states := game.states()):
                 return
             yield np.stack([state.screen_buffer for state in states])
+            # A guest chooses a step ahead.
             game.step([step[0], *following[1:]])
