@@ -1,41 +1,65 @@
-"""Reading a finished dataset: its manifest, its tables and the bytes of a clip."""
+"""Reading a finished dataset, on a disk or at a URL: its manifest, its tables and its clips."""
 
 import hashlib
+import time
+import warnings
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, UsageError, explain, import_extra
 from playshard.schemas.manifest import Manifest
+from playshard.schemas.store import MANIFEST
 from playshard.shards.members import unpack
 
 REMEDY = "Copy the file again, or run the build again with --replace."
 
+# A training run makes millions of requests, so some will fail. These seconds outlast a hiccup,
+# and still report a wrong address soon.
+RETRY_PAUSES = (0.2, 1.0, 4.0)
+
+# The library that each kind of URL needs, and the extra that installs it.
+EXTRAS = {"s3": ("s3fs", "s3"), "http": ("aiohttp", "http"), "https": ("aiohttp", "http")}
+
 
 @dataclass(frozen=True)
 class Dataset:
-    path: Path
+    path: Path  # for a URL, a `UPath`, which has a path's methods
     manifest: Manifest
 
     @classmethod
-    def open(cls, path: Path) -> "Dataset":
-        return cls(path, Manifest.read(path))
+    def open(cls, location: str | PathLike[str]) -> "Dataset":
+        path = _locate(location)
+        if isinstance(path, Path):
+            return cls(path, Manifest.read(path))
+        file = path / MANIFEST
+        if (data := _read(file)) is None:
+            raise PlayshardError(path, f"not a dataset (it has no {MANIFEST})", "Check the URL.")
+        return cls(cast(Path, path), Manifest.from_json(data, file))
 
-    def table(self, name: str) -> pa.Table:
+    @property
+    def remote(self) -> bool:
+        return not isinstance(self.path, Path)
+
+    def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         """`INDEX` or `SOURCES`, checked against the manifest."""
+        return pq.read_table(self.checked(name), columns=columns)
+
+    def checked(self, name: str) -> pa.BufferReader:
+        """The bytes of a file whose checksum is in the manifest."""
         file = self.path / name
-        if not file.is_file():
+        if (data := _read(file)) is None:
             raise PlayshardError(file, "the file is missing", REMEDY)
-        data = file.read_bytes()
         if hashlib.sha256(data).hexdigest() != self.manifest.files[name].sha256:
             remedy = f"If a command was interrupted, run it again. Else: {REMEDY}"
             raise PlayshardError(file, "its checksum is not the manifest's", remedy)
-        return pq.read_table(pa.BufferReader(data))
+        return pa.BufferReader(data)
 
     def clip(self, row: Mapping[str, Any]) -> dict[str, bytes]:
         """The members of the clip in an index row, by their names after the key."""
@@ -44,13 +68,74 @@ class Dataset:
 
 
 def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:
-    try:
-        with file.open("rb") as shard:
-            shard.seek(row["offset"])
-            data = shard.read(row["size"])
-    except FileNotFoundError:
-        raise PlayshardError(file, "the shard is missing", REMEDY) from None
+    data = _read(file, row["offset"], row["size"])
+    if data is None:
+        raise PlayshardError(file, "the shard is missing", REMEDY)
     if zlib.crc32(data) != row["crc32"]:
         fault = "cut short" if len(data) < row["size"] else "damaged"
         raise PlayshardError(file, f"the shard is {fault} at clip {row['key']}", REMEDY)
+    return data
+
+
+def _locate(location: str | PathLike[str]) -> Any:
+    """A `Path`, or a `UPath` where it is not on a disk."""
+    protocol, is_url, _ = str(location).partition("://")
+    if not is_url:
+        return Path(location)
+    from upath import UPath
+
+    if protocol in EXTRAS:
+        import_extra(*EXTRAS[protocol])
+    try:
+        path = UPath(location)
+        _file_system(path)
+    except (ValueError, ImportError) as error:
+        remedy = "Give a folder, or a URL that fsspec can open."
+        raise UsageError(location, str(error), remedy) from None
+    return path
+
+
+def _file_system(path: Any) -> Any:
+    import fsspec
+
+    # Not `path.fs`, which a forked worker cannot use. fsspec keeps one of these per process.
+    return fsspec.filesystem(path.protocol, **path.storage_options)
+
+
+def _read(file: Any, start: int = 0, size: int | None = None) -> bytes | None:
+    """`size` bytes or as many as there are, by default all. None if there is no such file."""
+    try:
+        if not isinstance(file, Path):
+            return _download(file, start, size)
+        with file.open("rb") as opened:
+            opened.seek(start)
+            return opened.read(size)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise explain(error, file) from None
+
+
+def _download(file: Any, start: int, size: int | None) -> bytes:
+    part = {} if size is None else {"start": start, "end": start + size}
+    pauses = list(RETRY_PAUSES)
+    while True:
+        try:
+            data: bytes = _file_system(file).cat_file(file.path, **part)
+            break
+        except FileNotFoundError:
+            raise
+        except Exception as error:  # Each of fsspec's back ends has errors of its own.
+            status = getattr(error, "status", None)
+            if status == 416:  # The range begins past the file's end.
+                return b""
+            if not pauses or isinstance(error, PermissionError) or status in (401, 403):
+                cause = f"it cannot be read ({str(error) or type(error).__name__})"
+                remedy = "Check the URL, the network and your access."
+                raise PlayshardError(file, cause, remedy) from None
+            time.sleep(pauses.pop(0))
+    if size is not None and len(data) > size:
+        slow = "the server ignores Range requests, so each clip downloads its whole shard"
+        warnings.warn(f"{file.parent}: {slow}", stacklevel=1)
+        return data[start : start + size]
     return data

@@ -1,0 +1,45 @@
+"""Reading a dataset from Python."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+from playshard.shards.dataset import Dataset
+from playshard.shards.loader.index import ClipIndex, Names
+from playshard.shards.loader.stream import Loader, Settings
+from playshard.shards.loader.windows import Window
+from playshard.shards.loader.yuv import yuv_to_rgb
+
+__all__ = ["Loader", "load", "yuv_to_rgb"]
+
+# Fifteen clips of 320x240 to draw from, and 64 readers on one machine still fit in 33 GB.
+SHUFFLE_BYTES = 512_000_000
+
+
+def load(
+    path: str | PathLike[str],
+    window: int | Sequence[int] | None = None,
+    stride: int | None = None,
+    shuffle: bool = False,
+    seed: int = 0,
+    *,
+    split: Names = None,
+    map: Names = None,
+    game: Names = None,
+    page: int | None = None,
+    yuv: bool = False,
+    memory: int = SHUFFLE_BYTES,
+    rank: int | None = None,
+    world_size: int | None = None,
+) -> Loader:
+    """Samples with `frames`, uint8 `[T, views, H, W, 3]` RGB, and `actions`, `[T, players, C]`.
+
+    `path` is a folder or a URL. `window` is a length or a list of frame offsets; without it a
+    sample is a whole clip. `stride` is the step between windows, by default a window's span.
+    `page` hands each window over in pieces of that many frames, and `yuv` as I420 planes.
+    `memory` is the bytes of decoded frames that each reader may hold for shuffling.
+    `rank` and `world_size` come from `torch.distributed` unless given.
+    """
+    settings = Settings(shuffle, seed, page, yuv, memory, rank, world_size)
+    chosen = Window.of(window, stride)
+    index = ClipIndex.select(Dataset.open(path), split=split, map=map, game=game)
+    return Loader(index, chosen, settings)

@@ -1,0 +1,109 @@
+"""The order of an epoch. It follows from the settings alone, so resuming replays nothing.
+
+A block is the windows that begin in one clip, or in a few neighbouring ones. Blocks are shuffled
+and laid end to end, and each reader takes an equal stretch. It cuts its stretch into lanes, holds
+one decoded block for each lane, and draws a window from every lane in turn.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+
+from playshard.shards.loader.index import Numbers
+from playshard.shards.loader.windows import Window, Windows
+
+# The frames that a block's last windows share with the next block are decoded twice. Blocks are
+# this many times longer than that overlap, as long as the memory still holds FEWEST_LANES.
+BLOCK_OVERLAPS = 2
+FEWEST_LANES = 4
+
+# More than one reader puts into a batch, so further lanes would mix nothing better.
+MOST_LANES = 256
+
+# Lanes of this many blocks begin in mid-block, so that they do not all stop to decode at once.
+# That costs each lane one more block, which here is 3% at most.
+STAGGER_BLOCKS = 32
+
+
+@dataclass(frozen=True)
+class Mixing:
+    block_clips: int = 1
+    lanes: int = 1
+
+    @classmethod
+    def within(cls, frames: int, window: Window, clip_frames: int) -> "Mixing":
+        """The best mixing for a reader that may hold this many decoded frames."""
+        if not window.offsets:
+            return cls()
+        wished = ceil(BLOCK_OVERLAPS * (window.span - window.stride) / clip_frames)
+        clips = max(1, min(wished, (frames // FEWEST_LANES - window.span) // clip_frames))
+        return cls(clips, max(1, min(frames // (clips * clip_frames + window.span), MOST_LANES)))
+
+
+def share(total: int, rank: int, ranks: int, worker: int, workers: int) -> range:
+    """A reader's positions in the epoch. Worker n has as many on every rank."""
+    each = total // ranks
+    return range(*(rank * each + each * n // workers for n in (worker, worker + 1)))
+
+
+class Order:
+    """`seed` is None for the index's own order."""
+
+    def __init__(self, windows: Windows, mixing: Mixing, seed: tuple[int, ...] | None) -> None:
+        self._lanes, self._seed = mixing.lanes, seed
+        self.shuffled = seed is not None
+        edges = np.append(windows.firsts[: -1 : mixing.block_clips], len(windows))
+        self._edges = edges[np.append(True, np.diff(edges) > 0)]
+        self._blocks = self._mixed(len(self._edges) - 1, 0)
+        self._starts = np.append(0, np.cumsum(np.diff(self._edges)[self._blocks]))
+
+    def lanes(self, positions: range) -> list[range]:
+        if not positions:
+            return []
+        slots = self._slots(positions)
+        count = min(self._lanes, len(slots))
+        cuts = [positions.start]
+        for lane in range(1, count):
+            slot = slots[len(slots) * lane // count]
+            start, stop = self._starts[slot : slot + 2].tolist()
+            staggered = len(slots) >= STAGGER_BLOCKS * count
+            cuts.append(start + staggered * (stop - start) * lane // count)
+        return [range(*pair) for pair in pairwise([*cuts, positions.stop])]
+
+    def blocks(self, positions: range) -> Iterator[tuple[range, Numbers]]:
+        """Each block at these positions, with those of its windows that are due, in their order."""
+        for slot in self._slots(positions) if positions else ():
+            block, start = int(self._blocks[slot]), int(self._starts[slot])
+            numbers = range(*self._edges[block : block + 2])
+            mixed = numbers.start + self._mixed(len(numbers), 1, block)
+            yield numbers, mixed[max(positions.start - start, 0) : positions.stop - start]
+
+    def turns(self, lanes: list[range], skip: int) -> Iterator[tuple[int, int]]:
+        """After the first `skip` windows, each one's lane and its position in the epoch."""
+        lengths = np.array([len(lane) for lane in lanes], np.int64)
+        rounds = range(lengths.max(initial=0))
+
+        def before(turn: int) -> int:
+            return int(np.minimum(lengths, turn).sum())
+
+        first = max(bisect_right(rounds, skip, key=before) - 1, 0)
+        skip -= before(first)
+        for turn in rounds[first:]:
+            open_lanes = np.flatnonzero(lengths > turn)
+            for lane in open_lanes[self._mixed(len(open_lanes), 2, turn)][skip:].tolist():
+                yield lane, lanes[lane][turn]
+            skip = 0
+
+    def _slots(self, positions: range) -> range:
+        first, last = np.searchsorted(self._starts, [positions[0], positions[-1]], "right") - 1
+        return range(first, last + 1)
+
+    def _mixed(self, count: int, *purpose: int) -> Numbers:
+        if self._seed is None or count == 1:
+            return np.arange(count)
+        seed = np.random.SeedSequence(self._seed, spawn_key=purpose)
+        return np.random.default_rng(seed).permutation(count)

@@ -1,0 +1,22 @@
+"""Which of a job's readers this process is. PyTorch is asked only if the user has imported it."""
+
+import sys
+
+
+def rank_and_ranks() -> tuple[int, int] | None:
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return None
+
+
+def worker_and_workers() -> tuple[int, int] | None:
+    data = sys.modules.get("torch.utils.data")
+    worker = data.get_worker_info() if data else None
+    return (worker.id, worker.num_workers) if worker else None
+
+
+def register_as_iterable(kind: type) -> None:
+    """Make a class one of PyTorch's iterable datasets, without inheriting from it."""
+    if iterable := getattr(sys.modules.get("torch.utils.data"), "IterableDataset", None):
+        iterable.register(kind)

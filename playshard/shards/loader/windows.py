@@ -1,0 +1,86 @@
+"""Which windows a dataset holds, numbered by recording and then by time."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+
+import numpy as np
+
+from playshard.errors import UsageError
+from playshard.schemas.recipe import MAX_CLIP_FRAMES
+from playshard.shards.loader.index import ClipIndex, Numbers
+
+
+def whole_number(name: str, value: object, least: int, most: int = 2**62) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        remedy = f"Give a whole number from {least} up."
+        raise UsageError(f"{name}={value!r:.60}", "not a possible value", remedy)
+    if int(value) > most:
+        raise UsageError(f"{name}={value}", "too large", f"Give at most {most:,}.")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Window:
+    offsets: tuple[int, ...]  # empty for whole clips
+    stride: int
+
+    @classmethod
+    def of(cls, window: int | Sequence[int] | None, stride: int | None) -> "Window":
+        if window is None:
+            if stride is not None:
+                raise UsageError("stride", "whole clips have none", "Give a window too.")
+            return cls((), 1)
+        if isinstance(window, Iterable):
+            offsets = tuple(whole_number("window offset", offset, 0) for offset in window)
+            if offsets[:1] != (0,) or any(a >= b for a, b in pairwise(offsets)):
+                cause = "its offsets must begin with 0 and rise"
+                raise UsageError(f"window={window!r:.60}", cause, "Write it as in [0, 4, 8, 9].")
+            whole_number("len(window)", len(offsets), 1, MAX_CLIP_FRAMES)
+        else:
+            offsets = tuple(range(whole_number("window", window, 1, MAX_CLIP_FRAMES)))
+        step = offsets[-1] + 1 if stride is None else whole_number("stride", stride, 1)
+        return cls(offsets, step)
+
+    @property
+    def span(self) -> int:
+        return self.offsets[-1] + 1 if self.offsets else 1
+
+
+class Windows:
+    """Windows begin every `stride` frames from the start of each run, and end within it."""
+
+    def __init__(self, index: ClipIndex, window: Window) -> None:
+        self.index, self.window = index, window
+        self._offsets = np.array(window.offsets, np.int64)
+        # For each clip, the number of the first window that begins in it or later; then the total.
+        self.firsts: Numbers = self._count() if window.offsets else np.arange(len(index) + 1)
+
+    def _count(self) -> Numbers:
+        index, span, stride = self.index, self.window.span, self.window.stride
+        self._origins = index.starts[index.runs]
+        lengths, clips = np.diff(self._origins), np.diff(index.runs)
+        if lengths.max() < span:
+            cause = f"it spans {span:,} frames, and the longest unbroken play has {lengths.max():,}"
+            raise UsageError("window", cause, "Use a shorter window.")
+        counts = np.maximum((lengths - span) // stride + 1, 0)
+        self._before = np.append(0, np.cumsum(counts))
+        into_run = index.starts[:-1] - np.repeat(self._origins[:-1], clips)
+        begun = np.minimum(-(-into_run // stride), np.repeat(counts, clips))
+        return np.append(begun + np.repeat(self._before[:-1], clips), self._before[-1])
+
+    def __len__(self) -> int:
+        return int(self.firsts[-1])
+
+    def places(self, number: int) -> Numbers:
+        """Of a window's frames."""
+        if not self.window.offsets:
+            return np.arange(*self.index.starts[number : number + 2], dtype=np.int64)
+        run = np.searchsorted(self._before, number, "right") - 1
+        start = self._origins[run] + (number - self._before[run]) * self.window.stride
+        return self._offsets + int(start)
+
+    def reach(self, numbers: range) -> range:
+        """The places from the first frame of these windows to their last."""
+        return range(self.places(numbers[0])[0], self.places(numbers[-1])[-1] + 1)
