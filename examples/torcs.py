@@ -24,6 +24,7 @@ from playshard.extract.sync import sync
 from playshard.schemas.recording import Tags
 
 SHIPPED_SETTINGS = Path("/usr/share/games/torcs/config")
+PROFILE = load_profile("torcs")
 
 TRACKS = ["g-track-1", "aalborg", "e-track-4", "corkscrew", "street-1", "forza"]
 SECONDS = 30.0
@@ -63,7 +64,8 @@ def play(game: Game) -> list[Path]:
 
 def drive(game: Game, track: str) -> Path:
     start_race(game, track, [PLAYER], PLAYER)
-    game.start_recording(["up", "down", "left", "right"], game="torcs", map=track, delay=KEY_DELAY)
+    keys = ["up", "down", "left", "right"]
+    game.start_recording(keys, game="torcs", map=track, hud=PROFILE, delay=KEY_DELAY)
     game.play_randomly(ORDERS, SECONDS)
     return game.stop_recording()
 
@@ -76,8 +78,7 @@ def duel(game: Game, track: str) -> Path:
         game.wait(SECONDS)
         takes.append(game.stop_recording())
     game.quit()
-    profile = load_profile("torcs")
-    views = [made(extract([take], profile, game.scratch, Tags())) for take in takes]
+    views = [made(extract([take], PROFILE, game.scratch, Tags())) for take in takes]
     return sync(views, game.scratch)
 
 

@@ -162,7 +162,10 @@ def test_the_torcs_example_yields_two_views_although_the_game_is_killed(tmp_path
     speeds = [np.nanmax(duel.log(player)["speed_kmh"].value) for player in (0, 1)]
     assert min(speeds) > 20
 
-    options = ("--views", 2, "--size", "64x48", "--clip-frames", 8, "--workers", 1)
-    playshard("build", tmp_path / "out", "-o", tmp_path / "dataset", *options)
-    clip = next(iter(library.load(tmp_path / "dataset")))
-    assert clip["frames"].shape[1:] == (2, 48, 64, 3) and clip["actions"].shape[1:] == (2, 3)
+    options = ("--size", "64x48", "--clip-frames", 8, "--workers", 1)
+    for views, channels in ((1, 4), (2, 3)):
+        dataset = tmp_path / f"dataset{views}"
+        playshard("build", tmp_path / "out", "-o", dataset, "--views", views, *options)
+        clip = next(iter(library.load(dataset)))
+        assert clip["frames"].shape[1:] == (views, 48, 64, 3)
+        assert clip["actions"].shape[1:] == (views, channels)

@@ -17,8 +17,9 @@ from playshard.capture.record.session import Session, Setup
 from playshard.errors import UsageError
 from playshard.media.picture import Pixels
 from playshard.schemas.channels import MOUSE
-from playshard.schemas.geometry import Box
+from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import check_keys, key_channel
+from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.recording import Tags, recording_id
 from playshard.schemas.time import nanos
 
@@ -143,17 +144,22 @@ class Game:
         *,
         game: str | None = None,
         map: str | None = None,
+        hud: Profile | None = None,
         delay: float = 0.0,
         hang_after: float | None = HANG_SECONDS,
     ) -> None:
         """`keys` and `mouse` become the channels, and no other input is allowed meanwhile.
 
-        `delay` is the seconds from an input to the screen. A picture that stays the same for
-        `hang_after` seconds is a hang; give None for a game that waits for its player.
+        `hud` tells a build where names are. `delay` is the seconds from an input to the screen.
+        A picture that stays the same for `hang_after` seconds is a hang; give None for a game
+        that waits for its player.
         """
         if self._session or not self._program:
             cause = "a recording is running" if self._session else "no game is running"
             raise UsageError("start_recording", cause, "Call it after launch or stop_recording.")
+        if hud and hud.size != self._display.size:
+            cause = f"the profile is for {hud.size} and the display is {self._display.size}"
+            raise UsageError("start_recording", cause, f"Give generate --size {hud.size}.")
         channels = [*(key_channel(key) for key in check_keys(keys)), *(MOUSE if mouse else ())]
         setup = Setup(
             id=recording_id(self._job.id(), "take", len(self.recordings)),
@@ -163,6 +169,7 @@ class Game:
             display=self._display.name,
             channels=channels,
             tags=Tags(game=game, map=map),
+            hud=hud and Hud(profile=hud, placement=Placement(), origin=hud.digest),
             crash_safe=False,
         )
         self._channels = {channel.name for channel in channels}
