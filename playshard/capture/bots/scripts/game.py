@@ -169,7 +169,7 @@ class Game:
             display=self._display.name,
             channels=channels,
             tags=Tags(game=game, map=map),
-            hud=hud and Hud(profile=hud, placement=Placement(), origin=hud.digest),
+            hud=Hud(profile=hud, placement=Placement(), origin=hud.digest) if hud else None,
             crash_safe=False,
         )
         self._channels = {channel.name for channel in channels}
