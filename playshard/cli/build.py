@@ -24,6 +24,12 @@ class Codec(StrEnum):
     npy = "npy"
 
 
+class SplitBy(StrEnum):
+    recording = "recording"
+    player = "player"
+    map = "map"
+
+
 class Redact(StrEnum):
     auto = "auto"
     off = "off"
@@ -31,7 +37,7 @@ class Redact(StrEnum):
 
 @app.command()
 def build(
-    recordings: Annotated[list[Path], Argument(help="Recordings, or folders of them.")],
+    recordings: common.RecordingPaths,
     output: Annotated[Path, Option("--output", "-o", metavar="DATASET", help="The dataset.")],
     preset: Annotated[
         str | None, Option(metavar="NAME", help="A shipped recipe: wham, multiverse or gamengen.")
@@ -42,6 +48,18 @@ def build(
     maps: Annotated[
         list[str] | None, Option("--map", metavar="NAME", help="Keep this map. Repeatable.")
     ] = None,
+    exclude_maps: Annotated[
+        list[str] | None,
+        Option("--exclude-map", metavar="NAME", help="Leave out this map, and unknown ones."),
+    ] = None,
+    games: Annotated[
+        list[str] | None, Option("--game", metavar="NAME", help="Keep this game. Repeatable.")
+    ] = None,
+    max_hours_per_map: Annotated[float | None, Option(metavar="H", help="Default: all.")] = None,
+    split: Annotated[
+        str | None, Option(metavar="90,5,5", help="Shares of train, val and test. Default: train.")
+    ] = None,
+    split_by: Annotated[SplitBy | None, Option(help="Default: recording.")] = None,
     fps: Annotated[float | None, Option(metavar="F", help="Default: the recordings'.")] = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Default: the recordings'.")] = None,
     views: Annotated[
@@ -56,6 +74,9 @@ def build(
     replace: Annotated[
         bool, Option("--replace", help="Build an existing dataset anew, as for a new recipe.")
     ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Count what would be kept, and write no dataset.")
+    ] = False,
 ) -> None:
     """Align, anonymize and filter recordings, and write WebDataset shards."""
     from playshard.schemas.recipe import Recipe
@@ -63,6 +84,11 @@ def build(
 
     recipe = Recipe.chosen(preset, recipe_file).with_options(
         maps=maps,
+        exclude_maps=exclude_maps,
+        games=games,
+        max_hours_per_map=max_hours_per_map,
+        split=split,
+        split_by=split_by and split_by.value,
         fps=fps,
         size=size,
         views=views,
@@ -72,22 +98,23 @@ def build(
         codec=codec and codec.value,
         redact=redact and redact.value,
     )
-    print_built(build(recordings, output, recipe, workers, replace), output)
+    print_built(build(recordings, output, recipe, workers, replace, dry_run), output)
 
 
 def print_built(built: "Built", output: Path) -> None:
     from playshard.progress import say
 
-    kept = built.manifest.totals.frames if built.manifest else 0
-    rows = {"kept": kept} | {f"left out: {why}": count for why, count in built.left_out.items()}
-    say(f"{'':<34}{'frames':>13}{'share':>8}")
+    rows = {"kept": built.kept} | {
+        f"left out: {why}": count for why, count in built.left_out.items()
+    }
+    say(f"{'':<38}{'frames':>13}{'share':>8}")
     for what, count in rows.items():
-        say(f"{what:<34}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
+        say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)
         say(f"{output}: {totals.clips:,} clips in {shards:,} shard{'s' * (shards != 1)}.")
     common.list_failures(built.failures)
-    if not built.manifest:
+    if not built.kept:
         cause = "no clip came out, so nothing was written"
         raise PlayshardError(output, cause, "The lines above say what was left out and why.")
     if built.failures:
@@ -95,12 +122,37 @@ def print_built(built: "Built", output: Path) -> None:
 
 
 @app.command()
-def verify(dataset: DatasetPath, workers: common.Workers = None) -> None:
+def verify(
+    dataset: DatasetPath,
+    privacy: Annotated[
+        bool, Option("--privacy", help="Also look for names, in pictures and bytes.")
+    ] = False,
+    players: Annotated[
+        list[str] | None,
+        Option("--player", metavar="NAME", help="A further name to look for. Repeatable."),
+    ] = None,
+    workers: common.Workers = None,
+) -> None:
     """Check checksums, members, frame counts and the index of a dataset."""
     from playshard.progress import say
     from playshard.shards.verify import verify
 
-    if faults := verify(dataset, workers):
-        common.list_failures(faults)
-        raise typer.Exit(1)
+    faults = verify(dataset, workers)
+    if (privacy or players) and not faults:
+        from playshard.shards.privacy import verify_privacy
+
+        faults = verify_privacy(dataset, players or (), workers)
+    common.fail_on(faults)
     say(f"{dataset}: all is in order.")
+
+
+@app.command()
+def forget(
+    player: Annotated[str, Argument(help="A name as it was given, or a pseudonym.")],
+    dataset: DatasetPath,
+) -> None:
+    """Remove every clip with a player, and keep later builds from bringing them back."""
+    from playshard.progress import say
+    from playshard.shards.forget import forget
+
+    say(f"{dataset}: removed {forget(player, dataset):,} clips.")

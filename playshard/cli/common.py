@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Recordings = Annotated[
     Path, typer.Option("--output", "-o", metavar="RECORDINGS", help="Folder of recordings.")
 ]
+RecordingPaths = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.")]
 Game = Annotated[str | None, typer.Option(metavar="NAME", help="The game.")]
 Map = Annotated[str | None, typer.Option("--map", metavar="NAME", help="The map or track.")]
 PlayerName = Annotated[
@@ -54,6 +55,12 @@ def print_recordings(outcomes: Iterable[Path | PlayshardError]) -> None:
                 print(outcome, flush=True)
     finally:
         list_failures(failures)
+    if failures:
+        raise typer.Exit(1)
+
+
+def fail_on(failures: Sequence[PlayshardError]) -> None:
+    list_failures(failures)
     if failures:
         raise typer.Exit(1)
 

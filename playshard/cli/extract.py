@@ -82,9 +82,7 @@ def learn(
     tags = common.tags(game, None, None)
     learned = learn_to_file(video, actions, common.parse_names(channels), tags.game, output)
     print(learned.summary)
-    common.list_failures(learned.missing)
-    if learned.missing:
-        raise typer.Exit(1)
+    common.fail_on(learned.missing)
 
 
 @hud.command()

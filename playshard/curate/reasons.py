@@ -1,20 +1,42 @@
 """Why a frame is left out of a dataset."""
 
+from dataclasses import dataclass
 from enum import StrEnum
+
+from playshard.schemas.time import Nanos
 
 
 class Reason(StrEnum):
     # Whole recordings
+    FORGOTTEN = "forgotten player"
+    OTHER_GAME = "other game"
     OTHER_MAP = "other map"
     OTHER_VIEWS = "other number of views"
     NO_ACTIONS = "no actions"
     MISSING_CHANNELS = "missing channels"
+    TWO_SPLITS = "players of two splits"
     JOINED = "part of another recording"
-    COPY = "copy"
     FAILED = "failed"
     # Single frames
     RESAMPLED = "resampled"
+    MAP_FULL = "hours per map"
+    BLACK = "black"
+    LOADING = "loading"
+    FROZEN = "frozen"
+    DROPPED = "dropped frames"
+    COPY = "duplicate"
     LOST = "lost capture"
-    UNKNOWN = "unknown actions"
     LAST = "no next frame"
+    UNKNOWN = "unknown actions"
+    UNSURE = "low confidence"
+    IDLE = "idle"
     SHORT = "too short"
+
+
+@dataclass(frozen=True)
+class Drop:
+    """A stretch of a recording that is left out for what other recordings hold."""
+
+    reason: Reason
+    first: Nanos
+    last: Nanos

@@ -1,10 +1,12 @@
 """Which recordings a recipe asks for. Only descriptions are read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from playshard.curate.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
+from playshard.curate.splits import split_of
 from playshard.errors import UsageError
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Recording
@@ -24,14 +26,22 @@ class Selection:
         return frames
 
 
-def select(folders: Sequence[RecordingFolder], recipe: Recipe) -> Selection:
-    _check_names("map", recipe.maps, {folder.recording.map for folder in folders})
+def select(
+    folders: Sequence[RecordingFolder],
+    recipe: Recipe,
+    pseudonyms: Pseudonyms,
+    forgotten: Collection[str],
+) -> Selection:
+    maps = {folder.recording.map for folder in folders}
+    _check_names("--map", "map", recipe.maps, maps)
+    _check_names("--exclude-map", "map", recipe.exclude_maps, maps)
+    _check_names("--game", "game", recipe.games, {folder.recording.game for folder in folders})
     channels = {channel.name for folder in folders for channel in folder.recording.channels}
     if unknown := [name for name in recipe.channels if name not in channels]:
         remedy = f"They have: {', '.join(sorted(channels))}."
         raise UsageError(f"--channels {unknown[0]}", "no recording has this channel", remedy)
 
-    reasons = [_unwanted(folder.recording, recipe) for folder in folders]
+    reasons = [_unwanted(f.recording, recipe, pseudonyms, forgotten) for f in folders]
     wanted = [folder for folder, reason in zip(folders, reasons, strict=True) if not reason]
     joined = {part for folder in wanted for part in folder.recording.joined}
     selection, seen = Selection([], []), set()
@@ -48,8 +58,18 @@ def select(folders: Sequence[RecordingFolder], recipe: Recipe) -> Selection:
     return selection
 
 
-def _unwanted(recording: Recording, recipe: Recipe) -> Reason | None:
-    if recipe.maps and (recording.map or "").casefold() not in recipe.maps:
+def _unwanted(
+    recording: Recording, recipe: Recipe, pseudonyms: Pseudonyms, forgotten: Collection[str]
+) -> Reason | None:
+    if forgotten and any(player in forgotten for player in pseudonyms.players(recording)):
+        return Reason.FORGOTTEN
+    if recipe.games and (recording.game or "").casefold() not in recipe.games:
+        return Reason.OTHER_GAME
+    # An unknown map is none that was asked for, and may be one that was excluded.
+    name = (recording.map or "").casefold()
+    if (recipe.maps and name not in recipe.maps) or (
+        recipe.exclude_maps and name in ("", *recipe.exclude_maps)
+    ):
         return Reason.OTHER_MAP
     if recipe.views and len(recording.views) != recipe.views:
         return Reason.OTHER_VIEWS
@@ -57,16 +77,18 @@ def _unwanted(recording: Recording, recipe: Recipe) -> Reason | None:
         return Reason.NO_ACTIONS
     if not set(recipe.channels) <= {channel.name for channel in recording.channels}:
         return Reason.MISSING_CHANNELS
+    if any(recipe.split[1:]) and not split_of(recording, recipe, pseudonyms):
+        return Reason.TWO_SPLITS
     return None
 
 
-def _check_names(noun: str, asked: Sequence[str], present: set[str | None]) -> None:
+def _check_names(option: str, noun: str, asked: Sequence[str], present: set[str | None]) -> None:
     known = {name.casefold(): name for name in sorted(filter(None, present))}
     for name in asked:
         if name not in known:
             remedy = (
                 f"The recordings' {noun}s are: {', '.join(known.values())}."
                 if known
-                else f"None has a {noun}; give --{noun} when you make them."
+                else f"None has a {noun}; set it with playshard tag."
             )
-            raise UsageError(f"--{noun} {name}", f"no recording has this {noun}", remedy)
+            raise UsageError(f"{option} {name}", f"no recording has this {noun}", remedy)

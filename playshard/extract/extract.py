@@ -18,6 +18,7 @@ from playshard.progress import progress, say
 from playshard.schemas import store
 from playshard.schemas.profile import Profile
 from playshard.schemas.recording import Player, Recording, Tags, Timing, recording_id
+from playshard.schemas.scans import looks_path, write_looks
 from playshard.schemas.store import RecordingFolder
 from playshard.schemas.tables import Frames, Series, write_log
 from playshard.workers import core_count, run_jobs
@@ -142,6 +143,7 @@ def _make(job: _Job) -> _Made:
         if job.source:
             frames, recording = job.source.frames(0), _inheriting(recording, job.source.recording)
         recording = _described(recording, job, readings)
+        write_looks(looks_path(draft.path, 0), readings.looks)
         folder = draft.commit(recording, [frames], [_log(readings, frames)])
     if not video.damage or job.source:
         return _Made(folder.path)

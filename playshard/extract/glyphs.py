@@ -23,6 +23,8 @@ ITALIC_GAIN = 1.03
 MIN_EXAMPLES = 2
 # Examples that differ by less than this share of their ink are one shape of a character.
 SAME = 0.08
+# Shapes of two characters that differ by less than this are one shape, once misread.
+TWIN = 0.015
 MAX_SHAPES = 6
 
 
@@ -46,7 +48,7 @@ class Font:
     @classmethod
     def load(cls, stored: Glyphs, box_height: int) -> "Font":
         shape = min(box_height, MAX_HEIGHT), sum(stored.widths)
-        strip = from_png(stored.picture, "glyphs", shape) / 255
+        strip = (from_png(stored.picture, "glyphs", shape) / 255).astype(np.float32)
         glyphs = np.split(strip, list(accumulate(stored.widths))[:-1], axis=1)
         return cls(stored.slant, stored.characters, tuple(glyphs))
 
@@ -75,7 +77,7 @@ class Font:
             weights = cv2.resize(
                 np.eye(height, dtype=np.float32), (height, MAX_HEIGHT), interpolation=cv2.INTER_AREA
             )
-            rows = np.tensordot(weights, rows, 1)
+            rows = np.tensordot(weights, rows, 1).astype(np.float32)
         lean = self.slant * ((len(rows) - 1) / 2 - np.arange(len(rows))) / shrink
         source = (np.arange(round(width * shrink * WIDEN)) + 0.5) / (shrink * WIDEN) - 0.5
         away = np.abs(source[None, :, None] + lean[:, None, None] - np.arange(width))
@@ -98,7 +100,11 @@ class Font:
             glyph = np.median([_aligned(group[0], piece) for piece in group], axis=0)
             attested = len(group) >= min(MIN_EXAMPLES, len(ink))
             room = characters.count(character) < MAX_SHAPES
-            if attested and room and all(_differ(glyph, known) > SAME / 2 for known in glyphs):
+            new = all(
+                _differ(glyph, known) > (SAME / 2 if other == character else TWIN)
+                for other, known in zip(characters, glyphs, strict=True)
+            )
+            if attested and room and new:
                 characters += character
                 glyphs.append(glyph)
         return Font(self.slant, characters, tuple(glyphs))

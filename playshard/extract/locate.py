@@ -117,7 +117,7 @@ def _measure(
         y, x = np.add(np.unravel_index(match[1:-1, 1:-1].argmax(), (2 * reach + 1,) * 2), 1)
         fine = peak_offset(*match[y, x - 1 : x + 2]), peak_offset(*match[y - 1 : y + 2, x])
         scores.append(match[y, x] if patch.std() > 2 else 0)
-        shifts.append(np.clip(fine, -0.5, 0.5) + (x, y) - (reach + 1))
+        shifts.append(np.add(np.clip(fine, -0.5, 0.5), (x, y)) - (reach + 1))
     return np.array(scores, np.float32), np.array(shifts, np.float32)
 
 

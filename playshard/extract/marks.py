@@ -88,7 +88,7 @@ def choose_marks(frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box]) ->
         (mean(f * usual) - mean(f) * centre) / np.sqrt((mean(f**2) - mean(f) ** 2) * spread + 100)
         for f in frames
     ]
-    down, across = np.gradient(usual)
+    down, across = np.array(np.gradient(usual), np.float32)
     xx, yy, xy = mean(across**2), mean(down**2), mean(across * down)
     weaker = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
     steadiness = np.quantile(scores, 0.3, axis=0)

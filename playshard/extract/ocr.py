@@ -34,7 +34,7 @@ class Ocr(Protocol):
 @cache
 def open_ocr(name: OcrName = "rapidocr", threads: int = 0) -> Ocr:
     """`threads=0` uses all cores."""
-    return {"rapidocr": RapidOcr, "easyocr": EasyOcr}[name](threads)
+    return EasyOcr() if name == "easyocr" else RapidOcr(threads)
 
 
 def find_and_read(ocr: Ocr, picture: Pixels) -> list[tuple[Box, Words]]:
@@ -83,7 +83,7 @@ class RapidOcr:
 
 
 class EasyOcr:
-    def __init__(self, threads: int) -> None:
+    def __init__(self) -> None:
         self._module = import_extra("easyocr", "easyocr")
 
     @cached_property

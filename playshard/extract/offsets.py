@@ -11,6 +11,7 @@ from playshard.media.patches import Floats
 from playshard.schemas.time import SECOND, Nanos
 
 Indices = np.typing.NDArray[np.intp]
+Flags = np.typing.NDArray[np.bool_]
 
 # The offset may wander this many seconds from its overall value.
 BAND_SECONDS = 5
@@ -22,7 +23,9 @@ SURE_LEAD = 1.5
 # The match must score this many times what any other does that is half a second away or more.
 CLEAR_RATIO, RIVAL_SECONDS = 1.05, 0.5
 # Over windows of this length, the score and the minimap's dots must agree this well.
-WINDOW_SECONDS, MIN_SCORE, MIN_DOTS = 2, 0.15, 0.7
+WINDOW_SECONDS, MIN_SCORE, MIN_DOTS_NEARBY = 2, 0.15, 0.5
+# Overall the dots of one race agree to 0.9, and those of two races with one car alike to 0.5.
+MIN_DOTS = 0.7
 # The minimap is too coarse to give the frame, but it must not prefer an offset this far away.
 DOTS_SLACK_SECONDS = 0.2
 MIN_MATCHED_SECONDS = 2
@@ -51,6 +54,7 @@ class _Side:
         self.row[slots] = np.arange(len(slots))
         self.clock = np.append(np.where(evidence.shared, evidence.clock, np.nan), np.nan)
         self.dots = np.pad(evidence.dots, ((0, 1), (0, 0)))
+        self.dotted = self.dots.any(axis=1)
         pixels = np.pad(evidence.pixels * evidence.shared[:, None], ((0, 1), (0, 0)))
         self.traits = np.hstack([pixels, self.dots])
 
@@ -84,14 +88,13 @@ def match(first: Evidence, other: Evidence, fps: float) -> list[Span]:
     window = round(WINDOW_SECONDS * fps)
     sure = _mean(scores[slots, path], both, window) > MIN_SCORE
     if a.dots.size:
+        dotted = both & a.dotted[mine] & b.dotted[theirs]
+        _check_dots(a, b, offsets[path], dotted, fps)
         agreement = _products(a.dots, mine, b.dots, theirs)
-        _check_dots(a, b, offsets[path], both, fps)
-        sure &= _mean(agreement, both, 2 * window) > MIN_DOTS
-    # Between two jumps, or before the overlap begins, a few frames can match by chance.
-    stretch = np.cumsum(np.abs(np.diff(path, prepend=path[0])) > 1)
-    if len(lasting := np.flatnonzero(np.bincount(stretch, both)[stretch] >= fps * both.mean())):
-        sure[lasting] &= ~_beside_jumps(scores[lasting], path[lasting])
-    sure &= np.isin(slots, lasting)
+        sure &= _mean(1 - agreement, dotted, 2 * window) < 1 - MIN_DOTS_NEARBY
+    lasting = _lasting(path, both, fps * both.mean())
+    sure[lasting] &= ~_beside_jumps(scores[lasting], path[lasting])
+    sure &= lasting
     if (sure & both).sum() < max(MIN_MATCHED_SECONDS * fps * both.mean(), both.sum() / 3):
         raise NoMatch("too little of what they show agrees")
     return _spans(a, b, np.where(sure, offsets[path], np.nan), SECOND / fps)
@@ -153,14 +156,29 @@ def _best_path(scores: Floats) -> tuple[float, Indices]:
     return float(total.max()), path
 
 
-def _beside_jumps(scores: Floats, path: Indices) -> np.typing.NDArray[np.bool_]:
-    """The slots around each jump that might as well lie on its other side."""
+def _lasting(path: Indices, both: Flags, least: float) -> Flags:
+    """Without the short stretches between jumps, which can match by chance."""
+    jumps = np.flatnonzero(np.abs(np.diff(path)) > 1)
+    stretch = np.searchsorted(jumps, np.arange(len(path)))
+    # Where the offset rises by some slots, that many have no partner, on one side or the other.
+    rises = np.pad(np.diff(path)[jumps].clip(0), 1)
+    lengths = np.bincount(stretch, both) - np.maximum(rises[:-1], rises[1:])
+    return np.asarray(lengths[stretch] >= least)
+
+
+def _beside_jumps(scores: Floats, path: Indices) -> Flags:
+    """The slots around each jump that have no partner, or might as well lie on its other side."""
     unsure = np.zeros(len(path), bool)
     for jump in np.flatnonzero(np.abs(np.diff(path)) > 1) + 1:
-        lead = scores[:, path[jump]] - scores[:, path[jump - 1]]
-        after = np.append(np.cumsum(lead[jump:]) >= SURE_LEAD, True).argmax()
-        before = np.append(np.cumsum(-lead[:jump][::-1]) >= SURE_LEAD, True).argmax()
-        unsure[max(jump - before - 1, 0) : jump + after + 1] = True
+        old, new = scores[:, path[jump - 1]], scores[:, path[jump]]
+        lost = max(path[jump] - path[jump - 1], 0)
+        starts = range(max(jump - lost, 0), jump + 1)
+        start = max(
+            starts, key=lambda at: old[starts[0] : at].sum() + new[at + lost : jump + lost].sum()
+        )
+        after = np.append(np.cumsum((new - old)[start + lost :]) >= SURE_LEAD, True).argmax()
+        before = np.append(np.cumsum((old - new)[:start][::-1]) >= SURE_LEAD, True).argmax()
+        unsure[max(start - before - 1, 0) : start + lost + after + 1] = True
     return unsure
 
 
@@ -176,9 +194,7 @@ def _products(
     )
 
 
-def _check_dots(
-    a: _Side, b: _Side, offset: Indices, both: np.typing.NDArray[np.bool_], fps: float
-) -> None:
+def _check_dots(a: _Side, b: _Side, offset: Indices, both: Flags, fps: float) -> None:
     """Two races on one track have the same clock, but not the same dots at the same time."""
     slots = np.flatnonzero(both)[:: both.sum() // 1000 + 1]
     fit = {}
@@ -190,7 +206,7 @@ def _check_dots(
         raise NoMatch("where their clocks agree, the dots on their minimaps do not")
 
 
-def _mean(values: Floats, counts: np.typing.NDArray[np.bool_], window: int) -> Floats:
+def _mean(values: Floats, counts: Flags, window: int) -> Floats:
     """A moving mean over the values that count."""
     total, number = (
         cv2.boxFilter(x.astype(np.float32)[:, None], -1, (1, window | 1), normalize=False)[:, 0]

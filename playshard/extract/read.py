@@ -15,12 +15,15 @@ from playshard.extract.gauges.text import TextGauge
 from playshard.extract.locate import BLACK, find_hud
 from playshard.extract.marks import Marks
 from playshard.extract.ocr import Ocr, open_ocr
+from playshard.media.looks import LookTaker
 from playshard.media.patches import Cutter, Floats, in_batches
 from playshard.media.picture import Picture
 from playshard.media.reader import SAME_TIME, Video
+from playshard.media.scan import sound_times
 from playshard.progress import progress
 from playshard.schemas.gauges import Text, kind_of
 from playshard.schemas.profile import Hud, Profile
+from playshard.schemas.scans import Looks
 from playshard.schemas.tables import Log, Series
 from playshard.schemas.time import SECOND, Times
 
@@ -42,6 +45,7 @@ class Readings:
     shown: Flags  # the frames that have the HUD
     log: Log  # one row per frame: what that frame shows
     hud: Hud  # with the marks and glyphs that were learned
+    looks: Looks
 
     def rows_at(self, video_times: Times) -> np.typing.NDArray[np.intp]:
         """The rows of the frames that a recording's table lists."""
@@ -50,11 +54,12 @@ class Readings:
 
 def read_hud(video: Video, profile: Profile, ocr: Ocr | None = None) -> Readings:
     hud = find_hud(video, profile)
-    times = array("q")
+    times, taker = array("q"), LookTaker()
 
     def pictures() -> Iterator[Picture]:
         for time, picture in video.frames():
             times.append(time)
+            taker.add(time, picture)
             yield picture
 
     with (
@@ -75,7 +80,7 @@ def read_hud(video: Video, profile: Profile, ocr: Ocr | None = None) -> Readings
             seen = times[-1]
         if pending:
             pending.result()
-        return reader.finish(np.array(times), ocr or open_ocr())
+        return reader.finish(sound_times(video, times), taker.looks(), ocr or open_ocr())
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,7 @@ class _Reader:
                 for cutter in cutters:
                     cutter.add(planes)
                 if not batch.marks:
-                    batch.lit.append(np.ptp(planes[0][::4, ::4]) > BLACK)
+                    batch.lit.append(int(np.ptp(planes[0][::4, ::4])) > BLACK)
             yield batch
 
     def read(self, batch: _Batch) -> None:
@@ -145,7 +150,7 @@ class _Reader:
             self._spool.write((ink[frames] * 255 + 0.5).astype(np.uint8).tobytes())
         return reading
 
-    def finish(self, times: Times, ocr: Ocr) -> Readings:
+    def finish(self, times: Times, looks: Looks, ocr: Ocr) -> Readings:
         profile, log, taught = self._hud.profile, {}, {}
         for name, spec in profile.gauges.items():
             gauge = self._gauges[name]
@@ -157,9 +162,9 @@ class _Reader:
             value = np.round(reading.value.astype(np.float64), 4)
             if name in profile.channels:
                 value = value.clip(*kind_of(spec).limits)
-            log[name] = Series.of(times, value, reading.confidence)
+            log[name] = Series.of(times, value[: len(times)], reading.confidence[: len(times)])
         hud = self._hud.replace(profile=profile.with_gauges(taught))
-        return Readings(times, np.concatenate(self._shown), log, hud)
+        return Readings(times, np.concatenate(self._shown)[: len(times)], log, hud, looks)
 
     def _study(
         self, gauge: TextGauge, lessons: Sequence[_Lesson], reading: Reading, ocr: Ocr
@@ -178,4 +183,4 @@ class _Reader:
     def _ink(self, gauge: TextGauge, lesson: _Lesson) -> Floats:
         self._spool.seek(lesson.offset)
         data = np.frombuffer(self._spool.read(len(lesson.frames) * gauge.box.area), np.uint8)
-        return data.reshape(-1, gauge.box.height, gauge.box.width) / np.float32(255)
+        return (data.reshape(-1, gauge.box.height, gauge.box.width) / 255).astype(np.float32)

@@ -15,6 +15,7 @@ from playshard.progress import say
 from playshard.schemas import store
 from playshard.schemas.channels import Kind
 from playshard.schemas.recording import Recording, recording_id, seat
+from playshard.schemas.scans import looks_path, read_looks, write_looks
 from playshard.schemas.store import RecordingFolder
 from playshard.schemas.tables import Frames, Log, Series
 from playshard.schemas.time import SECOND, Nanos, nanos
@@ -60,6 +61,9 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
     ) as draft:
         for folder, view in zip(folders, recording.views, strict=True):
             store.share_video(folder.video(0), draft.path / view.video)
+        for index, folder in enumerate(folders):
+            if (looks := looks_path(folder.path, 0)).exists():
+                write_looks(looks_path(draft.path, index), read_looks(looks))
         if earlier := store.find_by_id(root, recording.id):
             shutil.rmtree(earlier.path.rename(draft.path / "earlier"))
         return draft.commit(recording, frames, logs).path
@@ -133,7 +137,7 @@ def _retimed(folder: RecordingFolder, spans: Sequence[Span]) -> Frames:
     before, last_row, last_time = spans[0], -1, -np.inf
     for span in spans:
         inside = (frames.time >= span.start) & (frames.time < span.end)
-        # Where the offset falls, two frames claim one moment; where it rises, two moments one frame.
+        # Where the offset falls, two frames claim one moment; where it rises, the reverse.
         inside &= (frames.time + span.shift > last_time + period / 2) & (
             np.arange(len(frames)) > last_row
         )
@@ -188,6 +192,8 @@ def _joined(folders: Sequence[RecordingFolder], frames: Sequence[Frames]) -> Rec
         source="sync",
         game=next(filter(None, (part.game for part in parts)), None),
         map=next(filter(None, (part.map for part in parts)), None),
+        map_guessed=all(part.map_guessed for part in parts if part.map)
+        and any(p.map for p in parts),
         people=any(part.people for part in parts),
         channels=parts[0].channels,
         state=tuple(dict.fromkeys(name for part in parts for name in part.state)),

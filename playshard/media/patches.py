@@ -6,7 +6,6 @@ from itertools import chain, groupby, islice
 from typing import TypeAlias
 
 import numpy as np
-from av.video.reformatter import ColorRange
 from numpy.typing import NDArray
 
 from playshard.media.picture import PLANAR_FORMATS, Picture, Pixels
@@ -38,8 +37,7 @@ class Cutter:
     ) -> None:
         frame, self._count = like.frame, 0
         step = PLANAR_FORMATS[frame.format.name]
-        full_range = frame.color_range == ColorRange.JPEG or "yuvj" in frame.format.name
-        self._mix, zero = _to_ycc(frame.format.is_rgb, frame.colorspace, full_range)
+        self._mix, zero = _to_ycc(frame.format.is_rgb, frame.colorspace, like.full_range)
         if luma_only:
             planes = 3 if frame.format.is_rgb else 1
             self._mix, zero = self._mix[:1, :planes], zero[:planes]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ PLANAR_FORMATS = {"yuv420p": 2, "yuvj420p": 2, "yuv444p": 1, "yuvj444p": 1, "gbr
 # FFmpeg's number for the BT.601 matrix, with which all YUV is written. Readers that ignore tags
 # (OpenCV's converters, many GPU decoders) assume it, so they too get the right colours.
 BT601 = 6
+
+FULL_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 
 # Mid grey is the same number in every plane of RGB and YUV.
 PAINT = 128
@@ -55,18 +58,33 @@ class Picture:
             for plane in self.frame.planes
         ]
 
+    def brightness(self, grid: Size) -> Pixels:
+        """Full-range luma, or the brightest of R, G and B, at the points of a grid."""
+        frame, planes = self.frame, self.planes()
+        if frame.format.is_rgb:
+            return np.asarray(np.max([_sampled(plane, grid) for plane in planes], axis=0))
+        luma = _sampled(planes[0], grid)
+        return luma if self.full_range else np.asarray(cv2.LUT(luma, FULL_RANGE), np.uint8)
+
+    @property
+    def full_range(self) -> bool:
+        return self.frame.color_range == ColorRange.JPEG or "yuvj" in self.frame.format.name
+
     def paint_over(self, boxes: Iterable[Box]) -> None:
         """Fill boxes of a decoded picture with grey, in place."""
         # The decoder may still predict from these pixels; this gives us our own.
         self.frame.make_writable()
         step = PLANAR_FORMATS[self.frame.format.name]
         first, *others = self.planes()
-        for box in boxes:
-            box = box.within(self.size)
-            first[box.slices] = PAINT
-            coarse = Box.around(box.x / step, box.y / step, box.right / step, box.bottom / step)
+        for x, y, width, height in boxes:
+            left, top, right, bottom = max(x, 0), max(y, 0), max(x + width, 0), max(y + height, 0)
+            first[top:bottom, left:right] = PAINT
             for plane in others:
-                plane[coarse.slices] = PAINT
+                plane[top // step : -(-bottom // step), left // step : -(-right // step)] = PAINT
+
+
+def _sampled(plane: Pixels, grid: Size) -> Pixels:
+    return np.asarray(cv2.resize(plane, grid, interpolation=cv2.INTER_NEAREST), np.uint8)
 
 
 class Converter:
@@ -85,7 +103,11 @@ class Converter:
         if picture.size != self._size:
             # Scaling first leaves fewer pixels for the slower change of matrix.
             frame = self._scaler.reformat(
-                frame, *self._size, self._scaled_as(frame), interpolation=Interpolation.BICUBIC, threads=1
+                frame,
+                *self._size,
+                self._scaled_as(frame),
+                interpolation=Interpolation.BICUBIC,
+                threads=1,
             )
         if self._format in ("rgb24", "gray"):
             full = ColorRange.JPEG

@@ -1,12 +1,16 @@
 """What a video's timestamps say about how it was captured."""
 
+from collections.abc import Sequence
+from itertools import repeat
+
 import numpy as np
 
 from playshard.errors import PlayshardError
+from playshard.media.looks import LookTaker
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.recording import View
-from playshard.schemas.time import DEFAULT_FPS, LONGEST_BRIDGE, SECOND, Times, measure_fps
+from playshard.schemas.time import DEFAULT_FPS, LONGEST_BRIDGE, SECOND, Nanos, Times, measure_fps
 
 # Chance drops hardly make a step this many times the usual one: with a third of the frames lost,
 # one step in 6,000.
@@ -24,20 +28,26 @@ MAX_FPS = 1000
 MAX_HOURS = 100
 
 
-def scan_times(video: Video) -> Times:
+def scan_times(video: Video, taker: LookTaker | None = None) -> Times:
     """The time of each readable frame. Afterwards `video.damage` says whether that was all."""
     times = [0]
     seconds = video.stated_duration and video.stated_duration / SECOND
-    with progress(f"Reading {video.name}", seconds, "seconds") as advance:
-        for time in video.times():
+    with progress(f"Reading {video.name}", seconds, "s") as advance:
+        for time, picture in video.frames() if taker else zip(video.times(), repeat(None)):
             advance((time - times[-1]) / SECOND)
             times.append(time)
-    del times[0]
+            if taker and picture:
+                taker.add(time, picture)
+    return sound_times(video, times[1:])
+
+
+def sound_times(video: Video, times: Sequence[Nanos]) -> Times:
+    """The times of a video that was read to its end, less any last frames that are broken."""
     if times:
         ending = video.on_one_thread()
         checked = list(ending.times(times[-LAST_FRAMES:][0]))
         if ending.damage and not video.damage:
-            video.damage, times[-LAST_FRAMES:] = ending.damage, checked
+            video.damage, times = ending.damage, [*times[:-LAST_FRAMES], *checked]
     return np.array(times, np.int64)
 
 

@@ -72,6 +72,13 @@ class Box(NamedTuple):
             self.x - margin, self.y - margin, self.right + margin, self.bottom + margin
         )
 
+    def holds(self, other: "Box") -> bool:
+        return self.shared_area(other) == other.area
+
+    def shared_area(self, other: "Box") -> int:
+        width = min(self.right, other.right) - max(self.x, other.x)
+        return max(width, 0) * max(min(self.bottom, other.bottom) - max(self.y, other.y), 0)
+
     def within(self, size: Size) -> "Box":
         """The part that is inside the picture, which may be empty."""
         left, right = (min(max(x, 0), size.width) for x in (self.x, self.right))

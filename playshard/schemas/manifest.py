@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 import pyarrow as pa
 from pydantic import Field, StringConstraints
 
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, UsageError
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
@@ -17,6 +17,8 @@ INDEX = "index.parquet"
 SOURCES = "recordings.parquet"
 CARD = "README.md"
 SHARD_NAME = r"^([a-z]+)-(\d{6,})\.tar$"
+
+SCORES = ("confidence", "idle", "painted", "brightness", "plainness", "motion", "dropped")
 
 # One row per clip, by recording and then by time.
 INDEX_SCHEMA = pa.schema(
@@ -35,7 +37,9 @@ INDEX_SCHEMA = pa.schema(
         "map": pa.string(),
         "players": pa.list_(pa.string()),
         "split": pa.string(),
-        "confidence": pa.float32(),
+        "redaction": pa.string(),
+        # Means over the clip, from 0 to 1. Those of the picture are null where no filter looked.
+        **dict.fromkeys(SCORES, pa.float32()),
     }
 )
 
@@ -44,9 +48,11 @@ SOURCES_SCHEMA = pa.schema(
     {
         "recording": pa.string(),
         "fingerprint": pa.string(),
+        "players": pa.list_(pa.string()),
         "frames": pa.int64(),
         "repeated": pa.int64(),
         "left_out": pa.map_(pa.string(), pa.int64()),
+        "examples": pa.map_(pa.string(), pa.binary()),  # tiny JPEGs of left-out frames, by reason
     }
 )
 
@@ -98,6 +104,8 @@ class Manifest(Shape, Stored):
     recipe: Recipe
     # Tells whether a later build has the same pseudonym key, and nothing about the key.
     key_id: str
+    # The pseudonyms of players whom no build may bring back.
+    forgotten: tuple[str, ...] = ()
     totals: Totals
     left_out: dict[str, int]
     files: dict[Annotated[str, StringConstraints(pattern=r"^\w+\.\w+$")], StoredFile]
@@ -110,6 +118,13 @@ class Manifest(Shape, Stored):
             remedy = "Check the path; if a build was interrupted, run it again."
             raise PlayshardError(dataset, f"not a dataset (it has no {MANIFEST})", remedy)
         return cls.from_json(file.read_bytes(), file)
+
+    def check_key(self, key_id: str, dataset: object) -> None:
+        if key_id != self.key_id:
+            remedy = (
+                "Set PLAYSHARD_KEY to that key, which is in the config folder of whoever built it."
+            )
+            raise UsageError(dataset, "it was built with another pseudonym key", remedy)
 
     @property
     def shape(self) -> Shape:

@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from playshard.errors import UsageError
 from playshard.schemas.channels import Name
 from playshard.schemas.geometry import WrittenSize
-from playshard.schemas.recording import Label
-from playshard.schemas.stored import Stored, field_errors
+from playshard.schemas.recording import Label, Recording
+from playshard.schemas.stored import Model, Stored, field_errors
 
 Codec = Literal["h264", "lossless", "npy"]
 
@@ -37,6 +37,37 @@ def _caseless(names: tuple[str, ...]) -> tuple[str, ...]:
 Names = Annotated[tuple[Label, ...], AfterValidator(_caseless)]
 
 
+def _some(shares: tuple[float, float, float]) -> tuple[float, ...]:
+    if not sum(shares):
+        raise ValueError("give the shares of train, val and test, as in 90,5,5")
+    return shares
+
+
+def _shares(value: Any) -> Any:
+    return value.replace("/", ",").split(",") if isinstance(value, str) else value
+
+
+Share = Annotated[float, Field(ge=0)]
+Split = Annotated[tuple[Share, Share, Share], BeforeValidator(_shares), AfterValidator(_some)]
+
+
+class Filters(Model):
+    """A limit of 0 turns its filter off."""
+
+    # What an engine drew has no loading screens or capture faults, and must replay step by step.
+    footage: Literal["people", "all", "none"] = "people"
+    black_below: float = Field(0.04, ge=0, le=1)  # the brightest part of a frame, from 0 to 1
+    frozen_seconds: float = Field(0.9, ge=0)
+    loading_seconds: float = Field(0.9, ge=0)
+    idle_seconds: float = Field(5, ge=0)  # how much of each idle spell is kept
+    min_confidence: float = Field(0.2, ge=0, le=1)
+    max_dropped: float = Field(0.6, gt=0, le=1)  # a share of the frames; 1 turns this one off
+    duplicates: bool = True
+
+    def apply_to(self, recording: Recording) -> bool:
+        return self.footage == "all" or (self.footage == "people" and recording.people)
+
+
 class Recipe(Stored):
     """Where rate, size, views or channels are left out, the recordings' own are used."""
 
@@ -56,7 +87,15 @@ class Recipe(Stored):
     # The frame offsets that the model trains on. It is for readers, and changes no clip.
     context: tuple[Annotated[int, Field(ge=0)], ...] = ()
 
+    games: Names = ()
     maps: Names = ()
+    exclude_maps: Names = ()
+    max_hours_per_map: float | None = Field(None, gt=0)
+    filters: Filters = Field(default_factory=Filters)
+
+    split: Split = (100, 0, 0)  # train, val, test
+    split_by: Literal["recording", "player", "map"] = "recording"
+
     redact: Literal["auto", "off"] = "auto"
     # Paint over the gauges that actions were read from, so that a model cannot copy the answer.
     hide_gauges: bool = False

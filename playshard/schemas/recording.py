@@ -57,6 +57,8 @@ class Recording(Stored):
     source: Source
     game: Label | None = None
     map: Label | None = None
+    # The map was recognized from the picture, so it teaches nothing and may be recognized anew.
+    map_guessed: bool = False
     # False only where an engine drew every pixel, so that no name can be on screen.
     people: bool = True
     channels: tuple[Channel, ...] = ()
@@ -84,13 +86,15 @@ class Tags(Model):
     map: Label | None = None
     player: Label | None = None
 
-    def apply(self, recording: Recording) -> Recording:
+    def apply(self, recording: Recording, player: int = 0) -> Recording:
         """The recording with each given tag in place of its own."""
-        first, *others = recording.players
+        players = list(recording.players)
+        players[player] = players[player].replace(name=self.player or players[player].name)
         return recording.replace(
             game=self.game or recording.game,
             map=self.map or recording.map,
-            players=(first.replace(name=self.player or first.name), *others),
+            map_guessed=recording.map_guessed and not self.map,
+            players=players,
         )
 
 

@@ -15,7 +15,7 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.files import sync, write_atomically
 from playshard.schemas import tables
 from playshard.schemas.journal import JOURNAL, Journal
-from playshard.schemas.recording import Recording, seat
+from playshard.schemas.recording import Recording, Tags, seat
 from playshard.schemas.tables import Frames, Log
 
 DESCRIPTION = "recording.json"
@@ -44,6 +44,13 @@ class RecordingFolder:
 
     def video(self, view: int) -> Path:
         return self.path / self.recording.views[view].video
+
+    def player_at(self, view: str) -> int:
+        """The index of the player that a user calls p1, p2, ..."""
+        seats = [seat(index) for index in range(len(self.recording.players))]
+        if view.lower() not in seats:
+            raise UsageError(self.path, f"it has no view {view}", f"Use {' or '.join(seats)}.")
+        return seats.index(view.lower())
 
     def frames(self, view: int) -> Frames:
         if journal := self._journal():
@@ -163,6 +170,17 @@ def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
         for name in os.listdir(folder):  # noqa: PTH208
             if not name.startswith("."):
                 yield from _below(folder / name, seen)
+
+
+def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
+    if tags == Tags():
+        raise UsageError("tag", "nothing to set", "Give --game, --map or --player.")
+    for path in find_recordings(paths):
+        try:
+            folder = RecordingFolder.open(path)
+            yield folder.update(tags.apply(folder.recording, folder.player_at(view))).path
+        except PlayshardError as error:
+            yield error
 
 
 def share_video(source: Path, target: Path) -> None:

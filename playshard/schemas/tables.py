@@ -73,11 +73,11 @@ NO_ROWS = Series.of([], [])
 
 
 def write_frames(path: Path, frames: Frames) -> None:
-    _write(path, pa.table([frames.time, frames.video_time, frames.cut], schema=FRAMES_SCHEMA))
+    write_table(path, pa.table([frames.time, frames.video_time, frames.cut], schema=FRAMES_SCHEMA))
 
 
 def read_frames(path: Path) -> Frames:
-    return Frames(*(column.to_numpy() for column in _read(path, FRAMES_SCHEMA).columns))
+    return Frames(*(column.to_numpy() for column in read_table(path, FRAMES_SCHEMA).columns))
 
 
 def write_log(path: Path, log: Log) -> None:
@@ -88,7 +88,7 @@ def write_log(path: Path, log: Log) -> None:
         )
         for name, series in log.items()
     ]
-    _write(path, pa.concat_tables([LOG_SCHEMA.empty_table(), *parts]))
+    write_table(path, pa.concat_tables([LOG_SCHEMA.empty_table(), *parts]))
 
 
 def write_log_parts(path: Path, parts: Iterable[pa.Table]) -> None:
@@ -108,7 +108,7 @@ def write_log_parts(path: Path, parts: Iterable[pa.Table]) -> None:
 
 
 def read_log(path: Path) -> Log:
-    return log_of([_read(path, LOG_SCHEMA)])
+    return log_of([read_table(path, LOG_SCHEMA)])
 
 
 def log_of(parts: Iterable[pa.Table]) -> Log:
@@ -125,12 +125,12 @@ def log_of(parts: Iterable[pa.Table]) -> Log:
     return log
 
 
-def _write(path: Path, table: pa.Table) -> None:
+def write_table(path: Path, table: pa.Table) -> None:
     with atomic_file(path) as file:
         pq.write_table(table, file, compression="zstd", write_page_checksum=True)
 
 
-def _read(path: Path, schema: pa.Schema) -> pa.Table:
+def read_table(path: Path, schema: pa.Schema) -> pa.Table:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             return file.read(use_threads=False).select(schema.names).cast(schema)

@@ -51,6 +51,19 @@ class Contents:
             [row for row in dataset.table(SOURCES).to_pylist() if row["recording"] not in without],
         )
 
+    @property
+    def frames(self) -> int:
+        return sum(row["frames"] for row in self.placed) + sum(
+            row["frames"] for row, _ in self.loose
+        )
+
+    def by_map(self) -> Counter[str]:
+        """Frames, by the map's name in lower case."""
+        frames: Counter[str] = Counter()
+        for row in [*self.placed, *(row for row, _ in self.loose)]:
+            frames[(row["map"] or "").casefold()] += row["frames"]
+        return frames
+
     def left_out(self, rejected: Counter[str]) -> dict[str, int]:
         frames = sum((Counter(dict(row["left_out"])) for row in self.sources), rejected)
         return dict(sorted(frames.items(), key=lambda item: (-item[1], item[0])))
@@ -62,7 +75,7 @@ def commit(space: Workspace, plan: Plan, contents: Contents, rejected: Counter[s
     taken = old.manifest.shards if old else ()
     shards, rows = pack_shards(space, contents.loose, plan.recipe.shard_size, taken)
     shards = sorted(contents.shards + shards, key=lambda shard: (shard.split, shard.number))
-    rows = sorted(contents.placed + rows, key=lambda row: (row["recording"], row["start"]))
+    rows = sorted(contents.placed + rows, key=lambda row: row["key"])
     sources = sorted(contents.sources, key=lambda row: row["recording"])
     files = {INDEX: _parquet(rows, INDEX_SCHEMA), SOURCES: _parquet(sources, SOURCES_SCHEMA)}
 
@@ -70,6 +83,7 @@ def commit(space: Workspace, plan: Plan, contents: Contents, rejected: Counter[s
         **dict(plan.shape),
         recipe=plan.recipe,
         key_id=plan.pseudonyms.key_id,
+        forgotten=plan.forgotten,
         totals=Totals(
             recordings=len({row["recording"] for row in rows}),
             clips=len(rows),

@@ -1,6 +1,5 @@
 """Cutting usable steps into clips, with every other frame counted under a reason."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -20,12 +19,12 @@ class Clip:
 
 def cut_clips(
     cut: Flags, faults: Mapping[Reason, Flags], length: int, shortest: int
-) -> tuple[list[Clip], Counter[str]]:
+) -> tuple[list[Clip], dict[Reason, NDArray[np.intp]]]:
     """Clips of `length` steps that span no cut and no fault, and the steps left out, by reason."""
-    left_out: Counter[str] = Counter()
-    usable = np.ones(len(cut), bool)
+    left_out = {}
+    usable, short = np.ones(len(cut), bool), np.zeros(len(cut), bool)
     for reason, flagged in faults.items():
-        left_out[reason.value] = int((usable & flagged).sum())
+        left_out[reason] = np.flatnonzero(usable & flagged)
         usable &= ~flagged
 
     begins = usable & (cut | ~np.append(False, usable[:-1]))
@@ -37,5 +36,6 @@ def cut_clips(
             if stop - start >= min(shortest, length):
                 clips.append(Clip(slice(start, stop), bool(start > begin)))
             else:
-                left_out[Reason.SHORT.value] += stop - start
-    return clips, +left_out
+                short[start:stop] = True
+    left_out[Reason.SHORT] = np.flatnonzero(short)
+    return clips, {reason: steps for reason, steps in left_out.items() if len(steps)}

@@ -45,7 +45,9 @@ def _recording(folder: RecordingFolder) -> dict[str, Any]:
     view = recording.views[0]
     return {
         "type": "recording",
-        **recording.model_dump(include={"format", "id", "source", "game", "map", "people"}),
+        **recording.model_dump(
+            include={"format", "id", "source", "game", "map", "map_guessed", "people"}
+        ),
         "frames": len(times),
         "seconds": round(int(np.ptp(times)) / SECOND + 1 / view.fps, 3) if len(times) else 0,
         **view.model_dump(include={"width", "height", "fps"}),
@@ -85,10 +87,7 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
 def label_rows(folder: RecordingFolder, view: str) -> Iterator[list[str]]:
     """A header, then each frame's number, time, channels and state values. Unknown is empty."""
     recording = folder.recording
-    seats = [seat(index) for index in range(len(recording.players))]
-    if view.lower() not in seats:
-        raise UsageError(folder.path, f"it has no view {view}", f"Use {' or '.join(seats)}.")
-    player = seats.index(view.lower())
+    player = folder.player_at(view)
     times, log = folder.frames(recording.view_of(player)).time, folder.log(player)
     done = times - recording.players[player].delay
     columns = [

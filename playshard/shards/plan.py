@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from playshard.curate.pseudonyms import Pseudonyms
+from playshard.curate.reasons import Drop
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel
 from playshard.schemas.manifest import Shape
@@ -31,6 +32,7 @@ class Plan:
     recipe: Recipe
     shape: Shape
     pseudonyms: Pseudonyms
+    forgotten: tuple[str, ...] = ()
 
     def fingerprint(self, recording: Recording) -> str:
         """Changes whenever the recording's clips would."""
@@ -46,9 +48,15 @@ class Unit:
 
     plan: Plan
     folder: RecordingFolder
+    drops: tuple[Drop, ...]
     part: int
     parts: int
-    piece: Path  # where its clips go, until they are packed into shards
+    stem: Path  # begins the names of the files of all the recording's units
+
+    @property
+    def piece(self) -> Path:
+        """Where its clips go, until they are packed into shards."""
+        return self.stem.with_name(f"{self.stem.name}-{self.part}.clips")
 
     @property
     def frames(self) -> int:
@@ -56,11 +64,15 @@ class Unit:
         return self.folder.recording.views[0].frames // self.parts
 
 
-def units_of(plan: Plan, folder: RecordingFolder, work: Path) -> Iterator[Unit]:
+def units_of(
+    plan: Plan, folder: RecordingFolder, drops: Sequence[Drop], work: Path
+) -> Iterator[Unit]:
     parts = ceil(sum(view.frames for view in folder.recording.views) / UNIT_FRAMES)
-    fingerprint = plan.fingerprint(folder.recording)
+    name = plan.pseudonyms.digest(
+        "unit", f"{plan.fingerprint(folder.recording)}{list(drops)}{parts}"
+    )
     for part in range(parts):
-        yield Unit(plan, folder, part, parts, work / f"{fingerprint}-{part}.clips")
+        yield Unit(plan, folder, tuple(drops), part, parts, work / name)
 
 
 def settle_shape(folders: Sequence[RecordingFolder], recipe: Recipe) -> Shape:

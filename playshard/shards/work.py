@@ -1,25 +1,26 @@
-"""One unit of a build: align, cut, paint and encode a share of one recording."""
+"""One unit of a build: paint and encode a share of one recording's clips."""
 
 import json
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from playshard.curate.reasons import Reason
-from playshard.curate.redact import boxes_to_paint
+from playshard.curate.redact import Masks, masks_for, redaction_of
+from playshard.curate.splits import split_of
 from playshard.files import atomic_file, write_atomically
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
-from playshard.schemas.time import SECOND
+from playshard.schemas.time import SECOND, Times
 from playshard.shards import members
-from playshard.shards.align import Steps, align
-from playshard.shards.cut import Clip, cut_clips
+from playshard.shards.cut import Clip
 from playshard.shards.plan import Unit
+from playshard.shards.sift import Sifted, sift
 
 Row = dict[str, Any]
 
@@ -30,6 +31,7 @@ class Done:
 
     clips: list[Row]  # index rows, with offsets into the unit's piece
     source: Row  # the recording's row of the sources table, the same from each of its units
+    examples: dict[str, int]  # for each reason, the time in the first video of a frame left out
 
     @classmethod
     def find(cls, unit: Unit) -> "Done | None":
@@ -42,55 +44,90 @@ class Done:
         return done if whole else None
 
 
-def run_unit(unit: Unit) -> Done:
-    plan, recording = unit.plan, unit.folder.recording
-    steps = align(unit.folder, plan.shape)
-    clips, left_out = cut_clips(
-        steps.cut, steps.faults, plan.recipe.clip_frames, plan.recipe.shortest_clip
-    )
-    shown = len(np.unique(steps.frame[:, 0]))
-    left_out[Reason.RESAMPLED.value] = len(steps.frames[0]) - shown
-    source = {
-        "recording": plan.pseudonyms.recording(recording),
-        "fingerprint": plan.fingerprint(recording),
-        "frames": len(steps.frames[0]),
-        "repeated": len(steps.frame) - shown,
-        "left_out": dict(+left_out),
-    }
+def count_unit(unit: Unit) -> Done:
+    """What the unit's whole recording would give, without encoding anything."""
+    sifted = sift(unit.folder, unit.plan, unit.drops)
+    clips = [{"frames": clip.steps.stop - clip.steps.start} for clip in sifted.clips]
+    return Done(clips, _source(unit, sifted), {})
 
-    share = clips[len(clips) * unit.part // unit.parts : len(clips) * (unit.part + 1) // unit.parts]
-    views = [_pictures(unit, steps, share, view) for view in range(plan.shape.views)]
+
+def run_unit(unit: Unit) -> Done:
+    sifted, masks = _prepared(_Recording(unit.stem, unit))
+    count, steps = len(sifted.clips), sifted.steps
+    share = sifted.clips[count * unit.part // unit.parts : count * (unit.part + 1) // unit.parts]
+    times = [table.video_time[steps.frame[:, view]] for view, table in enumerate(steps.frames)]
+    views = [_pictures(unit, view, share, times[view], masks[view]) for view in range(len(times))]
     rows = []
     with atomic_file(unit.piece) as piece:
         for clip in share:
-            row, data = _encode(unit, steps, clip, views)
-            rows.append(
-                row | {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
+            row, data = _encode(unit, sifted, clip, views)
+            painted = np.mean(
+                [_painted(unit, v, t[clip.steps], masks[v]) for v, t in enumerate(times)]
             )
+            place = {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
+            rows.append(row | place | {"painted": float(painted)})
             piece.write(data)
-    done = Done(rows, source)
+    examples = {reason: int(times[0][step]) for reason, step in sifted.examples.items()}
+    done = Done(rows, _source(unit, sifted), examples)
     write_atomically(_receipt(unit), json.dumps(asdict(done)).encode())
     return done
+
+
+@dataclass(frozen=True)
+class _Recording:
+    """Equal for all units of one recording in one build."""
+
+    key: Path
+    unit: Unit = field(compare=False)
+
+
+@lru_cache(1)  # A worker mostly gets one recording's units in a row.
+def _prepared(recording: _Recording) -> tuple[Sifted, list[Masks]]:
+    folder, plan = recording.unit.folder, recording.unit.plan
+    masks = [masks_for(folder, view, plan.recipe) for view in range(plan.shape.views)]
+    return sift(folder, plan, recording.unit.drops), masks
 
 
 def _receipt(unit: Unit) -> Path:
     return unit.piece.with_suffix(".json")
 
 
-def _pictures(unit: Unit, steps: Steps, clips: list[Clip], view: int) -> Iterator[Picture]:
+def _source(unit: Unit, sifted: Sifted) -> Row:
+    recording, pseudonyms = unit.folder.recording, unit.plan.pseudonyms
+    return {
+        "recording": pseudonyms.recording(recording),
+        "fingerprint": unit.plan.fingerprint(recording),
+        "players": pseudonyms.players(recording),
+        "frames": len(sifted.steps.frames[0]),
+        "repeated": sifted.repeated,
+        "left_out": dict(sifted.left_out),
+    }
+
+
+def _pictures(
+    unit: Unit, view: int, clips: list[Clip], times: Times, masks: Masks
+) -> Iterator[Picture]:
     """The frames of all the clips in turn, from one pass through the video."""
-    boxes = boxes_to_paint(unit.folder, view, unit.plan.recipe)
-    rows = np.concatenate([steps.frame[clip.steps, view] for clip in clips])
-    for picture in Video(unit.folder.video(view)).at(steps.frames[view].video_time[rows]):
-        if boxes:
+    wanted = np.concatenate([times[clip.steps] for clip in clips])
+    masks = masks.during(wanted[0], wanted[-1])
+    for time, picture in zip(wanted, Video(unit.folder.video(view)).at(wanted), strict=True):
+        if boxes := masks.at(time):
             picture.paint_over(boxes)
         yield picture
 
 
+def _painted(unit: Unit, view: int, times: Times, masks: Masks) -> float:
+    """The share of a clip's middle frame that is painted over."""
+    canvas = np.zeros(unit.folder.recording.views[view].size[::-1], bool)
+    for box in masks.at(times[len(times) // 2]):
+        canvas[box.within(unit.folder.recording.views[view].size).slices] = True
+    return np.count_nonzero(canvas) / canvas.size
+
+
 def _encode(
-    unit: Unit, steps: Steps, clip: Clip, views: list[Iterator[Picture]]
+    unit: Unit, sifted: Sifted, clip: Clip, views: list[Iterator[Picture]]
 ) -> tuple[Row, bytes]:
-    plan, recording, span = unit.plan, unit.folder.recording, clip.steps
+    plan, recording, steps, span = unit.plan, unit.folder.recording, sifted.steps, clip.steps
     count = span.stop - span.start
     facts = {
         "game": recording.game,
@@ -113,7 +150,8 @@ def _encode(
     row = facts | {
         "key": key,
         "continues": clip.continues,
-        "split": "train",
-        "confidence": float(steps.confidence[span].mean()),
+        "split": split_of(recording, plan.recipe, plan.pseudonyms),
+        "redaction": redaction_of(recording, plan.recipe).value,
+        **{name: float(score[span].mean()) for name, score in sifted.scores.items()},
     }
     return row, members.pack(key, dict(zip(names, content, strict=True)))

@@ -79,7 +79,7 @@ class Workspace:
 @contextmanager
 def workspace(path: Path) -> Iterator[Workspace]:
     """Unfinished work stays for the next run if the block fails, and is removed if it ends well."""
-    _check_ours(path)
+    check_ours(path)
     space, existed = Workspace(path), path.exists()
     space.work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(space.work / "lock")
@@ -103,7 +103,7 @@ def workspace(path: Path) -> Iterator[Workspace]:
                 path.rmdir()
 
 
-def _check_ours(path: Path) -> None:
+def check_ours(path: Path) -> None:
     remedy = "Give -o a new or empty folder."
     if path.is_file():
         raise UsageError(path, "this is a file", remedy)

@@ -1,4 +1,5 @@
 """A streamer's input overlay, drawn over racing footage and compressed, with its true log."""
+# ruff: noqa: E501
 
 import cv2
 import numpy as np

@@ -50,7 +50,11 @@ def test_a_counter_and_a_word_are_learned_with_their_lone_zeros_and_ones(ocr, tm
         size = [320, 160]
         marks = []
         state.count = { gauge = "number", box = [14, 20, 50, 30], colour = "#ffffff" }
-        state.mode = { gauge = "word", box = [144, 100, 70, 30], colour = "#ffffff", words = { pit = 0, run = 1 } }
+        [state.mode]
+        gauge = "word"
+        box = [144, 100, 70, 30]
+        colour = "#ffffff"
+        words = { pit = 0, run = 1 }
     """)
     log = read_hud(Video(tmp_path / "v.mp4"), load_profile(tmp_path / "p.toml"), ocr).log
     assert log["count"].value.tolist() == counts

@@ -130,7 +130,7 @@ def test_clips_span_no_cut_or_fault_and_every_step_is_counted_once(marks, length
     cut, fault = np.array(marks) == "c", np.array(marks) == "x"
     clips, left_out = cut_clips(cut, {Reason.UNKNOWN: fault, Reason.LOST: fault}, length, 3)
     taken = [step for clip in clips for step in range(len(marks))[clip.steps]]
-    assert len(set(taken)) == len(taken) == len(marks) - left_out.total()
+    assert len(set(taken)) == len(taken) == len(marks) - sum(map(len, left_out.values()))
     for before, clip in zip([None, *clips], clips, strict=False):
         assert min(3, length) <= len(marks[clip.steps]) <= length
         assert not fault[clip.steps].any() and not cut[clip.steps][1:].any()

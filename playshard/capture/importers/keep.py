@@ -11,12 +11,14 @@ from typing import ClassVar
 from playshard.capture.importers.source import Footage, Imported, Source
 from playshard.errors import PlayshardError
 from playshard.files import sha256_of, write_atomically
+from playshard.media.looks import LookTaker
 from playshard.media.reader import Video
 from playshard.media.scan import describe_view, scan_times
 from playshard.schemas import store
 from playshard.schemas.action_log import ActionLog
 from playshard.schemas.log_options import LogOptions
 from playshard.schemas.recording import Player, Recording, Tags, View, recording_id
+from playshard.schemas.scans import looks_path, write_looks
 from playshard.schemas.store import RecordingFolder
 from playshard.schemas.stored import Stored
 from playshard.schemas.tables import Frames
@@ -49,7 +51,8 @@ class Kept:
 def keep(source: Source, checksum: str, root: Path, options: LogOptions, threads: int) -> Kept:
     """Import a source whose video has this checksum. Calls for one video must not overlap."""
     earlier = list(_imports_of(checksum, root))
-    footage = _recall(*earlier[0]) if earlier else _scan(source.video, threads)
+    taker = LookTaker()
+    footage = _recall(*earlier[0]) if earlier else _scan(source.video, threads, taker)
     imported = _read_log(source, footage, options)
     recording = _describe(checksum, imported)
     origin = Origin(
@@ -76,6 +79,7 @@ def keep(source: Source, checksum: str, root: Path, options: LogOptions, threads
                 store.share_video(earlier[0][0].video(0), video)
             else:
                 _copy(source.video, video, checksum)
+                write_looks(looks_path(draft.path, 0), taker.looks())
             write_atomically(draft.path / ORIGIN, origin.to_json())
             stored = draft.commit(tags.apply(recording), [imported.frames], [imported.actions.log])
 
@@ -101,9 +105,9 @@ def _recall(folder: RecordingFolder, origin: Origin) -> Footage:
     return Footage(origin.view, folder.frames(0).video_time, origin.start, origin.damage)
 
 
-def _scan(path: Path, threads: int) -> Footage:
+def _scan(path: Path, threads: int, taker: LookTaker) -> Footage:
     video = Video(path, threads)
-    times = scan_times(video)
+    times = scan_times(video, taker)
     if not len(times):
         raise PlayshardError(path, "it holds no undamaged frame", "Copy or export it again.")
     suffix = path.suffix.lower() if re.fullmatch(r"\.\w{1,8}", path.suffix) else ".video"

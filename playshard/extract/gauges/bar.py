@@ -14,6 +14,10 @@ FLANK = 3
 CLEAR_CONTRAST = 40.0
 # A pixel this far from every mix of empty and filled keeps a quarter of its vote.
 FOREIGN = 60.0
+# Flanks that differ by this much in luma halve its say.
+TEXTURE = 12.0
+# Even heavy compression leaves this share of a thin line's contrast.
+TRACE = 0.15
 # Blur spreads an edge over this many pixels to each side.
 EDGE = 2
 # An edge this close to an end is at the end: a pedal at rest reads 0 and a floored one 1.
@@ -53,7 +57,9 @@ class BarGauge:
         else:
             share, _, doubt = self._length(strip)
         value = scaled(share, spec.range or (-1 if spec.centred else 0, 1))
-        return Reading.where(doubt < MAX_DOUBT, value, 1 - doubt / MAX_DOUBT)
+        return Reading.where(
+            (doubt < MAX_DOUBT) & ~self._switched_off(strip), value, 1 - doubt / MAX_DOUBT
+        )
 
     def _length(self, strip: Floats) -> tuple[Floats, Floats, Floats]:
         """The filled share of a strip, the evidence for it, and the share that leaves doubt."""
@@ -79,31 +85,43 @@ class BarGauge:
         return reach / length, scores.max(axis=0), doubt
 
     def _fullness(self, strip: Floats) -> tuple[Floats, Floats]:
-        """`[along, frames]`: how far each place is from empty to filled, and how well that shows."""
+        """`[along, frames]`: how far each place is from empty to filled, and how clear that is."""
         spec, flank = self._spec, self._flank
-        empty = self._empty[:, :, None, None]
+        inside, empty = strip[:, flank : strip.shape[1] - flank], self._empty[:, :, None, None]
+        trust = np.ones(inside.shape[1:], np.float32)
         if flank:
             scenery = (strip[:, :1] + strip[:, -1:]) / 2
             if spec.overlap:
                 scenery[:, :, : spec.overlap + 1] = scenery[:, :, spec.overlap + 1, None]
             empty = np.where(self._through[:, None, None], scenery, empty)
-            strip = strip[:, flank:-flank]
+            # Where the two flanks differ in brightness, that of the scenery between is a guess.
+            trust[self._through] = 1 / np.hypot(1, (strip[0, 0] - strip[0, -1]) / TEXTURE)
         step = (ycc(spec.fill)[:, None, None, None] - empty) * np.float32(spec.opacity)
-        contrast = np.broadcast_to(dot(step, step) + 1, strip.shape[1:])
-        seen = strip - empty
+        seen, step = inside - empty, np.broadcast_to(step, inside.shape).copy()
+        seen[0] *= trust
+        step[0] *= trust
+        contrast = dot(step, step) + 1
         along = np.clip(dot(seen, step) / contrast, 0, 1)
         # A pixel that looks like no mix of empty and filled has something else drawn over it.
         foreign = np.maximum(dot(seen, seen) - along**2 * contrast, 0) / FOREIGN**2
-        clear = np.minimum(contrast.mean(0) / CLEAR_CONTRAST**2, 1)
-        contrast = contrast / (1 + foreign) ** 2
-        votes = along * contrast
-        filled = votes.sum(0) / contrast.sum(0)
+        weight = contrast / (1 + foreign) ** 2
+        votes = along * weight
+        filled = votes.sum(0) / weight.sum(0)
         if spec.overlap and len(votes) > 1:
             # A crossing bar covers one side of the root; this bar would cover both.
             root, half = slice(spec.overlap), len(votes) // 2
-            sides = [
-                votes[s, root].sum(0) / contrast[s, root].sum(0)
-                for s in (slice(half), slice(half, None))
-            ]
-            filled[root] = np.minimum(*sides)
-        return filled, clear
+            sides = slice(half), slice(half, None)
+            filled[root] = np.minimum(
+                *(votes[s, root].sum(0) / weight[s, root].sum(0) for s in sides)
+            )
+        return filled, np.minimum(contrast.mean(0) / CLEAR_CONTRAST**2, 1)
+
+    def _switched_off(self, strip: Floats) -> np.typing.NDArray[np.bool_]:
+        """The frames on which scenery shows even where the empty bar is drawn."""
+        drawn = np.flatnonzero(~self._through)
+        if not (self._flank and len(drawn)):
+            return np.zeros(strip.shape[3], bool)
+        scenery = (strip[:, 0, ::2] + strip[:, -1, ::2]) / 2
+        seen = strip[:, self._flank + drawn[0], ::2] - scenery
+        expected = self._empty[:, drawn[0], None, None] - scenery
+        return np.asarray((dot(seen, seen) < TRACE**2 * dot(expected, expected)).mean(axis=0) > 0.8)

@@ -15,7 +15,7 @@ from playshard.schemas.gauges import Text, kind_of
 
 # Up to this share of the way to the ink's colour is shading or noise in the background.
 PAPER = 0.25
-# Ink fades out from this squared distance off the line between paper and ink, in units of that line.
+# Ink fades out from this squared distance off the line from paper to ink, in its lengths.
 FOREIGN = 0.3
 # The ink of a crisp stroke, and of the faintest that is still one.
 STROKE, FAINTEST = 0.85, 0.35

@@ -98,10 +98,11 @@ def _bars_along(examples: Examples, strong: Mask, levels: Floats, upright: bool)
     rising, falling = (onwards, backwards) if length > 0 else (backwards, onwards)
 
     above = examples.values[:, None] > at
+    shapes: list[tuple[dict[str, object], Mask]]
     shapes = [({"grows": rising}, above), ({"grows": falling, "range": (high, low)}, ~above)]
     if low < 0:
         shapes[0][0]["range"] = (low, high)
-        centred = {"grows": "vertical" if upright else "horizontal"}
+        centred: dict[str, object] = {"grows": "vertical" if upright else "horizontal"}
         if rising in ("down", "left"):
             centred["range"] = (high, low)
         shapes.insert(0, (centred, above == (at > 0)))

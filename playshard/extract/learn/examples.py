@@ -74,12 +74,13 @@ class Examples:
 
     @cached_property
     def _variance(self) -> Floats:
-        return np.stack([plane.var(axis=0) for plane in self.patches])[:, None] + NOISE**2
+        return np.array([[plane.var(axis=0) + NOISE**2] for plane in self.patches], np.float32)
 
     def share_of_variance(self, variance: Floats) -> Floats:
         """`[3, n, height, width]` in luma or in chroma, whichever shows it better."""
         total = self._variance
-        return np.maximum(variance[0] / total[0], variance[1:].sum(axis=0) / total[1:].sum(axis=0))
+        chroma = variance[1:].sum(axis=0) / total[1:].sum(axis=0)
+        return np.asarray(np.maximum(variance[0] / total[0], chroma))
 
     @cached_property
     def explained(self) -> Floats:

@@ -55,7 +55,7 @@ def check_writable(path: Path) -> None:
 
 
 def _seal(text: bytes) -> bytes:
-    return f"\n# playshard overwrites this file only while it is unedited ({zlib.crc32(text):08x}).\n".encode()
+    return f"\n# Once edited, this is never overwritten: {zlib.crc32(text):08x}\n".encode()
 
 
 def profile_text(profile: Profile, heading: str) -> str:

@@ -1,0 +1,126 @@
+"""Filters: each gives every frame a score, and names the frames that the score condemns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from playshard.curate.reasons import Reason
+from playshard.schemas.channels import Kind
+from playshard.schemas.recipe import Filters
+from playshard.schemas.recording import View
+from playshard.schemas.scans import Looks
+from playshard.schemas.time import SECOND, Times
+
+Flags = NDArray[np.bool_]
+Scores = NDArray[np.float32]
+
+# A frame is still if no more of it changes than compression does to a few pixels.
+STILL = 3e-4
+# In a game whose picture mostly moves, more than this share of it changes from frame to frame.
+LIVELY = 0.02
+# Where play itself is often still, as in a puzzle, a freeze must last this many times longer.
+CALM_PATIENCE = 10
+# A loading screen is mostly one shade, and at most a spinner or a bar moves on it.
+PLAIN_SHARE, PLAIN_LEVELS, SPINNER = 0.75, 10, 0.01
+# A stick that rests can be this far off centre.
+AT_REST = 0.08
+# Confidence and dropped frames are averaged over this many seconds.
+WINDOW_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Per frame or step. The index stores each clip's mean score under `name`."""
+
+    name: str
+    score: Scores
+    reason: Reason
+    drop: Flags
+
+
+@dataclass(frozen=True)
+class Footage:
+    """One view at its own rate."""
+
+    view: View
+    times: Times
+    looks: Looks
+
+    @property
+    def lively(self) -> bool:
+        return bool(np.quantile(self.looks.change, 0.75) > LIVELY)
+
+
+def black(footage: Footage, limits: Filters) -> Verdict:
+    brightest = footage.looks.thumbnail.max(axis=1) / np.float32(255)
+    return Verdict("brightness", brightest, Reason.BLACK, brightest < limits.black_below)
+
+
+def loading(footage: Footage, limits: Filters) -> Verdict:
+    pictures = footage.looks.thumbnail
+    usual = np.median(pictures, axis=1).astype(np.uint8)[:, None]
+    near = np.maximum(pictures, usual) - np.minimum(pictures, usual) < PLAIN_LEVELS
+    plainness = near.mean(axis=1, dtype=np.float32)
+    waiting = (plainness > PLAIN_SHARE) & _calm(footage.looks.change, SPINNER) & footage.lively
+    drop = _lasting(waiting, footage.times, limits.loading_seconds)
+    return Verdict("plainness", plainness, Reason.LOADING, drop)
+
+
+def frozen(footage: Footage, limits: Filters) -> Verdict:
+    change = footage.looks.change
+    seconds = limits.frozen_seconds * (1 if footage.lively else CALM_PATIENCE)
+    still = _calm(change, STILL) & (not footage.view.held)
+    # The picture that froze is itself a frame of play.
+    drop = _lasting(still, footage.times, seconds) & np.append(False, still[:-1])
+    return Verdict("motion", change, Reason.FROZEN, drop)
+
+
+def dropped(footage: Footage, limits: Filters) -> Verdict:
+    times, half = footage.times, WINDOW_SECONDS * SECOND // 2
+    first, last = np.searchsorted(times, times - half), np.searchsorted(times, times + half) - 1
+    expected = np.rint((times[last] - times[first]) * footage.view.fps / SECOND)
+    lost = np.clip(1 - (last - first + 1) / (expected + 1), 0, 1) * (not footage.view.held)
+    return Verdict("dropped", lost.astype(np.float32), Reason.DROPPED, lost > limits.max_dropped)
+
+
+# In the order in which they claim a frame.
+PICTURE_FILTERS: tuple[Callable[[Footage, Filters], Verdict], ...] = (
+    black,
+    loading,
+    frozen,
+    dropped,
+)
+
+
+def idle(actions: Scores, kinds: list[Kind], times: Times, limits: Filters) -> Verdict:
+    """Nobody touches anything. A model must learn what that does, so each spell's start is kept."""
+    rest = np.array([AT_REST if kind in (Kind.AXIS, Kind.TRIGGER) else 0 for kind in kinds])
+    resting = np.asarray((np.abs(actions) <= rest).all(axis=(1, 2)))
+    began = np.maximum.accumulate(np.where(np.diff(resting, prepend=False), times, times[0]))
+    drop = resting & (times - began >= limits.idle_seconds * SECOND) & bool(limits.idle_seconds)
+    return Verdict("idle", resting.astype(np.float32), Reason.IDLE, drop)
+
+
+def unsure(confidence: Scores, known: Flags, fps: float, limits: Filters) -> Verdict:
+    weakest = np.where(known, confidence.min(axis=(1, 2)), 1).astype(np.float32)
+    around = cv2.blur(weakest[:, None], (1, round(WINDOW_SECONDS * fps) | 1))[:, 0]
+    score = confidence.mean(axis=(1, 2))
+    return Verdict("confidence", score, Reason.UNSURE, known & (around < limits.min_confidence))
+
+
+def _calm(change: Scores, limit: float) -> Flags:
+    """Frames that are like the one before or the one after, so a keyframe's flicker is no change."""
+    same = change <= limit
+    return np.asarray(same | np.append(same[1:], False))
+
+
+def _lasting(flags: Flags, times: Times, seconds: float) -> Flags:
+    """The runs that last at least this long. At 0 seconds, none."""
+    lasting = np.zeros(len(flags), bool)
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    for start, stop in edges.reshape(-1, 2) if seconds else ():
+        lasting[start:stop] = times[min(stop, len(times) - 1)] - times[start] >= seconds * SECOND
+    return lasting

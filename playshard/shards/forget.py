@@ -1,0 +1,40 @@
+"""Taking a player out of a dataset for good."""
+
+from collections import Counter
+from pathlib import Path
+
+from playshard.curate.pseudonyms import Pseudonyms
+from playshard.curate.reasons import Reason
+from playshard.errors import PlayshardError
+from playshard.schemas.manifest import SOURCES
+from playshard.shards.commit import Contents, commit
+from playshard.shards.dataset import Dataset
+from playshard.shards.plan import Plan
+from playshard.shards.workspace import workspace
+
+
+def forget(player: str, path: Path) -> int:
+    """Remove every clip with this player, given by name or pseudonym. Returns their number."""
+    pseudonyms = Pseudonyms.of_user()
+    Dataset.open(path)  # A folder that is no dataset is refused before anything is made in it.
+    with workspace(path) as space:
+        dataset = Dataset.open(path)
+        manifest, sources = dataset.manifest, dataset.table(SOURCES).to_pylist()
+        manifest.check_key(pseudonyms.key_id, path)
+        present = {name for row in sources for name in row["players"]} | set(manifest.forgotten)
+        pseudonym = player if player in present else pseudonyms.player(player)
+        theirs = [row for row in sources if pseudonym in row["players"]]
+
+        # The recordings that were left out whole have no row, and keep their counts.
+        rejected = Counter(manifest.left_out)
+        for row in sources:
+            rejected.subtract(dict(row["left_out"]))
+        rejected[Reason.FORGOTTEN.value] += sum(row["frames"] for row in theirs)
+        forgotten = tuple(sorted({*manifest.forgotten, pseudonym}))
+        plan = Plan(manifest.recipe, manifest.shape, pseudonyms, forgotten)
+        contents = Contents.of(dataset, without={row["recording"] for row in theirs})
+        remaining = commit(space, plan, contents, +rejected).totals.clips
+    if pseudonym not in present:
+        remedy = "Check the spelling. Later builds of this dataset will leave this name out."
+        raise PlayshardError(path, f"no clip has the player {player}", remedy)
+    return manifest.totals.clips - remaining

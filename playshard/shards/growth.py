@@ -1,0 +1,37 @@
+"""What a build keeps of an existing dataset, and what it has to add."""
+
+from dataclasses import dataclass
+
+from playshard.curate.select import Selection
+from playshard.errors import UsageError
+from playshard.schemas.manifest import SOURCES
+from playshard.schemas.store import RecordingFolder
+from playshard.shards.commit import Contents
+from playshard.shards.dataset import Dataset
+from playshard.shards.plan import Plan
+
+
+@dataclass(frozen=True)
+class Growth:
+    contents: Contents
+    built: list[RecordingFolder]  # in the dataset as they are now
+    fresh: list[RecordingFolder]  # new, or changed since
+
+
+def compare(old: Dataset, plan: Plan, selection: Selection) -> Growth:
+    """Clips of recordings that are not given stay; those of changed or rejected ones go."""
+    for before, now in ((old.manifest.recipe, plan.recipe), (old.manifest.shape, plan.shape)):
+        if changed := [name for name, value in now if getattr(before, name) != value]:
+            remedy = "Build into another folder, or pass --replace to build this one anew."
+            raise UsageError(old.path, f"it was built with other {', '.join(changed)}", remedy)
+
+    sources = old.table(SOURCES).select(["recording", "fingerprint"]).to_pydict()
+    fingerprints = dict(zip(*sources.values(), strict=True))
+    name = plan.pseudonyms.recording
+    built, fresh = list[RecordingFolder](), list[RecordingFolder]()
+    for folder in selection.chosen:
+        same = fingerprints.get(name(folder.recording)) == plan.fingerprint(folder.recording)
+        (built if same else fresh).append(folder)
+    given = fresh + [folder for folder, _ in selection.rejected]
+    outdated = {name(f.recording) for f in given} - {name(f.recording) for f in built}
+    return Growth(Contents.of(old, without=outdated), built, fresh)
