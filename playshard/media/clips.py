@@ -56,7 +56,13 @@ def decode_on_one_thread() -> None:
 
 
 def _copy_planes(frame: av.VideoFrame, out: Pixels) -> None:
-    start = 0
-    for plane in Picture(frame).planes():
-        np.ndarray(plane.shape, np.uint8, out, start)[:] = plane
-        start += plane.size
+    # Bytes are moved without NumPy where rows have no padding: per frame, that is less work.
+    flat, start = out.data.cast("B"), 0
+    for plane in frame.planes:
+        stop = start + plane.width * plane.height
+        if plane.line_size == plane.width:
+            flat[start:stop] = plane
+        else:
+            rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]  # type: ignore[call-overload]
+            np.ndarray(rows.shape, np.uint8, out, start)[:] = rows
+        start = stop

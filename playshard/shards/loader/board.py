@@ -31,7 +31,7 @@ class Board:
 
     @window.setter
     def window(self, window: Window) -> None:
-        cells = [window.stride, len(window.offsets), *window.offsets]
+        cells: list[Any] = [window.stride, len(window.offsets), *window.offsets]
         self._cells[STRIDE : STRIDE + len(cells)] = cells
 
     def __reduce__(self) -> str | tuple[Any, ...]:

@@ -38,7 +38,7 @@ class Reel:
         if pool := self._pool:
             self._coming = {
                 clip: self._coming.get(clip) or pool.submit(self._fetch, clip)
-                for clip in clips
+                for clip in dict.fromkeys(clips)
                 if clip not in self._held
             }
 

@@ -14,7 +14,7 @@ RED_V, GREEN_U, GREEN_V, BLUE_U = 1.596027, -0.391762, -0.812968, 2.017232
 
 
 def yuv_to_rgb(frames: "Tensor") -> "Tensor":
-    """uint8 `[..., H * 3 / 2, W]` from `load(yuv=True)` as uint8 `[..., H, W, 3]`, on its device."""
+    """uint8 `[..., H * 3 / 2, W]` from `load(yuv=True)` as `[..., H, W, 3]`, on its device."""
     torch = import_extra("torch", "torch")
     frames = torch.as_tensor(frames)
     if (
