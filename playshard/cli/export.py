@@ -1,0 +1,55 @@
+"""The command that writes other trainers' files."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from playshard.cli import common
+
+app = typer.Typer()
+
+
+class Trainer(StrEnum):
+    multiverse = "multiverse"
+    wham = "wham"
+    gamengen = "gamengen"
+
+
+@app.command()
+def export(
+    dataset: Annotated[str, Argument(metavar="DATASET", help="A dataset's folder or URL.")],
+    to: Annotated[Trainer, Option(help="The trainer. Build with the preset of the same name.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new folder.")],
+    channels: Annotated[
+        list[str] | None,
+        Option(
+            "--channel",
+            metavar="NEEDED=YOURS",
+            help="Stand in for a channel that the dataset lacks; 0 gives zeros. Repeatable.",
+        ),
+    ] = None,
+    buttons: Annotated[
+        str | None, Option(metavar="A,B", help="wham, gamengen: the buttons, in order.")
+    ] = None,
+    action: Annotated[
+        Literal["led-to", "after"] | None,
+        Option(help="gamengen: a row's action led to its frame (default) or came after it."),
+    ] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="Default: all clips.")] = None,
+    workers: common.Workers = None,
+) -> None:
+    """Write a dataset as the files that Multiverse, WHAM or GameNGen trains on."""
+    from playshard.progress import say
+    from playshard.shards.export.run import Options, export
+
+    options = Options(to.value, tuple(channels or ()), common.parse_names(buttons), action, split)
+    done = export(dataset, output, options, workers)
+    say(f"{output}: {done.frames:,} frames in {done.files:,} file{'s' * (done.files != 1)}.")
+    if done.too_short:
+        say(f"Left out: {done.too_short:,} frames in stretches too short for {to}.")
+    common.list_failures(done.failures)
+    if done.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""A dataset as the files that other trainers read."""

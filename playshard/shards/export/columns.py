@@ -1,0 +1,88 @@
+"""Finding the channels that a format needs among those that a dataset has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from playshard.errors import UsageError
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.manifest import Shape
+
+# In place of a channel's name: the control is never touched.
+AT_REST = "0"
+
+# The kinds whose values a needed kind can hold.
+FITS = {
+    Kind.BUTTON: (Kind.BUTTON, Kind.TRIGGER),
+    Kind.TRIGGER: (Kind.BUTTON, Kind.TRIGGER),
+    Kind.AXIS: (Kind.AXIS,),
+}
+
+# A trigger counts as pressed from here on, as it does for XInput.
+PRESSED = 30 / 255
+
+
+@dataclass(frozen=True)
+class Columns:
+    indices: tuple[int | None, ...]  # None is at rest
+
+    def of(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        """`[..., the dataset's]` as `[..., the format's]`."""
+        rest = np.zeros(values.shape[:-1], np.float32)
+        return np.stack([rest if i is None else values[..., i] for i in self.indices], -1)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a dataset has, and what the user says stands in for what it lacks."""
+
+    shape: Shape
+    mapped: Mapping[str, str]
+
+    @classmethod
+    def of(cls, shape: Shape, pairs: Sequence[str]) -> "Source":
+        mapped = {}
+        for pair in pairs:
+            needed, _, given = (part.strip() for part in pair.partition("="))
+            if not (needed and given):
+                raise UsageError(f"--channel {pair}", "not a pair", "Write it as in brake=down.")
+            mapped[needed] = given
+        return cls(shape, mapped)
+
+    def only(self, needed: Sequence[str]) -> None:
+        """Refuse a mapping that the format would ignore."""
+        if unknown := [name for name in self.mapped if name not in needed]:
+            remedy = f"It needs: {', '.join(needed)}."
+            raise UsageError(f"--channel {unknown[0]}", "the format has no such channel", remedy)
+
+    def channels(self, needed: Sequence[Channel]) -> Columns:
+        present = self.shape.channels
+        columns = self._find([c.name for c in needed], [c.name for c in present], "channel")
+        for want, index in zip(needed, columns.indices, strict=True):
+            if index is not None and (found := present[index]).kind not in FITS[want.kind]:
+                cause = f"it is of the kind {found.kind}, and the format needs the kind {want.kind}"
+                raise UsageError(f"channel {found.name}", cause, "Choose another channel.")
+        return columns
+
+    def state(self, needed: Sequence[str]) -> Columns:
+        return self._find(needed, self.shape.state, "state value")
+
+    def _find(self, needed: Sequence[str], present: Sequence[str], noun: str) -> Columns:
+        names = [self.mapped.get(name, name) for name in needed]
+        pairs = zip(needed, names, strict=True)
+        if lacking := {want: name for want, name in pairs if name not in (*present, AT_REST)}:
+            first = next(iter(lacking))
+            remedy = (
+                f"Map each, as in --channel {first}=NAME, or --channel {first}={AT_REST} for zeros."
+                f" The dataset has: {', '.join(present) or 'none'}."
+            )
+            cause = f"the format needs a {noun} that the dataset lacks"
+            raise UsageError(", ".join(lacking.values()), cause, remedy)
+        return Columns(tuple(None if name == AT_REST else present.index(name) for name in names))
+
+
+def as_buttons(names: Sequence[str]) -> list[Channel]:
+    # Unchecked, so that a name which no channel can have is reported as one that is lacking.
+    return [Channel.model_construct(name=name, kind=Kind.BUTTON) for name in names]

@@ -1,0 +1,50 @@
+"""Sole access to a folder that holds one export and nothing else."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.files import write_atomically
+from playshard.shards.workspace import CLUTTER
+
+# Hidden, and with no suffix that a trainer would take for data.
+RECEIPT = ".playshard-export"
+WORK = ".playshard-export-work"
+
+
+@contextmanager
+def export_folder(path: Path, receipt: bytes) -> Iterator[Path]:
+    """Yield a place for unfinished files. `receipt` is all that decides the export's bytes.
+
+    Files get their names only when whole, so under an equal receipt one that exists is done.
+    """
+    _check_ours(path, receipt)
+    work = path / WORK
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(work / "lock", blocking=False):
+            _check_ours(path, receipt)
+            for partial in work.glob(".*.partial"):
+                partial.unlink()
+            if not (path / RECEIPT).exists():
+                write_atomically(path / RECEIPT, receipt, work)
+            yield work
+    except Timeout:
+        cause = "another playshard command is writing to it"
+        raise PlayshardError(path, cause, "Wait until that one has ended.") from None
+
+
+def _check_ours(path: Path, receipt: bytes) -> None:
+    remedy = "Give -o a new or empty folder."
+    if path.is_file():
+        raise UsageError(path, "this is a file", remedy)
+    names = {entry.name for entry in path.iterdir()} - CLUTTER - {WORK} if path.exists() else set()
+    if RECEIPT in names:
+        if (path / RECEIPT).read_bytes() != receipt:
+            cause = "it holds an export of other data or with other options"
+            raise UsageError(path, cause, f"Delete it first. Or: {remedy}")
+    elif names:
+        raise UsageError(path, f"the folder holds something else ({min(names)})", remedy)

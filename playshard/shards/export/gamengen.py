@@ -1,0 +1,75 @@
+"""The Parquet episodes that open reproductions of GameNGen read: a JPEG and an action id a row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from playshard.errors import UsageError
+from playshard.media.jpeg import encode_jpeg
+from playshard.schemas.channels import Kind
+from playshard.shards.encoders import Combinations
+from playshard.shards.export.columns import PRESSED, Columns, Source, as_buttons
+from playshard.shards.loader.reel import Sample
+
+JPEG_QUALITY = 85
+SCHEMA = pa.schema(
+    {
+        "episode_id": pa.int64(),
+        "frames": pa.binary(),
+        "actions": pa.int64(),
+        "health": pa.int64(),
+        "step_ids": pa.int64(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class GameNGen:
+    FILE: ClassVar[str] = "episode_{}.parquet"
+    SHORTEST: ClassVar[int] = 2
+    LONGEST: ClassVar[int | None] = None
+
+    names: tuple[str, ...]
+    buttons: Columns
+    ids: Combinations
+    health: Columns
+    led_to: bool  # a row has the action that led to its frame, not the one taken after it
+
+    @classmethod
+    def of(cls, source: Source, buttons: Sequence[str], led_to: bool) -> "GameNGen":
+        channels = source.shape.channels
+        if not buttons and (others := [c.name for c in channels if c.kind is not Kind.BUTTON]):
+            cause = "GameNGen's one action is a combination of buttons, and this is none"
+            raise UsageError(f"channel {others[0]}", cause, "Name those to keep with --buttons.")
+        names = tuple(buttons or (channel.name for channel in channels))
+        source.only([*names, "health"])
+        columns, ids = source.channels(as_buttons(names)), Combinations([2] * len(names))
+        return cls(names, columns, ids, source.state(["health"]), led_to)
+
+    def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
+        action = "led-to" if self.led_to else "after"
+        schema = SCHEMA.with_metadata({"buttons": ",".join(self.names), "action": action})
+        rows, waiting = 0, np.empty(0, np.int64)
+        with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+            for page in pages:
+                ids = self.ids.encode(self.buttons.of(page["actions"][:, 0]) >= PRESSED)
+                if self.led_to:
+                    ids = np.append(waiting, ids)
+                    ids, waiting = ids[:-1], ids[-1:]
+                # What led to an episode's first frame is unknown, so that frame has no row.
+                kept = slice(len(page["frames"]) - len(ids), None)
+                state = page.get("state", np.empty((len(page["frames"]), 1, 0), np.float32))
+                health = self.health.of(state[kept, 0])[:, 0].round()
+                columns = [
+                    np.full(len(ids), number),
+                    [encode_jpeg(frame, JPEG_QUALITY) for frame in page["frames"][kept, 0]],
+                    ids,
+                    pa.array(health, mask=~np.isfinite(health)).cast(pa.int64()),
+                    rows + np.arange(len(ids)),
+                ]
+                writer.write_table(pa.table(columns, schema=schema))
+                rows += len(ids)

@@ -1,0 +1,54 @@
+"""Multiverse's HDF5 files: for each frame `frame_{i}_x`, both views, and `frame_{i}_y`, actions."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO, ClassVar
+
+import numpy as np
+
+from playshard.errors import import_extra
+from playshard.schemas.channels import Channel, Kind
+from playshard.shards.encoders import Bins, OneHot, stack_views
+from playshard.shards.export.columns import Columns, Source
+from playshard.shards.loader.reel import Sample
+
+CONTROLS = (
+    Channel(name="throttle", kind=Kind.TRIGGER),
+    Channel(name="brake", kind=Kind.TRIGGER),
+    Channel(name="steer", kind=Kind.AXIS),
+)
+# Multiverse's own edges are unpublished.
+BINS = [Bins.even(*control.kind.limits, 11) for control in CONTROLS]
+GROUPS = OneHot([len(bins) for bins in BINS] * 2)
+
+
+@dataclass(frozen=True)
+class Multiverse:
+    FILE: ClassVar[str] = "piece_{}.hdf5"
+    SHORTEST: ClassVar[int] = 1
+    LONGEST: ClassVar[int | None] = 1000
+
+    controls: Columns
+
+    @classmethod
+    def of(cls, source: Source) -> "Multiverse":
+        import_extra("h5py", "multiverse")
+        source.only([control.name for control in CONTROLS])
+        return cls(source.channels(CONTROLS))
+
+    def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
+        # HDF5 reads back what it writes, and would turn a full disk into errors of its own.
+        buffer = io.BytesIO()
+        with import_extra("h5py", "multiverse").File(buffer, "w") as hdf5:
+            steps = (step for page in pages for step in zip(*self._encode(page), strict=True))
+            for index, (picture, action) in enumerate(steps):
+                hdf5.create_dataset(f"frame_{index}_x", data=picture, track_times=False)
+                hdf5.create_dataset(f"frame_{index}_y", data=action, track_times=False)
+        file.write(buffer.getbuffer())
+
+    def _encode(self, page: Sample) -> tuple[np.ndarray, np.ndarray]:
+        raw = self.controls.of(page["actions"])
+        binned = np.stack([bins.encode(raw[..., i]) for i, bins in enumerate(BINS)], -1)
+        # The trainer reverses all six channels, so the file has player 2's BGR first.
+        return stack_views(page["frames"])[..., ::-1], GROUPS.encode(binned.reshape(len(raw), -1))
