@@ -19,7 +19,7 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")
     ] = Path("playshard-demo"),
 ) -> None:
-    """Turn the racing footage that ships with playshard into a dataset."""
+    """Turn the racing footage that ships with playshard into datasets and a report."""
     from playshard.report.demo import demo
 
     made = demo(output)
@@ -30,7 +30,9 @@ def demo(
         ["info", made.dataset],
         ["labels", made.recordings[0]],
         ["build", recordings, "-o", output / "aalborg", "--map", "aalborg", "--fps", "10"],
+        ["report", made.dataset, "-o", output / "dataset.html"],
     ]
-    print(f"\nDataset: {made.dataset}\nLook at: {made.sheet}\n\nTry next:")
+    print(f"\nDataset: {made.dataset}\nDuel:    {made.duel}\nPicture: {made.sheet}\n\nTry next:")
     for words in suggestions:
         print(f"  {shlex.join([*program, *map(str, words)])}")
+    print(f"\nOpen the report in a browser:\n  {made.report.resolve().as_uri()}")

@@ -6,8 +6,10 @@ from pathlib import Path
 from playshard.errors import PlayshardError, UsageError
 from playshard.extract.extract import extract
 from playshard.extract.profiles import load_profile
+from playshard.extract.sync import sync
 from playshard.progress import say
 from playshard.report.contact_sheet import contact_sheet
+from playshard.report.report import report
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Tags
@@ -30,6 +32,8 @@ class Demo:
     dataset: Path
     built: Built
     sheet: Path
+    duel: Path
+    report: Path
 
 
 def demo(folder: Path) -> Demo:
@@ -51,8 +55,22 @@ def demo(folder: Path) -> Demo:
 
     say("Aligning actions, painting over names and writing shards")
     dataset, sheet = folder / "dataset", folder / "contact-sheet.png"
+    built = _build(recordings, dataset)
+    contact_sheet(dataset, sheet)
+
+    say("Syncing the two cars of one race into a duel")
+    # Apart from the others: in one build, a duel would take the place of its two parts.
+    synced, duel = sync(recordings[:2], folder / "synced"), folder / "duel"
+    _build([synced], duel)
+
+    say("Writing the report")
+    page = folder / "report.html"
+    report(duel, page, compare=dataset)
+    return Demo(recordings, dataset, built, sheet, duel, page)
+
+
+def _build(recordings: list[Path], dataset: Path) -> Built:
     built = build(recordings, dataset, RECIPE, replace=True)
     for fault in built.failures or verify(dataset):
         raise fault
-    contact_sheet(dataset, sheet)
-    return Demo(recordings, dataset, built, sheet)
+    return built

@@ -1,0 +1,182 @@
+"""Surveying recordings: a sample of them is aligned and sifted as a default build would."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from playshard.curate import scans
+from playshard.curate.pseudonyms import Pseudonyms
+from playshard.curate.reasons import Reason
+from playshard.curate.redact import redaction_of
+from playshard.errors import PlayshardError
+from playshard.media.picture import Picture
+from playshard.media.reader import Video
+from playshard.progress import progress
+from playshard.report.stills import THUMBNAIL, still
+from playshard.report.survey import EXCERPT_FRAMES, SAMPLE_CLIPS, Excerpt, Survey, spread
+from playshard.schemas.manifest import Shape
+from playshard.schemas.recipe import Filters, Recipe
+from playshard.schemas.recording import Recording
+from playshard.schemas.store import RecordingFolder, find_recordings
+from playshard.schemas.time import SECOND, Times
+from playshard.shards.align import Steps
+from playshard.shards.plan import Plan
+from playshard.shards.sift import Sifted, sift
+
+# Each is aligned whole, which takes about a second for an hour of play.
+SAMPLE_RECORDINGS = 40
+# The filters need every frame decoded. Where no build has done that yet, a report does it for
+# this much footage in all: a minute of work at 1080p.
+LOOK_SECONDS = 300
+
+CONTENTS = pa.schema(
+    {**dict.fromkeys(("game", "map", "source", "redaction"), pa.string()), "seconds": pa.float64()}
+)
+
+
+def survey_recordings(path: Path) -> Survey:
+    paths, sifter = list(find_recordings([path])), _Sifter()
+    sampled, folders, rows, frames = set(spread(len(paths), SAMPLE_RECORDINGS)), [], [], 0
+    with progress("Listing recordings", len(paths), "recordings") as advance:
+        for number, found in enumerate(paths):
+            try:
+                folder = RecordingFolder.open(found)
+            except PlayshardError as error:
+                sifter.failures.append(error)
+            else:
+                rows.append(_row(folder.recording))
+                frames += folder.recording.views[0].frames
+                folders += [folder] if number in sampled else []
+            advance(1)
+    sifter.add_all(folders)
+    notes = [
+        f"What a build with the default recipe would leave out of {len(folders):,} of the "
+        f"{len(paths):,} recordings, each taken alone: duplicates are not looked for."
+    ]
+    if sifter.unfiltered:
+        notes.append(
+            f"No filter ran on {sifter.unfiltered:,} of them, whose pictures would take long to "
+            "scan. After playshard build --dry-run they are filtered too."
+        )
+    return Survey(
+        private=True,
+        facts={"frames": frames, "recordings": len(rows)},
+        contents=pa.Table.from_pylist(rows, CONTENTS),
+        excerpts=sifter.excerpts,
+        kept=sifter.kept,
+        left_out=+sifter.left_out,
+        examples=sifter.examples,
+        left_out_notes=notes,
+        failures=sifter.failures,
+    )
+
+
+def _row(recording: Recording) -> dict[str, object]:
+    view = recording.views[0]
+    return {
+        **recording.model_dump(include={"game", "map", "source"}),
+        "redaction": redaction_of(recording, Recipe()).value,
+        "seconds": view.frames / view.fps,
+    }
+
+
+class _Sifter:
+    """Gathers what recordings give. One that fails is listed, and the rest go on."""
+
+    def __init__(self) -> None:
+        self.excerpts, self.failures = list[Excerpt](), list[PlayshardError]()
+        self.left_out, self.examples = Counter[str](), dict[str, bytes]()
+        self.kept = self.unfiltered = 0
+        self._look_seconds: float = LOOK_SECONDS
+
+    def add_all(self, folders: Sequence[RecordingFolder]) -> None:
+        total = sum(folder.recording.views[0].frames for folder in folders)
+        with progress("Aligning actions", total) as advance:
+            for folder in folders:
+                frames = folder.recording.views[0].frames
+                try:
+                    # By length, so that every frame has about the same chance to be sampled.
+                    self._add(folder, max(round(SAMPLE_CLIPS * frames / max(total, 1)), 1))
+                except PlayshardError as error:
+                    self.failures.append(error)
+                    self.left_out[Reason.FAILED.value] += frames
+                advance(frames)
+
+    def _add(self, folder: RecordingFolder, clips: int) -> None:
+        recording = folder.recording
+        if not recording.channels or not all(view.frames for view in recording.views):
+            self.left_out[Reason.NO_ACTIONS.value] += recording.views[0].frames
+            return
+        sifted = self._sift(folder)
+        for reason, step in sifted.examples.items():
+            if reason not in self.examples:
+                times = _times(sifted.steps, slice(step, step + 1))
+                self.examples[reason] = still(next(_pictures(folder, times, 0)), THUMBNAIL)
+        self.left_out += sifted.left_out
+        self.kept += sum(clip.steps.stop - clip.steps.start for clip in sifted.clips)
+        self.excerpts += [
+            _excerpt(folder, sifted.steps, sifted.clips[index].steps)
+            for index in spread(len(sifted.clips), clips)
+        ]
+
+    def _sift(self, folder: RecordingFolder) -> Sifted:
+        recording, recipe = folder.recording, Recipe()
+        if recipe.filters.apply_to(recording) and not self._look_at(folder):
+            self.unfiltered += 1
+            recipe = Recipe(filters=Filters(footage="none"))
+        shape = Shape(
+            fps=recording.views[0].fps,
+            size=recording.views[0].size,
+            views=len(recording.views),
+            players=len(recording.players),
+            channels=recording.channels,
+            state=recording.state,
+        )
+        # Sifting names nobody, so it needs no key.
+        return sift(folder, Plan(recipe, shape, Pseudonyms(b"")), ())
+
+    def _look_at(self, folder: RecordingFolder) -> bool:
+        """Whether the filters have their scans, which are made if there is time for it."""
+        missing = [scan for scan in scans.look_scans(folder) if not scan.path.exists()]
+        seconds = sum(scan.seconds for scan in missing)
+        if seconds > self._look_seconds:
+            return False
+        self._look_seconds -= seconds
+        try:
+            failed = scans.make_missing("Looking at frames", missing, 1) if missing else {}
+        except OSError:  # Scans are stored with the recording, and that may be read-only.
+            return False
+        for error in failed.values():
+            raise error
+        return True
+
+
+def _excerpt(folder: RecordingFolder, steps: Steps, clip: slice) -> Excerpt:
+    recording = folder.recording
+    span = slice(clip.start, min(clip.stop, clip.start + EXCERPT_FRAMES))
+    return Excerpt(
+        name=folder.path.resolve().name,
+        game=recording.game,
+        map=recording.map,
+        start=int(steps.time[span.start]) / SECOND,
+        fps=recording.views[0].fps,
+        views=len(recording.views),
+        channels=recording.channels,
+        state_names=recording.state,
+        # Copies, so that the whole recording's arrays can go.
+        actions=steps.actions[span].copy(),
+        confidence=steps.confidence[span].copy(),
+        state=steps.state[span].copy(),
+        pictures=partial(_pictures, folder, _times(steps, span)),
+    )
+
+
+def _times(steps: Steps, span: slice) -> list[Times]:
+    return [table.video_time[steps.frame[span, view]] for view, table in enumerate(steps.frames)]
+
+
+def _pictures(folder: RecordingFolder, times: Sequence[Times], view: int) -> Iterator[Picture]:
+    return Video(folder.video(view)).at(times[view])

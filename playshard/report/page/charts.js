@@ -1,0 +1,52 @@
+// Bars, histograms and the alignment plot.
+
+function timeBars(title, rows) {
+  const total = sum(rows.map(([, seconds]) => seconds)) || 1;
+  return html("div", { class: "card" }, html("h3", {}, title), rows.map(([name, seconds]) =>
+    html("div", { class: "share" },
+      html("span", {}, name), html("output", {}, duration(seconds)),
+      html("span", { class: "rail" }, html("i", { style: `width:${(100 * seconds) / total}%` })))));
+}
+
+function histogram(channel, index) {
+  const { counts, low, high } = channel;
+  const [most, total] = [Math.max(...counts), sum(counts)];
+  const isButton = channel.kind === "button";
+  // Any value that occurs at all gets a bar that can be seen.
+  const bars = counts.map((number) => html("i", {
+    style: `height:${number ? Math.max((100 * number) / most, 2) : 0}%`,
+    title: percent(number / total),
+  }));
+  const labels = isButton
+    ? ["up", `down ${percent(channel.mean)}`]
+    : [rounded(low), `mean ${rounded(channel.mean)}`, rounded(high)];
+  return html("div", { class: "card histogram", style: `--colour:${colourOf(index)}` },
+    html("h3", {}, channel.name, html("small", {}, channel.kind)),
+    html("div", { class: "bins" }, bars),
+    html("div", { class: "ends" }, labels.map((label) => html("span", {}, label))));
+}
+
+function alignmentPlot({ scores, shifts, shift, chance }) {
+  const top = Math.max(...scores, 2 * chance) || 1;
+  const height = (score) => `${(100 * score) / top}%`;
+  const signed = (number) => (number > 0 ? `+${number}` : String(number).replace("-", "−"));
+  const bars = scores.map((score, index) => html("i", {
+    class: shifts[index] === shift ? "found" : "",
+    style: `height:${height(score)}`,
+    title: percent(score),
+  }, score > 0 && score === Math.max(...scores) && html("span", {}, percent(score))));
+  return html("figure", { class: "plot" },
+    html("div", { class: "bins" }, bars,
+      chance && html("b", { class: "chance", style: `bottom:${height(chance)}` }, "chance")),
+    html("div", { class: "ticks" }, shifts.map((own) => html(own ? "span" : "b", {}, signed(own)))),
+    html("figcaption", {}, "Share of the picture's change that the actions explain, by shift in frames"));
+}
+
+function distances(channels) {
+  const row = (tag, ...cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
+  const figure = (value, otherwise) => value?.toFixed(3) ?? otherwise;
+  return html("div", { class: "card" }, html("table", {},
+    row("th", "channel", "to the other set", "between this set's halves"),
+    channels.map((channel) => row("td", channel.name,
+      html("b", {}, figure(channel.distance, "not in both")), figure(channel.within, "–")))));
+}

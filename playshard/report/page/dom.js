@@ -1,0 +1,33 @@
+// Making elements and writing numbers. Strings only ever become text nodes.
+"use strict";
+
+const COLOURS = ["#4fd6a7", "#ff7d73", "#6db3ff", "#c79bff", "#5fd8e6", "#ff9bd0", "#b5dc6b"];
+const colourOf = (index) => COLOURS[index % COLOURS.length];
+const seat = (index) => `p${index + 1}`;
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat().filter(Boolean));
+  return node;
+}
+
+const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const count = (number) => number.toLocaleString("en");
+
+function percent(share) {
+  return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
+}
+
+function duration(seconds) {
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  if (seconds < 3600) return `${(seconds / 60).toFixed(1)} min`;
+  return `${count(Math.round(seconds / 360) / 10)} h`;
+}
+
+const rounded = (value) => (Number.isNaN(value) ? "unknown" : String(+value.toFixed(2)));
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);

@@ -1,0 +1,87 @@
+"""The page's tables: hours of play, frames left out and how names were kept out."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from playshard.curate.reasons import Reason
+from playshard.curate.redact import Redaction
+from playshard.report.stills import data_url
+from playshard.report.survey import GROUPS, Survey
+
+# Longer lists, such as a procedural game's maps, end in one row for the rest.
+MAX_ROWS = 12
+
+MEANINGS: dict[str, str] = {
+    Reason.FORGOTTEN: "A player asked to be removed.",
+    Reason.OTHER_GAME: "The recipe asks for other games.",
+    Reason.OTHER_MAP: "The recipe asks for other maps.",
+    Reason.OTHER_VIEWS: "The recipe asks for another number of views.",
+    Reason.NO_ACTIONS: "The recording has no action log.",
+    Reason.MISSING_CHANNELS: "The recording lacks a channel of the recipe.",
+    Reason.TWO_SPLITS: "Its players belong to different splits.",
+    Reason.JOINED: "These frames are already in a synced recording.",
+    Reason.FAILED: "The recording could not be read.",
+    Reason.RESAMPLED: "Between the frames that the rate keeps.",
+    Reason.MAP_FULL: "The map already has its hours.",
+    Reason.BLACK: "Nothing is on screen.",
+    Reason.LOADING: "A plain screen on which little moves.",
+    Reason.FROZEN: "The picture stands still.",
+    Reason.DROPPED: "Too many frames nearby were dropped.",
+    Reason.COPY: "The same footage is in another recording.",
+    Reason.LOST: "A view has no frame for this moment.",
+    Reason.LAST: "No frame follows to show the action.",
+    Reason.UNKNOWN: "What the player did is not known.",
+    Reason.UNSURE: "The actions could not be read reliably.",
+    Reason.IDLE: "Nobody touched a control for a long while.",
+    Reason.SHORT: "Too few frames in a row for a clip.",
+}
+
+METHODS: dict[str, str] = {
+    Redaction.SCAN: "Text found by a scan",
+    Redaction.PROFILE: "As the game's profile says",
+    Redaction.OFF: "Not painted: names may show",
+    Redaction.NEEDLESS: "Nothing to paint: an engine drew it",
+}
+
+
+def hours(survey: Survey) -> dict[str, list[tuple[str, float]]]:
+    present = [group for group in GROUPS if group in survey.contents.column_names]
+    return {group: _seconds_by(survey.contents, group) for group in present}
+
+
+def left_out(survey: Survey) -> list[dict[str, Any]]:
+    return [
+        {
+            "reason": reason,
+            "meaning": MEANINGS.get(reason, ""),
+            "frames": frames,
+            "picture": data_url(jpeg) if (jpeg := survey.examples.get(reason)) else None,
+        }
+        for reason, frames in sorted(survey.left_out.items(), key=lambda item: -item[1])
+    ]
+
+
+def painted(survey: Survey) -> dict[str, Any]:
+    methods, most = _seconds_by(survey.contents, "redaction"), survey.painting
+    return {
+        "methods": [(METHODS.get(method, method), seconds) for method, seconds in methods],
+        "off": Redaction.OFF in dict(methods),
+        "most": most
+        and {
+            "name": most.name,
+            "picture": data_url(most.jpeg),
+            "share": most.share,
+            "meanShare": most.mean_share,
+        },
+    }
+
+
+def _seconds_by(contents: pa.Table, column: str) -> list[tuple[str, float]]:
+    groups = contents.group_by(column, use_threads=False).aggregate([("seconds", "sum")])
+    groups = groups.sort_by([("seconds_sum", "descending"), (column, "ascending")])
+    shown = len(groups) if len(groups) <= MAX_ROWS else MAX_ROWS - 1
+    rows = [(row[column] or "unknown", row["seconds_sum"]) for row in groups[:shown].to_pylist()]
+    if rest := groups[shown:]:
+        rows.append((f"{len(rest):,} others", float(rest["seconds_sum"].to_numpy().sum())))
+    return rows

@@ -1,0 +1,144 @@
+"""The report in a real browser."""
+
+import html
+import io
+import shlex
+from base64 import b64decode
+
+import numpy as np
+import pytest
+import webdataset
+from PIL import Image
+
+from playshard.report.report import report
+from playshard.schemas import store, tables
+from playshard.schemas.channels import GAMEPAD
+from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import Player, View
+from playshard.schemas.tables import Series
+from playshard.shards.build import build
+from tests.support import beat, make_recording, number_of, playshard
+
+HOSTILE = "<script>alert(1)</script>"
+
+
+def at_frame(page, frame):
+    page.wait_for_selector(f"#player[data-frame='{frame}']")
+
+
+def numbers_on_screen(page):
+    urls = page.eval_on_selector_all("canvas", "all => all.map(canvas => canvas.toDataURL())")
+    pictures = (Image.open(io.BytesIO(b64decode(url.partition(",")[2]))) for url in urls)
+    return [number_of(np.asarray(picture)) for picture in pictures]
+
+
+def shown(page, channel, player=0):
+    selector = f"[data-channel='{channel}'][data-player='{player}']"
+    return float(page.get_attribute(selector, "data-value"))
+
+
+def clips_by_key(dataset):
+    shards = [str(path) for path in dataset.glob("*.tar")]
+    clips = webdataset.WebDataset(shards, shardshuffle=False)
+    return {clip["__key__"]: np.load(io.BytesIO(clip["actions.npy"])) for clip in clips}
+
+
+@pytest.mark.parametrize("codec", ["h264", "npy"])
+def test_each_step_shows_both_views_with_the_shards_action(visit, tmp_path, codec):
+    views = [View(video=f"p{n}.mp4", width=64, height=48, frames=200, fps=30) for n in (1, 2)]
+    folder = make_recording(tmp_path / "play", views=views, players=[Player(), Player()])
+    second = {"throttle": Series.of(beat(200), 1 - np.arange(200) / 300)}
+    tables.write_log(store.log_path(folder.path, 1), second)
+    build([folder.path], tmp_path / "set", Recipe(codec=codec), workers=1)
+    report(tmp_path / "set", tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    page.click(".tab >> nth=1")
+    page.wait_for_selector("#player[data-clip$='128']")
+    actions = clips_by_key(tmp_path / "set")[page.get_attribute("#player", "data-clip")]
+    last = len(actions) - 1
+    for step, frame in [
+        (lambda: page.click("#back"), 0),
+        (lambda: page.click("#next"), 1),
+        (lambda: page.keyboard.press("ArrowRight"), 2),
+        (lambda: page.fill("#seek", str(last)), last),
+        (lambda: page.click("#next"), last),
+        (lambda: page.keyboard.press("ArrowLeft"), last - 1),
+    ]:
+        step()
+        at_frame(page, frame)
+        assert numbers_on_screen(page) == [128 + frame] * 2
+        assert [shown(page, "throttle", p) for p in (0, 1)] == actions[frame, :, 0].tolist()
+
+
+def test_playing_keeps_picture_and_action_together(visit, tmp_path):
+    report(make_recording(tmp_path / "play").path, tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    at_frame(page, 0)
+    page.click("#play")
+    page.wait_for_selector("#player:not([data-frame='0'])")
+    url, value = page.evaluate(
+        "[document.querySelector('canvas').toDataURL(),"
+        " document.querySelector('.gauge').dataset.value]"
+    )
+    picture = np.asarray(Image.open(io.BytesIO(b64decode(url.partition(",")[2]))))
+    assert float(value) == pytest.approx(number_of(picture) / 1000)
+    page.click("#play")
+    assert page.inner_text("#play") == "Play"
+
+
+def test_the_gamepad_moves_and_low_confidence_is_marked(visit, tmp_path):
+    folder = make_recording(tmp_path / "play", count=60, channels=GAMEPAD)
+    times, late = beat(60), np.arange(60) >= 30
+    log = {channel.name: Series.of(times, np.zeros(60)) for channel in GAMEPAD}
+    log["a"] = log["left_y"] = Series.of(times, late)
+    log["left_x"] = Series.of(times, np.zeros(60), np.arange(60) != 30)
+    tables.write_log(store.log_path(folder.path, 0), log)
+    report(folder.path, tmp_path / "report.html")
+    page, heights = visit(tmp_path / "report.html", width=360), []
+    for frame in (29, 30, 31):
+        page.fill("#seek", str(frame))
+        at_frame(page, frame)
+        assert page.locator("[data-button='a'].on").count() == (frame >= 30)
+        assert page.is_visible(".flag") == (frame == 30)
+        heights.append(float(page.get_attribute("[data-stick='left']", "cy")))
+    assert heights[0] > heights[1] == heights[2]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_map_named_like_a_script_stays_text(visit, tmp_path):
+    make_recording(tmp_path / "play", map=HOSTILE, game="<!-- $script </SCRIPT>")
+    build([tmp_path / "play"], tmp_path / "set", Recipe(), workers=1)
+    for source, private in (("set", False), ("play", True)):
+        report(tmp_path / source, tmp_path / f"{source}.html")
+        page = visit(tmp_path / f"{source}.html")
+        assert HOSTILE in page.inner_text("#hours")
+        assert HOSTILE in page.inner_text("#player")
+        assert page.inner_text("body").startswith("Private") == private
+    card = (tmp_path / "set" / "README.md").read_text("utf-8")
+    assert "<script" not in card
+    assert HOSTILE in html.unescape(card)
+
+
+def test_recordings_without_actions_still_get_a_page(visit, tmp_path):
+    report(make_recording(tmp_path / "play", channels=[]).path, tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    assert "no actions" in page.inner_text("#left-out")
+    assert page.inner_text("#verdict") == "Can't tell"
+
+
+def test_the_demo_ends_with_a_report_on_the_synced_duel(visit, tmp_path):
+    done, demo = playshard("demo", cwd=tmp_path), tmp_path / "playshard-demo"
+    assert "p2 against p1: +0.667 s" in done.stderr
+    assert done.stdout.split()[-1] == (demo / "report.html").resolve().as_uri()
+    page = visit(demo / "report.html")
+    page.fill("#seek", "100")
+    at_frame(page, 100)
+    actions = clips_by_key(demo / "duel")[page.get_attribute("#player", "data-clip")]
+    assert page.locator("canvas").count() == 2
+    assert [shown(page, "brake", player) for player in (0, 1)] == actions[100, :, 1].tolist()
+    assert page.locator("#painted img").count() == page.locator("#left-out img").count() == 1
+
+    for line in done.stdout.partition("Try next:\n")[2].partition("\n\n")[0].splitlines():
+        words = shlex.split(line)
+        playshard(*words[words.index("playshard") + 1 :], cwd=tmp_path)
+    assert (demo / "dataset.html").exists()
