@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +34,19 @@ class Row:
     ratio: float
     target: str
 
+    @classmethod
+    def of_times(
+        cls, what: str, ours: Cost, name: str, peer: Cost, most: float | None = None
+    ) -> "Row":
+        times = f"{ours.seconds:.1f} s", f"{name}: {peer.seconds:.1f} s"
+        return cls(what, *times, ours.seconds / peer.seconds, f"{most} or less" if most else "")
+
+    @classmethod
+    def of_memory(cls, what: str, long: Cost, short: Cost) -> "Row":
+        peaks = f"{long.peak_mb:.0f} MB", f"one minute: {short.peak_mb:.0f} MB"
+        ratio = long.peak_mb / short.peak_mb
+        return cls(f"{what}, peak memory on ten minutes", *peaks, ratio, "flat, under 1 GB")
+
     def __str__(self) -> str:
         return f"| {self.what} | {self.ours} | {self.peer} | {self.ratio:.2f} | {self.target} |"
 
@@ -56,6 +69,11 @@ def run(command: Sequence[object]) -> Cost:
         after.children_user + after.children_system - before.children_user - before.children_system
     )
     return Cost(seconds, cpu, peak / 1e6)
+
+
+def best_of(command: Callable[[int], Sequence[object]]) -> Cost:
+    """The faster of two runs. `command` gets the run's number, to write somewhere new."""
+    return min((run(command(number)) for number in range(2)), key=lambda cost: cost.seconds)
 
 
 @contextmanager

@@ -17,8 +17,6 @@ from playshard.schemas.time import SECOND, Times
 Flags = NDArray[np.bool_]
 Scores = NDArray[np.float32]
 
-# A frame is still if no more of it changes than compression does to a few pixels.
-STILL = 3e-4
 # In a game whose picture mostly moves, more than this share of it changes from frame to frame.
 LIVELY = 0.02
 # Where play itself is often still, as in a puzzle, a freeze must last this many times longer.
@@ -72,7 +70,8 @@ def loading(footage: Footage, limits: Filters) -> Verdict:
 def frozen(footage: Footage, limits: Filters) -> Verdict:
     change = footage.looks.change
     seconds = limits.frozen_seconds * (1 if footage.lively else CALM_PATIENCE)
-    still = _calm(change, STILL) & (not footage.view.held)
+    # On a starting grid only a clock may move, so frozen means that nothing does.
+    still = _calm(change, 0) & (not footage.view.held)
     # The picture that froze is itself a frame of play.
     drop = _lasting(still, footage.times, seconds) & np.append(False, still[:-1])
     return Verdict("motion", change, Reason.FROZEN, drop)
@@ -112,7 +111,7 @@ def unsure(confidence: Scores, known: Flags, fps: float, limits: Filters) -> Ver
 
 
 def _calm(change: Scores, limit: float) -> Flags:
-    """Frames that are like the one before or the one after, so a keyframe's flicker is no change."""
+    """Frames that are like the one before or the one after, so that a keyframe is no change."""
     same = change <= limit
     return np.asarray(same | np.append(same[1:], False))
 

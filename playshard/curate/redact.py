@@ -96,7 +96,7 @@ def over_text(
     for find in finds:
         if not named_in(find.text, names) and (
             find.layer is Layer.SCENERY
-            or not may_be_personal(Words(find.text, find.confidence))
+            or not may_be_personal(Words(find.text, find.confidence), find.box)
             or any(box.grown(find.box.height // 2).holds(find.box) for box in keep)
             or any(_same_lettering(find, other) for other in scenery)
         ):

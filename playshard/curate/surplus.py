@@ -1,6 +1,6 @@
 """What a recording adds nothing with: footage seen before, and hours beyond a map's share."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from playshard.curate.scans import looks_of
 from playshard.errors import PlayshardError
 from playshard.progress import progress
 from playshard.schemas.store import RecordingFolder
-from playshard.schemas.time import nanos
+from playshard.schemas.time import SECOND, nanos
 
 END_OF_TIME = 1 << 62
 
@@ -45,13 +45,12 @@ def beyond_cap(
     fresh: Sequence[RecordingFolder], used: Mapping[str, float], hours: float
 ) -> dict[Path, list[Drop]]:
     """`used` has the seconds that the dataset already holds of each map, in lower case."""
-    seconds, drops = Counter[str](), {}
-    seconds.update(used)
+    seconds, drops = defaultdict(float, used), {}
     for folder in sorted(fresh, key=lambda folder: folder.recording.id):
         view, name = folder.recording.views[0], (folder.recording.map or "").casefold()
         times = folder.frames(0).time
         room = max(hours * 3600 - seconds[name], 0)
-        seconds[name] += round(np.ptp(times) / 1e9 + 1 / view.fps, 6)
+        seconds[name] += int(np.ptp(times)) / SECOND + 1 / view.fps
         if seconds[name] > hours * 3600:
             drops[folder.path] = [Drop(Reason.MAP_FULL, int(times[0]) + nanos(room), END_OF_TIME)]
     return drops

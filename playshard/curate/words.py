@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
 
 from playshard.extract.ocr import Words
+from playshard.schemas.geometry import Box
 
 # What labels a gauge. "am" and "pm" are absent on purpose: a time of day is personal.
 GAUGE_WORDS = frozenset(
@@ -17,8 +18,8 @@ GAUGE_WORDS = frozenset(
 DIAL_UNITS = ("rpm", "kmh", "mph")
 # Letters that OCR reads in place of digits.
 DIGIT_LIKE = "oilszb"
-# OCR that is less sure than this may have read a name as anything.
-LEGIBLE = 0.6
+# OCR that is less sure than this may have read a name as a letter, or as digits.
+SURE, LEGIBLE = 0.8, 0.6
 # A reading this much like a name is that name. OCR gets one small letter in five wrong.
 LIKE_A_NAME = 0.75
 
@@ -38,23 +39,35 @@ def wordy(text: str, tolerant: bool = False) -> bool:
         word = re.sub(r"^x(?=\d)|\d", "", plain(token))
         misread_number = len(word) <= len(token) / 2 and all(c in DIGIT_LIKE for c in word)
         misread_label = tolerant and get_close_matches(word, GAUGE_WORDS, 1, 0.6)
-        misread_unit = len(word) == 3 and any(
-            sum(map(str.__eq__, word, u)) == 2 for u in DIAL_UNITS
-        )
-        if not (word in GAUGE_WORDS or misread_number or misread_label or misread_unit):
+        if not (_is_label(word) or misread_number or misread_label):
             letters += len(word)
     return letters >= 2
 
 
-def may_be_personal(words: Words) -> bool:
-    return wordy(words.text) or (words.confidence < LEGIBLE and len(plain(words.text)) > 2)
+def may_be_personal(words: Words, box: Box) -> bool:
+    """Whether a line has words, or OCR read it too poorly to say that it has none."""
+    signs = plain(words.text)
+    lettered = any(sign.isalpha() and sign not in DIGIT_LIKE for sign in signs)
+    # No sign is wider than it is high, so a longer line had some that OCR skipped.
+    skipped = box.width > box.height * (len(words.text) + 1.2)
+    unsure = words.confidence < (SURE if lettered else LEGIBLE) and len(signs) > 2 - lettered
+    return wordy(words.text) or (bool(signs) and skipped) or (unsure and not _labels(words.text))
+
+
+def _labels(text: str) -> bool:
+    return any(_is_label(re.sub(r"\d", "", plain(token))) for token in text.split())
+
+
+def _is_label(word: str) -> bool:
+    misread = len(word) == 3 and any(sum(map(str.__eq__, word, u)) == 2 for u in DIAL_UNITS)
+    return word in GAUGE_WORDS or misread
 
 
 def named_in(text: str, names: Iterable[str]) -> str | None:
     """The first of these names that the text shows, allowing for misread letters."""
-    line = plain(text)
+    line = plain(text).replace("rn", "m")  # Small print makes them one.
     for name in names:
-        if wanted := plain(name):
+        if wanted := plain(name).replace("rn", "m"):
             pieces = (
                 line[at : at + len(wanted)] for at in range(max(len(line) - len(wanted), 0) + 1)
             )

@@ -1,7 +1,7 @@
 """Naming the map of unlabelled recordings after those that have a label."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +9,14 @@ import numpy as np
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.extract.minimap import Mask, Minimap, likeness
-from playshard.extract.scenery import Sights, recognize
+from playshard.extract.scenery import Sights, recognize, sights_of
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.store import RecordingFolder, find_recordings
 from playshard.workers import core_count, run_jobs
 
 # Labelled recordings looked at for each map, and frames looked at in each recording.
-EXAMPLES, FRAMES = 16, 300
+EXAMPLES, FRAMES = 16, 150
 # Outlines of one map are this alike, and this much more than those of two.
 SAME_OUTLINE, OUTLINE_LEAD = 0.6, 0.2
 # With fewer steady pixels than this the minimap turns with the player, or is switched off.
@@ -29,6 +29,10 @@ class _Seen:
     sights: Sights | None
 
 
+Key = tuple[str, str]  # game and map
+Known = dict[Key, list[_Seen]]
+
+
 @dataclass(frozen=True)
 class Named:
     path: Path
@@ -39,7 +43,7 @@ def name_maps(
     paths: Sequence[Path], workers: int | None = None
 ) -> Iterator[Named | PlayshardError]:
     """Store and yield the map of each recording that has no given one."""
-    labelled: dict[tuple[str, str], list[RecordingFolder]] = defaultdict(list)
+    labelled: dict[Key, list[RecordingFolder]] = defaultdict(list)
     unnamed = []
     for path in find_recordings(paths):
         try:
@@ -58,29 +62,45 @@ def name_maps(
         return
 
     teachers = [folder for folders in labelled.values() for folder in folders[:EXAMPLES]]
-    workers = min(workers or core_count(), len(teachers) + len(unnamed))
-    known: dict[tuple[str, str], list[_Seen]] = defaultdict(list)
-    with progress("Looking at maps", len(teachers) + len(unnamed), "recordings") as advance:
-        for folder, seen in run_jobs(_study, teachers, workers):
-            advance(1)
-            if isinstance(seen, PlayshardError):
-                yield seen
-            else:
-                known[_game(folder), (folder.recording.map or "").casefold()].append(seen)
-        for folder, seen in run_jobs(_glance, unnamed, workers):
-            advance(1)
+    spelling = {f.path: some[0].recording.map or "" for some in labelled.values() for f in some}
+    workers = workers or core_count()
+    known: Known = defaultdict(list)
+    for folder, seen in _looked_at(_study, teachers, workers):
+        if isinstance(seen, PlayshardError):
+            yield seen
+        else:
+            known[_game(folder), spelling[folder.path]].append(seen)
+    # Those named in the first round have been to more places, and so help to name the rest.
+    for last in (False, True):
+        taught, left = defaultdict(list, {key: list(seen) for key, seen in known.items()}), []
+        for folder, seen in _looked_at(_glance, unnamed, workers):
             if isinstance(seen, PlayshardError):
                 yield seen
                 continue
             game = _game(folder)
-            maps = {
-                labelled[key][0].recording.map or "": examples
-                for key, examples in known.items()
-                if not (game and key[0]) or game == key[0]
+            fitting = {
+                key: some for key, some in known.items() if game == key[0] or "" in (game, key[0])
             }
-            name = _name(folder, seen, maps)
-            folder.update(folder.recording.replace(map=name, map_guessed=name is not None))
-            yield Named(folder.path, name)
+            key = _name(folder, seen, fitting)
+            if key and seen.sights is not None and len(taught[key]) < EXAMPLES:
+                taught[key].append(seen)
+            if key or last or seen.sights is None:
+                folder.update(
+                    folder.recording.replace(map=key[1] if key else None, map_guessed=bool(key))
+                )
+                yield Named(folder.path, key[1] if key else None)
+            else:
+                left.append(folder)
+        known, unnamed = taught, left
+
+
+def _looked_at(
+    look: Callable[[RecordingFolder], _Seen], folders: Sequence[RecordingFolder], workers: int
+) -> Iterator[tuple[RecordingFolder, _Seen | PlayshardError]]:
+    with progress("Looking at maps", len(folders), "recordings") as advance:
+        for outcome in run_jobs(look, folders, max(1, min(workers, len(folders)))):
+            advance(1)
+            yield outcome
 
 
 def _game(folder: RecordingFolder) -> str:
@@ -106,10 +126,10 @@ def _outline(folder: RecordingFolder) -> Mask | None:
 
 def _sights(folder: RecordingFolder) -> Sights:
     times = folder.frames(0).video_time
-    return Sights.of(Video(folder.video(0)).at(times[:: len(times) // FRAMES + 1]))
+    return sights_of(Video(folder.video(0)).at(times[:: len(times) // FRAMES + 1]))
 
 
-def _name(folder: RecordingFolder, seen: _Seen, maps: Mapping[str, list[_Seen]]) -> str | None:
+def _name(folder: RecordingFolder, seen: _Seen, maps: Known) -> Key | None:
     outlines = {
         name: [example.outline for example in examples if example.outline is not None]
         for name, examples in maps.items()
@@ -128,7 +148,7 @@ def _name(folder: RecordingFolder, seen: _Seen, maps: Mapping[str, list[_Seen]])
     if not maps:
         return None
     sights = {
-        name: Sights.joined(example.sights for example in examples if example.sights)
+        name: np.concatenate([example.sights for example in examples if example.sights is not None])
         for name, examples in maps.items()
     }
-    return recognize(seen.sights or _sights(folder), sights)
+    return recognize(_sights(folder) if seen.sights is None else seen.sights, sights)

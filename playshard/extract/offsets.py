@@ -54,7 +54,7 @@ class _Side:
         self.row[slots] = np.arange(len(slots))
         self.clock = np.append(np.where(evidence.shared, evidence.clock, np.nan), np.nan)
         self.dots = np.pad(evidence.dots, ((0, 1), (0, 0)))
-        self.dotted = self.dots.any(axis=1)
+        self.dotted = np.asarray(self.dots.any(axis=1))
         pixels = np.pad(evidence.pixels * evidence.shared[:, None], ((0, 1), (0, 0)))
         self.traits = np.hstack([pixels, self.dots])
 

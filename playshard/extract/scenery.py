@@ -1,7 +1,10 @@
-"""Recognizing a place: frames that look at the same walls, bends and skyline as known ones."""
+"""Recognizing a map by what it is made of: which colours and textures are seen, and how high up.
+
+Unlike a picture's layout, those change little when the player turns or walks on.
+"""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
 
 import cv2
 import numpy as np
@@ -10,55 +13,75 @@ from playshard.media.patches import RGB_TO_YCC, Floats
 from playshard.media.picture import Converter, Picture
 from playshard.schemas.geometry import Size
 
-# Coarse enough that a step to the side changes little.
-LAYOUT, PALETTE = Size(32, 24), Size(8, 6)
-# Two frames show one place if their layouts correlate this well, and their colours differ by less
-# than this many levels on average.
-SAME_LAYOUT, SAME_COLOURS = 0.6, 9.0
-# A frame votes for a map only if it fits that one this much better than any other.
-LEAD = 0.1
-# The votes that a map needs: in all, as a share of the frames, and as a share of the votes.
-MIN_VOTES, MIN_FRAMES, MIN_SHARE = 4, 0.04, 0.85
+# [frames, WIDTH], each row of about length 1, so that a product is a likeness from 0 to 1.
+Sights: TypeAlias = np.typing.NDArray[np.float16]
+
+Name = TypeVar("Name")
+
+SIZE = Size(128, 96)
+# The range and the number of bins of a pixel's log brightness, two hues, log roughness, direction
+# of grain and height in the picture.
+BINS = ((2.5, 5.3, 6), (-1, 1, 11), (-1, 1, 11), (-2.6, -0.2, 3), (0.2, 0.8, 3), (0, 1, 3))
+WORDS = int(np.prod([count for *_, count in BINS]))
+# The histogram is folded to this width with random signs, which keeps products to within 0.02.
+WIDTH = 2048
+# A pixel whose log brightness varies less than this over a recording is HUD.
+LIVE = 0.1
+# The recording is judged by the frames that fit best, since it may go where no example went.
+BEST_FRAMES = 0.8
+# A map's likeness plus its lead over the next must reach this. On Freedoom, maps without an
+# example stay below 0.89. Any two maps of one game are about as alike as ANY_MAP.
+SURE, ANY_MAP = 0.93, 0.62
+# Two maps of the same materials cannot be told apart.
+MIN_LEAD = 0.05
 
 
-@dataclass(frozen=True)
-class Sights:
-    layout: np.typing.NDArray[np.float16]  # [frames, pixels], each of length 1
-    colours: np.typing.NDArray[np.float16]  # [frames, blocks * 3]
+def sights_of(pictures: Iterable[Picture]) -> Sights:
+    convert = Converter(SIZE, "rgb24")
+    frames = np.array([convert.pixels(picture) for picture in pictures]) @ RGB_TO_YCC.T.astype(
+        np.float32
+    )
+    live = np.log(frames[..., 0] + 12).std(axis=0) > LIVE
+    dice = np.random.default_rng(0)
+    columns, signs = dice.integers(WIDTH, size=WORDS), dice.choice([-1, 1], WORDS)
+    shares = (
+        np.bincount(_words(frame)[live], minlength=WORDS) / max(live.sum(), 1) for frame in frames
+    )
+    return np.array(
+        [np.bincount(columns, signs * np.sqrt(share), WIDTH) for share in shares], np.float16
+    )
 
-    @classmethod
-    def of(cls, pictures: Iterable[Picture]) -> "Sights":
-        convert, layouts, colours = Converter(Size(64, 48), "rgb24"), [], []
-        for picture in pictures:
-            ycc = (convert.pixels(picture) @ RGB_TO_YCC.T).astype(np.float32)
-            luma = np.log(cv2.resize(ycc[..., 0], LAYOUT, interpolation=cv2.INTER_AREA) + 16)
-            detail = cv2.GaussianBlur(luma, (0, 0), 0.7) - cv2.GaussianBlur(luma, (0, 0), 3)
-            layouts.append(np.tanh(detail.ravel() * 5))
-            colours.append(cv2.resize(ycc, PALETTE, interpolation=cv2.INTER_AREA).ravel())
-        # What every frame has is the HUD, the weapon or the player's own car.
-        layout = np.array(layouts) - np.median(layouts, axis=0)
-        layout /= np.linalg.norm(layout, axis=1, keepdims=True) + 0.1
-        return cls(layout.astype(np.float16), np.array(colours, np.float16))
 
-    @classmethod
-    def joined(cls, parts: Iterable["Sights"]) -> "Sights":
-        layouts, colours = zip(*((part.layout, part.colours) for part in parts), strict=True)
-        return cls(np.concatenate(layouts), np.concatenate(colours))
-
-    def fit(self, known: "Sights") -> Floats:
-        """For each frame, the correlation with the likest known frame of the same colours."""
-        scores = self.layout.astype(np.float32) @ known.layout.astype(np.float32).T
-        best = np.argsort(-scores, axis=1)[:, :5]
-        apart = np.abs(known.colours[best].astype(np.float32) - self.colours[:, None]).mean(axis=2)
-        return np.asarray(
-            (np.take_along_axis(scores, best, 1) * (apart < SAME_COLOURS)).max(axis=1)
+def _words(ycc: Floats) -> np.typing.NDArray[np.intp]:
+    """Each pixel's bin. Logarithms and ratios make a wall the same in light and in shade."""
+    luma = np.log(ycc[..., 0] + 12)
+    across, down = (
+        cv2.blur(np.abs(cv2.Sobel(luma, -1, x, 1 - x, ksize=1)), (5, 5)) for x in (1, 0)
+    )
+    soft = cv2.blur(ycc, (3, 3))
+    light = soft[..., 0] + 12
+    traits = (
+        np.log(light),
+        np.tanh(3 * soft[..., 1] / light),
+        np.tanh(3 * soft[..., 2] / light),
+        np.log(across + down + 0.02),
+        across / (across + down + 1e-3),
+        np.arange(SIZE.height)[:, None] / SIZE.height,
+    )
+    words = np.zeros(luma.shape, np.intp)
+    for trait, (low, high, count) in zip(traits, BINS, strict=True):
+        words = words * count + np.clip((trait - low) / (high - low) * count, 0, count - 1).astype(
+            np.intp
         )
+    return words
 
 
-def recognize(sights: Sights, maps: Mapping[str, Sights]) -> str | None:
-    fits = np.array([*(sights.fit(known) for known in maps.values()), np.zeros(len(sights.layout))])
-    second, best = np.sort(fits, axis=0)[-2:]
-    voting = (best > SAME_LAYOUT) & (best > second + LEAD)
-    votes = np.bincount(fits.argmax(axis=0)[voting], minlength=len(fits))
-    needed = max(MIN_VOTES, MIN_FRAMES * len(voting), MIN_SHARE * votes.sum())
-    return list(maps)[votes.argmax()] if votes.max() >= needed else None
+def recognize(sights: Sights, maps: Mapping[Name, Sights]) -> Name | None:
+    frames = sights.astype(np.float32)
+    likeness = {
+        name: float(np.quantile((frames @ known.astype(np.float32).T).max(axis=1), BEST_FRAMES))
+        for name, known in maps.items()
+    }
+    name = max(likeness, key=likeness.__getitem__)
+    best, second = likeness.pop(name), max([ANY_MAP, *likeness.values()])
+    return name if best + (best - second) >= SURE and best - second > MIN_LEAD else None

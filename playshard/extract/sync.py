@@ -52,8 +52,9 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
     frames = [Frames(table.time - zero, table.video_time, table.cut) for table in frames]
     logs = [_log(folder, parts, zero) for folder, parts in zip(folders, spans, strict=True)]
     for index, parts in enumerate(spans[1:], 1):
-        began = ", then ".join(dict.fromkeys(f"{s.shift / SECOND:+.3f} s" for s in parts[:5]))
-        say(f"{seat(index)} against p1: {began}{', ...' * (len(parts) > 5)}")
+        lead = int(folders[index].frames(0).time[0] - folders[0].frames(0).time[0])
+        began = dict.fromkeys(f"{(span.shift + lead) / SECOND:+.3f} s" for span in parts[:5])
+        say(f"{seat(index)} against p1: {', then '.join(began)}{', ...' * (len(parts) > 5)}")
 
     recording = _joined(folders, frames)
     with store.draft(

@@ -20,13 +20,17 @@ INTERVAL: Nanos = 900 * MILLISECOND
 # A line that one scan missed and the next one found is followed back past the miss.
 LOOK_BACK: Nanos = 2 * INTERVAL
 # The detector needs letters of about ten pixels. Small pictures are enlarged to the first height,
-# and on every CLOSE_LOOK-th scan to the second, for the smallest print, which seldom comes and goes.
+# and on every CLOSE_LOOK-th scan to the second, for the smallest print, which seldom changes.
 HEIGHTS, CLOSE_LOOK = (576, 800), 5
 MAX_ENLARGEMENT, MAX_HEIGHT = 3, 1088
 # Lines are followed in a picture of at most this height, less at high rates, to bound memory.
 TRACK_HEIGHT, TRACK_FPS = 720, 60
 # A frame of which less than this share changed since the last scan has no new text.
 UNCHANGED_SHARE = 1e-4
+# Only digits read this surely are taken for a counter: a name can be misread as a number.
+SURE_COUNTER = 0.95
+
+Follow = Callable[[Words, Box], bool]
 
 
 @dataclass
@@ -38,7 +42,7 @@ class _Counter:
 
 
 def scan_text(
-    video: Video, times: Times, start: Nanos, end: Nanos, ocr: Ocr, follow: Callable[[Words], bool]
+    video: Video, times: Times, start: Nanos, end: Nanos, ocr: Ocr, follow: Follow
 ) -> list[Find]:
     """The text that is on screen from `start` to `end`. `times` are those of the video's frames.
 
@@ -55,7 +59,7 @@ def scan_text(
 
 
 class _Scanner:
-    def __init__(self, size: Size, fps: float, ocr: Ocr, follow: Callable[[Words], bool]) -> None:
+    def __init__(self, size: Size, fps: float, ocr: Ocr, follow: Follow) -> None:
         self._size, self._ocr, self._follow = size, ocr, follow
         shrink = min(1, TRACK_HEIGHT * min(1, TRACK_FPS / fps) ** 0.5 / min(size))
         self._small = Size(round(size.width * shrink), round(size.height * shrink))
@@ -103,9 +107,9 @@ class _Scanner:
         )
 
     def _take(self, frame: Frame, box: Box, words: Words) -> None:
-        if not self._follow(words):
+        if not self._follow(words, box):
             self._unfollowed.append((words, frame.time, box))
-            if words.confidence > 0.8:
+            if words.confidence > SURE_COUNTER:
                 self._counters.append(_Counter(box, self._scans))
             return
         track = Track.found(frame, box)

@@ -99,12 +99,13 @@ class TextGauge:
 
     def _ask(self, ocr: Ocr, line: Floats) -> str:
         (words,) = ocr.read([_for_ocr(line, copies=1)])
-        if (text := self._trusted(*words)) or len(words.text) > 1:
+        if (text := self._trusted(*words)) or len(words.text) > 2:
             return text
-        # Engines miss a lone character, and read it well in a row of its own kind.
-        ((text, confidence),) = ocr.read([_for_ocr(line, copies=3)])
-        text = text.replace(" ", "")
-        return self._trusted(text[0], confidence) if text and text == text[0] * 3 else ""
+        # Engines miss a lone character, and read it well in a row of its own kind. Three reads
+        # that agree vouch for each other, however unsure each is.
+        (row,) = ocr.read([_for_ocr(line, copies=3)])
+        thrice = re.fullmatch(r"(\w)\1\1", re.sub(r"\W", "", row.text))
+        return self._trusted(thrice[1], 1) if thrice else ""
 
     def _trusted(self, text: str, confidence: float) -> str:
         """What OCR read, as this gauge would show it, or nothing."""
