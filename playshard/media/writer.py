@@ -36,6 +36,13 @@ def h264(size: Size, crf: int = 18, preset: str = "veryfast") -> Encoding:
     return Encoding("libx264", pixel_format, options)
 
 
+def for_training(size: Size, crf: int) -> Encoding:
+    """Tuned for pixel error in RGB and for decoding speed, not for the eye."""
+    plain = h264(size, crf)
+    tuning = "psy=0:aq-mode=0:chroma-qp-offset=-4:bframes=0:8x8dct=0"
+    return Encoding(plain.codec, plain.pixel_format, {**plain.options, "x264-params": tuning})
+
+
 LOSSLESS = Encoding("libx264rgb", "rgb24", {"qp": "0", "preset": "ultrafast", **NO_CAPTIONS})
 
 

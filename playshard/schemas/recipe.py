@@ -82,7 +82,7 @@ class Recipe(Stored):
     shortest_clip: int = Field(16, ge=1)
     shard_size: Annotated[int, BeforeValidator(_bytes)] = Field(256_000_000, gt=0)
     codec: Codec = "h264"
-    crf: int = Field(18, ge=1, le=51)
+    crf: int = Field(21, ge=1, le=51)
 
     # The frame offsets that the model trains on. It is for readers, and changes no clip.
     context: tuple[Annotated[int, Field(ge=0)], ...] = ()

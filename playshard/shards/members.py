@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from playshard.media.picture import Converter, Picture, Pixels
 from playshard.media.reader import Video
-from playshard.media.writer import LOSSLESS, VideoWriter, h264
+from playshard.media.writer import LOSSLESS, VideoWriter, for_training
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Codec, Recipe
 from playshard.schemas.recording import seat
@@ -59,7 +59,7 @@ def encode_view(pictures: Iterable[Picture], shape: Shape, recipe: Recipe) -> by
         convert = Converter(shape.size, "rgb24")
         return encode_array(np.stack([convert.pixels(picture).copy() for picture in pictures]))
     buffer = io.BytesIO()
-    encoding = LOSSLESS if recipe.codec == "lossless" else h264(shape.size, recipe.crf)
+    encoding = LOSSLESS if recipe.codec == "lossless" else for_training(shape.size, recipe.crf)
     with VideoWriter(buffer, shape.size, shape.fps, encoding) as writer:
         for picture in pictures:
             writer.write(picture)
