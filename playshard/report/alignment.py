@@ -42,8 +42,9 @@ CHANCE_TRIES = 6
 # A response must be this many times chance, this many times every earlier shift's score,
 # and this share of the largest response.
 OVER_CHANCE, OVER_EARLIER, OF_LARGEST = 2.0, 3.0, 0.25
-# An earlier score this many times chance may be the true response, faintly seen.
-FAINT = 1.25
+# An earlier score this many times chance may be the true response, faintly seen,
+# unless it is less than this share of the one that follows.
+FAINT, NEGLIGIBLE = 1.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def judge(excerpts: Sequence[Excerpt]) -> Alignment:
     sample = [usable[index] for index in spread(len(usable), wanted)]
     if not (channels := _busiest(sample)):
         return _unmeasured(0, "The sampled clips are too short, or their actions hardly change.")
-    parts = []
+    parts: list[tuple[Floats, ...]] = []
     with progress("Checking alignment", len(sample), "clips") as advance:
         for excerpt in sample:
             parts += _evidence(excerpt, channels)
@@ -124,9 +125,11 @@ def _evidence(excerpt: Excerpt, channels: Sequence[Channel]) -> Iterator[tuple[F
 def _measure(moves: Floats, responses: Floats) -> Alignment:
     cap = np.quantile(np.abs(responses), 1 - OUTLIERS, axis=0)
     capped = _standardized(responses.clip(-cap, cap))
-    scores = _scores(moves, capped)
     away = np.linspace(0, len(moves), CHANCE_TRIES + 2).astype(int)[1:-1]
-    chance = float(max(_scores(np.roll(moves, rows, axis=0), capped).max() for rows in away))
+    unrelated = np.array([_scores(np.roll(moves, rows, axis=0), capped) for rows in away])
+    # Any actions at all explain a little, the more so the fewer frames there are.
+    floor = np.median(unrelated)
+    scores, chance = (_scores(moves, capped) - floor).clip(0), float(unrelated.max() - floor)
     shift, why = _first_response(scores, chance)
     return Alignment(scores[MARGIN:-MARGIN].tolist(), chance, len(moves), shift, why)
 
@@ -166,7 +169,8 @@ def _first_response(scores: Floats, chance: float) -> tuple[int | None, str]:
     shift, earlier = first - REACH - MARGIN, scores[:first].max(initial=0)
     if shift not in SHIFTS:
         return None, f"The picture seems to respond more than {REACH} frames from the actions."
-    if scores[first] < OVER_EARLIER * earlier or earlier > FAINT * chance:
+    faint = earlier > max(FAINT * chance, NEGLIGIBLE * scores[first])
+    if faint or scores[first] < OVER_EARLIER * earlier:
         return None, "The picture responds gradually, so no single shift stands out."
     if shift > 0:
         return shift, (

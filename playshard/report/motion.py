@@ -55,7 +55,7 @@ def _slide(before: Pixels, after: Pixels) -> Floats:
     """How far each pair of neighbouring strips moved as a whole."""
     rows = SEEN.height // STRIPS
     window = cv2.createHanningWindow((SEEN.width, 2 * rows), cv2.CV_32F)
-    shifts = []
+    shifts: list[float] = []
     for top in range(0, SEEN.height - rows, rows):
         first, second = (grey[top : top + 2 * rows].astype(np.float32) for grey in (before, after))
         shifts += cv2.phaseCorrelate(first, second, window)[0]
@@ -63,7 +63,8 @@ def _slide(before: Pixels, after: Pixels) -> Floats:
 
 
 def _amount(before: Pixels, after: Pixels) -> Floats:
-    return np.log(_averaged(np.asarray(cv2.absdiff(before, after), np.uint8), CHANGE_CELLS) + NOISE)
+    difference = np.asarray(cv2.absdiff(before, after), np.uint8)
+    return np.asarray(np.log(_averaged(difference, CHANGE_CELLS) + NOISE))
 
 
 def _averaged(values: Pixels, cells: Size) -> Floats:

@@ -52,14 +52,13 @@ def survey_recordings(path: Path) -> Survey:
                 folders += [folder] if number in sampled else []
             advance(1)
     sifter.add_all(folders)
-    notes = [
-        f"What a build with the default recipe would leave out of {len(folders):,} of the "
-        f"{len(paths):,} recordings, each taken alone: duplicates are not looked for."
-    ]
+    notes = ["That is by the default recipe, with each recording alone: duplicates are not sought."]
+    if len(paths) > SAMPLE_RECORDINGS:
+        notes.append(f"The counts are of {len(folders)} of the {len(paths):,} recordings.")
     if sifter.unfiltered:
         notes.append(
-            f"No filter ran on {sifter.unfiltered:,} of them, whose pictures would take long to "
-            "scan. After playshard build --dry-run they are filtered too."
+            f"No filter ran on {sifter.unfiltered:,} of them, for want of a scan of their "
+            "pictures. After playshard build --dry-run they are filtered too."
         )
     return Survey(
         private=True,
@@ -111,6 +110,10 @@ class _Sifter:
             self.left_out[Reason.NO_ACTIONS.value] += recording.views[0].frames
             return
         sifted = self._sift(folder)
+        # A missing or cut-off video fails here, and not while the page is being made.
+        ends = _times(sifted.steps, slice(-1, None))
+        for view in range(len(recording.views)):
+            list(_pictures(folder, ends, view))
         for reason, step in sifted.examples.items():
             if reason not in self.examples:
                 times = _times(sifted.steps, slice(step, step + 1))

@@ -17,11 +17,11 @@ from playshard.shards.dataset import Dataset
 from tests.support import need_module, playshard
 
 
-@pytest.fixture(scope="module", params=[1, 4], ids="repeat {}".format)
+@pytest.fixture(scope="module", params=[1, 3], ids="repeat {}".format)
 def doom(request, tmp_path_factory):
     need_module("vizdoom")
     root = tmp_path_factory.mktemp("doom")
-    options = f"--frames 800 --size 160x120 --repeat {request.param} --workers 1"
+    options = f"--frames 900 --size 160x120 --repeat {request.param} --workers 1"
     playshard("generate", "vizdoom:deathmatch", *options.split(), "-o", root)
     return root
 

@@ -71,12 +71,13 @@ def test_the_distance_is_the_least_mean_move_from_one_set_to_the_other(pairs, co
     assert wasserstein(first, np.tile(second, copies)) == pytest.approx(moved, abs=1e-9)
 
 
-def test_mixed_recordings_are_shown_and_a_broken_one_is_listed(tmp_path):
+@pytest.mark.parametrize("damaged", ["p1.log.parquet", "p1.mp4"])
+def test_mixed_recordings_are_shown_and_a_broken_one_is_listed(tmp_path, damaged):
     root = tmp_path / "play"
     make_recording(root, "bots", count=40)
     make_recording(root, "person", count=40, fps=60, size=(96, 54), channels=MOUSE, people=True)
     broken = make_recording(root, "broken", count=40)
-    store.log_path(broken.path, 0).write_bytes(b"damaged")
+    (broken.path / damaged).write_bytes(b"damaged")
     done = playshard("report", root, "-o", tmp_path / "report.html", status=1)
     assert "private" in done.stderr
     assert broken.path.name in done.stderr

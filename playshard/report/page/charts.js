@@ -1,29 +1,36 @@
 // Bars, histograms and the alignment plot.
 
+function shareBar(name, figure, share) {
+  return html("div", { class: "share" }, html("span", {}, name), html("output", {}, figure),
+    html("span", { class: "rail" }, html("i", { style: `width:${100 * share}%` })));
+}
+
 function timeBars(title, rows) {
   const total = sum(rows.map(([, seconds]) => seconds)) || 1;
-  return html("div", { class: "card" }, html("h3", {}, title), rows.map(([name, seconds]) =>
-    html("div", { class: "share" },
-      html("span", {}, name), html("output", {}, duration(seconds)),
-      html("span", { class: "rail" }, html("i", { style: `width:${(100 * seconds) / total}%` })))));
+  return html("div", { class: "card" }, html("h3", {}, title),
+    rows.map(([name, seconds]) => shareBar(name, duration(seconds), seconds / total)));
 }
 
 function histogram(channel, index) {
   const { counts, low, high } = channel;
   const [most, total] = [Math.max(...counts), sum(counts)];
-  const isButton = channel.kind === "button";
   // Any value that occurs at all gets a bar that can be seen.
   const bars = counts.map((number) => html("i", {
     style: `height:${number ? Math.max((100 * number) / most, 2) : 0}%`,
     title: percent(number / total),
   }));
-  const labels = isButton
-    ? ["up", `down ${percent(channel.mean)}`]
-    : [rounded(low), `mean ${rounded(channel.mean)}`, rounded(high)];
+  const labels = [rounded(low), `mean ${rounded(channel.mean)}`, rounded(high)];
   return html("div", { class: "card histogram", style: `--colour:${colourOf(index)}` },
     html("h3", {}, channel.name, html("small", {}, channel.kind)),
     html("div", { class: "bins" }, bars),
     html("div", { class: "ends" }, labels.map((label) => html("span", {}, label))));
+}
+
+// A button has two values, so one bar says it all.
+function presses(buttons) {
+  return html("div", { class: "card" }, html("h3", {}, "Share of frames with the button down"),
+    html("div", { class: "grid narrow presses" },
+      buttons.map(({ name, mean }) => shareBar(name, percent(mean), mean))));
 }
 
 function alignmentPlot({ scores, shifts, shift, chance }) {
@@ -48,5 +55,5 @@ function distances(channels) {
   return html("div", { class: "card" }, html("table", {},
     row("th", "channel", "to the other set", "between this set's halves"),
     channels.map((channel) => row("td", channel.name,
-      html("b", {}, figure(channel.distance, "not in both")), figure(channel.within, "–")))));
+      html("distance" in channel ? "b" : "small", {}, figure(channel.distance, "not in both")), figure(channel.within, "–")))));
 }

@@ -18,9 +18,14 @@ function curve(track) {
 
 function curves(tracks, seek) {
   const length = tracks[0].values.length;
-  const telling = tracks.filter((track) => track.used || track.doubtful.includes(true));
+  // Sticks, pedals and the mouse come first, then the buttons that change most.
+  const interest = ({ used, kind, values }) =>
+    (used && kind !== "button" ? length : sum(values.map((value, t) => value !== values[t - 1])));
+  const busiest = [...tracks].sort((a, b) => interest(b) - interest(a)).slice(0, MAX_CURVES);
+  const telling = tracks.filter((track) =>
+    busiest.includes(track) && (track.used || tracks.length <= MAX_CURVES));
   const head = html("i", { class: "head" });
-  const node = html("div", { class: "curves" }, telling.slice(0, MAX_CURVES).map(curve), head);
+  const node = html("div", { class: "curves" }, telling.map(curve), head);
   node.onpointerdown = node.onpointermove = (event) => {
     const { left, width } = node.getBoundingClientRect();
     if (event.buttons) seek(Math.floor((length * (event.clientX - left)) / width));

@@ -33,8 +33,8 @@ function aligned({ alignment }) {
     html("div", { class: `card split ${tone(alignment)}` },
       html("div", {},
         html("p", { id: "verdict" }, alignment.verdict), html("p", {}, alignment.why),
-        alignment.frames && note(`Measured on ${count(alignment.frames)} frames.`)),
-      alignmentPlot(alignment)));
+        alignment.chance && note(`Measured on ${count(alignment.frames)} frames.`)),
+      alignment.chance && alignmentPlot(alignment)));
 }
 
 function contents({ hours }) {
@@ -60,9 +60,12 @@ function omitted({ leftOut, leftOutNotes, kept }) {
 
 function actions({ channels, channelCount, sampledFrames }) {
   const cut = channelCount > channels.length ? ` The first ${channels.length} channels.` : "";
+  const buttons = channels.filter((channel) => channel.kind === "button");
+  const analog = channels.filter((channel) => channel.kind !== "button");
   return channels.length && section("actions", "Actions",
     `How often each value occurs in ${count(sampledFrames)} sampled frames.${cut}`,
-    html("div", { class: "grid narrow" }, channels.map(histogram)));
+    analog.length && html("div", { class: "grid narrow" }, analog.map(histogram)),
+    buttons.length && presses(buttons));
 }
 
 function comparison({ compared, channels }) {
@@ -76,7 +79,7 @@ function paint({ painted: { methods, most } }) {
   const lead = report.private
     ? "Nothing is painted over in recordings. A build would keep names out like this."
     : most ? `Grey boxes cover ${percent(most.meanShare)} of the picture on average.`
-      : "Nothing was found painted over.";
+      : "No paint was found in any clip.";
   return section("painted", "Painted over", lead,
     html("div", { class: most ? "card split painted" : "" }, timeBars("by method", methods),
       most && html("figure", {},
