@@ -24,10 +24,18 @@ class UsageError(PlayshardError):
     exit_status = 2
 
 
-def explain(error: PlayshardError | OSError, subject: object) -> PlayshardError:
+def is_expected(error: Exception) -> bool:
+    """Whether an error is the fault of an input, the system or a bucket, and not ours."""
+    library = type(error).__module__.partition(".")[0]
+    return isinstance(error, PlayshardError | OSError) or library in ("botocore", "aiohttp")
+
+
+def explain(error: Exception, subject: object) -> PlayshardError:
     """An operating-system error in our form. `subject` stands in where it names no file."""
     if isinstance(error, PlayshardError):
         return error
+    if not isinstance(error, OSError):
+        return PlayshardError(subject, str(error), "Check the URL, the network and your access.")
     subject = error.filename or subject
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         remedy = "Free some space and run the command again; finished work is kept."

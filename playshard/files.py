@@ -1,16 +1,29 @@
-"""Files that appear under their final name only when they are whole and synced."""
+"""Files that appear under their final name only when they are whole and synced.
+
+A bucket has no rename and needs none: an object appears whole or not at all.
+"""
 
 import hashlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
+
+from playshard.places import file_system, is_remote
 
 
 @contextmanager
 def atomic_file(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
     """Write `path` through a temporary file in `scratch`, by default its own folder."""
+    if is_remote(path):
+        with tempfile.TemporaryDirectory() as folder:
+            with (local := Path(folder) / "file").open("wb") as file:
+                yield file
+            copy_file(local, path)
+        return
     partial = (scratch or path.parent) / f".{path.name}.{os.getpid()}.partial"
     try:
         with partial.open("wb") as file:
@@ -32,15 +45,65 @@ def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> No
         file.write(data)
 
 
+def copy_file(source: Path, target: Path) -> None:
+    """At most one of the two is remote."""
+    if is_remote(target):
+        file_system(target).put_file(str(source), cast(Any, target).path)
+    elif is_remote(source):
+        file_system(source).get_file(cast(Any, source).path, str(target))
+    else:
+        shutil.copyfile(source, target)
+
+
+def move_file(source: Path, target: Path) -> None:
+    """Within one disk or bucket."""
+    if is_remote(source):
+        write_atomically(target, source.read_bytes())
+        source.unlink()
+    else:
+        source.replace(target)
+
+
+def make_folder(path: Path) -> None:
+    if not is_remote(path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def remove_folder(path: Path) -> None:
+    if is_remote(path):
+        with suppress(FileNotFoundError):
+            file_system(path).rm(cast(Any, path).path, recursive=True)
+    else:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def names_in(folder: Path) -> set[str]:
+    """Empty where there is no such folder."""
+    return {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
+
+
 def sync(path: Path) -> None:
     """Push a file, or a folder's list of names, to the disk."""
-    if os.name == "nt" and path.is_dir():
-        return  # Windows cannot open a folder; NTFS journals names itself.
+    # Windows cannot open a folder; NTFS journals names itself.
+    if is_remote(path) or (os.name == "nt" and path.is_dir()):
+        return
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def open_seekable(path: Path) -> BinaryIO:
+    """For reading here and there, without fetching much more than is read."""
+    if is_remote(path):
+        options = {
+            "block_size": 4 << 20,
+            "cache_type": "blockcache",
+            "cache_options": {"maxblocks": 8},
+        }
+        return cast(BinaryIO, file_system(path).open(cast(Any, path).path, "rb", **options))
+    return path.open("rb")
 
 
 def sha256_of(path: Path) -> str:

@@ -16,6 +16,15 @@ LOG_EVERY_SECONDS = 10.0
 Advance = Callable[[float], None]
 
 
+_in_worker = False
+
+
+def be_a_worker() -> None:
+    """For a process that multiprocessing did not start."""
+    global _in_worker
+    _in_worker = True
+
+
 def say(message: str) -> None:
     console.print(message, soft_wrap=True)
 
@@ -28,7 +37,7 @@ def progress(
 
     Worker processes stay silent; their parent counts what they return.
     """
-    if multiprocessing.parent_process() or not show:
+    if _in_worker or multiprocessing.parent_process() or not show:
         yield lambda amount: None
     elif console.is_terminal:
         with _bar(task, total, unit) as advance:

@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from playshard.errors import PlayshardError, explain
+from playshard.errors import explain, is_expected
 
 app = typer.Typer(
     help="Turn gameplay into training data for world models.",
@@ -29,9 +29,11 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="playshard")
-    except (PlayshardError, OSError) as error:
+    except Exception as error:
         from playshard.progress import say
 
+        if not is_expected(error):
+            raise
         failure = explain(error, "playshard")
         say(f"Error: {failure}")
         sys.exit(failure.exit_status)

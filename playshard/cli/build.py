@@ -1,5 +1,6 @@
 """The commands that make and check datasets."""
 
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,13 +10,16 @@ from typer import Argument, Option
 
 from playshard.cli import common
 from playshard.errors import PlayshardError
+from playshard.places import locate
 
 if TYPE_CHECKING:
     from playshard.shards.build import Built
 
 app = typer.Typer()
 
-DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A folder that build wrote.")]
+DatasetPath = Annotated[
+    Path, Argument(metavar="DATASET", parser=locate, help="A folder that build wrote.")
+]
 
 
 class Codec(StrEnum):
@@ -38,7 +42,9 @@ class Redact(StrEnum):
 @app.command()
 def build(
     recordings: common.RecordingPaths,
-    output: Annotated[Path, Option("--output", "-o", metavar="DATASET", help="The dataset.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DATASET", parser=locate, help="The dataset.")
+    ],
     preset: Annotated[
         str | None, Option(metavar="NAME", help="A shipped recipe: wham, multiverse or gamengen.")
     ] = None,
@@ -71,6 +77,8 @@ def build(
     codec: Annotated[Codec | None, Option(help="Default: h264.")] = None,
     redact: Annotated[Redact | None, Option(help="Paint over names. Default: auto.")] = None,
     workers: common.Workers = None,
+    executor: common.Executor = "local",
+    ray_address: common.RayAddress = None,
     replace: Annotated[
         bool, Option("--replace", help="Build an existing dataset anew, as for a new recipe.")
     ] = False,
@@ -81,6 +89,7 @@ def build(
     """Align, anonymize and filter recordings, and write WebDataset shards."""
     from playshard.schemas.recipe import Recipe
     from playshard.shards.build import build
+    from playshard.workers import Pool
 
     recipe = Recipe.chosen(preset, recipe_file).with_options(
         maps=maps,
@@ -98,7 +107,10 @@ def build(
         codec=codec and codec.value,
         redact=redact and redact.value,
     )
-    print_built(build(recordings, output, recipe, workers, replace, dry_run), output)
+    # Even one worker gets a process of its own, where a crash of the decoder costs only its unit.
+    with common.crew(workers, executor, ray_address) as crew, closing(Pool(1)) as apart:
+        built = build(recordings, output, recipe, apart if crew == 1 else crew, replace, dry_run)
+    print_built(built, output)
 
 
 def print_built(built: "Built", output: Path) -> None:

@@ -1,20 +1,27 @@
 """Options and endings that several commands share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from playshard.errors import PlayshardError, UsageError
+from playshard.places import locate
 
 if TYPE_CHECKING:
     from playshard.schemas.recording import Tags
+    from playshard.workers import Workers as Crew
 
 Recordings = Annotated[
-    Path, typer.Option("--output", "-o", metavar="RECORDINGS", help="Folder of recordings.")
+    Path,
+    typer.Option("--output", "-o", metavar="RECORDINGS", parser=locate, help="Folder or bucket."),
 ]
-RecordingPaths = Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.")]
+RecordingPaths = Annotated[
+    list[Path],
+    typer.Argument(parser=locate, metavar="RECORDINGS...", help="Recordings, or folders of them."),
+]
 Game = Annotated[str | None, typer.Option(metavar="NAME", help="The game.")]
 Map = Annotated[str | None, typer.Option("--map", metavar="NAME", help="The map or track.")]
 PlayerName = Annotated[
@@ -24,6 +31,21 @@ PlayerName = Annotated[
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one per core.")
 ]
+Executor = Annotated[Literal["local", "ray"], typer.Option(help="What runs the work.")]
+RayAddress = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster. Default: a local Ray.")
+]
+
+
+@contextmanager
+def crew(workers: int | None, executor: str, address: str | None) -> Iterator["Crew"]:
+    if executor == "ray" or address:
+        from playshard.cluster import ray_crew
+
+        with ray_crew(workers, address) as cluster:
+            yield cluster
+    else:
+        yield workers
 
 
 def tags(game: str | None, map_name: str | None, player: str | None) -> "Tags":

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from playshard.cli import common
+from playshard.places import locate
 
 app = typer.Typer()
 
@@ -22,7 +23,9 @@ class Trainer(StrEnum):
 def export(
     dataset: Annotated[str, Argument(metavar="DATASET", help="A dataset's folder or URL.")],
     to: Annotated[Trainer, Option(help="The trainer. Build with the preset of the same name.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new folder.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", parser=locate, help="A new folder.")
+    ],
     channels: Annotated[
         list[str] | None,
         Option(

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from playshard.cli import common
+from playshard.places import locate
 
 app = typer.Typer()
 hud = typer.Typer(help="Make and check profiles.", no_args_is_help=True)
@@ -28,7 +29,9 @@ VideoPath = Annotated[Path, Argument(help="A video of the game.")]
 
 @app.command()
 def extract(
-    videos: Annotated[list[Path], Argument(help="Videos, or recordings.")],
+    videos: Annotated[
+        list[Path], Argument(parser=locate, metavar="VIDEOS...", help="Videos, or recordings.")
+    ],
     profile: HudOption,
     output: common.Recordings,
     game: common.Game = None,
@@ -36,20 +39,27 @@ def extract(
     player: common.PlayerName = None,
     ocr: OcrOption = OcrEngine.rapidocr,
     workers: common.Workers = None,
+    executor: common.Executor = "local",
+    ray_address: common.RayAddress = None,
 ) -> None:
     """Read the actions off the HUD of videos."""
     from playshard.extract.extract import extract
     from playshard.extract.profiles import load_profile
 
     tags = common.tags(game, map_name, player)
-    common.print_recordings(
-        extract(videos, load_profile(profile), output, tags, ocr.value, workers)
-    )
+    loaded = load_profile(profile)
+    with common.crew(workers, executor, ray_address) as crew:
+        common.print_recordings(extract(videos, loaded, output, tags, ocr.value, crew))
 
 
 @app.command()
 def sync(
-    recordings: Annotated[list[Path], Argument(help="One match's recordings: p1, p2, ...")],
+    recordings: Annotated[
+        list[Path],
+        Argument(
+            parser=locate, metavar="RECORDINGS...", help="One match's recordings: p1, p2, ..."
+        ),
+    ],
     output: common.Recordings,
     offsets: Annotated[
         list[float] | None,

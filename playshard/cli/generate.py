@@ -45,6 +45,8 @@ def generate(
     ] = None,
     seed: Annotated[int, Option(metavar="S", help="The same seed gives the same episodes.")] = 0,
     workers: common.Workers = None,
+    executor: common.Executor = "local",
+    ray_address: common.RayAddress = None,
     game: common.Game = None,
     player: common.PlayerName = None,
 ) -> None:
@@ -58,4 +60,5 @@ def generate(
     label = names[0] if names and not source.startswith("vizdoom:") else None
     budget = budget_of(opened, episodes, frames, hours)
     tags = common.tags(game, label, player)
-    common.print_recordings(generate(opened, output, budget, seed, workers, tags))
+    with common.crew(workers, executor, ray_address) as crew:
+        common.print_recordings(generate(opened, output, budget, seed, crew, tags))

@@ -9,12 +9,17 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from playshard.places import locate
+
 app = typer.Typer()
 
 
 @app.command()
 def info(
-    path: Annotated[Path, Argument(help="A recording, a folder of them or a dataset.")],
+    path: Annotated[
+        Path,
+        Argument(parser=locate, metavar="PATH", help="A recording, a folder of them or a dataset."),
+    ],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Describe a recording, a folder of recordings or a dataset."""
@@ -38,7 +43,9 @@ def _as_text(value: object) -> str:
 
 @app.command()
 def labels(
-    recording: Annotated[Path, Argument(help="One recording's folder.")],
+    recording: Annotated[
+        Path, Argument(parser=locate, metavar="RECORDING", help="One recording's folder.")
+    ],
     view: Annotated[str, Option(metavar="p1", help="Whose labels.")] = "p1",
 ) -> None:
     """Print each frame's channels and state values as CSV."""

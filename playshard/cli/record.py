@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from playshard.cli import common
 from playshard.errors import PlayshardError, UsageError
+from playshard.places import locate
 
 if TYPE_CHECKING:
     from playshard.schemas.geometry import Box
@@ -53,6 +54,7 @@ def record(
 ) -> None:
     """Record the screen with gamepads, and with keys and mouse on request."""
     from playshard.capture.record.run import Request, record
+    from playshard.capture.record.upload import by_way_of_disk
     from playshard.schemas.keys import check_keys
 
     if not MIN_FPS <= fps <= MAX_FPS:
@@ -75,13 +77,13 @@ def record(
         tags=common.tags(game or (profile.game if profile else None), map_name, player),
     )
 
-    def outcomes() -> Iterator[Path | PlayshardError]:
-        for outcome in record(output, request):
+    def outcomes(root: Path) -> Iterator[Path | PlayshardError]:
+        for outcome in record(root, request):
             yield outcome
             if profile and isinstance(outcome, Path):
                 attach_hud(outcome, profile)
 
-    common.print_recordings(outcomes())
+    common.print_recordings(by_way_of_disk(outcomes, output))
 
 
 def _target(monitor: int | None, region: str | None, window: str | None) -> "int | Box | str":
@@ -104,7 +106,9 @@ def _target(monitor: int | None, region: str | None, window: str | None) -> "int
 
 @app.command()
 def latency(
-    recording: Annotated[Path, Argument(help="A recording, or a folder of them.")],
+    recording: Annotated[
+        Path, Argument(parser=locate, metavar="RECORDING", help="A recording, or a folder of them.")
+    ],
     hud: HudProfile = None,
 ) -> None:
     """Measure the delay from input to screen, and store it for alignment."""

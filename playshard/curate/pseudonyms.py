@@ -10,6 +10,7 @@ from filelock import FileLock
 from platformdirs import user_config_path
 
 from playshard.errors import UsageError
+from playshard.schemas.entry import Entry
 from playshard.schemas.recording import Recording
 
 # 80 bits: no collision among billions of players.
@@ -49,10 +50,10 @@ class Pseudonyms:
     def player(self, name: str) -> str:
         return self.digest("player", unicodedata.normalize("NFKC", name).strip().casefold())
 
-    def recording(self, recording: Recording) -> str:
+    def recording(self, recording: Recording | Entry) -> str:
         return self.digest("recording", recording.id)
 
-    def players(self, recording: Recording) -> list[str]:
+    def players(self, recording: Recording | Entry) -> list[str]:
         """A player without a name is somebody else in each recording."""
         return [
             self.player(player.name) if player.name else self.digest("seat", f"{recording.id}{i}")

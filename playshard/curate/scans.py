@@ -15,10 +15,11 @@ from playshard.media.looks import LookTaker
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas import scans
+from playshard.schemas.entry import Entry
 from playshard.schemas.scans import Find, Looks
 from playshard.schemas.store import RecordingFolder
 from playshard.schemas.time import SECOND, Nanos
-from playshard.workers import run_jobs
+from playshard.workers import Workers, run_jobs
 
 # A piece of the text scan. Each reads the whole HUD anew, and each can go to another worker.
 PIECE: Nanos = 25 * SECOND
@@ -26,24 +27,19 @@ PIECE: Nanos = 25 * SECOND
 
 @dataclass(frozen=True)
 class Scan:
+    """A piece of one view's text scan."""
+
     folder: RecordingFolder
     view: int
-    span: tuple[Nanos, Nanos] | None  # of a piece of the text scan; None for the looks
+    span: tuple[Nanos, Nanos]
+
+    @property
+    def subject(self) -> Path:
+        return self.folder.path
 
     @property
     def path(self) -> Path:
-        if self.span:
-            return scans.finds_path(self.folder.path, self.view, *self.span)
-        return scans.looks_path(self.folder.path, self.view)
-
-    @property
-    def seconds(self) -> float:
-        view = self.folder.recording.views[self.view]
-        return (self.span[1] - self.span[0]) / SECOND if self.span else view.frames / view.fps
-
-
-def look_scans(folder: RecordingFolder) -> Iterator[Scan]:
-    return (Scan(folder, view, None) for view in range(len(folder.recording.views)))
+        return scans.finds_path(self.folder.path, self.view, *self.span)
 
 
 def text_scans(folder: RecordingFolder, view: int) -> Iterator[Scan]:
@@ -66,24 +62,59 @@ def finds_of(folder: RecordingFolder, view: int) -> list[Find]:
     return [find for scan in text_scans(folder, view) for find in scans.read_finds(scan.path)]
 
 
-def make_missing(task: str, wanted: Sequence[Scan], workers: int) -> dict[Path, PlayshardError]:
-    """Returns the recordings that could not be scanned."""
-    missing, failed = [scan for scan in wanted if not scan.path.exists()], {}
-    with progress(task, round(sum(scan.seconds for scan in missing)), "s") as advance:
-        for scan, fault in run_jobs(_make, missing, max(1, min(workers, len(missing)))):
+def make_looks(entries: Sequence[Entry], workers: Workers) -> dict[str, PlayshardError]:
+    """Returns the recordings that could not be looked at, by id."""
+    missing = [
+        entry
+        for entry in entries
+        if not all(scans.looks_path(entry.path, view).exists() for view in range(entry.form.views))
+    ]
+    failed = {}
+    with progress("Looking at frames", sum(entry.frames for entry in missing)) as advance:
+        for entry, fault in run_jobs(_look_at_all, missing, workers):
             if fault:
-                failed[scan.folder.path] = fault
-            advance(scan.seconds)
+                failed[entry.id] = fault
+            advance(entry.frames)
     return failed
 
 
-def _make(scan: Scan) -> None:
-    if scan.span is None:
-        _look(scan.folder, scan.view)
-        return
+def make_finds(entries: Sequence[Entry], workers: Workers) -> dict[str, PlayshardError]:
+    """Scan the views that no profile covers. Returns the recordings that failed, by id."""
+    entries, failed = [entry for entry in entries if entry.form.unprofiled], {}
+
+    def missing() -> Iterator[Scan]:
+        for entry in entries:
+            try:
+                folder = entry.open()
+                pieces = [s for view in entry.form.unprofiled for s in text_scans(folder, view)]
+            except PlayshardError as error:
+                failed[entry.id] = error
+                continue
+            for scan in pieces:
+                shares[scan.path] = entry.frames / len(pieces)
+                if scan.path.exists():
+                    advance(shares.pop(scan.path))
+                else:
+                    yield scan
+
+    shares: dict[Path, float] = {}
+    with progress("Scanning for names", sum(entry.frames for entry in entries)) as advance:
+        for scan, fault in run_jobs(_find, missing(), workers):
+            if fault:
+                failed[scan.folder.recording.id] = fault
+            advance(shares.pop(scan.path))
+    return failed
+
+
+def _find(scan: Scan) -> None:
     video, times = Video(scan.folder.video(scan.view)), scan.folder.frames(scan.view).video_time
     ocr = open_ocr("rapidocr", threads=1)
     scans.write_finds(scan.path, scan_text(video, times, *scan.span, ocr, may_be_personal))
+
+
+def _look_at_all(entry: Entry) -> None:
+    for view in range(entry.form.views):
+        _look(entry.open(), view)
 
 
 def _look(folder: RecordingFolder, view: int) -> Looks:

@@ -8,58 +8,59 @@ from playshard.curate.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.curate.splits import split_of
 from playshard.errors import UsageError
+from playshard.schemas.entry import Entry
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import Recording
-from playshard.schemas.store import RecordingFolder
 
 
 @dataclass(frozen=True)
 class Selection:
-    chosen: list[RecordingFolder]
-    rejected: list[tuple[RecordingFolder, Reason]]
+    chosen: list[Entry]
+    rejected: list[tuple[Entry, Reason]]
 
     @property
     def left_out(self) -> Counter[str]:
         frames: Counter[str] = Counter()
-        for folder, reason in self.rejected:
-            frames[reason.value] += folder.recording.views[0].frames
+        for entry, reason in self.rejected:
+            frames[reason.value] += entry.frames
         return frames
 
 
 def select(
-    folders: Sequence[RecordingFolder],
+    entries: Sequence[Entry],
     recipe: Recipe,
     pseudonyms: Pseudonyms,
     forgotten: Collection[str],
 ) -> Selection:
-    maps = {folder.recording.map for folder in folders}
+    maps = {entry.map for entry in entries}
     _check_names("--map", "map", recipe.maps, maps)
     _check_names("--exclude-map", "map", recipe.exclude_maps, maps)
-    _check_names("--game", "game", recipe.games, {folder.recording.game for folder in folders})
-    channels = {channel.name for folder in folders for channel in folder.recording.channels}
+    _check_names("--game", "game", recipe.games, {entry.game for entry in entries})
+    channels = {
+        c.name for form in {id(e.form): e.form for e in entries}.values() for c in form.channels
+    }
     if unknown := [name for name in recipe.channels if name not in channels]:
         remedy = f"They have: {', '.join(sorted(channels))}."
         raise UsageError(f"--channels {unknown[0]}", "no recording has this channel", remedy)
 
-    reasons = [_unwanted(f.recording, recipe, pseudonyms, forgotten) for f in folders]
-    wanted = [folder for folder, reason in zip(folders, reasons, strict=True) if not reason]
-    joined = {part for folder in wanted for part in folder.recording.joined}
+    reasons = [_unwanted(entry, recipe, pseudonyms, forgotten) for entry in entries]
+    wanted = [entry for entry, reason in zip(entries, reasons, strict=True) if not reason]
+    joined = {part for entry in wanted for part in entry.joined}
     selection, seen = Selection([], []), set()
-    for folder, reason in zip(folders, reasons, strict=True):
-        if not reason and folder.recording.id in joined:
+    for entry, reason in zip(entries, reasons, strict=True):
+        if not reason and entry.id in joined:
             reason = Reason.JOINED
-        elif not reason and folder.recording.id in seen:
+        elif not reason and entry.id in seen:
             reason = Reason.COPY
         if reason:
-            selection.rejected.append((folder, reason))
+            selection.rejected.append((entry, reason))
         else:
-            selection.chosen.append(folder)
-            seen.add(folder.recording.id)
+            selection.chosen.append(entry)
+            seen.add(entry.id)
     return selection
 
 
 def _unwanted(
-    recording: Recording, recipe: Recipe, pseudonyms: Pseudonyms, forgotten: Collection[str]
+    recording: Entry, recipe: Recipe, pseudonyms: Pseudonyms, forgotten: Collection[str]
 ) -> Reason | None:
     if forgotten and any(player in forgotten for player in pseudonyms.players(recording)):
         return Reason.FORGOTTEN
@@ -71,11 +72,11 @@ def _unwanted(
         recipe.exclude_maps and name in ("", *recipe.exclude_maps)
     ):
         return Reason.OTHER_MAP
-    if recipe.views and len(recording.views) != recipe.views:
+    if recipe.views and recording.form.views != recipe.views:
         return Reason.OTHER_VIEWS
-    if not recording.channels or not all(view.frames for view in recording.views):
+    if not (recording.form.channels and recording.frames):
         return Reason.NO_ACTIONS
-    if not set(recipe.channels) <= {channel.name for channel in recording.channels}:
+    if recipe.channels and not set(recipe.channels) <= {c.name for c in recording.form.channels}:
         return Reason.MISSING_CHANNELS
     if any(recipe.split[1:]) and not split_of(recording, recipe, pseudonyms):
         return Reason.TWO_SPLITS

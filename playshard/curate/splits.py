@@ -1,11 +1,12 @@
 """Train, val and test by a stable hash, so that new data moves nothing."""
 
 from playshard.curate.pseudonyms import DIGITS, Pseudonyms
+from playshard.schemas.entry import Entry
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Recording
 
 
-def split_of(recording: Recording, recipe: Recipe, pseudonyms: Pseudonyms) -> str | None:
+def split_of(recording: Recording | Entry, recipe: Recipe, pseudonyms: Pseudonyms) -> str | None:
     """None for a match between players of different splits, which belongs in neither."""
     if recipe.split_by == "player":
         groups = pseudonyms.players(recording)

@@ -1,56 +1,50 @@
 """What a recording adds nothing with: footage seen before, and hours beyond a map's share."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
-
-import numpy as np
 
 from playshard.curate.copies import Reel, Seen
 from playshard.curate.reasons import Drop, Reason
 from playshard.curate.scans import looks_of
 from playshard.errors import PlayshardError
 from playshard.progress import progress
-from playshard.schemas.store import RecordingFolder
-from playshard.schemas.time import SECOND, nanos
+from playshard.schemas.entry import Entry
+from playshard.schemas.time import nanos
 
 END_OF_TIME = 1 << 62
 
 
-def copies(
-    built: Sequence[RecordingFolder], fresh: Sequence[RecordingFolder]
-) -> dict[Path, list[Drop]]:
-    """What is already `built` counts as the original, and after that the longer recording."""
-    by_length = sorted(fresh, key=lambda f: (-f.recording.views[0].frames, f.recording.id))
-    folders = [*sorted(built, key=lambda folder: folder.recording.id), *by_length]
+def copies(built: Sequence[Entry], fresh: Sequence[Entry]) -> dict[str, list[Drop]]:
+    """By id. What is already `built` counts as the original, and then the longer recording."""
+    entries = [*built, *sorted(fresh, key=lambda entry: -entry.frames)] if fresh else []
 
     @lru_cache(4)
     def reel(number: int) -> Reel:
-        return Reel(folders[number].frames(0).time, looks_of(folders[number], 0).thumbnail)
+        folder = entries[number].open()
+        return Reel(folder.frames(0).time, looks_of(folder, 0).thumbnail)
 
     seen, found = Seen(reel), {}
-    with progress("Looking for duplicates", len(folders), "recordings") as advance:
-        for number, folder in enumerate(folders):
-            try:
-                found[folder.path] = [Drop(Reason.COPY, *span) for span in seen.add(number)]
-            except PlayshardError:
-                continue  # Its own unit meets the same fault, and reports it.
-            finally:
-                advance(1)
+    with progress("Looking for duplicates", len(entries), "recordings") as advance:
+        for number, entry in enumerate(entries):
+            # A fault here is met again by the recording's own unit, which reports it.
+            with suppress(PlayshardError):
+                if spans := seen.add(number):
+                    found[entry.id] = [Drop(Reason.COPY, *span) for span in spans]
+            advance(1)
     return found
 
 
 def beyond_cap(
-    fresh: Sequence[RecordingFolder], used: Mapping[str, float], hours: float
-) -> dict[Path, list[Drop]]:
-    """`used` has the seconds that the dataset already holds of each map, in lower case."""
-    seconds, drops = defaultdict(float, used), {}
-    for folder in sorted(fresh, key=lambda folder: folder.recording.id):
-        view, name = folder.recording.views[0], (folder.recording.map or "").casefold()
-        times = folder.frames(0).time
-        room = max(hours * 3600 - seconds[name], 0)
-        seconds[name] += int(np.ptp(times)) / SECOND + 1 / view.fps
+    fresh: Sequence[Entry], used: Mapping[str, float], hours: float
+) -> Iterator[tuple[str, Drop]]:
+    """By id. `used` has the seconds that the dataset already holds of each map, in lower case."""
+    seconds = defaultdict(float, used)
+    for entry in fresh:
+        name = (entry.map or "").casefold()
+        room = hours * 3600 - seconds[name]
+        seconds[name] += entry.frames / max(entry.form.rates)
         if seconds[name] > hours * 3600:
-            drops[folder.path] = [Drop(Reason.MAP_FULL, int(times[0]) + nanos(room), END_OF_TIME)]
-    return drops
+            first = int(entry.open().frames(0).time[0]) + nanos(room) if room > 0 else -END_OF_TIME
+            yield entry.id, Drop(Reason.MAP_FULL, first, END_OF_TIME)

@@ -1,8 +1,8 @@
 """Videos in, recordings out, with the actions read off the HUD."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,8 @@ import numpy as np
 from playshard.errors import PlayshardError, UsageError, explain
 from playshard.extract.ocr import OcrName, open_ocr
 from playshard.extract.read import Readings, read_hud
-from playshard.files import sha256_of, sync
-from playshard.media.reader import Video
+from playshard.files import copy_file, sha256_of, sync
+from playshard.media.reader import Video, check_file
 from playshard.media.scan import describe_view
 from playshard.progress import progress, say
 from playshard.schemas import store
@@ -21,7 +21,7 @@ from playshard.schemas.recording import Player, Recording, Tags, Timing, recordi
 from playshard.schemas.scans import looks_path, write_looks
 from playshard.schemas.store import RecordingFolder
 from playshard.schemas.tables import Frames, Series, write_log
-from playshard.workers import core_count, run_jobs
+from playshard.workers import Pool, Workers, core_count, run_jobs, size_of
 
 # More frames than this without a reading are worth a line to the user.
 NOTABLE_UNKNOWN = 0.01
@@ -38,6 +38,10 @@ class _Job:
     ocr: OcrName
     threads: int
 
+    @property
+    def subject(self) -> Path:
+        return self.path
+
 
 @dataclass(frozen=True)
 class _Made:
@@ -51,7 +55,7 @@ def extract(
     root: Path,
     tags: Tags,
     ocr: OcrName = "rapidocr",
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> Iterator[Path | PlayshardError]:
     """Yield each video's recording, or why there is none. A cut-off video yields both.
 
@@ -63,7 +67,9 @@ def extract(
     store.prepare_root(root)
     inputs = [found for path in paths for found in _inputs(path)]
     # Videos side by side use the cores best, if there are enough to keep all busy to the end.
-    workers = workers or (core_count() if len(inputs) >= 2 * core_count() else 1)
+    size = size_of(workers) if workers or len(inputs) >= 2 * core_count() else 1
+    # In a process of its own, a video that crashes the decoder does not cost the others.
+    own = Pool(size) if isinstance(workers, int | None) and len(inputs) > 1 else None
     failures: list[PlayshardError] = []
 
     def jobs() -> Iterator[_Job]:
@@ -76,16 +82,30 @@ def extract(
                 continue
             if identity not in seen:
                 seen.add(identity)
-                yield _Job(path, source, identity, profile, root, tags, ocr, int(workers > 1))
+                yield _Job(
+                    path.absolute(),
+                    source,
+                    identity,
+                    profile,
+                    root.absolute(),
+                    tags,
+                    ocr,
+                    int(size > 1),
+                )
 
-    with progress("Extracting", len(inputs), "videos", show=workers > 1) as advance:
-        for _, outcome in run_jobs(_run, jobs(), workers):
+    with (
+        progress("Extracting", len(inputs), "videos", show=len(inputs) > 1) as advance,
+        closing(own) if own else nullcontext(),
+    ):
+        for _, outcome in run_jobs(
+            _run, jobs(), own or (1 if isinstance(workers, int | None) else workers)
+        ):
             advance(1)
             if isinstance(outcome, PlayshardError):
                 failures.append(outcome)
             else:
                 failures += filter(None, [outcome.damage])
-                yield outcome.path
+                yield root / outcome.path.name
     yield from failures
 
 
@@ -102,9 +122,9 @@ def _inputs(path: Path) -> list[Path]:
 
 def _identify(path: Path) -> tuple[RecordingFolder | None, str]:
     if not (path / store.DESCRIPTION).exists():
-        Video(path)  # Refuses what is no video before the time goes into its checksum.
+        check_file(path)
         return None, recording_id("extract", sha256_of(path))
-    source = RecordingFolder.open(path)
+    source = RecordingFolder.open(path.absolute())
     if len(source.recording.views) > 1:
         remedy = "Extract each view's own recording, then sync them."
         raise PlayshardError(path, "it has several views", remedy)
@@ -131,7 +151,7 @@ def _make(job: _Job) -> _Made:
         readings = _read(job, video)
         copied.result()
         after = original.stat()
-        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+        if (before.st_size, before.st_mtime) != (after.st_size, after.st_mtime):
             remedy = "Run the command again when the file is complete."
             raise PlayshardError(original, "it changed while it was read", remedy)
 
@@ -154,7 +174,7 @@ def _make(job: _Job) -> _Made:
 
 
 def _keep(original: Path, copy: Path, stored: bool) -> None:
-    (store.share_video if stored else shutil.copyfile)(original, copy)
+    (store.share_video if stored else copy_file)(original, copy)
     sync(copy)
 
 

@@ -1,6 +1,5 @@
 """Joining several players' recordings of one match into one recording with a view for each."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -66,7 +65,7 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
             if (looks := looks_path(folder.path, 0)).exists():
                 write_looks(looks_path(draft.path, index), read_looks(looks))
         if earlier := store.find_by_id(root, recording.id):
-            shutil.rmtree(earlier.path.rename(draft.path / "earlier"))
+            store.discard(earlier.path)
         return draft.commit(recording, frames, logs).path
 
 

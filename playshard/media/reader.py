@@ -9,6 +9,7 @@ import av
 from av.container import InputContainer
 
 from playshard.errors import PlayshardError
+from playshard.files import open_seekable
 from playshard.media.display import Display
 from playshard.media.packets import DAMAGED, decode
 from playshard.media.picture import Picture
@@ -24,6 +25,14 @@ SEEK_BEYOND: Nanos = 4 * SECOND
 REMEDY = "Check that it plays in a video player, and copy or export it again if it does not."
 
 
+def check_file(path: Path, name: object = None) -> None:
+    if not path.is_file():
+        cause = "this is a folder, not a video" if path.is_dir() else "no such file"
+        raise PlayshardError(name or path, cause, "Check the path.")
+    if not path.stat().st_size:
+        raise PlayshardError(name or path, "the file is empty", REMEDY)
+
+
 class Video:
     """The first video stream of a file, or of a file's bytes.
 
@@ -33,7 +42,7 @@ class Video:
 
     def __init__(self, source: Path | bytes, threads: int = 1, name: object = None) -> None:
         self._source, self._threads = source, threads
-        self.name = name or (source if isinstance(source, Path) else "video")
+        self.name = name or ("video" if isinstance(source, bytes) else source)
         self.damage: str | None = None
         with self._open(threads=1) as container:
             stream = container.streams.video[0]
@@ -138,14 +147,10 @@ class Video:
     @contextmanager
     def _open(self, threads: int) -> Iterator[InputContainer]:
         source = self._source
-        if isinstance(source, Path):
-            if not source.is_file():
-                cause = "this is a folder, not a video" if source.is_dir() else "no such file"
-                raise PlayshardError(self.name, cause, "Check the path.")
-            if not source.stat().st_size:
-                raise PlayshardError(self.name, "the file is empty", REMEDY)
+        if not isinstance(source, bytes):
+            check_file(source, self.name)
         # A file object, so that FFmpeg takes no name for a URL and follows no playlist elsewhere.
-        file = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+        file = io.BytesIO(source) if isinstance(source, bytes) else open_seekable(source)
         options = {"protocol_whitelist": "none"}
         try:
             with file, av.open(file, "r", options=options, metadata_errors="ignore") as container:

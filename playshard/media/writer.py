@@ -46,6 +46,10 @@ def for_training(size: Size, crf: int) -> Encoding:
 LOSSLESS = Encoding("libx264rgb", "rgb24", {"qp": "0", "preset": "ultrafast", **NO_CAPTIONS})
 
 
+def _rounded(dividend: int, divisor: int) -> int:
+    return (2 * dividend + divisor) // (2 * divisor)
+
+
 class VideoWriter:
     """Encodes pictures of any size and format into an MP4.
 
@@ -83,14 +87,15 @@ class VideoWriter:
 
         Returns the time at which `Video` will find it.
         """
-        seconds = self._count / self._rate if time is None else Fraction(time, SECOND)
+        rate = self._rate
+        share = (self._count * rate.denominator, rate.numerator) if time is None else (time, SECOND)
         frame = self._convert(picture).frame
-        frame.pts = ticks = round(seconds / TICK)
+        frame.pts = ticks = _rounded(share[0] * TICK.denominator, share[1])
         frame.time_base = TICK
         frame.pict_type = PictureType.NONE  # Else the encoder copies the source's keyframes.
         self._container.mux(self._stream.encode(frame))
         self._count += 1
-        return round(ticks * TICK * SECOND)
+        return _rounded(ticks * SECOND, TICK.denominator)
 
     def close(self) -> None:
         self._container.mux(self._stream.encode(None))

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from playshard.errors import UsageError
 from playshard.schemas.channels import Name
 from playshard.schemas.geometry import WrittenSize
-from playshard.schemas.recording import Label, Recording
+from playshard.schemas.recording import Label
 from playshard.schemas.stored import Model, Stored, field_errors
 
 Codec = Literal["h264", "lossless", "npy"]
@@ -64,8 +64,8 @@ class Filters(Model):
     max_dropped: float = Field(0.6, gt=0, le=1)  # a share of the frames; 1 turns this one off
     duplicates: bool = True
 
-    def apply_to(self, recording: Recording) -> bool:
-        return self.footage == "all" or (self.footage == "people" and recording.people)
+    def apply_to(self, people: bool) -> bool:
+        return self.footage == "all" or (self.footage == "people" and people)
 
 
 class Recipe(Stored):

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from playshard.files import make_folder
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.recording import seat
 from playshard.schemas.tables import read_table, write_table
@@ -93,7 +94,7 @@ def finds_path(folder: Path, view: int, start: Nanos, end: Nanos) -> Path:
 def write_looks(path: Path, looks: Looks) -> None:
     buffers = [None, pa.py_buffer(np.ascontiguousarray(looks.thumbnail))]
     pictures = pa.Array.from_buffers(LOOKS_SCHEMA.types[2], len(looks.change), buffers)
-    path.parent.mkdir(exist_ok=True)
+    make_folder(path.parent)
     write_table(path, pa.table([looks.video_time, looks.change, pictures], schema=LOOKS_SCHEMA))
 
 
@@ -107,7 +108,7 @@ def read_looks(path: Path) -> Looks:
 
 
 def write_finds(path: Path, finds: Sequence[Find]) -> None:
-    path.parent.mkdir(exist_ok=True)
+    make_folder(path.parent)
     write_table(path, pa.Table.from_pylist([asdict(find) for find in finds], FINDS_SCHEMA))
 
 

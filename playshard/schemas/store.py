@@ -6,13 +6,15 @@ A live recording is whole from its first second on: until it ends, a journal hol
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.files import sync, write_atomically
+from playshard.files import copy_file, make_folder, remove_folder, sync, write_atomically
+from playshard.places import is_remote
 from playshard.schemas import tables
 from playshard.schemas.journal import JOURNAL, Journal
 from playshard.schemas.recording import Recording, Tags, seat
@@ -99,8 +101,7 @@ class Draft:
         for index, (_, log) in enumerate(zip(recording.players, logs, strict=True)):
             tables.write_log(log_path(self.path, index), log)
         write_atomically(self.path / DESCRIPTION, recording.to_json())
-        self.path.rename(self.final)
-        sync(self.final.parent)
+        publish(self.path, self.final)
         return RecordingFolder(self.final, recording)
 
 
@@ -121,7 +122,7 @@ def prepare_root(root: Path) -> None:
         raise UsageError(root, "this is a dataset, and recordings are private", remedy)
     if (root / DESCRIPTION).exists():
         raise UsageError(root, "this is itself a recording", remedy)
-    root.mkdir(parents=True, exist_ok=True)
+    make_folder(root)
 
 
 def folder_name(name: str, recording_id: str) -> str:
@@ -134,13 +135,35 @@ def folder_name(name: str, recording_id: str) -> str:
 def draft(root: Path, name: str, recording_id: str) -> Iterator[Draft]:
     """A hidden folder in `root`, removed unless committed. It replaces a killed run's draft."""
     prepare_root(root)
-    path = root / f".draft-{recording_id}"
+    path = Path(tempfile.mkdtemp()) if is_remote(root) else root / f".draft-{recording_id}"
     shutil.rmtree(path, ignore_errors=True)
     path.mkdir()
     try:
         yield Draft(path, root / folder_name(name, recording_id))
     finally:
         shutil.rmtree(path, ignore_errors=True)
+
+
+def publish(folder: Path, final: Path) -> None:
+    """Move a whole recording from a disk to its place. In a bucket, its description goes last."""
+    if is_remote(final):
+        files = (path for path in folder.rglob("*") if path.is_file())
+        for file in sorted(files, key=lambda file: file.name == DESCRIPTION):
+            copy_file(file, final / file.relative_to(folder).as_posix())
+        shutil.rmtree(folder)
+    else:
+        folder.rename(final)
+        sync(final.parent)
+
+
+def discard(folder: Path) -> None:
+    """Its description goes first, so that an interruption leaves no half of a recording."""
+    if is_remote(folder):
+        (folder / DESCRIPTION).unlink()
+    else:
+        remove_folder(hidden := folder.with_name(f".{folder.name}"))
+        folder = folder.rename(hidden)
+    remove_folder(folder)
 
 
 def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
@@ -154,12 +177,18 @@ def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
 def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
     """The recordings that are, or lie anywhere below, the given folders."""
     for path in paths:
-        found = sorted(_below(path, set()))
-        if not found:
+        found = _in_bucket(path) if is_remote(path) else _below(path, set())
+        if (first := next(found, None)) is None:
             cause = "holds no recording" if path.is_dir() else "not a folder"
             remedy = "Give the folder that -o named in record, generate, extract or import."
             raise UsageError(path, cause, remedy)
+        yield first
         yield from found
+
+
+def _in_bucket(prefix: Path) -> Iterator[Path]:
+    """From one listing of all keys, since each request takes its time."""
+    return (file.parent for file in sorted(prefix.glob(f"**/{DESCRIPTION}"), key=str))
 
 
 def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -167,7 +196,7 @@ def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
         yield folder
     elif folder.is_dir() and (real := folder.resolve()) not in seen:
         seen.add(real)  # Links to other disks are followed, but not in circles.
-        for name in os.listdir(folder):  # noqa: PTH208
+        for name in sorted(os.listdir(folder)):  # noqa: PTH208
             if not name.startswith("."):
                 yield from _below(folder / name, seen)
 
@@ -185,7 +214,7 @@ def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | Plays
 
 def share_video(source: Path, target: Path) -> None:
     """Give one recording another's video. Stored videos never change, so a hard link will do."""
-    try:
-        target.hardlink_to(source)
-    except OSError:
-        shutil.copyfile(source, target)
+    if not is_remote(source):
+        with suppress(OSError):
+            return target.hardlink_to(source)
+    return copy_file(source, target)

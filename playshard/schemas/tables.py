@@ -132,7 +132,9 @@ def write_table(path: Path, table: pa.Table) -> None:
 
 def read_table(path: Path, schema: pa.Schema) -> pa.Table:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(
+            pa.BufferReader(path.read_bytes()), page_checksum_verification=True
+        ) as file:
             return file.read(use_threads=False).select(schema.names).cast(schema)
     except (OSError, KeyError, pa.ArrowException) as error:
         remedy = "Restore the file from a copy, or make the recording again."

@@ -1,28 +1,30 @@
 """Recordings in, dataset out: plan, work, commit."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.curate import scans, surplus
 from playshard.curate.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Drop, Reason
-from playshard.curate.redact import needs_scan
-from playshard.curate.select import Selection, select
+from playshard.curate.select import select
 from playshard.errors import PlayshardError
+from playshard.files import names_in
+from playshard.places import is_remote
 from playshard.progress import progress
+from playshard.schemas.entry import Entry
 from playshard.schemas.manifest import Manifest
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.store import MANIFEST, RecordingFolder, find_recordings
 from playshard.shards.commit import Contents, commit
 from playshard.shards.dataset import Dataset
-from playshard.shards.examples import add_examples
+from playshard.shards.examples import with_examples
 from playshard.shards.growth import Growth, compare
 from playshard.shards.plan import Plan, Unit, settle_shape, units_of
+from playshard.shards.survey import survey
 from playshard.shards.work import Done, count_unit, run_unit
-from playshard.shards.workspace import WORK, check_ours, workspace
-from playshard.workers import core_count, run_jobs
+from playshard.shards.workspace import Workspace, check_ours, workspace
+from playshard.workers import Crew, Workers, hired, run_jobs
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def build(
     sources: Sequence[Path],
     output: Path,
     recipe: Recipe,
-    workers: int | None = None,
+    workers: Workers = None,
     replace: bool = False,
     dry_run: bool = False,
 ) -> Built:
@@ -46,120 +48,121 @@ def build(
     Only new and changed recordings are encoded. One that fails is listed and the rest is built.
     """
     check_ours(output)
-    run = _Run(workers or core_count())
-    folders = run.open_all(find_recordings(sources))
-    if dry_run:
-        old = Dataset.open(output) if (output / MANIFEST).exists() else None
-        run.prepare(folders, recipe, old, replace)
-        run.work(
-            "Counting", count_unit, [unit for unit in run.units(output / WORK) if not unit.part]
-        )
-        return run.result(None)
-    with workspace(output) as space:
-        run.prepare(folders, recipe, space.dataset(), replace)
-        run.scan_text()
-        run.work("Encoding", run_unit, run.units(space.work))
-        if run.plan and run.contents.frames:
-            return run.result(commit(space, run.plan, run.contents, run.rejected))
+    output = output if is_remote(output) else output.absolute()  # Ray's workers start elsewhere.
+    with hired(workers) as crew:
+        run = Run(crew, *survey(sources, crew))
+        if dry_run:
+            run.make_plan(recipe, Workspace(output).dataset(), replace)
+            run.find_surplus()
+            run.count(Workspace(output))
+            return run.result(None)
+        with workspace(output) as space:
+            run.make_plan(recipe, space.dataset(), replace)
+            run.find_surplus()
+            run.scan_text()
+            run.encode(space)
+            if run.plan and run.growth.contents.frames:
+                return run.result(commit(space, run.plan, run.growth.contents, run.rejected, crew))
     return run.result(None)
 
 
-class _Run:
+class Run:
     """One build's way from descriptions to clips. A recording that fails drops out on the way."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, crew: Crew, entries: list[Entry], failures: list[PlayshardError]) -> None:
+        self._crew, self._entries, self._failures = crew, entries, failures
         self.plan: Plan | None = None
-        self.contents, self.rejected = Contents(), Counter[str]()
-        self._workers, self._failures = workers, list[PlayshardError]()
-        self._fresh: list[RecordingFolder] = []
-        self._drops: dict[Path, list[Drop]] = {}
+        self.growth, self.rejected = Growth(Contents(), [], []), Counter[str]()
+        self._drops: dict[str, list[Drop]] = {}
 
-    def open_all(self, paths: Iterable[Path]) -> list[RecordingFolder]:
-        folders = []
-        for path in {path.resolve(): path for path in paths}.values():
-            try:
-                folders.append(RecordingFolder.open(path))
-            except PlayshardError as error:
-                self._failures.append(error)
-        return folders
-
-    def prepare(
-        self, folders: list[RecordingFolder], recipe: Recipe, old: Dataset | None, replace: bool
-    ) -> None:
+    def make_plan(self, recipe: Recipe, old: Dataset | None, replace: bool) -> None:
+        if not self._entries:
+            return
         pseudonyms, forgotten = Pseudonyms.of_user(), old.manifest.forgotten if old else ()
         if old and (forgotten or not replace):
             old.manifest.check_key(pseudonyms.key_id, old.path)
-        selection = select(folders, recipe, pseudonyms, forgotten) if folders else Selection([], [])
+        selection = select(self._entries, recipe, pseudonyms, forgotten)
         self.rejected = selection.left_out
-        if not selection.chosen:
+        if selection.chosen:
+            self.plan = Plan(recipe, settle_shape(selection.chosen, recipe), pseudonyms, forgotten)
+            self.growth = Growth(Contents(), [], selection.chosen)
+            if old and not replace:
+                self.growth = compare(old, self.plan, selection)
+
+    def find_surplus(self) -> None:
+        if not (self.plan and self.growth.fresh):
             return
-        self.plan = Plan(recipe, settle_shape(selection.chosen, recipe), pseudonyms, forgotten)
-        growth = Growth(Contents(), [], selection.chosen)
-        if old and not replace:
-            growth = compare(old, self.plan, selection)
-        self.contents, self._fresh = growth.contents, growth.fresh
-        if self._fresh:
-            self._find_surplus(self.plan, growth.built)
+        recipe, fps = self.plan.recipe, self.plan.shape.fps
 
-    def _find_surplus(self, plan: Plan, built: list[RecordingFolder]) -> None:
-        def filtered(folders: list[RecordingFolder]) -> list[RecordingFolder]:
-            return [folder for folder in folders if plan.recipe.filters.apply_to(folder.recording)]
+        def filtered(entries: list[Entry]) -> list[Entry]:
+            return [entry for entry in entries if recipe.filters.apply_to(entry.form.people)]
 
-        wanted = [scan for folder in filtered(self._fresh) for scan in scans.look_scans(folder)]
-        self._fail(scans.make_missing("Looking at frames", wanted, self._workers))
-        if plan.recipe.filters.duplicates:
-            self._drops = surplus.copies(filtered(built), filtered(self._fresh))
-        if hours := plan.recipe.max_hours_per_map:
-            used = {
-                name: frames / plan.shape.fps for name, frames in self.contents.by_map().items()
-            }
-            for path, drops in surplus.beyond_cap(self._fresh, used, hours).items():
-                self._drops.setdefault(path, []).extend(drops)
+        self._fail(scans.make_looks(filtered(self.growth.fresh), self._crew))
+        if recipe.filters.duplicates:
+            self._drops = surplus.copies(filtered(self.growth.built), filtered(self.growth.fresh))
+        if hours := recipe.max_hours_per_map:
+            used = {name: frames / fps for name, frames in self.growth.contents.by_map().items()}
+            for name, drop in surplus.beyond_cap(self.growth.fresh, used, hours):
+                self._drops.setdefault(name, []).append(drop)
 
     def scan_text(self) -> None:
-        wanted, failed = [], {}
-        for folder in self._fresh:
-            try:
-                for view in range(len(folder.recording.views)):
-                    if self.plan and needs_scan(folder.recording, view, self.plan.recipe):
-                        wanted += scans.text_scans(folder, view)
-            except PlayshardError as error:
-                failed[folder.path] = error
-        self._fail(failed | scans.make_missing("Scanning for names", wanted, self._workers))
+        if self.plan and self.plan.recipe.redact != "off":
+            self._fail(
+                scans.make_finds([e for e in self.growth.fresh if e.form.people], self._crew)
+            )
 
-    def units(self, work: Path) -> list[Unit]:
-        return [
-            unit
-            for folder in self._fresh
-            if self.plan
-            for unit in units_of(self.plan, folder, self._drops.get(folder.path, ()), work)
-        ]
+    def units(self, space: Workspace) -> Iterator[Unit]:
+        for entry in self.growth.fresh if self.plan else ():
+            assert self.plan
+            yield from units_of(self.plan, entry, self._drops.get(entry.id, ()), space.work)
 
-    def work(self, task: str, do: Callable[[Unit], Done], units: list[Unit]) -> None:
-        found = [(unit, do is run_unit and Done.find(unit)) for unit in units]
-        results = [(unit, done) for unit, done in found if done]
-        to_do, failed = [unit for unit, done in found if not done], dict[Path, PlayshardError]()
-        with progress(task, sum(unit.frames for unit in to_do)) as advance:
-            for unit, outcome in run_jobs(do, to_do, max(1, min(self._workers, len(to_do)))):
-                if isinstance(outcome, PlayshardError):
-                    failed.setdefault(unit.folder.path, outcome)
-                else:
-                    results.append((unit, outcome))
-                advance(unit.frames)
+    def count(self, space: Workspace) -> None:
+        firsts = (unit for unit in self.units(space) if not unit.part)
+        self._collect("Counting", run_jobs(count_unit, firsts, self._crew), whole=True)
+
+    def encode(self, space: Workspace) -> None:
+        left_over = names_in(space.work)
+
+        def outcomes() -> Iterator[tuple[Unit, Done | PlayshardError]]:
+            finished = set()
+            for unit in self.units(space) if any(n.endswith(".clips") for n in left_over) else ():
+                if unit.piece.name in left_over and (done := Done.find(unit)):
+                    finished.add(unit.piece.name)
+                    yield unit, done
+            to_do = (unit for unit in self.units(space) if unit.piece.name not in finished)
+            yield from run_jobs(run_unit, to_do, self._crew)
+
+        self._collect("Encoding", outcomes(), whole=False)
+
+    def _collect(
+        self, task: str, outcomes: Iterable[tuple[Unit, Done | PlayshardError]], whole: bool
+    ) -> None:
+        contents, failed, firsts = self.growth.contents, dict[str, PlayshardError](), []
+        with progress(task, sum(entry.frames for entry in self.growth.fresh)) as advance:
+            for unit, done in outcomes:
+                advance(unit.entry.frames / (1 if whole else unit.parts))
+                if isinstance(done, PlayshardError):
+                    failed.setdefault(unit.entry.id, done)
+                    continue
+                contents.add(done.clips, f"{unit.piece.parent.name}/{unit.piece.name}")
+                if not unit.part:
+                    firsts.append((unit.entry, done.source, done.examples))
+        if self.plan:
+            pseudonym = self.plan.pseudonyms.recording
+            contents.drop_loose({pseudonym(e) for e in self.growth.fresh if e.id in failed})
+            sound = [first for first in firsts if first[0].id not in failed]
+            contents.sources += with_examples(sound, contents.sources, self.plan.recipe, self._crew)
         self._fail(failed)
-        results = [(unit, done) for unit, done in results if unit.folder.path not in failed]
-        for unit, done in results:
-            self.contents.loose += [(row, unit.piece) for row in done.clips]
-        firsts = [(unit, done) for unit, done in results if not unit.part]
-        self.contents.sources += add_examples(firsts, self.contents.sources)
 
-    def _fail(self, failed: dict[Path, PlayshardError]) -> None:
+    def _fail(self, failed: dict[str, PlayshardError]) -> None:
+        """`failed` goes by the recordings' ids."""
+        fresh = self.growth.fresh
         self._failures += failed.values()
-        for folder in self._fresh:
-            if folder.path in failed:
-                self.rejected[Reason.FAILED.value] += folder.recording.views[0].frames
-        self._fresh = [folder for folder in self._fresh if folder.path not in failed]
+        self.rejected += Counter(
+            {Reason.FAILED.value: sum(e.frames for e in fresh if e.id in failed)}
+        )
+        fresh[:] = [entry for entry in fresh if entry.id not in failed]
 
     def result(self, manifest: Manifest | None) -> Built:
-        left_out = self.contents.left_out(self.rejected)
-        return Built(manifest, self.contents.frames, left_out, self._failures)
+        contents = self.growth.contents
+        return Built(manifest, contents.frames, contents.left_out(self.rejected), self._failures)

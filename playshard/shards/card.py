@@ -1,12 +1,12 @@
 """The dataset card: a README that the Hugging Face Hub understands."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
 
 from playshard.schemas.manifest import Manifest
 from playshard.shards.members import member_names
-from playshard.shards.work import Row
 
 CARD = """\
 ---
@@ -55,11 +55,11 @@ REDACTION = {
 }
 
 
-def card(manifest: Manifest, index: Sequence[Row]) -> str:
-    frames: Counter[tuple[str, ...]] = Counter()
-    for row in index:
-        where = (row["game"] or "unknown", row["map"] or "unknown", row["source"], row["split"])
-        frames[where] += row["frames"]
+def card(manifest: Manifest, index: pa.Table) -> str:
+    groups = index.group_by(["game", "map", "source", "split"]).aggregate([("frames", "sum")])
+    contents = sorted(
+        tuple(cell or "unknown" for cell in row.values()) for row in groups.to_pylist()
+    )
     splits = dict.fromkeys(shard.split for shard in manifest.shards)
     members = member_names(manifest.shape, manifest.recipe.codec)
     state = ", ".join(f"`{name}`" for name in manifest.state)
@@ -73,10 +73,7 @@ def card(manifest: Manifest, index: Sequence[Row]) -> str:
         channel_count=len(manifest.channels),
         channels=_table(("channel", "kind"), ((c.name, c.kind) for c in manifest.channels)),
         state=f"\nState values, NaN where unknown: {state}.\n" if state else "",
-        contents=_table(
-            ("game", "map", "source", "split", "frames"),
-            ((*where, count) for where, count in sorted(frames.items())),
-        ),
+        contents=_table(("game", "map", "source", "split", "frames"), contents),
         left_out=_table(("reason", "frames"), manifest.left_out.items()),
         redaction=REDACTION[manifest.recipe.redact],
     )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from playshard.files import sha256_of
@@ -23,10 +24,14 @@ from playshard.schemas.manifest import (
 from playshard.schemas.store import MANIFEST
 from playshard.shards.card import card
 from playshard.shards.dataset import Dataset
-from playshard.shards.pack import Loose, pack_shards
+from playshard.shards.pack import pack_shards
 from playshard.shards.plan import Plan
 from playshard.shards.work import Row
 from playshard.shards.workspace import Workspace
+from playshard.workers import Workers
+
+# Rows wait as dictionaries until there are this many, and then become one compact table.
+CHUNK_ROWS = 10_000
 
 
 @dataclass
@@ -34,50 +39,71 @@ class Contents:
     """What the dataset will hold."""
 
     shards: list[Shard] = field(default_factory=list)  # those that stay as they are
-    placed: list[Row] = field(default_factory=list)  # the clips in them
-    loose: list[Loose] = field(default_factory=list)  # clips that need a shard
+    placed: pa.Table = field(default_factory=INDEX_SCHEMA.empty_table)  # the clips in them
     sources: list[Row] = field(default_factory=list)
+    _loose: list[pa.Table] = field(default_factory=list)
+    _waiting: list[Row] = field(default_factory=list)
 
     @classmethod
     def of(cls, dataset: Dataset, without: Collection[str]) -> "Contents":
         """A dataset less some recordings. Only the shards that held those are broken up."""
-        rows = dataset.table(INDEX).to_pylist()
-        broken = {row["shard"] for row in rows if row["recording"] in without}
-        rows = [row for row in rows if row["recording"] not in without]
+        index = dataset.table(INDEX).cast(INDEX_SCHEMA)
+        gone = _among("recording", without)
+        broken = set(index.filter(gone)["shard"].unique().to_pylist())
         return cls(
             [shard for shard in dataset.manifest.shards if shard.name not in broken],
-            [row for row in rows if row["shard"] not in broken],
-            [(row, dataset.path / row["shard"]) for row in rows if row["shard"] in broken],
-            [row for row in dataset.table(SOURCES).to_pylist() if row["recording"] not in without],
+            index.filter(~_among("shard", broken)),
+            dataset.table(SOURCES).filter(~gone).to_pylist(),
+            [index.filter(_among("shard", broken) & ~gone)],
         )
+
+    def add(self, clips: Sequence[Row], file: str) -> None:
+        """Clips that lie in this file below the dataset's folder, and need a shard."""
+        self._waiting += [row | {"shard": file} for row in clips]
+        if len(self._waiting) >= CHUNK_ROWS:
+            self._loose.append(pa.Table.from_pylist(self._waiting, INDEX_SCHEMA))
+            self._waiting = []
+
+    def drop_loose(self, recordings: Collection[str]) -> None:
+        self._loose, self._waiting = [self.loose.filter(~_among("recording", recordings))], []
+
+    @property
+    def loose(self) -> pa.Table:
+        return pa.concat_tables([*self._loose, pa.Table.from_pylist(self._waiting, INDEX_SCHEMA)])
 
     @property
     def frames(self) -> int:
-        return sum(row["frames"] for row in self.placed) + sum(
-            row["frames"] for row, _ in self.loose
-        )
+        return self.by_map().total()
 
     def by_map(self) -> Counter[str]:
         """Frames, by the map's name in lower case."""
+        clips = pa.concat_tables([self.placed, self.loose])
         frames: Counter[str] = Counter()
-        for row in [*self.placed, *(row for row, _ in self.loose)]:
-            frames[(row["map"] or "").casefold()] += row["frames"]
+        for row in clips.group_by("map").aggregate([("frames", "sum")]).to_pylist():
+            frames[(row["map"] or "").casefold()] += row["frames_sum"]
         return frames
 
     def left_out(self, rejected: Counter[str]) -> dict[str, int]:
-        frames = sum((Counter(dict(row["left_out"])) for row in self.sources), rejected)
+        frames = rejected.copy()
+        for row in self.sources:
+            frames.update(dict(row["left_out"]))
         return dict(sorted(frames.items(), key=lambda item: (-item[1], item[0])))
 
 
-def commit(space: Workspace, plan: Plan, contents: Contents, rejected: Counter[str]) -> Manifest:
+def commit(
+    space: Workspace, plan: Plan, contents: Contents, rejected: Counter[str], workers: Workers
+) -> Manifest:
     """`rejected` counts the frames of recordings that were left out whole."""
     old = space.dataset()
     taken = old.manifest.shards if old else ()
-    shards, rows = pack_shards(space, contents.loose, plan.recipe.shard_size, taken)
+    shards, rows = pack_shards(space, contents.loose, plan.recipe.shard_size, taken, workers)
     shards = sorted(contents.shards + shards, key=lambda shard: (shard.split, shard.number))
-    rows = sorted(contents.placed + rows, key=lambda row: row["key"])
+    rows = pa.concat_tables([contents.placed, rows]).sort_by("key")
     sources = sorted(contents.sources, key=lambda row: row["recording"])
-    files = {INDEX: _parquet(rows, INDEX_SCHEMA), SOURCES: _parquet(sources, SOURCES_SCHEMA)}
+    files = {
+        INDEX: _parquet(rows),
+        SOURCES: _parquet(pa.Table.from_pylist(sources, SOURCES_SCHEMA)),
+    }
 
     manifest = Manifest(
         **dict(plan.shape),
@@ -85,7 +111,7 @@ def commit(space: Workspace, plan: Plan, contents: Contents, rejected: Counter[s
         key_id=plan.pseudonyms.key_id,
         forgotten=plan.forgotten,
         totals=Totals(
-            recordings=len({row["recording"] for row in rows}),
+            recordings=len(rows["recording"].unique()),
             clips=len(rows),
             frames=sum(shard.frames for shard in shards),
             source_frames=sum(row["frames"] for row in sources) + rejected.total(),
@@ -111,9 +137,13 @@ def _card_was_edited(space: Workspace, old: Dataset | None) -> bool:
     return path.exists() and (not old or sha256_of(path) != old.manifest.files[CARD].sha256)
 
 
-def _parquet(rows: Sequence[Row], schema: pa.Schema) -> bytes:
+def _among(column: str, values: Collection[str]) -> pc.Expression:
+    return pc.field(column).isin(pa.array(list(values), pa.string()))
+
+
+def _parquet(table: pa.Table) -> bytes:
     buffer = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_pylist(rows, schema), buffer, compression="zstd")
+    pq.write_table(table.combine_chunks(), buffer, compression="zstd")
     return bytes(buffer.getvalue())
 
 

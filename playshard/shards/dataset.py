@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from playshard.errors import PlayshardError, UsageError, explain, import_extra
+from playshard.errors import PlayshardError, explain
+from playshard.places import file_system, is_remote, locate
 from playshard.schemas.manifest import Manifest
 from playshard.schemas.store import MANIFEST
 from playshard.shards.members import unpack
@@ -24,9 +25,6 @@ REMEDY = "Copy the file again, or run the build again with --replace."
 # and still report a wrong address soon.
 RETRY_PAUSES = (0.2, 1.0, 4.0)
 
-# The library that each kind of URL needs, and the extra that installs it.
-EXTRAS = {"s3": ("s3fs", "s3"), "http": ("aiohttp", "http"), "https": ("aiohttp", "http")}
-
 
 @dataclass(frozen=True)
 class Dataset:
@@ -35,17 +33,17 @@ class Dataset:
 
     @classmethod
     def open(cls, location: str | PathLike[str]) -> "Dataset":
-        path = _locate(location)
-        if isinstance(path, Path):
+        path = locate(location)
+        if not is_remote(path):
             return cls(path, Manifest.read(path))
         file = path / MANIFEST
         if (data := _read(file)) is None:
             raise PlayshardError(path, f"not a dataset (it has no {MANIFEST})", "Check the URL.")
-        return cls(cast(Path, path), Manifest.from_json(data, file))
+        return cls(path, Manifest.from_json(data, file))
 
     @property
     def remote(self) -> bool:
-        return not isinstance(self.path, Path)
+        return is_remote(self.path)
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         """`INDEX` or `SOURCES`, checked against the manifest."""
@@ -77,35 +75,10 @@ def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:
     return data
 
 
-def _locate(location: str | PathLike[str]) -> Any:
-    """A `Path`, or a `UPath` where it is not on a disk."""
-    protocol, is_url, _ = str(location).partition("://")
-    if not is_url:
-        return Path(location)
-    from upath import UPath
-
-    if protocol in EXTRAS:
-        import_extra(*EXTRAS[protocol])
-    try:
-        path = UPath(location)
-        _file_system(path)
-    except (ValueError, ImportError) as error:
-        remedy = "Give a folder, or a URL that fsspec can open."
-        raise UsageError(location, str(error), remedy) from None
-    return path
-
-
-def _file_system(path: Any) -> Any:
-    import fsspec
-
-    # Not `path.fs`, which a forked worker cannot use. fsspec keeps one of these per process.
-    return fsspec.filesystem(path.protocol, **path.storage_options)
-
-
 def _read(file: Any, start: int = 0, size: int | None = None) -> bytes | None:
     """`size` bytes or as many as there are, by default all. None if there is no such file."""
     try:
-        if not isinstance(file, Path):
+        if is_remote(file):
             return _download(file, start, size)
         with file.open("rb") as opened:
             opened.seek(start)
@@ -118,10 +91,10 @@ def _read(file: Any, start: int = 0, size: int | None = None) -> bytes | None:
 
 def _download(file: Any, start: int, size: int | None) -> bytes:
     part = {} if size is None else {"start": start, "end": start + size}
-    pauses = list(RETRY_PAUSES)
+    pauses = [] if file.protocol == "s3" else list(RETRY_PAUSES)  # The S3 client has its own.
     while True:
         try:
-            data: bytes = _file_system(file).cat_file(file.path, **part)
+            data: bytes = file_system(file).cat_file(file.path, **part)
             break
         except FileNotFoundError:
             raise

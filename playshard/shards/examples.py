@@ -1,34 +1,51 @@
 """One tiny picture of a left-out frame for each reason, for the dataset's report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 
 from playshard.curate.redact import masks_for
+from playshard.errors import PlayshardError
 from playshard.media.reader import Video
+from playshard.schemas.entry import Entry
 from playshard.schemas.geometry import Size
+from playshard.schemas.recipe import Recipe
 from playshard.schemas.time import Nanos
-from playshard.shards.plan import Unit
-from playshard.shards.work import Done, Row
+from playshard.shards.work import Row
+from playshard.workers import Crew, run_jobs
 
 # Frames that are left out include menus and lobbies, where no profile knows the names. At this
 # height not even a headline can be read.
 HEIGHT = 24
 
 
-def add_examples(results: Sequence[tuple[Unit, Done]], known: Sequence[Row]) -> list[Row]:
+def with_examples(
+    fresh: Sequence[tuple[Entry, Row, Mapping[str, Nanos]]],
+    known: Sequence[Row],
+    recipe: Recipe,
+    crew: Crew,
+) -> list[Row]:
     """The new recordings' rows of the sources table, with pictures for reasons that have none."""
     shown = {reason for row in known for reason in dict(row["examples"])}
-    rows = []
-    for unit, done in sorted(results, key=lambda result: result[1].source["recording"]):
-        new = {why: _picture(unit, time) for why, time in done.examples.items() if why not in shown}
-        shown |= new.keys()
-        rows.append(done.source | {"examples": new})
+    rows, jobs = [], []
+    for entry, row, times in sorted(fresh, key=lambda one: one[1]["recording"]):
+        if new := {reason: time for reason, time in times.items() if reason not in shown}:
+            jobs.append((len(rows), entry, new, recipe))
+            shown |= new.keys()
+        rows.append(row | {"examples": {}})
+    for (index, *_), pictures in run_jobs(_pictures, jobs, crew):
+        if not isinstance(pictures, PlayshardError):  # A frame may be left out for being broken.
+            rows[index]["examples"] = pictures
     return rows
 
 
-def _picture(unit: Unit, time: Nanos) -> bytes:
-    (picture,) = Video(unit.folder.video(0)).at([time])
-    picture.paint_over(masks_for(unit.folder, 0, unit.plan.recipe).at(time))
-    size = Size(max(round(HEIGHT * picture.size.width / picture.size.height), 2), HEIGHT)
-    return cv2.imencode(".jpg", picture.rgb(size)[..., ::-1])[1].tobytes()
+def _pictures(job: tuple[int, Entry, dict[str, Nanos], Recipe]) -> dict[str, bytes]:
+    _, entry, times, recipe = job
+    folder, pictures = entry.open(), {}
+    video, masks = Video(folder.video(0)), masks_for(folder, 0, recipe)
+    size = Size(max(round(HEIGHT * video.size.width / video.size.height), 2), HEIGHT)
+    for reason, time in times.items():
+        (picture,) = video.at([time])
+        picture.paint_over(masks.at(time))
+        pictures[reason] = cv2.imencode(".jpg", picture.rgb(size)[..., ::-1])[1].tobytes()
+    return pictures

@@ -33,7 +33,7 @@ def forget(player: str, path: Path) -> int:
         forgotten = tuple(sorted({*manifest.forgotten, pseudonym}))
         plan = Plan(manifest.recipe, manifest.shape, pseudonyms, forgotten)
         contents = Contents.of(dataset, without={row["recording"] for row in theirs})
-        remaining = commit(space, plan, contents, +rejected).totals.clips
+        remaining = commit(space, plan, contents, +rejected, workers=1).totals.clips
     if pseudonym not in present:
         remedy = "Check the spelling. Later builds of this dataset will leave this name out."
         raise PlayshardError(path, f"no clip has the player {player}", remedy)

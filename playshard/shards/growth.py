@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from playshard.curate.select import Selection
 from playshard.errors import UsageError
+from playshard.schemas.entry import Entry
 from playshard.schemas.manifest import SOURCES
-from playshard.schemas.store import RecordingFolder
 from playshard.shards.commit import Contents
 from playshard.shards.dataset import Dataset
 from playshard.shards.plan import Plan
@@ -14,8 +14,8 @@ from playshard.shards.plan import Plan
 @dataclass(frozen=True)
 class Growth:
     contents: Contents
-    built: list[RecordingFolder]  # in the dataset as they are now
-    fresh: list[RecordingFolder]  # new, or changed since
+    built: list[Entry]  # in the dataset as they are now
+    fresh: list[Entry]  # new, or changed since
 
 
 def compare(old: Dataset, plan: Plan, selection: Selection) -> Growth:
@@ -28,10 +28,10 @@ def compare(old: Dataset, plan: Plan, selection: Selection) -> Growth:
     sources = old.table(SOURCES).select(["recording", "fingerprint"]).to_pydict()
     fingerprints = dict(zip(*sources.values(), strict=True))
     name = plan.pseudonyms.recording
-    built, fresh = list[RecordingFolder](), list[RecordingFolder]()
-    for folder in selection.chosen:
-        same = fingerprints.get(name(folder.recording)) == plan.fingerprint(folder.recording)
-        (built if same else fresh).append(folder)
-    given = fresh + [folder for folder, _ in selection.rejected]
-    outdated = {name(f.recording) for f in given} - {name(f.recording) for f in built}
+    built, fresh = list[Entry](), list[Entry]()
+    for entry in selection.chosen:
+        same = fingerprints.get(name(entry)) == plan.fingerprint(entry)
+        (built if same else fresh).append(entry)
+    given = fresh + [entry for entry, _ in selection.rejected]
+    outdated = {name(e) for e in given} - {name(e) for e in built}
     return Growth(Contents.of(old, without=outdated), built, fresh)

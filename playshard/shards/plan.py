@@ -1,7 +1,8 @@
 """Planning a build from descriptions alone: the dataset's shape and the units of work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 from typing import TypeVar
@@ -10,9 +11,9 @@ from playshard.curate.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Drop
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel
+from playshard.schemas.entry import Entry, Form
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import Recording
 from playshard.schemas.store import RecordingFolder
 
 Setting = TypeVar("Setting")
@@ -34,12 +35,14 @@ class Plan:
     pseudonyms: Pseudonyms
     forgotten: tuple[str, ...] = ()
 
-    def fingerprint(self, recording: Recording) -> str:
-        """Changes whenever the recording's clips would."""
+    @cached_property
+    def _settings(self) -> str:
         # Without defaults, so that a field added in a later release changes no fingerprint.
-        parts = (self.recipe, self.shape, recording)
-        text = "".join(part.model_dump_json(exclude_defaults=True) for part in parts)
-        return self.pseudonyms.digest("fingerprint", text)
+        return "".join(p.model_dump_json(exclude_defaults=True) for p in (self.recipe, self.shape))
+
+    def fingerprint(self, entry: Entry) -> str:
+        """Changes whenever the recording's clips would."""
+        return self.pseudonyms.digest("fingerprint", self._settings + entry.digest)
 
 
 @dataclass(frozen=True)
@@ -47,62 +50,61 @@ class Unit:
     """One share of a recording's clips. Units are independent and can be repeated safely."""
 
     plan: Plan
-    folder: RecordingFolder
+    entry: Entry
     drops: tuple[Drop, ...]
     part: int
     parts: int
     stem: Path  # begins the names of the files of all the recording's units
 
     @property
+    def subject(self) -> Path:
+        return self.entry.path
+
+    @cached_property
+    def folder(self) -> RecordingFolder:
+        return self.entry.open()
+
+    @property
     def piece(self) -> Path:
         """Where its clips go, until they are packed into shards."""
         return self.stem.with_name(f"{self.stem.name}-{self.part}.clips")
 
-    @property
-    def frames(self) -> int:
-        """About how many source frames it reads from each view."""
-        return self.folder.recording.views[0].frames // self.parts
 
-
-def units_of(
-    plan: Plan, folder: RecordingFolder, drops: Sequence[Drop], work: Path
-) -> Iterator[Unit]:
-    parts = ceil(sum(view.frames for view in folder.recording.views) / UNIT_FRAMES)
-    name = plan.pseudonyms.digest(
-        "unit", f"{plan.fingerprint(folder.recording)}{list(drops)}{parts}"
-    )
+def units_of(plan: Plan, entry: Entry, drops: Sequence[Drop], work: Path) -> Iterator[Unit]:
+    parts = ceil(entry.frames * entry.form.views / UNIT_FRAMES)
+    stem = work / plan.pseudonyms.digest("unit", f"{plan.fingerprint(entry)}{list(drops)}{parts}")
     for part in range(parts):
-        yield Unit(plan, folder, tuple(drops), part, parts, work / name)
+        yield Unit(plan, entry, tuple(drops), part, parts, stem)
 
 
-def settle_shape(folders: Sequence[RecordingFolder], recipe: Recipe) -> Shape:
+def settle_shape(entries: Sequence[Entry], recipe: Recipe) -> Shape:
     """What the recipe leaves open is the recordings' own, if they agree."""
+    # Equal forms are mostly one object, which spares hashing half a million of them.
+    forms = {entry.form: entry for entry in {id(e.form): e for e in entries}.values()}
 
-    def common(what: str, option: str, read: Callable[[Recording], set[Setting]]) -> Setting:
+    def common(what: str, option: str, read: Callable[[Form], Collection[Setting]]) -> Setting:
         examples: dict[Setting, Path] = {}
-        for folder in folders:
-            for setting in sorted(read(folder.recording), key=str):
-                examples.setdefault(setting, folder.path)
+        for form, entry in forms.items():
+            for setting in sorted(read(form), key=str):
+                examples.setdefault(setting, entry.path)
         if len(examples) > 1:
             seen = "; ".join(f"{_show(s)} in {path}" for s, path in list(examples.items())[:4])
             raise UsageError("recordings", f"they differ in {what} ({seen})", option)
         return next(iter(examples))
 
-    def channels(recording: Recording) -> set[frozenset[Channel]]:
+    def channels(form: Form) -> set[frozenset[Channel]]:
         asked = recipe.channels
-        return {frozenset(c for c in recording.channels if not asked or c.name in asked)}
+        return {frozenset(c for c in form.channels if not asked or c.name in asked)}
 
     shared = common("channels", "Name those to keep with --channels.", channels)
-    # By id, so that the order in which folders were given or named changes nothing.
-    by_id = sorted((folder.recording for folder in folders), key=lambda recording: recording.id)
-    order = recipe.channels or [channel.name for channel in by_id[0].channels]
+    order = recipe.channels or [channel.name for channel in entries[0].form.channels]
     shape = Shape(
-        views=common("views", "Keep one kind with --views.", lambda r: {len(r.views)}),
-        players=common("players", "Build each kind apart.", lambda r: {len(r.players)}),
-        fps=recipe.fps or common("rate", "Set --fps.", lambda r: {v.fps for v in r.views}),
-        size=recipe.size or common("size", "Set --size.", lambda r: {v.size for v in r.views}),
+        views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
+        players=common("players", "Build each kind apart.", lambda form: {form.players}),
+        fps=recipe.fps or common("rate", "Set --fps.", lambda form: form.rates),
+        size=recipe.size or common("size", "Set --size.", lambda form: form.sizes),
         channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
-        state=tuple(dict.fromkeys(name for recording in by_id for name in recording.state)),
+        state=tuple(dict.fromkeys(name for form in forms for name in form.state)),
     )
     clip_bytes = recipe.clip_frames * shape.views * shape.size.width * shape.size.height * 3
     if recipe.codec == "npy" and clip_bytes > MAX_NPY_BYTES:

@@ -34,7 +34,7 @@ def sift(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> Sifted:
         filters.idle(steps.actions, [c.kind for c in plan.shape.channels], steps.time, limits),
     ]
     faults: dict[Reason, Flags] = dict(steps.faults)
-    if limits.apply_to(folder.recording):
+    if limits.apply_to(folder.recording.people):
         verdicts += _of_pictures(folder, plan, steps)
         for verdict in verdicts:
             faults[verdict.reason] = faults.get(verdict.reason, False) | verdict.drop

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from playshard.errors import PlayshardError
-from playshard.files import sha256_of
+from playshard.files import open_seekable, sha256_of
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.manifest import INDEX, SOURCES, Manifest, Shard
@@ -95,7 +95,7 @@ def _shard_faults(check: _ShardCheck, file: Path) -> Iterator[str]:
 
     names = members.member_names(manifest.shape, manifest.recipe.codec)
     expected = [f"{row['key']}.{name}" for row in check.rows for name in names]
-    with tarfile.open(file, "r:") as tar:
+    with open_seekable(file) as opened, tarfile.open(fileobj=opened, mode="r:") as tar:
         for wanted, found in zip_longest(expected, tar.getnames(), fillvalue="nothing"):
             if wanted != found:
                 yield f"it holds {found} where the index has {wanted}"

@@ -96,7 +96,7 @@ def _source(unit: Unit, sifted: Sifted) -> Row:
     recording, pseudonyms = unit.folder.recording, unit.plan.pseudonyms
     return {
         "recording": pseudonyms.recording(recording),
-        "fingerprint": unit.plan.fingerprint(recording),
+        "fingerprint": unit.plan.fingerprint(unit.entry),
         "players": pseudonyms.players(recording),
         "frames": len(sifted.steps.frames[0]),
         "repeated": sifted.repeated,

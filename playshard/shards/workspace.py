@@ -1,18 +1,17 @@
 """Sole, crash-safe access to a dataset's folder."""
 
 import json
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from playshard.errors import PlayshardError, UsageError
-from playshard.files import sync, write_atomically
+from playshard.files import make_folder, move_file, names_in, remove_folder, sync, write_atomically
+from playshard.places import is_remote
 from playshard.schemas.store import MANIFEST
 from playshard.shards.dataset import Dataset
+from playshard.shards.lease import sole_writer
 
 WORK = ".playshard-work"
 COMMIT = "commit.json"
@@ -25,6 +24,7 @@ CLUTTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gita
 @dataclass(frozen=True)
 class Workspace:
     path: Path
+    check_lease: Callable[[], None] = lambda: None
 
     @property
     def work(self) -> Path:
@@ -36,10 +36,10 @@ class Workspace:
 
     def claim(self, shards: Sequence[str]) -> None:
         """Note shards about to be written, so that a later run knows them for ours."""
-        for name in shards:
-            if (self.path / name).exists():
-                cause = "playshard did not write this file and needs its name"
-                raise UsageError(self.path / name, cause, "Move it out of the dataset.")
+        self.check_lease()
+        if clashing := names_in(self.path).intersection(shards):
+            cause = "playshard did not write this file and needs its name"
+            raise UsageError(self.path / min(clashing), cause, "Move it out of the dataset.")
         write_atomically(self.work / SHARDS_BEGUN, json.dumps(list(shards)).encode())
 
     def commit(self, files: Mapping[str, bytes], obsolete: Sequence[str]) -> None:
@@ -50,6 +50,7 @@ class Workspace:
         for name, data in files.items():
             write_atomically(self.work / name, data)
         steps = {"move": sorted(files, key=MANIFEST.__eq__), "delete": list(obsolete)}
+        self.check_lease()
         write_atomically(self.work / COMMIT, json.dumps(steps).encode())
         self.recover()
 
@@ -61,12 +62,13 @@ class Workspace:
             steps = json.loads(commit.read_bytes())
             for name in steps["move"]:
                 with suppress(FileNotFoundError):
-                    (self.work / Path(name).name).replace(self.path / Path(name).name)
+                    move_file(self.work / Path(name).name, self.path / Path(name).name)
             self._delete(steps["delete"], commit)
         elif begun.exists():
             self._delete(json.loads(begun.read_bytes()), begun)
-        for partial in self.work.glob(".*.partial"):
-            partial.unlink(missing_ok=True)
+        for name in names_in(self.work):
+            if name.endswith(".partial"):
+                (self.work / name).unlink(missing_ok=True)
 
     def _delete(self, names: Sequence[str], note: Path) -> None:
         sync(self.path)
@@ -81,33 +83,34 @@ def workspace(path: Path) -> Iterator[Workspace]:
     """Unfinished work stays for the next run if the block fails, and is removed if it ends well."""
     check_ours(path)
     space, existed = Workspace(path), path.exists()
-    space.work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(space.work / "lock")
+    make_folder(space.work)
+    useful = True
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        cause = "another playshard command is writing to it"
-        raise PlayshardError(path, cause, "Wait until that one has ended.") from None
-    finished = False
-    try:
-        space.recover()
-        yield space
-        finished = True
+        with sole_writer(space.work / "lock", path) as check:
+            space, useful = Workspace(path, check), False
+            try:
+                space.recover()
+                yield space
+            except BaseException:
+                useful = any(name.endswith(".json") for name in names_in(space.work))
+                raise
+            finally:
+                if not useful:
+                    check()
+                    remove_folder(space.work)
     finally:
-        useful = not finished and any(space.work.glob("*.json"))
-        if not useful:
-            shutil.rmtree(space.work, ignore_errors=True)
-        lock.release()
-        if not useful and not existed:
+        if not (useful or is_remote(path)):
+            remove_folder(space.work)  # On Windows the lock's file could not go while it was held.
             with suppress(OSError):
-                path.rmdir()
+                if not existed:
+                    path.rmdir()
 
 
 def check_ours(path: Path) -> None:
     remedy = "Give -o a new or empty folder."
     if path.is_file():
         raise UsageError(path, "this is a file", remedy)
-    names = {entry.name for entry in path.iterdir()} - CLUTTER if path.exists() else set()
+    names = names_in(path) - CLUTTER
     if MANIFEST in names:
         try:
             Dataset.open(path)

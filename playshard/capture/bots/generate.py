@@ -11,7 +11,7 @@ from playshard.progress import progress, say
 from playshard.schemas import store
 from playshard.schemas.recording import Tags
 from playshard.schemas.store import RecordingFolder
-from playshard.workers import core_count, run_jobs
+from playshard.workers import Workers, core_count, run_jobs
 
 # A game that fails this often on one episode will not get better by itself.
 TRIES = 3
@@ -25,13 +25,15 @@ def generate(
     root: Path,
     budget: Budget,
     seed: int = 0,
-    workers: int | None = None,
+    workers: Workers = None,
     tags: Tags | None = None,
 ) -> Iterator[Path | PlayshardError]:
     """Yield each new recording, or an episode's failure. Each distinct failure comes once."""
     store.prepare_root(root)
     # Listed once: a search for each episode would take hours in a folder of 100,000.
-    stored = {path.name[-store.ID_DIGITS :]: path for path in root.glob("[!.]*")}
+    stored = {
+        f.parent.name[-store.ID_DIGITS :]: f.parent for f in root.glob(f"[!.]*/{store.DESCRIPTION}")
+    }
     lengths: dict[int, int] = {}
     told: set[str] = set()
     failures = found = 0
@@ -57,7 +59,8 @@ def generate(
 
     unit = "frames" if budget.frames else "episodes"
     workers = workers or (1 if source.real_time else core_count())
-    workers = min(workers, budget.episodes or sys.maxsize)
+    if isinstance(workers, int):
+        workers = min(workers, budget.episodes or sys.maxsize)
     with progress(source.name, budget.frames or budget.episodes, unit) as advance:
         for episode, outcome in run_jobs(play, missing(), workers):
             if isinstance(outcome, UsageError):

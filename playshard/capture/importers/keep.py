@@ -86,7 +86,7 @@ def keep(source: Source, checksum: str, root: Path, options: LogOptions, threads
     notes = [*_damage(source, footage), *imported.actions.notes]
     for folder, _ in others:
         if folder in outdated:
-            _remove(folder)
+            store.discard(folder.path)
             notes.append(f"{stored.path} replaces {folder.path.name}, which had other labels.")
         elif folder.recording.channels and recording.channels:
             notes.append(f"{source.video}: {folder.path} has the same video with another log.")
@@ -156,13 +156,6 @@ def _copy(original: Path, copy: Path, checksum: str) -> None:
     if sha256_of(copy) != checksum:
         remedy = "Import it again once it has been recorded or copied to its end."
         raise PlayshardError(original, "it changed while it was being read", remedy)
-
-
-def _remove(folder: RecordingFolder) -> None:
-    # Hidden first, so that an interruption leaves no half of a recording.
-    hidden = folder.path.with_name(f".{folder.path.name}")
-    shutil.rmtree(hidden, ignore_errors=True)
-    shutil.rmtree(folder.path.rename(hidden))
 
 
 def _damage(source: Source, footage: Footage) -> Iterator[str]:

@@ -14,6 +14,7 @@ from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
 from playshard.capture.bots.tape import Layout, Tape, taping
 from playshard.errors import UsageError, import_extra
 from playshard.media.picture import Pixels
+from playshard.places import locate
 from playshard.schemas import store
 from playshard.schemas.recording import Tags
 
@@ -82,7 +83,7 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         actions = ActionChannels(env.action_space)
         self._layout = layout_of(env, actions, fps)
-        self._recorder = _Recorder(Path(root), self._layout, actions, Tags(game=game, map=map))
+        self._recorder = _Recorder(locate(root), self._layout, actions, Tags(game=game, map=map))
         self._frame: Pixels | None = None
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
@@ -126,7 +127,7 @@ class RecordVectorEpisodes(gymnasium.vector.VectorWrapper):
         actions, tags = ActionChannels(env.single_action_space), Tags(game=game, map=map)
         self._layout = layout_of(env, actions, fps)
         self._recorders = [
-            _Recorder(Path(root), self._layout, actions, tags) for _ in range(env.num_envs)
+            _Recorder(locate(root), self._layout, actions, tags) for _ in range(env.num_envs)
         ]
         modes = gymnasium.vector.AutoresetMode
         mode = modes(env.metadata.get("autoreset_mode", modes.NEXT_STEP))

@@ -11,7 +11,7 @@ from playshard.capture.bots import usercode
 from playshard.capture.bots.enclosure import adopting, enclosure
 from playshard.capture.bots.episodes import Episode
 from playshard.errors import PlayshardError, UsageError
-from playshard.files import sha256_of, sync
+from playshard.files import sha256_of
 from playshard.schemas import store
 from playshard.schemas.geometry import Size
 from playshard.schemas.store import RecordingFolder
@@ -99,8 +99,7 @@ class Script:
             name = f"{self.path.stem}_{made.map or ''}_{episode.index:06}".replace("__", "_")
             final = episode.root / store.folder_name(name, made.id)
             # It is there only if an earlier run was killed between these renames.
-            if not final.exists():
-                folder.update(made).path.rename(final)
-                sync(episode.root)
+            if not (final / store.DESCRIPTION).exists():
+                store.publish(folder.update(made).path, final)
             kept.append(RecordingFolder.open(final))
         return kept[::-1]

@@ -1,0 +1,28 @@
+"""Recording for a bucket. Only a disk keeps each second safe, so the upload follows at the end."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from playshard.errors import PlayshardError
+from playshard.places import is_remote
+from playshard.progress import say
+from playshard.schemas import store
+
+Outcome = Path | PlayshardError
+
+
+def by_way_of_disk(record: Callable[[Path], Iterable[Outcome]], root: Path) -> Iterator[Outcome]:
+    if not is_remote(root):
+        yield from record(root)
+        return
+    store.prepare_root(root)
+    staging = user_data_path("playshard", appauthor=False) / "recordings"
+    say(f"Until it is uploaded, the recording is in {staging}")
+    for outcome in list(record(staging)):
+        if isinstance(outcome, PlayshardError):
+            yield outcome
+        else:
+            store.publish(outcome, root / outcome.name)
+            yield root / outcome.name

@@ -1,0 +1,49 @@
+"""Where stored things lie: on a disk, or at a URL that fsspec can open.
+
+A URL becomes a `UPath`, which has a `Path`'s methods and is typed as one throughout.
+"""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, cast
+
+from playshard.errors import UsageError, import_extra
+
+# The library that each kind of URL needs, and the extra that installs it.
+EXTRAS = {"s3": ("s3fs", "s3"), "http": ("aiohttp", "http"), "https": ("aiohttp", "http")}
+
+# With the S3 client's own backoff, this many tries outlast about a minute without the server.
+S3_OPTIONS = {"config_kwargs": {"retries": {"mode": "standard", "max_attempts": 9}}}
+
+
+def locate(location: str | PathLike[str]) -> Path:
+    protocol, is_url, _ = str(location).partition("://")
+    if not is_url:
+        return Path(location)
+    from upath import UPath
+
+    if protocol in EXTRAS:
+        import_extra(*EXTRAS[protocol])
+    # Other workers write to the same place, so a remembered listing would be out of date.
+    options: dict[str, Any] = {
+        "use_listings_cache": False,
+        **(S3_OPTIONS if protocol == "s3" else {}),
+    }
+    try:
+        path = cast(Path, UPath(str(location), **options))
+        file_system(path)
+    except (ValueError, ImportError) as error:
+        remedy = "Give a folder, or a URL that fsspec can open."
+        raise UsageError(location, str(error), remedy) from None
+    return Path(path.path) if protocol == "file" else path  # type: ignore[attr-defined]
+
+
+def is_remote(path: object) -> bool:
+    return not isinstance(path, Path)
+
+
+def file_system(path: Any) -> Any:
+    import fsspec
+
+    # Not `path.fs`, which a forked worker cannot use. fsspec keeps one of these per process.
+    return fsspec.filesystem(path.protocol, **path.storage_options)
