@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import FFMPEG, PLAYSHARD, Row, best_of, racing_footage, run, scratch
-from playshard.media.writer import h264
+from playshard.media.writer import for_training
 from playshard.schemas.geometry import Size
-from playshard.schemas.recipe import PRESETS
+from playshard.schemas.recipe import PRESETS, Recipe
 
 # The footage repeats itself, and all of it must be encoded for the times to compare.
 RECIPE = "[filters]\nduplicates = false\n"
@@ -16,9 +16,9 @@ TARGET = 1.1
 
 
 def transcode(video: Path, size: Size, fps: int) -> list[object]:
-    encoding = h264(size)
+    encoding = for_training(size, Recipe().crf)
     options = [word for name, value in encoding.options.items() for word in (f"-{name}", value)]
-    picture = f"fps={fps},scale={size.width}:{size.height}:out_color_matrix=bt601"
+    picture = f"fps={fps},scale={size.width}:{size.height}"
     output = video.with_name("peer.mp4")
     return [*FFMPEG, "-i", video, "-vf", picture, "-c:v", encoding.codec, *options, output]
 

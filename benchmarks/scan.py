@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.measure import FFMPEG, PLAYSHARD, RACING, Row, racing_footage, run, scratch
-from playshard.curate.scans import make_missing, text_scans
-from playshard.schemas.store import RecordingFolder, find_recordings
-from playshard.workers import core_count
+from playshard.curate.scans import make_finds
+from playshard.schemas.entry import Entry
+from playshard.schemas.store import find_recordings
 
 
 def rows() -> Iterator[Row]:
@@ -17,10 +17,10 @@ def rows() -> Iterator[Row]:
         cases = (("640x480", racing_footage(folder, 1.6), "2 or more"), ("1080p", large, ""))
         for size, video, target in cases:
             run([*PLAYSHARD, "import", video, "-o", folder / size])
-            pieces = list(text_scans(RecordingFolder.open(*find_recordings([folder / size])), 0))
+            entry = Entry.read(*find_recordings([folder / size]))
             start = time.perf_counter()
-            assert not make_missing("Scanning", pieces, core_count())
-            seconds, length = time.perf_counter() - start, sum(piece.seconds for piece in pieces)
+            assert not make_finds([entry], None)
+            seconds, length = time.perf_counter() - start, entry.frames / 30
             what = f"first scan for names at {size}, times real time"
             yield Row(
                 what, f"{seconds:.0f} s", f"footage: {length:.0f} s", length / seconds, target

@@ -45,6 +45,13 @@ def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> No
         file.write(data)
 
 
+def remove_partials(scratch: Path) -> None:
+    """Clear away what killed runs of `atomic_file` left."""
+    for name in names_in(scratch):
+        if name.endswith(".partial"):
+            (scratch / name).unlink(missing_ok=True)
+
+
 def copy_file(source: Path, target: Path) -> None:
     """At most one of the two is remote."""
     if is_remote(target):

@@ -17,6 +17,8 @@ S3_OPTIONS = {"config_kwargs": {"retries": {"mode": "standard", "max_attempts": 
 
 
 def locate(location: str | PathLike[str]) -> Path:
+    if hasattr(location, "storage_options"):
+        return cast(Path, location)  # A UPath keeps the settings that its maker gave it.
     protocol, is_url, _ = str(location).partition("://")
     if not is_url:
         return Path(location)

@@ -3,13 +3,23 @@
 Commands import what they call when they run, so that `--help` answers at once.
 """
 
-import importlib
 import os
-import pkgutil
 import sys
 
 import typer
 
+from playshard.cli import (
+    build,
+    demo,
+    export,
+    extract,
+    generate,
+    importing,
+    inspect,
+    label,
+    record,
+    report,
+)
 from playshard.errors import explain, is_expected
 
 app = typer.Typer(
@@ -18,10 +28,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _found in pkgutil.iter_modules(__path__):
-    _module = importlib.import_module(f"{__name__}.{_found.name}")
-    if hasattr(_module, "app"):
-        app.add_typer(_module.app)
+for _commands in (
+    demo,
+    record,
+    generate,
+    extract,
+    importing,
+    label,
+    build,
+    export,
+    report,
+    inspect,
+):
+    app.add_typer(_commands.app)
 
 
 def main() -> None:

@@ -1,9 +1,8 @@
 """The commands that make and check datasets."""
 
 from contextlib import closing
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -21,22 +20,9 @@ DatasetPath = Annotated[
     Path, Argument(metavar="DATASET", parser=locate, help="A folder that build wrote.")
 ]
 
-
-class Codec(StrEnum):
-    h264 = "h264"
-    lossless = "lossless"
-    npy = "npy"
-
-
-class SplitBy(StrEnum):
-    recording = "recording"
-    player = "player"
-    map = "map"
-
-
-class Redact(StrEnum):
-    auto = "auto"
-    off = "off"
+Codec = Literal["h264", "lossless", "npy"]
+SplitBy = Literal["recording", "player", "map"]
+Redact = Literal["auto", "off"]
 
 
 @app.command()
@@ -97,15 +83,15 @@ def build(
         games=games,
         max_hours_per_map=max_hours_per_map,
         split=split,
-        split_by=split_by and split_by.value,
+        split_by=split_by,
         fps=fps,
         size=size,
         views=views,
         channels=common.parse_names(channels),
         clip_frames=clip_frames,
         shard_size=shard_size,
-        codec=codec and codec.value,
-        redact=redact and redact.value,
+        codec=codec,
+        redact=redact,
     )
     # Even one worker gets a process of its own, where a crash of the decoder costs only its unit.
     with common.crew(workers, executor, ray_address) as crew, closing(Pool(1)) as apart:

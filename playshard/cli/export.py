@@ -53,6 +53,4 @@ def export(
     say(f"{output}: {done.frames:,} frames in {done.files:,} file{'s' * (done.files != 1)}.")
     if done.too_short:
         say(f"Left out: {done.too_short:,} frames in stretches too short for {to}.")
-    common.list_failures(done.failures)
-    if done.failures:
-        raise typer.Exit(1)
+    common.fail_on(done.failures)

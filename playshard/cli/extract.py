@@ -1,8 +1,7 @@
 """The commands that read pixels."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -15,15 +14,10 @@ hud = typer.Typer(help="Make and check profiles.", no_args_is_help=True)
 app.add_typer(hud, name="hud")
 
 
-class OcrEngine(StrEnum):
-    rapidocr = "rapidocr"
-    easyocr = "easyocr"
-
-
 HudOption = Annotated[
     str, Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
 ]
-OcrOption = Annotated[OcrEngine, Option(help="What reads numbers and words.")]
+OcrOption = Annotated[Literal["rapidocr", "easyocr"], Option(help="What reads numbers and words.")]
 VideoPath = Annotated[Path, Argument(help="A video of the game.")]
 
 
@@ -37,7 +31,7 @@ def extract(
     game: common.Game = None,
     map_name: common.Map = None,
     player: common.PlayerName = None,
-    ocr: OcrOption = OcrEngine.rapidocr,
+    ocr: OcrOption = "rapidocr",
     workers: common.Workers = None,
     executor: common.Executor = "local",
     ray_address: common.RayAddress = None,
@@ -49,7 +43,7 @@ def extract(
     tags = common.tags(game, map_name, player)
     loaded = load_profile(profile)
     with common.crew(workers, executor, ray_address) as crew:
-        common.print_recordings(extract(videos, loaded, output, tags, ocr.value, crew))
+        common.print_recordings(extract(videos, loaded, output, tags, ocr, crew))
 
 
 @app.command()
@@ -106,10 +100,10 @@ def check(
             metavar="PROFILE.toml", help="Write the profile with this video's marks and glyphs."
         ),
     ] = None,
-    ocr: OcrOption = OcrEngine.rapidocr,
+    ocr: OcrOption = "rapidocr",
 ) -> None:
     """Draw sample frames with every box and its reading, and the readings over time."""
     from playshard.extract.check import check
     from playshard.extract.profiles import load_profile
 
-    print(check(video, load_profile(profile), output, save, ocr.value))
+    print(check(video, load_profile(profile), output, save, ocr))

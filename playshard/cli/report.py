@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from playshard.cli.common import list_failures
+from playshard.cli.common import fail_on
 
 app = typer.Typer()
 
@@ -32,6 +32,4 @@ def report(
     if made.private:
         say("This report is private: it shows recordings, with any names on screen.")
     print(output)
-    list_failures(made.failures)
-    if made.failures:
-        raise typer.Exit(1)
+    fail_on(made.failures)

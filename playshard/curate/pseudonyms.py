@@ -50,6 +50,10 @@ class Pseudonyms:
     def player(self, name: str) -> str:
         return self.digest("player", unicodedata.normalize("NFKC", name).strip().casefold())
 
+    def tombstone(self, pseudonym: str) -> str:
+        """Marks a forgotten player, and cannot be matched with older copies of their clips."""
+        return self.digest("forgotten", pseudonym)
+
     def recording(self, recording: Recording | Entry) -> str:
         return self.digest("recording", recording.id)
 

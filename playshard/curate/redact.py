@@ -94,7 +94,7 @@ def over_text(
     scenery = [find for find in finds if find.layer is Layer.SCENERY]
     fixed = []
     for find in finds:
-        if not named_in(find.text, names) and (
+        if not named_in(find.text, names, exactly=find.layer is Layer.SCENERY) and (
             find.layer is Layer.SCENERY
             or not may_be_personal(Words(find.text, find.confidence), find.box)
             or any(box.grown(find.box.height // 2).holds(find.box) for box in keep)

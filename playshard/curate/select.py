@@ -62,7 +62,9 @@ def select(
 def _unwanted(
     recording: Entry, recipe: Recipe, pseudonyms: Pseudonyms, forgotten: Collection[str]
 ) -> Reason | None:
-    if forgotten and any(player in forgotten for player in pseudonyms.players(recording)):
+    if forgotten and any(
+        pseudonyms.tombstone(p) in forgotten for p in pseudonyms.players(recording)
+    ):
         return Reason.FORGOTTEN
     if recipe.games and (recording.game or "").casefold() not in recipe.games:
         return Reason.OTHER_GAME

@@ -63,8 +63,8 @@ def _is_label(word: str) -> bool:
     return word in GAUGE_WORDS or misread
 
 
-def named_in(text: str, names: Iterable[str]) -> str | None:
-    """The first of these names that the text shows, allowing for misread letters."""
+def named_in(text: str, names: Iterable[str], exactly: bool = False) -> str | None:
+    """The first of these names that the text shows, by default allowing for misread letters."""
     line = plain(text).replace("rn", "m")  # Small print makes them one.
     for name in names:
         if wanted := plain(name).replace("rn", "m"):
@@ -72,7 +72,7 @@ def named_in(text: str, names: Iterable[str]) -> str | None:
                 line[at : at + len(wanted)] for at in range(max(len(line) - len(wanted), 0) + 1)
             )
             # A short name is within one letter of too much else.
-            least = LIKE_A_NAME if len(wanted) > 4 and not wanted.isdigit() else 1
+            least = LIKE_A_NAME if len(wanted) > 4 and not (exactly or wanted.isdigit()) else 1
             if any(SequenceMatcher(None, wanted, piece).ratio() >= least for piece in pieces):
                 return name
     return None

@@ -20,7 +20,7 @@ PLANAR_FORMATS = {"yuv420p": 2, "yuvj420p": 2, "yuv444p": 1, "yuvj444p": 1, "gbr
 
 # FFmpeg's number for the BT.601 matrix, with which all YUV is written. Readers that ignore tags
 # (OpenCV's converters, many GPU decoders) assume it, so they too get the right colours.
-BT601 = 6
+BT601, BT709 = 6, 1
 
 FULL_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 
@@ -87,6 +87,23 @@ def _sampled(plane: Pixels, grid: Size) -> Pixels:
     return np.asarray(cv2.resize(plane, grid, interpolation=cv2.INTER_NEAREST), np.uint8)
 
 
+def _as_bt601(picture: Picture) -> Picture:
+    """From limited-range BT.709 4:2:0, as most video is. FFmpeg would go by way of RGB."""
+    result = Picture(av.VideoFrame(*picture.size, "yuv420p"))
+    result.frame.colorspace, result.frame.color_range = BT601, ColorRange.MPEG
+    (luma, blue, red), (new_luma, new_blue, new_red) = picture.planes(), result.planes()
+
+    def mixed(of_blue: float, of_red: float, into: Pixels | None = None) -> cv2.typing.MatLike:
+        return cv2.addWeighted(blue, of_blue, red, of_red, 128 * (1 - of_blue - of_red), into)
+
+    # The one matrix times the inverse of the other.
+    mixed(0.98985, -0.11065, new_blue)
+    mixed(-0.07245, 0.98340, new_red)
+    lift = cv2.resize(mixed(0.09931, 0.19170), picture.size, interpolation=cv2.INTER_LINEAR)
+    cv2.addWeighted(luma, 1, lift, 1, -128, new_luma)
+    return result
+
+
 class Converter:
     """Brings pictures to one size and pixel format, by their own matrix and range.
 
@@ -116,6 +133,11 @@ class Converter:
                     frame, format=self._format, dst_color_range=full, threads=1
                 )
             )
+        if (
+            Picture(frame).layout == (self._format, BT709, ColorRange.MPEG)
+            and self._format == "yuv420p"
+        ):
+            return _as_bt601(Picture(frame))
         if frame.format.name == "gbrp" and self._format == "yuv420p":
             # A decoded frame asks for chroma sited left. Fast readers repeat each chroma sample
             # over its 2x2 pixels, and are 0.7 dB better off with their mean; a new frame gets that.

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av.container import InputContainer
@@ -31,6 +32,16 @@ def check_file(path: Path, name: object = None) -> None:
         raise PlayshardError(name or path, cause, "Check the path.")
     if not path.stat().st_size:
         raise PlayshardError(name or path, "the file is empty", REMEDY)
+
+
+def _demuxer(file: BinaryIO) -> InputContainer:
+    options = {"protocol_whitelist": "none"}
+    try:
+        return av.open(file, "r", options=options, metadata_errors="ignore")
+    except av.FFmpegError:
+        # An MP4 that was cut inside a fragment's header opens only if it is not indexed first.
+        file.seek(0)
+        return av.open(file, "r", options=options | {"fflags": "+ignidx"}, metadata_errors="ignore")
 
 
 class Video:
@@ -151,9 +162,8 @@ class Video:
             check_file(source, self.name)
         # A file object, so that FFmpeg takes no name for a URL and follows no playlist elsewhere.
         file = io.BytesIO(source) if isinstance(source, bytes) else open_seekable(source)
-        options = {"protocol_whitelist": "none"}
         try:
-            with file, av.open(file, "r", options=options, metadata_errors="ignore") as container:
+            with file, _demuxer(file) as container:
                 if not container.streams.video:
                     raise PlayshardError(self.name, "holds no video", REMEDY)
                 stream = container.streams.video[0]

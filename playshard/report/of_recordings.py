@@ -17,9 +17,11 @@ from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.report.stills import THUMBNAIL, still
 from playshard.report.survey import EXCERPT_FRAMES, SAMPLE_CLIPS, Excerpt, Survey, spread
+from playshard.schemas.entry import Entry
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import Recording
+from playshard.schemas.scans import looks_path
 from playshard.schemas.store import RecordingFolder, find_recordings
 from playshard.schemas.time import SECOND, Times
 from playshard.shards.align import Steps
@@ -127,7 +129,7 @@ class _Sifter:
 
     def _sift(self, folder: RecordingFolder) -> Sifted:
         recording, recipe = folder.recording, Recipe()
-        if recipe.filters.apply_to(recording) and not self._look_at(folder):
+        if recipe.filters.apply_to(recording.people) and not self._look_at(folder):
             self.unfiltered += 1
             recipe = Recipe(filters=Filters(footage="none"))
         shape = Shape(
@@ -143,13 +145,15 @@ class _Sifter:
 
     def _look_at(self, folder: RecordingFolder) -> bool:
         """Whether the filters have their scans, which are made if there is time for it."""
-        missing = [scan for scan in scans.look_scans(folder) if not scan.path.exists()]
-        seconds = sum(scan.seconds for scan in missing)
+        views = folder.recording.views
+        if all(looks_path(folder.path, view).exists() for view in range(len(views))):
+            return True
+        seconds = sum(view.frames / view.fps for view in views)
         if seconds > self._look_seconds:
             return False
         self._look_seconds -= seconds
         try:
-            failed = scans.make_missing("Looking at frames", missing, 1) if missing else {}
+            failed = scans.make_looks([Entry.read(folder.path)], 1)
         except OSError:  # Scans are stored with the recording, and that may be read-only.
             return False
         for error in failed.values():

@@ -12,6 +12,7 @@ from typing import Any
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import write_atomically
+from playshard.places import locate
 from playshard.report import tallies
 from playshard.report.alignment import SHIFTS, Alignment, judge
 from playshard.report.histograms import histograms
@@ -76,8 +77,8 @@ def report(
 
 
 def _open(location: str | PathLike[str]) -> Dataset | Path:
-    path = Path(location)
-    if "://" in str(location) or (path / MANIFEST).is_file():
+    path = locate(location)
+    if (path / MANIFEST).is_file():
         return Dataset.open(location)
     try:
         next(find_recordings([path]))

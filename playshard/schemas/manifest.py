@@ -104,7 +104,7 @@ class Manifest(Shape, Stored):
     recipe: Recipe
     # Tells whether a later build has the same pseudonym key, and nothing about the key.
     key_id: str
-    # The pseudonyms of players whom no build may bring back.
+    # Keyed hashes of the players whom no build may bring back.
     forgotten: tuple[str, ...] = ()
     totals: Totals
     left_out: dict[str, int]

@@ -7,10 +7,13 @@ import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import copy_file, make_folder, remove_folder, sync, write_atomically
@@ -135,13 +138,24 @@ def folder_name(name: str, recording_id: str) -> str:
 def draft(root: Path, name: str, recording_id: str) -> Iterator[Draft]:
     """A hidden folder in `root`, removed unless committed. It replaces a killed run's draft."""
     prepare_root(root)
-    path = Path(tempfile.mkdtemp()) if is_remote(root) else root / f".draft-{recording_id}"
-    shutil.rmtree(path, ignore_errors=True)
-    path.mkdir()
+    local = Path(tempfile.gettempdir())
+    name_of_draft = f".draft-{recording_id}"
+    mine = f"playshard-{zlib.crc32(os.fsencode(str(root.absolute()))):08x}{name_of_draft}"
+    path, lock = local / mine if is_remote(root) else root / name_of_draft, local / f"{mine}.lock"
     try:
-        yield Draft(path, root / folder_name(name, recording_id))
-    finally:
+        held = FileLock(lock, thread_local=False).acquire(blocking=False)
+    except Timeout:
+        cause = "another playshard command is making this recording"
+        raise PlayshardError(root / name, cause, "Wait until that one has ended.") from None
+    with held:
         shutil.rmtree(path, ignore_errors=True)
+        path.mkdir()
+        try:
+            yield Draft(path, root / folder_name(name, recording_id))
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        lock.unlink()
 
 
 def publish(folder: Path, final: Path) -> None:

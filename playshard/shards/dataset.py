@@ -75,14 +75,14 @@ def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:
     return data
 
 
-def _read(file: Any, start: int = 0, size: int | None = None) -> bytes | None:
+def _read(file: Path, start: int = 0, size: int | None = None) -> bytes | None:
     """`size` bytes or as many as there are, by default all. None if there is no such file."""
     try:
         if is_remote(file):
             return _download(file, start, size)
         with file.open("rb") as opened:
             opened.seek(start)
-            return opened.read(size)
+            return opened.read(-1 if size is None else size)
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -27,7 +27,7 @@ def with_examples(
 ) -> list[Row]:
     """The new recordings' rows of the sources table, with pictures for reasons that have none."""
     shown = {reason for row in known for reason in dict(row["examples"])}
-    rows, jobs = [], []
+    rows, jobs = list[Row](), []
     for entry, row, times in sorted(fresh, key=lambda one: one[1]["recording"]):
         if new := {reason: time for reason, time in times.items() if reason not in shown}:
             jobs.append((len(rows), entry, new, recipe))

@@ -21,8 +21,9 @@ def forget(player: str, path: Path) -> int:
         dataset = Dataset.open(path)
         manifest, sources = dataset.manifest, dataset.table(SOURCES).to_pylist()
         manifest.check_key(pseudonyms.key_id, path)
-        present = {name for row in sources for name in row["players"]} | set(manifest.forgotten)
-        pseudonym = player if player in present else pseudonyms.player(player)
+        known = {pseudonyms.tombstone(name) for row in sources for name in row["players"]}
+        known |= set(manifest.forgotten)
+        pseudonym = player if pseudonyms.tombstone(player) in known else pseudonyms.player(player)
         theirs = [row for row in sources if pseudonym in row["players"]]
 
         # The recordings that were left out whole have no row, and keep their counts.
@@ -30,11 +31,11 @@ def forget(player: str, path: Path) -> int:
         for row in sources:
             rejected.subtract(dict(row["left_out"]))
         rejected[Reason.FORGOTTEN.value] += sum(row["frames"] for row in theirs)
-        forgotten = tuple(sorted({*manifest.forgotten, pseudonym}))
+        forgotten = tuple(sorted({*manifest.forgotten, pseudonyms.tombstone(pseudonym)}))
         plan = Plan(manifest.recipe, manifest.shape, pseudonyms, forgotten)
         contents = Contents.of(dataset, without={row["recording"] for row in theirs})
         remaining = commit(space, plan, contents, +rejected, workers=1).totals.clips
-    if pseudonym not in present:
+    if pseudonyms.tombstone(pseudonym) not in known:
         remedy = "Check the spelling. Later builds of this dataset will leave this name out."
         raise PlayshardError(path, f"no clip has the player {player}", remedy)
     return manifest.totals.clips - remaining

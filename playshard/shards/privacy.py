@@ -126,7 +126,9 @@ def _in_picture(check: _Check, frames: Pixels, frame: int) -> Iterator[str]:
     for box, words in find_and_read(open_ocr("rapidocr", threads=1), large):
         box = Box.around(box.x / scale, box.y / scale, box.right / scale, box.bottom / scale)
         at = f"at x {box.x}, y {box.y}"
-        if named_in(words.text, check.names) or _player_in(words.text, check):
+        if named_in(
+            words.text, check.names, exactly=not _stays_put(box, frames, frame)
+        ) or _player_in(words.text, check):
             yield f"a player's name can be read {at}: {words.text!r}"
         # Where a profile decided what stays, only known names are faults.
         elif check.row["redaction"] != Redaction.PROFILE and _is_overlay(words, box, frames, frame):
@@ -140,6 +142,10 @@ def _is_overlay(words: Words, box: Box, frames: Pixels, frame: int) -> bool:
         or not wordy(words.text, tolerant=True)
     ):
         return False
+    return _stays_put(box, frames, frame)
+
+
+def _stays_put(box: Box, frames: Pixels, frame: int) -> bool:
     others = frames[np.linspace(0, len(frames) - 1, 5).astype(int)]
     # Lettering on the player's own car stays put too, but then so does the car around it.
     size = Size(frames.shape[2], frames.shape[1])

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.files import make_folder, move_file, names_in, remove_folder, sync, write_atomically
+from playshard.files import (
+    make_folder,
+    move_file,
+    names_in,
+    remove_folder,
+    remove_partials,
+    sync,
+    write_atomically,
+)
 from playshard.places import is_remote
 from playshard.schemas.store import MANIFEST
 from playshard.shards.dataset import Dataset
@@ -66,9 +74,7 @@ class Workspace:
             self._delete(steps["delete"], commit)
         elif begun.exists():
             self._delete(json.loads(begun.read_bytes()), begun)
-        for name in names_in(self.work):
-            if name.endswith(".partial"):
-                (self.work / name).unlink(missing_ok=True)
+        remove_partials(self.work)
 
     def _delete(self, names: Sequence[str], note: Path) -> None:
         sync(self.path)

@@ -92,7 +92,7 @@ def test_shards_are_named_by_split(recordings, tmp_path):
 
 @pytest.fixture
 def dataset(recordings, tmp_path):
-    build([recordings], tmp_path / "set", Recipe(clip_frames=20, shard_size="25kB"), workers=1)
+    build([recordings], tmp_path / "set", Recipe(clip_frames=20, shard_size="16kB"), workers=1)
     return tmp_path / "set"
 
 
@@ -105,12 +105,13 @@ def test_forget_removes_one_player_for_good_and_touches_nothing_else(recordings,
     assert verify(dataset, 1) == []
     after = files_of(dataset)
     assert not any(key.split("_")[0].encode() in data for key in hers for data in after.values())
+    assert not any(ida.encode() in data for data in after.values())
     untouched = [n for n, data in files.items() if n.endswith(".tar") and ida.encode() not in data]
     assert untouched
     assert all(after[name] == files[name] for name in untouched)
 
     for replace in (False, True):
-        recipe = Recipe(clip_frames=20, shard_size="25kB")
+        recipe = Recipe(clip_frames=20, shard_size="16kB")
         assert build([recordings], dataset, recipe, 1, replace).left_out == {
             "forgotten player": 120
         }

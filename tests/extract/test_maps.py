@@ -1,6 +1,5 @@
 import json
 
-
 from playshard.extract.extract import extract
 from playshard.extract.maps import name_maps
 from playshard.extract.profiles import load_profile

@@ -13,6 +13,7 @@ from playshard.errors import UsageError
 from playshard.schemas.channels import Channel
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, View
+from playshard.shards import build as building
 from playshard.shards.build import build
 from playshard.shards.verify import verify
 from playshard.shards.workspace import workspace
@@ -212,3 +213,26 @@ def test_the_folders_names_and_order_change_nothing(recordings, tmp_path):
     ]
     build(sorted(moved), tmp_path / "b", Recipe(), workers=1)
     assert files_of(tmp_path / "a") == files_of(tmp_path / "b")
+
+
+def test_growing_encodes_only_the_newcomer_and_leaves_a_reader_alone(
+    tmp_path, dataset, monkeypatch
+):
+    for number in range(100):
+        make_recording(tmp_path / "r", f"r{number}", 16, size=(16, 16))
+    shards = run(tmp_path / "r", dataset, shard_size="100kB").manifest.shards
+    assert all(90_000 < shard.size <= 100_000 for shard in shards[:-1])
+    reader = iter(package.load(dataset, shuffle=True))
+    keys = {next(reader)["key"]}
+
+    new, encoded, encode = (
+        make_recording(tmp_path / "r", "new", 16, size=(16, 16)),
+        [],
+        building.run_unit,
+    )
+    monkeypatch.setattr(
+        building, "run_unit", lambda unit: encoded.append(unit.subject) or encode(unit)
+    )
+    assert run(tmp_path / "r", dataset, shard_size="100kB").manifest.totals.clips == 101
+    assert encoded == [new.path]
+    assert len(keys | {sample["key"] for sample in reader}) == 100

@@ -99,8 +99,11 @@ class TextGauge:
 
     def _ask(self, ocr: Ocr, line: Floats) -> str:
         (words,) = ocr.read([_for_ocr(line, copies=1)])
-        if (text := self._trusted(*words)) or len(words.text) > 2:
+        if text := self._trusted(*words):
             return text
+        # To hit one of the profile's few words by chance is unlikely, however unsure OCR is.
+        if len(letters := re.sub(r"\W", "", words.text).upper()) > 1:
+            return letters if letters in self._words else ""
         # Engines miss a lone character, and read it well in a row of its own kind. Three reads
         # that agree vouch for each other, however unsure each is.
         (row,) = ocr.read([_for_ocr(line, copies=3)])

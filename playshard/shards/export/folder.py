@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from playshard.errors import PlayshardError, UsageError
-from playshard.files import write_atomically
+from playshard.errors import UsageError
+from playshard.files import make_folder, names_in, remove_partials, write_atomically
+from playshard.shards.lease import sole_writer
 from playshard.shards.workspace import CLUTTER
 
 # Hidden, and with no suffix that a trainer would take for data.
@@ -23,25 +22,20 @@ def export_folder(path: Path, receipt: bytes) -> Iterator[Path]:
     """
     _check_ours(path, receipt)
     work = path / WORK
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(work / "lock", blocking=False):
-            _check_ours(path, receipt)
-            for partial in work.glob(".*.partial"):
-                partial.unlink()
-            if not (path / RECEIPT).exists():
-                write_atomically(path / RECEIPT, receipt, work)
-            yield work
-    except Timeout:
-        cause = "another playshard command is writing to it"
-        raise PlayshardError(path, cause, "Wait until that one has ended.") from None
+    make_folder(work)
+    with sole_writer(work / "lock", path):
+        _check_ours(path, receipt)
+        remove_partials(work)
+        if not (path / RECEIPT).exists():
+            write_atomically(path / RECEIPT, receipt, work)
+        yield work
 
 
 def _check_ours(path: Path, receipt: bytes) -> None:
     remedy = "Give -o a new or empty folder."
     if path.is_file():
         raise UsageError(path, "this is a file", remedy)
-    names = {entry.name for entry in path.iterdir()} - CLUTTER - {WORK} if path.exists() else set()
+    names = names_in(path) - CLUTTER - {WORK}
     if RECEIPT in names:
         if (path / RECEIPT).read_bytes() != receipt:
             cause = "it holds an export of other data or with other options"

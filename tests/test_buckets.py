@@ -1,0 +1,96 @@
+import json
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from playshard.report.demo import SAMPLE
+from tests.bucket import objects, s3_server, wait_for
+from tests.support import PLAYSHARD, files_of, make_recording, need_module, playshard
+
+OPTIONS = ["--shard-size", "60kB", "--workers", "2"]
+
+
+@pytest.fixture(scope="module")
+def s3():
+    with s3_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def local(s3, tmp_path_factory):
+    """Recordings, which are also in the bucket, and their dataset."""
+    folder = tmp_path_factory.mktemp("local")
+    for number in range(4):
+        make_recording(folder / "r", f"r{number}", 1100)
+    playshard("build", folder / "r", "-o", folder / "set", *OPTIONS)
+    s3[1].put(str(folder / "r"), "bucket/r", recursive=True)
+    return folder
+
+
+def start(prefix, direct):
+    command = [*PLAYSHARD, "build", "s3://bucket/r", "-o", f"s3://{prefix}", *OPTIONS]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: any(key.endswith(".clips") for key in direct.find(prefix)))
+    return process
+
+
+def test_a_build_outlasts_a_stopped_server_and_keeps_a_second_one_out(s3, local):
+    gate, direct = s3
+    process = start("bucket/outage", direct)
+    gate.shut()
+    time.sleep(10)
+    assert process.poll() is None
+    process.send_signal(signal.SIGSTOP)  # Held in mid-build while the second one tries.
+    gate.open()
+    second = playshard("build", local / "r", "-o", "s3://bucket/outage", *OPTIONS, status=1)
+    process.send_signal(signal.SIGCONT)
+    assert "another playshard command" in second.stderr
+    _, said = process.communicate()
+    assert process.returncode == 0, said
+    assert objects(direct, "bucket/outage") == files_of(local / "set")
+
+
+def test_a_killed_build_in_a_bucket_is_finished_by_the_next(s3, local):
+    process = start("bucket/killed", s3[1])
+    process.kill()
+    process.communicate()
+    playshard("build", "s3://bucket/r", "-o", "s3://bucket/killed", *OPTIONS)
+    assert objects(s3[1], "bucket/killed") == files_of(local / "set")
+
+
+def test_every_command_works_in_a_bucket(s3, tmp_path):
+    need_module("h5py")
+    root, dataset = "s3://bucket/races", "s3://bucket/duels"
+    videos = [SAMPLE / f"aalborg_p{n}.mp4" for n in (1, 2)]
+    made = [playshard("extract", v, "--hud", "torcs", "-o", root).stdout.strip() for v in videos]
+    assert playshard("extract", videos[0], "--hud", "torcs", "-o", root).stdout.strip() == made[0]
+    assert len(playshard("labels", made[1]).stdout.splitlines()) == 181
+    playshard("tag", made[0], "--map", "aalborg", "--player", "Ida")
+    assert playshard("maps", root).stdout == f"{made[1]}\taalborg\n"
+    playshard("sync", *made, "-o", root)
+    shutil.copy(SAMPLE / "corkscrew.mp4", tmp_path / "v.mp4")
+    playshard("import", tmp_path / "v.mp4", "-o", root)
+    assert json.loads(playshard("info", root, "--json").stdout)["recordings"] == 4
+
+    playshard("build", root, "-o", dataset, "--preset", "multiverse")
+    playshard("verify", dataset)
+    playshard("report", dataset, "--compare", made[0], "-o", tmp_path / "report.html")
+    playshard("export", dataset, "--to", "multiverse", "-o", "s3://bucket/hdf5")
+    assert objects(s3[1], "bucket/hdf5")["piece_0.hdf5"].startswith(b"\x89HDF")
+    playshard("forget", "Ida", dataset)
+    assert not [name for name in objects(s3[1], "bucket/duels") if "tar" in name or "work" in name]
+
+
+def test_bots_continue_in_a_bucket(s3):
+    need_module("vizdoom")
+    command = ["generate", "vizdoom:basic", "--episode-frames", 20, "-o", "s3://bucket/bots"]
+    counts = [len(playshard(*command, "--episodes", n).stdout.splitlines()) for n in (1, 2)]
+    assert counts == [1, 1]
+
+
+def test_a_missing_bucket_is_a_message(s3, local):
+    playshard("build", local / "r", "-o", "s3://nowhere/set", status=1)
+    assert "not a dataset" in playshard("verify", "s3://bucket/nothing", status=1).stderr

@@ -1,0 +1,108 @@
+"""The docs' commands and snippets, run as a reader would, on files with the names they use."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+import playshard as package
+from playshard.cli import app
+from playshard.report.demo import SAMPLE
+from playshard.schemas.profile import Profile
+from playshard.schemas.recipe import Recipe
+from tests.support import ROOT, need_module, need_program, playshard
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The tests in shards/loading run these two pages, with the devices and data that they need.
+RUN_ELSEWHERE = {"export.md", "loading.md"}
+
+
+def blocks(page, language, runnable=False):
+    found = re.findall(rf"(<!-- not run.*\n)?```{language}\n((?s:.*?))```", page.read_text("utf-8"))
+    return [code for note, code in found if not (runnable and note)]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    for name, sample in {"race": "corkscrew", "p1": "aalborg_p1", "p2": "aalborg_p2"}.items():
+        shutil.copy(SAMPLE / f"{sample}.mp4", folder / f"{name}.mp4")
+    made = playshard(
+        "extract", folder / "race.mp4", "--hud", "torcs", "-o", tmp_path_factory.mktemp("r")
+    )
+    (folder / "race.csv").write_text(playshard("labels", made.stdout.strip()).stdout)
+    (folder / "Videos" / "torcs" / "aalborg").mkdir(parents=True)
+    shutil.copy(folder / "p1.mp4", folder / "Videos" / "torcs" / "aalborg" / "ada_1.mp4")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if p.name not in RUN_ELSEWHERE and blocks(p, "sh", True)],
+    ids=lambda p: p.name,
+)
+def test_the_commands_run(page, files, tmp_path, monkeypatch):
+    script = "".join(blocks(page, "sh", runnable=True))
+    if "vizdoom" in script:
+        need_module("vizdoom")
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "home"))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"HOME": str(Path.cwd()), "PATH": path}
+    done = subprocess.run(
+        [need_program("bash"), "-ec", script], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    if page.name == "README.md":
+        exec(blocks(page, "python")[0], scope := {})
+        assert scope["frames"].shape == (20, 1, 240, 320, 3)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_option_and_link_exists(page):
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        program, *words = shlex.split(line, comments=True) or [""]
+        if program == "playshard":
+            command = typer.main.get_command(app)
+            while hasattr(command, "commands"):
+                command = command.commands[words.pop(0)]
+            known = {name for parameter in command.params for name in parameter.opts}
+            assert {word for word in words if re.match(r"--?[a-z]", word)} <= known, line
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else []
+        slugs = {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+        assert not anchor or anchor in slugs, (file, anchor)
+
+
+@pytest.mark.parametrize(("page", "schema"), [("profiles.md", Profile), ("recipes.md", Recipe)])
+def test_the_example_file_is_valid_and_every_field_is_documented(page, schema, tmp_path):
+    page = ROOT / "docs" / page
+    (tmp_path / "example.toml").write_text(blocks(page, "toml")[0])
+    assert schema.from_toml(tmp_path / "example.toml").size
+    assert all(name in page.read_text("utf-8") for name in schema.model_fields.keys() - {"format"})
+
+
+def test_the_bots_snippets_work(tmp_path, monkeypatch):
+    gymnasium, _ = need_module("gymnasium"), need_module("vizdoom")
+    policy, wrappers, script = blocks(ROOT / "docs" / "generate.md", "python")
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(policy)
+    assert playshard("generate", "vizdoom:basic", "--policy", "mine:act", "-o", "bots").stdout
+
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    exec(wrappers, scope := {"playshard": package, "gymnasium": gymnasium})
+    scope["env"].reset()
+    scope["env"].step(scope["env"].action_space.sample())
+    for name in ("env", "envs"):
+        scope[name].close()
+    assert len(list(Path("recordings").glob("*/recording.json"))) == 1
+    # The script needs its game; the TORCS example runs the same calls.
+    need_module("Xlib")
+    assert all(hasattr(package.Game, call) for call in re.findall(r"game\.(\w+)\(", script))
