@@ -1,6 +1,7 @@
 """Where stored things lie: on a disk, or at a URL that fsspec can open.
 
 A URL becomes a `UPath`, which has a `Path`'s methods and is typed as one throughout.
+Ask it `exists`, not `is_file`: that one answers no when the server cannot be reached.
 """
 
 from os import PathLike
@@ -13,7 +14,7 @@ from playshard.errors import UsageError, import_extra
 EXTRAS = {"s3": ("s3fs", "s3"), "http": ("aiohttp", "http"), "https": ("aiohttp", "http")}
 
 # With the S3 client's own backoff, this many tries outlast about a minute without the server.
-S3_OPTIONS = {"config_kwargs": {"retries": {"mode": "standard", "max_attempts": 9}}}
+S3_OPTIONS = {"config_kwargs": {"retries": {"mode": "standard", "max_attempts": 14}}}
 
 
 def locate(location: str | PathLike[str]) -> Path:

@@ -1,6 +1,7 @@
 """The one video reader: streaming, with real timestamps."""
 
 import io
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,10 +28,14 @@ REMEDY = "Check that it plays in a video player, and copy or export it again if 
 
 
 def check_file(path: Path, name: object = None) -> None:
-    if not path.is_file():
-        cause = "this is a folder, not a video" if path.is_dir() else "no such file"
-        raise PlayshardError(name or path, cause, "Check the path.")
-    if not path.stat().st_size:
+    try:
+        facts = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        raise PlayshardError(name or path, "no such file", "Check the path.") from None
+    if not stat.S_ISREG(facts.st_mode):
+        cause = "this is a folder or a device, not a video"
+        raise PlayshardError(name or path, cause, "Give the files, as in videos/*.mp4.")
+    if not facts.st_size:
         raise PlayshardError(name or path, "the file is empty", REMEDY)
 
 

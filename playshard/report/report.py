@@ -78,7 +78,7 @@ def report(
 
 def _open(location: str | PathLike[str]) -> Dataset | Path:
     path = locate(location)
-    if (path / MANIFEST).is_file():
+    if (path / MANIFEST).exists():
         return Dataset.open(location)
     try:
         next(find_recordings([path]))

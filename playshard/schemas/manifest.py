@@ -114,7 +114,7 @@ class Manifest(Shape, Stored):
     @classmethod
     def read(cls, dataset: Path) -> "Manifest":
         file = dataset / MANIFEST
-        if not file.is_file():
+        if not file.exists():
             remedy = "Check the path; if a build was interrupted, run it again."
             raise PlayshardError(dataset, f"not a dataset (it has no {MANIFEST})", remedy)
         return cls.from_json(file.read_bytes(), file)

@@ -38,7 +38,7 @@ class RecordingFolder:
     @classmethod
     def open(cls, path: Path) -> "RecordingFolder":
         file = path / DESCRIPTION
-        if not file.is_file():
+        if not file.exists():
             remedy = "Give a folder that record, generate, extract, import or sync printed."
             raise PlayshardError(path, f"not a recording (it has no {DESCRIPTION})", remedy)
         folder = cls(path, Recording.from_json(file.read_bytes(), file))
@@ -183,7 +183,7 @@ def discard(folder: Path) -> None:
 def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
     """The recording with this id, under whichever name it was first stored."""
     for path in root.glob(f"*-{recording_id[:ID_DIGITS]}"):
-        if (path / DESCRIPTION).is_file():
+        if (path / DESCRIPTION).exists():
             return RecordingFolder.open(path)
     return None
 

@@ -19,9 +19,9 @@ from playshard.shards.dataset import Dataset
 
 def describe(path: Path) -> dict[str, Any]:
     """The facts of a recording, a dataset or a folder of recordings."""
-    if (path / DESCRIPTION).is_file():
+    if (path / DESCRIPTION).exists():
         return _recording(RecordingFolder.open(path))
-    if (path / MANIFEST).is_file():
+    if (path / MANIFEST).exists():
         return _dataset(Dataset.open(path))
     try:
         paths = list(find_recordings([path]))

@@ -84,7 +84,7 @@ def _check_shard(check: _ShardCheck) -> None:
 def _shard_faults(check: _ShardCheck, file: Path) -> Iterator[str]:
     """Only the first is drawn: each check counts on those before it."""
     shard, manifest = check.shard, check.dataset.manifest
-    if not file.is_file():
+    if not file.exists():
         yield "the shard is missing"
     if (size := file.stat().st_size) != shard.size:
         yield f"it has {size:,} bytes where the manifest says {shard.size:,}"
