@@ -62,7 +62,7 @@ class Dataset:
     def clip(self, row: Mapping[str, Any]) -> dict[str, bytes]:
         """The members of the clip in an index row, by their names after the key."""
         data = clip_bytes(self.path / row["shard"], row)
-        return {name.removeprefix(f"{row['key']}."): body for name, body in unpack(data).items()}
+        return {name.partition(".")[2]: body for name, body in unpack(data).items()}
 
 
 def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:
