@@ -5,10 +5,9 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager, suppress
 
-from tests.support import need_module
+from tests.support import need_module, wait_for
 
 CREDENTIALS = {
     "AWS_ACCESS_KEY_ID": "test",
@@ -20,14 +19,6 @@ CREDENTIALS = {
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return found
 
 
 class Gate:

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 
 from playshard.report.demo import SAMPLE
-from tests.bucket import objects, s3_server, wait_for
-from tests.support import PLAYSHARD, all_end, files_of, make_recording, playshard
+from tests.bucket import objects, s3_server
+from tests.support import PLAYSHARD, all_end, files_of, make_recording, playshard, wait_for
 
 OPTIONS = ["--shard-size", "60kB"]
 

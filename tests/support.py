@@ -65,6 +65,14 @@ def files_of(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return found
+
+
 def all_end(processes, seconds=20):
     """Whether these psutil processes end in time. One that nobody has reaped yet has ended."""
     deadline = time.monotonic() + seconds

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from playshard.report.demo import SAMPLE
-from tests.bucket import objects, s3_server, wait_for
-from tests.support import PLAYSHARD, files_of, make_recording, need_module, playshard
+from tests.bucket import objects, s3_server
+from tests.support import PLAYSHARD, files_of, make_recording, need_module, playshard, wait_for
 
 OPTIONS = ["--shard-size", "60kB", "--workers", "2"]
 

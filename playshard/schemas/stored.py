@@ -41,7 +41,9 @@ class Stored(Model):
         remedy = f"Correct the {cls.NOUN}; docs/{cls.NOUN}s.md lists its fields."
         if not path.is_file():
             raise UsageError(path, f"there is no such {cls.NOUN} file", "Check the path.")
-        if path.stat().st_size > MAX_SETTINGS_BYTES:
+        if not (size := path.stat().st_size):
+            raise UsageError(path, "the file is empty", remedy)
+        if size > MAX_SETTINGS_BYTES:
             raise UsageError(path, f"a {cls.NOUN} is at most 4 MB", "Give a TOML file.")
         return cls._parse(
             lambda: tomllib.loads(path.read_text("utf-8-sig")), path, UsageError, remedy

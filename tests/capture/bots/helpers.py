@@ -1,7 +1,6 @@
 """What the tests of all bots share."""
 
 import subprocess
-import time
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -50,12 +49,4 @@ def family(process, name):
     for child in process.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             found += [child] * (child.name() == name and child.status() != psutil.STATUS_ZOMBIE)
-    return found
-
-
-def until(find, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := find()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
     return found

@@ -14,9 +14,8 @@ from tests.capture.bots.helpers import (
     generating,
     lengths,
     recordings,
-    until,
 )
-from tests.support import all_end, files_of, need_module, playshard
+from tests.support import all_end, files_of, need_module, playshard, wait_for
 
 SMALL = ("--size", "160x120")
 
@@ -121,17 +120,17 @@ def test_a_match_sees_only_loopback_survives_an_engine_and_ends_with_the_command
     options = (*SMALL, "--players", 2, "--hours", 1, "--workers", 2)
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
     with generating("vizdoom:cig", tmp_path / "out", *options, env=environment) as command:
-        until(lambda: len(list(tmp_path.glob("out/.draft-*/p2.mp4"))) == 2)
+        wait_for(lambda: len(list(tmp_path.glob("out/.draft-*/p2.mp4"))) == 2)
         first = family(command, "vizdoom")
         first[0].kill()
-        until(lambda: len(set(family(command, "vizdoom")) - set(first)) == 2)
+        wait_for(lambda: len(set(family(command, "vizdoom")) - set(first)) == 2)
         engines, everyone = family(command, "vizdoom"), command.children(recursive=True)
         ids = [
             line[line.index("+viz_instance_id") + 1]
             for line in map(psutil.Process.cmdline, engines)
         ]
         networks = {os.readlink(f"/proc/{engine.pid}/ns/net") for engine in engines}  # noqa: PTH115
-        until(
+        wait_for(
             lambda: all(
                 any(i in p.read_text() for p in tmp_path.glob("*/*/leftovers")) for i in ids
             )

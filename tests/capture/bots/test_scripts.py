@@ -9,8 +9,8 @@ import pytest
 
 import playshard as library
 from playshard.media.reader import Video
-from tests.capture.bots.helpers import family, generate, generating, recordings, until
-from tests.support import ROOT, all_end, need_program, playshard
+from tests.capture.bots.helpers import family, generate, generating, recordings
+from tests.support import ROOT, all_end, need_program, playshard, wait_for
 
 SMALL = ("--size", "160x120")
 TOY = Path(__file__).with_name("toy_game.py")
@@ -136,7 +136,7 @@ def test_not_even_a_detached_game_outlives_a_killed_command(script, tmp_path):
         game.wait(600)
     """)
     with generating(source, tmp_path / "out", *SMALL) as command:
-        pid = until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        pid = wait_for(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
         everyone = [psutil.Process(int(pid)), *command.children(recursive=True)]
         assert family(command, "Xvfb")
         command.kill()
@@ -153,7 +153,7 @@ def test_the_torcs_example_yields_two_views_although_the_game_is_killed(tmp_path
         "play = torcs.play\n"
     )
     with generating(f"script:{tmp_path / 'short.py'}", tmp_path / "out") as command:
-        until(lambda: list(tmp_path.glob("out/.draft-*/.draft-*")))
+        wait_for(lambda: list(tmp_path.glob("out/.draft-*/.draft-*")))
         family(command, "torcs-bin")[0].kill()
         said = command.stderr.read()
         assert command.wait() == 0 and "Starting episode 0 again" in said, said

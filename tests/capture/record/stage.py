@@ -15,7 +15,7 @@ import numpy as np
 
 from playshard.media.reader import Video
 from playshard.schemas.store import RecordingFolder
-from tests.support import PLAYSHARD, ROOT, need_module, need_program
+from tests.support import PLAYSHARD, ROOT, need_module, need_program, wait_for
 
 try:
     from Xlib import X
@@ -39,14 +39,6 @@ def x_server(size="640x480"):
     command = [need_program("Xvfb"), "-displayfd", 1, "-noreset", "-screen", 0, f"{size}x24"]
     with running(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         yield f":{int(server.stdout.readline())}"
-
-
-def wait_for(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.02)
-    return result
 
 
 def xdotool(*arguments):

@@ -16,9 +16,9 @@ from playshard.capture.record.pads import open_backend
 from playshard.capture.record.pads.seats import Seats
 from playshard.capture.record.pads.xinput import XInputPads
 from playshard.schemas.channels import GAMEPAD
-from tests.capture.record.stage import recorder, values_of, wait_for
+from tests.capture.record.stage import recorder, values_of
 from tests.capture.record.virtual_pad import RELEASED, VirtualDevice, sdl2
-from tests.support import PLAYSHARD, need_program
+from tests.support import PLAYSHARD, need_program, wait_for
 
 
 class Bench:

@@ -19,9 +19,8 @@ from tests.capture.record.stage import (
     pictures_of,
     recorder,
     values_of,
-    wait_for,
 )
-from tests.support import playshard
+from tests.support import playshard, wait_for
 
 SMALL = ("--region", "0,0,160,120")
 

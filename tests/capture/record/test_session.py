@@ -14,7 +14,8 @@ from playshard.schemas.channels import MOUSE
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.keys import key_channel
 from playshard.schemas.store import RecordingFolder
-from tests.capture.record.stage import values_of, wait_for, x_server
+from tests.capture.record.stage import values_of, x_server
+from tests.support import wait_for
 
 KEY = key_channel("w")
 

@@ -19,10 +19,9 @@ from tests.capture.record.stage import (
     recorder,
     running,
     values_of,
-    wait_for,
     xdotool,
 )
-from tests.support import need_program
+from tests.support import need_program, wait_for
 
 GREEN, RED = 0x00C000, 0xFF0000
 PLACE = Box(40, 40, 160, 120)
