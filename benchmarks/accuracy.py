@@ -74,7 +74,7 @@ def redaction(folder: Path) -> str:
     covered = np.mean(index["painted"].to_numpy())
     return (
         f"{np.mean(boxes):.2%} of {len(boxes):,} name boxes painted, {covered:.1%} of the picture, "
-        f"{index['frames'].to_numpy().sum():,} frames kept; verify --privacy: status {check.returncode}"
+        f"{np.sum(index['frames']):,} frames kept; privacy check: status {check.returncode}"
     )
 
 

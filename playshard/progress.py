@@ -25,6 +25,10 @@ def be_a_worker() -> None:
     _in_worker = True
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def say(message: str) -> None:
     console.print(message, soft_wrap=True)
 

@@ -100,7 +100,7 @@ def build(
 
 
 def print_built(built: "Built", output: Path) -> None:
-    from playshard.progress import say
+    from playshard.progress import counted, say
 
     rows = {"kept": built.kept} | {
         f"left out: {why}": count for why, count in built.left_out.items()
@@ -110,10 +110,10 @@ def print_built(built: "Built", output: Path) -> None:
         say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)
-        say(f"{output}: {totals.clips:,} clips in {shards:,} shard{'s' * (shards != 1)}.")
+        say(f"{output}: {counted(totals.clips, 'clip')} in {counted(shards, 'shard')}.")
     common.list_failures(built.failures)
     if not built.kept:
-        cause = "no clip came out, so nothing was written"
+        cause = "no clip came out"
         raise PlayshardError(output, cause, "The lines above say what was left out and why.")
     if built.failures:
         raise typer.Exit(1)
@@ -146,11 +146,13 @@ def verify(
 
 @app.command()
 def forget(
-    player: Annotated[str, Argument(help="A name as it was given, or a pseudonym.")],
+    player: Annotated[
+        str, Argument(metavar="PLAYER", help="A name as it was given, or a pseudonym.")
+    ],
     dataset: DatasetPath,
 ) -> None:
     """Remove every clip with a player, and keep later builds from bringing them back."""
-    from playshard.progress import say
+    from playshard.progress import counted, say
     from playshard.shards.forget import forget
 
-    say(f"{dataset}: removed {forget(player, dataset):,} clips.")
+    say(f"{dataset}: removed {counted(forget(player, dataset), 'clip')}.")

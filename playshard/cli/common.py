@@ -20,7 +20,7 @@ Recordings = Annotated[
 ]
 RecordingPaths = Annotated[
     list[Path],
-    typer.Argument(parser=locate, metavar="RECORDINGS...", help="Recordings, or folders of them."),
+    typer.Argument(parser=locate, metavar="RECORDINGS", help="Recordings, or folders of them."),
 ]
 Game = Annotated[str | None, typer.Option(metavar="NAME", help="The game.")]
 Map = Annotated[str | None, typer.Option("--map", metavar="NAME", help="The map or track.")]

@@ -45,12 +45,12 @@ def export(
     workers: common.Workers = None,
 ) -> None:
     """Write a dataset as the files that Multiverse, WHAM or GameNGen trains on."""
-    from playshard.progress import say
+    from playshard.progress import counted, say
     from playshard.shards.export.run import Options, export
 
     options = Options(to.value, tuple(channels or ()), common.parse_names(buttons), action, split)
     done = export(dataset, output, options, workers)
-    say(f"{output}: {done.frames:,} frames in {done.files:,} file{'s' * (done.files != 1)}.")
+    say(f"{output}: {done.frames:,} frames in {counted(done.files, 'file')}.")
     if done.too_short:
         say(f"Left out: {done.too_short:,} frames in stretches too short for {to}.")
     common.fail_on(done.failures)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from playshard.cli import common
+from playshard.cli import common, logs
 from playshard.places import locate
 
 app = typer.Typer()
@@ -18,13 +18,13 @@ HudOption = Annotated[
     str, Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
 ]
 OcrOption = Annotated[Literal["rapidocr", "easyocr"], Option(help="What reads numbers and words.")]
-VideoPath = Annotated[Path, Argument(help="A video of the game.")]
+VideoPath = Annotated[Path, Argument(metavar="VIDEO", help="A video of the game.")]
 
 
 @app.command()
 def extract(
     videos: Annotated[
-        list[Path], Argument(parser=locate, metavar="VIDEOS...", help="Videos, or recordings.")
+        list[Path], Argument(parser=locate, metavar="VIDEOS", help="Videos, or recordings.")
     ],
     profile: HudOption,
     output: common.Recordings,
@@ -50,9 +50,7 @@ def extract(
 def sync(
     recordings: Annotated[
         list[Path],
-        Argument(
-            parser=locate, metavar="RECORDINGS...", help="One match's recordings: p1, p2, ..."
-        ),
+        Argument(parser=locate, metavar="RECORDINGS", help="One match's recordings: p1, p2, ..."),
     ],
     output: common.Recordings,
     offsets: Annotated[
@@ -79,12 +77,18 @@ def learn(
         str | None, Option(metavar="A,B", help="The log's columns to look for. Default: all.")
     ] = None,
     game: common.Game = None,
+    rename: logs.Rename = None,
+    scale: logs.Scale = None,
+    offset: logs.Offset = None,
+    time_unit: logs.TimeUnit = None,
 ) -> None:
     """Find the gauges that follow a log of inputs, and write a profile."""
     from playshard.extract.learn.study import learn_to_file
 
     tags = common.tags(game, None, None)
-    learned = learn_to_file(video, actions, common.parse_names(channels), tags.game, output)
+    learned = learn_to_file(
+        video, actions, logs.options(channels, rename, scale, offset, time_unit), tags.game, output
+    )
     print(learned.summary)
     common.fail_on(learned.missing)
 

@@ -12,7 +12,9 @@ app = typer.Typer()
 
 @app.command()
 def generate(
-    source: Annotated[str, Argument(help="vizdoom:SCENARIO, gym:ENV_ID or script:FILE.py.")],
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="vizdoom:SCENARIO, gym:ENV_ID or script:FILE.py.")
+    ],
     output: common.Recordings,
     episodes: Annotated[
         int | None, Option(min=1, metavar="N", help="Stop at N episodes. Default: 1.")

@@ -1,31 +1,28 @@
 """The command that takes in what other programs recorded."""
 
-from enum import StrEnum
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from playshard.cli import common
+from playshard.cli import common, logs
 
 app = typer.Typer()
 
-LOG, TAGS = "Reading the log", "Game, map and player of many files"
-
-
-class TimeUnit(StrEnum):
-    s = "s"
-    ms = "ms"
-    us = "us"
-    ns = "ns"
+TAGS = "Game, map and player of many files"
 
 
 @app.command("import")
 def import_files(
     paths: Annotated[
         list[Path],
-        Argument(help="Videos, ocap or OWL Control recordings, or folders.", readable=False),
+        Argument(
+            metavar="PATHS",
+            help="Videos, ocap or OWL Control recordings, or folders.",
+            readable=False,
+        ),
     ],
     output: common.Recordings,
     actions: Annotated[
@@ -40,29 +37,16 @@ def import_files(
         str | None,
         Option(metavar="W,A,S,D", help="The keyboard keys to keep. Default: the movement keys."),
     ] = None,
-    rename: Annotated[
-        list[str] | None,
-        Option(metavar="OLD=NEW", help="Rename a column. Repeatable.", rich_help_panel=LOG),
-    ] = None,
-    scale: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME=LOW:HIGH", help="A column's full range. Repeatable.", rich_help_panel=LOG
-        ),
-    ] = None,
-    offset: Annotated[
-        float | None,
-        Option(metavar="SECONDS", help="Added to the log's times.", rich_help_panel=LOG),
-    ] = None,
-    time_unit: Annotated[
-        TimeUnit | None, Option(help="Of the time column. Default: s.", rich_help_panel=LOG)
-    ] = None,
+    rename: logs.Rename = None,
+    scale: logs.Scale = None,
+    offset: logs.Offset = None,
+    time_unit: logs.TimeUnit = None,
     shown: Annotated[
         bool,
         Option(
             "--shown",
             help="A row is what its frame shows, not the input given on seeing it.",
-            rich_help_panel=LOG,
+            rich_help_panel=logs.PANEL,
         ),
     ] = False,
     game: common.Game = None,
@@ -79,7 +63,11 @@ def import_files(
     ] = None,
     pattern: Annotated[
         str | None,
-        Option(help="The end of each path, as in '{game}/{map}/{player}_*'.", rich_help_panel=TAGS),
+        Option(
+            metavar="PATTERN",
+            help="The end of each path, as in '{game}/{map}/{player}_*'.",
+            rich_help_panel=TAGS,
+        ),
     ] = None,
     workers: common.Workers = None,
 ) -> None:
@@ -87,16 +75,11 @@ def import_files(
     from playshard.capture.importers.run import import_paths
     from playshard.capture.importers.tagging import Tagger
     from playshard.schemas.keys import MOVEMENT_KEYS, check_keys
-    from playshard.schemas.log_options import LogOptions, parse_renames, parse_scales
     from playshard.schemas.recording import Timing
 
-    options = LogOptions(
-        channels=common.parse_names(channels),
+    options = replace(
+        logs.options(channels, rename, scale, offset, time_unit),
         keys=MOVEMENT_KEYS if keys is None else check_keys(common.parse_names(keys)),
-        rename=parse_renames(common.parse_names(",".join(rename or ()))),
-        scale=parse_scales(common.parse_names(",".join(scale or ()))),
-        offset=offset,
-        time_unit=time_unit and time_unit.value,
         timing=Timing.SHOWN if shown else Timing.INPUT,
     )
     tagger = Tagger(common.tags(game, map_name, player), table, pattern)

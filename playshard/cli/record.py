@@ -30,7 +30,7 @@ class Pads(StrEnum):
 
 PadBackend = Annotated[Pads, Option(help="The library that reads gamepads.")]
 HudProfile = Annotated[
-    str | None, Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a path.")
+    str | None, Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
 ]
 
 

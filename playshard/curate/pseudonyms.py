@@ -54,8 +54,8 @@ class Pseudonyms:
         """Marks a forgotten player, and cannot be matched with older copies of their clips."""
         return self.digest("forgotten", pseudonym)
 
-    def recording(self, recording: Recording | Entry) -> str:
-        return self.digest("recording", recording.id)
+    def recording(self, recording_id: str) -> str:
+        return self.digest("recording", recording_id)
 
     def players(self, recording: Recording | Entry) -> list[str]:
         """A player without a name is somebody else in each recording."""

@@ -16,6 +16,7 @@ class Reason(StrEnum):
     MISSING_CHANNELS = "missing channels"
     TWO_SPLITS = "players of two splits"
     JOINED = "part of another recording"
+    STALE = "synced from older labels"
     FAILED = "failed"
     # Single frames
     RESAMPLED = "resampled"

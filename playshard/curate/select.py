@@ -43,6 +43,7 @@ def select(
         raise UsageError(f"--channels {unknown[0]}", "no recording has this channel", remedy)
 
     reasons = [_unwanted(entry, recipe, pseudonyms, forgotten) for entry in entries]
+    _follow_parts(entries, reasons)
     wanted = [entry for entry, reason in zip(entries, reasons, strict=True) if not reason]
     joined = {part for entry in wanted for part in entry.joined}
     selection, seen = Selection([], []), set()
@@ -57,6 +58,19 @@ def select(
             selection.chosen.append(entry)
             seen.add(entry.id)
     return selection
+
+
+def _follow_parts(entries: Sequence[Entry], reasons: list[Reason | None]) -> None:
+    """A recording is no more wanted than what it was made from."""
+    forgotten = {e.id for e, why in zip(entries, reasons, strict=True) if why is Reason.FORGOTTEN}
+    successors = {old: e.id for e in entries if e.form.views == 1 for old in e.joined}
+    present = {entry.id for entry in entries} if successors else set()
+    for index, entry in enumerate(entries):
+        parts = entry.joined[: entry.form.players]
+        if forgotten.intersection(entry.joined):
+            reasons[index] = Reason.FORGOTTEN
+        elif entry.form.views > 1 and any(p in successors and p not in present for p in parts):
+            reasons[index] = reasons[index] or Reason.STALE
 
 
 def _unwanted(

@@ -17,8 +17,8 @@ END_OF_TIME = 1 << 62
 
 
 def copies(built: Sequence[Entry], fresh: Sequence[Entry]) -> dict[str, list[Drop]]:
-    """By id. What is already `built` counts as the original, and then the longer recording."""
-    entries = [*built, *sorted(fresh, key=lambda entry: -entry.frames)] if fresh else []
+    """By id. What is already `built` counts as the original, and then as `_claim` says."""
+    entries = [*built, *sorted(fresh, key=_claim)] if fresh else []
 
     @lru_cache(4)
     def reel(number: int) -> Reel:
@@ -34,6 +34,11 @@ def copies(built: Sequence[Entry], fresh: Sequence[Entry]) -> dict[str, list[Dro
                     found[entry.id] = [Drop(Reason.COPY, *span) for span in spans]
             advance(1)
     return found
+
+
+def _claim(entry: Entry) -> tuple[bool, int]:
+    """Of two copies the named one stays, so that `forget` can find it; else the longer one."""
+    return not any(player.name for player in entry.players), -entry.frames
 
 
 def beyond_cap(

@@ -134,6 +134,8 @@ def _identify(path: Path) -> tuple[RecordingFolder | None, str]:
 def _run(job: _Job) -> _Made:
     try:
         known = store.find_by_id(job.root, job.id)
+        if known and job.source:
+            known = known.update(_inheriting(known.recording, job.source.recording))
         return _read_again(job, known) if known else _make(job)
     except OSError as error:
         raise explain(error, job.path) from None
@@ -161,7 +163,9 @@ def _make(job: _Job) -> _Made:
             id=job.id, source="extract", views=(view,), players=(Player(timing=Timing.SHOWN),)
         )
         if job.source:
-            frames, recording = job.source.frames(0), _inheriting(recording, job.source.recording)
+            frames, source = job.source.frames(0), job.source.recording
+            own = {"people": source.people, "views": (source.views[0].replace(video=name),)}
+            recording = _inheriting(recording.replace(**own), source)
         recording = _described(recording, job, readings)
         write_looks(looks_path(draft.path, 0), readings.looks)
         folder = draft.commit(recording, [frames], [_log(readings, frames)])
@@ -180,14 +184,9 @@ def _keep(original: Path, copy: Path, stored: bool) -> None:
 
 def _inheriting(recording: Recording, source: Recording) -> Recording:
     """The same play with other labels, which in a build takes the place of its source."""
-    return recording.replace(
-        game=source.game,
-        map=source.map,
-        people=source.people,
-        views=(source.views[0].replace(video=recording.views[0].video),),
-        players=(recording.players[0].replace(name=source.players[0].name),),
-        joined=(source.id,),
-    )
+    joined = tuple(dict.fromkeys((source.id, *source.joined, *recording.joined)))
+    # Its own tags, where it has been given some, go over those of its source.
+    return Tags.of(recording).apply(Tags.of(source).apply(recording.replace(joined=joined)))
 
 
 def _read_again(job: _Job, folder: RecordingFolder) -> _Made:

@@ -1,5 +1,6 @@
 """Joining several players' recordings of one match into one recording with a view for each."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from playshard.media.reader import Video
 from playshard.progress import say
 from playshard.schemas import store
 from playshard.schemas.channels import Kind
-from playshard.schemas.recording import Recording, recording_id, seat
+from playshard.schemas.recording import Recording, Tags, recording_id, seat
 from playshard.schemas.scans import looks_path, read_looks, write_looks
 from playshard.schemas.store import RecordingFolder
 from playshard.schemas.tables import Frames, Log, Series
@@ -65,13 +66,18 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
             if (looks := looks_path(folder.path, 0)).exists():
                 write_looks(looks_path(draft.path, index), read_looks(looks))
         if earlier := store.find_by_id(root, recording.id):
+            for index in range(len(folders)):
+                given = Tags.of(earlier.recording, index).apply(recording, index)
+                recording = Tags.of(recording, index).apply(given, index)
             store.discard(earlier.path)
         return draft.commit(recording, frames, logs).path
 
 
 def _check(folders: Sequence[RecordingFolder], offsets: Sequence[float] | None) -> None:
     if len({folder.recording.id for folder in folders}) < max(len(folders), 2):
-        raise UsageError("sync", "it needs two or more different recordings", "Give one a player.")
+        raise UsageError(
+            "sync", "it needs two or more different recordings", "Give one for each player."
+        )
     if offsets and (
         len(offsets) != len(folders) - 1 or not np.abs(offsets).max() < MAX_OFFSET_SECONDS
     ):
@@ -199,5 +205,8 @@ def _joined(folders: Sequence[RecordingFolder], frames: Sequence[Frames]) -> Rec
         state=tuple(dict.fromkeys(name for part in parts for name in part.state)),
         views=tuple(views),
         players=tuple(part.players[0] for part in parts),
-        joined=tuple(id for part in parts for id in (part.id, *part.joined)),
+        joined=(*(part.id for part in parts), *(old for part in parts for old in part.joined)),
+        revision=recording_id(
+            *(zlib.crc32(f.time.tobytes() + f.video_time.tobytes()) for f in frames)
+        ),
     )

@@ -37,6 +37,8 @@ def accent(index: int) -> str:
 
 
 def check_png_target(path: Path) -> None:
+    if path.suffix.lower() != ".png":
+        raise UsageError(path, "the picture is a PNG", "Give a name that ends in .png.")
     if path.is_file():
         with path.open("rb") as file:
             if SIGNATURE in file.read(200):

@@ -21,6 +21,7 @@ MEANINGS: dict[str, str] = {
     Reason.MISSING_CHANNELS: "The recording lacks a channel of the recipe.",
     Reason.TWO_SPLITS: "Its players belong to different splits.",
     Reason.JOINED: "These frames are already in a synced recording.",
+    Reason.STALE: "One of its parts has been replaced. Sync them again.",
     Reason.FAILED: "The recording could not be read.",
     Reason.RESAMPLED: "Between the frames that the rate keeps.",
     Reason.MAP_FULL: "The map already has its hours.",

@@ -65,8 +65,11 @@ class Recording(Stored):
     state: tuple[Name, ...] = ()
     views: tuple[View, ...] = Field(min_length=1)
     players: tuple[Player, ...] = Field(min_length=1)
-    # The ids of the recordings that `sync` joined into this one.
+    # The ids of the recordings whose place this one takes. Those that it was made from come
+    # first, one for each player.
     joined: tuple[str, ...] = ()
+    # Differs between two makings under one id, where nothing else in the description would.
+    revision: str = ""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -85,6 +88,12 @@ class Tags(Model):
     game: Label | None = None
     map: Label | None = None
     player: Label | None = None
+
+    @classmethod
+    def of(cls, recording: Recording, player: int = 0) -> "Tags":
+        """Those that were given to a recording."""
+        given = None if recording.map_guessed else recording.map
+        return cls(game=recording.game, map=given, player=recording.players[player].name)
 
     def apply(self, recording: Recording, player: int = 0) -> Recording:
         """The recording with each given tag in place of its own."""

@@ -121,11 +121,17 @@ def prepare_root(root: Path) -> None:
     remedy = "Give -o a new folder, or one that holds recordings."
     if root.is_file():
         raise UsageError(root, "this is a file", remedy)
-    if (root / MANIFEST).exists():
-        raise UsageError(root, "this is a dataset, and recordings are private", remedy)
+    around = [] if is_remote(root) else root.resolve().parents
+    if (root / MANIFEST).exists() or any(_is_dataset(folder) for folder in around):
+        raise UsageError(root, "this is in a dataset, and recordings are private", remedy)
     if (root / DESCRIPTION).exists():
         raise UsageError(root, "this is itself a recording", remedy)
     make_folder(root)
+
+
+def _is_dataset(folder: Path) -> bool:
+    """Many things have a manifest.json."""
+    return (folder / MANIFEST).exists() and (folder / "recordings.parquet").exists()
 
 
 def folder_name(name: str, recording_id: str) -> str:
@@ -193,7 +199,7 @@ def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         found = _in_bucket(path) if is_remote(path) else _below(path, set())
         if (first := next(found, None)) is None:
-            cause = "holds no recording" if path.is_dir() else "not a folder"
+            cause = "holds no recording" if path.is_dir() else "no such folder"
             remedy = "Give the folder that -o named in record, generate, extract or import."
             raise UsageError(path, cause, remedy)
         yield first
@@ -218,12 +224,38 @@ def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
 def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
     if tags == Tags():
         raise UsageError("tag", "nothing to set", "Give --game, --map or --player.")
+    tagged, roots = set(), set()
     for path in find_recordings(paths):
         try:
             folder = RecordingFolder.open(path)
-            yield folder.update(tags.apply(folder.recording, folder.player_at(view))).path
+            player = folder.player_at(view)
+        except UsageError:
+            raise
         except PlayshardError as error:
             yield error
+            continue
+        yield folder.update(tags.apply(folder.recording, player)).path
+        tagged.add(folder.recording.id)
+        roots.add(path.parent)
+    yield from _retag_derived(roots, tagged, tags)
+
+
+def _retag_derived(roots: Iterable[Path], tagged: set[str], tags: Tags) -> Iterator[Path]:
+    """Pass the tags on to the recordings beside these that were made from them."""
+    derived = []
+    for file in sorted((f for root in roots for f in root.glob(f"[!.]*/{DESCRIPTION}")), key=str):
+        with suppress(PlayshardError):
+            folder = RecordingFolder.open(file.parent)
+            if tagged.intersection(folder.recording.joined) and folder.recording.id not in tagged:
+                derived.append(folder)
+    # Single views first: a synced recording may be made from one of those.
+    for folder in sorted(derived, key=lambda folder: len(folder.recording.views)):
+        recording = folder.recording
+        for player, part in enumerate(recording.joined[: len(recording.players)]):
+            if part in tagged:
+                recording = tags.apply(recording, player)
+        tagged.add(recording.id)
+        yield folder.update(recording).path
 
 
 def share_video(source: Path, target: Path) -> None:

@@ -80,5 +80,6 @@ def field_errors(error: ValidationError) -> str:
         field = ".".join(map(str, fault["loc"]))
         unknown = fault["type"] == "extra_forbidden"
         message = "unknown field" if unknown else fault["msg"].removeprefix("Value error, ")
+        message = message.replace("String should", "should").replace("Input should", "should")
         faults.append(f"{field}: {message}" if field else message)
     return "; ".join(faults)

@@ -19,7 +19,7 @@ from playshard.schemas.recipe import Recipe
 from playshard.shards.commit import Contents, commit
 from playshard.shards.dataset import Dataset
 from playshard.shards.examples import with_examples
-from playshard.shards.growth import Growth, compare
+from playshard.shards.growth import Growth, compare, grown_shape
 from playshard.shards.plan import Plan, Unit, settle_shape, units_of
 from playshard.shards.survey import survey
 from playshard.shards.work import Done, count_unit, run_unit
@@ -61,7 +61,8 @@ def build(
             run.find_surplus()
             run.scan_text()
             run.encode(space)
-            if run.plan and run.growth.contents.frames:
+            # A dataset that exists must lose its outdated clips, even if none are left.
+            if run.plan and (run.grows or run.growth.contents.frames):
                 return run.result(commit(space, run.plan, run.growth.contents, run.rejected, crew))
     return run.result(None)
 
@@ -72,6 +73,7 @@ class Run:
     def __init__(self, crew: Crew, entries: list[Entry], failures: list[PlayshardError]) -> None:
         self._crew, self._entries, self._failures = crew, entries, failures
         self.plan: Plan | None = None
+        self.grows = False
         self.growth, self.rejected = Growth(Contents(), [], []), Counter[str]()
         self._drops: dict[str, list[Drop]] = {}
 
@@ -83,11 +85,14 @@ class Run:
             old.manifest.check_key(pseudonyms.key_id, old.path)
         selection = select(self._entries, recipe, pseudonyms, forgotten)
         self.rejected = selection.left_out
-        if selection.chosen:
-            self.plan = Plan(recipe, settle_shape(selection.chosen, recipe), pseudonyms, forgotten)
+        shape = settle_shape(selection.chosen, recipe) if selection.chosen else None
+        if old and not replace:
+            shape = grown_shape(old.manifest.shape, shape or old.manifest.shape)
+            self.plan = Plan(recipe, shape, pseudonyms, forgotten)
+            self.growth, self.grows = compare(old, self.plan, selection), True
+        elif shape:
+            self.plan = Plan(recipe, shape, pseudonyms, forgotten)
             self.growth = Growth(Contents(), [], selection.chosen)
-            if old and not replace:
-                self.growth = compare(old, self.plan, selection)
 
     def find_surplus(self) -> None:
         if not (self.plan and self.growth.fresh):
@@ -149,7 +154,7 @@ class Run:
                     firsts.append((unit.entry, done.source, done.examples))
         if self.plan:
             pseudonym = self.plan.pseudonyms.recording
-            contents.drop_loose({pseudonym(e) for e in self.growth.fresh if e.id in failed})
+            contents.drop_loose({pseudonym(e.id) for e in self.growth.fresh if e.id in failed})
             sound = [first for first in firsts if first[0].id not in failed]
             contents.sources += with_examples(sound, contents.sources, self.plan.recipe, self._crew)
         self._fail(failed)
@@ -157,7 +162,11 @@ class Run:
     def _fail(self, failed: dict[str, PlayshardError]) -> None:
         """`failed` goes by the recordings' ids."""
         fresh = self.growth.fresh
-        self._failures += failed.values()
+        for name, error in failed.items():
+            note = " Its earlier clips were out of date, and are gone." * (
+                name in self.growth.changed
+            )
+            self._failures.append(PlayshardError(error.subject, error.cause, error.remedy + note))
         self.rejected += Counter(
             {Reason.FAILED.value: sum(e.frames for e in fresh if e.id in failed)}
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playshard.curate.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, UsageError
 from playshard.schemas.manifest import SOURCES
 from playshard.shards.commit import Contents, commit
 from playshard.shards.dataset import Dataset
@@ -15,6 +15,8 @@ from playshard.shards.workspace import workspace
 
 def forget(player: str, path: Path) -> int:
     """Remove every clip with this player, given by name or pseudonym. Returns their number."""
+    if not player.strip():
+        raise UsageError("PLAYER", "the name is empty", "Give a name or a pseudonym.")
     pseudonyms = Pseudonyms.of_user()
     Dataset.open(path)  # A folder that is no dataset is refused before anything is made in it.
     with workspace(path) as space:
@@ -38,4 +40,7 @@ def forget(player: str, path: Path) -> int:
     if pseudonyms.tombstone(pseudonym) not in known:
         remedy = "Check the spelling. Later builds of this dataset will leave this name out."
         raise PlayshardError(path, f"no clip has the player {player}", remedy)
+    if any(Reason.COPY in dict(row["left_out"]) for row in theirs):
+        cause = "their clips are gone, but a copy of that footage may remain under another name"
+        raise PlayshardError(path, cause, "Tag the copy with this player too, and build again.")
     return manifest.totals.clips - remaining

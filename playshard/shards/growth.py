@@ -1,11 +1,12 @@
 """What a build keeps of an existing dataset, and what it has to add."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from playshard.curate.select import Selection
 from playshard.errors import UsageError
 from playshard.schemas.entry import Entry
-from playshard.schemas.manifest import SOURCES
+from playshard.schemas.manifest import SOURCES, Shape
 from playshard.shards.commit import Contents
 from playshard.shards.dataset import Dataset
 from playshard.shards.plan import Plan
@@ -16,6 +17,7 @@ class Growth:
     contents: Contents
     built: list[Entry]  # in the dataset as they are now
     fresh: list[Entry]  # new, or changed since
+    changed: Collection[str] = ()  # the ids of those among them that have lost their old clips
 
 
 def compare(old: Dataset, plan: Plan, selection: Selection) -> Growth:
@@ -30,8 +32,16 @@ def compare(old: Dataset, plan: Plan, selection: Selection) -> Growth:
     name = plan.pseudonyms.recording
     built, fresh = list[Entry](), list[Entry]()
     for entry in selection.chosen:
-        same = fingerprints.get(name(entry)) == plan.fingerprint(entry)
+        same = fingerprints.get(name(entry.id)) == plan.fingerprint(entry)
         (built if same else fresh).append(entry)
-    given = fresh + [entry for entry, _ in selection.rejected]
-    outdated = {name(e) for e in given} - {name(e) for e in built}
-    return Growth(Contents.of(old, without=outdated), built, fresh)
+    outdated = {entry.id for entry in fresh} | {entry.id for entry, _ in selection.rejected}
+    outdated |= {part for entry in selection.chosen for part in entry.joined}
+    gone = set(map(name, outdated - {entry.id for entry in built}))
+    redone = {entry.id for entry in fresh if name(entry.id) in fingerprints}
+    return Growth(Contents.of(old, without=gone), built, fresh, redone)
+
+
+def grown_shape(old: Shape, new: Shape) -> Shape:
+    """A dataset keeps its order of columns, and state values that its new recordings lack."""
+    fits = set(new.channels) == set(old.channels) and set(new.state) <= set(old.state)
+    return new.replace(channels=old.channels, state=old.state) if fits else new

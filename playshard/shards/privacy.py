@@ -21,7 +21,7 @@ from playshard.progress import progress
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.manifest import CARD, INDEX
 from playshard.schemas.recording import seat
-from playshard.schemas.store import MANIFEST
+from playshard.schemas.store import DESCRIPTION, MANIFEST
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
 from playshard.shards.work import Row
@@ -76,6 +76,14 @@ def verify_privacy(
         for _, fault in run_jobs(_check, checks, max(1, min(workers or core_count(), len(rows)))):
             faults += [fault] if fault else []
             advance(1)
+    if not faults and any(row["redaction"] == Redaction.OFF for row in rows):
+        faults.append(PlayshardError(path, "it has footage of people and --redact off", REMEDY))
+    for file in path.glob(f"**/{DESCRIPTION}"):
+        faults.append(
+            PlayshardError(
+                file.parent, "this is a private recording", "Move it out of the dataset."
+            )
+        )
     return sorted(faults, key=lambda fault: fault.subject)
 
 

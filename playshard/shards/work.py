@@ -95,7 +95,7 @@ def _receipt(unit: Unit) -> Path:
 def _source(unit: Unit, sifted: Sifted) -> Row:
     recording, pseudonyms = unit.folder.recording, unit.plan.pseudonyms
     return {
-        "recording": pseudonyms.recording(recording),
+        "recording": pseudonyms.recording(recording.id),
         "fingerprint": unit.plan.fingerprint(unit.entry),
         "players": pseudonyms.players(recording),
         "frames": len(sifted.steps.frames[0]),
@@ -132,7 +132,7 @@ def _encode(
     facts = {
         "game": recording.game,
         "map": recording.map,
-        "recording": plan.pseudonyms.recording(recording),
+        "recording": plan.pseudonyms.recording(recording.id),
         "players": plan.pseudonyms.players(recording),
         "source": recording.source,
         "start": int(steps.time[span.start]) / SECOND,

@@ -67,7 +67,10 @@ def keep(source: Source, checksum: str, root: Path, options: LogOptions, threads
     marks = set(origin.log if recording.channels else ())
     outdated = [folder for folder, was in others if marks & set(was.log)]
     for folder in outdated:
-        recording = _tags_of(folder.recording).apply(recording)
+        replaced = {*recording.joined, folder.recording.id, *folder.recording.joined} - {
+            recording.id
+        }
+        recording = Tags.of(folder.recording).apply(recording.replace(joined=sorted(replaced)))
 
     tags = source.tags or Tags()
     if stored := store.find_by_id(root, recording.id):
@@ -144,10 +147,6 @@ def _describe(checksum: str, imported: Imported) -> Recording:
         views=(imported.view,),
         players=(Player(timing=actions.timing),),
     )
-
-
-def _tags_of(recording: Recording) -> Tags:
-    return Tags(game=recording.game, map=recording.map, player=recording.players[0].name)
 
 
 def _copy(original: Path, copy: Path, checksum: str) -> None:

@@ -75,10 +75,10 @@ class _Fit:
 
 
 def learn_to_file(
-    video: Path, log: Path, channels: tuple[str, ...], game: str | None, output: Path
+    video: Path, log: Path, options: LogOptions, game: str | None, output: Path
 ) -> Learned:
     check_writable(output)
-    learned = learn(Video(video, threads=0), log, LogOptions(channels=channels), game)
+    learned = learn(Video(video, threads=0), log, options, game)
     write_profile(output, learned.profile, f"Learned by playshard hud learn.\n{learned.summary}")
     return learned
 

@@ -46,7 +46,9 @@ class ClipIndex:
             kept &= _has(table[column], column, [names] if isinstance(names, str) else names)
         if not kept.any():
             asked = ", ".join(f"{column}={names!r}" for column, names in filters.items())
-            raise UsageError(dataset.path, f"no clip has {asked or 'been built'}", "Ask for less.")
+            if not asked:
+                raise UsageError(dataset.path, "it has no clips", "Build some recordings into it.")
+            raise UsageError(dataset.path, f"no clip has {asked}", "Ask for less.")
         continues = table["continues"].to_numpy() & np.append(False, kept[:-1])
         starts = np.append(0, np.cumsum(table["frames"].to_numpy()[kept], dtype=np.int64))
         runs = np.flatnonzero(np.append(~continues[kept], True))
