@@ -84,8 +84,11 @@ class Font:
         tent = (np.maximum(1 - away * shrink, 0) * shrink).astype(np.float32)
         return np.asarray(tent @ np.ascontiguousarray(rows))
 
-    def taught(self, ink: Floats, texts: Sequence[str]) -> "Font":
-        """The font with a further glyph for each new shape on which these lines agree."""
+    def taught(self, ink: Floats, texts: Sequence[str], settled: str) -> "Font":
+        """The font with a further glyph for each new shape on which these lines agree.
+
+        The `settled` characters get none.
+        """
         groups: list[tuple[str, list[Floats]]] = []
         for line, text in zip(self.upright(ink).transpose(2, 0, 1), texts, strict=True):
             for character, piece in zip(text, _split(line, len(text)), strict=False):
@@ -99,7 +102,7 @@ class Font:
         for character, group in sorted(groups, key=lambda group: -len(group[1])):
             glyph = np.median([_aligned(group[0], piece) for piece in group], axis=0)
             attested = len(group) >= min(MIN_EXAMPLES, len(ink))
-            room = characters.count(character) < MAX_SHAPES
+            room = character not in settled and characters.count(character) < MAX_SHAPES
             new = all(
                 _differ(glyph, known) > (SAME / 2 if other == character else TWIN)
                 for other, known in zip(characters, glyphs, strict=True)

@@ -25,6 +25,8 @@ BLANK = 3.0
 SURE, LEGIBLE = 0.16, 0.35
 # The lead over the next best character must be this share of the misfit: noise could undo less.
 MIN_LEAD = 0.6
+# Where the usual misfit is this, strokes of earlier digits linger, and the lead must equal it.
+NOISY = 0.09
 
 # Each round of learning reads this many of the frames that the font does not fit yet.
 ROUNDS, READS = 3, 40
@@ -81,6 +83,8 @@ class TextGauge:
     def learn(self, ink: Floats, ocr: Ocr) -> None:
         """Add glyphs for the lines among these that the font does not fit."""
         self.font = self.font or Font.blank_for(ink)
+        # A stored character that fits badly is blurred, and OCR on blur would teach it wrongly.
+        settled = self._spec.glyphs.characters if self._spec.glyphs else ""
         unread = np.ones(len(ink), bool)
         lessons: list[tuple[int, str]] = []
         for _ in range(ROUNDS):
@@ -93,7 +97,7 @@ class TextGauge:
             if not any(texts):
                 break
             lessons += [(index, text) for index, text in zip(chosen, texts, strict=True) if text]
-            taught = self.font.taught(ink[chosen], texts)
+            taught = self.font.taught(ink[chosen], texts, settled)
             if taught.glyphs and _agreement(taught, ink, lessons) >= MIN_AGREEMENT:
                 self.font = taught
 
@@ -134,8 +138,9 @@ class TextGauge:
 
 def _legible(found: Matches) -> np.typing.NDArray[np.bool_]:
     # In heavily compressed video a line can fit well by luck, so the neighbours' noise counts too.
-    noise = np.maximum(found.misfit, np.minimum(np.quantile(found.misfit, 0.75), SURE))
-    return np.asarray((found.misfit < LEGIBLE) & (found.lead > MIN_LEAD * noise))
+    usual = min(float(np.quantile(found.misfit, 0.75)), SURE)
+    needed = max(MIN_LEAD, usual / NOISY) * np.maximum(found.misfit, usual)
+    return np.asarray((found.misfit < LEGIBLE) & (found.lead > needed))
 
 
 def _agreement(font: Font, ink: Floats, lessons: list[tuple[int, str]]) -> float:
