@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,7 @@ from tests.support import FOOTAGE, need, playshard
 
 os.environ.update(
     PLAYSHARD_KEY="a key for tests",
+    XDG_CACHE_HOME=tempfile.mkdtemp(prefix="playshard-tests-"),
     AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_DISABLE_TELEMETRY="1",
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -19,8 +20,12 @@ Scores = NDArray[np.float32]
 
 # In a game whose picture mostly moves, more than this share of it changes from frame to frame.
 LIVELY = 0.02
-# Where play itself is often still, as in a puzzle, a freeze must last this many times longer.
+# In a game of a few shapes on a backdrop, more than this share of the picture is one shade.
+RICH = 0.6
+# Where play itself is often still, black or a freeze must last this many times longer.
 CALM_PATIENCE = 10
+# Black for less than this is a flicker of the game's own.
+BLINK_SECONDS = 0.2
 # A loading screen is mostly one shade, and at most a spinner or a bar moves on it.
 PLAIN_SHARE, PLAIN_LEVELS, SPINNER = 0.75, 10, 0.01
 # A stick that rests can be this far off centre.
@@ -47,21 +52,33 @@ class Footage:
     times: Times
     looks: Looks
 
-    @property
+    @cached_property
+    def plainness(self) -> Scores:
+        """The share of each frame that has its commonest shade."""
+        pictures = self.looks.thumbnail
+        usual = np.median(pictures, axis=1).astype(np.uint8)[:, None]
+        near = np.maximum(pictures, usual) - np.minimum(pictures, usual) < PLAIN_LEVELS
+        return np.asarray(near.mean(axis=1, dtype=np.float32))
+
+    @cached_property
     def lively(self) -> bool:
-        return bool(np.quantile(self.looks.change, 0.75) > LIVELY)
+        """Whether play is a rich, moving picture, beside which a still or plain one is no play."""
+        moving = self.looks.change > LIVELY
+        return bool(moving.mean() > 0.25 and np.median(self.plainness[moving]) < RICH)
+
+    @property
+    def patience(self) -> int:
+        return 1 if self.lively else CALM_PATIENCE
 
 
 def black(footage: Footage, limits: Filters) -> Verdict:
     brightest = footage.looks.thumbnail.max(axis=1) / np.float32(255)
-    return Verdict("brightness", brightest, Reason.BLACK, brightest < limits.black_below)
+    drop = _lasting(brightest < limits.black_below, footage.times, BLINK_SECONDS * footage.patience)
+    return Verdict("brightness", brightest, Reason.BLACK, drop)
 
 
 def loading(footage: Footage, limits: Filters) -> Verdict:
-    pictures = footage.looks.thumbnail
-    usual = np.median(pictures, axis=1).astype(np.uint8)[:, None]
-    near = np.maximum(pictures, usual) - np.minimum(pictures, usual) < PLAIN_LEVELS
-    plainness = near.mean(axis=1, dtype=np.float32)
+    plainness = footage.plainness
     waiting = (plainness > PLAIN_SHARE) & _calm(footage.looks.change, SPINNER) & footage.lively
     drop = _lasting(waiting, footage.times, limits.loading_seconds)
     return Verdict("plainness", plainness, Reason.LOADING, drop)
@@ -69,7 +86,7 @@ def loading(footage: Footage, limits: Filters) -> Verdict:
 
 def frozen(footage: Footage, limits: Filters) -> Verdict:
     change = footage.looks.change
-    seconds = limits.frozen_seconds * (1 if footage.lively else CALM_PATIENCE)
+    seconds = limits.frozen_seconds * footage.patience
     # On a starting grid only a clock may move, so frozen means that nothing does.
     still = _calm(change, 0) & (not footage.view.held)
     # The picture that froze is itself a frame of play.

@@ -67,7 +67,9 @@ def make_looks(entries: Sequence[Entry], workers: Workers) -> dict[str, Playshar
     missing = [
         entry
         for entry in entries
-        if not all(scans.looks_path(entry.path, view).exists() for view in range(entry.form.views))
+        if not all(
+            scans.is_made(scans.looks_path(entry.path, view)) for view in range(entry.form.views)
+        )
     ]
     failed = {}
     with progress("Looking at frames", sum(entry.frames for entry in missing)) as advance:
@@ -92,7 +94,7 @@ def make_finds(entries: Sequence[Entry], workers: Workers) -> dict[str, Playshar
                 continue
             for scan in pieces:
                 shares[scan.path] = entry.frames / len(pieces)
-                if scan.path.exists():
+                if scans.is_made(scan.path):
                     advance(shares.pop(scan.path))
                 else:
                     yield scan

@@ -96,8 +96,10 @@ def choose_marks(frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box]) ->
     places = np.argwhere((steadiness > STEADY) & (weaker > DETAIL**2))
     boxes = [Box(2 * int(x), 2 * int(y), *MARK_SIZE) for y, x in places]
     reach = np.array([min(_gap(box, gauge) for gauge in gauges) for box in boxes])
-    # A tenth of the picture further away costs as much as 0.01 of correlation.
+    # A tenth of the picture further away costs as much as 0.01 of correlation. Rich detail
+    # tells a drawn dial from a plain road that merely stayed the same for a while.
     worth = steadiness[tuple(places.T)] - 0.1 * reach / max(usual.shape)
+    worth += 0.03 * np.log(weaker[tuple(places.T)])
     chosen: list[Box] = []
     for index in np.argsort(-worth):
         box = boxes[index]

@@ -21,7 +21,7 @@ from playshard.schemas.entry import Entry
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import Recording
-from playshard.schemas.scans import looks_path
+from playshard.schemas.scans import is_made, looks_path
 from playshard.schemas.store import RecordingFolder, find_recordings
 from playshard.schemas.time import SECOND, Times
 from playshard.shards.align import Steps
@@ -146,7 +146,7 @@ class _Sifter:
     def _look_at(self, folder: RecordingFolder) -> bool:
         """Whether the filters have their scans, which are made if there is time for it."""
         views = folder.recording.views
-        if all(looks_path(folder.path, view).exists() for view in range(len(views))):
+        if all(is_made(looks_path(folder.path, view)) for view in range(len(views))):
             return True
         seconds = sum(view.frames / view.fps for view in views)
         if seconds > self._look_seconds:

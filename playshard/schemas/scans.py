@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from platformdirs import user_cache_path
 
 from playshard.files import make_folder
 from playshard.schemas.geometry import Box, Size
@@ -91,15 +92,38 @@ def finds_path(folder: Path, view: int, start: Nanos, end: Nanos) -> Path:
     return folder / "scans" / f"{seat(view)}.text-1.{span}.parquet"
 
 
+def is_made(path: Path) -> bool:
+    return path.exists() or _spare(path).exists()
+
+
+def _spare(path: Path) -> Path:
+    """Where a scan goes when the recording's disk is full or read-only."""
+    return user_cache_path("playshard", appauthor=False) / path.parent.parent.name / path.name
+
+
+def _write(path: Path, table: pa.Table) -> None:
+    try:
+        make_folder(path.parent)
+        write_table(path, table)
+    except OSError:
+        if path.parent.parent.name.startswith("."):
+            raise  # A recording that is still being made has no name to go by.
+        make_folder(_spare(path).parent)
+        write_table(_spare(path), table)
+
+
+def _read(path: Path, schema: pa.Schema) -> pa.Table:
+    return read_table(_spare(path) if _spare(path).exists() and not path.exists() else path, schema)
+
+
 def write_looks(path: Path, looks: Looks) -> None:
     buffers = [None, pa.py_buffer(np.ascontiguousarray(looks.thumbnail))]
     pictures = pa.Array.from_buffers(LOOKS_SCHEMA.types[2], len(looks.change), buffers)
-    make_folder(path.parent)
-    write_table(path, pa.table([looks.video_time, looks.change, pictures], schema=LOOKS_SCHEMA))
+    _write(path, pa.table([looks.video_time, looks.change, pictures], schema=LOOKS_SCHEMA))
 
 
 def read_looks(path: Path) -> Looks:
-    times, change, pictures = read_table(path, LOOKS_SCHEMA).columns
+    times, change, pictures = _read(path, LOOKS_SCHEMA).columns
     pixels = np.frombuffer(pictures.combine_chunks().buffers()[1], np.uint8)
     count = THUMBNAIL.width * THUMBNAIL.height
     return Looks(
@@ -108,10 +132,9 @@ def read_looks(path: Path) -> Looks:
 
 
 def write_finds(path: Path, finds: Sequence[Find]) -> None:
-    make_folder(path.parent)
-    write_table(path, pa.Table.from_pylist([asdict(find) for find in finds], FINDS_SCHEMA))
+    _write(path, pa.Table.from_pylist([asdict(find) for find in finds], FINDS_SCHEMA))
 
 
 def read_finds(path: Path) -> list[Find]:
-    rows = read_table(path, FINDS_SCHEMA).to_pylist()
+    rows = _read(path, FINDS_SCHEMA).to_pylist()
     return [Find(**row | {"layer": Layer(row["layer"])}) for row in rows]

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import copy_file, make_folder, remove_folder, sync, write_atomically
@@ -93,6 +93,13 @@ class Draft:
 
     path: Path
     final: Path
+    lock: BaseFileLock
+
+    def publish(self) -> Path:
+        self.lock.release()
+        Path(self.lock.lock_file).unlink(missing_ok=True)
+        publish(self.path, self.final)
+        return self.final
 
     def commit(
         self, recording: Recording, frames: Sequence[Frames], logs: Sequence[Log]
@@ -104,8 +111,7 @@ class Draft:
         for index, (_, log) in enumerate(zip(recording.players, logs, strict=True)):
             tables.write_log(log_path(self.path, index), log)
         write_atomically(self.path / DESCRIPTION, recording.to_json())
-        publish(self.path, self.final)
-        return RecordingFolder(self.final, recording)
+        return RecordingFolder(self.publish(), recording)
 
 
 def frames_path(folder: Path, view: int) -> Path:
@@ -144,24 +150,26 @@ def folder_name(name: str, recording_id: str) -> str:
 def draft(root: Path, name: str, recording_id: str) -> Iterator[Draft]:
     """A hidden folder in `root`, removed unless committed. It replaces a killed run's draft."""
     prepare_root(root)
-    local = Path(tempfile.gettempdir())
-    name_of_draft = f".draft-{recording_id}"
-    mine = f"playshard-{zlib.crc32(os.fsencode(str(root.absolute()))):08x}{name_of_draft}"
-    path, lock = local / mine if is_remote(root) else root / name_of_draft, local / f"{mine}.lock"
+    path = root / f".draft-{recording_id}"
+    if is_remote(root):
+        path = (
+            Path(tempfile.gettempdir())
+            / f".playshard-{recording_id}-{zlib.crc32(str(root).encode())}"
+        )
+    path.mkdir(exist_ok=True)
+    lock = FileLock(path / ".lock", thread_local=False)
     try:
-        held = FileLock(lock, thread_local=False).acquire(blocking=False)
+        lock.acquire(blocking=False)
     except Timeout:
         cause = "another playshard command is making this recording"
         raise PlayshardError(root / name, cause, "Wait until that one has ended.") from None
-    with held:
+    try:
+        for left in (left for left in path.iterdir() if left.name != ".lock"):
+            shutil.rmtree(left) if left.is_dir() else left.unlink()
+        yield Draft(path, root / folder_name(name, recording_id), lock)
+    finally:
+        lock.release()
         shutil.rmtree(path, ignore_errors=True)
-        path.mkdir()
-        try:
-            yield Draft(path, root / folder_name(name, recording_id))
-        finally:
-            shutil.rmtree(path, ignore_errors=True)
-    with suppress(OSError):
-        lock.unlink()
 
 
 def publish(folder: Path, final: Path) -> None:

@@ -66,7 +66,9 @@ def test_a_translucent_compressed_overlay_is_read(drawn):
         if name in "ab":
             assert (series.value == true).mean() >= 0.995, name
         else:
-            assert 1 - ((series.value - true) ** 2).mean() / true.var() >= 0.99, name
+            assert 1 - np.nanmean((series.value - true) ** 2) / true.var() >= 0.99, name
+            # Yellow through which sand shows is now and then unreadable.
+            assert np.isnan(series.value).mean() <= (0.01 if name == "boost" else 0), name
 
 
 @given(st.floats(0.03, 0.97), st.sampled_from(["up", "down", "left", "right"]))

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from playshard.files import sync, write_atomically
+from playshard.files import write_atomically
 from playshard.media.live import BOX
 from playshard.schemas import store
 from playshard.schemas.journal import JOURNAL, FrameRow, Row, encode_block
@@ -51,8 +51,7 @@ class Spool:
     def publish(self) -> None:
         if not self.published:
             self._close_files()  # Windows renames no folder with an open file in it.
-            self.path = self.path.rename(self._draft.final)
-            sync(self.path.parent)
+            self.path = self._draft.publish()
 
     def seal(self) -> None:
         self._close_files()

@@ -121,9 +121,13 @@ def test_a_match_sees_only_loopback_survives_an_engine_and_ends_with_the_command
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
     with generating("vizdoom:cig", tmp_path / "out", *options, env=environment) as command:
         wait_for(lambda: len(list(tmp_path.glob("out/.draft-*/p2.mp4"))) == 2)
-        first = family(command, "vizdoom")
-        first[0].kill()
-        wait_for(lambda: len(set(family(command, "vizdoom")) - set(first)) == 2)
+        family(command, "vizdoom")[0].kill()
+        said = ""
+        while "Starting episode" not in said:
+            line = command.stderr.readline()
+            assert line, said
+            said += line
+        wait_for(lambda: len(family(command, "vizdoom")) == 4)
         engines, everyone = family(command, "vizdoom"), command.children(recursive=True)
         ids = [
             line[line.index("+viz_instance_id") + 1]
@@ -137,8 +141,6 @@ def test_a_match_sees_only_loopback_survives_an_engine_and_ends_with_the_command
         )
         command.kill()
         assert all_end(everyone)
-        said = command.stderr.read()
-    assert "Starting episode" in said
     assert "Warning" in said or os.readlink("/proc/self/ns/net") not in networks  # noqa: PTH115
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert not [name for name in os.listdir("/dev/shm") if name[-10:] in ids]  # noqa: PTH208

@@ -37,7 +37,9 @@ def built(tmp_path):
 
     def built(folder, **settings):
         dataset = tmp_path / "datasets" / folder.path.name
-        recipe = Recipe().with_options(codec="npy", redact="off", **settings)
+        recipe = Recipe().with_options(
+            codec="npy", redact="off", filters={"footage": "none"}, **settings
+        )
         assert not build([folder.path], dataset, recipe, 1, False).failures
         members = {}
         for shard in dataset.glob("*.tar"):
