@@ -28,6 +28,8 @@ CALM_PATIENCE = 10
 BLINK_SECONDS = 0.2
 # A loading screen is mostly one shade, and at most a spinner or a bar moves on it.
 PLAIN_SHARE, PLAIN_LEVELS, SPINNER = 0.75, 10, 0.01
+# A keyframe changes less than this share of a still picture, amid this many still frames a side.
+KEYFRAME, AMID = 0.05, 8
 # A stick that rests can be this far off centre.
 AT_REST = 0.08
 # Confidence and dropped frames are averaged over this many seconds.
@@ -81,6 +83,7 @@ def loading(footage: Footage, limits: Filters) -> Verdict:
     plainness = footage.plainness
     waiting = (plainness > PLAIN_SHARE) & _calm(footage.looks.change, SPINNER) & footage.lively
     drop = _lasting(waiting, footage.times, limits.loading_seconds)
+    drop[:-1] |= drop[1:] & (plainness[:-1] > PLAIN_SHARE)  # The frame with which it appeared.
     return Verdict("plainness", plainness, Reason.LOADING, drop)
 
 
@@ -89,8 +92,7 @@ def frozen(footage: Footage, limits: Filters) -> Verdict:
     seconds = limits.frozen_seconds * footage.patience
     # On a starting grid only a clock may move, so frozen means that nothing does.
     still = _calm(change, 0) & (not footage.view.held)
-    # The picture that froze is itself a frame of play.
-    drop = _lasting(still, footage.times, seconds) & np.append(False, still[:-1])
+    drop = _lasting(still, footage.times, seconds)
     return Verdict("motion", change, Reason.FROZEN, drop)
 
 
@@ -128,9 +130,13 @@ def unsure(confidence: Scores, known: Flags, fps: float, limits: Filters) -> Ver
 
 
 def _calm(change: Scores, limit: float) -> Flags:
-    """Frames that are like the one before or the one after, so that a keyframe is no change."""
+    """Frames that are like the one before, or differ only as a keyframe amid still ones does.
+
+    A game that is slower than the capture repeats most frames, but not many in a row.
+    """
     same = change <= limit
-    return np.asarray(same | np.append(same[1:], False))
+    around = cv2.blur(same.astype(np.float32)[:, None], (1, 2 * AMID + 1))[:, 0] * (2 * AMID + 1)
+    return np.asarray(same | ((around > 2 * AMID - 0.5) & (change < KEYFRAME)))
 
 
 def _lasting(flags: Flags, times: Times, seconds: float) -> Flags:

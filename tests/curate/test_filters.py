@@ -10,6 +10,7 @@ from playshard.schemas.channels import Kind
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import View
+from playshard.schemas.scans import Looks
 from playshard.shards.build import build
 from tests.racing import video
 from tests.support import beat, ffmpeg, playshard, write_video
@@ -109,3 +110,15 @@ def test_a_stretch_that_lost_most_frames_goes():
     drop = filters.dropped(filters.Footage(view, times, None), Filters()).drop
     assert drop[310:365].all()
     assert not (drop[:300].any() or drop[375:].any())
+
+
+@pytest.mark.parametrize("repeats", [2, 3, 6])
+def test_a_game_that_is_slower_than_the_capture_is_not_frozen(repeats):
+    change = np.float32(np.arange(600) % repeats == 0) * 0.04
+    change[300:360], change[330] = 0, 0.01  # A real freeze, with a keyframe in it.
+    pictures = np.random.default_rng(0).integers(256, size=(600, 192), dtype=np.uint8)
+    view = View(video="p1.mp4", width=2, height=2, frames=600, fps=30)
+    footage = filters.Footage(view, beat(600), Looks(beat(600), change, pictures))
+    drop = filters.frozen(footage, Filters(frozen_seconds=0.9 / footage.patience)).drop
+    assert drop[300:360].all()
+    assert drop.sum() < 60 + repeats
