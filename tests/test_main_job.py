@@ -46,10 +46,13 @@ def test_actions_are_those_after_each_frame_and_only_from_the_map(races, tmp_pat
 @pytest.mark.parametrize("clip", ["dirt3_solo", "street1_solo"])
 def test_no_name_is_left_in_any_frame_or_byte(races, tmp_path, clip):
     playshard("build", races[clip].path, "-o", tmp_path)
+    # Paint is grey in every clip; a road can be so through a short one.
+    painted = np.ones((480, 640), bool)
     for frames, _, _ in clips_of(tmp_path):
         for *_, (x, y, width, height) in name_boxes(clip):
             assert np.abs(frames[:, y : y + height, x : x + width].astype(int) - 130).max() < 30
-        assert (np.abs(frames[::8].astype(int) - 130).max(axis=(0, 3)) < 10).mean() < 0.05
+        painted &= np.abs(frames[::8].astype(int) - 130).max(axis=(0, 3)) < 20
+    assert 0.03 < painted.mean() < 0.05
     secrets = {name for *_, name, _ in name_boxes(clip)} | {clip, tmp_path.name, "shared", ".venv"}
     for name, data in files_of(tmp_path).items():
         # Four letters turn up in megabytes of compressed video by chance, once in 400 builds.
