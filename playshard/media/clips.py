@@ -30,7 +30,7 @@ def decode_into(out: Pixels, video: bytes, size: Size, name: object) -> None:
     try:
         with av.open(io.BytesIO(video), "r", "mp4") as container:
             stream = container.streams.video[0]
-            stream.thread_count = 1
+            stream.codec_context.thread_count = 1
             for frame in islice(container.decode(stream), len(out)):
                 if (frame.width, frame.height) != size:
                     break

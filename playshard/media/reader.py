@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -25,6 +25,9 @@ SAME_TIME: Nanos = 6 * MILLISECOND // 10
 SEEK_BEYOND: Nanos = 4 * SECOND
 
 REMEDY = "Check that it plays in a video player, and copy or export it again if it does not."
+# PyAV 18, the last for Python 3.11, refuses a file whose tags are not UTF-8 unless it is told
+# otherwise. PyAV 19 reads such files, and refuses the option.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
 def check_file(path: Path, name: object = None) -> None:
@@ -42,11 +45,11 @@ def check_file(path: Path, name: object = None) -> None:
 def _demuxer(file: BinaryIO) -> InputContainer:
     options = {"protocol_whitelist": "none"}
     try:
-        return av.open(file, "r", options=options, metadata_errors="ignore")
+        return av.open(file, "r", options=options, **ANY_TAGS)
     except av.FFmpegError:
         # An MP4 that was cut inside a fragment's header opens only if it is not indexed first.
         file.seek(0)
-        return av.open(file, "r", options=options | {"fflags": "+ignidx"}, metadata_errors="ignore")
+        return av.open(file, "r", options=options | {"fflags": "+ignidx"}, **ANY_TAGS)
 
 
 class Video:
@@ -171,13 +174,13 @@ class Video:
             with file, _demuxer(file) as container:
                 if not container.streams.video:
                     raise PlayshardError(self.name, "holds no video", REMEDY)
-                stream = container.streams.video[0]
-                if stream.codec_context is None:
+                codec = container.streams.video[0].codec_context
+                if codec is None:
                     raise PlayshardError(self.name, "its codec is not supported", REMEDY)
-                if max(stream.width, stream.height) > MAX_SIDE:
+                if max(codec.width, codec.height) > MAX_SIDE:
                     cause = f"its picture is more than {MAX_SIDE} pixels wide or high"
                     raise PlayshardError(self.name, cause, "Scale it down first.")
-                stream.thread_type, stream.thread_count = "AUTO", threads
+                codec.thread_type, codec.thread_count = "AUTO", threads
                 yield container
         except av.FFmpegError as error:
             cause = f"not a video, or cut off or damaged ({error.strerror})"

@@ -25,7 +25,7 @@ def before_shown(series: Series, frames: Times, period: Nanos | None) -> Series:
     """
     row = np.searchsorted(series.time, frames[1:], "right")
     value = np.append(np.append(np.nan, series.value)[row], np.nan)
-    confidence = np.append(np.append(0, series.confidence)[row], 0)
+    confidence = np.pad(np.pad(series.confidence, (1, 0))[row], (0, 1))
     if period is None:
         return Series.of(frames, value, confidence)
     lost = np.flatnonzero(np.diff(frames) > DROP_PERIODS * period)

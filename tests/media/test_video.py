@@ -70,3 +70,10 @@ def test_painting_a_frame_leaves_the_next_ones_alone(tmp_path):
         assert np.abs(picture.rgb().astype(int) - ORANGE).max() <= 3
         picture.paint_over([Box(-4, 3, 21, 10)])
         assert np.ptp(picture.rgb()[3:13, :17]) <= 2
+
+
+def test_tags_that_are_not_utf_8_do_not_keep_a_video_shut(tmp_path):
+    path = tmp_path / "old.avi"
+    ffmpeg("-f", "lavfi", "-i", "testsrc=d=1:r=10", "-metadata", "title=cafX", path)
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
+    assert len(list(Video(path).frames())) == 10
