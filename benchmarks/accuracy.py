@@ -8,8 +8,8 @@ import numpy as np
 
 import playshard
 from benchmarks.measure import FFMPEG, PLAYSHARD, run, scratch
-from playshard.extract.profiles import load_profile
-from playshard.extract.read import read_hud
+from playshard.extract.hud.profiles import load_profile
+from playshard.extract.hud.read import read_hud
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box
 from playshard.schemas.manifest import INDEX

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.measure import FFMPEG, PLAYSHARD, Row, best_of, racing_footage, run, scratch
-from playshard.extract.profiles import load_profile, write_profile
+from playshard.extract.hud.profiles import load_profile, write_profile
 
 
 def rows() -> Iterator[Row]:

@@ -12,7 +12,8 @@ import vizdoom
 
 from benchmarks.measure import PLAYSHARD, Row, run, scratch
 from playshard.media.writer import LOSSLESS
-from playshard.schemas.store import RecordingFolder, find_recordings
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.search import find_recordings
 
 SCENARIO, EPISODES = "freedoom2", 16
 

@@ -15,7 +15,7 @@ from PIL import Image
 
 import playshard
 from benchmarks.measure import PLAYSHARD, Row, run, scratch
-from playshard.media.picture import Pixels
+from playshard.arrays import Pixels
 
 EPISODES, EPISODE_FRAMES = 3, 256
 MAPS = "map01,map02,map03"

@@ -21,12 +21,12 @@ import psutil
 import playshard
 from benchmarks.measure import FFMPEG, PLAYSHARD, Row, run, scratch
 from examples.torcs import PLAYER, write_settings
-from playshard.extract.profiles import load_profile
-from playshard.extract.read import read_hud
+from playshard.extract.hud.profiles import load_profile
+from playshard.extract.hud.read import read_hud
 from playshard.media.live import live_encoding
 from playshard.media.reader import Video
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Size
-from playshard.schemas.store import RecordingFolder
 from playshard.schemas.time import SECOND
 from tests.capture.record.lamps import trial
 from tests.capture.record.stage import Hands, moving_picture, recorder, running, x_server

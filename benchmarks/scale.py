@@ -12,18 +12,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.measure import PLAYSHARD, Row, best_of, run, scratch
-from playshard.extract.profiles import load_profile
+from playshard.capture.bots.doom.terrain import map_terrain
+from playshard.executors.local import hired
+from playshard.extract.hud.profiles import load_profile
 from playshard.schemas.channels import GAMEPAD
 from playshard.schemas.geometry import Placement
 from playshard.schemas.manifest import INDEX, SCORES, StoredFile
 from playshard.schemas.profile import Hud
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Recording, View, recording_id
-from playshard.shards.build import Run
+from playshard.shards.build.run import Run
+from playshard.shards.build.workspace import Workspace
 from playshard.shards.dataset import Dataset
-from playshard.shards.survey import survey
-from playshard.shards.workspace import Workspace
-from playshard.workers import hired
 from tests.support import make_recording
 
 RECORDINGS, CLIPS = 500_000, 10_000_000
@@ -116,7 +116,7 @@ def describe(root: Path) -> None:
 def plan(root: Path) -> None:
     """All that a build does before its first job, and every unit that it would hand out."""
     with hired(None) as crew:
-        build = Run(crew, *survey([root], crew))
+        build = Run(crew, *map_terrain([root], crew))
         build.make_plan(Recipe(split="90,5,5"), None, False)
         assert sum(1 for _ in build.units(Workspace(root))) > RECORDINGS // 10
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.measure import FFMPEG, PLAYSHARD, RACING, Row, racing_footage, run, scratch
-from playshard.curate.scans import make_finds
-from playshard.schemas.entry import Entry
-from playshard.schemas.store import find_recordings
+from playshard.curate.privacy.text_scans import scan_missing_text
+from playshard.recordings.entry import Entry
+from playshard.recordings.search import find_recordings
 
 
 def rows() -> Iterator[Row]:
@@ -19,7 +19,7 @@ def rows() -> Iterator[Row]:
             run([*PLAYSHARD, "import", video, "-o", folder / size])
             entry = Entry.read(*find_recordings([folder / size]))
             start = time.perf_counter()
-            assert not make_finds([entry], None)
+            assert not scan_missing_text([entry], None)
             seconds, length = time.perf_counter() - start, entry.frames / 30
             what = f"first scan for names at {size}, times real time"
             yield Row(

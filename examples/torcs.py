@@ -18,9 +18,9 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 from playshard import Game
 from playshard.errors import PlayshardError
-from playshard.extract.extract import extract
-from playshard.extract.profiles import load_profile
-from playshard.extract.sync import sync
+from playshard.extract.hud.profiles import load_profile
+from playshard.extract.hud.run import extract
+from playshard.extract.sync.join import sync
 from playshard.schemas.recording import Tags
 
 SHIPPED_SETTINGS = Path("/usr/share/games/torcs/config")

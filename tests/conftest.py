@@ -4,8 +4,8 @@ import tempfile
 import pytest
 from hypothesis import settings
 
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags
-from playshard.schemas.store import RecordingFolder
 from tests.racing import CLIPS, name_boxes, video
 from tests.support import FOOTAGE, need, playshard
 

@@ -16,7 +16,7 @@ import pytest
 
 from playshard.media.picture import Picture
 from playshard.media.writer import LOSSLESS, VideoWriter
-from playshard.schemas import store
+from playshard.recordings.drafts import new_draft
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.geometry import Size
 from playshard.schemas.recording import Player, Recording, View, recording_id
@@ -142,7 +142,7 @@ def make_recording(root, name="play", count=200, fps=30, size=(64, 48), **fields
     )
     names = [channel.name for channel in recording.channels] + list(recording.state)
     log = dict.fromkeys(names, Series.of(times, np.arange(count) % 1000 / 1000))
-    with store.draft(root, name, recording.id) as draft:
+    with new_draft(root, name, recording.id) as draft:
         for view in recording.views:
             write_video(draft.path / view.video, (numbered(i, size) for i in range(count)), fps=fps)
         frames = [Frames.unbroken(times)] * len(recording.views)

@@ -19,7 +19,7 @@ from playshard.schemas.recipe import Recipe
 from tests.support import ROOT, need_module, need_program, playshard
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The tests in shards/loading run these two pages, with the devices and data that they need.
+# The tests in shards/loader run these two pages, with the devices and data that they need.
 RUN_ELSEWHERE = {"export.md", "loading.md"}
 
 

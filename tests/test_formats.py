@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import playshard as package
-from playshard.extract.profiles import load_profile
+from playshard.extract.hud.profiles import load_profile
 from playshard.schemas.recipe import Recipe
-from playshard.shards.build import build
+from playshard.shards.build.run import build
 from playshard.shards.verify import verify
 from tests.support import ROOT, make_recording, number_of
 

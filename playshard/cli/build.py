@@ -12,7 +12,7 @@ from playshard.errors import PlayshardError
 from playshard.places import locate
 
 if TYPE_CHECKING:
-    from playshard.shards.build import Built
+    from playshard.shards.build.run import Built
 
 app = typer.Typer()
 
@@ -73,9 +73,9 @@ def build(
     ] = False,
 ) -> None:
     """Align, anonymize and filter recordings, and write WebDataset shards."""
+    from playshard.executors.local import Pool
     from playshard.schemas.recipe import Recipe
-    from playshard.shards.build import build
-    from playshard.workers import Pool
+    from playshard.shards.build.run import build
 
     recipe = Recipe.chosen(preset, recipe_file).with_options(
         maps=maps,
@@ -137,7 +137,7 @@ def verify(
 
     faults = verify(dataset, workers)
     if (privacy or players) and not faults:
-        from playshard.shards.privacy import verify_privacy
+        from playshard.shards.verify_privacy import verify_privacy
 
         faults = verify_privacy(dataset, players or (), workers)
     common.fail_on(faults)

@@ -11,8 +11,8 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.places import locate
 
 if TYPE_CHECKING:
+    from playshard.executors.local import Workers as Crew
     from playshard.schemas.recording import Tags
-    from playshard.workers import Workers as Crew
 
 Recordings = Annotated[
     Path,
@@ -40,7 +40,7 @@ RayAddress = Annotated[
 @contextmanager
 def crew(workers: int | None, executor: str, address: str | None) -> Iterator["Crew"]:
     if executor == "ray" or address:
-        from playshard.cluster import ray_crew
+        from playshard.executors.ray import ray_crew
 
         with ray_crew(workers, address) as cluster:
             yield cluster

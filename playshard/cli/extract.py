@@ -37,8 +37,8 @@ def extract(
     ray_address: common.RayAddress = None,
 ) -> None:
     """Read the actions off the HUD of videos."""
-    from playshard.extract.extract import extract
-    from playshard.extract.profiles import load_profile
+    from playshard.extract.hud.profiles import load_profile
+    from playshard.extract.hud.run import extract
 
     tags = common.tags(game, map_name, player)
     loaded = load_profile(profile)
@@ -63,7 +63,7 @@ def sync(
     ] = None,
 ) -> None:
     """Join several players' recordings of one match into one with a view for each."""
-    from playshard.extract.sync import sync
+    from playshard.extract.sync.join import sync
 
     print(sync(recordings, output, offsets))
 
@@ -83,7 +83,7 @@ def learn(
     time_unit: logs.TimeUnit = None,
 ) -> None:
     """Find the gauges that follow a log of inputs, and write a profile."""
-    from playshard.extract.learn.study import learn_to_file
+    from playshard.extract.hud.learn.study import learn_to_file
 
     tags = common.tags(game, None, None)
     learned = learn_to_file(
@@ -107,7 +107,7 @@ def check(
     ocr: OcrOption = "rapidocr",
 ) -> None:
     """Draw sample frames with every box and its reading, and the readings over time."""
-    from playshard.extract.check import check
-    from playshard.extract.profiles import load_profile
+    from playshard.extract.hud.check import check
+    from playshard.extract.hud.profiles import load_profile
 
     print(check(video, load_profile(profile), output, save, ocr))

@@ -23,7 +23,7 @@ def info(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Describe a recording, a folder of recordings or a dataset."""
-    from playshard.shards.inspect import describe
+    from playshard.report.info import describe
 
     facts = describe(path)
     if as_json:
@@ -49,8 +49,8 @@ def labels(
     view: Annotated[str, Option(metavar="p1", help="Whose labels.")] = "p1",
 ) -> None:
     """Print each frame's channels and state values as CSV."""
-    from playshard.schemas.store import RecordingFolder
-    from playshard.shards.inspect import label_rows
+    from playshard.recordings.folder import RecordingFolder
+    from playshard.shards.align.labels import label_rows
 
     rows = label_rows(RecordingFolder.open(recording), view)
     csv.writer(sys.stdout, lineterminator="\n").writerows(rows)

@@ -15,7 +15,7 @@ app = typer.Typer()
 @app.command()
 def maps(recordings: common.RecordingPaths, workers: common.Workers = None) -> None:
     """Name the map of unlabelled recordings, after those that have a label."""
-    from playshard.extract.maps import name_maps
+    from playshard.extract.maps.naming import name_maps
 
     failures, table = [], csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     for outcome in name_maps(recordings, workers):
@@ -35,6 +35,6 @@ def tag(
     view: Annotated[str, typer.Option(metavar="p1", help="Whom --player names.")] = "p1",
 ) -> None:
     """Set or correct the game, map or player of recordings."""
-    from playshard.schemas.store import retag
+    from playshard.recordings.tagging import retag
 
     common.print_recordings(retag(recordings, common.tags(game, map_name, player), view))

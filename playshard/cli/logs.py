@@ -7,7 +7,7 @@ from typer import Option
 from playshard.cli.common import parse_names
 
 if TYPE_CHECKING:
-    from playshard.schemas.log_options import LogOptions
+    from playshard.logs.options import LogOptions
 
 PANEL = "Reading a log"
 
@@ -33,7 +33,7 @@ TimeUnit = Annotated[
 def options(
     channels: str | None, rename: Rename, scale: Scale, offset: Offset, time_unit: TimeUnit
 ) -> "LogOptions":
-    from playshard.schemas.log_options import LogOptions, parse_renames, parse_scales
+    from playshard.logs.options import LogOptions, parse_renames, parse_scales
 
     return LogOptions(
         channels=parse_names(channels),

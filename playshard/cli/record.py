@@ -63,8 +63,8 @@ def record(
         raise UsageError(f"--seconds {seconds:g}", "not a duration", "Give a number above 0.")
     profile = None
     if hud:
-        from playshard.extract.latency import attach_hud
-        from playshard.extract.profiles import load_profile
+        from playshard.extract.hud.profiles import load_profile
+        from playshard.extract.timing.latency import attach_hud
 
         profile = load_profile(hud)
     request = Request(
@@ -112,9 +112,9 @@ def latency(
     hud: HudProfile = None,
 ) -> None:
     """Measure the delay from input to screen, and store it for alignment."""
-    from playshard.extract.latency import store_delays
-    from playshard.extract.profiles import load_profile
-    from playshard.schemas.store import find_recordings
+    from playshard.extract.hud.profiles import load_profile
+    from playshard.extract.timing.latency import store_delays
+    from playshard.recordings.search import find_recordings
 
     profile, failures = load_profile(hud) if hud else None, []
     for path in find_recordings([recording]):

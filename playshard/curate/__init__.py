@@ -1,1 +1,1 @@
-"""What may go into a dataset: selection, pseudonyms and redaction."""
+"""What may go into a dataset: selection, filters, duplicates, splits and privacy."""

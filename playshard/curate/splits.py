@@ -1,7 +1,7 @@
 """Train, val and test by a stable hash, so that new data moves nothing."""
 
-from playshard.curate.pseudonyms import DIGITS, Pseudonyms
-from playshard.schemas.entry import Entry
+from playshard.curate.privacy.pseudonyms import DIGITS, Pseudonyms
+from playshard.recordings.entry import Entry
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Recording
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from playshard.arrays import Pixels
 from playshard.errors import PlayshardError, import_extra
-from playshard.media.picture import Pixels
 from playshard.schemas.geometry import Box, Size
 
 OcrName = Literal["rapidocr", "easyocr"]

@@ -11,8 +11,9 @@ import av
 import cv2
 import numpy as np
 
+from playshard.arrays import Pixels
 from playshard.errors import PlayshardError
-from playshard.media.picture import Converter, Picture, Pixels
+from playshard.media.picture import Converter, Picture
 from playshard.schemas.geometry import Size
 
 

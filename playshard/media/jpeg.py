@@ -2,7 +2,7 @@
 
 import cv2
 
-from playshard.media.picture import Pixels
+from playshard.arrays import Pixels
 
 
 def encode_jpeg(rgb: Pixels, quality: int) -> bytes:

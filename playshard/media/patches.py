@@ -3,22 +3,19 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, groupby, islice
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from playshard.media.picture import PLANAR_FORMATS, Picture, Pixels
+from playshard.arrays import Doubles, Floats, Pixels
+from playshard.media.picture import PLANAR_FORMATS, Picture
 from playshard.schemas.geometry import Box, Placement
-
-Floats: TypeAlias = NDArray[np.float32]
 
 # Red's and blue's shares of luma, by FFmpeg's number for the matrix. All others are BT.601's.
 LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 BT601_SHARES = (0.299, 0.114)
 
 
-def _ycc_matrix(red: float, blue: float) -> NDArray[np.float64]:
+def _ycc_matrix(red: float, blue: float) -> Doubles:
     luma = np.array([red, 1 - red - blue, blue])
     return np.array(
         [luma, (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)]

@@ -8,11 +8,10 @@ import av
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
-from numpy.typing import NDArray
 
+from playshard.arrays import Pixels
 from playshard.schemas.geometry import Box, Size
 
-Pixels: TypeAlias = NDArray[np.uint8]
 PixelFormat: TypeAlias = Literal["yuv420p", "yuv444p", "nv12", "rgb24", "gray"]
 
 # What the reader yields: three planes of 8 bits. The number is the chroma planes' subsampling.

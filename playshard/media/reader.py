@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import av
 from av.container import InputContainer
@@ -45,11 +45,12 @@ def check_file(path: Path, name: object = None) -> None:
 def _demuxer(file: BinaryIO) -> InputContainer:
     options = {"protocol_whitelist": "none"}
     try:
-        return av.open(file, "r", options=options, **ANY_TAGS)
+        container = av.open(file, "r", options=options, **ANY_TAGS)
     except av.FFmpegError:
         # An MP4 that was cut inside a fragment's header opens only if it is not indexed first.
         file.seek(0)
-        return av.open(file, "r", options=options | {"fflags": "+ignidx"}, **ANY_TAGS)
+        container = av.open(file, "r", options=options | {"fflags": "+ignidx"}, **ANY_TAGS)
+    return cast(InputContainer, container)
 
 
 class Video:

@@ -1,15 +1,15 @@
 """HDR pictures brought to the brightness and colours of an ordinary screen.
 
 FFmpeg's scaler can do this too, but takes seconds to set up for each file that is opened.
+Light is linear here, and 1 is the white of paper or a HUD.
 """
 
 from functools import cache
 
 import av
 import numpy as np
-from numpy.typing import NDArray
 
-Light = NDArray[np.float32]  # linear; 1 is the white of paper or a HUD
+from playshard.arrays import Floats, Pixels
 
 # FFmpeg's numbers for the two HDR transfer curves, and for the wide gamut that goes with them.
 PQ, HLG = 16, 18
@@ -49,7 +49,7 @@ def tone_map(frame: av.VideoFrame, transfer: int, primaries: int) -> av.VideoFra
     return av.VideoFrame.from_ndarray(shown, format="gbrp")
 
 
-def _gain(light: Light) -> Light:
+def _gain(light: Floats) -> Floats:
     """One factor for a pixel's three colours, which keeps its hue. The peak comes out as white."""
     brightest = np.maximum(np.maximum(light[..., 0], light[..., 1]), light[..., 2]).clip(KNEE)
     bend = 1 / (1 - KNEE) - 1 / (PEAK_NITS / WHITE_NITS - KNEE)
@@ -58,7 +58,7 @@ def _gain(light: Light) -> Light:
 
 
 @cache
-def _linear(transfer: int) -> Light:
+def _linear(transfer: int) -> Floats:
     """The light of each signal level, by ITU-R BT.2100. HLG's is that of the scene, up to 1."""
     signal = np.linspace(0, 1, LEVELS)
     if transfer == HLG:
@@ -70,5 +70,5 @@ def _linear(transfer: int) -> Light:
 
 
 @cache
-def _encoded() -> NDArray[np.uint8]:
+def _encoded() -> Pixels:
     return np.rint(255 * np.linspace(0, 1, LEVELS) ** (1 / SCREEN_GAMMA)).astype(np.uint8)

@@ -14,9 +14,10 @@ from itertools import islice
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from playshard.arrays import Floats
 from playshard.progress import progress
 from playshard.report.motion import changes
-from playshard.report.survey import Excerpt, Floats, spread
+from playshard.report.summary import Excerpt, spread
 from playshard.schemas.channels import Channel, Kind
 
 REACH = 5

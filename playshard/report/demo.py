@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.extract.extract import extract
-from playshard.extract.profiles import load_profile
-from playshard.extract.sync import sync
+from playshard.extract.hud.profiles import load_profile
+from playshard.extract.hud.run import extract
+from playshard.extract.sync.join import sync
 from playshard.progress import say
 from playshard.report.contact_sheet import contact_sheet
 from playshard.report.report import report
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Tags
-from playshard.shards.build import Built, build
+from playshard.shards.build.run import Built, build
 from playshard.shards.verify import verify
 
 SAMPLE = Path(__file__).parent.parent / "sample"

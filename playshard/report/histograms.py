@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from playshard.report.survey import Excerpt, Floats
+from playshard.arrays import Floats
+from playshard.report.summary import Excerpt
 from playshard.schemas.channels import Channel, Kind
 
 # Odd, so that an axis at rest is in the middle of a bar.

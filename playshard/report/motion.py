@@ -6,8 +6,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from playshard.media.picture import Converter, Picture, Pixels
-from playshard.report.survey import Floats
+from playshard.arrays import Floats, Pixels
+from playshard.media.picture import Converter, Picture
 from playshard.schemas.geometry import Size
 
 # Small enough for thousands of frames in seconds, large enough to see a walk begin.

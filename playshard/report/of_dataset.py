@@ -1,9 +1,8 @@
-"""Surveying a dataset. Nothing is read but its own files, and its location is not kept."""
+"""A summary of a dataset. Nothing is read but its own files, and its location is not kept."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,20 +13,18 @@ from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.report.stills import still
-from playshard.report.survey import (
+from playshard.report.summary import (
     EXCERPT_FRAMES,
     GROUPS,
     SAMPLE_CLIPS,
     Excerpt,
     Painting,
-    Survey,
+    Summary,
     spread,
 )
-from playshard.schemas.manifest import INDEX, SOURCES
+from playshard.schemas.manifest import INDEX, SOURCES, TableRow
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
-
-Row = Mapping[str, Any]
 
 # A clip is read whole, even for its actions alone. This much arrives from a bucket in a minute.
 SAMPLE_BYTES = 500_000_000
@@ -35,7 +32,7 @@ SAMPLE_BYTES = 500_000_000
 PLACE = ("key", "shard", "offset", "size", "crc32")
 
 
-def survey_dataset(dataset: Dataset) -> Survey:
+def summarize_dataset(dataset: Dataset) -> Summary:
     manifest = dataset.manifest
     scores = ("confidence", "painted", "redaction")
     index = dataset.table(INDEX, [*PLACE, *GROUPS, *scores, "frames", "start"])
@@ -53,7 +50,7 @@ def survey_dataset(dataset: Dataset) -> Survey:
     except PlayshardError as error:
         painting, failures = None, [*failures, error]
     seconds = pc.divide(index["frames"].cast(pa.float64()), manifest.fps)
-    return Survey(
+    return Summary(
         private=False,
         facts={
             "frames": manifest.totals.frames,
@@ -73,15 +70,15 @@ def survey_dataset(dataset: Dataset) -> Survey:
     )
 
 
-def _sample(index: pa.Table) -> list[Row]:
+def _sample(index: pa.Table) -> list[TableRow]:
     if not len(index):
         return []
     affordable = max(int(SAMPLE_BYTES / pc.mean(index["size"]).as_py()), 1)
-    rows: list[Row] = index.take(spread(len(index), min(SAMPLE_CLIPS, affordable))).to_pylist()
+    rows: list[TableRow] = index.take(spread(len(index), min(SAMPLE_CLIPS, affordable))).to_pylist()
     return rows
 
 
-def _excerpt(dataset: Dataset, row: Row) -> Excerpt:
+def _excerpt(dataset: Dataset, row: TableRow) -> Excerpt:
     manifest, clip = dataset.manifest, dataset.clip(row)
     actions, confidence, *state = (
         members.decode_array(clip[name])[:EXCERPT_FRAMES].copy()
@@ -104,7 +101,7 @@ def _excerpt(dataset: Dataset, row: Row) -> Excerpt:
     )
 
 
-def _pictures(dataset: Dataset, row: Row, view: int) -> Iterator[Picture]:
+def _pictures(dataset: Dataset, row: TableRow, view: int) -> Iterator[Picture]:
     codec = dataset.manifest.recipe.codec
     data = dataset.clip(row)[members.view_member(view, codec)]
     if codec == "npy":

@@ -1,4 +1,4 @@
-"""Surveying recordings: a sample of them is aligned and sifted as a default build would."""
+"""A summary of recordings: a sample of them is aligned and filtered as a default build would."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,26 +7,28 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from playshard.curate import scans
-from playshard.curate.pseudonyms import Pseudonyms
+from playshard.arrays import Times
+from playshard.curate.frame_stats import measure_missing_stats
+from playshard.curate.privacy.pseudonyms import Pseudonyms
+from playshard.curate.privacy.redact import redaction_of
 from playshard.curate.reasons import Reason
-from playshard.curate.redact import redaction_of
 from playshard.errors import PlayshardError
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.progress import progress
+from playshard.recordings.entry import Entry
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.scans import frame_stats_path, is_made
+from playshard.recordings.search import find_recordings
 from playshard.report.stills import THUMBNAIL, still
-from playshard.report.survey import EXCERPT_FRAMES, SAMPLE_CLIPS, Excerpt, Survey, spread
-from playshard.schemas.entry import Entry
+from playshard.report.summary import EXCERPT_FRAMES, SAMPLE_CLIPS, Excerpt, Summary, spread
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import Recording
-from playshard.schemas.scans import is_made, looks_path
-from playshard.schemas.store import RecordingFolder, find_recordings
-from playshard.schemas.time import SECOND, Times
-from playshard.shards.align import Steps
-from playshard.shards.plan import Plan
-from playshard.shards.sift import Sifted, sift
+from playshard.schemas.time import SECOND
+from playshard.shards.align.steps import Steps
+from playshard.shards.build.plan import Plan
+from playshard.shards.build.select_clips import ClipSelection, select_clips
 
 # Each is aligned whole, which takes about a second for an hour of play.
 SAMPLE_RECORDINGS = 40
@@ -39,39 +41,39 @@ CONTENTS = pa.schema(
 )
 
 
-def survey_recordings(path: Path) -> Survey:
-    paths, sifter = list(find_recordings([path])), _Sifter()
+def summarize_recordings(path: Path) -> Summary:
+    paths, sampler = list(find_recordings([path])), _Sampler()
     sampled, folders, rows, frames = set(spread(len(paths), SAMPLE_RECORDINGS)), [], [], 0
     with progress("Listing recordings", len(paths), "recordings") as advance:
         for number, found in enumerate(paths):
             try:
                 folder = RecordingFolder.open(found)
             except PlayshardError as error:
-                sifter.failures.append(error)
+                sampler.failures.append(error)
             else:
                 rows.append(_row(folder.recording))
                 frames += folder.recording.views[0].frames
                 folders += [folder] if number in sampled else []
             advance(1)
-    sifter.add_all(folders)
+    sampler.add_all(folders)
     notes = ["That is by the default recipe, with each recording alone: duplicates are not sought."]
     if len(paths) > SAMPLE_RECORDINGS:
         notes.append(f"The counts are of {len(folders)} of the {len(paths):,} recordings.")
-    if sifter.unfiltered:
+    if sampler.unfiltered:
         notes.append(
-            f"No filter ran on {sifter.unfiltered:,} of them, for want of a scan of their "
+            f"No filter ran on {sampler.unfiltered:,} of them, for want of a scan of their "
             "pictures. After playshard build --dry-run they are filtered too."
         )
-    return Survey(
+    return Summary(
         private=True,
         facts={"frames": frames, "recordings": len(rows)},
         contents=pa.Table.from_pylist(rows, CONTENTS),
-        excerpts=sifter.excerpts,
-        kept=sifter.kept,
-        left_out=+sifter.left_out,
-        examples=sifter.examples,
+        excerpts=sampler.excerpts,
+        kept=sampler.kept,
+        left_out=+sampler.left_out,
+        examples=sampler.examples,
         left_out_notes=notes,
-        failures=sifter.failures,
+        failures=sampler.failures,
     )
 
 
@@ -84,7 +86,7 @@ def _row(recording: Recording) -> dict[str, object]:
     }
 
 
-class _Sifter:
+class _Sampler:
     """Gathers what recordings give. One that fails is listed, and the rest go on."""
 
     def __init__(self) -> None:
@@ -111,23 +113,23 @@ class _Sifter:
         if not recording.channels or not all(view.frames for view in recording.views):
             self.left_out[Reason.NO_ACTIONS.value] += recording.views[0].frames
             return
-        sifted = self._sift(folder)
+        selection = self._select_clips(folder)
         # A missing or cut-off video fails here, and not while the page is being made.
-        ends = _times(sifted.steps, slice(-1, None))
+        ends = _times(selection.steps, slice(-1, None))
         for view in range(len(recording.views)):
             list(_pictures(folder, ends, view))
-        for reason, step in sifted.examples.items():
+        for reason, step in selection.examples.items():
             if reason not in self.examples:
-                times = _times(sifted.steps, slice(step, step + 1))
+                times = _times(selection.steps, slice(step, step + 1))
                 self.examples[reason] = still(next(_pictures(folder, times, 0)), THUMBNAIL)
-        self.left_out += sifted.left_out
-        self.kept += sum(clip.steps.stop - clip.steps.start for clip in sifted.clips)
+        self.left_out += selection.left_out
+        self.kept += sum(clip.steps.stop - clip.steps.start for clip in selection.clips)
         self.excerpts += [
-            _excerpt(folder, sifted.steps, sifted.clips[index].steps)
-            for index in spread(len(sifted.clips), clips)
+            _excerpt(folder, selection.steps, selection.clips[index].steps)
+            for index in spread(len(selection.clips), clips)
         ]
 
-    def _sift(self, folder: RecordingFolder) -> Sifted:
+    def _select_clips(self, folder: RecordingFolder) -> ClipSelection:
         recording, recipe = folder.recording, Recipe()
         if recipe.filters.apply_to(recording.people) and not self._look_at(folder):
             self.unfiltered += 1
@@ -140,20 +142,20 @@ class _Sifter:
             channels=recording.channels,
             state=recording.state,
         )
-        # Sifting names nobody, so it needs no key.
-        return sift(folder, Plan(recipe, shape, Pseudonyms(b"")), ())
+        # Selecting names nobody, so it needs no key.
+        return select_clips(folder, Plan(recipe, shape, Pseudonyms(b"")), ())
 
     def _look_at(self, folder: RecordingFolder) -> bool:
         """Whether the filters have their scans, which are made if there is time for it."""
         views = folder.recording.views
-        if all(is_made(looks_path(folder.path, view)) for view in range(len(views))):
+        if all(is_made(frame_stats_path(folder.path, view)) for view in range(len(views))):
             return True
         seconds = sum(view.frames / view.fps for view in views)
         if seconds > self._look_seconds:
             return False
         self._look_seconds -= seconds
         try:
-            failed = scans.make_looks([Entry.read(folder.path)], 1)
+            failed = measure_missing_stats([Entry.read(folder.path)], 1)
         except OSError:  # Scans are stored with the recording, and that may be read-only.
             return False
         for error in failed.values():

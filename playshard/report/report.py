@@ -13,14 +13,15 @@ from typing import Any
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import write_atomically
 from playshard.places import locate
+from playshard.recordings.search import find_recordings
 from playshard.report import tallies
 from playshard.report.alignment import SHIFTS, Alignment, judge
 from playshard.report.histograms import histograms
-from playshard.report.of_dataset import survey_dataset
-from playshard.report.of_recordings import survey_recordings
-from playshard.report.reels import reels
-from playshard.report.survey import Survey
-from playshard.schemas.store import MANIFEST, find_recordings
+from playshard.report.of_dataset import summarize_dataset
+from playshard.report.of_recordings import summarize_recordings
+from playshard.report.player_clips import player_clips
+from playshard.report.summary import Summary
+from playshard.schemas.manifest import MANIFEST
 from playshard.shards.dataset import Dataset
 
 PAGE = Path(__file__).parent / "page"
@@ -49,31 +50,33 @@ def report(
     """`source` and `compare` are each a dataset, a recording or a folder of recordings."""
     subject, rival = _open(source), None if compare is None else _open(compare)
     _check_output(output, private=not isinstance(subject, Dataset))
-    survey, other = _survey(subject), None if rival is None else _survey(rival)
-    channels = histograms(survey.excerpts, other.excerpts if other else ())
+    summary, other = _summarize(subject), None if rival is None else _summarize(rival)
+    channels = histograms(summary.excerpts, other.excerpts if other else ())
     if other and not any("distance" in channel for channel in channels):
         cause = "the two sets have no actions of one channel to compare"
         raise UsageError(f"--compare {compare}", cause, "playshard info lists their channels.")
-    alignment = judge(survey.excerpts)
+    alignment = judge(summary.excerpts)
     data = {
-        "private": survey.private,
-        "facts": list(survey.facts.items()),
-        "unreadable": len(survey.failures),
-        "clips": reels(survey.excerpts),
+        "private": summary.private,
+        "facts": list(summary.facts.items()),
+        "unreadable": len(summary.failures),
+        "clips": player_clips(summary.excerpts),
         "alignment": asdict(alignment) | {"shifts": list(SHIFTS), "verdict": alignment.verdict},
-        "hours": tallies.hours(survey),
-        "kept": survey.kept,
-        "leftOut": tallies.left_out(survey),
-        "leftOutNotes": survey.left_out_notes,
-        "sampledFrames": sum(map(len, survey.excerpts)),
+        "hours": tallies.hours(summary),
+        "kept": summary.kept,
+        "leftOut": tallies.left_out(summary),
+        "leftOutNotes": summary.left_out_notes,
+        "sampledFrames": sum(map(len, summary.excerpts)),
         "channelCount": len(channels),
         "channels": channels[:MAX_HISTOGRAMS],
         "compared": other is not None,
-        "painted": tallies.painted(survey),
+        "painted": tallies.painted(summary),
     }
     output.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(output, _page(data, survey.private).encode())
-    return Report(survey.private, alignment, [*survey.failures, *(other.failures if other else ())])
+    write_atomically(output, _page(data, summary.private).encode())
+    return Report(
+        summary.private, alignment, [*summary.failures, *(other.failures if other else ())]
+    )
 
 
 def _open(location: str | PathLike[str]) -> Dataset | Path:
@@ -88,11 +91,15 @@ def _open(location: str | PathLike[str]) -> Dataset | Path:
     return path
 
 
-def _survey(subject: Dataset | Path) -> Survey:
-    survey = survey_dataset(subject) if isinstance(subject, Dataset) else survey_recordings(subject)
-    if survey.failures and not survey.excerpts:
-        raise survey.failures[0]
-    return survey
+def _summarize(subject: Dataset | Path) -> Summary:
+    summary = (
+        summarize_dataset(subject)
+        if isinstance(subject, Dataset)
+        else summarize_recordings(subject)
+    )
+    if summary.failures and not summary.excerpts:
+        raise summary.failures[0]
+    return summary
 
 
 def _check_output(output: Path, private: bool) -> None:

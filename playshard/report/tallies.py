@@ -4,10 +4,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from playshard.curate.privacy.redact import Redaction
 from playshard.curate.reasons import Reason
-from playshard.curate.redact import Redaction
 from playshard.report.stills import data_url
-from playshard.report.survey import GROUPS, Survey
+from playshard.report.summary import GROUPS, Summary
 
 # Longer lists, such as a procedural game's maps, end in one row for the rest.
 MAX_ROWS = 12
@@ -46,25 +46,25 @@ METHODS: dict[str, str] = {
 }
 
 
-def hours(survey: Survey) -> dict[str, list[tuple[str, float]]]:
-    present = [group for group in GROUPS if group in survey.contents.column_names]
-    return {group: _seconds_by(survey.contents, group) for group in present}
+def hours(summary: Summary) -> dict[str, list[tuple[str, float]]]:
+    present = [group for group in GROUPS if group in summary.contents.column_names]
+    return {group: _seconds_by(summary.contents, group) for group in present}
 
 
-def left_out(survey: Survey) -> list[dict[str, Any]]:
+def left_out(summary: Summary) -> list[dict[str, Any]]:
     return [
         {
             "reason": reason,
             "meaning": MEANINGS.get(reason, ""),
             "frames": frames,
-            "picture": data_url(jpeg) if (jpeg := survey.examples.get(reason)) else None,
+            "picture": data_url(jpeg) if (jpeg := summary.examples.get(reason)) else None,
         }
-        for reason, frames in sorted(survey.left_out.items(), key=lambda item: -item[1])
+        for reason, frames in sorted(summary.left_out.items(), key=lambda item: -item[1])
     ]
 
 
-def painted(survey: Survey) -> dict[str, Any]:
-    methods, most = _seconds_by(survey.contents, "redaction"), survey.painting
+def painted(summary: Summary) -> dict[str, Any]:
+    methods, most = _seconds_by(summary.contents, "redaction"), summary.painting
     return {
         "methods": [(METHODS.get(method, method), seconds) for method, seconds in methods],
         "off": Redaction.OFF in dict(methods),

@@ -1,1 +1,1 @@
-"""The stored data and its files."""
+"""The types of what is stored. Nothing here opens a file."""

@@ -1,7 +1,7 @@
 """A dataset's own account of itself: the manifest, and the tables that it vouches for."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 import pyarrow as pa
 from pydantic import Field, StringConstraints
@@ -10,9 +10,9 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.store import MANIFEST
 from playshard.schemas.stored import Model, Stored
 
+MANIFEST = "manifest.json"
 INDEX = "index.parquet"
 SOURCES = "recordings.parquet"
 CARD = "README.md"
@@ -55,6 +55,10 @@ SOURCES_SCHEMA = pa.schema(
         "examples": pa.map_(pa.string(), pa.binary()),  # tiny JPEGs of left-out frames, by reason
     }
 )
+
+
+# One row of either table.
+TableRow: TypeAlias = dict[str, Any]
 
 
 class Shape(Model):

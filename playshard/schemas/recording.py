@@ -13,7 +13,7 @@ from playshard.schemas.stored import Model, Stored
 from playshard.schemas.time import Nanos
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Source = Literal["record", "generate", "extract", "import", "sync"]
+WayIn = Literal["record", "generate", "extract", "import", "sync"]
 
 
 class Timing(StrEnum):
@@ -54,7 +54,7 @@ class Recording(Stored):
     NOUN: ClassVar[str] = "recording"
 
     id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
-    source: Source
+    source: WayIn
     game: Label | None = None
     map: Label | None = None
     # The map was recognized from the picture, so it teaches nothing and may be recognized anew.

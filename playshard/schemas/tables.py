@@ -1,26 +1,13 @@
 """A recording's tables: when each frame was shown, and what each player did."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from playshard.errors import PlayshardError
-from playshard.files import atomic_file
-from playshard.schemas.time import Times
-
-FRAMES_SCHEMA = pa.schema({"time_ns": pa.int64(), "video_ns": pa.int64(), "cut": pa.bool_()})
-LOG_SCHEMA = pa.schema(
-    {"name": pa.string(), "time_ns": pa.int64(), "value": pa.float64(), "confidence": pa.float32()}
-)
-
-# Rows that are gathered before they are written: a few megabytes.
-GROUP_ROWS = 1 << 16
+from playshard.arrays import Doubles, Flags, Floats, Times
 
 
 @dataclass(frozen=True)
@@ -29,7 +16,7 @@ class Frames:
 
     time: Times  # on the recording's clock, which all its views and logs share
     video_time: Times  # the same frames as `media.reader.Video` times them
-    cut: NDArray[np.bool_]  # play was interrupted just before this frame
+    cut: Flags  # play was interrupted just before this frame
 
     @classmethod
     def unbroken(cls, times: ArrayLike) -> "Frames":
@@ -50,8 +37,8 @@ class Series:
     """
 
     time: Times  # never falling; of rows with one time the last holds
-    value: NDArray[np.float64]
-    confidence: NDArray[np.float32]
+    value: Doubles
+    confidence: Floats
 
     @classmethod
     def of(cls, times: ArrayLike, values: ArrayLike, confidence: ArrayLike = 1.0) -> "Series":
@@ -62,7 +49,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.time)
 
-    def at(self, times: Times) -> NDArray[np.float64]:
+    def at(self, times: Times) -> Doubles:
         """The value that held at each of `times`."""
         return np.append(np.nan, self.value)[np.searchsorted(self.time, times, "right")]
 
@@ -70,72 +57,3 @@ class Series:
 Log: TypeAlias = Mapping[str, Series]
 
 NO_ROWS = Series.of([], [])
-
-
-def write_frames(path: Path, frames: Frames) -> None:
-    write_table(path, pa.table([frames.time, frames.video_time, frames.cut], schema=FRAMES_SCHEMA))
-
-
-def read_frames(path: Path) -> Frames:
-    return Frames(*(column.to_numpy() for column in read_table(path, FRAMES_SCHEMA).columns))
-
-
-def write_log(path: Path, log: Log) -> None:
-    parts = [
-        pa.table(
-            [pa.repeat(name, len(series)), series.time, series.value, series.confidence],
-            schema=LOG_SCHEMA,
-        )
-        for name, series in log.items()
-    ]
-    write_table(path, pa.concat_tables([LOG_SCHEMA.empty_table(), *parts]))
-
-
-def write_log_parts(path: Path, parts: Iterable[pa.Table]) -> None:
-    """Write a log of any length without holding it."""
-    with (
-        atomic_file(path) as file,
-        pq.ParquetWriter(file, LOG_SCHEMA, compression="zstd", write_page_checksum=True) as writer,
-    ):
-        group, rows = [LOG_SCHEMA.empty_table()], 0
-        for part in parts:
-            if rows >= GROUP_ROWS:
-                writer.write_table(pa.concat_tables(group))
-                group, rows = [], 0
-            group.append(part)
-            rows += len(part)
-        writer.write_table(pa.concat_tables(group))
-
-
-def read_log(path: Path) -> Log:
-    return log_of([read_table(path, LOG_SCHEMA)])
-
-
-def log_of(parts: Iterable[pa.Table]) -> Log:
-    """Rows may come in any order; those of one name and time keep theirs."""
-    table = pa.concat_tables([LOG_SCHEMA.empty_table(), *parts])
-    names = table["name"].combine_chunks().dictionary_encode()
-    codes = names.indices.to_numpy()
-    time, value, confidence = (column.to_numpy() for column in table.columns[1:])
-    log = {}
-    for code, name in enumerate(names.dictionary.to_pylist()):
-        rows = np.flatnonzero(codes == code)
-        rows = rows[np.argsort(time[rows], kind="stable")]
-        log[name] = Series(time[rows], value[rows], confidence[rows])
-    return log
-
-
-def write_table(path: Path, table: pa.Table) -> None:
-    with atomic_file(path) as file:
-        pq.write_table(table, file, compression="zstd", write_page_checksum=True)
-
-
-def read_table(path: Path, schema: pa.Schema) -> pa.Table:
-    try:
-        with pq.ParquetFile(
-            pa.BufferReader(path.read_bytes()), page_checksum_verification=True
-        ) as file:
-            return file.read(use_threads=False).select(schema.names).cast(schema)
-    except (OSError, KeyError, pa.ArrowException) as error:
-        remedy = "Restore the file from a copy, or make the recording again."
-        raise PlayshardError(path, f"the table is missing or damaged ({error})", remedy) from None

@@ -4,10 +4,10 @@ from fractions import Fraction
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+
+from playshard.arrays import Times
 
 Nanos: TypeAlias = int
-Times: TypeAlias = NDArray[np.int64]
 
 SECOND: Nanos = 1_000_000_000
 MILLISECOND: Nanos = 1_000_000

@@ -15,8 +15,7 @@ import pyarrow.parquet as pq
 
 from playshard.errors import PlayshardError, explain
 from playshard.places import file_system, is_remote, locate
-from playshard.schemas.manifest import Manifest
-from playshard.schemas.store import MANIFEST
+from playshard.schemas.manifest import MANIFEST, Manifest
 from playshard.shards.members import unpack
 
 REMEDY = "Copy the file again, or run the build again with --replace."

@@ -6,14 +6,13 @@ All work on any leading axes, so on one step, a window or a batch.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from playshard.arrays import Floats, Integers
 from playshard.errors import UsageError
-
-Integers: TypeAlias = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Bins:
             raise UsageError("values", "NaN has no bin", "Leave unknown values out.")
         return np.asarray(np.digitize(numbers, self.edges[1:-1]), np.int64)
 
-    def decode(self, bins: ArrayLike) -> NDArray[np.float32]:
+    def decode(self, bins: ArrayLike) -> Floats:
         middles = np.add(self.edges[:-1], self.edges[1:]) / 2
         values = np.asarray(middles if self.values is None else self.values, np.float32)
         return values[_choices(np.asarray(bins)[..., None], [len(self)])[..., 0]]

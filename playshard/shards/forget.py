@@ -3,14 +3,14 @@
 from collections import Counter
 from pathlib import Path
 
-from playshard.curate.pseudonyms import Pseudonyms
+from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError, UsageError
 from playshard.schemas.manifest import SOURCES
-from playshard.shards.commit import Contents, commit
+from playshard.shards.build.commit import Contents, commit
+from playshard.shards.build.plan import Plan
+from playshard.shards.build.workspace import workspace
 from playshard.shards.dataset import Dataset
-from playshard.shards.plan import Plan
-from playshard.shards.workspace import workspace
 
 
 def forget(player: str, path: Path) -> int:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from playshard.media.picture import Converter, Picture, Pixels
+from playshard.arrays import Pixels
+from playshard.media.picture import Converter, Picture
 from playshard.media.reader import Video
 from playshard.media.writer import LOSSLESS, VideoWriter, for_training
 from playshard.schemas.manifest import Shape

@@ -11,21 +11,20 @@ from pathlib import Path
 import numpy as np
 
 from playshard.errors import PlayshardError
+from playshard.executors.local import core_count, run_jobs
 from playshard.files import open_seekable, sha256_of
 from playshard.media.reader import Video
 from playshard.progress import progress
-from playshard.schemas.manifest import INDEX, SOURCES, Manifest, Shard
+from playshard.schemas.manifest import INDEX, SOURCES, Manifest, Shard, TableRow
 from playshard.shards import members
 from playshard.shards.dataset import REMEDY, Dataset
-from playshard.shards.work import Row
-from playshard.workers import core_count, run_jobs
 
 
 @dataclass(frozen=True)
 class _ShardCheck:
     dataset: Dataset
     shard: Shard
-    rows: list[Row]
+    rows: list[TableRow]
 
 
 def verify(path: Path, workers: int | None = None) -> list[PlayshardError]:
@@ -61,7 +60,7 @@ def verify(path: Path, workers: int | None = None) -> list[PlayshardError]:
     return sorted(faults, key=lambda fault: fault.subject)
 
 
-def _index_faults(manifest: Manifest, rows: list[Row]) -> Iterator[str]:
+def _index_faults(manifest: Manifest, rows: list[TableRow]) -> Iterator[str]:
     if len({row["key"] for row in rows}) < len(rows):
         yield "a key occurs twice"
     totals = manifest.totals
@@ -108,7 +107,7 @@ def _shard_faults(check: _ShardCheck, file: Path) -> Iterator[str]:
 
 
 def _clip_faults(
-    manifest: Manifest, row: Row, content: dict[str, bytes], where: str
+    manifest: Manifest, row: TableRow, content: dict[str, bytes], where: str
 ) -> Iterator[str]:
     count = row["frames"]
     described = json.loads(content["json"])

@@ -7,11 +7,11 @@ from playshard.curate import filters
 from playshard.media.reader import Video
 from playshard.media.writer import h264
 from playshard.schemas.channels import Kind
+from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import View
-from playshard.schemas.scans import Looks
-from playshard.shards.build import build
+from playshard.shards.build.run import build
 from tests.racing import video
 from tests.support import beat, ffmpeg, playshard, write_video
 
@@ -118,7 +118,7 @@ def test_a_game_that_is_slower_than_the_capture_is_not_frozen(repeats):
     change[300:360], change[330] = 0, 0.01  # A real freeze, with a keyframe in it.
     pictures = np.random.default_rng(0).integers(256, size=(600, 192), dtype=np.uint8)
     view = View(video="p1.mp4", width=2, height=2, frames=600, fps=30)
-    footage = filters.Footage(view, beat(600), Looks(beat(600), change, pictures))
+    footage = filters.Footage(view, beat(600), FrameStats(beat(600), change, pictures))
     drop = filters.frozen(footage, Filters(frozen_seconds=0.9 / footage.patience)).drop
     assert drop[300:360].all()
     assert drop.sum() < 60 + repeats

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from playshard.extract.hud.profiles import load_profile
+from playshard.extract.hud.read import read_hud
 from playshard.extract.ocr import find_and_read, open_ocr
-from playshard.extract.profiles import load_profile
-from playshard.extract.read import read_hud
 from playshard.media.reader import Video
 from tests.support import need, need_module, write_video
 

@@ -6,7 +6,7 @@ import pytest
 
 from playshard.errors import PlayshardError
 from playshard.media.reader import Video
-from playshard.media.scan import describe_view, is_held, scan_times
+from playshard.media.timestamps import describe_view, is_held, read_times
 from playshard.schemas.time import SECOND
 from tests.support import beat, ffmpeg, number_of, numbered, write_video
 
@@ -40,7 +40,7 @@ def packets_of(path):
 def read_checked(path, threads=1):
     """The frames' numbers and the damage. Each frame is at its time, and can be found again."""
     video = Video(path, threads)
-    times = scan_times(video)
+    times = read_times(video)
     numbers = [number_of(picture.rgb()) for picture in Video(path).at(times)]
     assert numbers == np.rint(times * 30 / SECOND).tolist()
     return numbers, video.damage
@@ -90,7 +90,7 @@ def test_longer_sound_is_no_cut(videos, tmp_path):
 def test_timestamps_that_start_again_are_reported(videos, tmp_path):
     (tmp_path / "a.ts").write_bytes((videos / "a.ts").read_bytes() * 2)
     video = Video(tmp_path / "a.ts")
-    assert len(scan_times(video)) <= COUNT and video.damage
+    assert len(read_times(video)) <= COUNT and video.damage
 
 
 def test_a_gif_opens(videos, tmp_path):

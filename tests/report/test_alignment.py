@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from playshard.recordings.folder import RecordingFolder, log_path
+from playshard.recordings.search import find_recordings
 from playshard.report.alignment import judge
-from playshard.report.of_dataset import survey_dataset
-from playshard.schemas import store, tables
+from playshard.report.of_dataset import summarize_dataset
+from playshard.schemas import tables
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.store import RecordingFolder, find_recordings
 from playshard.schemas.tables import Series
-from playshard.shards.build import build
+from playshard.shards.build.run import build
 from playshard.shards.dataset import Dataset
 from tests.support import need_module, playshard
 
@@ -33,9 +34,9 @@ def excerpts_of(recordings, tmp_path, frames_early=0):
         times = folder.frames(0).time
         then = times.take(np.arange(len(times)) + frames_early, mode="clip")
         log = {name: Series.of(times, rows.at(then)) for name, rows in folder.log(0).items()}
-        tables.write_log(store.log_path(folder.path, 0), log)
+        tables.write_log(log_path(folder.path, 0), log)
     build([copy], tmp_path / "set", Recipe(), workers=1)
-    return survey_dataset(Dataset.open(tmp_path / "set")).excerpts
+    return summarize_dataset(Dataset.open(tmp_path / "set")).excerpts
 
 
 @pytest.mark.parametrize(

@@ -8,18 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from playshard.curate.privacy.redact import Redaction
 from playshard.curate.reasons import Reason
-from playshard.curate.redact import Redaction
 from playshard.errors import UsageError
-from playshard.report import reels, tallies
+from playshard.recordings.folder import log_path
+from playshard.report import player_clips, tallies
 from playshard.report.histograms import wasserstein
 from playshard.report.report import report
-from playshard.schemas import store, tables
+from playshard.schemas import tables
 from playshard.schemas.channels import MOUSE
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player
 from playshard.schemas.tables import Series
-from playshard.shards.build import build
+from playshard.shards.build.run import build
 from tests.support import make_recording, playshard
 
 
@@ -49,7 +50,7 @@ def test_hours_and_frames_left_out_are_the_datasets(dataset, tmp_path):
 
 def test_a_comparison_gives_distances_and_no_name_or_path(dataset, tmp_path):
     other = make_recording(tmp_path / "rivals", "rival_game", map="hidden_valley")
-    tables.write_log(store.log_path(other.path, 0), {"throttle": Series.of([0], [1.0])})
+    tables.write_log(log_path(other.path, 0), {"throttle": Series.of([0], [1.0])})
     report(dataset, tmp_path / "report.html", compare=tmp_path / "rivals")
     (throttle,) = data_of(tmp_path / "report.html")["channels"]
     assert throttle["distance"] == pytest.approx(1 - np.r_[:300, :128].mean() / 1000)
@@ -88,7 +89,7 @@ def test_mixed_recordings_are_shown_and_a_broken_one_is_listed(tmp_path, damaged
 
 
 def test_clips_are_cut_to_fit_the_page(dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr(reels, "PLAYER_BYTES", 100_000)
+    monkeypatch.setattr(player_clips, "PLAYER_BYTES", 100_000)
     report(dataset, tmp_path / "report.html")
     clips = data_of(tmp_path / "report.html")["clips"]
     assert len(clips) == 4

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Protocol
 
 from playshard.errors import PlayshardError
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags, recording_id
-from playshard.schemas.store import RecordingFolder
 
 
 class GameStoppedError(PlayshardError):
     """The game died, hung or did not start. The episode is worth another try in a new one."""
 
 
-class Source(Protocol):
+class EpisodeSource(Protocol):
     """A game and its bots. It is pickled with each episode, so it holds only settings."""
 
     @property
@@ -43,7 +43,7 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Episode:
-    source: Source
+    source: EpisodeSource
     root: Path
     tags: Tags
     run_seed: int

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from playshard.capture.bots.episodes import Budget, Episode, GameStoppedError, Source
+from playshard.capture.bots.episodes import Budget, Episode, EpisodeSource, GameStoppedError
 from playshard.errors import PlayshardError, UsageError, explain
+from playshard.executors.local import Workers, core_count, run_jobs
 from playshard.progress import progress, say
-from playshard.schemas import store
+from playshard.recordings.drafts import prepare_root
+from playshard.recordings.folder import DESCRIPTION, ID_DIGITS, RecordingFolder
 from playshard.schemas.recording import Tags
-from playshard.schemas.store import RecordingFolder
-from playshard.workers import Workers, core_count, run_jobs
 
 # A game that fails this often on one episode will not get better by itself.
 TRIES = 3
@@ -21,7 +21,7 @@ FAILURES_IN_A_ROW = 3
 
 
 def generate(
-    source: Source,
+    source: EpisodeSource,
     root: Path,
     budget: Budget,
     seed: int = 0,
@@ -29,11 +29,9 @@ def generate(
     tags: Tags | None = None,
 ) -> Iterator[Path | PlayshardError]:
     """Yield each new recording, or an episode's failure. Each distinct failure comes once."""
-    store.prepare_root(root)
+    prepare_root(root)
     # Listed once: a search for each episode would take hours in a folder of 100,000.
-    stored = {
-        f.parent.name[-store.ID_DIGITS :]: f.parent for f in root.glob(f"[!.]*/{store.DESCRIPTION}")
-    }
+    stored = {f.parent.name[-ID_DIGITS:]: f.parent for f in root.glob(f"[!.]*/{DESCRIPTION}")}
     lengths: dict[int, int] = {}
     told: set[str] = set()
     failures = found = 0
@@ -97,7 +95,7 @@ def play(episode: Episode) -> list[RecordingFolder]:
 
 def _recordings_of(episode: Episode, stored: dict[str, Path]) -> list[RecordingFolder]:
     folders: list[RecordingFolder] = []
-    while path := stored.get(episode.id(len(folders))[: store.ID_DIGITS]):
+    while path := stored.get(episode.id(len(folders))[:ID_DIGITS]):
         folder = RecordingFolder.open(path)
         folders.append(folder.update(episode.tags.apply(folder.recording)))
     return folders

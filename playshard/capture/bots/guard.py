@@ -12,11 +12,11 @@ from pathlib import Path
 
 import psutil
 
-# Holds the folder of the enclosure that a process was started in. Unlike a parent's id or a
+# Holds the program folder that a process was started for. Unlike a parent's id or a
 # process group, the environment stays with a program that forks and detaches itself.
-MARK = "PLAYSHARD_ENCLOSURE"
+MARK = "PLAYSHARD_PROGRAM_FOLDER"
 
-# Lists the files that an enclosure's programs keep elsewhere, one a line.
+# Lists the files that a folder's programs keep elsewhere, one a line.
 LEFTOVERS = "leftovers"
 
 # Time to remove a socket or a lock file, which is all that a polite end is for.
@@ -27,7 +27,7 @@ GIVE_UP_SECONDS = 10.0
 
 
 def members(folder: Path) -> list[psutil.Process]:
-    """The living processes of the enclosure in `folder`, or of any below it."""
+    """The living processes of the program folder `folder`, or of any below it."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):

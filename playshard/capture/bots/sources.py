@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from playshard.capture.bots.episodes import Budget, Source
+from playshard.capture.bots.episodes import Budget, EpisodeSource
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Size, WrittenSize
 from playshard.schemas.stored import field_errors
@@ -22,7 +22,7 @@ OPTIONS = {
 }
 
 
-def open_source(text: str, maps: Sequence[str], options: Mapping[str, Any]) -> Source:
+def open_source(text: str, maps: Sequence[str], options: Mapping[str, Any]) -> EpisodeSource:
     """Options that are None were not given. Only ViZDoom can choose its maps."""
     kind, _, name = text.partition(":")
     if kind not in OPTIONS or not name:
@@ -54,7 +54,7 @@ def open_source(text: str, maps: Sequence[str], options: Mapping[str, Any]) -> S
 
 
 def budget_of(
-    source: Source, episodes: int | None, frames: int | None, hours: float | None
+    source: EpisodeSource, episodes: int | None, frames: int | None, hours: float | None
 ) -> Budget:
     """`hours` are of recorded play. With no limit at all, the budget is one episode."""
     if hours is not None:

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from playshard.errors import PlayshardError
-from playshard.schemas.action_log import ActionLog
+from playshard.logs.action_log import ActionLog
+from playshard.logs.options import LogOptions
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
-from playshard.schemas.log_options import LogOptions
 from playshard.schemas.tables import NO_ROWS, Series
 from playshard.schemas.time import Nanos
 

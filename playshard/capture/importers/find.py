@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from playshard.capture.importers import ocap, owl, table
-from playshard.capture.importers.source import Importer, Source
+from playshard.capture.importers.interface import Importer, InputFiles
 from playshard.errors import PlayshardError, explain
-from playshard.schemas import sheet
-from playshard.schemas.manifest import INDEX
-from playshard.schemas.store import DESCRIPTION, MANIFEST
+from playshard.logs.sheet import TABLE_SUFFIXES
+from playshard.recordings.folder import DESCRIPTION
+from playshard.schemas.manifest import INDEX, MANIFEST
 
 # What a folder is searched for. A file that is named is tried whatever its suffix.
 VIDEO_SUFFIXES = (
@@ -17,9 +17,9 @@ VIDEO_SUFFIXES = (
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".ogv", ".3gp"),
 )
 MCAP = ".mcap"
-LOG_SUFFIXES = (*sheet.SUFFIXES, MCAP)
+LOG_SUFFIXES = (*TABLE_SUFFIXES, MCAP)
 
-Found = Source | PlayshardError
+Found = InputFiles | PlayshardError
 
 
 class Finder:
@@ -59,11 +59,11 @@ class Finder:
         except (PlayshardError, OSError) as error:
             return explain(error, path)
 
-    def _source(self, path: Path) -> Source:
+    def _source(self, path: Path) -> InputFiles:
         video, inputs = path.with_name(owl.VIDEO), path.with_name(owl.INPUTS)
         owl_files = path.name in (owl.VIDEO, owl.INPUTS, owl.METADATA)
         if owl_files and inputs.is_file() and not self._actions:
-            return Source(video, (owl.read, inputs), path.parent)
+            return InputFiles(video, (owl.read, inputs), path.parent)
         if path.suffix.lower() in LOG_SUFFIXES:
             videos = self._beside(path, VIDEO_SUFFIXES)
             if not videos:
@@ -74,7 +74,7 @@ class Finder:
         if len(logs) > 1:
             cause = f"several logs are beside it ({', '.join(log.name for log in logs)})"
             raise PlayshardError(path, cause, "Choose one with --actions, or remove the others.")
-        return Source(path, (_importer(logs[0]), logs[0]) if logs else None)
+        return InputFiles(path, (_importer(logs[0]), logs[0]) if logs else None)
 
     def _beside(self, path: Path, suffixes: tuple[str, ...]) -> list[Path]:
         """The files of the same name, in any letter case, with one of these suffixes."""

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from playshard.arrays import Times
 from playshard.capture.importers.events import MALFORMED, Events
+from playshard.capture.importers.interface import Imported, VideoInfo
 from playshard.capture.importers.mcap import Mcap
-from playshard.capture.importers.source import Footage, Imported
 from playshard.errors import PlayshardError
-from playshard.media.scan import check_span
-from playshard.schemas.action_log import ActionLog
+from playshard.logs.action_log import ActionLog
+from playshard.logs.options import LogOptions
+from playshard.media.timestamps import check_span
 from playshard.schemas.channels import MOUSE
-from playshard.schemas.log_options import LogOptions
 from playshard.schemas.tables import Frames
-from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, Nanos, Times, nanos
+from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, Nanos, nanos
 
 # The topic `window` holds titles, and is not even parsed.
 TOPICS = ("screen", "keyboard", "keyboard/state", "mouse", "mouse/state", "mouse/raw")
@@ -63,7 +64,7 @@ class _Session:
         self.topics.add(topic)
 
 
-def read(path: Path, footage: Footage, options: LogOptions) -> Imported:
+def read(path: Path, footage: VideoInfo, options: LogOptions) -> Imported:
     session, messages = _Session(Events(path, options)), Mcap(path)
     first, last = np.iinfo(np.int64).max, 0
     for topic, time, data in messages:
@@ -96,7 +97,7 @@ def read(path: Path, footage: Footage, options: LogOptions) -> Imported:
     return Imported(view, frames, session.events.action_log(mouse, zero, known, notes))
 
 
-def _capture_times(path: Path, captured: dict[Nanos, Nanos], footage: Footage) -> Times:
+def _capture_times(path: Path, captured: dict[Nanos, Nanos], footage: VideoInfo) -> Times:
     """When each frame was on screen.
 
     The video's own timestamps will not do: ocap stamps a picture with the time at which it began to

@@ -7,11 +7,11 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from playshard.capture.importers.events import MALFORMED, Events, Track
+from playshard.capture.importers.interface import Imported, VideoInfo
 from playshard.capture.importers.owl_pad import Pad
-from playshard.capture.importers.source import Footage, Imported
 from playshard.errors import PlayshardError
+from playshard.logs.options import LogOptions
 from playshard.schemas.channels import GAMEPAD, MOUSE
-from playshard.schemas.log_options import LogOptions
 from playshard.schemas.recording import Tags
 from playshard.schemas.stored import MAX_SETTINGS_BYTES
 from playshard.schemas.tables import Frames
@@ -76,7 +76,7 @@ class _Session:
         return max(self.pads.values(), key=len, default=Pad()).tracks()
 
 
-def read(path: Path, footage: Footage, options: LogOptions) -> Imported:
+def read(path: Path, footage: VideoInfo, options: LogOptions) -> Imported:
     session = _Session(Events(path, options))
     _read_events(path, session)
     markers, notes = session.markers, []

@@ -7,22 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from playshard.capture.importers.find import Finder
-from playshard.capture.importers.keep import Kept, keep
-from playshard.capture.importers.source import Source
+from playshard.capture.importers.import_one import ImportOutcome, import_one
+from playshard.capture.importers.interface import InputFiles
 from playshard.capture.importers.tagging import Tagger
 from playshard.errors import PlayshardError, UsageError, explain
+from playshard.executors.local import core_count, run_jobs
 from playshard.files import sha256_of
+from playshard.logs.options import LogOptions
 from playshard.progress import progress, say
-from playshard.schemas.log_options import LogOptions
-from playshard.schemas.store import prepare_root
-from playshard.workers import core_count, run_jobs
+from playshard.recordings.drafts import prepare_root
 
 
 @dataclass(frozen=True)
 class Job:
     """All sources with the same video, which therefore no two workers store at once."""
 
-    sources: list[Source]
+    sources: list[InputFiles]
     checksum: str
     root: Path
     options: LogOptions
@@ -49,7 +49,7 @@ def import_paths(
         return
     prepare_root(root)
 
-    by_video: defaultdict[str, list[Source]] = defaultdict(list)
+    by_video: defaultdict[str, list[InputFiles]] = defaultdict(list)
     for source, checksum in _checksums(sources):
         if isinstance(checksum, PlayshardError):
             yield checksum
@@ -63,8 +63,8 @@ def import_paths(
 
 def _gather(
     paths: Sequence[Path], finder: Finder, tagger: Tagger
-) -> tuple[list[Source], list[PlayshardError]]:
-    sources: dict[Path, Source] = {}
+) -> tuple[list[InputFiles], list[PlayshardError]]:
+    sources: dict[Path, InputFiles] = {}
     failures: dict[str, PlayshardError] = {}
     for path in paths:
         for found in finder.find(path):
@@ -78,8 +78,8 @@ def _gather(
     return list(sources.values()), list(failures.values())
 
 
-def _checksums(sources: list[Source]) -> Iterator[tuple[Source, str | PlayshardError]]:
-    def checksum(source: Source) -> str | PlayshardError:
+def _checksums(sources: list[InputFiles]) -> Iterator[tuple[InputFiles, str | PlayshardError]]:
+    def checksum(source: InputFiles) -> str | PlayshardError:
         try:
             return sha256_of(source.video)
         except OSError as error:
@@ -100,7 +100,7 @@ def _run(jobs: list[Job], workers: int) -> Iterator[Path | PlayshardError]:
     with progress("Importing", len(jobs), "videos") as advance:
         for job, result in run_jobs(_import, jobs, workers):
             outcomes = [result] if isinstance(result, PlayshardError) else result
-            kept = [outcome for outcome in outcomes if isinstance(outcome, Kept)]
+            kept = [outcome for outcome in outcomes if isinstance(outcome, ImportOutcome)]
             for note in dict.fromkeys(note for one in kept for note in one.notes):
                 say(note)
             yield from dict.fromkeys(one.path for one in kept)
@@ -111,12 +111,12 @@ def _run(jobs: list[Job], workers: int) -> Iterator[Path | PlayshardError]:
         say(f"Videos without a log: {unlabelled:,}. `playshard extract` can read their actions.")
 
 
-def _import(job: Job) -> list[Kept | PlayshardError]:
-    outcomes: list[Kept | PlayshardError] = []
+def _import(job: Job) -> list[ImportOutcome | PlayshardError]:
+    outcomes: list[ImportOutcome | PlayshardError] = []
     # A stray copy of a video that has a log is no second recording.
     for source in [source for source in job.sources if source.log] or job.sources:
         try:
-            outcomes.append(keep(source, job.checksum, job.root, job.options, job.threads))
+            outcomes.append(import_one(source, job.checksum, job.root, job.options, job.threads))
         except (PlayshardError, OSError) as error:
             outcomes.append(explain(error, source.video))
     return outcomes

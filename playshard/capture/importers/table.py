@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from playshard.capture.importers.source import Footage, Imported
-from playshard.schemas.action_log import read_action_log
-from playshard.schemas.log_options import LogOptions
+from playshard.capture.importers.interface import Imported, VideoInfo
+from playshard.logs.action_log import read_action_log
+from playshard.logs.options import LogOptions
 from playshard.schemas.tables import Frames
 
 
-def read(path: Path, footage: Footage, options: LogOptions) -> Imported:
+def read(path: Path, footage: VideoInfo, options: LogOptions) -> Imported:
     actions = read_action_log(path, footage.times, options)
     return Imported(footage.view, Frames.unbroken(footage.times), actions)

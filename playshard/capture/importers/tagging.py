@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
-from playshard.capture.importers.source import Source
+from playshard.capture.importers.interface import InputFiles
 from playshard.errors import PlayshardError, UsageError
+from playshard.logs.sheet import read_sheet
 from playshard.progress import say
 from playshard.schemas.recording import Tags
-from playshard.schemas.sheet import read_sheet
 from playshard.schemas.stored import field_errors
 
 TABLE = "tags.csv"
@@ -40,7 +40,7 @@ class PathPattern:
         parts[1::2] = (f"(?P<{p[1:-1]}>[^/]+?)" if p[0] == "{" else "[^/]*" for p in parts[1::2])
         self._regex = re.compile(f"/{''.join(parts)}$", re.IGNORECASE)
 
-    def tags(self, source: Source) -> Tags:
+    def tags(self, source: InputFiles) -> Tags:
         for path in _paths(source):
             if match := self._regex.search(path):
                 return _checked(match.groupdict(), source.video)
@@ -67,7 +67,7 @@ class TagTable:
             if file and self._rows.setdefault(_key(file), tags) != tags:
                 raise sheet.fault(row, f"{file} has an earlier row with other tags", "Remove one.")
 
-    def tags(self, source: Source) -> Tags:
+    def tags(self, source: InputFiles) -> Tags:
         """Those of the row that names the most of the source's path."""
         paths = [_key(path).split("/") for path in _paths(source)]
         endings = [parts[start:] for parts in paths for start in range(len(parts))]
@@ -87,13 +87,13 @@ class Tagger:
         self._table = TagTable(table) if table else None
         self._beside: dict[Path, TagTable] = {}
 
-    def tags(self, source: Source, top: Path) -> Tags:
+    def tags(self, source: InputFiles, top: Path) -> Tags:
         """`top` is the file or folder in which the source was found."""
         finders = (self._pattern, self._table or self._nearest_table(source, top))
         layers = [*(finder.tags(source) for finder in finders if finder), self._given]
         return Tags(**{name: value for layer in layers for name, value in layer if value})
 
-    def _nearest_table(self, source: Source, top: Path) -> TagTable | None:
+    def _nearest_table(self, source: InputFiles, top: Path) -> TagTable | None:
         beside, highest = (
             Path(os.path.normpath(path.absolute())) for path in (source.folder or source.video, top)
         )
@@ -106,7 +106,7 @@ class Tagger:
         return None
 
 
-def _paths(source: Source) -> Iterator[str]:
+def _paths(source: InputFiles) -> Iterator[str]:
     """The ways to name a source, as absolute paths with forward slashes."""
     video = Path(os.path.normpath(source.video.absolute()))
     if source.folder:

@@ -4,8 +4,8 @@ import math
 import threading
 from collections.abc import Iterable
 
+from playshard.recordings.journal import Row
 from playshard.schemas.channels import Channel, Kind
-from playshard.schemas.journal import Row
 from playshard.schemas.time import Nanos
 
 

@@ -22,9 +22,9 @@ from playshard.capture.record.status import Status
 from playshard.capture.record.window import SETTLE, Gate, Pause, find_window
 from playshard.errors import PlayshardError, UsageError
 from playshard.progress import say
+from playshard.recordings.drafts import prepare_root
 from playshard.schemas.geometry import Box
 from playshard.schemas.recording import Tags
-from playshard.schemas.store import prepare_root
 from playshard.schemas.time import SECOND
 
 # How long the main thread waits for a pad before it looks whether to stop.

@@ -10,8 +10,8 @@ import mss
 import numpy as np
 from mss.exception import ScreenShotError
 
+from playshard.arrays import Pixels
 from playshard.errors import UsageError
-from playshard.media.picture import Pixels
 from playshard.schemas.geometry import Box
 
 USE_OBS = "record with OBS and bring the video in with playshard import"

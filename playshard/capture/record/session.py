@@ -13,19 +13,20 @@ from typing import Self, TypeVar
 import av
 from mss.exception import ScreenShotError
 
+from playshard.arrays import Pixels
 from playshard.capture.record.clock import now
 from playshard.capture.record.inputlog import InputLog
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.capture.record.spool import Spool
 from playshard.errors import PlayshardError, UsageError, explain
 from playshard.media.live import Fragment, live_encoding, live_writer
-from playshard.media.picture import Picture, Pixels
+from playshard.media.picture import Picture
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.journal import FrameRow
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Box, Size
-from playshard.schemas.journal import FrameRow
 from playshard.schemas.profile import Hud
-from playshard.schemas.recording import Player, Recording, Source, Tags, View
-from playshard.schemas.store import RecordingFolder
+from playshard.schemas.recording import Player, Recording, Tags, View, WayIn
 from playshard.schemas.time import SECOND, Nanos, exact_rate
 
 Item = TypeVar("Item")
@@ -52,7 +53,7 @@ class Setup:
 
     id: str
     name: str  # of the folder
-    source: Source
+    source: WayIn
     fps: float
     box: Box | None = None  # default: the whole desktop
     display: str | None = None  # an X display other than the user's own

@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 from playshard.files import write_atomically
 from playshard.media.live import BOX
-from playshard.schemas import store
-from playshard.schemas.journal import JOURNAL, FrameRow, Row, encode_block
+from playshard.recordings.drafts import new_draft
+from playshard.recordings.folder import DESCRIPTION, RecordingFolder
+from playshard.recordings.journal import JOURNAL, FrameRow, Row, encode_block
 from playshard.schemas.recording import Recording
-from playshard.schemas.store import DESCRIPTION, RecordingFolder
 
 
 class Spool:
@@ -19,7 +19,7 @@ class Spool:
 
     def __init__(self, root: Path, name: str, recording: Recording) -> None:
         self._cleanup = ExitStack()
-        self._draft = self._cleanup.enter_context(store.draft(root, name, recording.id))
+        self._draft = self._cleanup.enter_context(new_draft(root, name, recording.id))
         self.path = self._draft.path
         self.size = 0
         self._stored: Recording | None = None

@@ -8,7 +8,7 @@ from platformdirs import user_data_path
 from playshard.errors import PlayshardError
 from playshard.places import is_remote
 from playshard.progress import say
-from playshard.schemas import store
+from playshard.recordings.drafts import prepare_root, publish
 
 Outcome = Path | PlayshardError
 
@@ -17,12 +17,12 @@ def by_way_of_disk(record: Callable[[Path], Iterable[Outcome]], root: Path) -> I
     if not is_remote(root):
         yield from record(root)
         return
-    store.prepare_root(root)
+    prepare_root(root)
     staging = user_data_path("playshard", appauthor=False) / "recordings"
     say(f"Until it is uploaded, the recording is in {staging}")
     for outcome in list(record(staging)):
         if isinstance(outcome, PlayshardError):
             yield outcome
         else:
-            store.publish(outcome, root / outcome.name)
+            publish(outcome, root / outcome.name)
             yield root / outcome.name

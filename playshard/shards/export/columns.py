@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from playshard.arrays import Floats
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.manifest import Shape
@@ -28,21 +28,21 @@ PRESSED = 30 / 255
 class Columns:
     indices: tuple[int | None, ...]  # None is at rest
 
-    def of(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+    def of(self, values: Floats) -> Floats:
         """`[..., the dataset's]` as `[..., the format's]`."""
         rest = np.zeros(values.shape[:-1], np.float32)
         return np.stack([rest if i is None else values[..., i] for i in self.indices], -1)
 
 
 @dataclass(frozen=True)
-class Source:
+class ChannelFinder:
     """What a dataset has, and what the user says stands in for what it lacks."""
 
     shape: Shape
     mapped: Mapping[str, str]
 
     @classmethod
-    def of(cls, shape: Shape, pairs: Sequence[str]) -> "Source":
+    def of(cls, shape: Shape, pairs: Sequence[str]) -> "ChannelFinder":
         mapped = {}
         for pair in pairs:
             needed, _, given = (part.strip() for part in pair.partition("="))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from playshard.errors import UsageError
 from playshard.files import make_folder, names_in, remove_partials, write_atomically
+from playshard.shards.build.workspace import CLUTTER
 from playshard.shards.lease import sole_writer
-from playshard.shards.workspace import CLUTTER
 
 # Hidden, and with no suffix that a trainer would take for data.
 RECEIPT = ".playshard-export"

@@ -12,8 +12,8 @@ from playshard.errors import UsageError
 from playshard.media.jpeg import encode_jpeg
 from playshard.schemas.channels import Kind
 from playshard.shards.encoders import Combinations
-from playshard.shards.export.columns import PRESSED, Columns, Source, as_buttons
-from playshard.shards.loader.reel import Sample
+from playshard.shards.export.columns import PRESSED, ChannelFinder, Columns, as_buttons
+from playshard.shards.loader.clip_cache import Sample
 
 JPEG_QUALITY = 85
 SCHEMA = pa.schema(
@@ -40,15 +40,15 @@ class GameNGen:
     led_to: bool  # a row has the action that led to its frame, not the one taken after it
 
     @classmethod
-    def of(cls, source: Source, buttons: Sequence[str], led_to: bool) -> "GameNGen":
-        channels = source.shape.channels
+    def of(cls, finder: ChannelFinder, buttons: Sequence[str], led_to: bool) -> "GameNGen":
+        channels = finder.shape.channels
         if not buttons and (others := [c.name for c in channels if c.kind is not Kind.BUTTON]):
             cause = "GameNGen's one action is a combination of buttons, and this is none"
             raise UsageError(f"channel {others[0]}", cause, "Name those to keep with --buttons.")
         names = tuple(buttons or (channel.name for channel in channels))
-        source.only([*names, "health"])
-        columns, ids = source.channels(as_buttons(names)), Combinations([2] * len(names))
-        return cls(names, columns, ids, source.state(["health"]), led_to)
+        finder.only([*names, "health"])
+        columns, ids = finder.channels(as_buttons(names)), Combinations([2] * len(names))
+        return cls(names, columns, ids, finder.state(["health"]), led_to)
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
         action = "led-to" if self.led_to else "after"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import BinaryIO, ClassVar, Protocol
 
-from playshard.shards.loader.reel import Sample
+from playshard.shards.loader.clip_cache import Sample
 
 
 class Format(Protocol):

@@ -10,8 +10,8 @@ import numpy as np
 from playshard.errors import import_extra
 from playshard.schemas.channels import Channel, Kind
 from playshard.shards.encoders import Bins, OneHot, stack_views
-from playshard.shards.export.columns import Columns, Source
-from playshard.shards.loader.reel import Sample
+from playshard.shards.export.columns import ChannelFinder, Columns
+from playshard.shards.loader.clip_cache import Sample
 
 CONTROLS = (
     Channel(name="throttle", kind=Kind.TRIGGER),
@@ -32,10 +32,10 @@ class Multiverse:
     controls: Columns
 
     @classmethod
-    def of(cls, source: Source) -> "Multiverse":
+    def of(cls, finder: ChannelFinder) -> "Multiverse":
         import_extra("h5py", "multiverse")
-        source.only([control.name for control in CONTROLS])
-        return cls(source.channels(CONTROLS))
+        finder.only([control.name for control in CONTROLS])
+        return cls(finder.channels(CONTROLS))
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
         # HDF5 reads back what it writes, and would turn a full disk into errors of its own.

@@ -13,20 +13,20 @@ from typing import Literal
 import numpy as np
 
 from playshard.errors import PlayshardError, UsageError
+from playshard.executors.local import core_count, run_jobs
 from playshard.files import atomic_file
 from playshard.progress import progress, say
 from playshard.schemas.manifest import Manifest
 from playshard.schemas.recipe import Recipe
 from playshard.shards.dataset import Dataset
-from playshard.shards.export.columns import Source
+from playshard.shards.export.columns import ChannelFinder
 from playshard.shards.export.folder import export_folder
 from playshard.shards.export.gamengen import GameNGen
 from playshard.shards.export.interface import Format
 from playshard.shards.export.multiverse import Multiverse
 from playshard.shards.export.wham import Wham
+from playshard.shards.loader.clip_cache import ClipCache
 from playshard.shards.loader.index import ClipIndex
-from playshard.shards.loader.reel import Reel
-from playshard.workers import core_count, run_jobs
 
 Trainer = Literal["multiverse", "wham", "gamengen"]
 
@@ -67,7 +67,7 @@ def export(
     index = ClipIndex.select(Dataset.open(dataset), split=options.split)
     manifest = index.dataset.manifest
     _check_shape(dataset, manifest, options.to)
-    form = _format(Source.of(manifest.shape, options.channels), options)
+    form = _format(ChannelFinder.of(manifest.shape, options.channels), options)
     pieces = list(_cut(index, form))
     if not pieces:
         cause = f"{options.to} needs {form.SHORTEST} frames of unbroken play, and none is so long"
@@ -108,16 +108,16 @@ def _check_shape(subject: object, manifest: Manifest, trainer: Trainer) -> None:
         say(f"Note: {subject} has {manifest.fps:g} frames a second; {trainer} had {preset.fps:g}.")
 
 
-def _format(source: Source, options: Options) -> Format:
+def _format(finder: ChannelFinder, options: Options) -> Format:
     if options.to == "gamengen":
-        return GameNGen.of(source, options.buttons, led_to=options.action != "after")
+        return GameNGen.of(finder, options.buttons, led_to=options.action != "after")
     if options.action:
         raise UsageError("--action", "only gamengen has two conventions", "Leave it out.")
     if options.to == "wham":
-        return Wham.of(source, options.buttons)
+        return Wham.of(finder, options.buttons)
     if options.buttons:
         raise UsageError("--buttons", "multiverse has none", "Map its controls with --channel.")
-    return Multiverse.of(source)
+    return Multiverse.of(finder)
 
 
 def _cut(index: ClipIndex, form: Format) -> Iterator[range]:
@@ -130,8 +130,8 @@ def _cut(index: ClipIndex, form: Format) -> Iterator[range]:
 
 
 def _write(piece: _Piece) -> None:
-    reel, places = Reel(piece.index), piece.places
+    cache, places = ClipCache(piece.index), piece.places
     cuts = np.clip(piece.index.starts, places.start, places.stop).tolist()
-    pages = (reel.read(np.arange(start, stop)) for start, stop in pairwise(cuts))
+    pages = (cache.read(np.arange(start, stop)) for start, stop in pairwise(cuts))
     with atomic_file(piece.path, piece.work) as file:
         piece.format.write(file, piece.number, pages)

@@ -9,8 +9,8 @@ import numpy as np
 from playshard.errors import UsageError
 from playshard.schemas.channels import GAMEPAD, Kind
 from playshard.shards.encoders import Bins
-from playshard.shards.export.columns import PRESSED, Columns, Source, as_buttons
-from playshard.shards.loader.reel import Sample
+from playshard.shards.export.columns import PRESSED, ChannelFinder, Columns, as_buttons
+from playshard.shards.loader.clip_cache import Sample
 
 # WHAM's own order is unpublished. These are the twelve controls of a pad that act in play.
 BUTTONS = (
@@ -32,13 +32,13 @@ class Wham:
     sticks: Columns
 
     @classmethod
-    def of(cls, source: Source, buttons: Sequence[str]) -> "Wham":
+    def of(cls, finder: ChannelFinder, buttons: Sequence[str]) -> "Wham":
         if buttons and len(buttons) != len(BUTTONS):
             remedy = "Name twelve, with 0 for a column that stays empty."
             raise UsageError("--buttons", f"WHAM has 12 buttons, not {len(buttons)}", remedy)
         needed = [*as_buttons(buttons or BUTTONS), *STICKS]
-        source.only([channel.name for channel in needed])
-        found = source.channels(needed).indices
+        finder.only([channel.name for channel in needed])
+        found = finder.channels(needed).indices
         return cls(Columns(found[: len(BUTTONS)]), Columns(found[len(BUTTONS) :]))
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:

@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
+from playshard.arrays import Flags, Integers
 from playshard.errors import UsageError
 from playshard.schemas.manifest import INDEX
 from playshard.shards.dataset import Dataset
 
-Numbers: TypeAlias = NDArray[np.int64]
 Names: TypeAlias = str | Sequence[str] | None
 
 WHERE = ["key", "shard", "offset", "size", "crc32"]
@@ -29,8 +28,8 @@ class ClipIndex:
 
     dataset: Dataset
     table: pa.Table  # where each clip's bytes are
-    starts: Numbers  # [clips + 1] the place of each clip's first frame, then the end
-    runs: Numbers  # [runs + 1] the first clip of each stretch of unbroken play, then the end
+    starts: Integers  # [clips + 1] the place of each clip's first frame, then the end
+    runs: Integers  # [runs + 1] the first clip of each stretch of unbroken play, then the end
 
     @classmethod
     def select(cls, dataset: Dataset, **wanted: Names) -> "ClipIndex":
@@ -77,7 +76,7 @@ class ClipIndex:
         )
 
 
-def _has(column: pa.ChunkedArray, noun: str, names: Sequence[str]) -> NDArray[np.bool_]:
+def _has(column: pa.ChunkedArray, noun: str, names: Sequence[str]) -> Flags:
     present = sorted(filter(None, pc.unique(column).to_pylist()))
     for name in names:
         if str(name).casefold() not in map(str.casefold, present):

@@ -13,7 +13,7 @@ from math import ceil
 
 import numpy as np
 
-from playshard.shards.loader.index import Numbers
+from playshard.arrays import Integers
 from playshard.shards.loader.windows import Window, Windows
 
 # The frames that a block's last windows share with the next block are decoded twice. Blocks are
@@ -74,7 +74,7 @@ class Order:
             cuts.append(start + staggered * (stop - start) * lane // count)
         return [range(*pair) for pair in pairwise([*cuts, positions.stop])]
 
-    def blocks(self, positions: range) -> Iterator[tuple[range, Numbers]]:
+    def blocks(self, positions: range) -> Iterator[tuple[range, Integers]]:
         """Each block at these positions, with those of its windows that are due, in their order."""
         for slot in self._slots(positions) if positions else ():
             block, start = int(self._blocks[slot]), int(self._starts[slot])
@@ -102,7 +102,7 @@ class Order:
         first, last = np.searchsorted(self._starts, [positions[0], positions[-1]], "right") - 1
         return range(first, last + 1)
 
-    def _mixed(self, count: int, *purpose: int) -> Numbers:
+    def _mixed(self, count: int, *purpose: int) -> Integers:
         if self._seed is None or count == 1:
             return np.arange(count)
         seed = np.random.SeedSequence(self._seed, spawn_key=purpose)

@@ -11,11 +11,11 @@ from playshard.errors import UsageError
 from playshard.media.clips import decode_on_one_thread, frame_shape
 from playshard.schemas.manifest import INDEX
 from playshard.shards.loader import readers
-from playshard.shards.loader.board import Board
+from playshard.shards.loader.clip_cache import Sample
 from playshard.shards.loader.epoch import Samples
 from playshard.shards.loader.index import ClipIndex
 from playshard.shards.loader.order import Mixing, Order, share
-from playshard.shards.loader.reel import Sample
+from playshard.shards.loader.shared_epoch import SharedEpoch
 from playshard.shards.loader.windows import Window, Windows, whole_number
 
 START_ANEW = "Load it as it was loaded then, or begin a new epoch without this state."
@@ -61,7 +61,7 @@ class Loader:
             raise UsageError("yuv=True", cause, "Read this dataset as RGB.")
         self._index, self._settings = index, settings
         self._samples = self._samples_of(window)
-        self._board = Board(0, window)
+        self._shared = SharedEpoch(0, window)
         self._progress: Progress | None = None
         self._resume: Progress | None = None
         self._clips = f"{manifest.files[INDEX].sha256[:16]}-{_selection(index):08x}"
@@ -69,11 +69,11 @@ class Loader:
     @property
     def epoch(self) -> int:
         """That of the next pass: the one that was set, or the one being resumed."""
-        return self._resume.epoch if self._resume else self._board.epoch
+        return self._resume.epoch if self._resume else self._shared.epoch
 
     def set_epoch(self, epoch: int) -> None:
         """Call it before each pass, on every rank, for a new shuffle."""
-        self._board.epoch = whole_number("epoch", epoch, 0)
+        self._shared.epoch = whole_number("epoch", epoch, 0)
         self._progress = None
         if self._resume and self._resume.epoch != epoch:
             self._resume = None
@@ -81,7 +81,7 @@ class Loader:
     def set_window(self, window: int | Sequence[int] | None, stride: int | None = None) -> None:
         """Change the window from the next pass on."""
         self._samples = self._samples_of(Window.of(window, stride))
-        self._board.window = self._samples.windows.window
+        self._shared.window = self._samples.windows.window
         self._progress = None
 
     @property
@@ -101,7 +101,7 @@ class Loader:
 
     def __iter__(self) -> Iterator[Sample]:
         # Not a generator: StatefulDataLoader counts on a loaded state being used up here.
-        if (window := self._board.window) != self._samples.windows.window:
+        if (window := self._shared.window) != self._samples.windows.window:
             self._samples = self._samples_of(window)
         if worker := readers.worker_and_workers():
             decode_on_one_thread()
@@ -181,7 +181,7 @@ class Loader:
         window = self._samples.windows.window
         offsets = zlib.crc32(repr(window.offsets).encode())
         return Progress(
-            self._board.epoch,
+            self._shared.epoch,
             f"{len(window.offsets)} frames ({offsets:08x}) every {window.stride}",
             "{} of {}".format(*readers.worker_and_workers() or (0, 1)),
         )

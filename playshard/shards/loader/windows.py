@@ -7,9 +7,10 @@ from numbers import Integral
 
 import numpy as np
 
+from playshard.arrays import Integers
 from playshard.errors import UsageError
 from playshard.schemas.recipe import MAX_CLIP_FRAMES
-from playshard.shards.loader.index import ClipIndex, Numbers
+from playshard.shards.loader.index import ClipIndex
 
 
 def whole_number(name: str, value: object, least: int, most: int = 2**62) -> int:
@@ -55,9 +56,9 @@ class Windows:
         self.index, self.window = index, window
         self._offsets = np.array(window.offsets, np.int64)
         # For each clip, the number of the first window that begins in it or later; then the total.
-        self.firsts: Numbers = self._count() if window.offsets else np.arange(len(index) + 1)
+        self.firsts: Integers = self._count() if window.offsets else np.arange(len(index) + 1)
 
-    def _count(self) -> Numbers:
+    def _count(self) -> Integers:
         index, span, stride = self.index, self.window.span, self.window.stride
         self._origins = index.starts[index.runs]
         lengths, clips = np.diff(self._origins), np.diff(index.runs)
@@ -73,7 +74,7 @@ class Windows:
     def __len__(self) -> int:
         return int(self.firsts[-1])
 
-    def places(self, number: int) -> Numbers:
+    def places(self, number: int) -> Integers:
         """Of a window's frames."""
         if not self.window.offsets:
             return np.arange(*self.index.starts[number : number + 2], dtype=np.int64)

@@ -7,7 +7,8 @@ import numpy as np
 import psutil
 
 from playshard import load
-from playshard.schemas.store import RecordingFolder, find_recordings
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.search import find_recordings
 from tests.support import PLAYSHARD, playshard
 
 

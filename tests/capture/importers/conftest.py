@@ -8,11 +8,11 @@ import pytest
 from playshard.capture.importers.run import import_paths
 from playshard.capture.importers.tagging import Tagger
 from playshard.errors import PlayshardError
-from playshard.schemas.log_options import LogOptions
+from playshard.logs.options import LogOptions
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Tags
-from playshard.schemas.store import RecordingFolder
-from playshard.shards.build import build
+from playshard.shards.build.run import build
 from tests.support import numbered, write_video
 
 

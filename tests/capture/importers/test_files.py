@@ -7,7 +7,8 @@ import pytest
 
 from playshard.capture.importers.tagging import PathPattern
 from playshard.errors import PlayshardError, UsageError
-from playshard.schemas.store import RecordingFolder, find_recordings
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.search import find_recordings
 from tests.support import beat, ffmpeg, files_of, playshard
 
 LOG = "time,jump\n0,0\n1,1\n"

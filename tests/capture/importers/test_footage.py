@@ -5,7 +5,7 @@ import pytest
 
 from playshard.schemas.recording import Timing
 from playshard.schemas.time import SECOND
-from playshard.shards.inspect import label_rows
+from playshard.shards.align.labels import label_rows
 from tests.support import ffmpeg, number_of, numbered, write_video
 
 ODD = {

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import playshard as library
-from playshard.schemas.store import RecordingFolder
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.time import MILLISECOND
 from tests.capture.record.stage import WITH_PAD, Hands, Pane, X, recorder
 from tests.support import playshard

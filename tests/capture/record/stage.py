@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from playshard.media.reader import Video
-from playshard.schemas.store import RecordingFolder
+from playshard.recordings.folder import RecordingFolder
 from tests.support import PLAYSHARD, ROOT, need_module, need_program, wait_for
 
 try:

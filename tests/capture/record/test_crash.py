@@ -10,8 +10,8 @@ import pytest
 import playshard as library
 from playshard.media.live import BOX
 from playshard.media.reader import Video
-from playshard.schemas.journal import JOURNAL
-from playshard.schemas.store import RecordingFolder
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.journal import JOURNAL
 from tests.capture.record.stage import Hands, Pane, moving_picture, recorder, values_of, x_server
 from tests.support import files_of, playshard, small_disk
 

@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from playshard.schemas.store import RecordingFolder
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.time import SECOND
 from tests.capture.record.lamps import trial
 from tests.capture.record.stage import (

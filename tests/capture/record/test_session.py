@@ -10,10 +10,10 @@ from playshard.capture.record.session import Session, Setup
 from playshard.errors import PlayshardError
 from playshard.media.live import encodes, live_encoding
 from playshard.media.writer import Encoding
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import MOUSE
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.keys import key_channel
-from playshard.schemas.store import RecordingFolder
 from tests.capture.record.stage import values_of, x_server
 from tests.support import wait_for
 

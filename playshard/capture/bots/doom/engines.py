@@ -14,8 +14,8 @@ from typing import Any
 
 from playshard.capture.bots.doom import loopback
 from playshard.capture.bots.doom.scenarios import INSTALLED, resolution, vizdoom
-from playshard.capture.bots.enclosure import Enclosure, adopting, enclosure
 from playshard.capture.bots.episodes import GameStoppedError
+from playshard.capture.bots.program_folder import ProgramFolder, adopting, program_folder
 from playshard.schemas.geometry import Size
 from playshard.schemas.recording import seat
 
@@ -80,8 +80,8 @@ class Setup:
 class Engines:
     """The host always ticks first. Then its guest runs exactly one tick behind its own input."""
 
-    def __init__(self, games: list[Any], setup: Setup, enclosed: Enclosure) -> None:
-        self._games, self._setup, self._enclosed = games, setup, enclosed
+    def __init__(self, games: list[Any], setup: Setup, programs: ProgramFolder) -> None:
+        self._games, self._setup, self._programs = games, setup, programs
         self._deadline = inf
         self._hung = False
         self._queued: Action = [0.0] * games[0].get_available_buttons_size()
@@ -111,14 +111,14 @@ class Engines:
     def start(self) -> None:
         with ThreadPoolExecutor(len(self._games)) as threads, self._watched():
             # An engine writes its settings where it is started, and chatters as it connects.
-            with adopting(self._enclosed), chdir(self._enclosed.folder), _silenced():
+            with adopting(self._programs), chdir(self._programs.folder), _silenced():
                 starts = [threads.submit(game.init) for game in self._games]
                 waiting = set(starts)
                 while waiting:
                     ended, waiting = wait(waiting, POLL_SECONDS)
                     self._list_shared_memory()
                     if any(start.exception() for start in ended):
-                        self._enclosed.end_programs()  # The other would wait a minute for it.
+                        self._programs.end_programs()  # The other would wait a minute for it.
             for start in starts:
                 start.result()
             if len(self._games) > 1:
@@ -133,14 +133,14 @@ class Engines:
         """Linux keeps it after a killed engine. Its name is known once a start is under way."""
         for game in self._games:
             names = (f"ViZDoom{part}{game.get_instance_id()}" for part in ("SM", "MQCtr", "MQDoom"))
-            self._enclosed.also_remove(*(Path("/dev/shm", name) for name in names))
+            self._programs.also_remove(*(Path("/dev/shm", name) for name in names))
 
     def watch(self, over: threading.Event) -> None:
         """Kill engines that do not answer, which makes the call that waits for them fail."""
         while not over.wait(1):
             if time.monotonic() > self._deadline:
                 self._hung = True
-                self._enclosed.end_programs()
+                self._programs.end_programs()
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
@@ -168,9 +168,9 @@ def running(setup: Setup, labels: bool = False, sectors: bool = False) -> Iterat
     """States list the things in view and the map's sectors only on request: both cost time."""
     games = [_configured(setup, labels, sectors) for _ in range(setup.players)]
     with ExitStack() as stack:
-        enclosed = stack.enter_context(enclosure())
+        programs = stack.enter_context(program_folder())
         if setup.players > 1:
-            launcher = stack.enter_context(loopback.confined(INSTALLED / "vizdoom", enclosed))
+            launcher = stack.enter_context(loopback.confined(INSTALLED / "vizdoom", programs))
             port = loopback.free_port()
             roles = (f"-host 2 -port {port}", f"-join 127.0.0.1:{port}")
             for player, (game, role) in enumerate(zip(games, roles, strict=True)):
@@ -179,8 +179,8 @@ def running(setup: Setup, labels: bool = False, sectors: bool = False) -> Iterat
         for game in games:
             stack.callback(game.close)
         if setup.players > 1:
-            stack.callback(enclosed.end_programs)  # Asked to close, each would wait for the other.
-        engines, over = Engines(games, setup, enclosed), threading.Event()
+            stack.callback(programs.end_programs)  # Asked to close, each would wait for the other.
+        engines, over = Engines(games, setup, programs), threading.Event()
         threading.Thread(target=engines.watch, args=(over,), daemon=True).start()
         stack.callback(over.set)
         engines.start()

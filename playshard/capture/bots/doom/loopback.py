@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from playshard.capture.bots.enclosure import Enclosure
+from playshard.capture.bots.program_folder import ProgramFolder
 from playshard.progress import say
 
 # Runs in a new network namespace: switches its loopback on (SIOCSIFFLAGS), and keeps it alive.
@@ -28,13 +28,13 @@ def free_port() -> int:
 
 
 @contextmanager
-def confined(program: Path, enclosed: Enclosure) -> Iterator[Path]:
+def confined(program: Path, programs: ProgramFolder) -> Iterator[Path]:
     """A stand-in for `program`, all of whose runs share a network that has only a loopback."""
     command = ["unshare", "--map-root-user", "--net", sys.executable, "-IS", "-c", KEEPER]
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     try:
         keeper = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=nowhere, env=enclosed.environment
+            command, stdin=pipe, stdout=pipe, stderr=nowhere, env=programs.environment
         )
     except OSError:
         _warn()
@@ -47,7 +47,7 @@ def confined(program: Path, enclosed: Enclosure) -> Iterator[Path]:
             yield program
             return
         enter = f"nsenter --target {keeper.pid} --user --net --preserve-credentials"
-        launcher = enclosed.folder / program.name
+        launcher = programs.folder / program.name
         launcher.write_text(f'#!/bin/sh\nexec {enter} {shlex.quote(str(program))} "$@"\n')
         launcher.chmod(0o700)
         yield launcher

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from playshard.arrays import Pixels
 from playshard.capture.bots.doom.engines import VARIABLES, Action, values_of
-from playshard.capture.bots.holding import held
-from playshard.capture.bots.usercode import FIX_IT, blaming
+from playshard.capture.bots.random_play import held_actions
 from playshard.errors import PlayshardError
-from playshard.media.picture import Pixels
 from playshard.schemas.channels import Channel, Kind
+from playshard.usercode import FIX_IT, blaming
 
 # Takes a `vizdoom.GameState`.
 Policy = Callable[[Any], Action]
@@ -44,7 +44,7 @@ def random_policy(channels: Sequence[Channel], fps: float, chance: random.Random
         odds = WEAPON_CHANGE_ODDS if channel.name.startswith("select_") else PRESS_ODDS
         return float(chance.random() < odds)
 
-    actions = held(lambda: [draw(channel) for channel in channels], fps, chance)
+    actions = held_actions(lambda: [draw(channel) for channel in channels], fps, chance)
     return lambda state: next(actions)
 
 

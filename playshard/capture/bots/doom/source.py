@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from playshard.capture.bots import usercode
+from playshard import usercode
+from playshard.arrays import Pixels
 from playshard.capture.bots.doom import engines
 from playshard.capture.bots.doom.engines import TICKS_PER_SECOND, VARIABLES, Setup
 from playshard.capture.bots.doom.policies import Policy, UserPolicy, random_policy
@@ -21,13 +22,12 @@ from playshard.capture.bots.doom.scenarios import (
     resolution,
     shipped_scenarios,
 )
+from playshard.capture.bots.episode_writer import ORIGIN, EpisodeLayout, writing_episode
 from playshard.capture.bots.episodes import Episode
-from playshard.capture.bots.tape import ORIGIN, Layout, taping
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import sha256_of
-from playshard.media.picture import Pixels
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Size
-from playshard.schemas.store import RecordingFolder
 
 POLICIES = ("random", "explorer")
 
@@ -100,23 +100,23 @@ class Doom:
         # Most scenarios are one arena that calls itself map01.
         title = level if scenario.name.startswith("freedoom") else f"{scenario.name}_{level}"
         state = (*VARIABLES, "reward")
-        layout = Layout("vizdoom", title, self.fps, scenario.channels, state, self.players)
+        layout = EpisodeLayout("vizdoom", title, self.fps, scenario.channels, state, self.players)
         usercode.seed_globals(episode.seed)
         policies = [self._policy(player, setup) for player in range(self.players)]
         name = f"{scenario.name}_{level}_{episode.index:06}"
-        with taping(episode.root, name, episode.id(), layout) as tape:
+        with writing_episode(episode.root, name, episode.id(), layout) as writer:
             with engines.running(setup, labels=self.policy == "explorer") as game:
-                while len(tape) != episode.frames and (states := game.states()):
-                    tape.show([state.screen_buffer for state in states])
+                while len(writer) != episode.frames and (states := game.states()):
+                    writer.show([state.screen_buffer for state in states])
                     chosen = [policy(s) for policy, s in zip(policies, states, strict=True)]
                     for seen, action, reward in zip(states, *game.step(chosen), strict=True):
-                        tape.note([*action, *engines.values_of(seen), reward])
-            if not len(tape):
+                        writer.note([*action, *engines.values_of(seen), reward])
+            if not len(writer):
                 cause = "the episode was over before its first frame"
                 raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
             # A shipped scenario goes by its name, so that it replays on another machine too.
             config = scenario.config.name if scenario.config.parent == SHIPPED else setup.config
-            return [tape.commit(episode.tags, asdict(setup) | {"config": config})]
+            return [writer.commit(episode.tags, asdict(setup) | {"config": config})]
 
     def _map(self, index: int) -> str:
         return self.maps[index % len(self.maps)]
@@ -128,9 +128,9 @@ class Doom:
         if self.policy == "explorer":
             # Only the explorer needs OpenCV, whose import delays each worker's start.
             from playshard.capture.bots.doom.explorer import Explorer
-            from playshard.capture.bots.doom.terrain import survey
+            from playshard.capture.bots.doom.terrain import map_terrain
 
-            return Explorer(survey(setup.config, setup.map), channels, self.repeat, chance)
+            return Explorer(map_terrain(setup.config, setup.map), channels, self.repeat, chance)
         function = usercode.load_policy(self.policy, POLICIES)
         return UserPolicy(self.policy, function, channels, player)
 

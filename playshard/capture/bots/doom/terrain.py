@@ -8,8 +8,8 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from playshard.arrays import Doubles, Indices
 from playshard.capture.bots.doom.engines import Setup, running
 from playshard.schemas.geometry import Size
 
@@ -94,7 +94,7 @@ class Terrain:
 
 
 @lru_cache(maxsize=4)
-def survey(config: str, level: str) -> Terrain:
+def map_terrain(config: str, level: str) -> Terrain:
     """By an engine of its own: one that lists the sectors does so on every tick."""
     with running(Setup(config, level, Size(160, 120), 1, 1, 0), sectors=True) as game:
         states = game.states()
@@ -102,7 +102,7 @@ def survey(config: str, level: str) -> Terrain:
         return Terrain(states[0].sectors)
 
 
-def _inside(lines: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _inside(lines: Doubles) -> tuple[Indices, Indices]:
     """Rows and columns of the squares that a sector's unordered `[n, 2, 2]` lines enclose."""
     if not len(lines):
         return np.empty(0, np.intp), np.empty(0, np.intp)

@@ -6,8 +6,9 @@ from math import frexp, isfinite
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from playshard.arrays import Floats
 from playshard.errors import UsageError, import_extra
 from playshard.schemas.channels import Channel, Kind
 
@@ -29,7 +30,7 @@ class ActionChannels:
         flat = spaces.flatten_space(space)
         self._low, self._high = flat.low, flat.high
 
-    def encode(self, action: Any) -> NDArray[np.float32]:
+    def encode(self, action: Any) -> Floats:
         """One value for each channel. What exceeds a box is clipped, as environments do."""
         flat = np.clip(spaces.flatten(self._space, action), self._low, self._high)
         return np.asarray(flat / self._scales, np.float32)

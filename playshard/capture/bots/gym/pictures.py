@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from playshard.arrays import Pixels
+from playshard.capture.bots.episode_writer import EpisodeLayout
 from playshard.capture.bots.gym.actions import ActionChannels
-from playshard.capture.bots.tape import Layout
 from playshard.errors import UsageError
-from playshard.media.picture import Pixels
 from playshard.schemas.time import DEFAULT_FPS
 
 
@@ -16,9 +16,9 @@ def name_of(env: Any) -> str:
     return str(env.spec.id if env.spec else type(env.unwrapped).__name__)
 
 
-def layout_of(env: Any, actions: ActionChannels, fps: float | None = None) -> Layout:
+def layout_of(env: Any, actions: ActionChannels, fps: float | None = None) -> EpisodeLayout:
     rate = float(fps or env.metadata.get("render_fps") or DEFAULT_FPS)
-    return Layout(name_of(env), None, rate, actions.channels, ("reward",))
+    return EpisodeLayout(name_of(env), None, rate, actions.channels, ("reward",))
 
 
 def frames_of(env: Any, observation: Any) -> Any:

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from playshard.capture.bots import usercode
-from playshard.capture.bots.enclosure import adopting, enclosure, variable
+from playshard import usercode
+from playshard.capture.bots.episode_writer import writing_episode
 from playshard.capture.bots.episodes import Episode
 from playshard.capture.bots.gym.actions import ActionChannels, spaces
 from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
-from playshard.capture.bots.holding import held
-from playshard.capture.bots.tape import taping
+from playshard.capture.bots.program_folder import adopting, program_folder, variable
+from playshard.capture.bots.random_play import held_actions
 from playshard.errors import PlayshardError, UsageError, import_extra
-from playshard.schemas.store import RecordingFolder
+from playshard.recordings.folder import RecordingFolder
 
 gymnasium = import_extra("gymnasium", "gym")
 
@@ -65,24 +65,24 @@ class Gym:
             layout = layout_of(env, actions)
             policy = self._checked(user, env) if user else self._random(env, episode.seed)
             name = f"{layout.game}_{episode.index:06}"
-            with taping(episode.root, name, episode.id(), layout) as tape:
+            with writing_episode(episode.root, name, episode.id(), layout) as writer:
                 with usercode.blaming(self.name):
                     observation, _ = env.reset(seed=episode.seed)
                 over = False
-                while not over and len(tape) != episode.frames:
+                while not over and len(writer) != episode.frames:
                     with usercode.blaming(self.name):
                         frame = as_rgb(frames_of(env, observation), self.name)
                         # The environment gets the action as a dataset will give it back.
                         values = actions.encode(policy(observation))
                         observation, reward, *endings, _ = env.step(actions.decode(values))
-                    tape.show([frame])
-                    tape.note([*values.tolist(), float(reward)])
+                    writer.show([frame])
+                    writer.note([*values.tolist(), float(reward)])
                     over = any(endings)
-                return [tape.commit(episode.tags, {"env": self.env_id, "seed": episode.seed})]
+                return [writer.commit(episode.tags, {"env": self.env_id, "seed": episode.seed})]
 
     def _random(self, env: Any, seed: int) -> Callable[[Any], Any]:
         env.action_space.seed(seed)
-        actions = held(env.action_space.sample, self.fps, random.Random(seed))
+        actions = held_actions(env.action_space.sample, self.fps, random.Random(seed))
         return lambda observation: next(actions)
 
     def _checked(self, function: Callable[[Any], Any], env: Any) -> Callable[[Any], Any]:
@@ -115,15 +115,15 @@ def _made(env_id: str) -> Iterator[Any]:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # For an id that is written module:Name.
     with ExitStack() as stack:
-        enclosed = stack.enter_context(enclosure())
-        stack.enter_context(adopting(enclosed))
+        programs = stack.enter_context(program_folder())
+        stack.enter_context(adopting(programs))
         # Environments that draw with pygame then look for no desktop and no sound card.
         for name in {"SDL_VIDEODRIVER", "SDL_AUDIODRIVER"} - os.environ.keys():
             stack.enter_context(variable(name, "dummy"))
         for start, (module, extra) in ENGINES.items():
             if env_id.rpartition(":")[2].startswith(start):
                 import_extra(module, extra)
-                stack.enter_context(chdir(enclosed.folder))
+                stack.enter_context(chdir(programs.folder))
         try:
             env = gymnasium.make(env_id, render_mode="rgb_array", disable_env_checker=True)
         except gymnasium.error.UnregisteredEnv as error:

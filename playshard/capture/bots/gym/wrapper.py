@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
 
+from playshard.arrays import Pixels
+from playshard.capture.bots.episode_writer import EpisodeLayout, EpisodeWriter, writing_episode
 from playshard.capture.bots.gym.actions import ActionChannels
 from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
-from playshard.capture.bots.tape import Layout, Tape, taping
 from playshard.errors import UsageError, import_extra
-from playshard.media.picture import Pixels
 from playshard.places import locate
-from playshard.schemas import store
+from playshard.recordings.drafts import prepare_root
 from playshard.schemas.recording import Tags
 
 if TYPE_CHECKING:
@@ -30,32 +30,34 @@ PIECE_FRAMES = 8192
 class _Recorder:
     """One environment's steps, cut into recordings."""
 
-    def __init__(self, root: Path, layout: Layout, actions: ActionChannels, tags: Tags) -> None:
-        store.prepare_root(root)
+    def __init__(
+        self, root: Path, layout: EpisodeLayout, actions: ActionChannels, tags: Tags
+    ) -> None:
+        prepare_root(root)
         self._root, self._layout, self._actions, self._tags = root.absolute(), layout, actions, tags
         self._stack = ExitStack()
-        self._tape: Tape | None = None
+        self._writer: EpisodeWriter | None = None
         self._stored = self._steps = 0
         atexit.register(self.finish)  # Training scripts seldom close their environments.
 
     def add(self, frame: Pixels, action: Any, reward: SupportsFloat, last: bool) -> None:
         values = [*self._actions.encode(action).tolist(), float(reward)]
-        if self._tape is None:
+        if self._writer is None:
             name = f"{self._layout.game}_{self._stored:06}"
-            self._tape = self._stack.enter_context(
-                taping(self._root, name, uuid.uuid4().hex, self._layout)
+            self._writer = self._stack.enter_context(
+                writing_episode(self._root, name, uuid.uuid4().hex, self._layout)
             )
-        self._tape.show([frame])
-        self._tape.note(values)
-        if last or len(self._tape) == PIECE_FRAMES:
+        self._writer.show([frame])
+        self._writer.note(values)
+        if last or len(self._writer) == PIECE_FRAMES:
             self.finish()
 
     def finish(self) -> None:
-        tape, self._tape = self._tape, None
+        writer, self._writer = self._writer, None
         with self._stack:
-            if tape:
-                tape.commit(self._tags, {"first_step": self._steps})
-                self._stored, self._steps = self._stored + 1, self._steps + len(tape)
+            if writer:
+                writer.commit(self._tags, {"first_step": self._steps})
+                self._stored, self._steps = self._stored + 1, self._steps + len(writer)
 
     def close(self) -> None:
         atexit.unregister(self.finish)

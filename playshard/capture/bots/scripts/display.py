@@ -11,11 +11,11 @@ from Xlib.display import Display as Connection
 from Xlib.error import ConnectionClosedError
 from Xlib.ext import xtest
 
-from playshard.capture.bots.enclosure import enclosure
+from playshard.arrays import Pixels
 from playshard.capture.bots.episodes import GameStoppedError
+from playshard.capture.bots.program_folder import program_folder
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.errors import UsageError
-from playshard.media.picture import Pixels
 from playshard.schemas.geometry import Box, Size
 
 MOUSE_BUTTONS = {"mouse_left": 1, "mouse_middle": 2, "mouse_right": 3}
@@ -73,7 +73,7 @@ class Display:
 @contextmanager
 def private_display(size: Size) -> Iterator[Display]:
     with ExitStack() as stack:
-        enclosed = stack.enter_context(enclosure())
+        programs = stack.enter_context(program_folder())
         # The server picks a free number itself, and writes it when it is ready.
         command = f"Xvfb -displayfd 1 -screen 0 {size}x24 -nolisten tcp -noreset"
         server = subprocess.Popen(
@@ -81,10 +81,10 @@ def private_display(size: Size) -> Iterator[Display]:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=enclosed.environment,
+            env=programs.environment,
         )
         stack.enter_context(server)
-        stack.callback(enclosed.end_programs)
+        stack.callback(programs.end_programs)
         assert server.stdout
         if not (number := server.stdout.readline().strip().decode()):
             raise GameStoppedError("Xvfb", "it did not start", f"Try it by hand: {command}")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from playshard.arrays import Pixels
 from playshard.capture.bots.episodes import Episode, GameStoppedError
 from playshard.capture.bots.scripts import sight
 from playshard.capture.bots.scripts.display import MOUSE_BUTTONS, Display
 from playshard.capture.bots.scripts.program import REMEDY, Program
 from playshard.capture.record.session import Session, Setup
 from playshard.errors import UsageError
-from playshard.media.picture import Pixels
 from playshard.schemas.channels import MOUSE
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import check_keys, key_channel

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from playshard.capture.bots import guard
-from playshard.capture.bots.enclosure import enclosure
 from playshard.capture.bots.episodes import GameStoppedError
+from playshard.capture.bots.program_folder import program_folder
 from playshard.capture.bots.scripts.display import Display
 from playshard.errors import UsageError
 
@@ -42,9 +42,9 @@ class Program:
         if not found:
             raise UsageError(command[0], "no such program", "Install it, or give its full path.")
         with ExitStack() as stack:
-            self._enclosed = stack.enter_context(enclosure())
-            self._output = self._enclosed.folder / "output"
-            inherited = {k: v for k, v in self._enclosed.environment.items() if k not in PERSONAL}
+            self._programs = stack.enter_context(program_folder())
+            self._output = self._programs.folder / "output"
+            inherited = {k: v for k, v in self._programs.environment.items() if k not in PERSONAL}
             with self._output.open("wb") as output:
                 self._process = subprocess.Popen(
                     [Path(found).absolute(), *command[1:]],
@@ -61,7 +61,7 @@ class Program:
         if self._display.server.poll() is not None:
             raise GameStoppedError(self.name, "its display ended", REMEDY)
         # A launcher may end and leave the game running.
-        if self._process.poll() is not None and not guard.members(self._enclosed.folder):
+        if self._process.poll() is not None and not guard.members(self._programs.folder):
             cause = f"the game ended with status {self._process.returncode}{self._last_words()}"
             raise GameStoppedError(self.name, cause, REMEDY)
 

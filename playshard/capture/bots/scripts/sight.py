@@ -5,9 +5,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from playshard.arrays import Pixels
 from playshard.errors import UsageError
 from playshard.extract.ocr import find_and_read, open_ocr
-from playshard.media.picture import Pixels
 from playshard.schemas.geometry import Box
 
 # Root mean square, of 255: more than dithering or a JPEG adds, less than other letters do.

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from playshard.capture.bots import usercode
-from playshard.capture.bots.enclosure import adopting, enclosure
+from playshard import usercode
 from playshard.capture.bots.episodes import Episode
+from playshard.capture.bots.program_folder import adopting, program_folder
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import sha256_of
-from playshard.schemas import store
+from playshard.recordings.drafts import new_draft, publish
+from playshard.recordings.folder import DESCRIPTION, RecordingFolder, folder_name
 from playshard.schemas.geometry import Size
-from playshard.schemas.store import RecordingFolder
 from playshard.schemas.time import DEFAULT_FPS
 
 # What software rendering can draw at the recorder's rate.
@@ -55,9 +55,9 @@ class Script:
         play = usercode.load_function(str(self.path), "play")
         usercode.seed_globals(episode.seed)
         with (
-            store.draft(episode.root, self.path.stem, episode.id()) as scratch,
+            new_draft(episode.root, self.path.stem, episode.id()) as scratch,
             private_display(self.size) as display,
-            enclosure() as home,
+            program_folder() as home,
             adopting(home),
         ):
             game = Game(episode, display, home.folder, scratch.path)
@@ -97,9 +97,9 @@ class Script:
             joined = tuple(ids.get(part, part) for part in made.joined)
             made = episode.tags.apply(made.replace(id=ids[made.id], joined=joined))
             name = f"{self.path.stem}_{made.map or ''}_{episode.index:06}".replace("__", "_")
-            final = episode.root / store.folder_name(name, made.id)
+            final = episode.root / folder_name(name, made.id)
             # It is there only if an earlier run was killed between these renames.
-            if not (final / store.DESCRIPTION).exists():
-                store.publish(folder.update(made).path, final)
+            if not (final / DESCRIPTION).exists():
+                publish(folder.update(made).path, final)
             kept.append(RecordingFolder.open(final))
         return kept[::-1]

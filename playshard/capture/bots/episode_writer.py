@@ -1,0 +1,124 @@
+"""Storing a game that moves in steps: a frame, then what was done about it, then the next frame."""
+
+import json
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from playshard.arrays import Pixels
+from playshard.files import write_atomically
+from playshard.media.picture import Picture
+from playshard.media.writer import LOSSLESS, VideoWriter
+from playshard.recordings.drafts import Draft, new_draft
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.geometry import Size
+from playshard.schemas.recording import Player, Recording, Tags, View, seat
+from playshard.schemas.tables import Frames, Log, Series
+
+# Beside a recording's description: the seed and settings that play the episode again.
+ORIGIN = "origin.json"
+
+
+@dataclass(frozen=True)
+class EpisodeLayout:
+    """What is known of a recording before its first frame."""
+
+    game: str
+    map: str | None
+    fps: float
+    channels: tuple[Channel, ...]
+    state: tuple[str, ...]
+    players: int = 1
+
+
+class EpisodeWriter:
+    """Videos are lossless, so that a dataset can be as exact as the engine."""
+
+    def __init__(
+        self, draft: Draft, recording_id: str, layout: EpisodeLayout, files: ExitStack
+    ) -> None:
+        self._draft, self._id, self._layout, self._files = draft, recording_id, layout, files
+        self._writers: list[VideoWriter] = []
+        self._sizes: list[Size] = []
+        self._times = array("q")
+        self._rows = array("d")
+
+    def __len__(self) -> int:
+        """The steps that are whole. Ctrl-C may come between a frame and its notes."""
+        layout = self._layout
+        return len(self._rows) // (layout.players * (len(layout.channels) + len(layout.state)))
+
+    def show(self, frames: Sequence[Pixels]) -> None:
+        """Add each player's next RGB frame. The pixels are not needed afterwards."""
+        if not self._writers:
+            self._open(frames)
+        for writer, frame in zip(self._writers, frames, strict=True):
+            time = writer.write(Picture.from_array(frame))
+        self._times.append(time)
+
+    def note(self, values: Sequence[float]) -> None:
+        """Once for each player after `show`: the channels, then the state values."""
+        self._rows.extend(values)
+
+    def commit(self, tags: Tags, origin: Mapping[str, object]) -> RecordingFolder:
+        layout = self._layout
+        self._files.close()
+        del self._times[len(self) :]
+        views = [
+            View(video=_video(view), width=width, height=height, frames=len(self), fps=layout.fps)
+            for view, (width, height) in enumerate(self._sizes)
+        ]
+        recording = Recording(
+            id=self._id,
+            source="generate",
+            game=layout.game,
+            map=layout.map,
+            people=False,
+            channels=layout.channels,
+            state=layout.state,
+            views=tuple(views),
+            players=(Player(),) * layout.players,
+        )
+        write_atomically(self._draft.path / ORIGIN, json.dumps(origin, indent=2).encode() + b"\n")
+        frames = [Frames.unbroken(self._times)] * layout.players
+        logs = [self._log(player) for player in range(layout.players)]
+        return self._draft.commit(tags.apply(recording), frames, logs)
+
+    def _open(self, frames: Sequence[Pixels]) -> None:
+        for view, frame in enumerate(frames):
+            self._sizes.append(size := Size(frame.shape[1], frame.shape[0]))
+            # A buffered file would raise Ctrl-C inside PyAV's callback, which swallows it.
+            path = self._draft.path / _video(view)
+            file = self._files.enter_context(path.open("wb", buffering=0))
+            writer = VideoWriter(file, size, self._layout.fps, LOSSLESS)
+            self._writers.append(self._files.enter_context(writer))
+
+    def _log(self, player: int) -> Log:
+        layout, times = self._layout, np.asarray(self._times)
+        names = [channel.name for channel in layout.channels] + list(layout.state)
+        deltas = {channel.name for channel in layout.channels if channel.kind is Kind.DELTA}
+        columns = np.asarray(self._rows).reshape(len(self), layout.players, len(names))[:, player].T
+        log = {}
+        for name, values in zip(names, columns, strict=True):
+            # A value holds until the next row, but each movement is a row of its own.
+            rows = np.append(True, values[1:] != values[:-1]) | (name in deltas)
+            log[name] = Series.of(times[rows], values[rows])
+        return log
+
+
+@contextmanager
+def writing_episode(
+    root: Path, name: str, recording_id: str, layout: EpisodeLayout
+) -> Iterator[EpisodeWriter]:
+    """A writer that leaves nothing behind unless it is committed."""
+    with new_draft(root, name, recording_id) as draft, ExitStack() as files:
+        yield EpisodeWriter(draft, recording_id, layout, files)
+
+
+def _video(view: int) -> str:
+    return f"{seat(view)}.mp4"

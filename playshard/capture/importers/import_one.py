@@ -1,0 +1,168 @@
+"""One source becomes one recording, unless it is one already."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from playshard.capture.importers.interface import Imported, InputFiles, VideoInfo
+from playshard.errors import PlayshardError
+from playshard.files import sha256_of, write_atomically
+from playshard.logs.action_log import ActionLog
+from playshard.logs.options import LogOptions
+from playshard.media.frame_stats import FrameStatsMeter
+from playshard.media.reader import Video
+from playshard.media.timestamps import describe_view, read_times
+from playshard.recordings.drafts import discard, new_draft, share_video
+from playshard.recordings.folder import ID_DIGITS, RecordingFolder
+from playshard.recordings.scans import frame_stats_path, write_frame_stats
+from playshard.recordings.search import find_by_id
+from playshard.schemas.recording import Player, Recording, Tags, View, recording_id
+from playshard.schemas.stored import Stored
+from playshard.schemas.tables import Frames
+from playshard.schemas.time import SECOND, Nanos
+
+ORIGIN = "import.json"
+
+# An id begins with this much of its video's checksum, so that folder names lead to the video.
+VIDEO_DIGITS = 8
+
+
+class Origin(Stored):
+    """What an imported recording was made from. It spares the next import the decoding."""
+
+    NOUN: ClassVar[str] = "recording"
+
+    video: str  # SHA-256
+    log: tuple[str, ...]  # the SHA-256 of its content, and of its path
+    view: View
+    start: Nanos
+    damage: str | None
+
+
+@dataclass(frozen=True)
+class ImportOutcome:
+    path: Path
+    notes: tuple[str, ...]
+
+
+def import_one(
+    source: InputFiles, checksum: str, root: Path, options: LogOptions, threads: int
+) -> ImportOutcome:
+    """Import a source whose video has this checksum. Calls for one video must not overlap."""
+    earlier = list(_imports_of(checksum, root))
+    meter = FrameStatsMeter()
+    footage = _recall(*earlier[0]) if earlier else _scan(source.video, threads, meter)
+    imported = _read_log(source, footage, options)
+    recording = _describe(checksum, imported)
+    origin = Origin(
+        video=checksum,
+        log=_log_identity(source),
+        view=footage.view,
+        start=footage.start,
+        damage=footage.damage,
+    )
+    # The same log, read with other options or since corrected, must not stay beside the new one.
+    others = [(folder, was) for folder, was in earlier if folder.recording.id != recording.id]
+    marks = set(origin.log if recording.channels else ())
+    outdated = [folder for folder, was in others if marks & set(was.log)]
+    for folder in outdated:
+        replaced = {*recording.joined, folder.recording.id, *folder.recording.joined} - {
+            recording.id
+        }
+        recording = Tags.of(folder.recording).apply(recording.replace(joined=sorted(replaced)))
+
+    tags = source.tags or Tags()
+    if stored := find_by_id(root, recording.id):
+        stored = stored.update(tags.apply(stored.recording))
+    else:
+        with new_draft(root, source.name, recording.id) as draft:
+            video = draft.path / footage.view.video
+            if earlier:
+                share_video(earlier[0][0].video(0), video)
+            else:
+                _copy(source.video, video, checksum)
+                write_frame_stats(frame_stats_path(draft.path, 0), meter.stats())
+            write_atomically(draft.path / ORIGIN, origin.to_json())
+            stored = draft.commit(tags.apply(recording), [imported.frames], [imported.actions.log])
+
+    notes = [*_damage(source, footage), *imported.actions.notes]
+    for folder, _ in others:
+        if folder in outdated:
+            discard(folder.path)
+            notes.append(f"{stored.path} replaces {folder.path.name}, which had other labels.")
+        elif folder.recording.channels and recording.channels:
+            notes.append(f"{source.video}: {folder.path} has the same video with another log.")
+    return ImportOutcome(stored.path, tuple(notes))
+
+
+def _imports_of(checksum: str, root: Path) -> Iterator[tuple[RecordingFolder, Origin]]:
+    rest = "?" * (ID_DIGITS - VIDEO_DIGITS)
+    for file in sorted(root.glob(f"[!.]*-{checksum[:VIDEO_DIGITS]}{rest}/{ORIGIN}")):
+        origin = Origin.from_json(file.read_bytes(), file)
+        if origin.video == checksum:
+            yield RecordingFolder.open(file.parent), origin
+
+
+def _recall(folder: RecordingFolder, origin: Origin) -> VideoInfo:
+    return VideoInfo(origin.view, folder.frames(0).video_time, origin.start, origin.damage)
+
+
+def _scan(path: Path, threads: int, meter: FrameStatsMeter) -> VideoInfo:
+    video = Video(path, threads)
+    times = read_times(video, meter)
+    if not len(times):
+        raise PlayshardError(path, "it holds no undamaged frame", "Copy or export it again.")
+    suffix = path.suffix.lower() if re.fullmatch(r"\.\w{1,8}", path.suffix) else ".video"
+    return VideoInfo(describe_view(video, times, f"p1{suffix}"), times, video.start, video.damage)
+
+
+def _read_log(source: InputFiles, footage: VideoInfo, options: LogOptions) -> Imported:
+    if not source.log:
+        return Imported(footage.view, Frames.unbroken(footage.times), ActionLog((), (), {}))
+    read, path = source.log
+    return read(path, footage, options)
+
+
+def _log_identity(source: InputFiles) -> tuple[str, ...]:
+    if not source.log:
+        return ()
+    _, path = source.log
+    return sha256_of(path), hashlib.sha256(bytes(path.resolve())).hexdigest()
+
+
+def _describe(checksum: str, imported: Imported) -> Recording:
+    """The id follows from the video and the labels, however they were written down."""
+    actions, labels = imported.actions, hashlib.sha256(imported.frames.time.tobytes())
+    for name, series in sorted(actions.log.items()):
+        labels.update(name.encode() + series.time.tobytes() + (series.value + 0.0).tobytes())
+    kinds = sorted(f"{channel.name}:{channel.kind}" for channel in actions.channels)
+    identity = recording_id("import", checksum, labels.hexdigest(), kinds, actions.timing.value)
+    return Recording(
+        id=checksum[:VIDEO_DIGITS] + identity[VIDEO_DIGITS:],
+        source="import",
+        game=imported.game,
+        channels=actions.channels,
+        state=actions.state,
+        views=(imported.view,),
+        players=(Player(timing=actions.timing),),
+    )
+
+
+def _copy(original: Path, copy: Path, checksum: str) -> None:
+    """Never a link, through which a later edit of the original would move the frames."""
+    shutil.copyfile(original, copy)
+    if sha256_of(copy) != checksum:
+        remedy = "Import it again once it has been recorded or copied to its end."
+        raise PlayshardError(original, "it changed while it was being read", remedy)
+
+
+def _damage(source: InputFiles, footage: VideoInfo) -> Iterator[str]:
+    if footage.damage:
+        readable = (
+            f"{len(footage.times):,} readable frames, up to {footage.times[-1] / SECOND:.2f} s"
+        )
+        yield f"{source.video}: {footage.damage}. Its {readable}, are imported."

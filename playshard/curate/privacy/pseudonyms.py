@@ -1,0 +1,65 @@
+"""Keyed pseudonyms: stable across builds, and impossible to guess from a list of names."""
+
+import hmac
+import os
+import secrets
+import unicodedata
+from dataclasses import dataclass, field
+
+from filelock import FileLock
+from platformdirs import user_config_path
+
+from playshard.errors import UsageError
+from playshard.recordings.entry import Entry
+from playshard.schemas.recording import Recording
+
+# 80 bits: no collision among billions of players.
+DIGITS = 20
+
+
+@dataclass(frozen=True)
+class Pseudonyms:
+    key: bytes = field(repr=False)
+
+    @classmethod
+    def of_user(cls) -> "Pseudonyms":
+        """With `PLAYSHARD_KEY`, or else the key in the user's config folder, made on first use."""
+        if key := os.environ.get("PLAYSHARD_KEY", "").strip():
+            return cls(os.fsencode(key))
+        folder = user_config_path("playshard", appauthor=False, ensure_exists=True)
+        path = folder / "key"
+        with FileLock(folder / "key.lock"):
+            if not path.exists():
+                descriptor = os.open(folder / "key.new", os.O_WRONLY | os.O_CREAT, 0o600)
+                with os.fdopen(descriptor, "w") as file:
+                    file.write(secrets.token_hex(32) + "\n")
+                    file.flush()
+                    os.fsync(descriptor)
+                (folder / "key.new").replace(path)
+        if not (stored := path.read_bytes().strip()):
+            raise UsageError(path, "the key is empty", "Restore it, or delete it to get a new one.")
+        return cls(stored)
+
+    def digest(self, purpose: str, text: str) -> str:
+        return hmac.new(self.key, f"{purpose}\0{text}".encode(), "sha256").hexdigest()[:DIGITS]
+
+    @property
+    def key_id(self) -> str:
+        return self.digest("key", "")
+
+    def player(self, name: str) -> str:
+        return self.digest("player", unicodedata.normalize("NFKC", name).strip().casefold())
+
+    def tombstone(self, pseudonym: str) -> str:
+        """Marks a forgotten player, and cannot be matched with older copies of their clips."""
+        return self.digest("forgotten", pseudonym)
+
+    def recording(self, recording_id: str) -> str:
+        return self.digest("recording", recording_id)
+
+    def players(self, recording: Recording | Entry) -> list[str]:
+        """A player without a name is somebody else in each recording."""
+        return [
+            self.player(player.name) if player.name else self.digest("seat", f"{recording.id}{i}")
+            for i, player in enumerate(recording.players)
+        ]

@@ -1,0 +1,59 @@
+"""Colours and small pictures, between a profile's text and YCC arrays."""
+
+import base64
+import binascii
+import struct
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from playshard.arrays import Floats
+from playshard.errors import UsageError
+from playshard.media.patches import RGB_TO_YCC
+
+# Video stores chroma at half the resolution and with less care, so it counts for less than luma.
+TRUST = np.array([1.0, 0.5, 0.5], np.float32)
+
+
+def ycc(colour: str) -> Floats:
+    return np.asarray(RGB_TO_YCC @ list(bytes.fromhex(colour[1:])), np.float32)
+
+
+def hex_colour(colour: ArrayLike) -> str:
+    rgb = np.linalg.solve(RGB_TO_YCC, np.asarray(colour, float))
+    return "#" + bytes(np.clip(np.rint(rgb), 0, 255).astype(np.uint8)).hex()
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    """The product of colour differences, whose first axis is YCC."""
+    return np.asarray(a[0] * b[0] + TRUST[1] * (a[1] * b[1] + a[2] * b[2]))
+
+
+def distance(patches: Floats, colour: str) -> Floats:
+    """Of each pixel in `[3, frames, height, width]` from a colour."""
+    away = patches - ycc(colour)[:, None, None, None]
+    return np.sqrt(dot(away, away))
+
+
+def to_png(grey: ArrayLike) -> str:
+    pixels = np.clip(np.rint(np.asarray(grey, float)), 0, 255).astype(np.uint8)
+    _, data = cv2.imencode(".png", pixels, [cv2.IMWRITE_PNG_COMPRESSION, 9])
+    return base64.b64encode(data.tobytes()).decode()
+
+
+def from_png(text: str, field: str, shape: tuple[int, int]) -> Floats:
+    """A profile's picture, which must have this height and width."""
+    remedy = "Delete it, and store a new one with playshard hud check --save."
+    try:
+        data = base64.b64decode(text)
+        width, height = struct.unpack(">II", data[16:24])
+    except (binascii.Error, struct.error, ValueError):
+        raise UsageError(field, "not a PNG in base64", remedy) from None
+    if (height, width) != shape or not data.startswith(b"\x89PNG"):
+        cause = f"the picture is not the {shape[1]}x{shape[0]} PNG that its box calls for"
+        raise UsageError(field, cause, remedy)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)
+    if pixels is None:
+        raise UsageError(field, "the PNG is damaged", remedy)
+    return pixels.astype(np.float32)

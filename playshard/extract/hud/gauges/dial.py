@@ -1,0 +1,67 @@
+"""Dials and wheels: an angle about the middle of the box."""
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Floats
+from playshard.extract.hud.colours import distance, from_png
+from playshard.extract.hud.gauges.interface import Reading, peak_offset, scaled
+from playshard.schemas.gauges import Dial
+
+RAYS = 360
+# Rings from near the hub, where all angles meet, to the rim, as shares of the radius.
+RINGS = np.linspace(0.3, 0.97, 16)
+# Colours further than this from the needle's are all just "not the needle".
+FAR = 120.0
+# A reading may lie this many degrees beyond the dial's ends.
+SLACK = 6
+# The least score of a needle, as the share of a ray that it covers, and of a wheel, as a
+# correlation. At three times the needle's, or at 1, the reading is sure.
+FAINT_NEEDLE, FAINT_WHEEL = 0.04, 0.4
+
+
+class DialGauge:
+    def __init__(self, spec: Dial) -> None:
+        self._spec, self.box = spec, spec.box
+        width, height = spec.box[2:]
+        turn = np.radians(np.arange(RAYS) * 360 / RAYS)
+        self._x = ((width - 1) / 2 + np.outer(RINGS, np.sin(turn)) * width / 2).astype(np.float32)
+        self._y = ((height - 1) / 2 - np.outer(RINGS, np.cos(turn)) * height / 2).astype(np.float32)
+        self._wheel = None
+        if not spec.colour and spec.picture:
+            self._wheel = self._spectrum(from_png(spec.picture, "dial", (height, width))[None])
+
+    def _unrolled(self, planes: Floats) -> Floats:
+        """`[frames, rings, rays]`"""
+        edge = cv2.BORDER_REPLICATE
+        rays = [cv2.remap(p, self._x, self._y, cv2.INTER_LINEAR, borderMode=edge) for p in planes]
+        return np.asarray(rays, np.float32)
+
+    def _spectrum(self, luma: Floats) -> np.typing.NDArray[np.complex64]:
+        rings = self._unrolled(luma)
+        rings -= rings.mean(axis=2, keepdims=True)
+        rings /= np.sqrt((rings**2).sum(axis=(1, 2), keepdims=True)) + 1e-3
+        return np.asarray(np.fft.rfft(rings), np.complex64)
+
+    def _scores(self, patches: Floats) -> tuple[Floats, float]:
+        """How well each angle explains each frame, and the least score that counts."""
+        if self._wheel is not None:
+            turned = (self._spectrum(patches[0]) * self._wheel.conj()).sum(axis=1)
+            return np.fft.irfft(turned, RAYS).astype(np.float32), FAINT_WHEEL
+        assert self._spec.colour
+        ink = self._unrolled(np.maximum(1 - distance(patches, self._spec.colour) / FAR, 0)) ** 2
+        rays = np.pad(ink.mean(axis=1), ((0, 0), (RAYS // 2, RAYS // 2)), "wrap")
+        # A narrow ridge, not a wide sector of that colour such as a red zone.
+        ridge = cv2.GaussianBlur(rays, (25, 1), 3) - cv2.GaussianBlur(rays, (121, 1), 20)
+        return np.asarray(ridge[:, RAYS // 2 : -RAYS // 2], np.float32), FAINT_NEEDLE
+
+    def read(self, patches: Floats) -> Reading:
+        first, last = self._spec.angles
+        scores, faint = self._scores(patches)
+        slack = min(SLACK, (360 - abs(last - first)) / 2)
+        allowed = np.arange(round(min(first, last) - slack), round(max(first, last) + slack) + 1)
+        frame, ray = np.arange(len(scores)), allowed[scores[:, allowed % RAYS].argmax(axis=1)]
+        before, peak, after = (scores[frame, (ray + step) % RAYS] for step in (-1, 0, 1))
+        angle = ray + peak_offset(before, peak, after).clip(-1, 1)
+        value = scaled((angle - first) / (last - first), self._spec.range or (-1, 1))
+        return Reading.where(peak > faint, value, peak / min(3 * faint, 1))

@@ -1,0 +1,181 @@
+"""Numbers, clocks and words. OCR reads a few frames, and the glyphs learned from those the rest."""
+
+import re
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Flags, Floats, Pixels
+from playshard.extract.hud.colours import dot, ycc
+from playshard.extract.hud.gauges.interface import Reading
+from playshard.extract.hud.glyphs import Font, Matches
+from playshard.extract.ocr import Ocr
+from playshard.schemas.gauges import Text, kind_of
+
+# Up to this share of the way to the ink's colour is shading or noise in the background.
+PAPER = 0.25
+# Ink fades out from this squared distance off the line from paper to ink, in its lengths.
+FOREIGN = 0.3
+# The ink of a crisp stroke, and of the faintest that is still one.
+STROKE, FAINTEST = 0.85, 0.35
+# Fewer pixels' worth of ink than this is an empty field.
+BLANK = 3.0
+# Misfit up to SURE is a known glyph. Up to LEGIBLE it is taken as one, if no rival comes close.
+SURE, LEGIBLE = 0.16, 0.35
+# The lead over the next best character must be this share of the misfit: noise could undo less.
+MIN_LEAD = 0.6
+# Where the usual misfit is this, strokes of earlier digits linger, and the lead must equal it.
+NOISY = 0.09
+
+# Each round of learning reads this many of the frames that the font does not fit yet.
+ROUNDS, READS = 3, 40
+MIN_OCR_CONFIDENCE = 0.85
+# New glyphs that contradict OCR more often than OCR errs were cut from the wrong places.
+MIN_AGREEMENT = 0.8
+OCR_HEIGHT = 32
+# What OCR takes a digit for when it has no word around it.
+LOOKALIKES = str.maketrans("OoDQIil|!]/Ss;", "0000111111155:")
+
+
+class TextGauge:
+    def __init__(self, spec: Text) -> None:
+        self._spec, self.box = spec, spec.box
+        self._words = {word.replace(" ", "").upper(): value for word, value in spec.words.items()}
+        self.font = Font.load(spec.glyphs, spec.box.height) if spec.glyphs else None
+
+    def read(self, patches: Floats) -> Reading:
+        return self.read_ink(self.ink(patches))[0]
+
+    def ink(self, patches: Floats) -> Floats:
+        border = [patches[:, :, 0, ::3], patches[:, :, -1, ::3], patches[..., 0], patches[..., -1]]
+        paper = np.median(np.concatenate(border, axis=2), axis=2)[:, :, None, None]
+        colours, seen = self._spec.colour, patches - paper
+        ink = np.zeros(patches.shape[1:], np.float32)
+        for colour in [colours] if isinstance(colours, str) else colours:
+            step = ycc(colour)[:, None, None, None] - paper
+            contrast = dot(step, step) + 1
+            along = dot(seen, step) / contrast
+            # A frame or an icon of some other colour is no ink, however bright.
+            foreign = (dot(seen, seen) / contrast - along**2) / FOREIGN
+            np.maximum(ink, along * np.clip(2 - foreign, 0, 1), out=ink)
+        ink = np.clip((ink - PAPER) / (1 - PAPER), 0, 1)
+        # Blur and a darker picture fade thin strokes; this brings them back to one strength.
+        squares = ink * ink
+        level = (squares * ink).sum(axis=(1, 2)) / (squares.sum(axis=(1, 2)) + 1e-6)
+        boost = np.where(level > FAINTEST, np.maximum(STROKE / (level + 1e-6), 1), 1)
+        return np.minimum(ink * boost[:, None, None].astype(np.float32), 1)
+
+    def read_ink(self, ink: Floats) -> tuple[Reading, Flags]:
+        """The reading, and the frames from which the font has something to learn."""
+        written = ink.sum(axis=(1, 2)) > BLANK
+        if not (self.font and self.font.glyphs):
+            nothing = np.zeros(len(ink), np.float32)
+            return Reading.where(False, nothing, nothing), written
+        found = self.font.match(ink)
+        values = {text: self.parse(text) for text in set(found.text)}
+        value = np.array([values[text] for text in found.text], np.float32)
+        legible = ~np.isnan(value) & _legible(found)
+        confidence = (LEGIBLE - found.misfit) / (LEGIBLE - SURE)
+        unsure = written & ((found.misfit > SURE) | ~legible)
+        return Reading.where(written & legible, value, confidence), unsure
+
+    def learn(self, ink: Floats, ocr: Ocr) -> None:
+        """Add glyphs for the lines among these that the font does not fit."""
+        self.font = self.font or Font.blank_for(ink)
+        # A stored character that fits badly is blurred, and OCR on blur would teach it wrongly.
+        settled = self._spec.glyphs.characters if self._spec.glyphs else ""
+        unread = np.ones(len(ink), bool)
+        lessons: list[tuple[int, str]] = []
+        for _ in range(ROUNDS):
+            candidates = np.flatnonzero(self.read_ink(ink)[1] & unread)
+            if not len(candidates):
+                break
+            chosen = candidates[np.unique(np.linspace(0, len(candidates) - 1, READS).astype(int))]
+            unread[chosen] = False
+            texts = [self._ask(ocr, line) for line in ink[chosen]]
+            if not any(texts):
+                break
+            lessons += [(index, text) for index, text in zip(chosen, texts, strict=True) if text]
+            taught = self.font.taught(ink[chosen], texts, settled)
+            if taught.glyphs and _agreement(taught, ink, lessons) >= MIN_AGREEMENT:
+                self.font = taught
+
+    def _ask(self, ocr: Ocr, line: Floats) -> str:
+        (words,) = ocr.read([_for_ocr(line, copies=1)])
+        if text := self._trusted(*words):
+            return text
+        # To hit one of the profile's few words by chance is unlikely, however unsure OCR is.
+        if len(letters := re.sub(r"\W", "", words.text).upper()) > 1:
+            return letters if letters in self._words else ""
+        # Engines miss a lone character, and read it well in a row of its own kind. Three reads
+        # that agree vouch for each other, however unsure each is.
+        (row,) = ocr.read([_for_ocr(line, copies=3)])
+        thrice = re.fullmatch(r"(\w)\1\1", re.sub(r"\W", "", row.text))
+        return self._trusted(thrice[1], 1) if thrice else ""
+
+    def _trusted(self, text: str, confidence: float) -> str:
+        """What OCR read, as this gauge would show it, or nothing."""
+        text = text.replace(" ", "")
+        for spelling in (text.upper(), text.translate(LOOKALIKES)):
+            if confidence >= MIN_OCR_CONFIDENCE and not np.isnan(self.parse(spelling)):
+                return spelling
+        return ""
+
+    def parse(self, text: str) -> float:
+        spec = self._spec
+        if text in self._words:
+            return self._words[text]
+        if spec.gauge == "clock":
+            return _seconds(text, spec.fraction)
+        if spec.gauge == "word" or not re.fullmatch(r"[-+]?\d+(\.\d+)?%?", text, re.ASCII):
+            return np.nan
+        number = float(text.rstrip("%"))
+        if spec.shows:
+            return float(np.interp(number, spec.shows, kind_of(spec).limits))
+        return number
+
+
+def _legible(found: Matches) -> Flags:
+    # In heavily compressed video a line can fit well by luck, so the neighbours' noise counts too.
+    usual = min(float(np.quantile(found.misfit, 0.75)), SURE)
+    needed = max(MIN_LEAD, usual / NOISY) * np.maximum(found.misfit, usual)
+    return np.asarray((found.misfit < LEGIBLE) & (found.lead > needed))
+
+
+def _agreement(font: Font, ink: Floats, lessons: list[tuple[int, str]]) -> float:
+    """The share of the lines legible in a font that it reads as OCR did."""
+    found = font.match(ink[[index for index, _ in lessons]])
+    same = np.array([ours == text for ours, (_, text) in zip(found.text, lessons, strict=True)])
+    legible = _legible(found)
+    return float(same[legible].sum() / max(legible.sum(), 1))
+
+
+def _seconds(text: str, fraction: bool) -> float:
+    """As in 1:02:03, 02:03.45, 2'03"45 or, with `fraction`, 03:45."""
+    parts = re.fullmatch(
+        r"""([-+]?)(\d+(?:[:'][0-5]\d){0,2})(?:([.,":])(\d{1,3}))?""", text, re.ASCII
+    )
+    if not parts:
+        return np.nan
+    sign, whole, separator, part = parts.groups()
+    groups = re.split("[:']", whole)
+    if fraction and not part:
+        if len(groups) == 1:
+            return np.nan
+        part = groups.pop()
+    elif separator == ":" and not fraction:
+        return np.nan
+    seconds = sum(int(group) * 60**power for power, group in enumerate(reversed(groups)))
+    return float((-1 if sign == "-" else 1) * (seconds + float(f"0.{part or 0}")))
+
+
+def _for_ocr(line: Floats, copies: int) -> Pixels:
+    """Black on white, large and with a margin, as the engines were trained."""
+    columns = np.flatnonzero(line.max(axis=0) > 0.3)
+    if len(columns):
+        line = line[:, max(columns[0] - 1, 0) : columns[-1] + 2]
+    line = np.tile(np.pad(line, ((0, 0), (0, 1))), copies)
+    scale = OCR_HEIGHT / len(line)
+    large = cv2.resize(line, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    grey = 255 - np.pad(large.clip(0, 1), ((8, 8), (12, 12))) * 255
+    return np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)

@@ -1,0 +1,116 @@
+"""Marks: small pieces of a HUD that never change, and so show that it is on screen."""
+
+from collections.abc import Sequence
+from math import hypot
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Flags, Floats
+from playshard.extract.hud.colours import from_png, to_png
+from playshard.schemas.geometry import Box, Size
+from playshard.schemas.profile import Mark
+
+# A mark is there at this correlation. Heavy compression leaves 0.8; other pictures stay below 0.5.
+MATCH = 0.6
+# With less or more contrast than the profile's, the HUD is fading, or dimmed under a menu.
+GAINS = (0.6, 1.6)
+# Brightness is compared between blocks of this size, which blur does not change.
+BLOCK = 4
+
+MARK_SIZE = Size(32, 24)
+MARKS = 4
+# A piece of the picture can be a mark if it matches this well in most frames, and has this much
+# contrast, in grey levels a pixel, in its weaker direction.
+STEADY, DETAIL = 0.85, 6.0
+
+
+class Marks:
+    def __init__(self, marks: Sequence[Mark]) -> None:
+        self.boxes = [mark.box for mark in marks]
+        self.pictures = [
+            from_png(mark.picture or "", f"marks.{index}", (mark.box.height, mark.box.width))
+            for index, mark in enumerate(marks)
+        ]
+
+    def enough(self, matching: Flags) -> Flags:
+        """Half will do, for a pop-up or a webcam may hide the others. Marks are the first axis."""
+        return np.asarray(2 * matching.sum(axis=0) >= len(self.boxes))
+
+    def look(self, patches: Sequence[Floats]) -> tuple[Flags, float, float]:
+        """Which frames show the HUD, and the gain and offset of its luma against the profile's.
+
+        `patches` has each mark's luma as `[frames, height, width]`.
+        """
+        fits = np.array([_fit(*pair) for pair in zip(patches, self.pictures, strict=True)])
+        scores, gains = fits[:, 0], fits[:, 1]
+        shown = self.enough((scores > MATCH) & (gains > GAINS[0]) & (gains < GAINS[1]))
+        if not shown.any():
+            return shown, 1.0, 0.0
+        _, gain, offset = np.median(fits[scores[:, shown].mean(axis=1).argmax()][:, shown], axis=1)
+        return shown, float(np.clip(gain, *GAINS)), float(offset)
+
+
+def _fit(patches: Floats, picture: Floats) -> Floats:
+    """Rows of correlation, gain and offset."""
+    seen, centred = patches.reshape(len(patches), -1), picture - picture.mean()
+    mean = seen.mean(axis=1)
+    spread = np.maximum(np.einsum("ij,ij->i", seen, seen) - mean**2 * picture.size, 0)
+    # The extra term keeps the noise in a flat patch from correlating by chance.
+    score = seen @ centred.ravel() / np.sqrt((spread + picture.size) * (centred**2).sum() + 1)
+    coarse = cv2.blur(centred, (BLOCK + 1, BLOCK + 1))
+    coarse -= coarse.mean()
+    gain = seen @ coarse.ravel() / max(float((coarse * centred).sum()), 1)
+    return np.stack([score, gain, mean - gain * picture.mean()])
+
+
+def mark_at(box: Box, usual: Floats) -> Mark:
+    # Sixteen greys match as well as all, in a third of the text.
+    return Mark(box=box, picture=to_png(np.rint(usual[box.slices] / 17) * 17))
+
+
+def choose_marks(frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box]) -> tuple[Mark, ...]:
+    """Steady, detailed pieces near the gauges. `frames` is luma, `[frames, height, width]`.
+
+    Those near the gauges most likely belong to them, and not to one map or one player.
+    """
+    usual = np.median(frames, axis=0).astype(np.float32)
+
+    def mean(plane: Floats) -> Floats:
+        """Over the mark whose top left corner is each pixel."""
+        means = cv2.blur(plane, MARK_SIZE, anchor=(0, 0))
+        return np.asarray(means[: 1 - MARK_SIZE.height, : 1 - MARK_SIZE.width][::2, ::2])
+
+    if min(usual.shape) <= max(MARK_SIZE):
+        return ()
+    centre, spread = mean(usual), mean(usual**2) - mean(usual) ** 2
+    scores = [
+        (mean(f * usual) - mean(f) * centre) / np.sqrt((mean(f**2) - mean(f) ** 2) * spread + 100)
+        for f in frames
+    ]
+    down, across = np.array(np.gradient(usual), np.float32)
+    xx, yy, xy = mean(across**2), mean(down**2), mean(across * down)
+    weaker = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
+    steadiness = np.quantile(scores, 0.3, axis=0)
+
+    places = np.argwhere((steadiness > STEADY) & (weaker > DETAIL**2))
+    boxes = [Box(2 * int(x), 2 * int(y), *MARK_SIZE) for y, x in places]
+    reach = np.array([min(_gap(box, gauge) for gauge in gauges) for box in boxes])
+    # A tenth of the picture further away costs as much as 0.01 of correlation. Rich detail
+    # tells a drawn dial from a plain road that merely stayed the same for a while.
+    worth = steadiness[tuple(places.T)] - 0.1 * reach / max(usual.shape)
+    worth += 0.03 * np.log(weaker[tuple(places.T)])
+    chosen: list[Box] = []
+    for index in np.argsort(-worth):
+        box = boxes[index]
+        if all(_gap(box, other) > 0 for other in (*gauges, *avoid)) and all(
+            _gap(box, other) > MARK_SIZE.height / 2 for other in chosen
+        ):
+            chosen.append(box)
+            if len(chosen) == MARKS:
+                break
+    return tuple(mark_at(box, usual) for box in chosen)
+
+
+def _gap(a: Box, b: Box) -> float:
+    return hypot(max(a.x - b.right, b.x - a.right, 0), max(a.y - b.bottom, b.y - a.bottom, 0))

@@ -1,0 +1,185 @@
+"""Reading every gauge of a profile on every frame of a video, in one pass."""
+
+import tempfile
+from array import array
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from playshard.arrays import Flags, Floats, Indices, Times
+from playshard.extract.hud.gauges import open_gauge
+from playshard.extract.hud.gauges.interface import Gauge, Reading
+from playshard.extract.hud.gauges.text import TextGauge
+from playshard.extract.hud.locate import BLACK, find_hud
+from playshard.extract.hud.marks import Marks
+from playshard.extract.ocr import Ocr, open_ocr
+from playshard.media.frame_stats import FrameStatsMeter
+from playshard.media.patches import Cutter, in_batches
+from playshard.media.picture import Picture
+from playshard.media.reader import SAME_TIME, Video
+from playshard.media.timestamps import sound_times
+from playshard.progress import progress
+from playshard.schemas.frame_stats import FrameStats
+from playshard.schemas.gauges import Text, kind_of
+from playshard.schemas.profile import Hud, Profile
+from playshard.schemas.tables import Log, Series
+from playshard.schemas.time import SECOND
+
+# Frames are read in batches of this many pixels, and at most this many frames: large enough that
+# Python's own time vanishes, small enough to stay near the cache.
+BATCH_PIXELS, BATCH_FRAMES = 1 << 21, 256
+# Text that the font does not fit is learned from a sample of this many frames.
+LESSON_FRAMES = 1500
+# Loading OCR takes seconds, so it starts only for a misfit that lasts longer than this or recurs
+# this often. A glitch of compression does neither.
+NEW_GLYPH_FRAMES, NEW_GLYPH_SHARE = 8, 0.02
+
+
+@dataclass(frozen=True)
+class Readings:
+    times: Times  # of all frames
+    shown: Flags  # the frames that have the HUD
+    log: Log  # one row per frame: what that frame shows
+    hud: Hud  # with the marks and glyphs that were learned
+    stats: FrameStats
+
+    def rows_at(self, video_times: Times) -> Indices:
+        """The rows of the frames that a recording's table lists."""
+        return np.searchsorted(self.times, video_times - SAME_TIME).clip(max=len(self.times) - 1)
+
+
+def read_hud(video: Video, profile: Profile, ocr: Ocr | None = None) -> Readings:
+    hud = find_hud(video, profile)
+    times, meter = array("q"), FrameStatsMeter()
+
+    def pictures() -> Iterator[Picture]:
+        for time, picture in video.frames():
+            times.append(time)
+            meter.add(time, picture)
+            yield picture
+
+    with (
+        tempfile.TemporaryFile() as spool,
+        ThreadPoolExecutor(1) as beside,
+        progress(
+            "Reading the HUD", video.stated_duration and video.stated_duration / SECOND, "s"
+        ) as advance,
+    ):
+        reader, seen = _Reader(hud, spool), 0
+        pending: Future[None] | None = None
+        for batch in reader.batches(pictures()):
+            if pending:
+                pending.result()
+            # One batch is read while the next is decoded.
+            pending = beside.submit(reader.read, batch)
+            advance((times[-1] - seen) / SECOND)
+            seen = times[-1]
+        if pending:
+            pending.result()
+        return reader.finish(sound_times(video, times), meter.stats(), ocr or open_ocr())
+
+
+@dataclass(frozen=True)
+class _Batch:
+    marks: list[Cutter]
+    gauges: list[Cutter]
+    lit: list[bool]  # only for a profile without marks
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    """Lines of one batch that the font did not fit, kept on disk so that memory stays flat."""
+
+    frames: Indices
+    offset: int
+
+
+class _Reader:
+    def __init__(self, hud: Hud, spool: IO[bytes]) -> None:
+        self._hud, self._spool = hud, spool
+        self._marks = Marks(hud.profile.marks or ())
+        self._gauges = {name: open_gauge(spec) for name, spec in hud.profile.gauges.items()}
+        self._shown: list[Flags] = []
+        self._readings: dict[str, list[Reading]] = {name: [] for name in self._gauges}
+        self._lessons: dict[str, list[_Lesson]] = {name: [] for name in self._gauges}
+        self._count = 0
+
+    def batches(self, pictures: Iterator[Picture]) -> Iterator[_Batch]:
+        placement, boxes = self._hud.placement, [gauge.box for gauge in self._gauges.values()]
+        area = sum(max(box.area, placement.cover(box).area) for box in boxes)
+        capacity = int(np.clip(BATCH_PIXELS // max(area, 1), 1, BATCH_FRAMES))
+        for like, alike in in_batches(pictures, capacity):
+            batch = _Batch(
+                [Cutter(like, box, placement, capacity, True) for box in self._marks.boxes],
+                [Cutter(like, box, placement, capacity) for box in boxes],
+                [],
+            )
+            cutters = batch.marks + batch.gauges
+            for picture in alike:
+                planes = picture.planes()
+                for cutter in cutters:
+                    cutter.add(planes)
+                if not batch.marks:
+                    batch.lit.append(int(np.ptp(planes[0][::4, ::4])) > BLACK)
+            yield batch
+
+    def read(self, batch: _Batch) -> None:
+        shown, gain, offset = np.array(batch.lit), 1.0, 0.0
+        if batch.marks:
+            shown, gain, offset = self._marks.look([cutter.take()[0] for cutter in batch.marks])
+        for (name, gauge), cutter in zip(self._gauges.items(), batch.gauges, strict=True):
+            patches = cutter.take()
+            patches[0] -= offset
+            patches /= gain
+            reading = self._read_one(name, gauge, patches, shown)
+            self._readings[name].append(Reading.where(shown, *reading))
+        self._shown.append(shown)
+        self._count += len(shown)
+
+    def _read_one(self, name: str, gauge: Gauge, patches: Floats, shown: Flags) -> Reading:
+        if not isinstance(gauge, TextGauge):
+            return gauge.read(patches)
+        ink = gauge.ink(patches)
+        reading, unsure = gauge.read_ink(ink)
+        if len(frames := np.flatnonzero(unsure & shown)):
+            self._lessons[name].append(_Lesson(frames + self._count, self._spool.tell()))
+            self._spool.write((ink[frames] * 255 + 0.5).astype(np.uint8).tobytes())
+        return reading
+
+    def finish(self, times: Times, stats: FrameStats, ocr: Ocr) -> Readings:
+        profile, log, taught = self._hud.profile, {}, {}
+        for name, spec in profile.gauges.items():
+            gauge = self._gauges[name]
+            reading = Reading(*map(np.concatenate, zip(*self._readings[name], strict=True)))
+            if isinstance(gauge, TextGauge) and isinstance(spec, Text):
+                self._study(gauge, self._lessons[name], reading, ocr)
+                if gauge.font and gauge.font.glyphs:
+                    taught[name] = spec.replace(glyphs=gauge.font.stored())
+            value = np.round(reading.value.astype(np.float64), 4)
+            if name in profile.channels:
+                value = value.clip(*kind_of(spec).limits)
+            log[name] = Series.of(times, value[: len(times)], reading.confidence[: len(times)])
+        hud = self._hud.replace(profile=profile.with_gauges(taught))
+        return Readings(times, np.concatenate(self._shown)[: len(times)], log, hud, stats)
+
+    def _study(
+        self, gauge: TextGauge, lessons: Sequence[_Lesson], reading: Reading, ocr: Ocr
+    ) -> None:
+        """Learn the glyphs that are missing, and correct `reading` with them."""
+        unsure = np.concatenate([[], *(lesson.frames for lesson in lessons)])
+        lasting = (unsure[NEW_GLYPH_FRAMES:] - unsure[:-NEW_GLYPH_FRAMES] == NEW_GLYPH_FRAMES).any()
+        if not (lasting or len(unsure) > NEW_GLYPH_SHARE * len(reading.value)):
+            return
+        step = len(unsure) // LESSON_FRAMES + 1
+        gauge.learn(np.concatenate([self._ink(gauge, one)[::step].copy() for one in lessons]), ocr)
+        for lesson in lessons:
+            again, _ = gauge.read_ink(self._ink(gauge, lesson))
+            reading.value[lesson.frames], reading.confidence[lesson.frames] = again
+
+    def _ink(self, gauge: TextGauge, lesson: _Lesson) -> Floats:
+        self._spool.seek(lesson.offset)
+        data = np.frombuffer(self._spool.read(len(lesson.frames) * gauge.box.area), np.uint8)
+        return (data.reshape(-1, gauge.box.height, gauge.box.width) / 255).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Telling which map a recording shows."""

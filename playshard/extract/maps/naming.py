@@ -1,0 +1,156 @@
+"""Naming the map of unlabelled recordings after those that have a label."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from playshard.arrays import Flags, Halves
+from playshard.errors import PlayshardError, UsageError
+from playshard.executors.local import core_count, run_jobs
+from playshard.extract.maps.minimap import Minimap, likeness
+from playshard.extract.maps.scenery import recognize, sights_of
+from playshard.media.reader import Video
+from playshard.progress import progress
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.search import find_recordings
+
+# Labelled recordings looked at for each map, and frames looked at in each recording.
+EXAMPLES, FRAMES = 16, 150
+# Outlines of one map are this alike, and this much more than those of two.
+SAME_OUTLINE, OUTLINE_LEAD = 0.6, 0.2
+# With fewer steady pixels than this the minimap turns with the player, or is switched off.
+MIN_OUTLINE = 60
+
+
+@dataclass(frozen=True)
+class _Seen:
+    outline: Flags | None
+    sights: Halves | None
+
+
+Key = tuple[str, str]  # game and map
+Known = dict[Key, list[_Seen]]
+
+
+@dataclass(frozen=True)
+class Named:
+    path: Path
+    map: str | None
+
+
+def name_maps(
+    paths: Sequence[Path], workers: int | None = None
+) -> Iterator[Named | PlayshardError]:
+    """Store and yield the map of each recording that has no given one."""
+    labelled: dict[Key, list[RecordingFolder]] = defaultdict(list)
+    unnamed = []
+    for path in find_recordings(paths):
+        try:
+            folder = RecordingFolder.open(path)
+        except PlayshardError as error:
+            yield error
+            continue
+        if folder.recording.map and not folder.recording.map_guessed:
+            labelled[_game(folder), folder.recording.map.casefold()].append(folder)
+        elif folder.recording.views[0].frames:
+            unnamed.append(folder)
+    if not labelled:
+        remedy = "Label one recording of each map with playshard tag RECORDING --map NAME."
+        raise UsageError(paths[0], "no recording has a map to learn from", remedy)
+    if not unnamed:
+        return
+
+    teachers = [folder for folders in labelled.values() for folder in folders[:EXAMPLES]]
+    spelling = {f.path: some[0].recording.map or "" for some in labelled.values() for f in some}
+    workers = workers or core_count()
+    known: Known = defaultdict(list)
+    for folder, seen in _looked_at(_study, teachers, workers):
+        if isinstance(seen, PlayshardError):
+            yield seen
+        else:
+            known[_game(folder), spelling[folder.path]].append(seen)
+    # Those named in the first round have been to more places, and so help to name the rest.
+    for last in (False, True):
+        taught, left = defaultdict(list, {key: list(seen) for key, seen in known.items()}), []
+        for folder, seen in _looked_at(_glance, unnamed, workers):
+            if isinstance(seen, PlayshardError):
+                yield seen
+                continue
+            game = _game(folder)
+            fitting = {
+                key: some for key, some in known.items() if game == key[0] or "" in (game, key[0])
+            }
+            key = _name(folder, seen, fitting)
+            if key and seen.sights is not None and len(taught[key]) < EXAMPLES:
+                taught[key].append(seen)
+            if key or last or seen.sights is None:
+                folder.update(
+                    folder.recording.replace(map=key[1] if key else None, map_guessed=bool(key))
+                )
+                yield Named(folder.path, key[1] if key else None)
+            else:
+                left.append(folder)
+        known, unnamed = taught, left
+
+
+def _looked_at(
+    look: Callable[[RecordingFolder], _Seen], folders: Sequence[RecordingFolder], workers: int
+) -> Iterator[tuple[RecordingFolder, _Seen | PlayshardError]]:
+    with progress("Looking at maps", len(folders), "recordings") as advance:
+        for outcome in run_jobs(look, folders, max(1, min(workers, len(folders)))):
+            advance(1)
+            yield outcome
+
+
+def _game(folder: RecordingFolder) -> str:
+    return (folder.recording.game or "").casefold()
+
+
+def _study(folder: RecordingFolder) -> _Seen:
+    return _Seen(_outline(folder), _sights(folder))
+
+
+def _glance(folder: RecordingFolder) -> _Seen:
+    outline = _outline(folder)
+    return _Seen(outline, _sights(folder) if outline is None else None)
+
+
+def _outline(folder: RecordingFolder) -> Flags | None:
+    hud = folder.recording.views[0].hud
+    if not (hud and hud.profile.minimap):
+        return None
+    outline = Minimap.of(Video(folder.video(0)), hud).outline
+    return outline if outline.sum() >= MIN_OUTLINE else None
+
+
+def _sights(folder: RecordingFolder) -> Halves:
+    times = folder.frames(0).video_time
+    return sights_of(Video(folder.video(0)).at(times[:: len(times) // FRAMES + 1]))
+
+
+def _name(folder: RecordingFolder, seen: _Seen, maps: Known) -> Key | None:
+    outlines = {
+        name: [example.outline for example in examples if example.outline is not None]
+        for name, examples in maps.items()
+    }
+    if seen.outline is not None:
+        scores = {
+            name: max(likeness(seen.outline, outline) for outline in known)
+            for name, known in outlines.items()
+            if known
+        }
+        *_, second, best = np.sort([0, 0, *scores.values()])
+        if best >= SAME_OUTLINE:
+            return max(scores, key=scores.__getitem__) if best >= second + OUTLINE_LEAD else None
+        # Its minimap rules out every map whose minimap is known.
+        maps = {name: examples for name, examples in maps.items() if name not in scores}
+    if not maps:
+        return None
+    sights = {
+        name: np.concatenate([example.sights for example in examples if example.sights is not None])
+        for name, examples in maps.items()
+    }
+    return recognize(_sights(folder) if seen.sights is None else seen.sights, sights)

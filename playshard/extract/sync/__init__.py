@@ -1,0 +1,1 @@
+"""Joining several players' views of one match."""

@@ -1,0 +1,213 @@
+"""Joining several players' recordings of one match into one recording with a view for each."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.extract.maps.minimap import Minimap, likeness
+from playshard.extract.sync.evidence import gather
+from playshard.extract.sync.offsets import NoMatch, Span, match
+from playshard.media.reader import Video
+from playshard.progress import say
+from playshard.recordings.drafts import discard, new_draft, share_video
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.scans import frame_stats_path, read_frame_stats, write_frame_stats
+from playshard.recordings.search import find_by_id
+from playshard.schemas.channels import Kind
+from playshard.schemas.recording import Recording, Tags, recording_id, seat
+from playshard.schemas.tables import Frames, Log, Series
+from playshard.schemas.time import SECOND, Nanos, nanos
+
+BY_HAND = "If they do show one match, give --offset."
+# Two views of one map share nearly all of their minimap's outline.
+SAME_OUTLINE = 0.5
+# A longer offset than a week is a mistake of units.
+MAX_OFFSET_SECONDS = 7 * 86400
+
+
+def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = None) -> Path:
+    """`offsets` says how many seconds after the first recording each further one began.
+
+    Syncing the same recordings in the same order again replaces the result.
+    """
+    folders = [RecordingFolder.open(path) for path in paths]
+    _check(folders, offsets)
+    if offsets:
+        spans = [
+            [_whole(f, nanos(o), folders[0])] for f, o in zip(folders, [0, *offsets], strict=True)
+        ]
+    else:
+        spans = [[_whole(folders[0], 0, folders[0])], *_matched(folders)]
+    frames = [_retimed(folder, parts) for folder, parts in zip(folders, spans, strict=True)]
+    slack = round(SECOND / folders[0].recording.views[0].fps / 2)
+    start = max(int(table.time[0]) for table in frames) - slack
+    end = min(int(table.time[-1]) for table in frames) + slack
+    frames = [_between(table, start, end) for table in frames]
+    if not all(map(len, frames)):
+        raise PlayshardError(paths[0], "the recordings do not overlap", "Check --offset.")
+
+    zero = int(frames[0].time[0])
+    frames = [Frames(table.time - zero, table.video_time, table.cut) for table in frames]
+    logs = [_log(folder, parts, zero) for folder, parts in zip(folders, spans, strict=True)]
+    for index, parts in enumerate(spans[1:], 1):
+        lead = int(folders[index].frames(0).time[0] - folders[0].frames(0).time[0])
+        began = dict.fromkeys(f"{(span.shift + lead) / SECOND:+.3f} s" for span in parts[:5])
+        say(f"{seat(index)} against p1: {', then '.join(began)}{', ...' * (len(parts) > 5)}")
+
+    recording = _joined(folders, frames)
+    with new_draft(
+        root, f"{folders[0].path.name.rpartition('-')[0]}_synced", recording.id
+    ) as draft:
+        for folder, view in zip(folders, recording.views, strict=True):
+            share_video(folder.video(0), draft.path / view.video)
+        for index, folder in enumerate(folders):
+            if (stats := frame_stats_path(folder.path, 0)).exists():
+                write_frame_stats(frame_stats_path(draft.path, index), read_frame_stats(stats))
+        if earlier := find_by_id(root, recording.id):
+            for index in range(len(folders)):
+                given = Tags.of(earlier.recording, index).apply(recording, index)
+                recording = Tags.of(recording, index).apply(given, index)
+            discard(earlier.path)
+        return draft.commit(recording, frames, logs).path
+
+
+def _check(folders: Sequence[RecordingFolder], offsets: Sequence[float] | None) -> None:
+    if len({folder.recording.id for folder in folders}) < max(len(folders), 2):
+        raise UsageError(
+            "sync", "it needs two or more different recordings", "Give one for each player."
+        )
+    if offsets and (
+        len(offsets) != len(folders) - 1 or not np.abs(offsets).max() < MAX_OFFSET_SECONDS
+    ):
+        remedy = "Give it once for each recording after the first, in seconds."
+        raise UsageError("--offset", "the offsets do not fit the recordings", remedy)
+    for folder in folders:
+        recording = folder.recording
+        if len(recording.views) > 1 or len(recording.players) > 1 or not recording.views[0].frames:
+            raise UsageError(folder.path, "it is not one player's view", "Give each player's own.")
+        if set(recording.channels) != set(folders[0].recording.channels):
+            remedy = "Make all of them with the same profile or the same --channels."
+            raise PlayshardError(
+                folder.path, f"its channels are not those of {folders[0].path}", remedy
+            )
+    for tag in ("game", "map"):
+        names = [name for folder in folders if (name := getattr(folder.recording, tag))]
+        if len({name.casefold() for name in names}) > 1:
+            cause = f"the recordings have different {tag}s ({', '.join(names)})"
+            raise PlayshardError(folders[0].path, cause, "Give recordings of one match.")
+
+
+def _whole(folder: RecordingFolder, offset: Nanos, first: RecordingFolder) -> Span:
+    times = folder.frames(0).time
+    shift = offset + int(first.frames(0).time[0] - times[0])
+    return Span(int(times[0]) - SECOND, int(times[-1]) + SECOND, shift)
+
+
+def _matched(folders: Sequence[RecordingFolder]) -> list[list[Span]]:
+    huds = [folder.recording.views[0].hud for folder in folders]
+    for folder, hud in zip(folders, huds, strict=True):
+        if not (hud and (hud.profile.sync or hud.profile.minimap)):
+            remedy = "Extract it with a profile that has [sync] or a minimap, or give --offset."
+            raise PlayshardError(folder.path, "no profile says what to match", remedy)
+    minimaps: list[Minimap | None] = [None] * len(folders)
+    outline = None
+    if all(hud and hud.profile.minimap for hud in huds):
+        found = [Minimap.of(Video(f.video(0)), h) for f, h in zip(folders, huds, strict=True) if h]
+        for folder, minimap in zip(folders, found, strict=True):
+            if (
+                found[0].outline.any()
+                and likeness(found[0].outline, minimap.outline) < SAME_OUTLINE
+            ):
+                cause = f"its minimap shows another map than that of {folders[0].path}"
+                raise PlayshardError(folder.path, cause, BY_HAND)
+        if (common := np.all([minimap.outline for minimap in found], axis=0)).any():
+            minimaps, outline = list(found), np.asarray(common)
+
+    first, spans = gather(folders[0], minimaps[0], outline), []
+    for folder, own in zip(folders[1:], minimaps[1:], strict=True):
+        fps = max(f.recording.views[0].fps for f in (folders[0], folder))
+        try:
+            spans.append(match(first, gather(folder, own, outline), fps))
+        except NoMatch as cause:
+            unmatched = f"it has no clear match with {folders[0].path}: {cause}"
+            raise PlayshardError(folder.path, unmatched, BY_HAND) from None
+    return spans
+
+
+def _retimed(folder: RecordingFolder, spans: Sequence[Span]) -> Frames:
+    """A view's matched frames on the first view's clock."""
+    frames, period = folder.frames(0), SECOND / folder.recording.views[0].fps
+    rows, times, cuts = [], [], []
+    before, last_row, last_time = spans[0], -1, -np.inf
+    for span in spans:
+        inside = (frames.time >= span.start) & (frames.time < span.end)
+        # Where the offset falls, two frames claim one moment; where it rises, the reverse.
+        inside &= (frames.time + span.shift > last_time + period / 2) & (
+            np.arange(len(frames)) > last_row
+        )
+        if len(taken := np.flatnonzero(inside)):
+            cut = frames.cut[taken]
+            cut[0] |= abs(span.shift - before.shift) > 1.5 * period
+            rows.append(taken)
+            times.append(frames.time[taken] + span.shift)
+            cuts.append(cut)
+            before, last_row, last_time = span, taken[-1], times[-1][-1]
+    return Frames(
+        np.concatenate(times), frames.video_time[np.concatenate(rows)], np.concatenate(cuts)
+    )
+
+
+def _between(frames: Frames, start: Nanos, end: Nanos) -> Frames:
+    inside = (frames.time > start) & (frames.time < end)
+    return Frames(frames.time[inside], frames.video_time[inside], frames.cut[inside])
+
+
+def _log(folder: RecordingFolder, spans: Sequence[Span], zero: Nanos) -> Log:
+    deltas = {c.name for c in folder.recording.channels if c.kind is Kind.DELTA}
+    log = {}
+    for name, series in folder.log(0).items():
+        parts = [_during(series, span, name in deltas) for span in spans]
+        time, value, confidence = map(np.concatenate, zip(*parts, strict=True))
+        # Where spans overlap on the new clock, the later one's rows hold.
+        keep = time <= np.minimum.accumulate(time[::-1])[::-1]
+        log[name] = Series.of(time[keep] - zero, value[keep], confidence[keep])
+    return log
+
+
+def _during(series: Series, span: Span, delta: bool) -> tuple[np.typing.ArrayLike, ...]:
+    """A span's rows, after one for what held at its start and before one that ends it."""
+    first, last = np.searchsorted(series.time, [span.start, span.end])
+    held = series.value[first - 1] * (not delta) if first else np.nan
+    return (
+        np.r_[span.start, series.time[first:last], span.end] + span.shift,
+        np.r_[held, series.value[first:last], np.nan],
+        np.r_[series.confidence[first - 1] if first else 0, series.confidence[first:last], 0],
+    )
+
+
+def _joined(folders: Sequence[RecordingFolder], frames: Sequence[Frames]) -> Recording:
+    parts = [folder.recording for folder in folders]
+    views = [
+        part.views[0].replace(video=seat(i) + Path(part.views[0].video).suffix, frames=len(table))
+        for i, (part, table) in enumerate(zip(parts, frames, strict=True))
+    ]
+    return Recording(
+        id=recording_id("sync", *(part.id for part in parts)),
+        source="sync",
+        game=next(filter(None, (part.game for part in parts)), None),
+        map=next(filter(None, (part.map for part in parts)), None),
+        map_guessed=all(part.map_guessed for part in parts if part.map)
+        and any(p.map for p in parts),
+        people=any(part.people for part in parts),
+        channels=parts[0].channels,
+        state=tuple(dict.fromkeys(name for part in parts for name in part.state)),
+        views=tuple(views),
+        players=tuple(part.players[0] for part in parts),
+        joined=(*(part.id for part in parts), *(old for part in parts for old in part.joined)),
+        revision=recording_id(
+            *(zlib.crc32(f.time.tobytes() + f.video_time.tobytes()) for f in frames)
+        ),
+    )

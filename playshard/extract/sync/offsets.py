@@ -1,0 +1,225 @@
+"""Matching two views moment by moment, through drift and through frames that one of them lost."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Doubles, Flags, Floats, Halves, Indices
+from playshard.extract.sync.evidence import Evidence
+from playshard.schemas.time import SECOND, Nanos
+
+# The offset may wander this many seconds from its overall value.
+BAND_SECONDS = 5
+# A frame's score is about 1 where all agrees. A change of offset must earn this much: little for
+# one frame, which is drift, and more for a jump.
+DRIFT_COST, JUMP_COST = 2.0, 4.0
+# Frames beside a jump are dropped until their own offset leads the other side's by this much.
+SURE_LEAD = 1.5
+# The match must score this many times what any other does that is half a second away or more.
+CLEAR_RATIO, RIVAL_SECONDS = 1.05, 0.5
+# Over windows of this length, the score and the minimap's dots must agree this well.
+WINDOW_SECONDS, MIN_SCORE, MIN_DOTS_NEARBY = 2, 0.15, 0.5
+# Overall the dots of one race agree to 0.9, and those of two races with one car alike to 0.5.
+MIN_DOTS = 0.7
+# The minimap is too coarse to give the frame, but it must not prefer an offset this far away.
+DOTS_SLACK_SECONDS = 0.2
+MIN_MATCHED_SECONDS = 2
+
+
+class NoMatch(Exception):
+    """Its message is the cause."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """From `start` until `end` on its own clock, a view is `shift` behind the first one's clock."""
+
+    start: Nanos
+    end: Nanos
+    shift: Nanos
+
+
+class _Side:
+    """Evidence on a steady beat. A slot without a frame has row -1, which is all zeros."""
+
+    def __init__(self, evidence: Evidence, period: float) -> None:
+        self.times = evidence.times
+        slots = np.rint((self.times - self.times[0]) / period).astype(int)
+        self.row = np.full(slots[-1] + 1, -1)
+        self.row[slots] = np.arange(len(slots))
+        self.clock = np.append(np.where(evidence.shared, evidence.clock, np.nan), np.nan)
+        self.dots = np.pad(evidence.dots, ((0, 1), (0, 0)))
+        self.dotted = np.asarray(self.dots.any(axis=1))
+        pixels = np.pad(evidence.pixels * evidence.shared[:, None], ((0, 1), (0, 0)))
+        self.traits = np.hstack([pixels, self.dots])
+
+    def rows(self, slots: Indices) -> Indices:
+        return np.append(self.row, -1)[np.where(slots < 0, -1, np.minimum(slots, len(self.row)))]
+
+
+def match(first: Evidence, other: Evidence, fps: float) -> list[Span]:
+    """The parts of `other` that are surely matched. `fps` is the higher of the two rates."""
+    a, b = _Side(first, SECOND / fps), _Side(other, SECOND / fps)
+    if a.traits.shape[1] != b.traits.shape[1]:
+        raise NoMatch("their sync regions differ")
+    band = round(BAND_SECONDS * fps)
+    tries = []
+    for centre in _candidates(a, b, fps, band):
+        offsets = np.arange(centre - band, centre + band + 1)
+        scores = _scores(a, b, offsets, fps)
+        tries.append((*_best_path(scores), offsets, scores))
+    tries.sort(key=lambda attempt: -attempt[0])
+    total, path, offsets, scores = tries[0]
+    slots = np.arange(len(path))
+    near = np.abs(np.arange(len(offsets)) - path[:, None]) < RIVAL_SECONDS * fps
+    rivals = [_best_path(np.where(near, np.minimum(scores, 0), scores))[0]]
+    # A wider search may have found part of the same match again, so only others count.
+    rivals += [t for t, p, o, _ in tries[1:] if np.abs(o[p] - offsets[path]).min() > fps]
+    if total <= CLEAR_RATIO * max(*rivals, JUMP_COST):
+        raise NoMatch("no offset fits clearly better than the others")
+
+    mine, theirs = a.row, b.rows(slots - offsets[path])
+    both = (mine >= 0) & (theirs >= 0)
+    window = round(WINDOW_SECONDS * fps)
+    sure = _mean(scores[slots, path], both, window) > MIN_SCORE
+    if a.dots.size:
+        dotted = both & a.dotted[mine] & b.dotted[theirs]
+        _check_dots(a, b, offsets[path], dotted, fps)
+        agreement = _products(a.dots, mine, b.dots, theirs)
+        sure &= _mean(1 - agreement, dotted, 2 * window) < 1 - MIN_DOTS_NEARBY
+    lasting = _lasting(path, both, fps * both.mean())
+    sure[lasting] &= ~_beside_jumps(scores[lasting], path[lasting])
+    sure &= lasting
+    if (sure & both).sum() < max(MIN_MATCHED_SECONDS * fps * both.mean(), both.sum() / 3):
+        raise NoMatch("too little of what they show agrees")
+    return _spans(a, b, np.where(sure, offsets[path], np.nan), SECOND / fps)
+
+
+def _candidates(a: _Side, b: _Side, fps: float, band: int) -> list[int]:
+    """Up to three overall offsets, in slots, each outside the band of the better ones."""
+    size = len(a.row) + len(b.row)
+    spectrum = np.zeros(size // 2 + 1, complex)
+    for column in range(a.traits.shape[1]):
+        mine, theirs = (side.traits[side.row, column].astype(float) for side in (a, b))
+        spectrum += np.fft.rfft(mine, size) * np.fft.rfft(theirs, size).conj()
+    votes = np.fft.irfft(spectrum, size)
+    # Where the clocks are legible, each tells the slot at which it stood at zero.
+    zeros = [np.arange(len(side.row)) - side.clock[side.row] * fps for side in (a, b)]
+    known = [zero[~np.isnan(zero)] for zero in zeros]
+    if all(len(zero) for zero in known):
+        by_clock = round(float(np.median(known[0]) - np.median(known[1])))
+        votes[by_clock % size] += min(map(len, known))
+    offsets = np.where(np.arange(size) < len(a.row), np.arange(size), np.arange(size) - size)
+    found = []
+    for _ in range(3):
+        found.append(int(offsets[votes.argmax()]))
+        votes[np.abs(offsets - found[-1]) <= band] = -np.inf
+    return list(dict.fromkeys(found))
+
+
+def _scores(a: _Side, b: _Side, offsets: Indices, fps: float) -> Floats:
+    """`[slots, offsets]`: how well each slot of `a` agrees with that of `b` an offset earlier."""
+    scores = np.empty((len(a.row), len(offsets)), np.float32)
+    for start in range(0, len(a.row), 512):
+        mine = a.row[start : start + 512]
+        theirs = b.rows(np.arange(start - offsets[-1], start + len(mine) - offsets[0]))
+        block = a.traits[mine].astype(np.float32) @ b.traits[theirs].astype(np.float32).T
+        apart = np.abs(a.clock[mine, None] - b.clock[theirs]) * fps
+        block += np.nan_to_num(np.maximum(1 - apart, -0.5))
+        line = np.arange(len(mine))[:, None]
+        scores[start : start + 512] = block[line, line + offsets[-1] - offsets]
+    return scores
+
+
+def _best_path(scores: Floats) -> tuple[float, Indices]:
+    """The best total, and the column of `scores` that gives it in each row (Viterbi)."""
+    total, columns = np.zeros(scores.shape[1]), np.arange(scores.shape[1])
+    came_from = np.empty(scores.shape, np.int16)
+    options = np.full((4, len(columns)), -np.inf)
+    origins = np.stack([columns, columns - 1, columns + 1, columns])
+    for slot, row in enumerate(scores):
+        origins[3] = leader = total.argmax()
+        options[0], options[3] = total, total[leader] - JUMP_COST
+        options[1, 1:], options[2, :-1] = total[:-1] - DRIFT_COST, total[1:] - DRIFT_COST
+        choice = options.argmax(axis=0)
+        came_from[slot] = origins[choice, columns]
+        total = options[choice, columns] + row
+    path = np.empty(len(scores), np.intp)
+    path[-1] = total.argmax()
+    for slot in range(len(scores) - 1, 0, -1):
+        path[slot - 1] = came_from[slot, path[slot]]
+    return float(total.max()), path
+
+
+def _lasting(path: Indices, both: Flags, least: float) -> Flags:
+    """Without the short stretches between jumps, which can match by chance."""
+    jumps = np.flatnonzero(np.abs(np.diff(path)) > 1)
+    stretch = np.searchsorted(jumps, np.arange(len(path)))
+    # Where the offset rises by some slots, that many have no partner, on one side or the other.
+    rises = np.pad(np.diff(path)[jumps].clip(0), 1)
+    lengths = np.bincount(stretch, both) - np.maximum(rises[:-1], rises[1:])
+    return np.asarray(lengths[stretch] >= least)
+
+
+def _beside_jumps(scores: Floats, path: Indices) -> Flags:
+    """The slots around each jump that have no partner, or might as well lie on its other side."""
+    unsure = np.zeros(len(path), bool)
+    for jump in np.flatnonzero(np.abs(np.diff(path)) > 1) + 1:
+        old, new = scores[:, path[jump - 1]], scores[:, path[jump]]
+        lost = max(path[jump] - path[jump - 1], 0)
+        starts = range(max(jump - lost, 0), jump + 1)
+        start = max(
+            starts, key=lambda at: old[starts[0] : at].sum() + new[at + lost : jump + lost].sum()
+        )
+        after = np.append(np.cumsum((new - old)[start + lost :]) >= SURE_LEAD, True).argmax()
+        before = np.append(np.cumsum((old - new)[:start][::-1]) >= SURE_LEAD, True).argmax()
+        unsure[max(start - before - 1, 0) : start + lost + after + 1] = True
+    return unsure
+
+
+def _products(
+    a: Halves,
+    mine: Indices,
+    b: Halves,
+    theirs: Indices,
+) -> Floats:
+    parts = np.array_split(np.arange(len(mine)), len(mine) // 1024 + 1)
+    return np.concatenate(
+        [np.einsum("ij,ij->i", a[mine[p]], b[theirs[p]], dtype=np.float32) for p in parts]
+    )
+
+
+def _check_dots(a: _Side, b: _Side, offset: Indices, both: Flags, fps: float) -> None:
+    """Two races on one track have the same clock, but not the same dots at the same time."""
+    slots = np.flatnonzero(both)[:: both.sum() // 1000 + 1]
+    fit = {}
+    for slip in np.arange(-5, 6) * DOTS_SLACK_SECONDS:
+        theirs = b.rows(slots - offset[slots] - round(slip * fps))
+        agreement = _products(a.dots, a.row[slots], b.dots, theirs)
+        fit[slip] = agreement.sum() / max((theirs >= 0).sum(), 1)
+    if fit[0] < MIN_DOTS or fit[0] < max(fit.values()):
+        raise NoMatch("where their clocks agree, the dots on their minimaps do not")
+
+
+def _mean(values: Floats, counts: Flags, window: int) -> Floats:
+    """A moving mean over the values that count."""
+    total, number = (
+        cv2.boxFilter(x.astype(np.float32)[:, None], -1, (1, window | 1), normalize=False)[:, 0]
+        for x in (values * counts, counts)
+    )
+    return np.asarray(total / np.maximum(number, 1), np.float32)
+
+
+def _spans(a: _Side, b: _Side, offset: Doubles, period: float) -> list[Span]:
+    spans = []
+    for value, run in groupby(range(len(offset)), offset.tolist().__getitem__):
+        if not np.isnan(value):
+            slots = np.fromiter(run, np.intp)
+            mine, theirs = a.row[slots], b.rows(slots - int(value))
+            if (both := (mine >= 0) & (theirs >= 0)).any():
+                times = b.times[theirs[both]]
+                shift = int(np.median(a.times[mine[both]] - times))
+                spans.append(Span(int(times[0] - period / 2), int(times[-1] + period / 2), shift))
+    return spans

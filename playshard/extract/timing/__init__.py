@@ -1,0 +1,1 @@
+"""How long an input takes to reach the screen."""

@@ -1,0 +1,1 @@
+"""Users' tables in, events out."""

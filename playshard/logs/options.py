@@ -1,0 +1,75 @@
+"""What a user can say about an action log that the log does not say itself."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from math import isfinite
+
+from playshard.errors import UsageError
+from playshard.logs.sheet import column_name
+from playshard.schemas.channels import Kind
+from playshard.schemas.keys import MOVEMENT_KEYS
+from playshard.schemas.recording import Timing
+from playshard.schemas.time import MILLISECOND, SECOND
+
+TIME_UNITS = {"s": SECOND, "ms": MILLISECOND, "us": 1000, "ns": 1}
+
+# Enough for Unix time, and little enough for sums of nanoseconds to fit 64 bits.
+MAX_OFFSET = 4_000_000_000
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    # The columns that are actions, each `name` or `name:kind`. Empty: all of them.
+    channels: tuple[str, ...] = ()
+    # The keyboard keys to keep, besides those that `channels` names.
+    keys: tuple[str, ...] = MOVEMENT_KEYS
+    # From a column's name in the file to its new one, by which the other fields know it.
+    rename: Mapping[str, str] = field(default_factory=dict)
+    # The logged values that stand for the low and the high end of a channel's range.
+    scale: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # Seconds added to the log's times. A given 0, unlike None, vouches for the log's clock.
+    offset: float | None = None
+    time_unit: str | None = None  # one of TIME_UNITS
+    timing: Timing = Timing.INPUT
+
+    def __post_init__(self) -> None:
+        self.kinds()
+        if self.offset is not None and not abs(self.offset) < MAX_OFFSET:
+            cause = f"{self.offset:g} is not within {MAX_OFFSET:,} seconds of zero"
+            raise UsageError("--offset", cause, "Give seconds, whatever the log's unit.")
+
+    def kinds(self) -> dict[str, Kind | None]:
+        """The named channels in order, each with its kind where that was given."""
+        kinds: dict[str, Kind | None] = {}
+        for item in self.channels:
+            name, _, kind = (part.strip().lower() for part in item.partition(":"))
+            if kind and kind not in tuple(Kind):
+                remedy = f"Use one of {', '.join(Kind)}."
+                raise UsageError(f"--channels {item}", f"{kind!r} is no kind of channel", remedy)
+            kinds[column_name(name)] = Kind(kind) if kind else None
+        return kinds
+
+
+def parse_renames(items: Iterable[str]) -> dict[str, str]:
+    renames = {}
+    for item in items:
+        old, _, new = map(column_name, item.rpartition("="))
+        if not (old and new):
+            raise UsageError(f"--rename {item}", "not OLD=NEW", "Write it as in gas=throttle.")
+        renames[old] = new
+    return renames
+
+
+def parse_scales(items: Iterable[str]) -> dict[str, tuple[float, float]]:
+    scales = {}
+    for item in items:
+        name, _, ends = item.rpartition("=")
+        try:
+            low, high = map(float, ends.split(":"))
+        except ValueError:
+            low = high = 0
+        if not (name and low != high and isfinite(high - low)):
+            remedy = "Write it as in throttle=0:255."
+            raise UsageError(f"--scale {item}", "not NAME=LOW:HIGH with two numbers", remedy)
+        scales[column_name(name)] = (low, high)
+    return scales

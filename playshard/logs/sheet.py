@@ -1,0 +1,178 @@
+"""Tables that people bring: CSV as any spreadsheet saves it, Parquet and JSON Lines."""
+
+import csv
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from playshard.arrays import Integers
+from playshard.errors import PlayshardError, explain
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
+DELIMITERS = ",;\t|"
+
+# A table is held in memory. Five hours of ten columns at 1,000 rows a second fit.
+MAX_BYTES = 2 << 30
+MAX_CELLS = 200_000_000
+MAX_COLUMNS = 1024
+
+# Telemetry tools put a dozen lines about the session above the header.
+HEADER_WITHIN_LINES = 100
+
+# Rows are Python objects only this many at a time.
+BATCH_ROWS = 16384
+
+NumberedRows = Iterable[tuple[int, Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    columns: dict[str, pa.ChunkedArray]  # by `column_name`; text, unless the file has types
+    lines: Integers  # where each row is in the file, from 1
+
+    def fault(self, row: int, cause: str, remedy: str) -> PlayshardError:
+        place = "row" if self.path.suffix.lower() == ".parquet" else "line"
+        return PlayshardError(f"{self.path}, {place} {self.lines[row]}", cause, remedy)
+
+
+def column_name(heading: str) -> str:
+    """`Speed (km/h)` is `speed_km_h`."""
+    return re.sub(r"\W+", "_", heading.lower()).strip("_")[:64]
+
+
+def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
+    """Read a table, without its empty rows and nameless columns.
+
+    In a CSV, the header is the line that has one of the column names in `keys`.
+    """
+    suffix = path.suffix.lower()
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise _too_large(path)
+        if suffix == ".parquet":
+            return _parquet(path)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return _jsonl(path, file) if suffix in (".jsonl", ".ndjson") else _csv(path, file, keys)
+    except UnicodeDecodeError:
+        remedy = 'Save it as "CSV UTF-8", or give a .parquet or .jsonl file.'
+        raise PlayshardError(path, "the file is not UTF-8 text", remedy) from None
+    except (csv.Error, pa.ArrowException, UnicodeEncodeError) as error:
+        raise PlayshardError(path, f"not a readable table ({error})", "Save it again.") from None
+    except OSError as error:
+        raise explain(error, path) from None
+
+
+def _too_large(path: Path) -> PlayshardError:
+    limits = f"{MAX_BYTES >> 30} GiB, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
+    return PlayshardError(path, f"a table has at most {limits}", "Remove what is not needed.")
+
+
+def _named(path: Path, headings: Sequence[str]) -> dict[str, int]:
+    """The place of each column that has a name. pandas calls its row numbers `Unnamed: 0`."""
+    if len(headings) > MAX_COLUMNS:
+        raise _too_large(path)
+    places: dict[str, int] = {}
+    for place, name in enumerate(map(column_name, headings)):
+        if name in places:
+            raise PlayshardError(path, f"two columns are named {name}", "Rename or remove one.")
+        if not re.fullmatch(r"|unnamed_\d+|index_level_\d+", name):
+            places[name] = place
+    return places
+
+
+def _parquet(path: Path) -> Sheet:
+    with path.open("rb") as raw, pq.ParquetFile(raw) as file:
+        if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
+            raise _too_large(path)
+        places = _named(path, file.schema_arrow.names)
+        table = file.read(use_threads=False)
+    columns = {name: table.column(place) for name, place in places.items()}
+    return Sheet(path, columns, np.arange(len(table)) + 1)
+
+
+def _csv(path: Path, file: TextIO, keys: Collection[str]) -> Sheet:
+    above, delimiter = _find_header(list(islice(file, HEADER_WITHIN_LINES)), keys)
+    file.seek(0)
+    reader = csv.reader(
+        islice(file, above, None), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    header = next(reader, [])
+
+    def rows() -> NumberedRows:
+        for cells in reader:
+            line = above + reader.line_num
+            if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
+                cause = f"it has {len(cells)} cells and the header has {len(header)}"
+                remedy = f"Put a cell that holds {delimiter!r} in quotes."
+                raise PlayshardError(f"{path}, line {line}", cause, remedy)
+            comment = len(cells) == 1 and cells[0].startswith("#")
+            if "".join(cells).strip() and cells != header and not comment:
+                yield line, cells + [""] * (len(header) - len(cells))
+
+    return _collect(path, header, rows())
+
+
+def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]:
+    """How many lines are above the header, and its delimiter. A title has fewer cells."""
+
+    def merit(candidate: tuple[int, str]) -> tuple[bool, int]:
+        above, delimiter = candidate
+        cells = lines[above].split(delimiter, MAX_COLUMNS)
+        words = [name for name in map(column_name, cells) if name and not name[0].isdigit()]
+        return any(word in keys for word in words), len(words)
+
+    candidates = [(above, mark) for above in range(len(lines)) for mark in DELIMITERS]
+    return max(candidates, key=merit, default=(0, ","))
+
+
+def _jsonl(path: Path, file: TextIO) -> Sheet:
+    header = list({key: None for _, fields in _objects(path, file) for key in fields})
+    file.seek(0)
+    rows = (
+        (line, ["" if (cell := fields.get(key)) is None else _text(cell) for key in header])
+        for line, fields in _objects(path, file)
+    )
+    return _collect(path, header, rows)
+
+
+def _text(cell: object) -> str:
+    return "[...]" if isinstance(cell, list | dict) else str(cell)
+
+
+def _objects(path: Path, file: TextIO) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, text in enumerate(file, 1):
+        if not text.strip():
+            continue
+        try:
+            fields = json.loads(text)
+        except (ValueError, RecursionError):
+            if line > 1 and not text.endswith(("\n", "\r")):
+                return  # The program that wrote it was stopped in mid-line.
+            fields = None
+        if not isinstance(fields, dict):
+            remedy = 'Write one object on each line, as in {"time": 0.5, "jump": 1}.'
+            raise PlayshardError(f"{path}, line {line}", "not a whole JSON object", remedy)
+        yield line, fields
+
+
+def _collect(path: Path, header: Sequence[str], rows: NumberedRows) -> Sheet:
+    places = _named(path, header)
+    chunks: dict[str, list[pa.Array]] = {name: [] for name in places}
+    lines, count, remaining = [np.empty(0, np.int64)], 0, iter(rows)
+    while batch := list(islice(remaining, BATCH_ROWS)):
+        if (count := count + len(batch)) * len(header) > MAX_CELLS:
+            raise _too_large(path)
+        lines.append(np.array([line for line, _ in batch]))
+        for name, place in places.items():
+            chunks[name].append(pa.array([cells[place] for _, cells in batch], pa.string()))
+    columns = {name: pa.chunked_array(parts, pa.string()) for name, parts in chunks.items()}
+    return Sheet(path, columns, np.concatenate(lines))

@@ -1,0 +1,87 @@
+"""What planning needs of a recording's description, small enough to hold for half a million."""
+
+import hashlib
+import sys
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Channel
+from playshard.schemas.geometry import Size
+from playshard.schemas.recording import Player
+
+Shared = TypeVar("Shared")
+
+
+@dataclass(frozen=True)
+class Form:
+    """What many recordings have in common."""
+
+    views: int
+    players: int
+    rates: frozenset[float]
+    sizes: frozenset[Size]
+    channels: tuple[Channel, ...]
+    state: tuple[str, ...]
+    people: bool
+    unprofiled: tuple[int, ...]  # the views of which no profile lists every private box
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    root: Path
+    name: str
+    id: str
+    digest: str  # of the whole description
+    frames: int  # of the first view; 0 if any view has none
+    game: str | None
+    map: str | None
+    players: tuple[Player, ...]
+    joined: tuple[str, ...]
+    form: Form
+
+    @classmethod
+    def read(cls, path: Path) -> "Entry":
+        recording = RecordingFolder.open(path).recording
+        views = recording.views
+        form = Form(
+            len(views),
+            len(recording.players),
+            frozenset(view.fps for view in views),
+            frozenset(view.size for view in views),
+            recording.channels,
+            recording.state,
+            recording.people,
+            tuple(i for i, v in enumerate(views) if not (v.hud and v.hud.profile.private_complete)),
+        )
+        # Without defaults, so that a field added in a later release changes no digest.
+        text = recording.model_dump_json(exclude_defaults=True)
+        return cls(
+            _shared(path.parent),
+            path.name,
+            recording.id,
+            hashlib.sha256(text.encode()).hexdigest()[:24],
+            views[0].frames if all(view.frames for view in views) else 0,
+            recording.game and sys.intern(recording.game),
+            recording.map and sys.intern(recording.map),
+            _shared(recording.players),
+            recording.joined,
+            _shared(form),
+        )
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.name
+
+    subject = path
+
+    def open(self) -> RecordingFolder:
+        return RecordingFolder.open(self.path)
+
+
+@lru_cache(4096)
+def _shared(value: Shared) -> Shared:
+    """An equal object that was seen before, so that memory holds only one."""
+    return value

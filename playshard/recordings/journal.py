@@ -1,0 +1,109 @@
+"""The journal of a recording in progress, which stands in for its tables until it ends cleanly.
+
+A journal only grows, by blocks with a checksum. Whatever a crash leaves after the last whole block
+is ignored, and so is a block whose piece of video did not reach the disk.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from playshard.recordings.tables import LOG_SCHEMA
+from playshard.schemas.tables import Frames
+from playshard.schemas.time import Nanos
+
+JOURNAL = "journal.bin"
+
+# Each block: its body's length and CRC-32, then the body: HEAD, the frames, the rows, the names.
+SEAL = struct.Struct("<II")
+HEAD = struct.Struct("<QIIII")  # the video piece's offset, size and CRC-32; frames; rows
+FRAME = np.dtype([("time", "<i8"), ("video_time", "<i8"), ("cut", "?")])
+ROW = np.dtype([("player", "<u2"), ("name", "<u2"), ("time", "<i8"), ("value", "<f8")])
+
+# A block holds under a second of play. A length beyond this is damage, and is not read.
+MAX_BLOCK_BYTES = 1 << 26
+
+FrameRow: TypeAlias = tuple[Nanos, Nanos, bool]  # as the columns of `Frames`
+
+
+class Row(NamedTuple):
+    player: int
+    name: str
+    time: Nanos
+    value: float
+
+
+def encode_block(
+    offset: int, video: bytes, frames: Sequence[FrameRow], rows: Sequence[Row]
+) -> bytes:
+    """The block for `video`, which lies at `offset` in its file and holds `frames`."""
+    codes = {name: code for code, name in enumerate(dict.fromkeys(row.name for row in rows))}
+    coded = [(row.player, codes[row.name], row.time, row.value) for row in rows]
+    body = (
+        HEAD.pack(offset, len(video), zlib.crc32(video), len(frames), len(rows))
+        + np.array(frames, FRAME).tobytes()
+        + np.array(coded, ROW).tobytes()
+        + " ".join(codes).encode()
+    )
+    return SEAL.pack(len(body), zlib.crc32(body)) + body
+
+
+@dataclass(frozen=True)
+class _Block:
+    piece: tuple[int, int, int]
+    frames: NDArray[Any]
+    rows: NDArray[Any]
+    names: list[str]
+
+
+class Journal:
+    """What a journal and its video both hold."""
+
+    def __init__(self, path: Path, video: Path) -> None:
+        self._path = path
+        pieces = [(*block.piece, len(block.frames)) for block in self._read()]
+        # The video is synced first, so this looks further back only on a disk that lies about it.
+        with video.open("rb") as file:
+            while pieces:
+                offset, size, checksum, _ = pieces[-1]
+                file.seek(offset)
+                if size and zlib.crc32(file.read(size)) == checksum:
+                    break
+                pieces.pop()
+        self.frame_count = sum(piece[-1] for piece in pieces)
+
+    def frames(self, count: int) -> Frames:
+        """The first `count` frames: a recorder may have added more since they were counted."""
+        parts = [block.frames.copy() for block in self._read()]
+        table = np.concatenate([np.empty(0, FRAME), *parts])[:count]
+        return Frames(table["time"].copy(), table["video_time"].copy(), table["cut"].copy())
+
+    def log_parts(self, player: int) -> Iterator[pa.Table]:
+        """The player's rows, block by block."""
+        for block in self._read():
+            if len(rows := block.rows[block.rows["player"] == player]):
+                names = pa.array(block.names).take(rows["name"].copy())
+                columns = [rows["time"].copy(), rows["value"].copy(), np.ones(len(rows), "f4")]
+                yield pa.table([names, *columns], schema=LOG_SCHEMA)
+
+    def _read(self) -> Iterator[_Block]:
+        with self._path.open("rb") as file:
+            while len(seal := file.read(SEAL.size)) == SEAL.size:
+                length, checksum = SEAL.unpack(seal)
+                # Zeros, as a power cut leaves them, would pass for an empty body and its checksum.
+                if not HEAD.size <= length <= MAX_BLOCK_BYTES:
+                    return
+                if zlib.crc32(body := file.read(length)) != checksum:
+                    return
+                offset, size, video_checksum, frame_count, row_count = HEAD.unpack_from(body)
+                frames = np.frombuffer(body, FRAME, frame_count, HEAD.size)
+                rows = np.frombuffer(body, ROW, row_count, HEAD.size + frames.nbytes)
+                names = body[HEAD.size + frames.nbytes + rows.nbytes :].decode().split()
+                yield _Block((offset, size, video_checksum), frames, rows, names)

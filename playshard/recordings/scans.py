@@ -1,0 +1,124 @@
+"""What was measured in a recording's pixels, kept in its `scans` folder so that it is paid once.
+
+Scans go by a video's own clock. They can be deleted: a build makes what is missing. A file's name
+has the version of the method, so a release that scans differently does not trust older files.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from platformdirs import user_cache_path
+
+from playshard.files import make_folder
+from playshard.recordings.tables import read_table, write_table
+from playshard.schemas.frame_stats import THUMBNAIL, FrameStats
+from playshard.schemas.geometry import Box
+from playshard.schemas.recording import seat
+from playshard.schemas.time import MILLISECOND, Nanos
+
+FRAME_STATS_SCHEMA = pa.schema(
+    {
+        "video_ns": pa.int64(),
+        "change": pa.float32(),
+        "thumbnail": pa.binary(THUMBNAIL.width * THUMBNAIL.height),
+    }
+)
+TEXT_SCHEMA = pa.schema(
+    {
+        "text": pa.string(),
+        "confidence": pa.float32(),
+        "layer": pa.string(),
+        "stays": pa.list_(pa.list_(pa.int64(), 6)),
+    }
+)
+
+
+class Layer(StrEnum):
+    FIXED = "fixed"  # drawn at one place of the screen
+    MOVING = "moving"  # drawn over the scene, like a name tag
+    SCENERY = "scenery"  # part of the scene, like a billboard
+
+
+@dataclass(frozen=True)
+class TextLine:
+    """One line of text, for as long as it could be followed."""
+
+    text: str
+    confidence: float
+    layer: Layer
+    # Rows of the first and last frame's time and the box's x, y, width and height.
+    spans: Sequence[Sequence[int]]
+
+    @property
+    def start(self) -> Nanos:
+        return self.spans[0][0]
+
+    @property
+    def end(self) -> Nanos:
+        return self.spans[-1][1]
+
+    @property
+    def box(self) -> Box:
+        """Where it stayed longest."""
+        return Box(*max(self.spans, key=lambda stay: stay[1] - stay[0])[2:])
+
+
+def frame_stats_path(folder: Path, view: int) -> Path:
+    return folder / "scans" / f"{seat(view)}.looks-1.parquet"
+
+
+def text_lines_path(folder: Path, view: int, start: Nanos, end: Nanos) -> Path:
+    span = f"{start // MILLISECOND}-{end // MILLISECOND}"
+    return folder / "scans" / f"{seat(view)}.text-1.{span}.parquet"
+
+
+def is_made(path: Path) -> bool:
+    return path.exists() or _spare(path).exists()
+
+
+def _spare(path: Path) -> Path:
+    """Where a scan goes when the recording's disk is full or read-only."""
+    return user_cache_path("playshard", appauthor=False) / path.parent.parent.name / path.name
+
+
+def _write(path: Path, table: pa.Table) -> None:
+    try:
+        make_folder(path.parent)
+        write_table(path, table)
+    except OSError:
+        if path.parent.parent.name.startswith("."):
+            raise  # A recording that is still being made has no name to go by.
+        make_folder(_spare(path).parent)
+        write_table(_spare(path), table)
+
+
+def _read(path: Path, schema: pa.Schema) -> pa.Table:
+    return read_table(_spare(path) if _spare(path).exists() and not path.exists() else path, schema)
+
+
+def write_frame_stats(path: Path, stats: FrameStats) -> None:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(stats.thumbnail))]
+    pictures = pa.Array.from_buffers(FRAME_STATS_SCHEMA.types[2], len(stats.change), buffers)
+    _write(path, pa.table([stats.video_time, stats.change, pictures], schema=FRAME_STATS_SCHEMA))
+
+
+def read_frame_stats(path: Path) -> FrameStats:
+    times, change, pictures = _read(path, FRAME_STATS_SCHEMA).columns
+    pixels = np.frombuffer(pictures.combine_chunks().buffers()[1], np.uint8)
+    count = THUMBNAIL.width * THUMBNAIL.height
+    return FrameStats(
+        times.to_numpy(), change.to_numpy(), pixels[: len(times) * count].reshape(-1, count)
+    )
+
+
+def write_text_lines(path: Path, lines: Sequence[TextLine]) -> None:
+    _write(path, pa.Table.from_pylist([asdict(find) for find in lines], TEXT_SCHEMA))
+
+
+def read_text_lines(path: Path) -> list[TextLine]:
+    rows = _read(path, TEXT_SCHEMA).to_pylist()
+    return [TextLine(**row | {"layer": Layer(row["layer"])}) for row in rows]

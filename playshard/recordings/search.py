@@ -1,0 +1,44 @@
+"""Finding recordings on a disk or in a bucket."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from playshard.errors import UsageError
+from playshard.places import is_remote
+from playshard.recordings.folder import DESCRIPTION, ID_DIGITS, RecordingFolder
+
+
+def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
+    """The recording with this id, under whichever name it was first stored."""
+    for path in root.glob(f"*-{recording_id[:ID_DIGITS]}"):
+        if (path / DESCRIPTION).exists():
+            return RecordingFolder.open(path)
+    return None
+
+
+def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
+    """The recordings that are, or lie anywhere below, the given folders."""
+    for path in paths:
+        found = _in_bucket(path) if is_remote(path) else _below(path, set())
+        if (first := next(found, None)) is None:
+            cause = "holds no recording" if path.is_dir() else "no such folder"
+            remedy = "Give the folder that -o named in record, generate, extract or import."
+            raise UsageError(path, cause, remedy)
+        yield first
+        yield from found
+
+
+def _in_bucket(prefix: Path) -> Iterator[Path]:
+    """From one listing of all keys, since each request takes its time."""
+    return (file.parent for file in sorted(prefix.glob(f"**/{DESCRIPTION}"), key=str))
+
+
+def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if (folder / DESCRIPTION).is_file():
+        yield folder
+    elif folder.is_dir() and (real := folder.resolve()) not in seen:
+        seen.add(real)  # Links to other disks are followed, but not in circles.
+        for name in sorted(os.listdir(folder)):  # noqa: PTH208
+            if not name.startswith("."):
+                yield from _below(folder / name, seen)

@@ -1,0 +1,47 @@
+"""Setting the game, map and player of stored recordings."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.recordings.folder import DESCRIPTION, RecordingFolder
+from playshard.recordings.search import find_recordings
+from playshard.schemas.recording import Tags
+
+
+def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
+    if tags == Tags():
+        raise UsageError("tag", "nothing to set", "Give --game, --map or --player.")
+    tagged, roots = set(), set()
+    for path in find_recordings(paths):
+        try:
+            folder = RecordingFolder.open(path)
+            player = folder.player_at(view)
+        except UsageError:
+            raise
+        except PlayshardError as error:
+            yield error
+            continue
+        yield folder.update(tags.apply(folder.recording, player)).path
+        tagged.add(folder.recording.id)
+        roots.add(path.parent)
+    yield from _retag_derived(roots, tagged, tags)
+
+
+def _retag_derived(roots: Iterable[Path], tagged: set[str], tags: Tags) -> Iterator[Path]:
+    """Pass the tags on to the recordings beside these that were made from them."""
+    derived = []
+    for file in sorted((f for root in roots for f in root.glob(f"[!.]*/{DESCRIPTION}")), key=str):
+        with suppress(PlayshardError):
+            folder = RecordingFolder.open(file.parent)
+            if tagged.intersection(folder.recording.joined) and folder.recording.id not in tagged:
+                derived.append(folder)
+    # Single views first: a synced recording may be made from one of those.
+    for folder in sorted(derived, key=lambda folder: len(folder.recording.views)):
+        recording = folder.recording
+        for player, part in enumerate(recording.joined[: len(recording.players)]):
+            if part in tagged:
+                recording = tags.apply(recording, player)
+        tagged.add(recording.id)
+        yield folder.update(recording).path

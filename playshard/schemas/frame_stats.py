@@ -1,0 +1,25 @@
+"""A few numbers and a thumbnail for each frame, which filters judge in place of the video."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from playshard.arrays import Floats, Pixels, Times
+from playshard.schemas.geometry import Size
+from playshard.schemas.time import MILLISECOND
+
+THUMBNAIL = Size(16, 12)
+
+
+@dataclass(frozen=True)
+class FrameStats:
+    """One row per frame."""
+
+    video_time: Times
+    change: Floats  # the share of the picture that differs from the frame before
+    thumbnail: Pixels  # [frames, pixels] of full-range luma
+
+    def at(self, video_times: Times) -> "FrameStats":
+        rows = np.searchsorted(self.video_time, video_times - MILLISECOND // 2)
+        rows = rows.clip(max=len(self.video_time) - 1)
+        return FrameStats(self.video_time[rows], self.change[rows], self.thumbnail[rows])

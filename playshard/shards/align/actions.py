@@ -1,0 +1,87 @@
+"""The alignment rule for one channel: a step's action is what was done between two frames."""
+
+import numpy as np
+
+from playshard.arrays import Doubles, Times
+from playshard.schemas.channels import Kind
+from playshard.schemas.tables import Series
+from playshard.schemas.time import LONGEST_BRIDGE, Nanos
+
+# A step between frames this many periods long has lost at least one.
+DROP_PERIODS = 1.5
+
+
+def delayed(series: Series, delay: Nanos) -> Series:
+    """Logged inputs, timed by when they reach the screen."""
+    return Series(series.time + delay, series.value, series.confidence)
+
+
+def before_shown(series: Series, frames: Times, period: Nanos | None) -> Series:
+    """Readings of a HUD as the inputs behind them: each held during the step before its frame.
+
+    What was done while frames were lost is unknown. `period` is None where none can be lost.
+    """
+    row = np.searchsorted(series.time, frames[1:], "right")
+    value = np.append(np.append(np.nan, series.value)[row], np.nan)
+    confidence = np.pad(np.pad(series.confidence, (1, 0))[row], (0, 1))
+    if period is None:
+        return Series.of(frames, value, confidence)
+    lost = np.flatnonzero(np.diff(frames) > DROP_PERIODS * period)
+    return Series.of(
+        np.insert(frames, lost + 1, frames[lost + 1] - period),
+        np.insert(value, lost, np.nan),
+        np.insert(confidence, lost, 0),
+    )
+
+
+def bridged(series: Series, kind: Kind) -> Series:
+    """Fill each short unknown stretch between known values, with confidence 0."""
+    unknown = np.isnan(series.value)
+    known, gaps = np.flatnonzero(~unknown), np.flatnonzero(unknown)
+    following = np.searchsorted(known, gaps)
+    inner = (following > 0) & (following < len(known))
+    gaps, before, after = gaps[inner], known[following[inner] - 1], known[following[inner]]
+    short = series.time[after] - series.time[before + 1] <= LONGEST_BRIDGE
+    gaps, before, after = gaps[short], before[short], after[short]
+
+    value, confidence = series.value.copy(), series.confidence.copy()
+    confidence[gaps] = 0
+    if kind is Kind.DELTA:
+        value[gaps] = 0
+    elif kind is Kind.BUTTON:
+        value[gaps] = value[before]
+    else:
+        share = (gaps - before) / (after - before)
+        value[gaps] = value[before] + share * (value[after] - value[before])
+    return Series(series.time, value, confidence)
+
+
+def over_steps(series: Series, kind: Kind, bounds: Times) -> tuple[Doubles, Doubles]:
+    """Action and confidence of each step from `bounds[i]` up to, not including, `bounds[i + 1]`.
+
+    A step with any unknown moment is NaN, and its confidence is that of its weakest moment.
+    """
+    first, last = np.searchsorted(series.time, bounds[[0, -1]])
+    events, amounts = series.time[first:last], series.value[first:last]
+    # Cut time at every bound and every event, so that one row holds throughout each piece.
+    edges = np.union1d(bounds, events)
+    row = np.searchsorted(series.time, edges[:-1], "right") - 1
+    if not len(series):
+        return np.full(len(bounds) - 1, np.nan), np.zeros(len(bounds) - 1)
+    value = np.where(row < 0, np.nan, series.value[row])
+    starts = np.searchsorted(edges, bounds[:-1])
+    confidence = np.minimum.reduceat(np.where(row < 0, 0, series.confidence[row]), starts)
+
+    step = np.searchsorted(bounds, events, "right") - 1
+    if kind is Kind.DELTA:
+        # Zero times a value carries over only its being unknown.
+        action = np.add.reduceat(0 * value, starts)
+        np.add.at(action, step, np.nan_to_num(amounts))
+    elif kind is Kind.BUTTON:
+        action = np.maximum.reduceat(value, starts)
+        # A press and its release can share one timestamp, and so hold in no piece.
+        pressed = step[amounts == 1]
+        action[pressed] = np.maximum(action[pressed], 1)
+    else:
+        action = np.add.reduceat(value * np.diff(edges), starts) / np.diff(bounds)
+    return action, confidence.astype(np.float64)

@@ -1,0 +1,36 @@
+"""A recording's labels, frame by frame."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from playshard.arrays import Doubles, Times
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Kind
+from playshard.schemas.tables import NO_ROWS, Series
+from playshard.schemas.time import SECOND
+
+
+def label_rows(folder: RecordingFolder, view: str) -> Iterator[list[str]]:
+    """A header, then each frame's number, time, channels and state values. Unknown is empty."""
+    recording = folder.recording
+    player = folder.player_at(view)
+    times, log = folder.frames(recording.view_of(player)).time, folder.log(player)
+    done = times - recording.players[player].delay
+    columns = [
+        _moved(series, done) if channel.kind is Kind.DELTA else series.at(done)
+        for channel in recording.channels
+        for series in [log.get(channel.name, NO_ROWS)]
+    ] + [log.get(name, NO_ROWS).at(times) for name in recording.state]
+
+    yield ["frame", "time", *(channel.name for channel in recording.channels), *recording.state]
+    origin = folder.frames(0).time[:1].sum()
+    for frame, (time, *values) in enumerate(zip(times - origin, *columns, strict=True)):
+        cells = ("" if np.isnan(value) else f"{value + 0.0:.8g}" for value in values)
+        yield [str(frame), f"{time / SECOND:.6f}", *cells]
+
+
+def _moved(series: Series, times: Times) -> Doubles:
+    """The movement since the frame before."""
+    total = np.append(0, np.nancumsum(series.value))[np.searchsorted(series.time, times, "right")]
+    return np.asarray(np.diff(total, prepend=0) + 0 * series.at(times))

@@ -1,0 +1,74 @@
+"""A recording at a dataset's rate: for each step its frames, actions and state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from playshard.arrays import Doubles, Flags, Floats, Indices, Times
+from playshard.curate.reasons import Reason
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Kind
+from playshard.schemas.manifest import Shape
+from playshard.schemas.recording import Timing
+from playshard.schemas.tables import NO_ROWS, Frames, Series
+from playshard.shards.align.actions import before_shown, bridged, delayed, over_steps
+from playshard.shards.align.resample import Picks, Timeline
+
+
+@dataclass(frozen=True)
+class Steps:
+    """All steps of a recording. `actions[t]` is what was done after seeing the frames of step t."""
+
+    frames: list[Frames]  # each view's table
+    frame: Indices  # [steps, views] rows of those tables
+    time: Times  # [steps] from the recording's first frame
+    cut: Flags  # [steps] play was interrupted just before this step
+    actions: Floats  # [steps, players, channels]
+    confidence: Floats  # [steps, players, channels]
+    state: Floats  # [steps, players, values]
+    faults: dict[Reason, Flags]  # steps that cannot be used; the first reason that applies counts
+
+
+def align(folder: RecordingFolder, shape: Shape) -> Steps:
+    recording = folder.recording
+    frames = [folder.frames(index) for index in range(len(recording.views))]
+    lines = [Timeline(*pair, shape.fps) for pair in zip(recording.views, frames, strict=True)]
+    beats = lines[0].beats()
+    picks = [[line.pick(beat) for beat in beats] for line in lines]
+    frame = np.stack([np.concatenate([part.frame for part in view]) for view in picks], axis=1)
+    count = len(frame)
+
+    actions = np.empty((count, shape.players, len(shape.channels)), np.float32)
+    confidence = np.empty_like(actions)
+    state = np.empty((count, shape.players, len(shape.state)), np.float32)
+    without_hud = np.zeros(count, bool)
+    for p, player in enumerate(recording.players):
+        view, log = recording.view_of(p), folder.log(p)
+        line, seen = lines[view], frames[view].time[frame[:, view]]
+        for c, channel in enumerate(shape.channels):
+            series = log.get(channel.name, NO_ROWS)
+            if player.timing is Timing.SHOWN:
+                # A menu's last frame is followed by a readable one, but is no picture of play.
+                without_hud |= np.isnan(bridged(series, channel.kind).at(seen))
+                series = before_shown(series, line.times, line.period)
+            series = bridged(delayed(series, player.delay), channel.kind)
+            actions[:, p, c], confidence[:, p, c] = _over_all(series, channel.kind, picks[view])
+        for s, name in enumerate(shape.state):
+            state[:, p, s] = log.get(name, NO_ROWS).at(seen)
+
+    cut = np.concatenate([np.arange(len(beat) - 1) == 0 for beat in beats])
+    present = np.all([np.concatenate([part.present for part in view]) for view in picks], axis=0)
+    unknown = np.asarray(np.isnan(actions).any(axis=(1, 2)))
+    last = np.append(cut[1:], True) & ~np.append(True, unknown[:-1])
+    faults = {
+        Reason.LOST: ~present,
+        Reason.LAST: unknown & last & ~without_hud,
+        Reason.UNKNOWN: unknown | without_hud,
+    }
+    time = np.concatenate([part.bounds[:-1] for part in picks[0]]) - frames[0].time[0]
+    return Steps(frames, frame, time, cut, actions, confidence, state, faults)
+
+
+def _over_all(series: Series, kind: Kind, stretches: list[Picks]) -> Doubles:
+    """Rows of action and confidence, over the steps of all stretches."""
+    return np.concatenate([over_steps(series, kind, part.bounds) for part in stretches], axis=1)

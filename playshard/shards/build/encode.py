@@ -1,0 +1,156 @@
+"""One unit of a build: paint and encode a share of one recording's clips."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from playshard.arrays import Times
+from playshard.curate.privacy.redact import Masks, masks_for, redaction_of
+from playshard.curate.splits import split_of
+from playshard.files import atomic_file, write_atomically
+from playshard.media.picture import Picture
+from playshard.media.reader import Video
+from playshard.schemas.manifest import TableRow
+from playshard.schemas.time import SECOND
+from playshard.shards import members
+from playshard.shards.align.cut import Clip
+from playshard.shards.build.plan import Unit
+from playshard.shards.build.select_clips import ClipSelection, select_clips
+
+
+@dataclass(frozen=True)
+class Done:
+    """A unit's result."""
+
+    clips: list[TableRow]  # index rows, with offsets into the unit's piece
+    source: TableRow  # the recording's row of the sources table, the same from each of its units
+    examples: dict[str, int]  # for each reason, the time in the first video of a frame left out
+
+    @classmethod
+    def find(cls, unit: Unit) -> "Done | None":
+        """What an interrupted build already finished."""
+        receipt = _receipt(unit)
+        if not (receipt.exists() and unit.piece.exists()):
+            return None
+        done = cls(**json.loads(receipt.read_bytes()))
+        whole = unit.piece.stat().st_size == sum(row["size"] for row in done.clips)
+        return done if whole else None
+
+
+def count_unit(unit: Unit) -> Done:
+    """What the unit's whole recording would give, without encoding anything."""
+    selection = select_clips(unit.folder, unit.plan, unit.drops)
+    clips = [{"frames": clip.steps.stop - clip.steps.start} for clip in selection.clips]
+    return Done(clips, _source(unit, selection), {})
+
+
+def run_unit(unit: Unit) -> Done:
+    selection, masks = _prepared(_Recording(unit.stem, unit))
+    count, steps = len(selection.clips), selection.steps
+    share = selection.clips[count * unit.part // unit.parts : count * (unit.part + 1) // unit.parts]
+    times = [table.video_time[steps.frame[:, view]] for view, table in enumerate(steps.frames)]
+    views = [_pictures(unit, view, share, times[view], masks[view]) for view in range(len(times))]
+    rows = []
+    with atomic_file(unit.piece) as piece:
+        for clip in share:
+            row, data = _encode(unit, selection, clip, views)
+            painted = np.mean(
+                [_painted(unit, v, t[clip.steps], masks[v]) for v, t in enumerate(times)]
+            )
+            place = {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
+            rows.append(row | place | {"painted": float(painted)})
+            piece.write(data)
+    examples = {reason: int(times[0][step]) for reason, step in selection.examples.items()}
+    done = Done(rows, _source(unit, selection), examples)
+    write_atomically(_receipt(unit), json.dumps(asdict(done)).encode())
+    return done
+
+
+@dataclass(frozen=True)
+class _Recording:
+    """Equal for all units of one recording in one build."""
+
+    key: Path
+    unit: Unit = field(compare=False)
+
+
+@lru_cache(1)  # A worker mostly gets one recording's units in a row.
+def _prepared(recording: _Recording) -> tuple[ClipSelection, list[Masks]]:
+    folder, plan = recording.unit.folder, recording.unit.plan
+    masks = [masks_for(folder, view, plan.recipe) for view in range(plan.shape.views)]
+    return select_clips(folder, plan, recording.unit.drops), masks
+
+
+def _receipt(unit: Unit) -> Path:
+    return unit.piece.with_suffix(".json")
+
+
+def _source(unit: Unit, selection: ClipSelection) -> TableRow:
+    recording, pseudonyms = unit.folder.recording, unit.plan.pseudonyms
+    return {
+        "recording": pseudonyms.recording(recording.id),
+        "fingerprint": unit.plan.fingerprint(unit.entry),
+        "players": pseudonyms.players(recording),
+        "frames": len(selection.steps.frames[0]),
+        "repeated": selection.repeated,
+        "left_out": dict(selection.left_out),
+    }
+
+
+def _pictures(
+    unit: Unit, view: int, clips: list[Clip], times: Times, masks: Masks
+) -> Iterator[Picture]:
+    """The frames of all the clips in turn, from one pass through the video."""
+    wanted = np.concatenate([times[clip.steps] for clip in clips])
+    masks = masks.during(wanted[0], wanted[-1])
+    for time, picture in zip(wanted, Video(unit.folder.video(view)).at(wanted), strict=True):
+        if boxes := masks.at(time):
+            picture.paint_over(boxes)
+        yield picture
+
+
+def _painted(unit: Unit, view: int, times: Times, masks: Masks) -> float:
+    """The share of a clip's middle frame that is painted over."""
+    canvas = np.zeros(unit.folder.recording.views[view].size[::-1], bool)
+    for box in masks.at(times[len(times) // 2]):
+        canvas[box.within(unit.folder.recording.views[view].size).slices] = True
+    return np.count_nonzero(canvas) / canvas.size
+
+
+def _encode(
+    unit: Unit, selection: ClipSelection, clip: Clip, views: list[Iterator[Picture]]
+) -> tuple[TableRow, bytes]:
+    plan, recording, steps, span = unit.plan, unit.folder.recording, selection.steps, clip.steps
+    count = span.stop - span.start
+    facts = {
+        "game": recording.game,
+        "map": recording.map,
+        "recording": plan.pseudonyms.recording(recording.id),
+        "players": plan.pseudonyms.players(recording),
+        "source": recording.source,
+        "start": int(steps.time[span.start]) / SECOND,
+        "frames": count,
+    }
+    channels = [channel.name for channel in plan.shape.channels]
+    described = facts | {"fps": plan.shape.fps, "channels": channels, "state": plan.shape.state}
+    content = [members.encode_view(islice(v, count), plan.shape, plan.recipe) for v in views]
+    arrays = [steps.actions, steps.confidence, *([steps.state] if plan.shape.state else [])]
+    content += [members.encode_array(array[span]) for array in arrays]
+    content.append(json.dumps(described).encode())
+
+    key = f"{facts['recording']}_{span.start:08d}"
+    names = members.member_names(plan.shape, plan.recipe.codec)
+    row = facts | {
+        "key": key,
+        "continues": clip.continues,
+        "split": split_of(recording, plan.recipe, plan.pseudonyms),
+        "redaction": redaction_of(recording, plan.recipe).value,
+        **{name: float(score[span].mean()) for name, score in selection.scores.items()},
+    }
+    return row, members.pack(key, dict(zip(names, content, strict=True)))

@@ -1,0 +1,119 @@
+"""Planning a build from descriptions alone: the dataset's shape and the units of work."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import TypeVar
+
+from playshard.curate.privacy.pseudonyms import Pseudonyms
+from playshard.curate.reasons import Drop
+from playshard.errors import UsageError
+from playshard.recordings.entry import Entry, Form
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Channel
+from playshard.schemas.manifest import Shape
+from playshard.schemas.recipe import Recipe
+
+Setting = TypeVar("Setting")
+
+# Source frames per unit: enough that the seek to its start costs little, and few enough that one
+# long recording keeps all cores busy to the end.
+UNIT_FRAMES = 1024
+
+# A clip of raw frames is held in memory whole, by the build and by every reader.
+MAX_NPY_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides a clip's bytes, apart from its recording."""
+
+    recipe: Recipe
+    shape: Shape
+    pseudonyms: Pseudonyms
+    forgotten: tuple[str, ...] = ()
+
+    @cached_property
+    def _settings(self) -> str:
+        # Without defaults, so that a field added in a later release changes no fingerprint.
+        return "".join(p.model_dump_json(exclude_defaults=True) for p in (self.recipe, self.shape))
+
+    def fingerprint(self, entry: Entry) -> str:
+        """Changes whenever the recording's clips would."""
+        return self.pseudonyms.digest("fingerprint", self._settings + entry.digest)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One share of a recording's clips. Units are independent and can be repeated safely."""
+
+    plan: Plan
+    entry: Entry
+    drops: tuple[Drop, ...]
+    part: int
+    parts: int
+    stem: Path  # begins the names of the files of all the recording's units
+
+    @property
+    def subject(self) -> Path:
+        return self.entry.path
+
+    @cached_property
+    def folder(self) -> RecordingFolder:
+        return self.entry.open()
+
+    @property
+    def piece(self) -> Path:
+        """Where its clips go, until they are packed into shards."""
+        return self.stem.with_name(f"{self.stem.name}-{self.part}.clips")
+
+
+def units_of(plan: Plan, entry: Entry, drops: Sequence[Drop], work: Path) -> Iterator[Unit]:
+    parts = ceil(entry.frames * entry.form.views / UNIT_FRAMES)
+    stem = work / plan.pseudonyms.digest("unit", f"{plan.fingerprint(entry)}{list(drops)}{parts}")
+    for part in range(parts):
+        yield Unit(plan, entry, tuple(drops), part, parts, stem)
+
+
+def settle_shape(entries: Sequence[Entry], recipe: Recipe) -> Shape:
+    """What the recipe leaves open is the recordings' own, if they agree."""
+    # Equal forms are mostly one object, which spares hashing half a million of them.
+    forms = {entry.form: entry for entry in {id(e.form): e for e in entries}.values()}
+
+    def common(what: str, option: str, read: Callable[[Form], Collection[Setting]]) -> Setting:
+        examples: dict[Setting, Path] = {}
+        for form, entry in forms.items():
+            for setting in sorted(read(form), key=str):
+                examples.setdefault(setting, entry.path)
+        if len(examples) > 1:
+            seen = "; ".join(f"{_show(s)} in {path}" for s, path in list(examples.items())[:4])
+            raise UsageError("recordings", f"they differ in {what} ({seen})", option)
+        return next(iter(examples))
+
+    def channels(form: Form) -> set[frozenset[Channel]]:
+        asked = recipe.channels
+        return {frozenset(c for c in form.channels if not asked or c.name in asked)}
+
+    shared = common("channels", "Name those to keep with --channels.", channels)
+    order = recipe.channels or [channel.name for channel in entries[0].form.channels]
+    shape = Shape(
+        views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
+        players=common("players", "Build each kind apart.", lambda form: {form.players}),
+        fps=recipe.fps or common("rate", "Set --fps.", lambda form: form.rates),
+        size=recipe.size or common("size", "Set --size.", lambda form: form.sizes),
+        channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
+        state=tuple(dict.fromkeys(name for form in forms for name in form.state)),
+    )
+    clip_bytes = recipe.clip_frames * shape.views * shape.size.width * shape.size.height * 3
+    if recipe.codec == "npy" and clip_bytes > MAX_NPY_BYTES:
+        remedy = "Lower --size or --clip-frames, or use --codec lossless."
+        raise UsageError("--codec npy", "a clip would be larger than 1 GiB", remedy)
+    return shape
+
+
+def _show(setting: object) -> str:
+    if isinstance(setting, frozenset):
+        return ",".join(sorted(f"{channel.name}:{channel.kind}" for channel in setting))
+    return f"{setting:g}" if isinstance(setting, float) else str(setting)

@@ -1,0 +1,126 @@
+"""Sole, crash-safe access to a dataset's folder."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.files import (
+    make_folder,
+    move_file,
+    names_in,
+    remove_folder,
+    remove_partials,
+    sync,
+    write_atomically,
+)
+from playshard.places import is_remote
+from playshard.schemas.manifest import MANIFEST
+from playshard.shards.dataset import Dataset
+from playshard.shards.lease import sole_writer
+
+WORK = ".playshard-work"
+COMMIT = "commit.json"
+SHARDS_BEGUN = "shards.json"
+
+# What a fresh disk or a file manager leaves in an empty folder.
+CLUTTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitattributes"}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    path: Path
+    check_lease: Callable[[], None] = lambda: None
+
+    @property
+    def work(self) -> Path:
+        """Holds unfinished work. While it exists, the folder is known to be ours."""
+        return self.path / WORK
+
+    def dataset(self) -> Dataset | None:
+        return Dataset.open(self.path) if (self.path / MANIFEST).exists() else None
+
+    def claim(self, shards: Sequence[str]) -> None:
+        """Note shards about to be written, so that a later run knows them for ours."""
+        self.check_lease()
+        if clashing := names_in(self.path).intersection(shards):
+            cause = "playshard did not write this file and needs its name"
+            raise UsageError(self.path / min(clashing), cause, "Move it out of the dataset.")
+        write_atomically(self.work / SHARDS_BEGUN, json.dumps(list(shards)).encode())
+
+    def commit(self, files: Mapping[str, bytes], obsolete: Sequence[str]) -> None:
+        """Put `files` in place, the manifest last, and delete the `obsolete` shards.
+
+        Once the list of steps is stored, the next command finishes them if this one is killed.
+        """
+        for name, data in files.items():
+            write_atomically(self.work / name, data)
+        steps = {"move": sorted(files, key=MANIFEST.__eq__), "delete": list(obsolete)}
+        self.check_lease()
+        write_atomically(self.work / COMMIT, json.dumps(steps).encode())
+        self.recover()
+
+    def recover(self) -> None:
+        """Finish a commit that was begun, or else undo the shards that were written for one."""
+        commit, begun = self.work / COMMIT, self.work / SHARDS_BEGUN
+        if commit.exists():
+            begun.unlink(missing_ok=True)
+            steps = json.loads(commit.read_bytes())
+            for name in steps["move"]:
+                with suppress(FileNotFoundError):
+                    move_file(self.work / Path(name).name, self.path / Path(name).name)
+            self._delete(steps["delete"], commit)
+        elif begun.exists():
+            self._delete(json.loads(begun.read_bytes()), begun)
+        remove_partials(self.work)
+
+    def _delete(self, names: Sequence[str], note: Path) -> None:
+        sync(self.path)
+        for name in names:
+            (self.path / Path(name).name).unlink(missing_ok=True)
+        sync(self.path)
+        note.unlink()
+
+
+@contextmanager
+def workspace(path: Path) -> Iterator[Workspace]:
+    """Unfinished work stays for the next run if the block fails, and is removed if it ends well."""
+    check_ours(path)
+    space, existed = Workspace(path), path.exists()
+    make_folder(space.work)
+    useful = True
+    try:
+        with sole_writer(space.work / "lock", path) as check:
+            space, useful = Workspace(path, check), False
+            try:
+                space.recover()
+                yield space
+            except BaseException:
+                useful = any(name.endswith(".json") for name in names_in(space.work))
+                raise
+            finally:
+                if not useful:
+                    check()
+                    remove_folder(space.work)
+    finally:
+        if not (useful or is_remote(path)):
+            remove_folder(space.work)  # On Windows the lock's file could not go while it was held.
+            with suppress(OSError):
+                if not existed:
+                    path.rmdir()
+
+
+def check_ours(path: Path) -> None:
+    remedy = "Give -o a new or empty folder."
+    if path.is_file():
+        raise UsageError(path, "this is a file", remedy)
+    names = names_in(path) - CLUTTER
+    if MANIFEST in names:
+        try:
+            Dataset.open(path)
+        except PlayshardError as error:
+            raise UsageError(error.subject, error.cause, f"{error.remedy} Or: {remedy}") from None
+    elif names and WORK not in names:
+        raise UsageError(path, f"the folder holds something else ({min(names)})", remedy)

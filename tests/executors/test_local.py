@@ -1,0 +1,38 @@
+import os
+import signal
+from pathlib import Path
+
+from playshard.errors import PlayshardError
+from playshard.executors.local import run_jobs
+from playshard.schemas.recipe import Recipe
+from playshard.shards.build import run as building
+from playshard.shards.build.encode import run_unit
+from tests.support import make_recording
+
+
+def die_once(job):
+    if job.name == "3" and not job.exists():
+        job.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return job.name
+
+
+def crash_on_poison(unit):
+    if unit.entry.map == "poison":
+        os.abort()
+    return run_unit(unit)
+
+
+def test_a_dead_workers_job_is_done_again(tmp_path):
+    jobs = [Path(tmp_path / str(number)) for number in range(8)]
+    assert dict(run_jobs(die_once, jobs, 2)) == {job: job.name for job in jobs}
+    assert jobs[3].exists()
+
+
+def test_a_recording_that_crashes_its_worker_is_set_aside(tmp_path, monkeypatch):
+    monkeypatch.setattr(building, "run_unit", crash_on_poison)
+    made = [make_recording(tmp_path / "r", name, 40, map=name) for name in ("a", "poison", "b")]
+    built = building.build([tmp_path / "r"], tmp_path / "set", Recipe(), workers=2)
+    (failure,) = built.failures
+    assert isinstance(failure, PlayshardError)
+    assert (failure.subject, built.kept, built.left_out) == (str(made[1].path), 80, {"failed": 40})

@@ -1,0 +1,99 @@
+"""A correction made to a recording must reach the dataset, and must not undo a forget."""
+
+import shutil
+
+import pytest
+
+import playshard as package
+from playshard.errors import UsageError
+from playshard.extract.sync.join import sync
+from playshard.recordings.drafts import prepare_root
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.tagging import retag
+from playshard.report.demo import SAMPLE
+from playshard.schemas.channels import Channel
+from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import Player, Tags
+from playshard.shards.build.run import build
+from playshard.shards.forget import forget
+from tests.support import make_recording, number_of, playshard
+
+
+@pytest.fixture
+def root(tmp_path):
+    return tmp_path / "r"
+
+
+def built(root, **settings):
+    return build([root], root.parent / "set", Recipe(redact="off", size="64x48", **settings), 1)
+
+
+def samples(root):
+    return list(package.load(root.parent / "set"))
+
+
+def import_with(root, steer, *options):
+    video = shutil.copy(SAMPLE / "corkscrew.mp4", root.parent / "v.mp4")
+    (root.parent / "v.csv").write_text(f"frame,steer\n0,{steer}\n179,{steer}\n")
+    return playshard("import", video, "-o", root, *options).stdout.strip()
+
+
+def test_a_corrected_log_replaces_the_clips_of_the_wrong_one(root):
+    for steer in (0.5, -0.5, 0.5):
+        import_with(root, steer)
+        assert built(root).kept == 180
+        assert {float(sample["actions"].mean()) for sample in samples(root)} == {steer}
+
+
+def test_a_duel_whose_part_got_another_log_waits_to_be_synced_again(root):
+    other = make_recording(root, count=180, channels=[Channel(name="steer", kind="axis")])
+    sync([other.path, type(root)(import_with(root, 0.5))], root, [0])
+    import_with(root, -0.5)
+    assert built(root, views=2).left_out["synced from older labels"] == 180
+
+
+def test_a_video_that_was_extracted_before_still_takes_the_name_of_its_import(root):
+    imported = import_with(root, 0.5, "--player", "Ada")
+    for source in (root.parent / "v.mp4", imported):
+        playshard("extract", source, "--hud", "torcs", "-o", root)
+    assert built(root).kept == 179
+    assert forget("Ada", root.parent / "set") == 2
+
+
+def test_syncing_again_keeps_tags_and_reaches_the_dataset(root):
+    parts = [make_recording(root, name, 90).path for name in "ab"]
+    list(retag([sync(parts, root, [0.5])], Tags(player="Kim"), "p2"))
+    for offset, firsts in ((0.5, [15, 0]), (-0.5, [0, 15])):
+        assert RecordingFolder.open(sync(parts, root, [offset])).recording.players[1].name == "Kim"
+        built(root)
+        assert [number_of(view) for view in samples(root)[0]["frames"][0]] == firsts
+
+
+def test_a_name_given_to_a_part_reaches_the_duel(root):
+    parts = [make_recording(root, name, 40).path for name in "ab"]
+    duel = sync(parts, root, [0])
+    list(retag(parts[1:], Tags(player="Ada"), "p1"))
+    assert [player.name for player in RecordingFolder.open(duel).recording.players] == [None, "Ada"]
+
+
+def test_the_last_clips_go_when_they_turn_out_to_be_a_forgotten_players(root):
+    for name in ("Bob", "Cat"):
+        make_recording(root, name, 20, players=[Player(name=name)])
+    built(root)
+    forget("Cat", root.parent / "set")
+    list(retag([root], Tags(player="Cat"), "p1"))
+    assert built(root).manifest.shards == ()
+
+
+def test_a_dataset_grows_whatever_the_order_of_the_newcomers_channels(root):
+    channels = [Channel(name=name, kind="trigger") for name in "xy"]
+    for number in range(4):
+        make_recording(root, f"r{number}", 20, channels=channels[:: 1 if number else -1])
+        assert [channel.name for channel in built(root).manifest.channels] == ["y", "x"]
+
+
+def test_recordings_cannot_be_made_inside_a_dataset(root):
+    make_recording(root, count=20)
+    built(root)
+    with pytest.raises(UsageError, match="private"):
+        prepare_root(root.parent / "set" / "deep" / "recordings")
