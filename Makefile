@@ -2,13 +2,26 @@ PYTHON ?= python3
 EXTRAS ?= dev
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+CORE := tests/api tests/cli tests/logs tests/media tests/shards/align tests/shards/build \
+	tests/shards/test_verify.py tests/test_formats.py tests/test_main_job.py
+
+.PHONY: demo test test-wheel lint bench
 
 demo: .venv/installed
 	$(BIN)/playshard demo
 
 test: .venv/installed-$(EXTRAS)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# The demo and the core tests, on a wheel that is installed for $(PYTHON). A warning is a failure.
+test-wheel:
+	rm -rf build && $(PYTHON) -m venv build/venv
+	build/venv/bin/pip wheel --quiet --no-deps --wheel-dir build .
+	build/venv/bin/pip install --quiet "$$(echo build/*.whl)[dev]"
+	mkdir build/work && cp -r tests examples pyproject.toml build/work
+	cd build/work && PYTHONWARNINGS=error ../venv/bin/playshard demo
+	cd build/work && ../venv/bin/pytest -W error::DeprecationWarning:playshard -W error::FutureWarning \
+		--numprocesses auto --maxprocesses 4 --dist loadfile $(CORE)
 
 lint: .venv/installed-$(EXTRAS)
 	$(BIN)/ruff check

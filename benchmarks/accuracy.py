@@ -10,9 +10,9 @@ import playshard
 from benchmarks.measure import FFMPEG, PLAYSHARD, run, scratch
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
+from playshard.folders import INDEX
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box
-from playshard.schemas.manifest import INDEX
 from playshard.shards.dataset import Dataset
 from tests.racing import CHANNELS, CLIPS, RACING, errors, name_boxes, truth, video
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks.measure import FFMPEG, PLAYSHARD, Row, best_of, racing_footage, run, scratch
 from playshard.media.writer import for_training
 from playshard.schemas.geometry import Size
-from playshard.schemas.recipe import PRESETS, Recipe
+from playshard.schemas.recipe import Recipe
+from playshard.shards.recipes import PRESETS
 
 # The footage repeats itself, and all of it must be encoded for the times to compare.
 RECIPE = "[filters]\nduplicates = false\n"

@@ -12,15 +12,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.measure import PLAYSHARD, Row, best_of, run, scratch
-from playshard.capture.bots.doom.terrain import map_terrain
-from playshard.executors.local import hired
+from playshard.executors import open_executor
 from playshard.extract.hud.profiles import load_profile
+from playshard.folders import INDEX
 from playshard.schemas.channels import GAMEPAD
 from playshard.schemas.geometry import Placement
-from playshard.schemas.manifest import INDEX, SCORES, StoredFile
+from playshard.schemas.manifest import SCORES, StoredFile
 from playshard.schemas.profile import Hud
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Recording, View, recording_id
+from playshard.shards.build.descriptions import read_descriptions
 from playshard.shards.build.run import Run
 from playshard.shards.build.workspace import Workspace
 from playshard.shards.dataset import Dataset
@@ -115,8 +116,8 @@ def describe(root: Path) -> None:
 
 def plan(root: Path) -> None:
     """All that a build does before its first job, and every unit that it would hand out."""
-    with hired(None) as crew:
-        build = Run(crew, *map_terrain([root], crew))
+    with open_executor(None) as executor:
+        build = Run(executor, root, (), *read_descriptions([root], executor))
         build.make_plan(Recipe(split="90,5,5"), None, False)
         assert sum(1 for _ in build.units(Workspace(root))) > RECORDINGS // 10
 

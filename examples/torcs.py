@@ -11,20 +11,15 @@ once from each car; the two HUDs give their actions, and the lap clock joins the
 It needs the packages torcs and xvfb.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
+import playshard
 from playshard import Game
-from playshard.errors import PlayshardError
-from playshard.extract.hud.profiles import load_profile
-from playshard.extract.hud.run import extract
-from playshard.extract.sync.join import sync
-from playshard.schemas.recording import Tags
 
 SHIPPED_SETTINGS = Path("/usr/share/games/torcs/config")
-PROFILE = load_profile("torcs")
 
 TRACKS = ["g-track-1", "aalborg", "e-track-4", "corkscrew", "street-1", "forza"]
 SECONDS = 30.0
@@ -65,7 +60,7 @@ def play(game: Game) -> list[Path]:
 def drive(game: Game, track: str) -> Path:
     start_race(game, track, [PLAYER], PLAYER)
     keys = ["up", "down", "left", "right"]
-    game.start_recording(keys, game="torcs", map=track, hud=PROFILE, delay=KEY_DELAY)
+    game.start_recording(keys, game="torcs", map=track, hud="torcs", delay=KEY_DELAY)
     game.play_randomly(ORDERS, SECONDS)
     return game.stop_recording()
 
@@ -78,15 +73,12 @@ def duel(game: Game, track: str) -> Path:
         game.wait(SECONDS)
         takes.append(game.stop_recording())
     game.quit()
-    views = [made(extract([take], PROFILE, game.scratch, Tags())) for take in takes]
-    return sync(views, game.scratch)
-
-
-def made(outcomes: Iterable[Path | PlayshardError]) -> Path:
-    (outcome,) = outcomes
-    if isinstance(outcome, PlayshardError):
-        raise outcome
-    return outcome
+    views = []
+    for take in takes:
+        result = playshard.extract_actions(take, game.scratch, hud="torcs")
+        result.raise_on_failure()
+        views += result.made
+    return playshard.sync(views, game.scratch).made[0]
 
 
 def start_race(game: Game, track: str, drivers: Sequence[Driver], watched: Driver) -> None:

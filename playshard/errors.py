@@ -2,6 +2,8 @@
 
 import errno
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -24,6 +26,16 @@ class UsageError(PlayshardError):
     exit_status = 2
 
 
+class MissingPathError(PlayshardError):
+    """A given file or folder is not there. In every command that is a failed input."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(path, "no such file or folder", "Check the path.")
+
+    def __reduce__(self) -> tuple[type["MissingPathError"], tuple[str]]:
+        return MissingPathError, (self.subject,)
+
+
 def is_expected(error: Exception) -> bool:
     """Whether an error is the fault of an input, the system or a bucket, and not ours."""
     library = type(error).__module__.partition(".")[0]
@@ -42,6 +54,15 @@ def explain(error: Exception, subject: object) -> PlayshardError:
         return PlayshardError(subject, "the disk is full", remedy)
     cause = (error.strerror or str(error)).lower()
     return PlayshardError(subject, cause, "Check the path and its permissions.")
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Whatever the system holds against one input is that input's failure, and no other's."""
+    try:
+        yield
+    except OSError as error:
+        raise explain(error, path) from None
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -1,11 +1,13 @@
-"""Messages and progress. Both go to standard error, so that standard output can be piped."""
+"""Progress: a bar on standard error where that is a terminal, else a log line now and then."""
 
-import multiprocessing
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
+
+logger = logging.getLogger(__name__)
 
 # Without markup, a map named "[red]" stays text.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -20,17 +22,12 @@ _in_worker = False
 
 
 def be_a_worker() -> None:
-    """For a process that multiprocessing did not start."""
     global _in_worker
     _in_worker = True
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def say(message: str) -> None:
-    console.print(message, soft_wrap=True)
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 @contextmanager
@@ -41,7 +38,7 @@ def progress(
 
     Worker processes stay silent; their parent counts what they return.
     """
-    if _in_worker or multiprocessing.parent_process() or not show:
+    if _in_worker or not show:
         yield lambda amount: None
     elif console.is_terminal:
         with _bar(task, total, unit) as advance:
@@ -74,6 +71,7 @@ def _log_lines(task: str, total: float | None, unit: str) -> Advance:
         done += amount
         if time.monotonic() - said >= LOG_EVERY_SECONDS:
             said = time.monotonic()
-            say(f"{task}: {done:,.0f}{f' of {total:,.0f}' if total else ''} {unit}")
+            of_total = f" of {total:,.0f}" if total else ""
+            logger.info(f"{task}: {done:,.0f}{of_total} {unit}")
 
     return advance

@@ -1,37 +1,103 @@
-"""The user's own policies and scripts: loading them, and saying where they failed."""
+"""The user's own policies, scripts and extensions: loading them, and saying where they failed."""
 
+import hashlib
 import importlib
 import importlib.util
+import inspect
 import random
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from types import CodeType, ModuleType
+from typing import Any, TypeVar
 
+import cloudpickle
 import numpy as np
 
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import MissingPathError, PlayshardError, UsageError
 
-FIX_IT = "Correct it and run the command again; finished episodes are kept."
+Extension = TypeVar("Extension")
+FIX_IT = "Correct it and run the command again; finished work is kept."
 
 
-@cache
 def load_function(place: str, name: str) -> Callable[..., Any]:
-    """`place` is a Python file, or a module that is installed or lies in the working folder."""
-    if place.endswith(".py") and not Path(place).is_file():
-        raise UsageError(place, "no such file", "Check the path.")
-    try:
-        module = _run_file(Path(place)) if place.endswith(".py") else _import(place)
-    except Exception as error:
-        raise UsageError(place, f"it cannot be loaded: {describe(error)}", FIX_IT) from None
-    function: Callable[..., Any] | None = getattr(module, name, None)
+    function: Callable[..., Any] | None = getattr(_load_module(place), name, None)
     if not callable(function):
         raise UsageError(place, f"it has no function {name!r}", "See docs/generate.md.")
     return function
+
+
+def load_class(given: object, base: type[Extension]) -> type[Extension]:
+    """A subclass of `base`, given as itself or as `module:name`."""
+    found = _named(given) if isinstance(given, str) else given
+    if not (isinstance(found, type) and issubclass(found, base)):
+        remedy = f"Give a subclass of playshard.{base.__name__}; see docs/extending.md."
+        raise UsageError(given, f"it is no {base.__name__.lower()}", remedy)
+    return found
+
+
+def load_object(given: object, base: type[Extension]) -> Extension:
+    """An instance of `base`, given as itself, as its class, or as `module:name` of either."""
+    found = _named(given) if isinstance(given, str) else given
+    try:
+        made = found if isinstance(found, base) else load_class(found, base)()
+        cloudpickle.dumps(made)
+    except PlayshardError as error:
+        raise UsageError(given, error.cause, error.remedy) from None
+    except Exception as error:
+        cause = f"it cannot be made and sent to a worker: {describe(error)}"
+        raise UsageError(given, cause, FIX_IT) from None
+    return made
+
+
+def digest_of(extension: object) -> str:
+    """Changes when an extension's settings do, or the code of its class."""
+    parts = [type(extension).__qualname__.encode()]
+    for kind in type(extension).__mro__:
+        if not kind.__module__.startswith(("playshard.", "abc", "builtins")):
+            for name, member in sorted(vars(kind).items()):
+                if inspect.isfunction(member):
+                    parts.append(_code_digest(member.__code__))
+                elif not name.startswith("_") and not hasattr(member, "__get__"):
+                    parts.append(_value_digest(member))
+    parts += map(_value_digest, sorted(vars(extension).items()))
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+
+def _code_digest(code: CodeType) -> bytes:
+    constants = (
+        _code_digest(one) if isinstance(one, CodeType) else _value_digest(one)
+        for one in code.co_consts
+    )
+    return b"\0".join([code.co_code, *map(str.encode, code.co_names), *constants])
+
+
+def _value_digest(value: object) -> bytes:
+    # A set's order differs from run to run.
+    return bytes(cloudpickle.dumps(sorted(map(repr, value)) if isinstance(value, Set) else value))
+
+
+def _named(text: str) -> object:
+    place, _, name = text.rpartition(":")
+    if not place:
+        raise UsageError(text, "not module:name", "Write it as in mine:Dark or mine.py:Dark.")
+    if not hasattr(module := _load_module(place), name):
+        raise UsageError(place, f"it has nothing named {name!r}", "Check the spelling.")
+    return getattr(module, name)
+
+
+@cache
+def _load_module(place: str) -> ModuleType:
+    """`place` is a Python file, or a module that is installed or lies in the working folder."""
+    if place.endswith(".py") and not Path(place).is_file():
+        raise MissingPathError(place)
+    try:
+        return _run_file(Path(place)) if place.endswith(".py") else _import(place)
+    except Exception as error:
+        raise UsageError(place, f"it cannot be loaded: {describe(error)}", FIX_IT) from None
 
 
 def load_policy(text: str, built_in: tuple[str, ...]) -> Callable[..., Any]:
@@ -83,4 +149,5 @@ def _run_file(path: Path) -> ModuleType:
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    cloudpickle.register_pickle_by_value(module)  # No worker could import it by this name.
     return module

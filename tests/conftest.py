@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags
-from tests.racing import CLIPS, name_boxes, video
+from tests.racing import CLIPS, SAMPLES, name_boxes, video
 from tests.support import FOOTAGE, need, playshard
 
 os.environ.update(
@@ -26,15 +26,24 @@ def footage():
     return FOOTAGE
 
 
-@pytest.fixture(scope="session")
-def races(footage, tmp_path_factory):
-    """The recordings of all racing clips, by clip. Tests must not change them."""
-    root = tmp_path_factory.mktemp("races")
-    playshard("extract", *map(video, CLIPS), "--hud", "torcs", "-o", root)
-    folders = {clip: RecordingFolder.open(next(root.glob(f"{clip}-*"))) for clip in CLIPS}
+def _extracted(clips, root):
+    playshard("extract", *map(video, clips), "--hud", "torcs", "-o", root)
+    folders = {clip: RecordingFolder.open(next(root.glob(f"{clip}-*"))) for clip in clips}
     return {
         clip: folder.update(
-            Tags(map=CLIPS[clip], player=name_boxes(clip)[0][2]).apply(folder.recording)
+            Tags(map=clips[clip], player=name_boxes(clip)[0][2]).apply(folder.recording)
         )
         for clip, folder in folders.items()
     }
+
+
+@pytest.fixture(scope="session")
+def races(footage, tmp_path_factory):
+    """The recordings of all racing clips, by clip. Tests must not change them."""
+    return _extracted(CLIPS, tmp_path_factory.mktemp("races"))
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """The same of the footage that ships in the package."""
+    return _extracted(SAMPLES, tmp_path_factory.mktemp("samples"))

@@ -4,7 +4,8 @@ import csv
 
 import numpy as np
 
-from tests.support import FOOTAGE
+from playshard.report.demo import SAMPLE
+from tests.support import FOOTAGE, ROOT
 
 RACING = FOOTAGE / "racing"
 CLIPS = {
@@ -16,15 +17,21 @@ CLIPS = {
     "dirt3_solo": "dirt-3",
     "street1_solo": "street-1",
 }
+# The footage that ships in the package, whose answers are in tests/sample.
+SAMPLES = {"aalborg_p1": "aalborg", "aalborg_p2": "aalborg", "corkscrew": "corkscrew"}
 CHANNELS = ("throttle", "brake", "steer")
 
 
 def video(clip):
-    return RACING / f"{clip}.mp4"
+    return (SAMPLE if clip in SAMPLES else RACING) / f"{clip}.mp4"
+
+
+def answers(clip, kind):
+    return (ROOT / "tests" / "sample" if clip in SAMPLES else RACING) / f"{clip}.{kind}.csv"
 
 
 def truth(clip):
-    return np.genfromtxt(RACING / f"{clip}.truth.csv", delimiter=",", names=True)
+    return np.genfromtxt(answers(clip, "truth"), delimiter=",", names=True)
 
 
 def true_actions(clip):
@@ -33,7 +40,7 @@ def true_actions(clip):
 
 def name_boxes(clip):
     """Rows of first frame, last frame, name and box."""
-    with (RACING / f"{clip}.names.csv").open() as file:
+    with answers(clip, "names").open() as file:
         return [
             (
                 int(r["first_frame"]),

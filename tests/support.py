@@ -147,3 +147,30 @@ def make_recording(root, name="play", count=200, fps=30, size=(64, 48), **fields
             write_video(draft.path / view.video, (numbered(i, size) for i in range(count)), fps=fps)
         frames = [Frames.unbroken(times)] * len(recording.views)
         return draft.commit(recording, frames, [log] * len(recording.players))
+
+
+def kill(process):
+    """The process must still be at work, or the test would show nothing."""
+    assert process.poll() is None, "it had ended before the kill"
+    process.kill()
+    assert process.wait() != 0, "it ended well in spite of the kill"
+
+
+KILL_AT_RENAME = """
+import os, sys, psutil
+from playshard.cli import main
+ending = sys.argv.pop(1)
+def hook(event, arguments):
+    if event == "os.rename" and str(arguments[1]).replace(os.sep, "/").endswith(ending):
+        print("killed", flush=True)
+        psutil.Process().kill()
+sys.addaudithook(hook)
+main()
+"""
+
+
+def killed_before(ending, *arguments):
+    """Run the real command, and kill it just before a file with this ending gets its name."""
+    command = [sys.executable, "-c", KILL_AT_RENAME, ending, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode != 0 and done.stdout.endswith("killed\n"), done.stderr

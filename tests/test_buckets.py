@@ -8,7 +8,15 @@ import pytest
 
 from playshard.report.demo import SAMPLE
 from tests.bucket import objects, s3_server
-from tests.support import PLAYSHARD, files_of, make_recording, need_module, playshard, wait_for
+from tests.support import (
+    PLAYSHARD,
+    files_of,
+    kill,
+    make_recording,
+    need_module,
+    playshard,
+    wait_for,
+)
 
 OPTIONS = ["--shard-size", "60kB", "--workers", "2"]
 
@@ -55,7 +63,7 @@ def test_a_build_outlasts_a_stopped_server_and_keeps_a_second_one_out(s3, local)
 
 def test_a_killed_build_in_a_bucket_is_finished_by_the_next(s3, local):
     process = start("bucket/killed", s3[1])
-    process.kill()
+    kill(process)
     process.communicate()
     playshard("build", "s3://bucket/r", "-o", "s3://bucket/killed", *OPTIONS)
     assert objects(s3[1], "bucket/killed") == files_of(local / "set")

@@ -6,7 +6,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import pytest
 import typer
@@ -15,7 +17,8 @@ import playshard as package
 from playshard.cli import app
 from playshard.report.demo import SAMPLE
 from playshard.schemas.profile import Profile
-from playshard.schemas.recipe import Recipe
+from playshard.schemas.recipe import Filters, Recipe
+from playshard.settings import read_settings
 from tests.support import ROOT, need_module, need_program, playshard
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -85,8 +88,34 @@ def test_every_option_and_link_exists(page):
 def test_the_example_file_is_valid_and_every_field_is_documented(page, schema, tmp_path):
     page = ROOT / "docs" / page
     (tmp_path / "example.toml").write_text(blocks(page, "toml")[0])
-    assert schema.from_toml(tmp_path / "example.toml").size
-    assert all(name in page.read_text("utf-8") for name in schema.model_fields.keys() - {"format"})
+    assert read_settings(schema, tmp_path / "example.toml").size
+    text = page.read_text("utf-8")
+    # A field is documented if a table's row begins with it, or has it with its default.
+    firsts = " ".join(re.findall(r"^\| (`.*?) \|", text, re.M))
+    assert schema.model_fields.keys() - {"format", "filters"} <= set(re.findall(r"\w+", firsts))
+
+
+def test_the_documented_limits_are_the_defaults():
+    text = (ROOT / "docs" / "recipes.md").read_text("utf-8").partition("## Filters")[2]
+    limits = tomllib.loads("\n".join(re.findall(r"\| `(\w+ = .*?)` \|", text)))
+    assert limits == Filters().model_dump(exclude={"footage"})
+
+
+@pytest.mark.parametrize("page", ["python.md", "extending.md"])
+def test_the_python_examples_run_as_one_script(page, files, tmp_path):
+    home = shutil.copytree(files, tmp_path / "home")
+    (home / "mine.py").write_text("\n".join(blocks(ROOT / "docs" / page, "python", True)))
+    done = subprocess.run([sys.executable, "mine.py"], cwd=home, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_every_command_has_a_documented_function():
+    text = (ROOT / "docs" / "python.md").read_text("utf-8")
+    listed = dict(re.findall(r"^\| `([a-z ]+)` \| `(\w+)\(", text, re.M))
+    commands = typer.main.get_command(app).commands
+    hud = {f"hud {name}" for name in commands["hud"].commands}
+    assert listed.keys() == commands.keys() - {"hud"} | hud
+    assert all(getattr(package, function).__doc__ for function in listed.values())
 
 
 def test_the_bots_snippets_work(tmp_path, monkeypatch):
@@ -105,4 +134,7 @@ def test_the_bots_snippets_work(tmp_path, monkeypatch):
     assert len(list(Path("recordings").glob("*/recording.json"))) == 1
     # The script needs its game; the TORCS example runs the same calls.
     need_module("Xlib")
-    assert all(hasattr(package.Game, call) for call in re.findall(r"game\.(\w+)\(", script))
+    exec(script, scope)
+    game = create_autospec(package.Game, instance=True)  # It refuses arguments that do not fit.
+    scope["play"](game)
+    assert game.stop_recording.called

@@ -27,12 +27,12 @@ def labelled_frames(dataset):
 def test_stored_things_open_build_and_grow(sample, tmp_path):
     folder = shutil.copytree(sample, tmp_path / "copy")
     expected = [(n, n) for n in range(20)]
-    assert verify(folder / "dataset", 1) == []
+    assert verify(folder / "dataset", 0) == []
     assert labelled_frames(folder / "dataset") == expected
     assert load_profile(folder / "profile.toml").channels["throttle"].grows == "up"
 
-    build([folder / "recordings"], tmp_path / "again", Recipe(), 1)
+    build([folder / "recordings"], tmp_path / "again", Recipe(), 0)
     assert labelled_frames(tmp_path / "again") == expected
     make_recording(folder / "recordings", "later", 20)
-    build([folder / "recordings"], folder / "dataset", Recipe(), 1)
+    build([folder / "recordings"], folder / "dataset", Recipe(), 0)
     assert labelled_frames(folder / "dataset") == sorted(expected * 2)

@@ -2,13 +2,18 @@
 
 import io
 import json
+import os
+import subprocess
+from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 import webdataset
 
-from tests.racing import CLIPS, name_boxes, true_actions
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.time import SECOND
+from tests.racing import CHANNELS, SAMPLES, errors, name_boxes, true_actions
 from tests.support import files_of, playshard
 
 
@@ -20,13 +25,25 @@ def clips_of(dataset):
         yield frames, np.load(io.BytesIO(sample["actions.npy"]))[:, 0], json.loads(sample["json"])
 
 
+@pytest.mark.parametrize("clip", SAMPLES)
+def test_the_hud_is_read_to_a_fraction_of_a_pixel(samples, clip):
+    found = errors(samples[clip].log(0), clip)
+    assert np.all(np.array([found[name] for name in CHANNELS]) < [0.006, 0.006, 0.012])
+
+
+def test_two_views_of_a_race_are_synced_to_the_frame(samples, tmp_path):
+    duel = playshard("sync", samples["aalborg_p1"].path, samples["aalborg_p2"].path, "-o", tmp_path)
+    frames = [RecordingFolder.open(Path(duel.stdout.strip())).frames(view) for view in (0, 1)]
+    assert [round(table.video_time[0] * 30 / SECOND) for table in frames] == [20, 0]
+
+
 @pytest.mark.parametrize("step", [1, 3])
-def test_actions_are_those_after_each_frame_and_only_from_the_map(races, tmp_path, step):
-    root = races["aalborg_mouse"].path.parent
+def test_actions_are_those_after_each_frame_and_only_from_the_map(samples, tmp_path, step):
+    root = samples["aalborg_p1"].path.parent
     playshard(
         "build", root, "-o", tmp_path, "--map", "AALBORG", "--size", "64x48", "--fps", 30 / step
     )
-    truths = [true_actions(clip) for clip in CLIPS if CLIPS[clip] == "aalborg"]
+    truths = [true_actions(clip) for clip in SAMPLES if SAMPLES[clip] == "aalborg"]
     misses, kept = [], 0
     for frames, actions, facts in clips_of(tmp_path):
         assert (facts["map"], len(frames)) == ("aalborg", len(actions))
@@ -40,12 +57,12 @@ def test_actions_are_those_after_each_frame_and_only_from_the_map(races, tmp_pat
     earlier, right, later = np.mean(misses, axis=0)
     assert right < 0.006
     assert min(earlier, later) > 2 * right
-    assert kept > 0.97 * 4200 / step
+    assert kept > 0.97 * 380 / step
 
 
-@pytest.mark.parametrize("clip", ["dirt3_solo", "street1_solo"])
-def test_no_name_is_left_in_any_frame_or_byte(races, tmp_path, clip):
-    playshard("build", races[clip].path, "-o", tmp_path)
+@pytest.mark.parametrize("clip", ["aalborg_p1", "corkscrew"])
+def test_no_name_is_left_in_any_frame_or_byte(samples, tmp_path, clip):
+    playshard("build", samples[clip].path, "-o", tmp_path)
     # Paint is grey in every clip; a road can be so through a short one.
     painted = np.ones((480, 640), bool)
     for frames, _, _ in clips_of(tmp_path):
@@ -53,18 +70,18 @@ def test_no_name_is_left_in_any_frame_or_byte(races, tmp_path, clip):
             assert np.abs(frames[:, y : y + height, x : x + width].astype(int) - 130).max() < 30
         painted &= np.abs(frames[::8].astype(int) - 130).max(axis=(0, 3)) < 20
     assert 0.03 < painted.mean() < 0.05
-    secrets = {name for *_, name, _ in name_boxes(clip)} | {clip, tmp_path.name, "shared", ".venv"}
+    secrets = {name for *_, name, _ in name_boxes(clip)} | {f"{clip}.mp4", tmp_path.name, ".venv"}
     for name, data in files_of(tmp_path).items():
         # Four letters turn up in megabytes of compressed video by chance, once in 400 builds.
         found = [s for s in secrets if s.encode() in data and (len(s) > 4 or "tar" not in name)]
         assert found == []
 
 
-def test_gauges_can_be_hidden_from_the_model(races, tmp_path):
-    (tmp_path / "recipe.toml").write_text("hide_gauges = true\nfps = 1")
+def test_gauges_can_be_hidden_from_the_model(samples, tmp_path):
+    (tmp_path / "recipe.toml").write_text("hide_gauges = true\nfps = 5")
     playshard(
         "build",
-        races["dirt3_solo"].path,
+        samples["corkscrew"].path,
         "-o",
         tmp_path / "set",
         "--recipe",
@@ -77,8 +94,12 @@ def test_gauges_can_be_hidden_from_the_model(races, tmp_path):
 
 def test_the_demo_runs_twice_and_leaves_a_sound_dataset(tmp_path):
     for _ in range(2):
-        said = playshard("demo", cwd=tmp_path).stdout
-    assert "Try next" in said
+        done = playshard("demo", cwd=tmp_path, env=os.environ | {"PYTHONWARNINGS": "always"})
+        assert "Warning" not in done.stderr
+    suggested = done.stdout.partition("Try next:\n")[2].partition("\n\n")[0].splitlines()
+    assert len(suggested) == 4
+    for line in suggested:
+        subprocess.run(line, shell=True, check=True, cwd=tmp_path, capture_output=True)
     assert (tmp_path / "playshard-demo" / "contact-sheet.png").stat().st_size > 100_000
     maps = {facts["map"] for _, _, facts in clips_of(tmp_path / "playshard-demo" / "dataset")}
     assert maps == {"aalborg", "corkscrew"}

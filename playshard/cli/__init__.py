@@ -1,15 +1,20 @@
 """The command line. Each command parses, calls one function and prints.
 
-Commands import what they call when they run, so that `--help` answers at once.
+`playshard` imports a function when it is first used, so `--help` answers at once.
 """
 
+import io
+import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+import playshard
 from playshard.cli import (
     build,
+    common,
     demo,
     export,
     extract,
@@ -43,16 +48,41 @@ for _commands in (
     app.add_typer(_commands.app)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"playshard {playshard.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        common.say(prefix + record.getMessage())
+
+
 def main() -> None:
     # Work is spread over processes and codec threads; a BLAS pool beside them only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # On Windows a pipe has a code page, in which most of the world's file names cannot be written.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    logger = logging.getLogger("playshard")
+    logger.handlers, logger.propagate = [_Messages()], False
+    logger.setLevel(logging.INFO)
     try:
         app(prog_name="playshard")
     except Exception as error:
-        from playshard.progress import say
-
         if not is_expected(error):
             raise
         failure = explain(error, "playshard")
-        say(f"Error: {failure}")
+        common.say(f"Error: {failure}")
         sys.exit(failure.exit_status)

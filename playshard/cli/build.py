@@ -1,24 +1,19 @@
 """The commands that make and check datasets."""
 
-from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+import playshard
 from playshard.cli import common
-from playshard.errors import PlayshardError
-from playshard.places import locate
 
 if TYPE_CHECKING:
-    from playshard.shards.build.run import Built
+    from playshard.shards.build.run import BuildResult
 
 app = typer.Typer()
 
-DatasetPath = Annotated[
-    Path, Argument(metavar="DATASET", parser=locate, help="A folder that build wrote.")
-]
+DatasetPath = Annotated[str, Argument(metavar="DATASET", help="A folder that build wrote.")]
 
 Codec = Literal["h264", "lossless", "npy"]
 SplitBy = Literal["recording", "player", "map"]
@@ -28,14 +23,12 @@ Redact = Literal["auto", "off"]
 @app.command()
 def build(
     recordings: common.RecordingPaths,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DATASET", parser=locate, help="The dataset.")
-    ],
+    output: Annotated[str, Option("--output", "-o", metavar="DATASET", help="The dataset.")],
     preset: Annotated[
         str | None, Option(metavar="NAME", help="A shipped recipe: wham, multiverse or gamengen.")
     ] = None,
-    recipe_file: Annotated[
-        Path | None, Option("--recipe", metavar="FILE", help="Settings; options override them.")
+    recipe: Annotated[
+        str | None, Option("--recipe", metavar="FILE", help="Settings; options override them.")
     ] = None,
     maps: Annotated[
         list[str] | None, Option("--map", metavar="NAME", help="Keep this map. Repeatable.")
@@ -62,6 +55,10 @@ def build(
     shard_size: Annotated[str | None, Option(metavar="BYTES", help="Default: 256MB.")] = None,
     codec: Annotated[Codec | None, Option(help="Default: h264.")] = None,
     redact: Annotated[Redact | None, Option(help="Paint over names. Default: auto.")] = None,
+    custom_filters: Annotated[
+        list[str] | None,
+        Option("--filter", metavar="MODULE:NAME", help="A filter of your own. Repeatable."),
+    ] = None,
     workers: common.Workers = None,
     executor: common.Executor = "local",
     ray_address: common.RayAddress = None,
@@ -73,11 +70,17 @@ def build(
     ] = False,
 ) -> None:
     """Align, anonymize and filter recordings, and write WebDataset shards."""
-    from playshard.executors.local import Pool
-    from playshard.schemas.recipe import Recipe
-    from playshard.shards.build.run import build
-
-    recipe = Recipe.chosen(preset, recipe_file).with_options(
+    built = playshard.build(
+        recordings,
+        output,
+        preset=preset,
+        recipe=recipe,
+        custom_filters=custom_filters,
+        replace=replace,
+        dry_run=dry_run,
+        workers=workers,
+        executor=executor,
+        ray_address=ray_address,
         maps=maps,
         exclude_maps=exclude_maps,
         games=games,
@@ -87,36 +90,28 @@ def build(
         fps=fps,
         size=size,
         views=views,
-        channels=common.parse_names(channels),
+        channels=channels,
         clip_frames=clip_frames,
         shard_size=shard_size,
         codec=codec,
         redact=redact,
     )
-    # Even one worker gets a process of its own, where a crash of the decoder costs only its unit.
-    with common.crew(workers, executor, ray_address) as crew, closing(Pool(1)) as apart:
-        built = build(recordings, output, recipe, apart if crew == 1 else crew, replace, dry_run)
     print_built(built, output)
+    common.finish(built)
 
 
-def print_built(built: "Built", output: Path) -> None:
-    from playshard.progress import counted, say
+def print_built(built: "BuildResult", output: object) -> None:
+    from playshard.progress import counted
 
     rows = {"kept": built.kept} | {
         f"left out: {why}": count for why, count in built.left_out.items()
     }
-    say(f"{'':<38}{'frames':>13}{'share':>8}")
+    common.say(f"{'':<38}{'frames':>13}{'share':>8}")
     for what, count in rows.items():
-        say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
+        common.say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)
-        say(f"{output}: {counted(totals.clips, 'clip')} in {counted(shards, 'shard')}.")
-    common.list_failures(built.failures)
-    if not built.kept:
-        cause = "no clip came out"
-        raise PlayshardError(output, cause, "The lines above say what was left out and why.")
-    if built.failures:
-        raise typer.Exit(1)
+        common.say(f"{output}: {counted(totals.clips, 'clip')} in {counted(shards, 'shard')}.")
 
 
 @app.command()
@@ -132,16 +127,8 @@ def verify(
     workers: common.Workers = None,
 ) -> None:
     """Check checksums, members, frame counts and the index of a dataset."""
-    from playshard.progress import say
-    from playshard.shards.verify import verify
-
-    faults = verify(dataset, workers)
-    if (privacy or players) and not faults:
-        from playshard.shards.verify_privacy import verify_privacy
-
-        faults = verify_privacy(dataset, players or (), workers)
-    common.fail_on(faults)
-    say(f"{dataset}: all is in order.")
+    common.finish(playshard.verify(dataset, privacy=privacy, players=players, workers=workers))
+    common.say(f"{dataset}: all is in order.")
 
 
 @app.command()
@@ -152,7 +139,8 @@ def forget(
     dataset: DatasetPath,
 ) -> None:
     """Remove every clip with a player, and keep later builds from bringing them back."""
-    from playshard.progress import counted, say
-    from playshard.shards.forget import forget
+    from playshard.progress import counted
 
-    say(f"{dataset}: removed {counted(forget(player, dataset), 'clip')}.")
+    result = playshard.forget(player, dataset)
+    common.say(f"{dataset}: removed {counted(result.removed, 'clip')}.")
+    common.finish(result)

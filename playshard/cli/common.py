@@ -1,26 +1,19 @@
 """Options and endings that several commands share."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from playshard.errors import PlayshardError, UsageError
-from playshard.places import locate
-
-if TYPE_CHECKING:
-    from playshard.executors.local import Workers as Crew
-    from playshard.schemas.recording import Tags
+from playshard.results import Result
 
 Recordings = Annotated[
-    Path,
-    typer.Option("--output", "-o", metavar="RECORDINGS", parser=locate, help="Folder or bucket."),
+    str,
+    typer.Option("--output", "-o", metavar="RECORDINGS", help="Folder or bucket."),
 ]
 RecordingPaths = Annotated[
-    list[Path],
-    typer.Argument(parser=locate, metavar="RECORDINGS", help="Recordings, or folders of them."),
+    list[str],
+    typer.Argument(metavar="RECORDINGS", help="Recordings, or folders of them."),
 ]
 Game = Annotated[str | None, typer.Option(metavar="NAME", help="The game.")]
 Map = Annotated[str | None, typer.Option("--map", metavar="NAME", help="The map or track.")]
@@ -37,58 +30,27 @@ RayAddress = Annotated[
 ]
 
 
-@contextmanager
-def crew(workers: int | None, executor: str, address: str | None) -> Iterator["Crew"]:
-    if executor == "ray" or address:
-        from playshard.executors.ray import ray_crew
-
-        with ray_crew(workers, address) as cluster:
-            yield cluster
-    else:
-        yield workers
+Gauges = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--gauge", metavar="MODULE:CLASS", help="A kind of gauge of your own. Repeatable."
+    ),
+]
 
 
-def tags(game: str | None, map_name: str | None, player: str | None) -> "Tags":
-    from pydantic import ValidationError
+def say(message: str) -> None:
+    """To standard error, so that standard output can be piped."""
+    from playshard.progress import console
 
-    from playshard.schemas.recording import Tags
-    from playshard.schemas.stored import field_errors
-
-    try:
-        return Tags(game=game, map=map_name, player=player)
-    except ValidationError as error:
-        remedy = "Give a name of 1 to 200 characters."
-        raise UsageError("options", field_errors(error), remedy) from None
+    console.print(message, soft_wrap=True)
 
 
-def parse_names(text: str | None) -> tuple[str, ...]:
-    """The items of a list written with commas."""
-    return tuple(name.strip() for name in (text or "").split(",") if name.strip())
+def print_path(path: Path) -> None:
+    print(path, flush=True)
 
 
-def print_recordings(outcomes: Iterable[Path | PlayshardError]) -> None:
-    """Print each recording's path as it is made, and the failures at the end."""
-    failures = []
-    try:
-        for outcome in outcomes:
-            if isinstance(outcome, PlayshardError):
-                failures.append(outcome)
-            else:
-                print(outcome, flush=True)
-    finally:
-        list_failures(failures)
-    if failures:
-        raise typer.Exit(1)
-
-
-def fail_on(failures: Sequence[PlayshardError]) -> None:
-    list_failures(failures)
-    if failures:
-        raise typer.Exit(1)
-
-
-def list_failures(failures: Sequence[PlayshardError]) -> None:
-    from playshard.progress import say
-
-    for failure in failures:
+def finish(result: Result) -> None:
+    for failure in result.failures:
         say(f"Error: {failure}")
+    if result.failures:
+        raise typer.Exit(max(failure.exit_status for failure in result.failures))

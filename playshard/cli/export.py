@@ -1,31 +1,27 @@
 """The command that writes other trainers' files."""
 
-from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+import playshard
 from playshard.cli import common
-from playshard.places import locate
 
 app = typer.Typer()
-
-
-class Trainer(StrEnum):
-    multiverse = "multiverse"
-    wham = "wham"
-    gamengen = "gamengen"
 
 
 @app.command()
 def export(
     dataset: Annotated[str, Argument(metavar="DATASET", help="A dataset's folder or URL.")],
-    to: Annotated[Trainer, Option(help="The trainer. Build with the preset of the same name.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", parser=locate, help="A new folder.")
+    to: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="multiverse, wham or gamengen, after a build with that preset. Or MODULE:NAME.",
+        ),
     ],
+    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder.")],
     channels: Annotated[
         list[str] | None,
         Option(
@@ -45,12 +41,19 @@ def export(
     workers: common.Workers = None,
 ) -> None:
     """Write a dataset as the files that Multiverse, WHAM or GameNGen trains on."""
-    from playshard.progress import counted, say
-    from playshard.shards.export.run import Options, export
+    from playshard.progress import counted
 
-    options = Options(to.value, tuple(channels or ()), common.parse_names(buttons), action, split)
-    done = export(dataset, output, options, workers)
-    say(f"{output}: {done.frames:,} frames in {counted(done.files, 'file')}.")
+    done = playshard.export(
+        dataset,
+        output,
+        to=to,
+        channels=channels,
+        buttons=buttons,
+        action=action,
+        split=split,
+        workers=workers,
+    )
+    common.say(f"{output}: {done.frames:,} frames in {counted(len(done.made), 'file')}.")
     if done.too_short:
-        say(f"Left out: {done.too_short:,} frames in stretches too short for {to}.")
-    common.fail_on(done.failures)
+        common.say(f"Left out: {done.too_short:,} frames in stretches too short for {to}.")
+    common.finish(done)

@@ -1,13 +1,12 @@
 """The commands that read pixels."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+import playshard
 from playshard.cli import common, logs
-from playshard.places import locate
 
 app = typer.Typer()
 hud = typer.Typer(help="Make and check profiles.", no_args_is_help=True)
@@ -18,39 +17,47 @@ HudOption = Annotated[
     str, Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
 ]
 OcrOption = Annotated[Literal["rapidocr", "easyocr"], Option(help="What reads numbers and words.")]
-VideoPath = Annotated[Path, Argument(metavar="VIDEO", help="A video of the game.")]
+VideoPath = Annotated[str, Argument(metavar="VIDEO", help="A video of the game.")]
 
 
 @app.command()
 def extract(
-    videos: Annotated[
-        list[Path], Argument(parser=locate, metavar="VIDEOS", help="Videos, or recordings.")
-    ],
+    videos: Annotated[list[str], Argument(metavar="VIDEOS", help="Videos, or recordings.")],
     profile: HudOption,
     output: common.Recordings,
     game: common.Game = None,
     map_name: common.Map = None,
     player: common.PlayerName = None,
+    gauges: common.Gauges = None,
     ocr: OcrOption = "rapidocr",
     workers: common.Workers = None,
     executor: common.Executor = "local",
     ray_address: common.RayAddress = None,
 ) -> None:
     """Read the actions off the HUD of videos."""
-    from playshard.extract.hud.profiles import load_profile
-    from playshard.extract.hud.run import extract
-
-    tags = common.tags(game, map_name, player)
-    loaded = load_profile(profile)
-    with common.crew(workers, executor, ray_address) as crew:
-        common.print_recordings(extract(videos, loaded, output, tags, ocr, crew))
+    common.finish(
+        playshard.extract_actions(
+            videos,
+            output,
+            hud=profile,
+            gauges=gauges,
+            ocr=ocr,
+            game=game,
+            map=map_name,
+            player=player,
+            workers=workers,
+            executor=executor,
+            ray_address=ray_address,
+            on_made=common.print_path,
+        )
+    )
 
 
 @app.command()
 def sync(
     recordings: Annotated[
-        list[Path],
-        Argument(parser=locate, metavar="RECORDINGS", help="One match's recordings: p1, p2, ..."),
+        list[str],
+        Argument(metavar="RECORDINGS", help="One match's recordings: p1, p2, ..."),
     ],
     output: common.Recordings,
     offsets: Annotated[
@@ -63,16 +70,14 @@ def sync(
     ] = None,
 ) -> None:
     """Join several players' recordings of one match into one with a view for each."""
-    from playshard.extract.sync.join import sync
-
-    print(sync(recordings, output, offsets))
+    print(*playshard.sync(recordings, output, offsets=offsets).made)
 
 
 @hud.command()
 def learn(
     video: VideoPath,
-    actions: Annotated[Path, Option(metavar="LOG", help="The inputs behind the video.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="PROFILE.toml", help="The profile.")],
+    actions: Annotated[str, Option(metavar="LOG", help="The inputs behind the video.")],
+    output: Annotated[str, Option("--output", "-o", metavar="PROFILE.toml", help="The profile.")],
     channels: Annotated[
         str | None, Option(metavar="A,B", help="The log's columns to look for. Default: all.")
     ] = None,
@@ -83,31 +88,36 @@ def learn(
     time_unit: logs.TimeUnit = None,
 ) -> None:
     """Find the gauges that follow a log of inputs, and write a profile."""
-    from playshard.extract.hud.learn.study import learn_to_file
-
-    tags = common.tags(game, None, None)
-    learned = learn_to_file(
-        video, actions, logs.options(channels, rename, scale, offset, time_unit), tags.game, output
+    learned = playshard.hud_learn(
+        video,
+        output,
+        actions=actions,
+        channels=channels,
+        game=game,
+        rename=rename,
+        scale=scale,
+        offset=offset,
+        time_unit=time_unit,
     )
     print(learned.summary)
-    common.fail_on(learned.missing)
+    common.finish(learned)
 
 
 @hud.command()
 def check(
     video: VideoPath,
     profile: HudOption,
-    output: Annotated[Path, Option("--output", "-o", metavar="PICTURE.png", help="The picture.")],
+    output: Annotated[str, Option("--output", "-o", metavar="PICTURE.png", help="The picture.")],
     save: Annotated[
-        Path | None,
+        str | None,
         Option(
             metavar="PROFILE.toml", help="Write the profile with this video's marks and glyphs."
         ),
     ] = None,
+    gauges: common.Gauges = None,
     ocr: OcrOption = "rapidocr",
 ) -> None:
     """Draw sample frames with every box and its reading, and the readings over time."""
-    from playshard.extract.hud.check import check
-    from playshard.extract.hud.profiles import load_profile
-
-    print(check(video, load_profile(profile), output, save, ocr))
+    print(
+        playshard.hud_check(video, output, hud=profile, gauges=gauges, save=save, ocr=ocr).summary
+    )

@@ -1,10 +1,11 @@
 """The command that lets bots play."""
 
-from typing import Annotated
+from typing import Annotated, Literal, cast
 
 import typer
 from typer import Argument, Option
 
+import playshard
 from playshard.cli import common
 
 app = typer.Typer()
@@ -53,14 +54,25 @@ def generate(
     player: common.PlayerName = None,
 ) -> None:
     """Let bots play an engine, a Gymnasium environment or any game's window, and record it."""
-    from playshard.capture.bots.generate import generate
-    from playshard.capture.bots.sources import budget_of, open_source
-
-    names = common.parse_names(",".join(maps or ()))
-    options = {"size": size, "repeat": repeat, "players": players, "policy": policy}
-    opened = open_source(source, names, options | {"episode_frames": episode_frames})
-    label = names[0] if names and not source.startswith("vizdoom:") else None
-    budget = budget_of(opened, episodes, frames, hours)
-    tags = common.tags(game, label, player)
-    with common.crew(workers, executor, ray_address) as crew:
-        common.print_recordings(generate(opened, output, budget, seed, crew, tags))
+    common.finish(
+        playshard.generate(
+            source,
+            output,
+            episodes=episodes,
+            frames=frames,
+            hours=hours,
+            episode_frames=episode_frames,
+            policy=policy,
+            players=cast(Literal[1, 2] | None, players),
+            maps=maps,
+            size=size,
+            repeat=repeat,
+            seed=seed,
+            game=game,
+            player=player,
+            workers=workers,
+            executor=executor,
+            ray_address=ray_address,
+            on_made=common.print_path,
+        )
+    )

@@ -1,12 +1,11 @@
 """The command that takes in what other programs recorded."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+import playshard
 from playshard.cli import common, logs
 
 app = typer.Typer()
@@ -17,17 +16,18 @@ TAGS = "Game, map and player of many files"
 @app.command("import")
 def import_files(
     paths: Annotated[
-        list[Path],
+        list[str],
         Argument(
             metavar="PATHS",
             help="Videos, ocap or OWL Control recordings, or folders.",
-            readable=False,
         ),
     ],
     output: common.Recordings,
     actions: Annotated[
-        Path | None,
-        Option(metavar="LOG", help="CSV, Parquet or JSON Lines. Default: the video's namesake."),
+        str | None,
+        Option(
+            metavar="LOG", help="CSV, Parquet or JSON Lines. Default: a file of the video's name."
+        ),
     ] = None,
     channels: Annotated[
         str | None,
@@ -49,11 +49,15 @@ def import_files(
             rich_help_panel=logs.PANEL,
         ),
     ] = False,
+    importers: Annotated[
+        list[str] | None,
+        Option("--importer", metavar="MODULE:NAME", help="An importer of your own. Repeatable."),
+    ] = None,
     game: common.Game = None,
     map_name: common.Map = None,
     player: common.PlayerName = None,
     table: Annotated[
-        Path | None,
+        str | None,
         Option(
             "--tags",
             metavar="TABLE",
@@ -72,15 +76,25 @@ def import_files(
     workers: common.Workers = None,
 ) -> None:
     """Make recordings of videos and logs that other programs recorded."""
-    from playshard.capture.importers.run import import_paths
-    from playshard.capture.importers.tagging import Tagger
-    from playshard.schemas.keys import MOVEMENT_KEYS, check_keys
-    from playshard.schemas.recording import Timing
-
-    options = replace(
-        logs.options(channels, rename, scale, offset, time_unit),
-        keys=MOVEMENT_KEYS if keys is None else check_keys(common.parse_names(keys)),
-        timing=Timing.SHOWN if shown else Timing.INPUT,
+    common.finish(
+        playshard.import_recordings(
+            paths,
+            output,
+            actions=actions,
+            channels=channels,
+            keys=keys,
+            rename=rename,
+            scale=scale,
+            offset=offset,
+            time_unit=time_unit,
+            shown=shown,
+            importers=importers,
+            game=game,
+            map=map_name,
+            player=player,
+            tags=table,
+            pattern=pattern,
+            workers=workers,
+            on_made=common.print_path,
+        )
     )
-    tagger = Tagger(common.tags(game, map_name, player), table, pattern)
-    common.print_recordings(import_paths(paths, output, actions, options, tagger, workers))

@@ -3,13 +3,12 @@
 import csv
 import json
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from playshard.places import locate
+import playshard
 
 app = typer.Typer()
 
@@ -17,15 +16,13 @@ app = typer.Typer()
 @app.command()
 def info(
     path: Annotated[
-        Path,
-        Argument(parser=locate, metavar="PATH", help="A recording, a folder of them or a dataset."),
+        str,
+        Argument(metavar="PATH", help="A recording, a folder of them or a dataset."),
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Describe a recording, a folder of recordings or a dataset."""
-    from playshard.report.info import describe
-
-    facts = describe(path)
+    facts = playshard.info(path)
     if as_json:
         print(json.dumps(facts, indent=2))
         return
@@ -43,14 +40,14 @@ def _as_text(value: object) -> str:
 
 @app.command()
 def labels(
-    recording: Annotated[
-        Path, Argument(parser=locate, metavar="RECORDING", help="One recording's folder.")
-    ],
+    recording: Annotated[str, Argument(metavar="RECORDING", help="One recording's folder.")],
     view: Annotated[str, Option(metavar="p1", help="Whose labels.")] = "p1",
 ) -> None:
     """Print each frame's channels and state values as CSV."""
-    from playshard.recordings.folder import RecordingFolder
-    from playshard.shards.align.labels import label_rows
-
-    rows = label_rows(RecordingFolder.open(recording), view)
-    csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
+    table = playshard.labels(recording, view=view)
+    output = csv.writer(sys.stdout, lineterminator="\n")
+    output.writerow(table.column_names)
+    for batch in table.to_batches(max_chunksize=4096):
+        for frame, time, *values in zip(*batch.to_pydict().values(), strict=True):
+            cells = ("" if value is None else f"{value:.8g}" for value in values)
+            output.writerow([frame, f"{time:.6f}", *cells])

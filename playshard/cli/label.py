@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+import playshard
 from playshard.cli import common
-from playshard.errors import PlayshardError
 
 app = typer.Typer()
 
@@ -15,15 +15,10 @@ app = typer.Typer()
 @app.command()
 def maps(recordings: common.RecordingPaths, workers: common.Workers = None) -> None:
     """Name the map of unlabelled recordings, after those that have a label."""
-    from playshard.extract.maps.naming import name_maps
-
-    failures, table = [], csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
-    for outcome in name_maps(recordings, workers):
-        if isinstance(outcome, PlayshardError):
-            failures.append(outcome)
-        else:
-            table.writerow([outcome.path, outcome.map or "unknown"])
-    common.fail_on(failures)
+    result = playshard.maps(recordings, workers=workers)
+    table = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
+    table.writerows([path, name or "unknown"] for path, name in result.maps.items())
+    common.finish(result)
 
 
 @app.command()
@@ -35,6 +30,8 @@ def tag(
     view: Annotated[str, typer.Option(metavar="p1", help="Whom --player names.")] = "p1",
 ) -> None:
     """Set or correct the game, map or player of recordings."""
-    from playshard.recordings.tagging import retag
-
-    common.print_recordings(retag(recordings, common.tags(game, map_name, player), view))
+    common.finish(
+        playshard.tag(
+            recordings, game=game, map=map_name, player=player, view=view, on_made=common.print_path
+        )
+    )

@@ -1,13 +1,8 @@
 """The options that say how to read an action log."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Option
-
-from playshard.cli.common import parse_names
-
-if TYPE_CHECKING:
-    from playshard.logs.options import LogOptions
 
 PANEL = "Reading a log"
 
@@ -28,17 +23,3 @@ TimeUnit = Annotated[
     Literal["s", "ms", "us", "ns"] | None,
     Option(help="Of the time column. Default: s.", rich_help_panel=PANEL),
 ]
-
-
-def options(
-    channels: str | None, rename: Rename, scale: Scale, offset: Offset, time_unit: TimeUnit
-) -> "LogOptions":
-    from playshard.logs.options import LogOptions, parse_renames, parse_scales
-
-    return LogOptions(
-        channels=parse_names(channels),
-        rename=parse_renames(parse_names(",".join(rename or ()))),
-        scale=parse_scales(parse_names(",".join(scale or ()))),
-        offset=offset,
-        time_unit=time_unit,
-    )

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from playshard.arrays import Flags, Indices, Pixels, Times
+from playshard.runs import runs_of
 from playshard.schemas.frame_stats import THUMBNAIL
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
@@ -78,7 +79,7 @@ class CopySearch:
         for other, shift, where in self._leads(number, times - footage.times[0], hashes):
             if not copied[footage.nearest(where + footage.times[0])].all():
                 copied |= _alike(footage, footage if other == number else self._load(other), shift)
-        return [(int(footage.times[a]), int(footage.times[b - 1])) for a, b in _runs_of(copied)]
+        return [(int(footage.times[a]), int(footage.times[b - 1])) for a, b in runs_of(copied)]
 
     def _leads(
         self, number: int, times: Times, hashes: NDArray[np.uint32]
@@ -118,12 +119,8 @@ def _alike(footage: Thumbnails, other: Thumbnails, shift: Nanos) -> Flags:
     motion = np.abs(later.astype(np.float32) - mine).mean(axis=1)
     fits = np.abs(difference).mean(axis=1) < NOISE + MAX_DIFFERENCE * np.minimum(motion, 12)
     fits = cv2.medianBlur(fits.astype(np.uint8)[:, None], 5)[:, 0] > 0
-    for start, stop in _runs_of(fits):
+    for start, stop in runs_of(fits):
         moving = (motion[start:stop] > MIN_MOTION / 2).mean()
         length = footage.times[rows[stop - 1]] - footage.times[rows[start]]
         alike[rows[start:stop]] = length * moving >= MIN_LENGTH
     return alike
-
-
-def _runs_of(flags: Flags) -> Indices:
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

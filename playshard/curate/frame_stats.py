@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from playshard.errors import PlayshardError
-from playshard.executors.local import Workers, run_jobs
+from playshard.executors import Workers, run_jobs
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.reader import Video
 from playshard.progress import progress
@@ -16,17 +16,17 @@ from playshard.recordings.scans import (
     write_frame_stats,
 )
 from playshard.schemas.frame_stats import FrameStats
-from playshard.schemas.time import SECOND
+from playshard.schemas.time import MILLISECOND
 
 
 def frame_stats_of(folder: RecordingFolder, view: int) -> FrameStats:
     """One row for each frame in the view's table."""
-    times = folder.frames(view).video_time
-    stats = read_frame_stats(frame_stats_path(folder.path, view))
-    # A recording that was scanned while it was still being made has grown since.
-    return (
-        stats if stats.video_time[-1] >= times[-1] - SECOND // 1000 else _measure(folder, view)
-    ).at(times)
+    times, path = folder.frames(view).video_time, frame_stats_path(folder.path, view)
+    stats = read_frame_stats(path) if is_made(path) else None
+    # A recording that was measured while it was still being made has grown since.
+    if stats is None or stats.video_time[-1] < times[-1] - MILLISECOND:
+        stats = _measure(folder, view)
+    return stats.at(times)
 
 
 def measure_missing_stats(entries: Sequence[Entry], workers: Workers) -> dict[str, PlayshardError]:
@@ -46,8 +46,9 @@ def measure_missing_stats(entries: Sequence[Entry], workers: Workers) -> dict[st
 
 
 def _measure_all(entry: Entry) -> None:
+    folder = entry.open()
     for view in range(entry.form.views):
-        _measure(entry.open(), view)
+        _measure(folder, view)
 
 
 def _measure(folder: RecordingFolder, view: int) -> FrameStats:

@@ -1,4 +1,4 @@
-"""Why a frame is left out of a dataset."""
+"""Why a frame is left out of a dataset. Each filter has a reason of its own besides."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -21,16 +21,10 @@ class Reason(StrEnum):
     # Single frames
     RESAMPLED = "resampled"
     MAP_FULL = "hours per map"
-    BLACK = "black"
-    LOADING = "loading"
-    FROZEN = "frozen"
-    DROPPED = "dropped frames"
     COPY = "duplicate"
     LOST = "lost capture"
     LAST = "no next frame"
     UNKNOWN = "unknown actions"
-    UNSURE = "low confidence"
-    IDLE = "idle"
     SHORT = "too short"
 
 

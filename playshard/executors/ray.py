@@ -1,4 +1,4 @@
-"""Ray as a crew. Ray places the jobs, and redoes those whose worker or node died."""
+"""Running jobs on Ray, which places the jobs, and redoes those whose worker or node died."""
 
 import logging
 import os
@@ -8,42 +8,50 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-from playshard import progress
+from playshard.environment import variable
 from playshard.errors import UsageError, import_extra
-from playshard.executors.local import REDOS, attempt, core_count, crashed
+from playshard.executors import core_count
+from playshard.executors.interface import TRIES, crashed, pack_job, relay, run_packed_job
 
 HOMES = ("HOME", "USERPROFILE")
 
 
-class RayCrew:
+class RayExecutor:
     def __init__(self, ray: Any, size: int, home: dict[str, str]) -> None:
-        self._ray, self.size, self._home = ray, size, home
-        self._task = ray.remote(num_cpus=1, max_retries=REDOS + 1)(_run)
+        self._errors, self.size, self._home = ray.exceptions, size, home
+        self._task = ray.remote(num_cpus=1, max_retries=TRIES)(_run)
 
     def submit(self, work: Callable[[Any], Any], job: Any) -> "Future[Any]":
-        future: Future[Any] = self._task.remote(work, job, self._home).future()
+        future: Future[Any] = Future()
+        remote = self._task.remote(pack_job(work, job), self._home).future()
+        remote.add_done_callback(lambda done: self._settle(future, done, job))
         return future
 
-    def result(self, future: "Future[Any]", work: Callable[[Any], Any], job: Any) -> Any:
-        errors = self._ray.exceptions
+    def _settle(self, future: "Future[Any]", remote: "Future[Any]", job: object) -> None:
+        errors = self._errors
         try:
-            return future.result()
+            outcome, records = remote.result()
         except errors.RayTaskError as error:
-            raise error.cause from None
+            future.set_exception(error.cause)
         except (errors.WorkerCrashedError, errors.NodeDiedError, errors.OutOfMemoryError):
-            return crashed(job)
+            future.set_result(crashed(job))
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            for record in records:
+                relay(record)
+            future.set_result(outcome)
 
 
-def _run(work: Callable[[Any], Any], job: Any, home: dict[str, str]) -> Any:
+def _run(packed: bytes, home: dict[str, str]) -> tuple[Any, list[logging.LogRecord]]:
     os.environ.update(home)
-    progress.be_a_worker()
-    return attempt(work, job)
+    records: list[logging.LogRecord] = []
+    return run_packed_job(packed, records.append), records
 
 
 @contextmanager
-def ray_crew(workers: int | None, address: str | None) -> Iterator[RayCrew]:
+def ray_executor(workers: int | None, address: str | None) -> Iterator[RayExecutor]:
     """On the cluster at `address`, or else on a Ray of our own that only this machine can reach."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if not address:
@@ -63,12 +71,12 @@ def ray_crew(workers: int | None, address: str | None) -> Iterator[RayCrew]:
             # unless its home folder has this file. Jobs get the real home back.
             (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}")
             home = {name: os.environ[name] for name in HOMES if name in os.environ}
-            with patch.dict(os.environ, dict.fromkeys(HOMES, folder)):
+            with variable("HOME", folder), variable("USERPROFILE", folder):
                 ray.init(
                     "local", num_cpus=workers or core_count(), include_dashboard=False, **quiet
                 )
         try:
             # One job more than there are cores tells a cluster that can grow that it should.
-            yield RayCrew(ray, workers or int(ray.cluster_resources().get("CPU", 0)) + 1, home)
+            yield RayExecutor(ray, workers or int(ray.cluster_resources().get("CPU", 0)) + 1, home)
         finally:
             ray.shutdown()

@@ -1,5 +1,6 @@
 """Action logs that users bring: a time or frame column, and one column per channel."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,8 +15,8 @@ from playshard.logs.numbers import Numbers
 from playshard.logs.options import LogOptions
 from playshard.logs.sheet import Sheet, read_sheet
 from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
-from playshard.schemas.recording import Timing
-from playshard.schemas.tables import Log, Series
+from playshard.schemas.recording import Timing, recording_id
+from playshard.schemas.tables import Frames, Log, Series
 from playshard.schemas.time import SECOND
 
 # These names settle the kind, so that a race driven flat out has the same channels as any other.
@@ -40,6 +41,14 @@ class ActionLog:
     log: Log  # on the clock of the video's frames
     timing: Timing = Timing.INPUT
     notes: tuple[str, ...] = ()  # for the user: what is unknown or was left out
+
+    def recording_id(self, video_checksum: str, frames: Frames) -> str:
+        """It follows from the video and the labels, however they were written down."""
+        labels = hashlib.sha256(frames.time.tobytes())
+        for name, series in sorted(self.log.items()):
+            labels.update(name.encode() + series.time.tobytes() + (series.value + 0.0).tobytes())
+        kinds = sorted(f"{channel.name}:{channel.kind}" for channel in self.channels)
+        return recording_id("import", video_checksum, labels.hexdigest(), kinds, self.timing.value)
 
 
 def read_action_log(path: Path, frame_times: Times, options: LogOptions | None = None) -> ActionLog:
@@ -112,7 +121,7 @@ def _sort_columns(
         raise PlayshardError(sheet.path, f"--scale names {unused[0]}, which is no channel", has)
     if not asked:
         raise PlayshardError(sheet.path, "it has no channel", f"{has} Name them with --channels.")
-    notes = [f"{len(typed)} keys were not asked for with --keys and are left out"] * bool(typed)
+    notes = [f"{len(typed)} keys were not asked for with --keys and are left out"] if typed else []
     return asked, [name for name in kept if name not in asked], notes
 
 

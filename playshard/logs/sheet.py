@@ -11,10 +11,12 @@ from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
 from playshard.arrays import Integers
-from playshard.errors import PlayshardError, explain
+from playshard.errors import MissingPathError, PlayshardError, explain
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
 DELIMITERS = ",;\t|"
@@ -55,6 +57,8 @@ def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
     In a CSV, the header is the line that has one of the column names in `keys`.
     """
     suffix = path.suffix.lower()
+    if not path.exists():
+        raise MissingPathError(path)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
@@ -100,25 +104,66 @@ def _parquet(path: Path) -> Sheet:
 
 
 def _csv(path: Path, file: TextIO, keys: Collection[str]) -> Sheet:
-    above, delimiter = _find_header(list(islice(file, HEADER_WITHIN_LINES)), keys)
-    file.seek(0)
-    reader = csv.reader(
-        islice(file, above, None), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    header = next(reader, [])
+    top = list(islice(file, HEADER_WITHIN_LINES))
+    above, delimiter = _find_header(top, keys)
+    header = _cells(top[above] if top else "", delimiter)
+    places = _named(path, header)
+    if not header or (len(top) == above + 1):
+        return _collect(path, header, [])
+    for _ in file:  # Arrow's own complaint about other encodings would not say what to do.
+        pass
+    table, lines = _csv_rows(path, above + 1, header, delimiter)
+    if len(table) * len(header) > MAX_CELLS:
+        raise _too_large(path)
+    cells = [pc.replace_substring_regex(column, r'^ +(?:"(.*)"$)?', r"\1") for column in table]
+    blank = np.all([pc.equal(pc.utf8_trim_whitespace(c), "").to_numpy() for c in cells], axis=0)
+    again = np.all([pc.equal(c, h).to_numpy() for c, h in zip(cells, header, strict=True)], axis=0)
+    kept = ~(blank | again)
+    return Sheet(path, {name: cells[at].filter(kept) for name, at in places.items()}, lines[kept])
 
-    def rows() -> NumberedRows:
-        for cells in reader:
-            line = above + reader.line_num
-            if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
-                cause = f"it has {len(cells)} cells and the header has {len(header)}"
-                remedy = f"Put a cell that holds {delimiter!r} in quotes."
-                raise PlayshardError(f"{path}, line {line}", cause, remedy)
-            comment = len(cells) == 1 and cells[0].startswith("#")
-            if "".join(cells).strip() and cells != header and not comment:
-                yield line, cells + [""] * (len(header) - len(cells))
 
-    return _collect(path, header, rows())
+def _csv_rows(
+    path: Path, skip: int, header: Sequence[str], delimiter: str
+) -> tuple[pa.Table, Integers]:
+    """All rows as text, with their lines. Arrow hands back those of another length."""
+    names, uneven = [str(place) for place in range(len(header))], {}
+
+    def note(row: Any) -> str:
+        uneven[row.number] = row.text
+        return "skip"
+
+    with path.open("rb") as file:
+        table = arrow_csv.read_csv(
+            file,
+            arrow_csv.ReadOptions(column_names=names, skip_rows=skip, use_threads=False),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=note,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    if len(table) and table.columns[-1][-1].as_py().endswith(("\n", "\r")):
+        raise csv.Error("a quotation mark is never closed")
+    lines = np.setdiff1d(np.arange(len(table) + len(uneven)) + skip + 1, list(uneven))
+    rows = {}
+    for line, text in uneven.items():
+        cells = _cells(text, delimiter)
+        if "".join(cells[len(header) :]).strip():
+            cause = f"it has {len(cells)} cells and the header has {len(header)}"
+            remedy = f"Put a cell that holds {delimiter!r} in quotes."
+            raise PlayshardError(f"{path}, line {line}", cause, remedy)
+        if not (len(cells) == 1 and cells[0].startswith("#")):
+            rows[line] = dict(zip(names, cells + [""] * len(header), strict=False))
+    table = pa.concat_tables([table, pa.Table.from_pylist(list(rows.values()), table.schema)])
+    lines = np.concatenate([lines, np.array(list(rows), np.int64)])
+    order = np.argsort(lines, kind="stable")
+    return table.take(order), lines[order]
+
+
+def _cells(row: str, delimiter: str) -> list[str]:
+    return next(csv.reader([row], delimiter=delimiter, skipinitialspace=True, strict=True), [])
 
 
 def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]:

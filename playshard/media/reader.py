@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, cast
 import av
 from av.container import InputContainer
 
-from playshard.errors import PlayshardError
+from playshard.errors import MissingPathError, PlayshardError, explain, reading
 from playshard.files import open_seekable
 from playshard.media.display import Display
 from playshard.media.packets import DAMAGED, decode
@@ -34,7 +34,7 @@ def check_file(path: Path, name: object = None) -> None:
     try:
         facts = path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        raise PlayshardError(name or path, "no such file", "Check the path.") from None
+        raise MissingPathError(name or path) from None
     if not stat.S_ISREG(facts.st_mode):
         cause = "this is a folder or a device, not a video"
         raise PlayshardError(name or path, cause, "Give the files, as in videos/*.mp4.")
@@ -167,10 +167,11 @@ class Video:
     @contextmanager
     def _open(self, threads: int) -> Iterator[InputContainer]:
         source = self._source
-        if not isinstance(source, bytes):
-            check_file(source, self.name)
         # A file object, so that FFmpeg takes no name for a URL and follows no playlist elsewhere.
-        file = io.BytesIO(source) if isinstance(source, bytes) else open_seekable(source)
+        with reading(self.name):
+            if not isinstance(source, bytes):
+                check_file(source, self.name)
+            file = io.BytesIO(source) if isinstance(source, bytes) else open_seekable(source)
         try:
             with file, _demuxer(file) as container:
                 if not container.streams.video:
@@ -186,3 +187,5 @@ class Video:
         except av.FFmpegError as error:
             cause = f"not a video, or cut off or damaged ({error.strerror})"
             raise PlayshardError(self.name, cause, REMEDY) from None
+        except OSError as error:
+            raise explain(error, self.name) from None

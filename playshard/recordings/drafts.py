@@ -12,16 +12,10 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.files import copy_file, make_folder, remove_folder, sync, write_atomically
+from playshard.folders import DESCRIPTION, Holds, holds, in_dataset
 from playshard.places import is_remote
-from playshard.recordings.folder import (
-    DESCRIPTION,
-    RecordingFolder,
-    folder_name,
-    frames_path,
-    log_path,
-)
+from playshard.recordings.folder import RecordingFolder, folder_name, frames_path, log_path
 from playshard.recordings.tables import write_frames, write_log
-from playshard.schemas.manifest import MANIFEST
 from playshard.schemas.recording import Recording
 from playshard.schemas.tables import Frames, Log
 
@@ -58,17 +52,11 @@ def prepare_root(root: Path) -> None:
     remedy = "Give -o a new folder, or one that holds recordings."
     if root.is_file():
         raise UsageError(root, "this is a file", remedy)
-    around = [] if is_remote(root) else root.resolve().parents
-    if (root / MANIFEST).exists() or any(_is_dataset(folder) for folder in around):
+    if in_dataset(root):
         raise UsageError(root, "this is in a dataset, and recordings are private", remedy)
-    if (root / DESCRIPTION).exists():
+    if holds(root, Holds.RECORDING):
         raise UsageError(root, "this is itself a recording", remedy)
     make_folder(root)
-
-
-def _is_dataset(folder: Path) -> bool:
-    """Many things have a manifest.json."""
-    return (folder / MANIFEST).exists() and (folder / "recordings.parquet").exists()
 
 
 @contextmanager

@@ -7,14 +7,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import MissingPathError, PlayshardError, UsageError, reading
 from playshard.files import write_atomically
+from playshard.folders import DESCRIPTION
 from playshard.recordings.journal import JOURNAL, Journal
 from playshard.recordings.tables import log_of, read_frames, read_log, write_frames, write_log_parts
 from playshard.schemas.recording import Recording, seat
 from playshard.schemas.tables import Frames, Log
-
-DESCRIPTION = "recording.json"
 
 # 64 bits in a folder's name: no collision among billions of recordings.
 ID_DIGITS = 16
@@ -28,13 +27,16 @@ class RecordingFolder:
     @classmethod
     def open(cls, path: Path) -> "RecordingFolder":
         file = path / DESCRIPTION
-        if not file.exists():
-            remedy = "Give a folder that record, generate, extract, import or sync printed."
-            raise PlayshardError(path, f"not a recording (it has no {DESCRIPTION})", remedy)
-        folder = cls(path, Recording.from_json(file.read_bytes(), file))
-        if journal := folder._journal():
-            view = folder.recording.views[0].replace(frames=journal.frame_count)
-            return cls(path, folder.recording.replace(views=(view,)))
+        with reading(path):
+            if not file.exists():
+                if not path.exists():
+                    raise MissingPathError(path)
+                remedy = "Give a folder that record, generate, extract, import or sync printed."
+                raise PlayshardError(path, f"not a recording (it has no {DESCRIPTION})", remedy)
+            folder = cls(path, Recording.from_json(file.read_bytes(), file))
+            if journal := folder._journal():
+                view = folder.recording.views[0].replace(frames=journal.frame_count)
+                return cls(path, folder.recording.replace(views=(view,)))
         return folder
 
     def video(self, view: int) -> Path:

@@ -5,7 +5,7 @@ has the version of the method, so a release that scans differently does not trus
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -77,7 +77,10 @@ def text_lines_path(folder: Path, view: int, start: Nanos, end: Nanos) -> Path:
 
 
 def is_made(path: Path) -> bool:
-    return path.exists() or _spare(path).exists()
+    try:
+        return path.exists() or _spare(path).exists()
+    except OSError:
+        return False
 
 
 def _spare(path: Path) -> Path:
@@ -116,9 +119,12 @@ def read_frame_stats(path: Path) -> FrameStats:
 
 
 def write_text_lines(path: Path, lines: Sequence[TextLine]) -> None:
-    _write(path, pa.Table.from_pylist([asdict(find) for find in lines], TEXT_SCHEMA))
+    rows = [dict(zip(TEXT_SCHEMA.names, astuple(line), strict=True)) for line in lines]
+    _write(path, pa.Table.from_pylist(rows, TEXT_SCHEMA))
 
 
 def read_text_lines(path: Path) -> list[TextLine]:
     rows = _read(path, TEXT_SCHEMA).to_pylist()
-    return [TextLine(**row | {"layer": Layer(row["layer"])}) for row in rows]
+    return [
+        TextLine(row["text"], row["confidence"], Layer(row["layer"]), row["stays"]) for row in rows
+    ]

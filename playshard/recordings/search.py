@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from playshard.errors import UsageError
+from playshard.errors import MissingPathError, UsageError
+from playshard.folders import DESCRIPTION
 from playshard.places import is_remote
-from playshard.recordings.folder import DESCRIPTION, ID_DIGITS, RecordingFolder
+from playshard.recordings.folder import ID_DIGITS, RecordingFolder
 
 
 def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
@@ -22,9 +23,10 @@ def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
         found = _in_bucket(path) if is_remote(path) else _below(path, set())
         if (first := next(found, None)) is None:
-            cause = "holds no recording" if path.is_dir() else "no such folder"
+            if not path.exists():
+                raise MissingPathError(path)
             remedy = "Give the folder that -o named in record, generate, extract or import."
-            raise UsageError(path, cause, remedy)
+            raise UsageError(path, "holds no recording", remedy)
         yield first
         yield from found
 
@@ -35,10 +37,15 @@ def _in_bucket(prefix: Path) -> Iterator[Path]:
 
 
 def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if (folder / DESCRIPTION).is_file():
+    try:
+        is_recording = (folder / DESCRIPTION).is_file()
+        names = [] if is_recording or not folder.is_dir() else sorted(os.listdir(folder))  # noqa: PTH208
+    except OSError:
+        is_recording = True  # It may be one. Opening it says what is wrong, and costs no other.
+    if is_recording:
         yield folder
-    elif folder.is_dir() and (real := folder.resolve()) not in seen:
+    elif names and (real := folder.resolve()) not in seen:
         seen.add(real)  # Links to other disks are followed, but not in circles.
-        for name in sorted(os.listdir(folder)):  # noqa: PTH208
+        for name in names:
             if not name.startswith("."):
                 yield from _below(folder / name, seen)

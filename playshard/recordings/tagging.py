@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.recordings.folder import DESCRIPTION, RecordingFolder
+from playshard.folders import DESCRIPTION
+from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
 from playshard.schemas.recording import Tags
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from playshard.folders import INDEX
 from playshard.media.drawing import FAINT, PANEL, Canvas, accent
 from playshard.schemas.channels import Channel
-from playshard.schemas.manifest import INDEX
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
 

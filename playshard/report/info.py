@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from playshard.errors import PlayshardError, UsageError
-from playshard.recordings.folder import DESCRIPTION, RecordingFolder
+from playshard.folders import INDEX, Holds, holds
+from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.schemas.manifest import INDEX, MANIFEST
 from playshard.schemas.recording import seat
 from playshard.schemas.time import MILLISECOND, SECOND
 from playshard.shards.dataset import Dataset
@@ -17,16 +16,11 @@ from playshard.shards.dataset import Dataset
 
 def describe(path: Path) -> dict[str, Any]:
     """The facts of a recording, a dataset or a folder of recordings."""
-    if (path / DESCRIPTION).exists():
+    if holds(path, Holds.RECORDING):
         return _recording(RecordingFolder.open(path))
-    if (path / MANIFEST).exists():
+    if holds(path, Holds.DATASET):
         return _dataset(Dataset.open(path))
-    try:
-        paths = list(find_recordings([path]))
-    except UsageError:
-        cause = "neither a recording nor a dataset" if path.exists() else "no such folder"
-        raise PlayshardError(path, cause, "Check the path.") from None
-    recordings = [RecordingFolder.open(found).recording for found in paths]
+    recordings = [RecordingFolder.open(found).recording for found in find_recordings([path])]
     return {
         "type": "recordings",
         "recordings": len(recordings),

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from playshard.errors import PlayshardError
+from playshard.folders import INDEX, SOURCES
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.progress import progress
@@ -22,7 +23,7 @@ from playshard.report.summary import (
     Summary,
     spread,
 )
-from playshard.schemas.manifest import INDEX, SOURCES, TableRow
+from playshard.schemas.manifest import TableRow
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
 

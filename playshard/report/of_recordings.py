@@ -155,7 +155,7 @@ class _Sampler:
             return False
         self._look_seconds -= seconds
         try:
-            failed = measure_missing_stats([Entry.read(folder.path)], 1)
+            failed = measure_missing_stats([Entry.read(folder.path)], 0)
         except OSError:  # Scans are stored with the recording, and that may be read-only.
             return False
         for error in failed.values():

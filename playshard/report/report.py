@@ -2,17 +2,15 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from hashlib import sha256
-from os import PathLike
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import UsageError
 from playshard.files import write_atomically
-from playshard.places import locate
+from playshard.folders import Holds, holds, in_dataset
 from playshard.recordings.search import find_recordings
 from playshard.report import tallies
 from playshard.report.alignment import SHIFTS, Alignment, judge
@@ -21,7 +19,7 @@ from playshard.report.of_dataset import summarize_dataset
 from playshard.report.of_recordings import summarize_recordings
 from playshard.report.player_clips import player_clips
 from playshard.report.summary import Summary
-from playshard.schemas.manifest import MANIFEST
+from playshard.results import Result
 from playshard.shards.dataset import Dataset
 
 PAGE = Path(__file__).parent / "page"
@@ -37,16 +35,15 @@ recordings as they are, with any names on screen. A dataset's report is the one 
 MAX_HISTOGRAMS = 500
 
 
-@dataclass(frozen=True)
-class Report:
-    private: bool
+@dataclass(frozen=True, kw_only=True)
+class ReportResult(Result):
+    """The failures are of clips and recordings that the page had to do without."""
+
+    private: bool  # it shows recordings, with any names on screen
     alignment: Alignment
-    failures: Sequence[PlayshardError]  # of clips and recordings that the page had to do without
 
 
-def report(
-    source: str | PathLike[str], output: Path, compare: str | PathLike[str] | None = None
-) -> Report:
+def report(source: Path, output: Path, compare: Path | None = None) -> ReportResult:
     """`source` and `compare` are each a dataset, a recording or a folder of recordings."""
     subject, rival = _open(source), None if compare is None else _open(compare)
     _check_output(output, private=not isinstance(subject, Dataset))
@@ -74,20 +71,16 @@ def report(
     }
     output.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(output, _page(data, summary.private).encode())
-    return Report(
-        summary.private, alignment, [*summary.failures, *(other.failures if other else ())]
+    failures = [*summary.failures, *(other.failures if other else ())]
+    return ReportResult(
+        made=[output], failures=failures, private=summary.private, alignment=alignment
     )
 
 
-def _open(location: str | PathLike[str]) -> Dataset | Path:
-    path = locate(location)
-    if (path / MANIFEST).exists():
-        return Dataset.open(location)
-    try:
-        next(find_recordings([path]))
-    except UsageError:
-        cause = "neither a dataset nor recordings" if path.exists() else "no such folder"
-        raise UsageError(path, cause, "Give a folder that -o named in another command.") from None
+def _open(path: Path) -> Dataset | Path:
+    if holds(path, Holds.DATASET):
+        return Dataset.open(path)
+    next(find_recordings([path]))
     return path
 
 
@@ -108,8 +101,8 @@ def _check_output(output: Path, private: bool) -> None:
         raise UsageError(output, "this is a folder", remedy)
     if output.exists() and not _is_report(output):
         raise UsageError(output, "this file is not a playshard report", remedy)
-    if private and (output.resolve().parent / MANIFEST).exists():
-        cause = "a report on recordings is private, and this folder is a dataset"
+    if private and in_dataset(output.parent):
+        cause = "a report on recordings is private, and this is in a dataset"
         raise UsageError(output, cause, "Give -o a file outside the dataset.")
 
 

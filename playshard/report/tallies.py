@@ -4,6 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from playshard.curate.filters import FILTERS
 from playshard.curate.privacy.redact import Redaction
 from playshard.curate.reasons import Reason
 from playshard.report.stills import data_url
@@ -25,17 +26,12 @@ MEANINGS: dict[str, str] = {
     Reason.FAILED: "The recording could not be read.",
     Reason.RESAMPLED: "Between the frames that the rate keeps.",
     Reason.MAP_FULL: "The map already has its hours.",
-    Reason.BLACK: "Nothing is on screen.",
-    Reason.LOADING: "A plain screen on which little moves.",
-    Reason.FROZEN: "The picture stands still.",
-    Reason.DROPPED: "Too many frames nearby were dropped.",
     Reason.COPY: "The same footage is in another recording.",
     Reason.LOST: "A view has no frame for this moment.",
     Reason.LAST: "No frame follows to show the action.",
     Reason.UNKNOWN: "What the player did is not known.",
-    Reason.UNSURE: "The actions could not be read reliably.",
-    Reason.IDLE: "Nobody touched a control for a long while.",
     Reason.SHORT: "Too few frames in a row for a clip.",
+    **{shipped.reason: shipped.__doc__ or "" for shipped in FILTERS},
 }
 
 METHODS: dict[str, str] = {

@@ -1,8 +1,16 @@
 """How a profile describes each kind of gauge. Boxes and lengths are in the profile's pixels."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    model_validator,
+)
 
 from playshard.schemas.channels import Kind
 from playshard.schemas.geometry import Box
@@ -149,8 +157,31 @@ class Text(_Gauge):
         return self
 
 
-AnyGauge = Bar | Dial | Lamp | Stick | Text
-GaugeSpec = Annotated[AnyGauge, Field(discriminator="gauge")]
+class OtherGauge(_Gauge):
+    """Any further kind. Its fields are attributes, which the class that reads it checks."""
+
+    model_config = ConfigDict(extra="allow")
+
+    gauge: str
+
+
+def _tag(spec: Any) -> str:
+    name = spec.get("gauge") if isinstance(spec, dict) else getattr(spec, "gauge", None)
+    if name in ("number", "clock", "word"):
+        return "text"
+    return name if name in ("bar", "dial", "lamp", "stick") else "other"
+
+
+AnyGauge = Bar | Dial | Lamp | Stick | Text | OtherGauge
+GaugeSpec = Annotated[
+    Annotated[Bar, Tag("bar")]
+    | Annotated[Dial, Tag("dial")]
+    | Annotated[Lamp, Tag("lamp")]
+    | Annotated[Stick, Tag("stick")]
+    | Annotated[Text, Tag("text")]
+    | Annotated[OtherGauge, Tag("other")],
+    Discriminator(_tag),
+]
 
 
 def kind_of(spec: AnyGauge) -> Kind:

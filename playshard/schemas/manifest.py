@@ -1,20 +1,17 @@
 """A dataset's own account of itself: the manifest, and the tables that it vouches for."""
 
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 import pyarrow as pa
 from pydantic import Field, StringConstraints
 
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.stored import Model, Stored
 
-MANIFEST = "manifest.json"
-INDEX = "index.parquet"
-SOURCES = "recordings.parquet"
 CARD = "README.md"
 SHARD_NAME = r"^([a-z]+)-(\d{6,})\.tar$"
 
@@ -115,14 +112,6 @@ class Manifest(Shape, Stored):
     files: dict[Annotated[str, StringConstraints(pattern=r"^\w+\.\w+$")], StoredFile]
     shards: tuple[Shard, ...] = Field(repr=False)
 
-    @classmethod
-    def read(cls, dataset: Path) -> "Manifest":
-        file = dataset / MANIFEST
-        if not file.exists():
-            remedy = "Check the path; if a build was interrupted, run it again."
-            raise PlayshardError(dataset, f"not a dataset (it has no {MANIFEST})", remedy)
-        return cls.from_json(file.read_bytes(), file)
-
     def check_key(self, key_id: str, dataset: object) -> None:
         if key_id != self.key_id:
             remedy = (
@@ -133,3 +122,14 @@ class Manifest(Shape, Stored):
     @property
     def shape(self) -> Shape:
         return Shape(**{name: getattr(self, name) for name in Shape.model_fields})
+
+
+def with_scores(index: pa.Table, names: Iterable[str]) -> pa.Table:
+    """An index with the usual columns first, then its further scores and these, by name."""
+    further = sorted({*index.column_names, *names} - set(INDEX_SCHEMA.names))
+    schema = pa.schema([*INDEX_SCHEMA, *(pa.field(name, pa.float32()) for name in further)])
+    columns = [
+        index[field.name] if field.name in index.column_names else pa.nulls(len(index), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, names=schema.names).cast(schema)

@@ -1,10 +1,9 @@
 """A recipe: every setting of a build."""
 
-import re
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, ValidationError
 
 from playshard.errors import UsageError
 from playshard.schemas.channels import Name
@@ -14,20 +13,10 @@ from playshard.schemas.stored import Model, Stored, field_errors
 
 Codec = Literal["h264", "lossless", "npy"]
 
-PRESETS = Path(__file__).parent / "presets"
 
 # Over half an hour at 30 fps. A clip is decoded whole, so no trainer wants more.
 MAX_CLIP_FRAMES = 65_536
 MAX_FPS = 1000
-
-
-def _bytes(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    if not (match := re.fullmatch(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", value.lower())):
-        raise ValueError("write the size as in 256MB")
-    power = "kmgt".index(match[2]) + 1 if match[2] else 0
-    return round(float(match[1]) * (1024 if match[3] else 1000) ** power)
 
 
 def _caseless(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -63,6 +52,8 @@ class Filters(Model):
     min_confidence: float = Field(0.2, ge=0, le=1)
     max_dropped: float = Field(0.6, gt=0, le=1)  # a share of the frames; 1 turns this one off
     duplicates: bool = True
+    # The reasons of the user's own filters. A build notes them; their code is never stored.
+    custom: tuple[str, ...] = Field((), exclude_if=lambda reasons: not reasons)
 
     def apply_to(self, people: bool) -> bool:
         return self.footage == "all" or (self.footage == "people" and people)
@@ -80,7 +71,7 @@ class Recipe(Stored):
 
     clip_frames: int = Field(128, ge=1, le=MAX_CLIP_FRAMES)
     shortest_clip: int = Field(16, ge=1)
-    shard_size: Annotated[int, BeforeValidator(_bytes)] = Field(256_000_000, gt=0)
+    shard_size: ByteSize = Field(ByteSize(256_000_000), gt=0)
     codec: Codec = "h264"
     crf: int = Field(21, ge=1, le=51)
 
@@ -100,22 +91,14 @@ class Recipe(Stored):
     # Paint over the gauges that actions were read from, so that a model cannot copy the answer.
     hide_gauges: bool = False
 
-    @classmethod
-    def chosen(cls, preset: str | None, file: Path | None) -> Self:
-        """A shipped recipe by its name, a recipe file, or the defaults."""
-        if preset and file:
-            raise UsageError("--preset", "it cannot go with --recipe", "Give one of the two.")
-        if preset:
-            shipped = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
-            if not (file := shipped.get(preset.lower())):
-                raise UsageError(f"--preset {preset}", "unknown", f"Use {', '.join(shipped)}.")
-        return cls.from_toml(file) if file else cls()
-
     def with_options(self, **options: Any) -> Self:
         """The recipe with each option that was given in place of its own setting."""
+        given = {name: value for name, value in options.items() if value not in (None, (), [])}
+        if isinstance(given.get("filters"), Mapping):
+            given["filters"] = {**dict(self.filters), **given["filters"]}
         try:
-            return self.replace(**{k: v for k, v in options.items() if v not in (None, (), [])})
+            return self.replace(**given)
         except ValidationError as error:
             raise UsageError(
-                "options", field_errors(error), "See playshard build --help."
+                "options", field_errors(error), "docs/recipes.md lists the settings."
             ) from None

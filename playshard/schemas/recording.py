@@ -4,12 +4,13 @@ import hashlib
 from enum import StrEnum
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, ValidationError, model_validator
 
+from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import MAX_SIDE, Size
 from playshard.schemas.profile import Hud
-from playshard.schemas.stored import Model, Stored
+from playshard.schemas.stored import Model, Stored, field_errors
 from playshard.schemas.time import Nanos
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -88,6 +89,14 @@ class Tags(Model):
     game: Label | None = None
     map: Label | None = None
     player: Label | None = None
+
+    @classmethod
+    def given(cls, game: str | None, map: str | None, player: str | None) -> "Tags":
+        try:
+            return cls(game=game, map=map, player=player)
+        except ValidationError as error:
+            remedy = "Give a name of 1 to 200 characters."
+            raise UsageError("options", field_errors(error), remedy) from None
 
     @classmethod
     def of(cls, recording: Recording, player: int = 0) -> "Tags":

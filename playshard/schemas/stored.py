@@ -1,17 +1,12 @@
 """What all stored descriptions share: strict fields, a format version and readable errors."""
 
 import json
-import tomllib
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from playshard.errors import PlayshardError, UsageError
-
-# The largest shipped profile is a few kilobytes; past this it is some other file.
-MAX_SETTINGS_BYTES = 4 << 20
+from playshard.errors import PlayshardError
 
 
 class Model(BaseModel):
@@ -33,31 +28,17 @@ class Stored(Model):
     def from_json(cls, data: bytes, source: object) -> Self:
         """Parse a file that playshard wrote."""
         remedy = f"Restore the file from a copy, or make the {cls.NOUN} again."
-        return cls._parse(lambda: json.loads(data), source, PlayshardError, remedy)
-
-    @classmethod
-    def from_toml(cls, path: Path) -> Self:
-        """Read a file that a person wrote."""
-        remedy = f"Correct the {cls.NOUN}; docs/{cls.NOUN}s.md lists its fields."
-        if not path.is_file():
-            raise UsageError(path, f"there is no such {cls.NOUN} file", "Check the path.")
-        if not (size := path.stat().st_size):
-            raise UsageError(path, "the file is empty", remedy)
-        if size > MAX_SETTINGS_BYTES:
-            raise UsageError(path, f"a {cls.NOUN} is at most 4 MB", "Give a TOML file.")
-        return cls._parse(
-            lambda: tomllib.loads(path.read_text("utf-8-sig")), path, UsageError, remedy
-        )
+        return cls.parse(lambda: json.loads(data), source, PlayshardError, remedy)
 
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=2).encode() + b"\n"
 
     @classmethod
-    def _parse(
-        cls, parse: Callable[[], Any], source: object, failure: type[PlayshardError], remedy: str
+    def parse(
+        cls, load: Callable[[], Any], source: object, failure: type[PlayshardError], remedy: str
     ) -> Self:
         try:
-            fields = parse()
+            fields = load()
         except UnicodeDecodeError:
             raise failure(source, "the file is not UTF-8 text", "Save it as UTF-8.") from None
         except (ValueError, RecursionError) as error:

@@ -13,9 +13,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from playshard.errors import PlayshardError, explain
+from playshard.errors import MissingPathError, PlayshardError, explain
+from playshard.folders import MANIFEST
 from playshard.places import file_system, is_remote, locate
-from playshard.schemas.manifest import MANIFEST, Manifest
+from playshard.schemas.manifest import Manifest
 from playshard.shards.members import unpack
 
 REMEDY = "Copy the file again, or run the build again with --replace."
@@ -33,12 +34,12 @@ class Dataset:
     @classmethod
     def open(cls, location: str | PathLike[str]) -> "Dataset":
         path = locate(location)
-        if not is_remote(path):
-            return cls(path, Manifest.read(path))
-        file = path / MANIFEST
-        if (data := _read(file)) is None:
-            raise PlayshardError(path, f"not a dataset (it has no {MANIFEST})", "Check the URL.")
-        return cls(path, Manifest.from_json(data, file))
+        if (data := _read(path / MANIFEST)) is None:
+            if not is_remote(path) and not path.exists():
+                raise MissingPathError(path)
+            remedy = "Check the path; if a build was interrupted, run it again."
+            raise PlayshardError(path, f"not a dataset (it has no {MANIFEST})", remedy)
+        return cls(path, Manifest.from_json(data, path / MANIFEST))
 
     @property
     def remote(self) -> bool:
@@ -82,7 +83,7 @@ def _read(file: Path, start: int = 0, size: int | None = None) -> bytes | None:
         with file.open("rb") as opened:
             opened.seek(start)
             return opened.read(-1 if size is None else size)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise explain(error, file) from None

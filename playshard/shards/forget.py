@@ -1,20 +1,27 @@
 """Taking a player out of a dataset for good."""
 
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError, UsageError
-from playshard.schemas.manifest import SOURCES
+from playshard.folders import SOURCES
+from playshard.results import Result
 from playshard.shards.build.commit import Contents, commit
 from playshard.shards.build.plan import Plan
 from playshard.shards.build.workspace import workspace
 from playshard.shards.dataset import Dataset
 
 
-def forget(player: str, path: Path) -> int:
-    """Remove every clip with this player, given by name or pseudonym. Returns their number."""
+@dataclass(frozen=True, kw_only=True)
+class ForgetResult(Result):
+    removed: int  # clips
+
+
+def forget(player: str, path: Path) -> ForgetResult:
+    """Remove every clip with this player, given by name or pseudonym."""
     if not player.strip():
         raise UsageError("PLAYER", "the name is empty", "Give a name or a pseudonym.")
     pseudonyms = Pseudonyms.of_user()
@@ -36,11 +43,13 @@ def forget(player: str, path: Path) -> int:
         forgotten = tuple(sorted({*manifest.forgotten, pseudonyms.tombstone(pseudonym)}))
         plan = Plan(manifest.recipe, manifest.shape, pseudonyms, forgotten)
         contents = Contents.of(dataset, without={row["recording"] for row in theirs})
-        remaining = commit(space, plan, contents, +rejected, workers=1).totals.clips
+        remaining = commit(space, plan, contents, +rejected, workers=0).totals.clips
+    failures = []
     if pseudonyms.tombstone(pseudonym) not in known:
         remedy = "Check the spelling. Later builds of this dataset will leave this name out."
-        raise PlayshardError(path, f"no clip has the player {player}", remedy)
+        failures.append(PlayshardError(path, f"no clip has the player {player}", remedy))
     if any(Reason.COPY in dict(row["left_out"]) for row in theirs):
         cause = "their clips are gone, but a copy of that footage may remain under another name"
-        raise PlayshardError(path, cause, "Tag the copy with this player too, and build again.")
-    return manifest.totals.clips - remaining
+        remedy = "Tag the copy with this player too, and build again."
+        failures.append(PlayshardError(path, cause, remedy))
+    return ForgetResult(made=[path], failures=failures, removed=manifest.totals.clips - remaining)

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from playshard.errors import PlayshardError
-from playshard.executors.local import core_count, run_jobs
+from playshard.executors import Workers, run_jobs
 from playshard.files import open_seekable, sha256_of
+from playshard.folders import INDEX, SOURCES
 from playshard.media.reader import Video
 from playshard.progress import progress
-from playshard.schemas.manifest import INDEX, SOURCES, Manifest, Shard, TableRow
+from playshard.schemas.manifest import Manifest, Shard, TableRow
 from playshard.shards import members
 from playshard.shards.dataset import REMEDY, Dataset
 
@@ -27,7 +28,7 @@ class _ShardCheck:
     rows: list[TableRow]
 
 
-def verify(path: Path, workers: int | None = None) -> list[PlayshardError]:
+def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
     """Every fault found, at most one per file."""
     dataset = Dataset.open(path)
     manifest, faults = dataset.manifest, []
@@ -52,7 +53,6 @@ def verify(path: Path, workers: int | None = None) -> list[PlayshardError]:
         by_shard[row["shard"]].append(row)
     light = Dataset(path, manifest.replace(shards=()))
     checks = [_ShardCheck(light, shard, by_shard[shard.name]) for shard in manifest.shards]
-    workers = max(1, min(workers or core_count(), len(checks)))
     with progress("Verifying", manifest.totals.clips, "clips") as advance:
         for check, fault in run_jobs(_check_shard, checks, workers):
             faults += [fault] if fault else []

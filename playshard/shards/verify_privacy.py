@@ -16,12 +16,12 @@ from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.privacy.redact import Redaction
 from playshard.curate.privacy.words import named_in, plain, wordy
 from playshard.errors import PlayshardError
-from playshard.executors.local import core_count, run_jobs
+from playshard.executors import Workers, run_jobs
 from playshard.extract.ocr import Words, find_and_read, open_ocr
+from playshard.folders import DESCRIPTION, INDEX, MANIFEST
 from playshard.progress import progress
-from playshard.recordings.folder import DESCRIPTION
 from playshard.schemas.geometry import Box, Size
-from playshard.schemas.manifest import CARD, INDEX, MANIFEST, TableRow
+from playshard.schemas.manifest import CARD, TableRow
 from playshard.schemas.recording import seat
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
@@ -50,7 +50,7 @@ class _Check:
 
 
 def verify_privacy(
-    path: Path, names: Sequence[str] = (), workers: int | None = None
+    path: Path, names: Sequence[str] = (), workers: Workers = None
 ) -> list[PlayshardError]:
     """At most one fault per clip. With the dataset's key, its own players need not be named."""
     dataset = Dataset.open(path)
@@ -72,7 +72,7 @@ def verify_privacy(
     light, key = Dataset(path, dataset.manifest.replace(shards=())), Pseudonyms.of_user()
     checks = (_Check(light, row, tuple(names), key, row["key"] in looked_at) for row in rows)
     with progress("Looking for names", len(rows), "clips") as advance:
-        for _, fault in run_jobs(_check, checks, max(1, min(workers or core_count(), len(rows)))):
+        for _, fault in run_jobs(_check, checks, workers):
             faults += [fault] if fault else []
             advance(1)
     if not faults and any(row["redaction"] == Redaction.OFF for row in rows):

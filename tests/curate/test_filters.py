@@ -1,16 +1,21 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 import playshard as package
-from playshard.curate import filters
+from playshard.curate.filters.actions import Idle, Unsure
+from playshard.curate.filters.interface import Play
+from playshard.curate.filters.picture import Dropped, Frozen
 from playshard.media.reader import Video
 from playshard.media.writer import h264
-from playshard.schemas.channels import Kind
+from playshard.schemas.channels import Channel
 from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import View
+from playshard.schemas.tables import Frames
 from playshard.shards.build.run import build
 from tests.racing import video
 from tests.support import beat, ffmpeg, playshard, write_video
@@ -36,7 +41,7 @@ def imported(path, root, frames):
 
 
 def left_out(root, tmp_path):
-    built = build([root], tmp_path / "set", Recipe(redact="off", size="64x48"), workers=1)
+    built = build([root], tmp_path / "set", Recipe(redact="off", size="64x48"), workers=0)
     totals = built.manifest.totals
     assert totals.frames + sum(built.left_out.values()) == totals.source_frames + totals.repeated
     return built.left_out
@@ -85,21 +90,39 @@ def test_a_smaller_re_encoded_part_is_a_copy_also_for_a_growing_dataset(footage,
 
 
 def test_clean_races_on_shared_tracks_lose_next_to_nothing(races, tmp_path):
-    built = build([folder.path for folder in races.values()], tmp_path, Recipe(), 1, dry_run=True)
+    built = build([folder.path for folder in races.values()], tmp_path, Recipe(), 0, dry_run=True)
     assert built.left_out.keys() <= {"no next frame", "too short"}
     assert built.kept > 0.99 * 9000
 
 
+def play_of(actions, confidence=None, kinds=()):
+    channels = [Channel(name=kind, kind=kind) for kind in kinds]
+    steps = len(actions)
+    return Play(
+        None,
+        30,
+        channels,
+        (),
+        beat(steps),
+        actions,
+        confidence,
+        None,
+        np.ones(steps, bool),
+        [],
+        Filters(),
+    )
+
+
 def test_a_held_throttle_is_not_idle_and_the_start_of_idling_is_kept():
     actions = np.repeat([[[1.0, 0]], [[0, 0.03]], [[0, -0.5]]], 300, axis=0)
-    verdict = filters.idle(actions, [Kind.TRIGGER, Kind.AXIS], beat(900), Filters())
+    verdict = Idle().judge(play_of(actions, kinds=["trigger", "axis"]))
     assert np.flatnonzero(verdict.drop).tolist() == list(range(450, 600))
 
 
 def test_a_long_stretch_of_poor_readings_goes_and_a_short_one_stays():
     confidence = np.ones((600, 1, 2), np.float32)
     confidence[100:103], confidence[300:450, 0, 1] = 0, 0.05
-    drop = filters.unsure(confidence, np.ones(600, bool), 30, Filters()).drop
+    drop = Unsure().judge(play_of(confidence * 0, confidence)).drop
     assert drop[325:425].all()
     assert not (drop[:300].any() or drop[450:].any())
 
@@ -107,7 +130,9 @@ def test_a_long_stretch_of_poor_readings_goes_and_a_short_one_stays():
 def test_a_stretch_that_lost_most_frames_goes():
     times = np.concatenate([beat(900)[:300], beat(900)[300:600:4], beat(900)[600:]])
     view = View(video="p1.mp4", width=2, height=2, frames=len(times), fps=30)
-    drop = filters.dropped(filters.Footage(view, times, None), Filters()).drop
+    drop, _ = Dropped().judge_view(
+        SimpleNamespace(view=view, table=Frames.unbroken(times)), Filters()
+    )
     assert drop[310:365].all()
     assert not (drop[:300].any() or drop[375:].any())
 
@@ -116,9 +141,9 @@ def test_a_stretch_that_lost_most_frames_goes():
 def test_a_game_that_is_slower_than_the_capture_is_not_frozen(repeats):
     change = np.float32(np.arange(600) % repeats == 0) * 0.04
     change[300:360], change[330] = 0, 0.01  # A real freeze, with a keyframe in it.
-    pictures = np.random.default_rng(0).integers(256, size=(600, 192), dtype=np.uint8)
     view = View(video="p1.mp4", width=2, height=2, frames=600, fps=30)
-    footage = filters.Footage(view, beat(600), FrameStats(beat(600), change, pictures))
-    drop = filters.frozen(footage, Filters(frozen_seconds=0.9 / footage.patience)).drop
+    stats, table = FrameStats(beat(600), change, None), Frames.unbroken(beat(600))
+    frames = SimpleNamespace(view=view, table=table, stats=stats, patience=1)
+    drop, _ = Frozen().judge_view(frames, Filters())
     assert drop[300:360].all()
     assert drop.sum() < 60 + repeats

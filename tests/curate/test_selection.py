@@ -2,8 +2,6 @@
 
 import random
 import shutil
-import subprocess
-import time
 from collections import Counter
 
 import pytest
@@ -11,13 +9,13 @@ import pytest
 import playshard as package
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.splits import split_of
-from playshard.schemas.manifest import INDEX
+from playshard.folders import INDEX
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Recording, View, recording_id
 from playshard.shards.build.run import build
 from playshard.shards.dataset import Dataset
 from playshard.shards.verify import verify
-from tests.support import PLAYSHARD, files_of, make_recording, playshard
+from tests.support import files_of, killed_before, make_recording, playshard
 
 KEY = Pseudonyms(b"key")
 
@@ -52,7 +50,7 @@ def clips(path):
     ],
 )
 def test_recordings_are_left_out_by_what_they_are(recordings, tmp_path, settings, left_out):
-    assert build([recordings], tmp_path, Recipe(**settings), workers=1).left_out == left_out
+    assert build([recordings], tmp_path, Recipe(**settings), workers=0).left_out == left_out
 
 
 def described(number, **fields):
@@ -92,7 +90,7 @@ def test_shards_are_named_by_split(recordings, tmp_path):
 
 @pytest.fixture
 def dataset(recordings, tmp_path):
-    build([recordings], tmp_path / "set", Recipe(clip_frames=20, shard_size="16kB"), workers=1)
+    build([recordings], tmp_path / "set", Recipe(clip_frames=20, shard_size="16kB"), workers=0)
     return tmp_path / "set"
 
 
@@ -102,7 +100,7 @@ def test_forget_removes_one_player_for_good_and_touches_nothing_else(recordings,
     playshard("forget", "IDA", dataset)
     assert len(hers) == 6
     assert clips(dataset) == {key: clip for key, clip in before.items() if key not in hers}
-    assert verify(dataset, 1) == []
+    assert verify(dataset, 0) == []
     after = files_of(dataset)
     assert not any(key.split("_")[0].encode() in data for key in hers for data in after.values())
     assert not any(ida.encode() in data for data in after.values())
@@ -112,7 +110,7 @@ def test_forget_removes_one_player_for_good_and_touches_nothing_else(recordings,
 
     for replace in (False, True):
         recipe = Recipe(clip_frames=20, shard_size="16kB")
-        assert build([recordings], dataset, recipe, 1, replace).left_out == {
+        assert build([recordings], dataset, recipe, 0, replace).left_out == {
             "forgotten player": 120
         }
         assert not hers & clips(dataset).keys()
@@ -125,14 +123,10 @@ def test_a_misspelt_name_or_another_key_is_no_success(dataset, monkeypatch):
     assert len(package.load(dataset)) == 15
 
 
-@pytest.mark.parametrize("stage", ["shards.json", "index.parquet", "commit.json"])
+@pytest.mark.parametrize("stage", ["shards.json", ".tar", "commit.json", "set/manifest.json"])
 def test_a_killed_forget_is_finished_by_the_next(dataset, tmp_path, stage):
     whole = shutil.copytree(dataset, tmp_path / "whole")
     playshard("forget", "Ida", whole)
-    process = subprocess.Popen([*PLAYSHARD, "forget", "Ida", dataset], stderr=subprocess.DEVNULL)
-    while process.poll() is None and not (dataset / ".playshard-work" / stage).exists():
-        time.sleep(0.0002)
-    process.kill()
-    process.wait()
+    killed_before(stage, "forget", "Ida", dataset)
     playshard("forget", "Ida", dataset)
     assert files_of(dataset) == files_of(whole)

@@ -1,9 +1,12 @@
+import logging
 import os
 import signal
 from pathlib import Path
 
+import pytest
+
 from playshard.errors import PlayshardError
-from playshard.executors.local import run_jobs
+from playshard.executors import run_jobs
 from playshard.schemas.recipe import Recipe
 from playshard.shards.build import run as building
 from playshard.shards.build.encode import run_unit
@@ -29,10 +32,23 @@ def test_a_dead_workers_job_is_done_again(tmp_path):
     assert jobs[3].exists()
 
 
-def test_a_recording_that_crashes_its_worker_is_set_aside(tmp_path, monkeypatch):
+def test_a_workers_messages_and_bugs_reach_the_caller(caplog):
+    def work(job):
+        logging.getLogger("playshard.test").warning(f"job {job}")
+        print("noise")
+        return 1 / job
+
+    assert dict(run_jobs(work, [1, 2], 1)) == {1: 1, 2: 0.5}
+    assert caplog.messages == ["job 1", "job 2"]
+    with pytest.raises(ZeroDivisionError):
+        list(run_jobs(work, [1, 0], 2))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_recording_that_crashes_its_worker_is_set_aside(tmp_path, monkeypatch, workers):
     monkeypatch.setattr(building, "run_unit", crash_on_poison)
     made = [make_recording(tmp_path / "r", name, 40, map=name) for name in ("a", "poison", "b")]
-    built = building.build([tmp_path / "r"], tmp_path / "set", Recipe(), workers=2)
+    built = building.build([tmp_path / "r"], tmp_path / "set", Recipe(), workers=workers)
     (failure,) = built.failures
     assert isinstance(failure, PlayshardError)
     assert (failure.subject, built.kept, built.left_out) == (str(made[1].path), 80, {"failed": 40})

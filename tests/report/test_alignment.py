@@ -35,7 +35,7 @@ def excerpts_of(recordings, tmp_path, frames_early=0):
         then = times.take(np.arange(len(times)) + frames_early, mode="clip")
         log = {name: Series.of(times, rows.at(then)) for name, rows in folder.log(0).items()}
         tables.write_log(log_path(folder.path, 0), log)
-    build([copy], tmp_path / "set", Recipe(), workers=1)
+    build([copy], tmp_path / "set", Recipe(), workers=0)
     return summarize_dataset(Dataset.open(tmp_path / "set")).excerpts
 
 

@@ -50,7 +50,7 @@ def test_each_step_shows_both_views_with_the_shards_action(visit, tmp_path, code
     folder = make_recording(tmp_path / "play", views=views, players=[Player(), Player()])
     second = {"throttle": Series.of(beat(200), 1 - np.arange(200) / 300)}
     tables.write_log(log_path(folder.path, 1), second)
-    build([folder.path], tmp_path / "set", Recipe(codec=codec), workers=1)
+    build([folder.path], tmp_path / "set", Recipe(codec=codec), workers=0)
     report(tmp_path / "set", tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
     page.click(".tab >> nth=1")
@@ -108,7 +108,7 @@ def test_the_gamepad_moves_and_low_confidence_is_marked(visit, tmp_path):
 
 def test_a_map_named_like_a_script_stays_text(visit, tmp_path):
     make_recording(tmp_path / "play", map=HOSTILE, game="<!-- $script </SCRIPT>")
-    build([tmp_path / "play"], tmp_path / "set", Recipe(), workers=1)
+    build([tmp_path / "play"], tmp_path / "set", Recipe(), workers=0)
     for source, private in (("set", False), ("play", True)):
         report(tmp_path / source, tmp_path / f"{source}.html")
         page = visit(tmp_path / f"{source}.html")

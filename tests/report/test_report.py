@@ -33,7 +33,7 @@ def dataset(tmp_path):
     players = [Player(name="Zenobia Quill")]
     make_recording(tmp_path / "diary", "evening_game", count=300, map="dunes", players=players)
     make_recording(tmp_path / "diary", "other_game", count=130, map="harbour")
-    build([tmp_path / "diary"], tmp_path / "secret_set", Recipe(), workers=1)
+    build([tmp_path / "diary"], tmp_path / "secret_set", Recipe(), workers=0)
     return tmp_path / "secret_set"
 
 
@@ -112,7 +112,7 @@ def test_a_private_report_is_not_put_into_a_dataset(dataset, tmp_path):
 
 
 def test_a_folder_of_something_else_is_refused(tmp_path):
-    assert "neither a dataset" in playshard("report", tmp_path, cwd=tmp_path, status=2).stderr
+    assert "holds no recording" in playshard("report", tmp_path, cwd=tmp_path, status=2).stderr
 
 
 def test_every_reason_and_method_is_explained():

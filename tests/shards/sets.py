@@ -28,7 +28,7 @@ def record_plays(root):
 
 def built(recordings, path, **settings):
     recipe = Recipe(**{"clip_frames": CLIP, "shortest_clip": 1, "redact": "off", **settings})
-    build([recordings], path, recipe, workers=1)
+    build([recordings], path, recipe, workers=0)
     return path
 
 

@@ -16,7 +16,7 @@ from tests.support import make_recording, playshard
 @pytest.fixture
 def dataset(tmp_path):
     make_recording(tmp_path / "r", count=120, map="<script>alert(1)</script>")
-    build([tmp_path / "r"], tmp_path / "set", Recipe(clip_frames=20, shard_size="20kB"), workers=1)
+    build([tmp_path / "r"], tmp_path / "set", Recipe(clip_frames=20, shard_size="20kB"), workers=0)
     return tmp_path / "set"
 
 
@@ -42,9 +42,9 @@ def test_a_harmed_shard_is_named_by_verify_and_by_the_loader(dataset, harm):
 
 def test_a_changed_index_and_a_stray_shard_are_faults(dataset):
     (dataset / "train-000099.tar").write_bytes(b"")
-    assert "does not list" in verify(dataset, 1)[0].cause
+    assert "does not list" in verify(dataset, 0)[0].cause
     flip_a_byte(dataset / "index.parquet")
-    assert verify(dataset, 1)[0].subject.endswith("index.parquet")
+    assert verify(dataset, 0)[0].subject.endswith("index.parquet")
 
 
 @pytest.mark.parametrize("spoil", [lambda array: array[1:], lambda array: array * np.nan])
@@ -52,8 +52,8 @@ def test_wrong_actions_are_caught_even_under_right_checksums(tmp_path, monkeypat
     encode = members.encode_array
     monkeypatch.setattr(members, "encode_array", lambda array: encode(spoil(array)))
     make_recording(tmp_path / "r", count=20)
-    build([tmp_path / "r"], tmp_path / "set", Recipe(), workers=1)
-    assert "actions.npy" in verify(tmp_path / "set", 1)[0].cause
+    build([tmp_path / "r"], tmp_path / "set", Recipe(), workers=0)
+    assert "actions.npy" in verify(tmp_path / "set", 0)[0].cause
 
 
 def test_a_newer_format_is_refused_by_name(dataset):

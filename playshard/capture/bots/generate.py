@@ -1,5 +1,6 @@
 """Playing episodes until a budget is spent, going on from those that are already stored."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
@@ -7,11 +8,14 @@ from pathlib import Path
 
 from playshard.capture.bots.episodes import Budget, Episode, EpisodeSource, GameStoppedError
 from playshard.errors import PlayshardError, UsageError, explain
-from playshard.executors.local import Workers, core_count, run_jobs
-from playshard.progress import progress, say
+from playshard.executors import Workers, open_executor, run_jobs
+from playshard.folders import DESCRIPTION
+from playshard.progress import progress
 from playshard.recordings.drafts import prepare_root
-from playshard.recordings.folder import DESCRIPTION, ID_DIGITS, RecordingFolder
+from playshard.recordings.folder import ID_DIGITS, RecordingFolder
 from playshard.schemas.recording import Tags
+
+logger = logging.getLogger(__name__)
 
 # A game that fails this often on one episode will not get better by itself.
 TRIES = 3
@@ -56,11 +60,13 @@ def generate(
                 yield episode
 
     unit = "frames" if budget.frames else "episodes"
-    workers = workers or (1 if source.real_time else core_count())
-    if isinstance(workers, int):
-        workers = min(workers, budget.episodes or sys.maxsize)
-    with progress(source.name, budget.frames or budget.episodes, unit) as advance:
-        for episode, outcome in run_jobs(play, missing(), workers):
+    if workers is None and source.real_time:
+        workers = 1
+    with (
+        open_executor(workers, budget.episodes) as executor,
+        progress(source.name, budget.frames or budget.episodes, unit) as advance,
+    ):
+        for episode, outcome in run_jobs(play, missing(), executor):
             if isinstance(outcome, UsageError):
                 raise outcome
             if isinstance(outcome, PlayshardError):
@@ -75,7 +81,9 @@ def generate(
                 count(episode, outcome)
                 yield from (root / folder.path.name for folder in outcome)
     if found:
-        say(f"{root} already held {found:,} of these episodes. Another --seed gives other ones.")
+        logger.info(
+            f"{root} already held {found:,} of these episodes. Another --seed gives other ones."
+        )
 
 
 def play(episode: Episode) -> list[RecordingFolder]:
@@ -87,7 +95,9 @@ def play(episode: Episode) -> list[RecordingFolder]:
                 try:
                     return episode.source.play(episode)
                 except GameStoppedError as error:
-                    say(f"{error.subject}: {error.cause}. Starting episode {episode.index} again.")
+                    logger.warning(
+                        f"{error.subject}: {error.cause}. Starting episode {episode.index} again."
+                    )
             return episode.source.play(episode)
         except OSError as error:
             raise explain(error, episode.root) from None

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from playshard.capture.bots import guard
+from playshard.environment import variable
 
 
 @dataclass(frozen=True)
@@ -46,20 +47,6 @@ def adopting(programs: ProgramFolder) -> Iterator[None]:
     """Take on the programs that other people's code starts meanwhile."""
     with variable(guard.MARK, str(programs.folder)):
         yield
-
-
-@contextmanager
-def variable(name: str, value: str) -> Iterator[None]:
-    """Set one of this process's environment variables for a while."""
-    before = os.environ.get(name)
-    os.environ[name] = value
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before
 
 
 @cache

@@ -1,1 +1,1 @@
-"""Footage and logs that other programs recorded. One module reads each kind of source."""
+"""Footage and logs that other programs recorded. One module reads each kind of log."""

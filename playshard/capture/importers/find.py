@@ -1,23 +1,19 @@
 """Which files belong together, and which importer reads them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from playshard.capture.importers import ocap, owl, table
 from playshard.capture.importers.interface import Importer, InputFiles
-from playshard.errors import PlayshardError, explain
+from playshard.errors import MissingPathError, PlayshardError, explain
+from playshard.folders import Holds, holds
 from playshard.logs.sheet import TABLE_SUFFIXES
-from playshard.recordings.folder import DESCRIPTION
-from playshard.schemas.manifest import INDEX, MANIFEST
 
 # What a folder is searched for. A file that is named is tried whatever its suffix.
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".flv", ".gif"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".ogv", ".3gp"),
 )
-MCAP = ".mcap"
-LOG_SUFFIXES = (*TABLE_SUFFIXES, MCAP)
 
 Found = InputFiles | PlayshardError
 
@@ -25,8 +21,9 @@ Found = InputFiles | PlayshardError
 class Finder:
     """`actions` is a log to use in place of any beside the video."""
 
-    def __init__(self, actions: Path | None) -> None:
-        self._actions = actions
+    def __init__(self, actions: Path | None, importers: Sequence[Importer]) -> None:
+        self._actions, self._importers = actions, importers
+        self._log_suffixes = tuple(suffix for one in importers for suffix in one.suffixes)
         self._listings: dict[Path, dict[str, list[Path]]] = {}
 
     def find(self, path: Path) -> list[Found]:
@@ -34,13 +31,15 @@ class Finder:
         if path.is_file():
             return [self._attempt(path)]
         if not path.is_dir():
-            return [PlayshardError(path, "no such file or folder", "Check the path.")]
+            return [MissingPathError(path)]
         remedy = "Give videos, or ocap or OWL Control recordings, that are not yet in playshard."
         return list(self._below(path, set())) or [PlayshardError(path, "holds no video", remedy)]
 
     def _below(self, folder: Path, seen: set[Path]) -> Iterator[Found]:
         try:
-            if folder.resolve() in seen or _is_ours(folder):
+            # The output folder may well lie among the inputs.
+            ours = holds(folder, Holds.RECORDING) or holds(folder, Holds.DATASET)
+            if ours or folder.resolve() in seen:
                 return
             seen.add(folder.resolve())
             entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
@@ -50,7 +49,7 @@ class Finder:
         for path in entries:
             if path.is_dir():
                 yield from self._below(path, seen)
-            elif path.suffix.lower() in (*VIDEO_SUFFIXES, MCAP):
+            elif path.suffix.lower() in VIDEO_SUFFIXES or self._is_recorders_log(path):
                 yield self._attempt(path)
 
     def _attempt(self, path: Path) -> Found:
@@ -60,21 +59,29 @@ class Finder:
             return explain(error, path)
 
     def _source(self, path: Path) -> InputFiles:
-        video, inputs = path.with_name(owl.VIDEO), path.with_name(owl.INPUTS)
-        owl_files = path.name in (owl.VIDEO, owl.INPUTS, owl.METADATA)
-        if owl_files and inputs.is_file() and not self._actions:
-            return InputFiles(video, (owl.read, inputs), path.parent)
-        if path.suffix.lower() in LOG_SUFFIXES:
+        for importer in () if self._actions else self._importers:
+            if path.name in importer.folder_files:
+                video, log = map(path.with_name, importer.folder_files[:2])
+                if log.is_file():
+                    return InputFiles(video, (importer, log), path.parent)
+        if path.suffix.lower() in self._log_suffixes:
             videos = self._beside(path, VIDEO_SUFFIXES)
             if not videos:
                 remedy = "Give it its video's name, or give the video with --actions LOG."
                 raise PlayshardError(path, "no video of the same name is beside this log", remedy)
             path = videos[0]
-        logs = [self._actions] if self._actions else self._beside(path, LOG_SUFFIXES)
+        logs = [self._actions] if self._actions else self._beside(path, self._log_suffixes)
         if len(logs) > 1:
             cause = f"several logs are beside it ({', '.join(log.name for log in logs)})"
             raise PlayshardError(path, cause, "Choose one with --actions, or remove the others.")
-        return InputFiles(path, (_importer(logs[0]), logs[0]) if logs else None)
+        return InputFiles(path, (self._importer(logs[0]), logs[0]) if logs else None)
+
+    def _importer(self, log: Path) -> Importer:
+        return next(importer for importer in self._importers if importer.recognizes(log))
+
+    def _is_recorders_log(self, path: Path) -> bool:
+        """Unlike any table, such a file is worth a message if its video is missing."""
+        return path.suffix.lower() in set(self._log_suffixes) - set(TABLE_SUFFIXES)
 
     def _beside(self, path: Path, suffixes: tuple[str, ...]) -> list[Path]:
         """The files of the same name, in any letter case, with one of these suffixes."""
@@ -85,15 +92,3 @@ class Finder:
         namesakes = self._listings[path.parent][path.stem.casefold()]
         found = [file for file in namesakes if file.suffix.lower() in suffixes]
         return [file for file in found if file.stem == path.stem] or found
-
-
-def _importer(log: Path) -> Importer:
-    if log.name == owl.INPUTS and log.with_name(owl.METADATA).is_file():
-        return owl.read
-    return ocap.read if log.suffix.lower() == MCAP else table.read
-
-
-def _is_ours(folder: Path) -> bool:
-    """A recording or a dataset: the output folder may well lie among the inputs."""
-    dataset = (folder / MANIFEST).is_file() and (folder / INDEX).is_file()
-    return dataset or (folder / DESCRIPTION).is_file()

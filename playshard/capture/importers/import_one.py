@@ -1,8 +1,6 @@
-"""One source becomes one recording, unless it is one already."""
+"""One video and its log become one recording, unless they are one already."""
 
 import hashlib
-import re
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +14,16 @@ from playshard.logs.options import LogOptions
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view, read_times
-from playshard.recordings.drafts import discard, new_draft, share_video
+from playshard.recordings.drafts import discard, new_draft
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder
+from playshard.recordings.intake import IncomingVideo
 from playshard.recordings.scans import frame_stats_path, write_frame_stats
 from playshard.recordings.search import find_by_id
-from playshard.schemas.recording import Player, Recording, Tags, View, recording_id
+from playshard.schemas.recording import Player, Recording, Tags, View
 from playshard.schemas.stored import Stored
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND, Nanos
+from playshard.usercode import blaming
 
 ORIGIN = "import.json"
 
@@ -50,14 +50,17 @@ class ImportOutcome:
 
 
 def import_one(
-    source: InputFiles, checksum: str, root: Path, options: LogOptions, threads: int
+    source: InputFiles, video: IncomingVideo, root: Path, options: LogOptions, threads: int
 ) -> ImportOutcome:
-    """Import a source whose video has this checksum. Calls for one video must not overlap."""
+    """Calls for one video must not overlap."""
+    checksum = video.checksum
     earlier = list(_imports_of(checksum, root))
     meter = FrameStatsMeter()
-    footage = _recall(*earlier[0]) if earlier else _scan(source.video, threads, meter)
+    footage = _recall(*earlier[0]) if earlier else _decode(video, threads, meter)
     imported = _read_log(source, footage, options)
-    recording = _describe(checksum, imported)
+    frames = imported.frames or Frames.unbroken(footage.times)
+    recording = _describe(checksum, imported.actions, imported.view or footage.view, frames)
+    recording = recording.replace(game=imported.game)
     origin = Origin(
         video=checksum,
         log=_log_identity(source),
@@ -80,14 +83,13 @@ def import_one(
         stored = stored.update(tags.apply(stored.recording))
     else:
         with new_draft(root, source.name, recording.id) as draft:
-            video = draft.path / footage.view.video
-            if earlier:
-                share_video(earlier[0][0].video(0), video)
-            else:
-                _copy(source.video, video, checksum)
+            twin = earlier[0][0].video(0) if earlier else None
+            video.copy_to(draft.path / footage.view.video, twin)
+            video.check_unchanged()
+            if not earlier:
                 write_frame_stats(frame_stats_path(draft.path, 0), meter.stats())
             write_atomically(draft.path / ORIGIN, origin.to_json())
-            stored = draft.commit(tags.apply(recording), [imported.frames], [imported.actions.log])
+            stored = draft.commit(tags.apply(recording), [frames], [imported.actions.log])
 
     notes = [*_damage(source, footage), *imported.actions.notes]
     for folder, _ in others:
@@ -111,20 +113,24 @@ def _recall(folder: RecordingFolder, origin: Origin) -> VideoInfo:
     return VideoInfo(origin.view, folder.frames(0).video_time, origin.start, origin.damage)
 
 
-def _scan(path: Path, threads: int, meter: FrameStatsMeter) -> VideoInfo:
-    video = Video(path, threads)
+def _decode(incoming: IncomingVideo, threads: int, meter: FrameStatsMeter) -> VideoInfo:
+    video = Video(incoming.path, threads)
     times = read_times(video, meter)
     if not len(times):
-        raise PlayshardError(path, "it holds no undamaged frame", "Copy or export it again.")
-    suffix = path.suffix.lower() if re.fullmatch(r"\.\w{1,8}", path.suffix) else ".video"
-    return VideoInfo(describe_view(video, times, f"p1{suffix}"), times, video.start, video.damage)
+        raise PlayshardError(video.name, "it holds no undamaged frame", "Copy or export it again.")
+    return VideoInfo(describe_view(video, times, incoming.name), times, video.start, video.damage)
 
 
 def _read_log(source: InputFiles, footage: VideoInfo, options: LogOptions) -> Imported:
     if not source.log:
-        return Imported(footage.view, Frames.unbroken(footage.times), ActionLog((), (), {}))
-    read, path = source.log
-    return read(path, footage, options)
+        return Imported(ActionLog((), (), {}))
+    importer, path = source.log
+    with blaming(path):
+        imported = importer.read(path, footage, options)
+    if not isinstance(imported, Imported):
+        cause = f"{type(importer).__name__}.read returned {imported!r:.60}"
+        raise PlayshardError(path, cause, "Return a playshard.Imported.")
+    return imported
 
 
 def _log_identity(source: InputFiles) -> tuple[str, ...]:
@@ -134,30 +140,16 @@ def _log_identity(source: InputFiles) -> tuple[str, ...]:
     return sha256_of(path), hashlib.sha256(bytes(path.resolve())).hexdigest()
 
 
-def _describe(checksum: str, imported: Imported) -> Recording:
-    """The id follows from the video and the labels, however they were written down."""
-    actions, labels = imported.actions, hashlib.sha256(imported.frames.time.tobytes())
-    for name, series in sorted(actions.log.items()):
-        labels.update(name.encode() + series.time.tobytes() + (series.value + 0.0).tobytes())
-    kinds = sorted(f"{channel.name}:{channel.kind}" for channel in actions.channels)
-    identity = recording_id("import", checksum, labels.hexdigest(), kinds, actions.timing.value)
+def _describe(checksum: str, actions: ActionLog, view: View, frames: Frames) -> Recording:
+    identity = actions.recording_id(checksum, frames)
     return Recording(
         id=checksum[:VIDEO_DIGITS] + identity[VIDEO_DIGITS:],
         source="import",
-        game=imported.game,
         channels=actions.channels,
         state=actions.state,
-        views=(imported.view,),
+        views=(view,),
         players=(Player(timing=actions.timing),),
     )
-
-
-def _copy(original: Path, copy: Path, checksum: str) -> None:
-    """Never a link, through which a later edit of the original would move the frames."""
-    shutil.copyfile(original, copy)
-    if sha256_of(copy) != checksum:
-        remedy = "Import it again once it has been recorded or copied to its end."
-        raise PlayshardError(original, "it changed while it was being read", remedy)
 
 
 def _damage(source: InputFiles, footage: VideoInfo) -> Iterator[str]:

@@ -1,9 +1,8 @@
-"""What an importer is given and what it yields."""
+"""What an importer is given and what it returns."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from playshard.arrays import Times
 from playshard.logs.action_log import ActionLog
@@ -17,28 +16,42 @@ from playshard.schemas.time import Nanos
 class VideoInfo:
     """A video, read to its end."""
 
-    view: View
-    times: Times  # of its frames, from the first
+    view: View  # its size and rate
+    times: Times  # of its frames, in nanoseconds from the first
     start: Nanos  # the first frame's time on the file's own clock
     damage: str | None
 
 
 @dataclass(frozen=True)
 class Imported:
-    view: View
-    frames: Frames
     actions: ActionLog
     game: str | None = None
+    # Only where the log knows better than the video when each frame was on screen.
+    frames: Frames | None = None
+    view: View | None = None
 
 
-Importer: TypeAlias = Callable[[Path, VideoInfo, LogOptions], Imported]
+class Importer(ABC):
+    """Reads one kind of log. Finding files, copying the video, ids and tags are done for it."""
+
+    # The endings, in lower case, of logs that lie beside a video of the same name.
+    suffixes: tuple[str, ...] = ()
+    # For a recorder that makes a folder for each session: its video, its log, then other files.
+    folder_files: tuple[str, ...] = ()
+
+    def recognizes(self, log: Path) -> bool:
+        return log.suffix.lower() in self.suffixes
+
+    @abstractmethod
+    def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        """Keep only the keys that were asked for, and nothing that names a person or a machine."""
 
 
 @dataclass(frozen=True)
 class InputFiles:
     video: Path
     log: tuple[Importer, Path] | None = None
-    # The folder that stands for the source, where its video has the same name as all others.
+    # The folder that stands for the files, where the video has the same name as all others.
     folder: Path | None = None
     tags: Tags | None = None
 

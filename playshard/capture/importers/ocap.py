@@ -8,7 +8,7 @@ import numpy as np
 
 from playshard.arrays import Times
 from playshard.capture.importers.events import MALFORMED, Events
-from playshard.capture.importers.interface import Imported, VideoInfo
+from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.capture.importers.mcap import Mcap
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import ActionLog
@@ -64,46 +64,52 @@ class _Session:
         self.topics.add(topic)
 
 
-def read(path: Path, footage: VideoInfo, options: LogOptions) -> Imported:
-    session, messages = _Session(Events(path, options)), Mcap(path)
-    first, last = np.iinfo(np.int64).max, 0
-    for topic, time, data in messages:
-        session.events.count()
-        first, last = min(first, time), max(last, time)
-        if topic in TOPICS:
-            try:
-                session.take(topic, time, json.loads(data))
-            except MALFORMED:
-                cause = f"a message on the topic {topic} is not as ocap 0.3 to 0.5 writes it"
-                raise PlayshardError(path, cause, "Check that ocap made this file.") from None
+class OcapImporter(Importer):
+    suffixes = (".mcap",)
 
-    view = footage.view.replace(held=True)
-    if not session.captured and not messages.whole:
-        note = f"{path}: it is cut off before its first frame, so the video has no actions."
-        return Imported(view, Frames.unbroken(footage.times), ActionLog((), (), {}, notes=(note,)))
-    shown = _capture_times(path, session.captured, footage)
-    check_span(path, shown)
-    # Pointer positions are no substitute for motion: a game that locks the pointer has none.
-    moves = "mouse/raw" in session.topics
-    mouse = [channel for channel in MOUSE if moves or channel.name not in MOTION]
-    notes = ["it has no raw mouse motion, so there is no mouse_dx or mouse_dy"] * (not moves)
-    notes += ["it is cut off or damaged, so the actions after that are unknown"] * (
-        not messages.whole
-    )
-    # The last message of a whole file is often a press, which needs a step to be part of.
-    known = range(first, last + LONGEST_BRIDGE * messages.whole)
-    zero = int(shown[0]) - nanos(options.offset or 0)
-    frames = Frames(shown - shown[0], footage.times, np.zeros(len(shown), bool))
-    return Imported(view, frames, session.events.action_log(mouse, zero, known, notes))
+    def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        session, messages = _Session(Events(log, options)), Mcap(log)
+        first, last = np.iinfo(np.int64).max, 0
+        for topic, time, data in messages:
+            session.events.count()
+            first, last = min(first, time), max(last, time)
+            if topic in TOPICS:
+                try:
+                    session.take(topic, time, json.loads(data))
+                except MALFORMED:
+                    cause = f"a message on the topic {topic} is not as ocap 0.3 to 0.5 writes it"
+                    raise PlayshardError(log, cause, "Check that ocap made this file.") from None
+
+        view = video.view.replace(held=True)
+        if not session.captured and not messages.whole:
+            note = f"{log}: it is cut off before its first frame, so the video has no actions."
+            return Imported(ActionLog((), (), {}, notes=(note,)), view=view)
+        shown = _capture_times(log, session.captured, video)
+        check_span(log, shown)
+        # Pointer positions are no substitute for motion: a game that locks the pointer has none.
+        moves = "mouse/raw" in session.topics
+        mouse = [channel for channel in MOUSE if moves or channel.name not in MOTION]
+        notes = []
+        if not moves:
+            notes.append("it has no raw mouse motion, so there is no mouse_dx or mouse_dy")
+        if not messages.whole:
+            notes.append("it is cut off or damaged, so the actions after that are unknown")
+        # The last message of a whole file is often a press, which needs a step to be part of.
+        known = range(first, last + LONGEST_BRIDGE * messages.whole)
+        zero = int(shown[0]) - nanos(options.offset or 0)
+        frames = Frames(shown - shown[0], video.times, np.zeros(len(shown), bool))
+        return Imported(
+            session.events.action_log(mouse, zero, known, notes), frames=frames, view=view
+        )
 
 
-def _capture_times(path: Path, captured: dict[Nanos, Nanos], footage: VideoInfo) -> Times:
+def _capture_times(path: Path, captured: dict[Nanos, Nanos], video: VideoInfo) -> Times:
     """When each frame was on screen.
 
     The video's own timestamps will not do: ocap stamps a picture with the time at which it began to
     wait for it, which is when the picture before came. A letter would show before its key press.
     """
-    stamps = footage.times + footage.start
+    stamps = video.times + video.start
     named, times = (np.array(list(part), np.int64) for part in (captured, captured.values()))
     frame = np.searchsorted(stamps, named - SAME_FRAME).clip(0, len(stamps) - 1)
     found = np.abs(stamps[frame] - named) <= SAME_FRAME

@@ -7,15 +7,14 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from playshard.capture.importers.events import MALFORMED, Events, Track
-from playshard.capture.importers.interface import Imported, VideoInfo
+from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.capture.importers.owl_pad import Pad
 from playshard.errors import PlayshardError
 from playshard.logs.options import LogOptions
 from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.recording import Tags
-from playshard.schemas.stored import MAX_SETTINGS_BYTES
-from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND, Nanos, nanos
+from playshard.settings import MAX_SETTINGS_BYTES
 
 VIDEO, INPUTS, METADATA = "recording.mp4", "inputs.csv", "metadata.json"
 HEADER = ["timestamp", "event_type", "event_args"]
@@ -76,27 +75,33 @@ class _Session:
         return max(self.pads.values(), key=len, default=Pad()).tracks()
 
 
-def read(path: Path, footage: VideoInfo, options: LogOptions) -> Imported:
-    session = _Session(Events(path, options))
-    _read_events(path, session)
-    markers, notes = session.markers, []
-    start = markers.get("VIDEO_START", markers.get("START"))
-    if start is None and options.offset is None:
-        cause = "it has neither VIDEO_START nor START, so the video's zero is unknown"
-        raise PlayshardError(path, cause, "Give minus the first frame's Unix time as --offset.")
-    zero = (start or 0) - nanos(options.offset or 0)
-    # Until the hook the picture is black, so what was done is no answer to it.
-    begin = max(markers.get("START", session.first), markers.get("HOOK_START", 0))
-    known = range(begin, markers.get("END", session.last + 1))
-    if known.stop <= zero or known.start > zero + footage.times[-1]:
-        raise PlayshardError(path, "no event falls within the video", "Check --offset.")
-    if "END" not in markers:
-        notes.append("it has no END, so the actions after its last event are unknown")
-    if sum(map(bool, session.pads.values())) > 1:
-        notes.append("it holds several gamepads, and the one with the most events is kept")
-    session.events.tracks.update(session.busiest_pad())
-    actions = session.events.action_log(MOUSE + GAMEPAD, zero, known, notes)
-    return Imported(footage.view, Frames.unbroken(footage.times), actions, _game(path.parent))
+class OwlImporter(Importer):
+    folder_files = (VIDEO, INPUTS, METADATA)
+
+    def recognizes(self, log: Path) -> bool:
+        return log.name == INPUTS and log.with_name(METADATA).is_file()
+
+    def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        session = _Session(Events(log, options))
+        _read_events(log, session)
+        markers, notes = session.markers, []
+        start = markers.get("VIDEO_START", markers.get("START"))
+        if start is None and options.offset is None:
+            cause = "it has neither VIDEO_START nor START, so the video's zero is unknown"
+            raise PlayshardError(log, cause, "Give minus the first frame's Unix time as --offset.")
+        zero = (start or 0) - nanos(options.offset or 0)
+        # Until the hook the picture is black, so what was done is no answer to it.
+        begin = max(markers.get("START", session.first), markers.get("HOOK_START", 0))
+        known = range(begin, markers.get("END", session.last + 1))
+        if known.stop <= zero or known.start > zero + video.times[-1]:
+            raise PlayshardError(log, "no event falls within the video", "Check --offset.")
+        if "END" not in markers:
+            notes.append("it has no END, so the actions after its last event are unknown")
+        if sum(map(bool, session.pads.values())) > 1:
+            notes.append("it holds several gamepads, and the one with the most events is kept")
+        session.events.tracks.update(session.busiest_pad())
+        actions = session.events.action_log(MOUSE + GAMEPAD, zero, known, notes)
+        return Imported(actions, _game(log.parent))
 
 
 def _read_events(path: Path, session: _Session) -> None:

@@ -1,32 +1,38 @@
 """Importing many files: find them, tell copies apart, and share the rest among the cores."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from playshard.capture.importers.built_in import IMPORTERS
 from playshard.capture.importers.find import Finder
 from playshard.capture.importers.import_one import ImportOutcome, import_one
-from playshard.capture.importers.interface import InputFiles
+from playshard.capture.importers.interface import Importer, InputFiles
 from playshard.capture.importers.tagging import Tagger
-from playshard.errors import PlayshardError, UsageError, explain
-from playshard.executors.local import core_count, run_jobs
-from playshard.files import sha256_of
+from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
+from playshard.executors import Workers, run_jobs, threads_for_each
 from playshard.logs.options import LogOptions
-from playshard.progress import progress, say
+from playshard.progress import progress
 from playshard.recordings.drafts import prepare_root
+from playshard.recordings.intake import IncomingVideo, identify_videos
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Job:
     """All sources with the same video, which therefore no two workers store at once."""
 
-    sources: list[InputFiles]
-    checksum: str
+    sources: list[tuple[InputFiles, IncomingVideo]]
     root: Path
     options: LogOptions
     threads: int
+
+    @property
+    def subject(self) -> Path:
+        return self.sources[0][0].video
 
 
 def import_paths(
@@ -35,12 +41,16 @@ def import_paths(
     actions: Path | None,
     options: LogOptions,
     tagger: Tagger,
-    workers: int | None = None,
+    workers: Workers = None,
+    importers: Sequence[Importer] = (),
 ) -> Iterator[Path | PlayshardError]:
-    """Yield each recording's folder once, and each input's failure."""
+    """Yield each recording's folder once, and each input's failure.
+
+    The user's `importers` go before those that ship.
+    """
     if actions and not actions.is_file():
-        raise UsageError(actions, "no such log", "Check the path after --actions.")
-    sources, failures = _gather(paths, Finder(actions), tagger)
+        raise MissingPathError(actions)
+    sources, failures = _gather(paths, Finder(actions, [*importers, *IMPORTERS]), tagger)
     if actions and len(sources) > 1:
         remedy = "Import one at a time, or give each log its video's name and put it beside it."
         raise UsageError("--actions", f"one log cannot belong to {len(sources)} videos", remedy)
@@ -49,16 +59,14 @@ def import_paths(
         return
     prepare_root(root)
 
-    by_video: defaultdict[str, list[InputFiles]] = defaultdict(list)
-    for source, checksum in _checksums(sources):
-        if isinstance(checksum, PlayshardError):
-            yield checksum
+    by_video = defaultdict(list)
+    for source, video in identify_videos(sources, lambda source: source.video):
+        if isinstance(video, PlayshardError):
+            yield video
         else:
-            by_video[checksum].append(source)
-    workers = max(min(workers or core_count(), len(by_video)), 1)
-    threads = max(core_count() // workers, 1)
-    jobs = [Job(same, checksum, root, options, threads) for checksum, same in by_video.items()]
-    yield from _run(jobs, workers)
+            by_video[video.checksum].append((source, video))
+    threads = threads_for_each(len(by_video))
+    yield from _run([Job(same, root, options, threads) for same in by_video.values()], workers)
 
 
 def _gather(
@@ -78,45 +86,30 @@ def _gather(
     return list(sources.values()), list(failures.values())
 
 
-def _checksums(sources: list[InputFiles]) -> Iterator[tuple[InputFiles, str | PlayshardError]]:
-    def checksum(source: InputFiles) -> str | PlayshardError:
-        try:
-            return sha256_of(source.video)
-        except OSError as error:
-            return explain(error, source.video)
-
-    pool = ThreadPoolExecutor(core_count())
-    try:
-        with progress("Looking for copies", len(sources), "videos") as advance:
-            for source, result in zip(sources, pool.map(checksum, sources), strict=True):
-                advance(1)
-                yield source, result
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _run(jobs: list[Job], workers: int) -> Iterator[Path | PlayshardError]:
+def _run(jobs: list[Job], workers: Workers) -> Iterator[Path | PlayshardError]:
     unlabelled = 0
     with progress("Importing", len(jobs), "videos") as advance:
         for job, result in run_jobs(_import, jobs, workers):
             outcomes = [result] if isinstance(result, PlayshardError) else result
             kept = [outcome for outcome in outcomes if isinstance(outcome, ImportOutcome)]
             for note in dict.fromkeys(note for one in kept for note in one.notes):
-                say(note)
+                logger.warning(note)
             yield from dict.fromkeys(one.path for one in kept)
             yield from (outcome for outcome in outcomes if isinstance(outcome, PlayshardError))
-            unlabelled += bool(kept) and not any(source.log for source in job.sources)
+            unlabelled += bool(kept) and not any(source.log for source, _ in job.sources)
             advance(1)
     if unlabelled:
-        say(f"Videos without a log: {unlabelled:,}. `playshard extract` can read their actions.")
+        logger.info(
+            f"Videos without a log: {unlabelled:,}. `playshard extract` can read their actions."
+        )
 
 
 def _import(job: Job) -> list[ImportOutcome | PlayshardError]:
     outcomes: list[ImportOutcome | PlayshardError] = []
     # A stray copy of a video that has a log is no second recording.
-    for source in [source for source in job.sources if source.log] or job.sources:
+    for source, video in [pair for pair in job.sources if pair[0].log] or job.sources:
         try:
-            outcomes.append(import_one(source, job.checksum, job.root, job.options, job.threads))
+            outcomes.append(import_one(source, video, job.root, job.options, job.threads))
         except (PlayshardError, OSError) as error:
             outcomes.append(explain(error, source.video))
     return outcomes

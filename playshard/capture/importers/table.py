@@ -2,12 +2,18 @@
 
 from pathlib import Path
 
-from playshard.capture.importers.interface import Imported, VideoInfo
+from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions
-from playshard.schemas.tables import Frames
+from playshard.logs.sheet import TABLE_SUFFIXES
 
 
-def read(path: Path, footage: VideoInfo, options: LogOptions) -> Imported:
-    actions = read_action_log(path, footage.times, options)
-    return Imported(footage.view, Frames.unbroken(footage.times), actions)
+class TableImporter(Importer):
+    suffixes = TABLE_SUFFIXES
+
+    def recognizes(self, log: Path) -> bool:
+        """A log of any other name is tried as CSV."""
+        return True
+
+    def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        return Imported(read_action_log(log, video.times, options))

@@ -1,5 +1,6 @@
 """Game, map and player for many files at once: from a table, or from a pattern on the path."""
 
+import logging
 import os
 import re
 import unicodedata
@@ -11,9 +12,10 @@ from pydantic import ValidationError
 from playshard.capture.importers.interface import InputFiles
 from playshard.errors import PlayshardError, UsageError
 from playshard.logs.sheet import read_sheet
-from playshard.progress import say
 from playshard.schemas.recording import Tags
 from playshard.schemas.stored import field_errors
+
+logger = logging.getLogger(__name__)
 
 TABLE = "tags.csv"
 FILE_COLUMNS = ("file", "video", "path", "filename", "file_name")
@@ -74,7 +76,9 @@ class TagTable:
         for ending in sorted(endings, key=lambda parts: -len("/".join(parts))):
             if tags := self._rows.get("/".join(ending)):
                 return tags
-        say(f"{self._path}: no row names {source.video}. Add one and import it again to tag it.")
+        logger.warning(
+            f"{self._path}: no row names {source.video}. Add one and import it again to tag it."
+        )
         return Tags()
 
 

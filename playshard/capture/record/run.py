@@ -1,5 +1,8 @@
 """`playshard record`: a session, with the devices and the person that steer it."""
 
+import logging
+import math
+import re
 import secrets
 import signal
 import threading
@@ -21,15 +24,18 @@ from playshard.capture.record.session import Session, Setup
 from playshard.capture.record.status import Status
 from playshard.capture.record.window import SETTLE, Gate, Pause, find_window
 from playshard.errors import PlayshardError, UsageError
-from playshard.progress import say
 from playshard.recordings.drafts import prepare_root
 from playshard.schemas.geometry import Box
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import SECOND
 
+logger = logging.getLogger(__name__)
+
 # How long the main thread waits for a pad before it looks whether to stop.
 WAIT_SECONDS = 0.05
 
+# Slower than this, the frames that a crash takes would span more than a second.
+MIN_FPS, MAX_FPS = 5, 240
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
@@ -43,12 +49,31 @@ class Request:
     pad_backend: BackendName = "sdl"
     tags: Tags = field(default_factory=Tags)
 
+    def __post_init__(self) -> None:
+        if not MIN_FPS <= self.fps <= MAX_FPS:
+            raise UsageError(f"--fps {self.fps:g}", "out of range", f"Give {MIN_FPS} to {MAX_FPS}.")
+        if self.seconds is not None and not 0 < self.seconds < math.inf:
+            raise UsageError(f"--seconds {self.seconds:g}", "not a duration", "Give more than 0.")
+
+
+def chosen_target(monitor: int | None, region: str | None, window: str | None) -> int | Box | str:
+    if sum(choice is not None for choice in (monitor, region, window)) > 1:
+        raise UsageError("--monitor, --region, --window", "more than one is given", "Choose one.")
+    if window is not None:
+        if not window.strip():
+            raise UsageError("--window", "the title is empty", "playshard devices lists them.")
+        return window
+    if region is None:
+        return 1 if monitor is None else monitor
+    numbers = re.fullmatch(r"(-?\d+),(-?\d+),(\d+),(\d+)", region.replace(" ", ""))
+    if not numbers or min((box := Box(*map(int, numbers.groups())))[2:]) < 2:
+        remedy = "Write it as in 0,0,1280,720, with sides of 2 pixels or more."
+        raise UsageError(f"--region {region}", "not a region", remedy)
+    return box
+
 
 def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
-    """Record until told to stop. Yields the recording, and then what ended it early, if anything.
-
-    Call it on the main thread.
-    """
+    """Record until told to stop. Yields the recording, then any failure that ended it."""
     with ExitStack() as stack:
         rig = _Rig(request, stack)
         prepare_root(root)
@@ -56,7 +81,7 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
         name = f"{request.tags.game or 'play'} {time.strftime('%Y%m%d %H%M%S')}"
         setup = Setup(secrets.token_hex(16), name, "record", request.fps, box, tags=request.tags)
         session = stack.enter_context(Session(root, setup, rig.gate.look, rig.log))
-        say(
+        logger.info(
             f"Recording {session.size} at {request.fps:g} fps with {session.encoding.codec}. "
             f"{hotkey(PAUSE_KEY)} pauses; {hotkey(STOP_KEY)} or Ctrl-C stops."
         )
@@ -67,7 +92,7 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
         session.ending.set()
         display.join()
         if rig.gate.pause is Pause.CLOSED:
-            say("The window was closed.")
+            logger.info("The window was closed.")
         outcomes = _finish(session)
     yield from outcomes
     if rig.listener.done():
@@ -98,7 +123,7 @@ class _Rig:
 
         if not self.gate.look():
             if self.gate.pause is not Pause.SETTLING:
-                say(f"Waiting, because {self.gate.pause}. Bring it to the front.")
+                logger.info(f"Waiting, because {self.gate.pause}. Bring it to the front.")
             self.serve(until=in_view)
         if not self.gate.box:
             cause = f"nothing was recorded ({self.gate.pause})"
@@ -130,11 +155,13 @@ def _finish(session: Session) -> list[Path | PlayshardError]:
     except PlayshardError as error:
         return [session.spool.path, error] if session.spool.published else [error]
     frames, dropped = folder.recording.views[0].frames, session.tally.dropped
-    say(f"{frames:,} frames, {dropped:,} dropped, {session.spool.size / 1e6:,.1f} MB.")
+    logger.info(f"{frames:,} frames, {dropped:,} dropped, {session.spool.size / 1e6:,.1f} MB.")
     if folder.recording.channels:
-        say("Run playshard latency on it before you build, so that labels meet their frames.")
+        logger.info(
+            "Run playshard latency on it before you build, so that labels meet their frames."
+        )
     else:
-        say("Warning: there was no pad, and neither --keys nor --mouse, so it has no actions.")
+        logger.warning("there was no pad, and neither --keys nor --mouse, so it has no actions.")
     return [folder.path]
 
 
@@ -170,7 +197,7 @@ def _listen(controls: Controls) -> Iterator["Future[None]"]:
             if listener.done() and (error := listener.exception()):
                 if controls.logs or not isinstance(error, PlayshardError):
                     raise error
-                say(f"Warning: the hotkeys will not work. {error}")
+                logger.warning(f"the hotkeys will not work. {error}")
                 listener = Future()
             yield listener
         finally:
@@ -179,6 +206,8 @@ def _listen(controls: Controls) -> Iterator["Future[None]"]:
 
 @contextmanager
 def _on_ending_signals(stop: Callable[[], None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        raise UsageError("record", "it needs the main thread", "Call it from there.")
     numbers = [getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)]
     # Under nohup, a closed terminal is meant to change nothing.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:

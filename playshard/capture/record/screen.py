@@ -11,10 +11,9 @@ import numpy as np
 from mss.exception import ScreenShotError
 
 from playshard.arrays import Pixels
+from playshard.capture.record.window import USE_OBS
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
-
-USE_OBS = "record with OBS and bring the video in with playshard import"
 
 
 @dataclass(frozen=True)

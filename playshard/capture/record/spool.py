@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from playshard.files import write_atomically
+from playshard.folders import DESCRIPTION
 from playshard.media.live import BOX
 from playshard.recordings.drafts import new_draft
-from playshard.recordings.folder import DESCRIPTION, RecordingFolder
+from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.journal import JOURNAL, FrameRow, Row, encode_block
 from playshard.schemas.recording import Recording
 

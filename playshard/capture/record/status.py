@@ -1,5 +1,6 @@
 """The live line, and warnings while they can still save a recording."""
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Sized
@@ -9,11 +10,12 @@ from rich.live import Live
 from rich.text import Text
 
 from playshard.capture.record.clock import now
-from playshard.capture.record.screen import USE_OBS
 from playshard.capture.record.session import Session
-from playshard.capture.record.window import Gate, Pause
-from playshard.progress import LOG_EVERY_SECONDS, console, say
+from playshard.capture.record.window import USE_OBS, Gate, Pause
+from playshard.progress import LOG_EVERY_SECONDS, console, counted
 from playshard.schemas.time import SECOND, Nanos, nanos
+
+logger = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 0.25
 
@@ -58,7 +60,7 @@ class Status:
                     ui.update(Text(line, no_wrap=True, overflow="ellipsis"), refresh=True)
                 elif current != pause or now() - logged >= nanos(LOG_EVERY_SECONDS):
                     logged, pause = now(), current
-                    say(line)
+                    logger.info(line)
 
     def _line(self) -> str:
         time, tally = now(), self._session.tally
@@ -69,7 +71,7 @@ class Status:
         for trouble in troubles:
             if trouble not in self._warned:
                 self._warned.add(trouble)
-                say(f"Warning: {trouble}. {REMEDIES[trouble]}")
+                logger.warning(f"{trouble}. {REMEDIES[trouble]}")
         rate = (tally.frames - frames) * SECOND / (time - then)
         pads = len(self._pads)
         parts = [
@@ -78,7 +80,7 @@ class Status:
             f"{tally.dropped:,} dropped",
             f"{self._session.spool.size / 1e6:,.1f} MB",
             *(trouble.upper() for trouble in troubles),
-            f"{pads or 'no'} pad{'s' * (pads > 1)}",
+            counted(pads, "pad") if pads else "no pad",
             *(
                 name if value == 1 else f"{name} {value:+.2f}"
                 for name, value in held.items()

@@ -1,5 +1,6 @@
 """Recording for a bucket. Only a disk keeps each second safe, so the upload follows at the end."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -7,8 +8,9 @@ from platformdirs import user_data_path
 
 from playshard.errors import PlayshardError
 from playshard.places import is_remote
-from playshard.progress import say
 from playshard.recordings.drafts import prepare_root, publish
+
+logger = logging.getLogger(__name__)
 
 Outcome = Path | PlayshardError
 
@@ -19,7 +21,7 @@ def by_way_of_disk(record: Callable[[Path], Iterable[Outcome]], root: Path) -> I
         return
     prepare_root(root)
     staging = user_data_path("playshard", appauthor=False) / "recordings"
-    say(f"Until it is uploaded, the recording is in {staging}")
+    logger.info(f"Until it is uploaded, the recording is in {staging}")
     for outcome in list(record(staging)):
         if isinstance(outcome, PlayshardError):
             yield outcome

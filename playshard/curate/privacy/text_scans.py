@@ -10,7 +10,7 @@ import numpy as np
 from playshard.curate.privacy.text_scan import scan_text
 from playshard.curate.privacy.words import may_be_personal
 from playshard.errors import PlayshardError
-from playshard.executors.local import Workers, run_jobs
+from playshard.executors import Workers, run_jobs
 from playshard.extract.ocr import open_ocr
 from playshard.media.reader import Video
 from playshard.progress import progress

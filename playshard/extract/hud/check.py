@@ -1,5 +1,6 @@
 """A picture that shows what a profile reads: sample frames, and each gauge over time."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,12 @@ from PIL import Image
 from playshard.arrays import Indices
 from playshard.extract.hud.profiles import check_writable, write_profile
 from playshard.extract.hud.read import Readings, read_hud
-from playshard.extract.ocr import OcrName, open_ocr
+from playshard.extract.hud.run import HudSettings
+from playshard.extract.ocr import open_ocr
 from playshard.media import drawing
 from playshard.media.drawing import Canvas, accent
 from playshard.media.reader import Video
-from playshard.schemas.profile import Profile
+from playshard.results import Result
 from playshard.schemas.tables import Series
 from playshard.schemas.time import SECOND
 
@@ -24,17 +26,22 @@ CLOSE_UP, ROW = 84, 132
 OTHER_BOXES = "#ffffff"
 
 
-def check(path: Path, profile: Profile, output: Path, save: Path | None, ocr: OcrName) -> str:
-    """Write the picture, and return a line on each gauge."""
+@dataclass(frozen=True, kw_only=True)
+class HudResult(Result):
+    summary: str  # a line on each gauge
+
+
+def check(path: Path, settings: HudSettings, output: Path, save: Path | None) -> HudResult:
     drawing.check_png_target(output)
     if save:
         check_writable(save)
     video = Video(path, threads=0)
-    readings = read_hud(video, profile, open_ocr(ocr))
+    readings = read_hud(video, settings.profile, open_ocr(settings.ocr), settings.gauges)
     _picture(video, readings).save(output)
     if save:
         write_profile(save, readings.hud.profile, "Saved by playshard hud check.")
-    return "\n".join(f"{name}: {_summary(series)}" for name, series in readings.log.items())
+    lines = (f"{name}: {_summary(series)}" for name, series in readings.log.items())
+    return HudResult(made=[output, save] if save else [output], summary="\n".join(lines))
 
 
 def _summary(series: Series) -> str:

@@ -27,6 +27,7 @@ from playshard.schemas.gauges import Text, kind_of
 from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.tables import Log, Series
 from playshard.schemas.time import SECOND
+from playshard.usercode import blaming
 
 # Frames are read in batches of this many pixels, and at most this many frames: large enough that
 # Python's own time vanishes, small enough to stay near the cache.
@@ -51,7 +52,9 @@ class Readings:
         return np.searchsorted(self.times, video_times - SAME_TIME).clip(max=len(self.times) - 1)
 
 
-def read_hud(video: Video, profile: Profile, ocr: Ocr | None = None) -> Readings:
+def read_hud(
+    video: Video, profile: Profile, ocr: Ocr | None = None, own_gauges: Sequence[type[Gauge]] = ()
+) -> Readings:
     hud = find_hud(video, profile)
     times, meter = array("q"), FrameStatsMeter()
 
@@ -68,7 +71,7 @@ def read_hud(video: Video, profile: Profile, ocr: Ocr | None = None) -> Readings
             "Reading the HUD", video.stated_duration and video.stated_duration / SECOND, "s"
         ) as advance,
     ):
-        reader, seen = _Reader(hud, spool), 0
+        reader, seen = _Reader(hud, spool, own_gauges), 0
         pending: Future[None] | None = None
         for batch in reader.batches(pictures()):
             if pending:
@@ -98,10 +101,12 @@ class _Lesson:
 
 
 class _Reader:
-    def __init__(self, hud: Hud, spool: IO[bytes]) -> None:
+    def __init__(self, hud: Hud, spool: IO[bytes], own_gauges: Sequence[type[Gauge]]) -> None:
         self._hud, self._spool = hud, spool
         self._marks = Marks(hud.profile.marks or ())
-        self._gauges = {name: open_gauge(spec) for name, spec in hud.profile.gauges.items()}
+        self._gauges = {
+            name: open_gauge(spec, own_gauges) for name, spec in hud.profile.gauges.items()
+        }
         self._shown: list[Flags] = []
         self._readings: dict[str, list[Reading]] = {name: [] for name in self._gauges}
         self._lessons: dict[str, list[_Lesson]] = {name: [] for name in self._gauges}
@@ -141,7 +146,11 @@ class _Reader:
 
     def _read_one(self, name: str, gauge: Gauge, patches: Floats, shown: Flags) -> Reading:
         if not isinstance(gauge, TextGauge):
-            return gauge.read(patches)
+            with blaming(f"the gauge for {name}"):
+                value, confidence = (
+                    np.broadcast_to(part, len(shown)) for part in gauge.read(patches)
+                )
+                return Reading.where(np.isfinite(value), value, confidence)
         ink = gauge.ink(patches)
         reading, unsure = gauge.read_ink(ink)
         if len(frames := np.flatnonzero(unsure & shown)):

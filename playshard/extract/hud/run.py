@@ -1,23 +1,26 @@
 """Videos in, recordings out, with the actions read off the HUD."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from playshard.errors import PlayshardError, UsageError, explain
-from playshard.executors.local import Pool, Workers, core_count, run_jobs, size_of
+from playshard.errors import PlayshardError, UsageError, explain, reading
+from playshard.executors import Workers, run_jobs, threads_for_each
+from playshard.executors.interface import attempt
+from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.ocr import OcrName, open_ocr
-from playshard.files import copy_file, sha256_of, sync
-from playshard.media.reader import Video, check_file
+from playshard.folders import Holds, holds
+from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view
-from playshard.progress import progress, say
-from playshard.recordings.drafts import new_draft, prepare_root, share_video
-from playshard.recordings.folder import DESCRIPTION, RecordingFolder, log_path
+from playshard.progress import progress
+from playshard.recordings.drafts import new_draft, prepare_root
+from playshard.recordings.folder import RecordingFolder, log_path
+from playshard.recordings.intake import IncomingVideo, identify_videos
 from playshard.recordings.scans import frame_stats_path, write_frame_stats
 from playshard.recordings.search import find_by_id, find_recordings
 from playshard.recordings.tables import write_log
@@ -25,24 +28,36 @@ from playshard.schemas.profile import Profile
 from playshard.schemas.recording import Player, Recording, Tags, Timing, recording_id
 from playshard.schemas.tables import Frames, Series
 
+logger = logging.getLogger(__name__)
+
 # More frames than this without a reading are worth a line to the user.
 NOTABLE_UNKNOWN = 0.01
+
+
+@dataclass(frozen=True)
+class HudSettings:
+    profile: Profile
+    ocr: OcrName = "rapidocr"
+    gauges: Sequence[type[Gauge]] = ()  # the user's own kinds
 
 
 @dataclass(frozen=True)
 class _Job:
     path: Path
     source: RecordingFolder | None  # where a recording was given in place of a video
-    id: str
-    profile: Profile
+    video: IncomingVideo
+    settings: HudSettings
     root: Path
     tags: Tags
-    ocr: OcrName
     threads: int
 
     @property
     def subject(self) -> Path:
         return self.path
+
+    @property
+    def id(self) -> str:
+        return recording_id("extract", self.video.checksum)
 
 
 @dataclass(frozen=True)
@@ -52,85 +67,70 @@ class _Made:
 
 
 def extract(
-    paths: Sequence[Path],
-    profile: Profile,
-    root: Path,
-    tags: Tags,
-    ocr: OcrName = "rapidocr",
-    workers: Workers = None,
+    paths: Sequence[Path], settings: HudSettings, root: Path, tags: Tags, workers: Workers = None
 ) -> Iterator[Path | PlayshardError]:
     """Yield each video's recording, or why there is none. A cut-off video yields both.
 
     A video has one such recording under any name. With another profile, it is read again.
     """
-    if not profile.channels:
+    if not settings.profile.channels:
         raise UsageError("--hud", "the profile has no channels", "Add a [channels.NAME] table.")
-    open_ocr(ocr)
+    open_ocr(settings.ocr)
     prepare_root(root)
-    inputs = [found for path in paths for found in _inputs(path)]
-    # Videos side by side use the cores best, if there are enough to keep all busy to the end.
-    size = size_of(workers) if workers or len(inputs) >= 2 * core_count() else 1
-    # In a process of its own, a video that crashes the decoder does not cost the others.
-    own = Pool(size) if isinstance(workers, int | None) and len(inputs) > 1 else None
-    failures: list[PlayshardError] = []
+    sources: dict[Path, RecordingFolder | None] = {}
+    for path in (found.absolute() for given in paths for found in _inputs(given)):
+        if isinstance(source := attempt(_recording_at, path), PlayshardError):
+            yield source
+        else:
+            sources[path] = source
 
-    def jobs() -> Iterator[_Job]:
-        seen = set()
-        for path in inputs:
-            try:
-                source, identity = _identify(path)
-            except (PlayshardError, OSError) as error:
-                failures.append(explain(error, path))
-                continue
-            if identity not in seen:
-                seen.add(identity)
-                yield _Job(
-                    path.absolute(),
-                    source,
-                    identity,
-                    profile,
-                    root.absolute(),
-                    tags,
-                    ocr,
-                    int(size > 1),
-                )
+    def video_of(path: Path) -> Path:
+        recording = sources[path]
+        return recording.video(0) if recording else path
 
-    with (
-        progress("Extracting", len(inputs), "videos", show=len(inputs) > 1) as advance,
-        closing(own) if own else nullcontext(),
-    ):
-        for _, outcome in run_jobs(
-            _run, jobs(), own or (1 if isinstance(workers, int | None) else workers)
-        ):
+    jobs: dict[str, _Job] = {}
+    threads = threads_for_each(len(sources))
+    for path, video in identify_videos(list(sources), video_of):
+        if isinstance(video, PlayshardError):
+            yield video
+        elif video.checksum not in jobs:
+            job = _Job(path, sources[path], video, settings, root.absolute(), tags, threads)
+            jobs[video.checksum] = job
+    with progress("Extracting", len(jobs), "videos", show=len(jobs) > 1) as advance:
+        for _, outcome in run_jobs(_run, list(jobs.values()), workers):
             advance(1)
             if isinstance(outcome, PlayshardError):
-                failures.append(outcome)
-            else:
-                failures += filter(None, [outcome.damage])
-                yield root / outcome.path.name
-    yield from failures
+                yield outcome
+                continue
+            yield root / outcome.path.name
+            if outcome.damage:
+                yield outcome.damage
 
 
 def _inputs(path: Path) -> list[Path]:
     """A folder of recordings stands for each of them that was not itself read off a HUD."""
-    if not path.is_dir() or (path / DESCRIPTION).exists():
-        return [path]
     try:
+        if not path.is_dir() or holds(path, Holds.RECORDING):
+            return [path]
         found = list(find_recordings([path]))
-    except UsageError:
+    except (UsageError, OSError):
         return [path]
-    return [p for p in found if RecordingFolder.open(p).recording.source not in ("extract", "sync")]
+    return [path for path in found if attempt(_is_derived, path) is not True]
 
 
-def _identify(path: Path) -> tuple[RecordingFolder | None, str]:
-    if not (path / DESCRIPTION).exists():
-        check_file(path)
-        return None, recording_id("extract", sha256_of(path))
-    source = RecordingFolder.open(path.absolute())
+def _is_derived(path: Path) -> bool:
+    return RecordingFolder.open(path).recording.source in ("extract", "sync")
+
+
+def _recording_at(path: Path) -> RecordingFolder | None:
+    with reading(path):
+        if not holds(path, Holds.RECORDING):
+            return None
+    source = RecordingFolder.open(path)
     if len(source.recording.views) > 1:
         remedy = "Extract each view's own recording, then sync them."
         raise PlayshardError(path, "it has several views", remedy)
-    return source, recording_id("extract", sha256_of(source.video(0)))
+    return source
 
 
 def _run(job: _Job) -> _Made:
@@ -144,20 +144,16 @@ def _run(job: _Job) -> _Made:
 
 
 def _make(job: _Job) -> _Made:
-    original = job.source.video(0) if job.source else job.path
-    suffix = original.suffix.lower()
-    name = f"p1{suffix if suffix[1:].isalnum() and len(suffix) < 9 else '.video'}"
-    video, before = Video(original, job.threads), original.stat()
+    original, name = job.video.path, job.video.name
+    video = Video(original, job.threads)
     title = job.path.name.rpartition("-")[0] if job.source else job.path.stem
     with new_draft(job.root, title, job.id) as draft, ThreadPoolExecutor(1) as beside:
-        # The recording keeps its own copy, so that the original may be moved or edited.
-        copied = beside.submit(_keep, original, draft.path / name, job.source is not None)
+        copied = beside.submit(
+            job.video.copy_to, draft.path / name, original if job.source else None
+        )
         readings = _read(job, video)
         copied.result()
-        after = original.stat()
-        if (before.st_size, before.st_mtime) != (after.st_size, after.st_mtime):
-            remedy = "Run the command again when the file is complete."
-            raise PlayshardError(original, "it changed while it was read", remedy)
+        job.video.check_unchanged()
 
         frames = Frames.unbroken(readings.times)
         view = describe_view(video, readings.times, name)
@@ -179,11 +175,6 @@ def _make(job: _Job) -> _Made:
     return _Made(folder.path, PlayshardError(original, video.damage, remedy))
 
 
-def _keep(original: Path, copy: Path, stored: bool) -> None:
-    (share_video if stored else copy_file)(original, copy)
-    sync(copy)
-
-
 def _inheriting(recording: Recording, source: Recording) -> Recording:
     """The same play with other labels, which in a build takes the place of its source."""
     joined = tuple(dict.fromkeys((source.id, *source.joined, *recording.joined)))
@@ -193,7 +184,7 @@ def _inheriting(recording: Recording, source: Recording) -> Recording:
 
 def _read_again(job: _Job, folder: RecordingFolder) -> _Made:
     hud = folder.recording.views[0].hud
-    if hud and hud.origin == job.profile.digest:
+    if hud and hud.origin == job.settings.profile.digest:
         return _Made(folder.update(job.tags.apply(folder.recording)).path)
     readings = _read(job, Video(folder.video(0), job.threads, name=job.path))
     # Without its profile the description matches none, so a kill between the two files heals.
@@ -204,23 +195,25 @@ def _read_again(job: _Job, folder: RecordingFolder) -> _Made:
 
 
 def _read(job: _Job, video: Video) -> Readings:
-    readings = read_hud(video, job.profile, open_ocr(job.ocr, job.threads))
-    unknown = {name: np.isnan(readings.log[name].value) for name in job.profile.channels}
+    readings = read_hud(
+        video, job.settings.profile, open_ocr(job.settings.ocr, job.threads), job.settings.gauges
+    )
+    unknown = {name: np.isnan(readings.log[name].value) for name in job.settings.profile.channels}
     for name, missing in unknown.items():
         if missing.all():
             remedy = "See what the gauge sees with playshard hud check."
             raise PlayshardError(job.path, f"{name} can be read on no frame", remedy)
     if (share := np.any(list(unknown.values()), axis=0).mean()) > NOTABLE_UNKNOWN:
-        say(f"{job.path}: the actions are unknown on {share:.0%} of the frames.")
+        logger.warning(f"{job.path}: the actions are unknown on {share:.0%} of the frames.")
     return readings
 
 
 def _described(recording: Recording, job: _Job, readings: Readings) -> Recording:
     return job.tags.apply(
         recording.replace(
-            game=recording.game or job.profile.game,
-            channels=job.profile.channel_list,
-            state=tuple(job.profile.state),
+            game=recording.game or job.settings.profile.game,
+            channels=job.settings.profile.channel_list,
+            state=tuple(job.settings.profile.state),
             views=(recording.views[0].replace(hud=readings.hud),),
         )
     )

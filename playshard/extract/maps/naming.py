@@ -9,7 +9,7 @@ import numpy as np
 
 from playshard.arrays import Flags, Halves
 from playshard.errors import PlayshardError, UsageError
-from playshard.executors.local import core_count, run_jobs
+from playshard.executors import Workers, run_jobs
 from playshard.extract.maps.minimap import Minimap, likeness
 from playshard.extract.maps.scenery import recognize, sights_of
 from playshard.media.reader import Video
@@ -41,9 +41,7 @@ class Named:
     map: str | None
 
 
-def name_maps(
-    paths: Sequence[Path], workers: int | None = None
-) -> Iterator[Named | PlayshardError]:
+def name_maps(paths: Sequence[Path], workers: Workers = None) -> Iterator[Named | PlayshardError]:
     """Store and yield the map of each recording that has no given one."""
     labelled: dict[Key, list[RecordingFolder]] = defaultdict(list)
     unnamed = []
@@ -65,7 +63,6 @@ def name_maps(
 
     teachers = [folder for folders in labelled.values() for folder in folders[:EXAMPLES]]
     spelling = {f.path: some[0].recording.map or "" for some in labelled.values() for f in some}
-    workers = workers or core_count()
     known: Known = defaultdict(list)
     for folder, seen in _looked_at(_study, teachers, workers):
         if isinstance(seen, PlayshardError):
@@ -97,10 +94,10 @@ def name_maps(
 
 
 def _looked_at(
-    look: Callable[[RecordingFolder], _Seen], folders: Sequence[RecordingFolder], workers: int
+    look: Callable[[RecordingFolder], _Seen], folders: Sequence[RecordingFolder], workers: Workers
 ) -> Iterator[tuple[RecordingFolder, _Seen | PlayshardError]]:
     with progress("Looking at maps", len(folders), "recordings") as advance:
-        for outcome in run_jobs(look, folders, max(1, min(workers, len(folders)))):
+        for outcome in run_jobs(look, list(folders), workers):
             advance(1)
             yield outcome
 

@@ -1,5 +1,6 @@
 """Joining several players' recordings of one match into one recording with a view for each."""
 
+import logging
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,6 @@ from playshard.extract.maps.minimap import Minimap, likeness
 from playshard.extract.sync.evidence import gather
 from playshard.extract.sync.offsets import NoMatch, Span, match
 from playshard.media.reader import Video
-from playshard.progress import say
 from playshard.recordings.drafts import discard, new_draft, share_video
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, read_frame_stats, write_frame_stats
@@ -20,6 +20,8 @@ from playshard.schemas.channels import Kind
 from playshard.schemas.recording import Recording, Tags, recording_id, seat
 from playshard.schemas.tables import Frames, Log, Series
 from playshard.schemas.time import SECOND, Nanos, nanos
+
+logger = logging.getLogger(__name__)
 
 BY_HAND = "If they do show one match, give --offset."
 # Two views of one map share nearly all of their minimap's outline.
@@ -55,7 +57,8 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
     for index, parts in enumerate(spans[1:], 1):
         lead = int(folders[index].frames(0).time[0] - folders[0].frames(0).time[0])
         began = dict.fromkeys(f"{(span.shift + lead) / SECOND:+.3f} s" for span in parts[:5])
-        say(f"{seat(index)} against p1: {', then '.join(began)}{', ...' * (len(parts) > 5)}")
+        more = ", ..." if len(parts) > 5 else ""
+        logger.info(f"{seat(index)} against p1: {', then '.join(began)}{more}")
 
     recording = _joined(folders, frames)
     with new_draft(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Times
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, UsageError
 from playshard.extract.hud.locate import find_hud
 from playshard.extract.hud.read import read_hud
 from playshard.media.picture import Converter
@@ -136,7 +136,7 @@ def measure(folder: RecordingFolder, player: int) -> Measured:
         try:
             delay = search.best(_gauge_reaction(video, frames, view.hud.profile))
             return Measured(folder.path, player, delay, view.fps, "the gauges")
-        except WeakEvidence:
+        except (WeakEvidence, UsageError):  # The latter is for a gauge of the user's own.
             pass
     delay = search.best(_picture_reaction(video, frames))
     return Measured(folder.path, player, delay, view.fps, "the picture")

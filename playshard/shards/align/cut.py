@@ -16,8 +16,8 @@ class Clip:
 
 
 def cut_clips(
-    cut: Flags, faults: Mapping[Reason, Flags], length: int, shortest: int
-) -> tuple[list[Clip], dict[Reason, Indices]]:
+    cut: Flags, faults: Mapping[str, Flags], length: int, shortest: int
+) -> tuple[list[Clip], dict[str, Indices]]:
     """Clips of `length` steps that span no cut and no fault, and the steps left out, by reason."""
     left_out = {}
     usable, short = np.ones(len(cut), bool), np.zeros(len(cut), bool)
@@ -35,5 +35,5 @@ def cut_clips(
                 clips.append(Clip(slice(start, stop), bool(start > begin)))
             else:
                 short[start:stop] = True
-    left_out[Reason.SHORT] = np.flatnonzero(short)
+    left_out[Reason.SHORT.value] = np.flatnonzero(short)
     return clips, {reason: steps for reason, steps in left_out.items() if len(steps)}

@@ -1,8 +1,7 @@
 """A recording's labels, frame by frame."""
 
-from collections.abc import Iterator
-
 import numpy as np
+import pyarrow as pa
 
 from playshard.arrays import Doubles, Times
 from playshard.recordings.folder import RecordingFolder
@@ -11,8 +10,8 @@ from playshard.schemas.tables import NO_ROWS, Series
 from playshard.schemas.time import SECOND
 
 
-def label_rows(folder: RecordingFolder, view: str) -> Iterator[list[str]]:
-    """A header, then each frame's number, time, channels and state values. Unknown is empty."""
+def label_table(folder: RecordingFolder, view: str) -> pa.Table:
+    """Each frame's number, time in seconds, channels and state values. Unknown is null."""
     recording = folder.recording
     player = folder.player_at(view)
     times, log = folder.frames(recording.view_of(player)).time, folder.log(player)
@@ -23,11 +22,10 @@ def label_rows(folder: RecordingFolder, view: str) -> Iterator[list[str]]:
         for series in [log.get(channel.name, NO_ROWS)]
     ] + [log.get(name, NO_ROWS).at(times) for name in recording.state]
 
-    yield ["frame", "time", *(channel.name for channel in recording.channels), *recording.state]
+    names = ["frame", "time", *(channel.name for channel in recording.channels), *recording.state]
     origin = folder.frames(0).time[:1].sum()
-    for frame, (time, *values) in enumerate(zip(times - origin, *columns, strict=True)):
-        cells = ("" if np.isnan(value) else f"{value + 0.0:.8g}" for value in values)
-        yield [str(frame), f"{time / SECOND:.6f}", *cells]
+    values = [pa.array(column + 0.0, from_pandas=True) for column in columns]
+    return pa.table([np.arange(len(times)), (times - origin) / SECOND, *values], names=names)
 
 
 def _moved(series: Series, times: Times) -> Doubles:

@@ -9,20 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from playshard.executors.local import Workers
+from playshard.executors import Workers
 from playshard.files import sha256_of
+from playshard.folders import INDEX, MANIFEST, SOURCES
 from playshard.schemas.manifest import (
     CARD,
-    INDEX,
     INDEX_SCHEMA,
-    MANIFEST,
-    SOURCES,
     SOURCES_SCHEMA,
     Manifest,
     Shard,
     StoredFile,
     TableRow,
     Totals,
+    with_scores,
 )
 from playshard.shards.build.card import card
 from playshard.shards.build.pack import pack_shards
@@ -38,16 +37,22 @@ CHUNK_ROWS = 10_000
 class Contents:
     """What the dataset will hold."""
 
-    shards: list[Shard] = field(default_factory=list)  # those that stay as they are
-    placed: pa.Table = field(default_factory=INDEX_SCHEMA.empty_table)  # the clips in them
+    shards: list[Shard]  # those that stay as they are
+    placed: pa.Table  # the clips in them
     sources: list[TableRow] = field(default_factory=list)
     _loose: list[pa.Table] = field(default_factory=list)
     _waiting: list[TableRow] = field(default_factory=list)
 
     @classmethod
-    def of(cls, dataset: Dataset, without: Collection[str]) -> "Contents":
+    def empty(cls, scores: Sequence[str] = ()) -> "Contents":
+        return cls([], with_scores(INDEX_SCHEMA.empty_table(), scores))
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, without: Collection[str], scores: Sequence[str] = ()
+    ) -> "Contents":
         """A dataset less some recordings. Only the shards that held those are broken up."""
-        index = dataset.table(INDEX).cast(INDEX_SCHEMA)
+        index = with_scores(dataset.table(INDEX), scores)
         gone = _among("recording", without)
         broken = set(index.filter(gone)["shard"].unique().to_pylist())
         return cls(
@@ -61,7 +66,7 @@ class Contents:
         """Clips that lie in this file below the dataset's folder, and need a shard."""
         self._waiting += [row | {"shard": file} for row in clips]
         if len(self._waiting) >= CHUNK_ROWS:
-            self._loose.append(pa.Table.from_pylist(self._waiting, INDEX_SCHEMA))
+            self._loose.append(pa.Table.from_pylist(self._waiting, self.placed.schema))
             self._waiting = []
 
     def drop_loose(self, recordings: Collection[str]) -> None:
@@ -69,7 +74,9 @@ class Contents:
 
     @property
     def loose(self) -> pa.Table:
-        return pa.concat_tables([*self._loose, pa.Table.from_pylist(self._waiting, INDEX_SCHEMA)])
+        return pa.concat_tables(
+            [*self._loose, pa.Table.from_pylist(self._waiting, self.placed.schema)]
+        )
 
     @property
     def frames(self) -> int:

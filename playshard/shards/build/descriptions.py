@@ -5,7 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from playshard.errors import PlayshardError
-from playshard.executors.local import Workers, attempt, run_jobs
+from playshard.executors import Workers, run_jobs
+from playshard.executors.interface import attempt
 from playshard.places import is_remote
 from playshard.progress import progress
 from playshard.recordings.entry import Entry
@@ -31,7 +32,7 @@ def read_descriptions(
 
     entries, failures = {}, {}
     with progress("Reading descriptions", None, "recordings") as advance:
-        for batch, results in run_jobs(_read, batches(), workers if len(first) == size else 1):
+        for batch, results in run_jobs(_read, batches(), workers if len(first) == size else 0):
             for result in [results] if isinstance(results, PlayshardError) else results:
                 if isinstance(result, PlayshardError):
                     failures[result.subject] = result

@@ -6,7 +6,8 @@ import cv2
 
 from playshard.curate.privacy.redact import masks_for
 from playshard.errors import PlayshardError
-from playshard.executors.local import Crew, run_jobs
+from playshard.executors import run_jobs
+from playshard.executors.interface import Executor
 from playshard.media.reader import Video
 from playshard.recordings.entry import Entry
 from playshard.schemas.geometry import Size
@@ -23,7 +24,7 @@ def with_examples(
     fresh: Sequence[tuple[Entry, TableRow, Mapping[str, Nanos]]],
     known: Sequence[TableRow],
     recipe: Recipe,
-    crew: Crew,
+    executor: Executor,
 ) -> list[TableRow]:
     """The new recordings' rows of the sources table, with pictures for reasons that have none."""
     shown = {reason for row in known for reason in dict(row["examples"])}
@@ -33,7 +34,7 @@ def with_examples(
             jobs.append((len(rows), entry, new, recipe))
             shown |= new.keys()
         rows.append(row | {"examples": {}})
-    for (index, *_), pictures in run_jobs(_pictures, jobs, crew):
+    for (index, *_), pictures in run_jobs(_pictures, jobs, executor):
         if not isinstance(pictures, PlayshardError):  # A frame may be left out for being broken.
             rows[index]["examples"] = pictures
     return rows

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from playshard.curate.selection import Selection
 from playshard.errors import UsageError
+from playshard.folders import SOURCES
 from playshard.recordings.entry import Entry
-from playshard.schemas.manifest import SOURCES, Shape
+from playshard.schemas.manifest import Shape
 from playshard.shards.build.commit import Contents
 from playshard.shards.build.plan import Plan
 from playshard.shards.dataset import Dataset
@@ -38,7 +39,7 @@ def compare(old: Dataset, plan: Plan, selection: Selection) -> Growth:
     outdated |= {part for entry in selection.chosen for part in entry.joined}
     gone = set(map(name, outdated - {entry.id for entry in built}))
     redone = {entry.id for entry in fresh if name(entry.id) in fingerprints}
-    return Growth(Contents.of(old, without=gone), built, fresh, redone)
+    return Growth(Contents.of(old, gone, plan.scores), built, fresh, redone)
 
 
 def grown_shape(old: Shape, new: Shape) -> Shape:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from playshard.arrays import Indices
 from playshard.errors import PlayshardError
-from playshard.executors.local import Workers, run_jobs
+from playshard.executors import Workers, run_jobs
 from playshard.files import atomic_file
 from playshard.progress import progress
 from playshard.schemas.manifest import Shard

@@ -7,6 +7,8 @@ from math import ceil
 from pathlib import Path
 from typing import TypeVar
 
+from playshard.curate.filters import FILTERS
+from playshard.curate.filters.interface import Filter
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Drop
 from playshard.errors import UsageError
@@ -34,6 +36,13 @@ class Plan:
     shape: Shape
     pseudonyms: Pseudonyms
     forgotten: tuple[str, ...] = ()
+    custom_filters: Sequence[Filter] = ()
+    # Of the user's filters, taken once: they may change themselves as they judge.
+    custom_digest: str = ""
+
+    @property
+    def scores(self) -> list[str]:
+        return [one.score_name for one in (*FILTERS, *self.custom_filters) if one.score_name]
 
     @cached_property
     def _settings(self) -> str:
@@ -42,7 +51,9 @@ class Plan:
 
     def fingerprint(self, entry: Entry) -> str:
         """Changes whenever the recording's clips would."""
-        return self.pseudonyms.digest("fingerprint", self._settings + entry.digest)
+        return self.pseudonyms.digest(
+            "fingerprint", self._settings + self.custom_digest + entry.digest
+        )
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.curate.duplicates import find_duplicates
+from playshard.curate.filters.custom import check_custom_filters
+from playshard.curate.filters.interface import Filter
 from playshard.curate.frame_stats import measure_missing_stats
 from playshard.curate.map_hours import beyond_cap
 from playshard.curate.privacy.pseudonyms import Pseudonyms
@@ -13,11 +15,13 @@ from playshard.curate.privacy.text_scans import scan_missing_text
 from playshard.curate.reasons import Drop, Reason
 from playshard.curate.selection import select
 from playshard.errors import PlayshardError
-from playshard.executors.local import Crew, Workers, hired, run_jobs
+from playshard.executors import Workers, open_executor, run_jobs
+from playshard.executors.interface import Executor
 from playshard.files import names_in
 from playshard.places import is_remote
 from playshard.progress import progress
 from playshard.recordings.entry import Entry
+from playshard.results import Result
 from playshard.schemas.manifest import Manifest
 from playshard.schemas.recipe import Recipe
 from playshard.shards.build.commit import Contents, commit
@@ -28,14 +32,14 @@ from playshard.shards.build.growth import Growth, compare, grown_shape
 from playshard.shards.build.plan import Plan, Unit, settle_shape, units_of
 from playshard.shards.build.workspace import Workspace, check_ours, workspace
 from playshard.shards.dataset import Dataset
+from playshard.usercode import digest_of
 
 
-@dataclass(frozen=True)
-class Built:
+@dataclass(frozen=True, kw_only=True)
+class BuildResult(Result):
     manifest: Manifest | None  # None where nothing was written
     kept: int  # frames
-    left_out: dict[str, int]
-    failures: list[PlayshardError]
+    left_out: dict[str, int]  # frames, by reason
 
 
 def build(
@@ -45,15 +49,19 @@ def build(
     workers: Workers = None,
     replace: bool = False,
     dry_run: bool = False,
-) -> Built:
+    custom_filters: Sequence[Filter] = (),
+) -> BuildResult:
     """Bring the dataset at `output` up to date with the recordings in or below `sources`.
 
     Only new and changed recordings are encoded. One that fails is listed and the rest is built.
     """
     check_ours(output)
+    check_custom_filters(custom_filters)
+    reasons = tuple(own.reason for own in custom_filters)
+    recipe = recipe.replace(filters=recipe.filters.replace(custom=reasons))
     output = output if is_remote(output) else output.absolute()  # Ray's workers start elsewhere.
-    with hired(workers) as crew:
-        run = Run(crew, *read_descriptions(sources, crew))
+    with open_executor(workers) as executor:
+        run = Run(executor, output, custom_filters, *read_descriptions(sources, executor))
         if dry_run:
             run.make_plan(recipe, Workspace(output).dataset(), replace)
             run.find_duplicates()
@@ -66,18 +74,31 @@ def build(
             run.encode(space)
             # A dataset that exists must lose its outdated clips, even if none are left.
             if run.plan and (run.grows or run.growth.contents.frames):
-                return run.result(commit(space, run.plan, run.growth.contents, run.rejected, crew))
+                return run.result(
+                    commit(space, run.plan, run.growth.contents, run.rejected, executor)
+                )
     return run.result(None)
 
 
 class Run:
     """One build's way from descriptions to clips. A recording that fails drops out on the way."""
 
-    def __init__(self, crew: Crew, entries: list[Entry], failures: list[PlayshardError]) -> None:
-        self._crew, self._entries, self._failures = crew, entries, failures
+    def __init__(
+        self,
+        executor: Executor,
+        output: Path,
+        custom_filters: Sequence[Filter],
+        entries: list[Entry],
+        failures: list[PlayshardError],
+    ) -> None:
+        self._executor, self._entries, self._failures = executor, entries, failures
+        self._output, self._custom = (
+            output,
+            (custom_filters, "".join(map(digest_of, custom_filters))),
+        )
         self.plan: Plan | None = None
         self.grows = False
-        self.growth, self.rejected = Growth(Contents(), [], []), Counter[str]()
+        self.growth, self.rejected = Growth(Contents.empty(), [], []), Counter[str]()
         self._drops: dict[str, list[Drop]] = {}
 
     def make_plan(self, recipe: Recipe, old: Dataset | None, replace: bool) -> None:
@@ -91,11 +112,11 @@ class Run:
         shape = settle_shape(selection.chosen, recipe) if selection.chosen else None
         if old and not replace:
             shape = grown_shape(old.manifest.shape, shape or old.manifest.shape)
-            self.plan = Plan(recipe, shape, pseudonyms, forgotten)
+            self.plan = Plan(recipe, shape, pseudonyms, forgotten, *self._custom)
             self.growth, self.grows = compare(old, self.plan, selection), True
         elif shape:
-            self.plan = Plan(recipe, shape, pseudonyms, forgotten)
-            self.growth = Growth(Contents(), [], selection.chosen)
+            self.plan = Plan(recipe, shape, pseudonyms, forgotten, *self._custom)
+            self.growth = Growth(Contents.empty(self.plan.scores), [], selection.chosen)
 
     def find_duplicates(self) -> None:
         if not (self.plan and self.growth.fresh):
@@ -105,7 +126,7 @@ class Run:
         def filtered(entries: list[Entry]) -> list[Entry]:
             return [entry for entry in entries if recipe.filters.apply_to(entry.form.people)]
 
-        self._fail(measure_missing_stats(filtered(self.growth.fresh), self._crew))
+        self._fail(measure_missing_stats(filtered(self.growth.fresh), self._executor))
         if recipe.filters.duplicates:
             self._drops = find_duplicates(filtered(self.growth.built), filtered(self.growth.fresh))
         if hours := recipe.max_hours_per_map:
@@ -116,7 +137,7 @@ class Run:
     def scan_text(self) -> None:
         if self.plan and self.plan.recipe.redact != "off":
             self._fail(
-                scan_missing_text([e for e in self.growth.fresh if e.form.people], self._crew)
+                scan_missing_text([e for e in self.growth.fresh if e.form.people], self._executor)
             )
 
     def units(self, space: Workspace) -> Iterator[Unit]:
@@ -126,7 +147,7 @@ class Run:
 
     def count(self, space: Workspace) -> None:
         firsts = (unit for unit in self.units(space) if not unit.part)
-        self._collect("Counting", run_jobs(count_unit, firsts, self._crew), whole=True)
+        self._collect("Counting", run_jobs(count_unit, firsts, self._executor), whole=True)
 
     def encode(self, space: Workspace) -> None:
         left_over = names_in(space.work)
@@ -138,7 +159,7 @@ class Run:
                     finished.add(unit.piece.name)
                     yield unit, done
             to_do = (unit for unit in self.units(space) if unit.piece.name not in finished)
-            yield from run_jobs(run_unit, to_do, self._crew)
+            yield from run_jobs(run_unit, to_do, self._executor)
 
         self._collect("Encoding", outcomes(), whole=False)
 
@@ -159,22 +180,33 @@ class Run:
             pseudonym = self.plan.pseudonyms.recording
             contents.drop_loose({pseudonym(e.id) for e in self.growth.fresh if e.id in failed})
             sound = [first for first in firsts if first[0].id not in failed]
-            contents.sources += with_examples(sound, contents.sources, self.plan.recipe, self._crew)
+            contents.sources += with_examples(
+                sound, contents.sources, self.plan.recipe, self._executor
+            )
         self._fail(failed)
 
     def _fail(self, failed: dict[str, PlayshardError]) -> None:
         """`failed` goes by the recordings' ids."""
         fresh = self.growth.fresh
         for name, error in failed.items():
-            note = " Its earlier clips were out of date, and are gone." * (
-                name in self.growth.changed
-            )
+            note = ""
+            if name in self.growth.changed:
+                note = " Its earlier clips were out of date, and are gone."
             self._failures.append(PlayshardError(error.subject, error.cause, error.remedy + note))
         self.rejected += Counter(
             {Reason.FAILED.value: sum(e.frames for e in fresh if e.id in failed)}
         )
         fresh[:] = [entry for entry in fresh if entry.id not in failed]
 
-    def result(self, manifest: Manifest | None) -> Built:
-        contents = self.growth.contents
-        return Built(manifest, contents.frames, contents.left_out(self.rejected), self._failures)
+    def result(self, manifest: Manifest | None) -> BuildResult:
+        contents, failures = self.growth.contents, list(self._failures)
+        if not contents.frames:
+            remedy = "The count of frames that were left out says why."
+            failures.append(PlayshardError(self._output, "no clip came out", remedy))
+        return BuildResult(
+            made=[self._output] if manifest else [],
+            failures=failures,
+            manifest=manifest,
+            kept=contents.frames,
+            left_out=contents.left_out(self.rejected),
+        )

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playshard.arrays import Flags, Floats
-from playshard.curate import filters
-from playshard.curate.filters import Footage, Verdict
-from playshard.curate.frame_stats import frame_stats_of
+from playshard.arrays import Floats
+from playshard.curate.filters import FILTERS
+from playshard.curate.filters.custom import custom_verdict
+from playshard.curate.filters.interface import PictureFilter, Play, ViewFrames
 from playshard.curate.reasons import Drop, Reason
 from playshard.recordings.folder import RecordingFolder
 from playshard.shards.align.cut import Clip, cut_clips
@@ -28,45 +28,57 @@ class ClipSelection:
 
 
 def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> ClipSelection:
-    steps, limits = align(folder, plan.shape), plan.recipe.filters
-    known = ~(steps.faults[Reason.UNKNOWN] | steps.faults[Reason.LAST])
-    verdicts = [
-        filters.unsure(steps.confidence, known, plan.shape.fps, limits),
-        filters.idle(steps.actions, [c.kind for c in plan.shape.channels], steps.time, limits),
-    ]
-    faults: dict[Reason, Flags] = dict(steps.faults)
-    if limits.apply_to(folder.recording.people):
-        verdicts += _of_pictures(folder, plan, steps)
-        for verdict in verdicts:
-            faults[verdict.reason] = faults.get(verdict.reason, False) | verdict.drop
-    shown = steps.frames[0].time[steps.frame[:, 0]]
-    for drop in drops:
-        inside = (shown >= drop.first) & (shown <= drop.last)
-        faults[drop.reason] = faults.get(drop.reason, False) | inside
+    steps, recipe = align(folder, plan.shape), plan.recipe
+    play = _play(folder, plan, steps)
+    applies = recipe.filters.apply_to(folder.recording.people)
+    of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]
+    others = [one for one in FILTERS if not isinstance(one, PictureFilter)]
+    verdicts = {one: one.judge(play) for one in (FILTERS if applies else others)}
+    own = [(one, custom_verdict(one, play)) for one in plan.custom_filters]
 
-    ordered = {reason: faults[reason] for reason in Reason if reason in faults}
-    recipe = plan.recipe
-    clips, lost = cut_clips(steps.cut, ordered, recipe.clip_frames, recipe.shortest_clip)
+    shown = steps.frames[0].time[steps.frame[:, 0]]
+    surplus = {reason: np.zeros(len(shown), bool) for reason in (Reason.MAP_FULL, Reason.COPY)}
+    for drop in drops:
+        surplus[drop.reason] |= (shown >= drop.first) & (shown <= drop.last)
+    # A step counts under the first of these that claims it.
+    faults = {
+        Reason.MAP_FULL.value: surplus[Reason.MAP_FULL],
+        **{one.reason: verdicts[one].drop for one in of_pictures if applies},
+        Reason.COPY.value: surplus[Reason.COPY],
+        **{reason.value: flags for reason, flags in steps.faults.items()},
+        **{one.reason: verdicts[one].drop for one in others if applies},
+        **{one.reason: verdict.drop for one, verdict in own},
+    }
+    clips, lost = cut_clips(steps.cut, faults, recipe.clip_frames, recipe.shortest_clip)
+
     distinct = len(np.unique(steps.frame[:, 0]))
-    left_out = Counter({reason.value: len(rows) for reason, rows in lost.items()})
+    left_out = Counter({reason: len(rows) for reason, rows in lost.items()})
     left_out[Reason.RESAMPLED.value] = len(steps.frames[0]) - distinct
     scores = {
-        name: np.mean([v.score for v in verdicts if v.name == name], axis=0)
-        for name in {verdict.name for verdict in verdicts}
+        one.score_name: verdict.score
+        for one, verdict in (*verdicts.items(), *own)
+        if one.score_name and verdict.score is not None
     }
-    examples = {reason.value: int(rows[len(rows) // 2]) for reason, rows in lost.items()}
+    examples = {reason: int(rows[len(rows) // 2]) for reason, rows in lost.items()}
     return ClipSelection(steps, clips, scores, +left_out, examples, len(steps.frame) - distinct)
 
 
-def _of_pictures(folder: RecordingFolder, plan: Plan, steps: Steps) -> list[Verdict]:
-    """Each view's verdicts on its own frames, carried over to the steps that show them."""
-    verdicts = []
-    for index, view in enumerate(folder.recording.views):
-        footage, rows = (
-            Footage(view, steps.frames[index].time, frame_stats_of(folder, index)),
-            steps.frame[:, index],
-        )
-        for judge in filters.PICTURE_FILTERS:
-            own = judge(footage, plan.recipe.filters)
-            verdicts.append(Verdict(own.name, own.score[rows], own.reason, own.drop[rows]))
-    return verdicts
+def _play(folder: RecordingFolder, plan: Plan, steps: Steps) -> Play:
+    for labels in (steps.time, steps.actions, steps.confidence, steps.state):
+        labels.flags.writeable = False  # A filter's slip must not become a label.
+    return Play(
+        recording=folder.recording,
+        fps=plan.shape.fps,
+        channels=plan.shape.channels,
+        state_names=plan.shape.state,
+        time=steps.time,
+        actions=steps.actions,
+        confidence=steps.confidence,
+        state=steps.state,
+        known=~(steps.faults[Reason.UNKNOWN] | steps.faults[Reason.LAST]),
+        views=[
+            ViewFrames(folder, index, table, steps.frame[:, index])
+            for index, table in enumerate(steps.frames)
+        ],
+        limits=plan.recipe.filters,
+    )

@@ -16,17 +16,13 @@ from playshard.files import (
     sync,
     write_atomically,
 )
+from playshard.folders import BUILD_WORK, MANIFEST, USE_ANOTHER, Holds, require_ours
 from playshard.places import is_remote
-from playshard.schemas.manifest import MANIFEST
 from playshard.shards.dataset import Dataset
 from playshard.shards.lease import sole_writer
 
-WORK = ".playshard-work"
 COMMIT = "commit.json"
 SHARDS_BEGUN = "shards.json"
-
-# What a fresh disk or a file manager leaves in an empty folder.
-CLUTTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".gitattributes"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Workspace:
     @property
     def work(self) -> Path:
         """Holds unfinished work. While it exists, the folder is known to be ours."""
-        return self.path / WORK
+        return self.path / BUILD_WORK
 
     def dataset(self) -> Dataset | None:
         return Dataset.open(self.path) if (self.path / MANIFEST).exists() else None
@@ -113,14 +109,10 @@ def workspace(path: Path) -> Iterator[Workspace]:
 
 
 def check_ours(path: Path) -> None:
-    remedy = "Give -o a new or empty folder."
-    if path.is_file():
-        raise UsageError(path, "this is a file", remedy)
-    names = names_in(path) - CLUTTER
-    if MANIFEST in names:
+    require_ours(path, Holds.DATASET)
+    if (path / MANIFEST).exists():
         try:
             Dataset.open(path)
         except PlayshardError as error:
-            raise UsageError(error.subject, error.cause, f"{error.remedy} Or: {remedy}") from None
-    elif names and WORK not in names:
-        raise UsageError(path, f"the folder holds something else ({min(names)})", remedy)
+            remedy = f"{error.remedy} Or: {USE_ANOTHER}"
+            raise UsageError(error.subject, error.cause, remedy) from None

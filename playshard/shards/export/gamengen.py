@@ -1,8 +1,7 @@
 """The Parquet episodes that open reproductions of GameNGen read: a JPEG and an action id a row."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import BinaryIO, ClassVar
+from collections.abc import Iterator
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,8 @@ from playshard.errors import UsageError
 from playshard.media.jpeg import encode_jpeg
 from playshard.schemas.channels import Kind
 from playshard.shards.encoders import Combinations
-from playshard.shards.export.columns import PRESSED, ChannelFinder, Columns, as_buttons
+from playshard.shards.export.columns import PRESSED, ChannelFinder, as_buttons
+from playshard.shards.export.interface import Exporter, ExportOptions
 from playshard.shards.loader.clip_cache import Sample
 
 JPEG_QUALITY = 85
@@ -27,28 +27,23 @@ SCHEMA = pa.schema(
 )
 
 
-@dataclass(frozen=True)
-class GameNGen:
-    FILE: ClassVar[str] = "episode_{}.parquet"
-    SHORTEST: ClassVar[int] = 2
-    LONGEST: ClassVar[int | None] = None
+class GameNGen(Exporter):
+    preset, options = "gamengen", ("channels", "buttons", "action")
+    file_name = "episode_{}.parquet"
+    shortest = 2
 
-    names: tuple[str, ...]
-    buttons: Columns
-    ids: Combinations
-    health: Columns
-    led_to: bool  # a row has the action that led to its frame, not the one taken after it
-
-    @classmethod
-    def of(cls, finder: ChannelFinder, buttons: Sequence[str], led_to: bool) -> "GameNGen":
+    def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:
+        buttons = options.buttons
         channels = finder.shape.channels
         if not buttons and (others := [c.name for c in channels if c.kind is not Kind.BUTTON]):
             cause = "GameNGen's one action is a combination of buttons, and this is none"
             raise UsageError(f"channel {others[0]}", cause, "Name those to keep with --buttons.")
-        names = tuple(buttons or (channel.name for channel in channels))
-        finder.only([*names, "health"])
-        columns, ids = finder.channels(as_buttons(names)), Combinations([2] * len(names))
-        return cls(names, columns, ids, finder.state(["health"]), led_to)
+        self.names = tuple(buttons or (channel.name for channel in channels))
+        finder.only([*self.names, "health"])
+        self.buttons = finder.channels(as_buttons(self.names))
+        self.ids, self.health = Combinations([2] * len(self.names)), finder.state(["health"])
+        # A row has the action that led to its frame, not the one taken after it.
+        self.led_to = options.action != "after"
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
         action = "led-to" if self.led_to else "after"

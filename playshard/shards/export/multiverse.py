@@ -2,15 +2,15 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import BinaryIO, ClassVar
+from typing import BinaryIO
 
 import numpy as np
 
 from playshard.errors import import_extra
 from playshard.schemas.channels import Channel, Kind
 from playshard.shards.encoders import Bins, OneHot, stack_views
-from playshard.shards.export.columns import ChannelFinder, Columns
+from playshard.shards.export.columns import ChannelFinder
+from playshard.shards.export.interface import Exporter, ExportOptions
 from playshard.shards.loader.clip_cache import Sample
 
 CONTROLS = (
@@ -23,19 +23,15 @@ BINS = [Bins.even(*control.kind.limits, 11) for control in CONTROLS]
 GROUPS = OneHot([len(bins) for bins in BINS] * 2)
 
 
-@dataclass(frozen=True)
-class Multiverse:
-    FILE: ClassVar[str] = "piece_{}.hdf5"
-    SHORTEST: ClassVar[int] = 1
-    LONGEST: ClassVar[int | None] = 1000
+class Multiverse(Exporter):
+    preset, options = "multiverse", ("channels",)
+    file_name = "piece_{}.hdf5"
+    longest = 1000
 
-    controls: Columns
-
-    @classmethod
-    def of(cls, finder: ChannelFinder) -> "Multiverse":
+    def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:
         import_extra("h5py", "multiverse")
         finder.only([control.name for control in CONTROLS])
-        return cls(finder.channels(CONTROLS))
+        self.controls = finder.channels(CONTROLS)
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
         # HDF5 reads back what it writes, and would turn a full disk into errors of its own.

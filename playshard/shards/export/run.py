@@ -1,59 +1,49 @@
 """An export from end to end: check the dataset, cut it into pieces and write the missing files."""
 
+import copy
 import hashlib
 import json
+import logging
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from math import ceil
-from os import PathLike
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.executors.local import core_count, run_jobs
+from playshard.executors import Workers, open_executor, run_jobs
 from playshard.files import atomic_file
-from playshard.progress import progress, say
+from playshard.progress import progress
+from playshard.results import Result
 from playshard.schemas.manifest import Manifest
-from playshard.schemas.recipe import Recipe
 from playshard.shards.dataset import Dataset
+from playshard.shards.export.built_in import EXPORTERS
 from playshard.shards.export.columns import ChannelFinder
 from playshard.shards.export.folder import export_folder
-from playshard.shards.export.gamengen import GameNGen
-from playshard.shards.export.interface import Format
-from playshard.shards.export.multiverse import Multiverse
-from playshard.shards.export.wham import Wham
+from playshard.shards.export.interface import Exporter, ExportOptions
 from playshard.shards.loader.clip_cache import ClipCache
 from playshard.shards.loader.index import ClipIndex
+from playshard.shards.recipes import load_recipe
+from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
 
-Trainer = Literal["multiverse", "wham", "gamengen"]
-
-# Starting a process costs about as much as exporting this many frames.
-FRAMES_PER_WORKER = 2000
-
-
-@dataclass(frozen=True)
-class Options:
-    to: Trainer
-    channels: tuple[str, ...] = ()  # each NEEDED=GIVEN
-    buttons: tuple[str, ...] = ()
-    action: Literal["led-to", "after"] | None = None
-    split: str | None = None
+logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Exported:
-    files: int
+FLAGS = {"channels": "--channel", "buttons": "--buttons", "action": "--action"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportResult(Result):
     frames: int
     too_short: int  # frames of unbroken play that is shorter than the format allows
-    failures: list[PlayshardError]
 
 
 @dataclass(frozen=True)
 class _Piece:
-    format: Format
+    exporter: Exporter
     index: ClipIndex
     places: range
     number: int
@@ -62,41 +52,66 @@ class _Piece:
 
 
 def export(
-    dataset: str | PathLike[str], output: Path, options: Options, workers: int | None = None
-) -> Exported:
+    dataset: Path, output: Path, to: object, options: ExportOptions, workers: Workers = None
+) -> ExportResult:
+    """`to` is a shipped exporter's name, or the user's own as `load_object` takes it."""
+    name, exporter = _chosen(to)
     index = ClipIndex.select(Dataset.open(dataset), split=options.split)
     manifest = index.dataset.manifest
-    _check_shape(dataset, manifest, options.to)
-    form = _format(ChannelFinder.of(manifest.shape, options.channels), options)
-    pieces = list(_cut(index, form))
+    if exporter.preset:
+        _check_shape(dataset, manifest, exporter.preset)
+    for option, flag in FLAGS.items():
+        if getattr(options, option) and option not in exporter.options:
+            raise UsageError(flag, f"{type(exporter).__name__} does not take it", "Leave it out.")
+    with blaming(type(exporter).__name__):
+        exporter.prepare(ChannelFinder.of(manifest.shape, options.channels), options)
+    pieces = list(_cut(index, exporter))
     if not pieces:
-        cause = f"{options.to} needs {form.SHORTEST} frames of unbroken play, and none is so long"
+        cause = f"the format needs {exporter.shortest} frames of unbroken play, and none is so long"
         raise PlayshardError(dataset, cause, "Build it from longer recordings.")
-
-    made_from = {"dataset": hashlib.sha256(manifest.to_json()).hexdigest(), **asdict(options)}
-    failures, frames = [], sum(map(len, pieces))
-    with export_folder(output, json.dumps(made_from, indent=2).encode()) as work:
-        paths = [output / form.FILE.format(number) for number in range(len(pieces))]
+    checksum = hashlib.sha256(manifest.to_json()).hexdigest()
+    receipt = json.dumps({"dataset": checksum, "to": name, **asdict(options)}, indent=2).encode()
+    paths = [output / exporter.file_name.format(number) for number in range(len(pieces))]
+    failed = {}
+    with export_folder(output, receipt) as work:
         missing = [number for number, path in enumerate(paths) if not path.exists()]
         jobs = (
-            _Piece(form, index.around(pieces[n]), pieces[n], n, paths[n], work) for n in missing
+            _Piece(exporter, index.around(pieces[n]), pieces[n], n, paths[n], work) for n in missing
         )
-        left = sum(len(pieces[number]) for number in missing)
-        workers = max(1, min(workers or min(core_count(), left // FRAMES_PER_WORKER), len(missing)))
-        with progress("Exporting", left) as advance:
-            for piece, failure in run_jobs(_write, jobs, workers):
+        with (
+            open_executor(workers, len(missing)) as executor,
+            progress("Exporting", sum(len(pieces[number]) for number in missing)) as advance,
+        ):
+            for piece, failure in run_jobs(_write, jobs, executor):
                 advance(len(piece.places))
-                failures += [(failure, len(piece.places))] if failure else []
-    return Exported(
-        files=len(pieces) - len(failures),
-        frames=frames - sum(lost for _, lost in failures),
-        too_short=int(index.starts[-1]) - frames,
-        failures=[failure for failure, _ in failures],
+                if failure:
+                    failed[piece.number] = failure
+    written = [number for number in range(len(pieces)) if number not in failed]
+    return ExportResult(
+        made=[paths[number] for number in written],
+        failures=list(failed.values()),
+        frames=sum(len(pieces[number]) for number in written),
+        too_short=int(index.starts[-1]) - sum(map(len, pieces)),
     )
 
 
-def _check_shape(subject: object, manifest: Manifest, trainer: Trainer) -> None:
-    preset = Recipe.chosen(trainer, None)
+def _chosen(to: object) -> tuple[str, Exporter]:
+    """The exporter, and a name that differs whenever its files would."""
+    if isinstance(to, str) and ":" not in to:
+        if to not in EXPORTERS:
+            remedy = f"Use {', '.join(EXPORTERS)} or module:name."
+            raise UsageError(f"--to {to}", "there is no such exporter", remedy)
+        return to, EXPORTERS[to]()
+    exporter = load_object(to, Exporter)
+    name, pattern = type(exporter).__name__, getattr(exporter, "file_name", None)
+    if not re.fullmatch(r"[^{}/\\]*\{(:\d*d)?\}[^{}/\\]*", str(pattern)):
+        remedy = 'Give it a name with a place for a number, as in file_name = "piece_{}.npz".'
+        raise UsageError(name, f"its file_name is {pattern!r}", remedy)
+    return f"{name} {digest_of(exporter)}", copy.copy(exporter)
+
+
+def _check_shape(subject: object, manifest: Manifest, trainer: str) -> None:
+    preset = load_recipe(trainer, None)
     remedy = f"Build it with --preset {trainer}."
     if (manifest.size, manifest.views, manifest.players) != (preset.size, *[preset.views] * 2):
         cause = (
@@ -105,26 +120,16 @@ def _check_shape(subject: object, manifest: Manifest, trainer: Trainer) -> None:
         )
         raise UsageError(subject, cause, remedy)
     if manifest.fps != preset.fps:
-        say(f"Note: {subject} has {manifest.fps:g} frames a second; {trainer} had {preset.fps:g}.")
+        logger.warning(
+            f"{subject} has {manifest.fps:g} frames a second; {trainer} had {preset.fps:g}."
+        )
 
 
-def _format(finder: ChannelFinder, options: Options) -> Format:
-    if options.to == "gamengen":
-        return GameNGen.of(finder, options.buttons, led_to=options.action != "after")
-    if options.action:
-        raise UsageError("--action", "only gamengen has two conventions", "Leave it out.")
-    if options.to == "wham":
-        return Wham.of(finder, options.buttons)
-    if options.buttons:
-        raise UsageError("--buttons", "multiverse has none", "Map its controls with --channel.")
-    return Multiverse.of(finder)
-
-
-def _cut(index: ClipIndex, form: Format) -> Iterator[range]:
+def _cut(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
     """Each stretch of unbroken play in equal pieces, so that no stub is left at its end."""
     for start, stop in pairwise(index.starts[index.runs].tolist()):
-        if (length := stop - start) >= form.SHORTEST:
-            count = ceil(length / (form.LONGEST or length))
+        if (length := stop - start) >= exporter.shortest:
+            count = ceil(length / (exporter.longest or length))
             cuts = (start + length * part // count for part in range(count + 1))
             yield from (range(*pair) for pair in pairwise(cuts))
 
@@ -134,4 +139,10 @@ def _write(piece: _Piece) -> None:
     cuts = np.clip(piece.index.starts, places.start, places.stop).tolist()
     pages = (cache.read(np.arange(start, stop)) for start, stop in pairwise(cuts))
     with atomic_file(piece.path, piece.work) as file:
-        piece.format.write(file, piece.number, pages)
+        try:
+            piece.exporter.write(file, piece.number, pages)
+        except (PlayshardError, OSError):
+            raise
+        except Exception as error:
+            cause = f"the exporter raised {describe(error)}"
+            raise PlayshardError(piece.path, cause, FIX_IT) from None

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from playshard.arrays import Flags, Integers
 from playshard.errors import UsageError
-from playshard.schemas.manifest import INDEX
+from playshard.folders import INDEX
 from playshard.shards.dataset import Dataset
 
 Names: TypeAlias = str | Sequence[str] | None

@@ -14,9 +14,3 @@ def worker_and_workers() -> tuple[int, int] | None:
     data = sys.modules.get("torch.utils.data")
     worker = data.get_worker_info() if data else None
     return (worker.id, worker.num_workers) if worker else None
-
-
-def register_as_iterable(kind: type) -> None:
-    """Make a class one of PyTorch's iterable datasets, without inheriting from it."""
-    if iterable := getattr(sys.modules.get("torch.utils.data"), "IterableDataset", None):
-        iterable.register(kind)

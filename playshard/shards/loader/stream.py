@@ -5,11 +5,14 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from math import prod
+from types import ModuleType
 from typing import Any
 
+import wrapt
+
 from playshard.errors import UsageError
+from playshard.folders import INDEX
 from playshard.media.clips import decode_on_one_thread, frame_shape
-from playshard.schemas.manifest import INDEX
 from playshard.shards.loader import readers
 from playshard.shards.loader.clip_cache import Sample
 from playshard.shards.loader.epoch import Samples
@@ -131,13 +134,6 @@ class Loader:
         _check_same(state, identity)
         self._resume = Progress(**{name: state[name] for name in fields})
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> type["Loader"]:
-        # A DataLoader tells a stream by `isinstance`, which asks for this. So PyTorch may be
-        # imported before `load`, after it, or never.
-        readers.register_as_iterable(Loader)
-        return type(self)
-
     def __getstate__(self) -> dict[str, Any]:
         # A spawned worker is in no process group, so it must be told its rank.
         settings = self._settings
@@ -212,3 +208,9 @@ def _counted(samples: Iterator[Sample], progress: Progress, count: int) -> Itera
         progress.finished = progress.position == count
         yield sample
     progress.finished = True
+
+
+@wrapt.when_imported("torch.utils.data")
+def _register(data: ModuleType) -> None:
+    """A DataLoader tells a stream by its class. PyTorch may be imported first, later or never."""
+    data.IterableDataset.register(Loader)

@@ -15,7 +15,7 @@ from tests.capture.bots.helpers import (
     lengths,
     recordings,
 )
-from tests.support import all_end, files_of, need_module, playshard, wait_for
+from tests.support import all_end, files_of, kill, need_module, playshard, wait_for
 
 SMALL = ("--size", "160x120")
 
@@ -35,7 +35,7 @@ def run(root, scenario, frames, **settings):
     from playshard.schemas.geometry import Size
 
     source = Doom.of(scenario, size=Size(160, 120), **settings)
-    return list(generate(source, root, Budget(frames=frames), workers=1))
+    return list(generate(source, root, Budget(frames=frames), workers=0))
 
 
 def values(folder, name, player=0):
@@ -139,7 +139,7 @@ def test_a_match_sees_only_loopback_survives_an_engine_and_ends_with_the_command
                 any(i in p.read_text() for p in tmp_path.glob("*/*/leftovers")) for i in ids
             )
         )
-        command.kill()
+        kill(command)
         assert all_end(everyone)
     assert "Warning" in said or os.readlink("/proc/self/ns/net") not in networks  # noqa: PTH115
     assert [path.name for path in tmp_path.iterdir()] == ["out"]

@@ -78,8 +78,8 @@ def test_actions_come_back_from_a_dataset_unchanged(gym, tmp_path, make):
     from playshard.shards.build.run import build
     from playshard.shards.verify import verify
 
-    build([tmp_path / "recordings"], tmp_path / "dataset", Recipe(), 1)
-    assert not verify(tmp_path / "dataset", 1)
+    build([tmp_path / "recordings"], tmp_path / "dataset", Recipe(), 0)
+    assert not verify(tmp_path / "dataset", 0)
     (clip,) = library.load(tmp_path / "dataset")
     np.testing.assert_equal(
         list(map(library.ActionChannels(space).decode, clip["actions"][:, 0])), taken

@@ -10,7 +10,7 @@ import pytest
 import playshard as library
 from playshard.media.reader import Video
 from tests.capture.bots.helpers import family, generate, generating, recordings
-from tests.support import ROOT, all_end, need_program, playshard, wait_for
+from tests.support import ROOT, all_end, kill, need_program, playshard, wait_for
 
 SMALL = ("--size", "160x120")
 TOY = Path(__file__).with_name("toy_game.py")
@@ -139,7 +139,7 @@ def test_not_even_a_detached_game_outlives_a_killed_command(script, tmp_path):
         pid = wait_for(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
         everyone = [psutil.Process(int(pid)), *command.children(recursive=True)]
         assert family(command, "Xvfb")
-        command.kill()
+        kill(command)
         assert all_end(everyone)
 
 

@@ -22,7 +22,7 @@ def imported(tmp_path):
 
     def imported(*paths, actions=None, table=None, pattern=None, **options):
         tagger, root = Tagger(Tags(), table, pattern), tmp_path / "recordings"
-        outcomes = list(import_paths(paths, root, actions, LogOptions(**options), tagger, 1))
+        outcomes = list(import_paths(paths, root, actions, LogOptions(**options), tagger, 0))
         for outcome in outcomes:
             if isinstance(outcome, PlayshardError):
                 raise outcome
@@ -40,7 +40,7 @@ def built(tmp_path):
         recipe = Recipe().with_options(
             codec="npy", redact="off", filters={"footage": "none"}, **settings
         )
-        assert not build([folder.path], dataset, recipe, 1, False).failures
+        assert not build([folder.path], dataset, recipe, 0, False).failures
         members = {}
         for shard in dataset.glob("*.tar"):
             with tarfile.open(shard) as tar:

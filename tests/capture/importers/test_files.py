@@ -76,16 +76,16 @@ def test_corrected_labels_replace_the_earlier_ones(video, imported, tmp_path):
     assert folder.video(0).read_bytes() == path.read_bytes()
 
 
-def test_another_log_of_the_same_video_is_kept_beside_it(video, imported, tmp_path, capsys):
+def test_another_log_of_the_same_video_is_kept_beside_it(video, imported, tmp_path, caplog):
     path = video("a.mp4")
     for name in ("jump", "fire"):
         (tmp_path / f"{name}.csv").write_text(LOG.replace("jump", name))
         imported(path, actions=tmp_path / f"{name}.csv")
     assert len(list(find_recordings([tmp_path / "recordings"]))) == 2
-    assert "same video with another log" in capsys.readouterr().err
+    assert "same video with another log" in caplog.text
 
 
-def test_a_cut_off_video_says_so_each_time_and_builds(video, imported, built, capsys):
+def test_a_cut_off_video_says_so_each_time_and_builds(video, imported, built, caplog):
     source = video("whole.mp4")
     path = source.with_name("cut.mkv")
     ffmpeg("-i", source, "-c", "copy", path)
@@ -93,7 +93,8 @@ def test_a_cut_off_video_says_so_each_time_and_builds(video, imported, built, ca
     path.with_suffix(".csv").write_text(LOG)
     for _ in range(2):
         (folder,) = imported(path)
-        assert "cut off" in capsys.readouterr().err
+        assert "cut off" in caplog.text
+        caplog.clear()
     ((frames, _, _),) = built(folder)
     assert 20 < len(frames) == folder.recording.views[0].frames < 60
 
@@ -125,7 +126,7 @@ def test_a_malformed_pattern_is_wrong_use(pattern):
         PathPattern(pattern)
 
 
-def test_tags_come_from_a_table_beside_the_videos(video, imported, capsys):
+def test_tags_come_from_a_table_beside_the_videos(video, imported, caplog):
     top = video("a.mp4", 3).parent
     for count, name in enumerate(("day 2/a.mp4", "day 2/b.mp4", "unlisted.mp4"), 4):
         video(name, count)
@@ -139,7 +140,7 @@ def test_tags_come_from_a_table_beside_the_videos(video, imported, capsys):
         (None, "NA"),
         (None, None),
     ]
-    assert "no row names" in capsys.readouterr().err
+    assert "no row names" in caplog.text
 
 
 @pytest.mark.parametrize(

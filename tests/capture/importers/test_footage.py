@@ -5,7 +5,7 @@ import pytest
 
 from playshard.schemas.recording import Timing
 from playshard.schemas.time import SECOND
-from playshard.shards.align.labels import label_rows
+from playshard.shards.align.labels import label_table
 from tests.support import ffmpeg, number_of, numbered, write_video
 
 ODD = {
@@ -32,13 +32,13 @@ CHANNELS = ("throttle", "brake", "steer")
 
 
 @pytest.mark.parametrize("name", ODD)
-def test_an_odd_video_builds_as_ffmpeg_renders_it(footage, tmp_path, imported, built, capsys, name):
+def test_an_odd_video_builds_as_ffmpeg_renders_it(footage, tmp_path, imported, built, caplog, name):
     path, log = footage / "odd-videos" / name, tmp_path / "log.csv"
     log.write_text("frame,jump\n0,1\n")
     (folder,) = imported(path, actions=log)
     view = folder.recording.views[0]
     assert (view.frames, *view.size) == ODD[name]
-    assert view.held == (name == "cursed-vfr.mp4") and "cut off" not in capsys.readouterr().err
+    assert view.held == (name == "cursed-vfr.mp4") and "cut off" not in caplog.text
 
     clips = built(folder, fps=1, clip_frames=1)
     times = folder.frames(0).time / SECOND
@@ -89,8 +89,8 @@ def test_labels_stay_on_their_frames(race, tmp_path, imported, built, name, opti
     assert (view.fps, view.held) == (30, False)
 
     numbers = np.rint(folder.frames(0).time * 30 / SECOND).astype(int)
-    _, *rows = label_rows(folder, "p1")
-    assert np.array_equal(np.array(rows, float)[:, 2:5], truth[numbers])
+    labels = label_table(folder, "p1").select(CHANNELS)
+    assert np.array_equal(np.column_stack(labels.columns), truth[numbers])
 
     checked = 0
     for frames, actions, start in built(folder):

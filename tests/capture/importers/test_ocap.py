@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -72,7 +73,7 @@ def test_only_movement_keys_are_kept_by_default(footage, imported):
 
 
 @pytest.mark.parametrize("share, presses", [(0.9, 4), (0.6, 4), (0.1, None)])
-def test_a_real_file_cut_short_imports(footage, tmp_path, imported, capsys, share, presses):
+def test_a_real_file_cut_short_imports(footage, tmp_path, imported, caplog, share, presses):
     data = (footage / "ocap" / "0.4.2.mcap").read_bytes()
     (tmp_path / "a.mcap").write_bytes(data[: int(share * len(data))])
     shutil.copyfile(footage / "ocap" / "0.4.2.mkv", tmp_path / "a.mkv")
@@ -81,11 +82,11 @@ def test_a_real_file_cut_short_imports(footage, tmp_path, imported, capsys, shar
     if presses:
         assert np.nansum(folder.log(0)["key_t"].value) == presses
     else:
-        assert not folder.recording.channels and "cut off" in capsys.readouterr().err
+        assert not folder.recording.channels and "cut off" in caplog.text
 
 
 @pytest.mark.parametrize("compression", CompressionType)
-def test_a_chunk_cut_short_gives_its_first_part(video, imported, capsys, compression):
+def test_a_chunk_cut_short_gives_its_first_part(video, imported, caplog, compression):
     path = video("a.mp4", 150)
     moves = [("mouse/raw", i * MILLISECOND, {"last_x": 1, "last_y": i}) for i in range(5000)]
     options = {"compression": compression, "index_types": IndexType.NONE}
@@ -94,7 +95,7 @@ def test_a_chunk_cut_short_gives_its_first_part(video, imported, capsys, compres
     (folder,) = imported(path)
     moved = folder.log(0)["mouse_dx"].at(folder.frames(0).time)
     assert (moved[:40] == 1).all() and np.isnan(moved[140:]).all()
-    assert "cut off" in capsys.readouterr().err
+    assert "cut off" in caplog.text
 
 
 def test_held_keys_both_modifiers_and_the_mouse(video, imported):
@@ -135,4 +136,10 @@ def test_any_cut_or_flipped_byte_gives_only_true_messages(sample, data):
     rest = data.draw(st.sampled_from([b"", bytes([whole[place] ^ 0xFF]) + whole[place + 1 :]]))
     path.write_bytes(whole[:place] + rest)
     assert len(messages) == 90
-    assert {(time, data) for _, time, data in Mcap(path)} <= set(messages)
+    found = [(time, data) for _, time, data in Mcap(path)]
+    assert set(found) <= set(messages)
+    # All the chunks that end before the damage are whole, and must be read.
+    chunks = make_reader(io.BytesIO(whole)).get_summary().chunk_indexes
+    intact = [c.message_end_time for c in chunks if c.chunk_start_offset + c.chunk_length <= place]
+    due = [m for m in messages if m[0] <= max(intact, default=0)]
+    assert found[: len(due)] == due

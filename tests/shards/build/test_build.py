@@ -21,6 +21,8 @@ from tests.support import (
     PLAYSHARD,
     all_end,
     files_of,
+    kill,
+    killed_before,
     make_recording,
     number_of,
     playshard,
@@ -42,7 +44,7 @@ def dataset(tmp_path):
 
 
 def run(recordings, dataset, **settings):
-    return build([recordings], dataset, Recipe(**settings), workers=1)
+    return build([recordings], dataset, Recipe(**settings), workers=0)
 
 
 @pytest.mark.parametrize("codec", ["h264", "lossless", "npy"])
@@ -126,6 +128,16 @@ def test_a_damaged_recording_does_not_cost_the_others(recordings, dataset, damag
     assert {sample["json"]["map"] for sample in package.load(dataset)} == {"Aalborg"}
 
 
+@pytest.mark.parametrize("name", ["p1.mp4", "p1.frames.parquet"])
+def test_a_file_that_the_system_will_not_open_costs_only_its_recording(recordings, dataset, name):
+    file = next(recordings.glob("two-*")) / name
+    file.unlink()
+    file.symlink_to(file)  # Permissions would not stop root, and a loop of links does.
+    built = run(recordings, dataset)
+    assert built.kept == 300
+    assert [str(file.parent) in failure.subject for failure in built.failures] == [True]
+
+
 def test_pseudonyms_depend_on_the_key_and_hide_names(recordings, tmp_path, monkeypatch):
     names = []
     for key in ("a", "b"):
@@ -164,7 +176,7 @@ def test_another_recipe_needs_replace(recordings, dataset):
     run(recordings, dataset)
     with pytest.raises(UsageError, match=r"fps.*--replace"):
         run(recordings, dataset, fps=10)
-    assert build([recordings], dataset, Recipe(fps=10), 1, replace=True).manifest.fps == 10
+    assert build([recordings], dataset, Recipe(fps=10), 0, replace=True).manifest.fps == 10
     assert verify(dataset) == []
 
 
@@ -191,16 +203,18 @@ def test_killed_builds_end_in_the_bytes_of_an_unbroken_one(recordings, tmp_path,
     dataset, dice = tmp_path / "killed", random.Random(workers)
     command = ["build", recordings, "-o", dataset, "--shard-size", "40kB", "--workers", workers]
     # Each kill comes a random moment after the build has reached some stage.
-    for stage in (".playshard-work", ".playshard-work/*.json", "*0.tar", "*2.tar", "index.parquet"):
+    for stage in (".playshard-work", ".playshard-work/*.json", "*0.tar"):
         process = subprocess.Popen([*PLAYSHARD, *map(str, command)], stderr=subprocess.DEVNULL)
         children = []
         while process.poll() is None and not any(dataset.glob(stage)):
             children = psutil.Process(process.pid).children() or children
             time.sleep(0.001)
         time.sleep(dice.uniform(0, 0.003))
-        process.kill()
-        process.wait()
+        kill(process)
         assert all_end(children)
+        assert not (dataset / "manifest.json").exists()
+    for file in ("commit.json", "killed/index.parquet", "killed/manifest.json"):
+        killed_before(file, *command)
     playshard(*command)
     assert files_of(dataset) == files_of(tmp_path / "whole")
 
@@ -211,7 +225,7 @@ def test_the_folders_names_and_order_change_nothing(recordings, tmp_path):
         shutil.move(old, tmp_path / new)
         for old, new in zip(sorted(recordings.iterdir()), "zy", strict=True)
     ]
-    build(sorted(moved), tmp_path / "b", Recipe(), workers=1)
+    build(sorted(moved), tmp_path / "b", Recipe(), workers=0)
     assert files_of(tmp_path / "a") == files_of(tmp_path / "b")
 
 

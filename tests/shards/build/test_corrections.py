@@ -25,7 +25,7 @@ def root(tmp_path):
 
 
 def built(root, **settings):
-    return build([root], root.parent / "set", Recipe(redact="off", size="64x48", **settings), 1)
+    return build([root], root.parent / "set", Recipe(redact="off", size="64x48", **settings), 0)
 
 
 def samples(root):
@@ -57,7 +57,7 @@ def test_a_video_that_was_extracted_before_still_takes_the_name_of_its_import(ro
     for source in (root.parent / "v.mp4", imported):
         playshard("extract", source, "--hud", "torcs", "-o", root)
     assert built(root).kept == 179
-    assert forget("Ada", root.parent / "set") == 2
+    assert forget("Ada", root.parent / "set").removed == 2
 
 
 def test_syncing_again_keeps_tags_and_reaches_the_dataset(root):

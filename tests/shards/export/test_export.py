@@ -6,22 +6,24 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from playshard import export
 from playshard.errors import PlayshardError, UsageError
-from playshard.schemas.recipe import Recipe
+from playshard.folders import EXPORT_RECEIPT, EXPORT_WORK
 from playshard.schemas.recording import Player, View
-from playshard.shards.export.folder import RECEIPT, WORK, export_folder
-from playshard.shards.export.run import Options, export
+from playshard.shards.export.folder import export_folder
+from playshard.shards.recipes import load_recipe
 from tests.shards.sets import built
 from tests.support import (
     PLAYSHARD,
     files_of,
+    kill,
     make_recording,
     need_module,
     number_of,
     playshard,
 )
 
-MAPPED = Options("multiverse", ("brake=throttle", "steer=0"))
+MAPPED = {"to": "multiverse", "channels": {"brake": "throttle", "steer": 0}, "workers": 0}
 COMMAND = ("--to", "multiverse", "--channel", "brake=throttle", "--channel", "steer=0")
 
 
@@ -36,12 +38,12 @@ def duel(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def exported(duel, tmp_path_factory):
-    export(duel, folder := tmp_path_factory.mktemp("exported"), MAPPED)
+    export(duel, folder := tmp_path_factory.mktemp("exported"), **MAPPED)
     return folder
 
 
 def data_in(folder):
-    return {name: data for name, data in files_of(folder).items() if WORK not in name}
+    return {name: data for name, data in files_of(folder).items() if EXPORT_WORK not in name}
 
 
 def test_long_play_is_cut_into_files_without_losing_a_frame(exported):
@@ -59,31 +61,32 @@ def test_long_play_is_cut_into_files_without_losing_a_frame(exported):
 def test_a_killed_export_is_finished_by_the_next_with_the_same_bytes(duel, exported, tmp_path):
     command = [*PLAYSHARD, "export", duel, *COMMAND, "-o", tmp_path]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not any(tmp_path.glob(f"{WORK}/.piece_*")):
+        while process.poll() is None and not any(tmp_path.glob(f"{EXPORT_WORK}/.piece_*")):
             time.sleep(0.002)
-        process.kill()
+        kill(process)
+    assert not (tmp_path / "piece_1.hdf5").exists() or not (tmp_path / "piece_0.hdf5").exists()
     assert data_in(tmp_path).items() <= data_in(exported).items()
     said = playshard("export", duel, *COMMAND, "-o", tmp_path, "--workers", 2).stderr
     assert "1,001 frames in 2 files" in said
     assert data_in(tmp_path) == data_in(exported)
     assert not any(tmp_path.rglob("*.partial"))
     written = (tmp_path / "piece_0.hdf5").stat().st_mtime_ns
-    export(duel, tmp_path, MAPPED)
+    export(duel, tmp_path, **MAPPED)
     assert (tmp_path / "piece_0.hdf5").stat().st_mtime_ns == written
 
 
 def test_nothing_else_is_overwritten_or_mixed_in(duel, exported, tmp_path):
     (tmp_path / "piece_0.hdf5").write_text("mine")
     with pytest.raises(UsageError, match="holds something else"):
-        export(duel, tmp_path, MAPPED)
+        export(duel, tmp_path, **MAPPED)
     assert files_of(tmp_path) == {"piece_0.hdf5": b"mine"}
     with pytest.raises(UsageError, match="other options"):
-        export(duel, exported, Options("multiverse", ("brake=0", "steer=0")))
+        export(duel, exported, to="multiverse", channels="brake=0,steer=0")
     with (
-        export_folder(exported, (exported / RECEIPT).read_bytes()),
+        export_folder(exported, (exported / EXPORT_RECEIPT).read_bytes()),
         pytest.raises(PlayshardError, match="another playshard command"),
     ):
-        export(duel, exported, MAPPED)
+        export(duel, exported, **MAPPED)
 
 
 def test_a_damaged_shard_costs_only_the_files_that_need_it(duel, tmp_path):
@@ -97,18 +100,18 @@ def test_a_damaged_shard_costs_only_the_files_that_need_it(duel, tmp_path):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (Options("multiverse"), r"brake, steer: .* --channel brake=NAME.* has: throttle"),
-        (Options("multiverse", ("brake=0", "steer=throttle")), "needs the kind axis"),
-        (Options("multiverse", ("gas=throttle",)), "It needs: throttle, brake, steer"),
-        (Options("multiverse", ("brake",)), "not a pair"),
-        (Options("multiverse", action="after"), "only gamengen"),
-        (Options("multiverse", split="val"), "has: train"),
-        (Options("wham"), "Build it with --preset wham"),
+        ({"to": "multiverse"}, r"brake, steer: .* --channel brake=NAME.* has: throttle"),
+        ({"to": "multiverse", "channels": ("brake=0", "steer=throttle")}, "needs the kind axis"),
+        ({"to": "multiverse", "channels": ("gas=throttle",)}, "It needs: throttle, brake, steer"),
+        ({"to": "multiverse", "channels": ("brake",)}, "not a pair"),
+        ({"to": "multiverse", "action": "after"}, "does not take it"),
+        ({"to": "multiverse", "split": "val"}, "has: train"),
+        ({"to": "wham"}, "Build it with --preset wham"),
     ],
 )
 def test_what_a_format_lacks_is_explained_before_anything_is_written(duel, tmp_path, options, said):
     with pytest.raises(UsageError, match=said):
-        export(duel, tmp_path / "out", options)
+        export(duel, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
 
 
@@ -116,10 +119,10 @@ def test_gamengen_drops_no_channel_and_invents_no_health_unasked(tmp_path):
     make_recording(tmp_path / "r", count=3)
     dataset = built(tmp_path / "r", tmp_path / "set", size="320x240", clip_frames=1)
     with pytest.raises(UsageError, match="Name those to keep with --buttons"):
-        export(dataset, tmp_path / "out", Options("gamengen"))
+        export(dataset, tmp_path / "out", to="gamengen")
     with pytest.raises(UsageError, match="health: the format needs a state value"):
-        export(dataset, tmp_path / "out", Options("gamengen", buttons=("throttle",)))
-    export(dataset, tmp_path / "out", Options("gamengen", ("health=0",), ("throttle",)))
+        export(dataset, tmp_path / "out", to="gamengen", buttons="throttle")
+    export(dataset, tmp_path / "out", to="gamengen", channels="health=0", buttons="throttle")
     table = pq.read_table(tmp_path / "out" / "episode_0.parquet")
     assert table["health"].to_pylist() == [0, 0]
 
@@ -129,8 +132,10 @@ def test_play_too_short_for_wham_is_counted(tmp_path):
         make_recording(tmp_path / "r", name, count, fps=10)
     dataset = built(tmp_path / "r", tmp_path / "set", size="300x180")
     sticks = tuple(f"{side}_{axis}=0" for side in ("left", "right") for axis in "xy")
-    done = export(dataset, tmp_path / "out", Options("wham", sticks, ("throttle", *"0" * 11)))
-    assert (done.files, done.frames, done.too_short) == (1, 20, 19)
+    done = export(
+        dataset, tmp_path / "out", to="wham", channels=sticks, buttons=["throttle", *"0" * 11]
+    )
+    assert (len(done.made), done.frames, done.too_short) == (1, 20, 19)
 
 
 @pytest.mark.parametrize(
@@ -142,5 +147,5 @@ def test_play_too_short_for_wham_is_counted(tmp_path):
     ],
 )
 def test_presets_have_each_systems_size_rate_and_context(name, size, fps, context):
-    recipe = Recipe.chosen(name, None)
+    recipe = load_recipe(name, None)
     assert (recipe.size, recipe.fps, recipe.context) == (size, fps, tuple(context))

@@ -1,5 +1,6 @@
 """A network of their own for the engines of a match. ViZDoom listens on every interface it sees."""
 
+import logging
 import shlex
 import socket
 import subprocess
@@ -10,7 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from playshard.capture.bots.program_folder import ProgramFolder
-from playshard.progress import say
+
+logger = logging.getLogger(__name__)
 
 # Runs in a new network namespace: switches its loopback on (SIOCSIFFLAGS), and keeps it alive.
 KEEPER = """
@@ -55,7 +57,7 @@ def confined(program: Path, programs: ProgramFolder) -> Iterator[Path]:
 
 @cache
 def _warn() -> None:
-    say(
-        "Warning: this system gives no private network namespace. The match's traffic stays on "
+    logger.warning(
+        "this system gives no private network namespace. The match's traffic stays on "
         "127.0.0.1, but ViZDoom opens its UDP ports on every interface; keep a firewall on."
     )

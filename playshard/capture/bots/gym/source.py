@@ -16,8 +16,9 @@ from playshard.capture.bots.episode_writer import writing_episode
 from playshard.capture.bots.episodes import Episode
 from playshard.capture.bots.gym.actions import ActionChannels, spaces
 from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
-from playshard.capture.bots.program_folder import adopting, program_folder, variable
+from playshard.capture.bots.program_folder import adopting, program_folder
 from playshard.capture.bots.random_play import held_actions
+from playshard.environment import variable
 from playshard.errors import PlayshardError, UsageError, import_extra
 from playshard.recordings.folder import RecordingFolder
 

@@ -85,7 +85,7 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         actions = ActionChannels(env.action_space)
         self._layout = layout_of(env, actions, fps)
-        self._recorder = _Recorder(locate(root), self._layout, actions, Tags(game=game, map=map))
+        self._recorder = _Recorder(locate(root), self._layout, actions, Tags.given(game, map, None))
         self._frame: Pixels | None = None
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
@@ -126,7 +126,7 @@ class RecordVectorEpisodes(gymnasium.vector.VectorWrapper):
         map: str | None = None,
     ) -> None:
         super().__init__(env)
-        actions, tags = ActionChannels(env.single_action_space), Tags(game=game, map=map)
+        actions, tags = ActionChannels(env.single_action_space), Tags.given(game, map, None)
         self._layout = layout_of(env, actions, fps)
         self._recorders = [
             _Recorder(locate(root), self._layout, actions, tags) for _ in range(env.num_envs)

@@ -16,6 +16,7 @@ from playshard.capture.bots.scripts.display import MOUSE_BUTTONS, Display
 from playshard.capture.bots.scripts.program import REMEDY, Program
 from playshard.capture.record.session import Session, Setup
 from playshard.errors import UsageError
+from playshard.extract.hud.profiles import load_profile
 from playshard.schemas.channels import MOUSE
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import check_keys, key_channel
@@ -144,19 +145,22 @@ class Game:
         *,
         game: str | None = None,
         map: str | None = None,
-        hud: Profile | None = None,
+        hud: Profile | str | PathLike[str] | None = None,
         delay: float = 0.0,
         hang_after: float | None = HANG_SECONDS,
     ) -> None:
         """`keys` and `mouse` become the channels, and no other input is allowed meanwhile.
 
-        `hud` tells a build where names are. `delay` is the seconds from an input to the screen.
+        `hud` is a profile's name or file, and tells a build where names are.
+        `delay` is the seconds from an input to the screen.
         A picture that stays the same for `hang_after` seconds is a hang; give None for a game
         that waits for its player.
         """
         if self._session or not self._program:
             cause = "a recording is running" if self._session else "no game is running"
             raise UsageError("start_recording", cause, "Call it after launch or stop_recording.")
+        if hud is not None and not isinstance(hud, Profile):
+            hud = load_profile(Path(hud))
         if hud and hud.size != self._display.size:
             cause = f"the profile is for {hud.size} and the display is {self._display.size}"
             raise UsageError("start_recording", cause, f"Give generate --size {hud.size}.")

@@ -10,10 +10,11 @@ from typing import Any
 from playshard import usercode
 from playshard.capture.bots.episodes import Episode
 from playshard.capture.bots.program_folder import adopting, program_folder
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import MissingPathError, PlayshardError, UsageError
 from playshard.files import sha256_of
+from playshard.folders import DESCRIPTION
 from playshard.recordings.drafts import new_draft, publish
-from playshard.recordings.folder import DESCRIPTION, RecordingFolder, folder_name
+from playshard.recordings.folder import RecordingFolder, folder_name
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import DEFAULT_FPS
 
@@ -34,6 +35,8 @@ class Script:
     def of(cls, path: Path, size: Size = DISPLAY_SIZE) -> "Script":
         if path.suffix != ".py":
             raise UsageError(path, "not a Python file", "Write script:FILE.py.")
+        if not path.exists():
+            raise MissingPathError(path)
         if sys.platform != "linux" or not shutil.which("Xvfb"):
             remedy = "Run it on Linux, with the package xvfb installed."
             raise UsageError(f"script:{path}", "there is no Xvfb for a private display", remedy)

@@ -5,8 +5,7 @@ from typing import Any
 import objc
 import Quartz
 
-from playshard.capture.record.screen import USE_OBS
-from playshard.capture.record.window import Pause, Window, overlap
+from playshard.capture.record.window import USE_OBS, Pause, Window, overlap
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 

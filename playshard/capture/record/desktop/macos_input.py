@@ -8,7 +8,7 @@ import Quartz
 
 from playshard.capture.record.clock import now
 from playshard.capture.record.controls import WAKE_SECONDS, Controls
-from playshard.capture.record.screen import USE_OBS
+from playshard.capture.record.window import USE_OBS
 from playshard.errors import UsageError
 
 # Key codes are places on a US keyboard. In this row a character's index is its code.

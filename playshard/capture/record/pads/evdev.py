@@ -4,6 +4,7 @@ Its own reads block, and tell neither an axis's range nor what is held. The devi
 """
 
 import fcntl
+import logging
 import os
 import select
 import struct
@@ -23,8 +24,9 @@ from playshard.capture.record.pads.events import (
     upright,
 )
 from playshard.errors import PlayshardError
-from playshard.progress import say
 from playshard.schemas.time import SECOND, Nanos
+
+logger = logging.getLogger(__name__)
 
 assert sys.platform == "linux"
 
@@ -91,7 +93,7 @@ class EvdevPads:
                     self._refused.add(path)
                     cause = f"this pad cannot be read ({error.strerror})"
                     remedy = "Check its cable, and that your user is in the group input."
-                    say(f"Warning: {PlayshardError(path, cause, remedy)}")
+                    logger.warning(f"{PlayshardError(path, cause, remedy)}")
 
     def _plug(self, path: str, name: str) -> Plugged:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)

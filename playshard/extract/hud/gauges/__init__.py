@@ -1,24 +1,27 @@
 """Gauges: each kind turns the pixels of one box into a value."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
-from playshard.extract.hud.gauges.bar import BarGauge
-from playshard.extract.hud.gauges.dial import DialGauge
+from playshard.errors import UsageError
+from playshard.extract.hud.gauges import bar, dial, lamp, stick, text
 from playshard.extract.hud.gauges.interface import Gauge
-from playshard.extract.hud.gauges.lamp import LampGauge
-from playshard.extract.hud.gauges.stick import StickGauge
-from playshard.extract.hud.gauges.text import TextGauge
-from playshard.schemas.gauges import AnyGauge, Bar, Dial, Lamp, Stick, Text
+from playshard.schemas.gauges import AnyGauge
+from playshard.usercode import blaming
 
-_READERS: dict[type, Callable[[Any], Gauge]] = {
-    Bar: BarGauge,
-    Dial: DialGauge,
-    Lamp: LampGauge,
-    Stick: StickGauge,
-    Text: TextGauge,
-}
+GAUGES: tuple[type[Gauge], ...] = (
+    bar.BarGauge,
+    dial.DialGauge,
+    lamp.LampGauge,
+    stick.StickGauge,
+    text.TextGauge,
+)
 
 
-def open_gauge(spec: AnyGauge) -> Gauge:
-    return _READERS[type(spec)](spec)
+def open_gauge(spec: AnyGauge, own: Sequence[type[Gauge]] = ()) -> Gauge:
+    """`own` are the user's kinds. A profile only names a kind, and never says where its code is."""
+    kinds = {name: kind for kind in (*GAUGES, *own) for name in getattr(kind, "names", ())}
+    if spec.gauge not in kinds:
+        remedy = f"Use one of {', '.join(kinds)}, or give your own with --gauge MODULE:CLASS."
+        raise UsageError(f"gauge = {spec.gauge!r}", "there is no such kind", remedy)
+    with blaming(f"gauge = {spec.gauge!r}"):
+        return kinds[spec.gauge](spec)

@@ -4,7 +4,7 @@ import numpy as np
 
 from playshard.arrays import Flags, Floats
 from playshard.extract.hud.colours import dot, ycc
-from playshard.extract.hud.gauges.interface import Reading, scaled
+from playshard.extract.hud.gauges.interface import Gauge, Reading, scaled
 from playshard.schemas.gauges import SCENERY, Bar
 from playshard.schemas.geometry import Box
 
@@ -26,9 +26,12 @@ SNAP = 0.45
 MAX_DOUBT = 0.3
 
 
-class BarGauge:
+class BarGauge(Gauge):
+    names = ("bar",)
+    spec: Bar
+
     def __init__(self, spec: Bar) -> None:
-        self._spec = spec
+        super().__init__(spec)
         x, y, width, height = spec.box
         across = width if spec.upright else height
         empty = [spec.empty] * across if isinstance(spec.empty, str) else spec.empty
@@ -42,7 +45,7 @@ class BarGauge:
         )
 
     def read(self, patches: Floats) -> Reading:
-        spec = self._spec
+        spec = self.spec
         # As [3, across, along, frames], growing towards higher indices. Frames come last because
         # NumPy is fastest along the last axis, and the others are short.
         strip = patches.transpose((0, 3, 2, 1) if spec.upright else (0, 2, 3, 1))
@@ -86,7 +89,7 @@ class BarGauge:
 
     def _fullness(self, strip: Floats) -> tuple[Floats, Floats]:
         """`[along, frames]`: how far each place is from empty to filled, and how clear that is."""
-        spec, flank = self._spec, self._flank
+        spec, flank = self.spec, self._flank
         inside, empty = strip[:, flank : strip.shape[1] - flank], self._empty[:, :, None, None]
         trust = np.ones(inside.shape[1:], np.float32)
         if flank:

@@ -5,7 +5,7 @@ import numpy as np
 
 from playshard.arrays import Floats
 from playshard.extract.hud.colours import distance, from_png
-from playshard.extract.hud.gauges.interface import Reading, peak_offset, scaled
+from playshard.extract.hud.gauges.interface import Gauge, Reading, peak_offset, scaled
 from playshard.schemas.gauges import Dial
 
 RAYS = 360
@@ -20,9 +20,12 @@ SLACK = 6
 FAINT_NEEDLE, FAINT_WHEEL = 0.04, 0.4
 
 
-class DialGauge:
+class DialGauge(Gauge):
+    names = ("dial",)
+    spec: Dial
+
     def __init__(self, spec: Dial) -> None:
-        self._spec, self.box = spec, spec.box
+        super().__init__(spec)
         width, height = spec.box[2:]
         turn = np.radians(np.arange(RAYS) * 360 / RAYS)
         self._x = ((width - 1) / 2 + np.outer(RINGS, np.sin(turn)) * width / 2).astype(np.float32)
@@ -48,20 +51,20 @@ class DialGauge:
         if self._wheel is not None:
             turned = (self._spectrum(patches[0]) * self._wheel.conj()).sum(axis=1)
             return np.fft.irfft(turned, RAYS).astype(np.float32), FAINT_WHEEL
-        assert self._spec.colour
-        ink = self._unrolled(np.maximum(1 - distance(patches, self._spec.colour) / FAR, 0)) ** 2
+        assert self.spec.colour
+        ink = self._unrolled(np.maximum(1 - distance(patches, self.spec.colour) / FAR, 0)) ** 2
         rays = np.pad(ink.mean(axis=1), ((0, 0), (RAYS // 2, RAYS // 2)), "wrap")
         # A narrow ridge, not a wide sector of that colour such as a red zone.
         ridge = cv2.GaussianBlur(rays, (25, 1), 3) - cv2.GaussianBlur(rays, (121, 1), 20)
         return np.asarray(ridge[:, RAYS // 2 : -RAYS // 2], np.float32), FAINT_NEEDLE
 
     def read(self, patches: Floats) -> Reading:
-        first, last = self._spec.angles
+        first, last = self.spec.angles
         scores, faint = self._scores(patches)
         slack = min(SLACK, (360 - abs(last - first)) / 2)
         allowed = np.arange(round(min(first, last) - slack), round(max(first, last) + slack) + 1)
         frame, ray = np.arange(len(scores)), allowed[scores[:, allowed % RAYS].argmax(axis=1)]
         before, peak, after = (scores[frame, (ray + step) % RAYS] for step in (-1, 0, 1))
         angle = ray + peak_offset(before, peak, after).clip(-1, 1)
-        value = scaled((angle - first) / (last - first), self._spec.range or (-1, 1))
+        value = scaled((angle - first) / (last - first), self.spec.range or (-1, 1))
         return Reading.where(peak > faint, value, peak / min(3 * faint, 1))

@@ -1,4 +1,7 @@
-from typing import NamedTuple, Protocol
+"""What every gauge provides."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +21,21 @@ class Reading(NamedTuple):
         )
 
 
-class Gauge(Protocol):
-    box: Box  # the pixels that it needs, which can be more than the profile's box
+class Gauge(ABC):
+    """One kind of gauge. An instance reads one table of a profile, which it gets as `spec`."""
 
+    names: tuple[str, ...]  # what a profile writes after `gauge =`
+
+    def __init__(self, spec: Any) -> None:
+        self.spec = spec
+        self.box: Box = spec.box  # the pixels that it needs, which can be more than the spec's
+
+    @abstractmethod
     def read(self, patches: Floats) -> Reading:
-        """`patches` is that box in YCC, `[3, frames, height, width]`."""
-        ...
+        """`patches` is the box on many frames, `[3, frames, height, width]`.
+
+        The first axis is luma from 0 to 255, then the blue and red differences about 0.
+        """
 
 
 def scaled(share: Floats, ends: tuple[float, float]) -> Floats:

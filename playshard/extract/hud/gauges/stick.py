@@ -5,7 +5,7 @@ import numpy as np
 
 from playshard.arrays import Floats
 from playshard.extract.hud.colours import distance
-from playshard.extract.hud.gauges.interface import Reading, peak_offset
+from playshard.extract.hud.gauges.interface import Gauge, Reading, peak_offset
 from playshard.schemas.gauges import Stick
 
 # Colours further than this from the dot's are all just "not the dot".
@@ -16,9 +16,12 @@ FAINT, CLEAR = 12.0, 60.0
 SNAP = 0.3
 
 
-class StickGauge:
+class StickGauge(Gauge):
+    names = ("stick",)
+    spec: Stick
+
     def __init__(self, spec: Stick) -> None:
-        self._spec, self.box = spec, spec.box
+        super().__init__(spec)
         # A disc less the ring around it: it answers to a dot, and not to a field of its colour.
         radius = spec.dot / 2
         ring = max(2.0, radius / 3)
@@ -30,7 +33,7 @@ class StickGauge:
 
     def find(self, patches: Floats) -> tuple[Floats, Floats, Floats]:
         """The dot's pixels right of and above the middle of the box, and its contrast."""
-        away = np.minimum(distance(patches, self._spec.colour), FAR)
+        away = np.minimum(distance(patches, self.spec.colour), FAR)
         scores = np.stack(
             [cv2.filter2D(f, -1, self._kernel, borderType=cv2.BORDER_REPLICATE) for f in away]
         )
@@ -44,6 +47,6 @@ class StickGauge:
 
     def read(self, patches: Floats) -> Reading:
         right, up, contrast = self.find(patches)
-        moved = (right if self._spec.axis == "x" else up) - self._spec.rest
-        value = np.where(np.abs(moved) < SNAP, 0, moved / self._spec.travel)
+        moved = (right if self.spec.axis == "x" else up) - self.spec.rest
+        value = np.where(np.abs(moved) < SNAP, 0, moved / self.spec.travel)
         return Reading.where(contrast > FAINT, value, contrast / CLEAR)

@@ -7,7 +7,7 @@ import numpy as np
 
 from playshard.arrays import Flags, Floats, Pixels
 from playshard.extract.hud.colours import dot, ycc
-from playshard.extract.hud.gauges.interface import Reading
+from playshard.extract.hud.gauges.interface import Gauge, Reading
 from playshard.extract.hud.glyphs import Font, Matches
 from playshard.extract.ocr import Ocr
 from playshard.schemas.gauges import Text, kind_of
@@ -37,9 +37,12 @@ OCR_HEIGHT = 32
 LOOKALIKES = str.maketrans("OoDQIil|!]/Ss;", "0000111111155:")
 
 
-class TextGauge:
+class TextGauge(Gauge):
+    names = ("number", "clock", "word")
+    spec: Text
+
     def __init__(self, spec: Text) -> None:
-        self._spec, self.box = spec, spec.box
+        super().__init__(spec)
         self._words = {word.replace(" ", "").upper(): value for word, value in spec.words.items()}
         self.font = Font.load(spec.glyphs, spec.box.height) if spec.glyphs else None
 
@@ -49,7 +52,7 @@ class TextGauge:
     def ink(self, patches: Floats) -> Floats:
         border = [patches[:, :, 0, ::3], patches[:, :, -1, ::3], patches[..., 0], patches[..., -1]]
         paper = np.median(np.concatenate(border, axis=2), axis=2)[:, :, None, None]
-        colours, seen = self._spec.colour, patches - paper
+        colours, seen = self.spec.colour, patches - paper
         ink = np.zeros(patches.shape[1:], np.float32)
         for colour in [colours] if isinstance(colours, str) else colours:
             step = ycc(colour)[:, None, None, None] - paper
@@ -83,7 +86,7 @@ class TextGauge:
         """Add glyphs for the lines among these that the font does not fit."""
         self.font = self.font or Font.blank_for(ink)
         # A stored character that fits badly is blurred, and OCR on blur would teach it wrongly.
-        settled = self._spec.glyphs.characters if self._spec.glyphs else ""
+        settled = self.spec.glyphs.characters if self.spec.glyphs else ""
         unread = np.ones(len(ink), bool)
         lessons: list[tuple[int, str]] = []
         for _ in range(ROUNDS):
@@ -122,7 +125,7 @@ class TextGauge:
         return ""
 
     def parse(self, text: str) -> float:
-        spec = self._spec
+        spec = self.spec
         if text in self._words:
             return self._words[text]
         if spec.gauge == "clock":

@@ -1,34 +1,39 @@
 """The profiles that ship with playshard, and reading and writing profile files."""
 
-import json
 import textwrap
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from playshard.errors import UsageError
+import tomlkit
+
+from playshard.errors import MissingPathError, PlayshardError, UsageError
 from playshard.extract.hud.gauges import open_gauge
+from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.marks import Marks
 from playshard.files import write_atomically
 from playshard.schemas.profile import Profile
-from playshard.schemas.stored import MAX_SETTINGS_BYTES
+from playshard.settings import MAX_SETTINGS_BYTES, read_settings
 
 SHIPPED = Path(__file__).parent
 
 
-def load_profile(name: str | Path) -> Profile:
+def load_profile(name: str | Path, own_gauges: Sequence[type[Gauge]] = ()) -> Profile:
     """A profile file, or a shipped profile by its name."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
     path = Path(name) if Path(name).is_file() else shipped.get(str(name).lower())
+    if path is None and Path(name).suffix:
+        raise MissingPathError(name)
     if path is None:
         remedy = f"Give a TOML file, or one of: {', '.join(shipped)}."
         raise UsageError(name, "there is no such profile", remedy)
-    profile = Profile.from_toml(path)
+    profile = read_settings(Profile, path)
     try:
         Marks([mark for mark in profile.marks or () if mark.picture])
         for spec in profile.gauges.values():
-            open_gauge(spec)
-    except UsageError as error:
+            open_gauge(spec, own_gauges)
+    except PlayshardError as error:
         raise UsageError(path, f"{error.subject}: {error.cause}", error.remedy) from None
     return profile
 
@@ -59,31 +64,21 @@ def _seal(text: bytes) -> bytes:
 
 
 def profile_text(profile: Profile, heading: str) -> str:
-    """TOML for a person to edit: a box on one line, and the pictures at the end."""
+    """TOML for a person to edit: a box on one line, and a picture on many."""
     fields = {"format": profile.format, **profile.model_dump(mode="json", exclude_defaults=True)}
-    marks, tables, pictures = fields.pop("marks", None), {}, {}
-    if sync := fields.pop("sync", None):
-        tables["sync"] = sync
     for group in ("channels", "state"):
-        for name, spec in fields.pop(group, {}).items():
-            title = f"{group}.{name if name.isascii() else json.dumps(name, ensure_ascii=False)}"
-            if glyphs := spec.pop("glyphs", None):
-                pictures[f"{title}.glyphs"] = glyphs
-            tables[title] = {"gauge": spec["gauge"], **spec}
-    if marks == []:
-        fields["marks"] = []
-    parts = ["\n".join(f"# {line}" for line in heading.splitlines()), _lines(fields)]
-    parts += [f"[{title}]\n{_lines(table)}" for title, table in (tables | pictures).items()]
-    parts += [f"[[marks]]\n{_lines(mark)}" for mark in marks or ()]
-    return "\n\n".join(parts) + "\n"
+        for name, spec in fields.get(group, {}).items():
+            fields[group][name] = {"gauge": spec["gauge"], **spec}
+    comment = "".join(f"# {line}\n" for line in heading.splitlines())
+    return f"{comment}\n{tomlkit.dumps(_with_wrapped_pictures(fields))}"
 
 
-def _lines(table: dict[str, Any]) -> str:
-    return "\n".join(f"{name} = {_value(name, value)}" for name, value in table.items())
-
-
-def _value(name: str, value: Any) -> str:
-    if name == "picture":
-        return "\n".join(['"""', *textwrap.wrap(value, 96, break_on_hyphens=False), '"""'])
-    # JSON's strings, numbers and lists are TOML's too; its objects differ only in the sign.
-    return json.dumps(value, ensure_ascii=False, separators=(", ", " = "))
+def _with_wrapped_pictures(value: Any, name: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _with_wrapped_pictures(part, key) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_with_wrapped_pictures(part) for part in value]
+    if name == "picture" and isinstance(value, str):
+        lines = textwrap.wrap(value, 96, break_on_hyphens=False)
+        return tomlkit.string("\n".join(["", *lines, ""]), multiline=True)
+    return value

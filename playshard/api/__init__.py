@@ -1,0 +1,1 @@
+"""One function for each command. `playshard` itself exposes them."""

@@ -1,0 +1,173 @@
+"""The ways in that have true inputs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from playshard.api.arguments import (
+    Count,
+    ExecutorName,
+    Extensions,
+    Location,
+    Locations,
+    Names,
+    OnMade,
+    Renames,
+    Scales,
+    TimeUnit,
+    WorkerCount,
+    chosen_workers,
+    command,
+    listed,
+    log_options,
+    names,
+    one_path,
+    optional_path,
+    paths,
+)
+from playshard.capture.bots import generate as bots
+from playshard.capture.bots.sources import budget_of, open_source
+from playshard.capture.importers.interface import Importer
+from playshard.capture.importers.run import import_paths
+from playshard.capture.importers.tagging import Tagger
+from playshard.capture.record import run as recorder
+from playshard.capture.record.devices import DevicesResult, list_devices
+from playshard.capture.record.upload import by_way_of_disk
+from playshard.errors import PlayshardError
+from playshard.extract.hud.gauges.interface import Gauge
+from playshard.extract.hud.profiles import load_profile
+from playshard.extract.timing.latency import attach_hud
+from playshard.results import Result, collect
+from playshard.schemas.keys import MOVEMENT_KEYS, check_keys
+from playshard.schemas.recording import Tags, Timing
+from playshard.usercode import load_class, load_object
+
+
+@command
+def record(
+    output: Location,
+    *,
+    monitor: int | None = None,
+    region: str | tuple[int, int, int, int] | None = None,
+    window: str | None = None,
+    fps: float = 30,
+    seconds: float | None = None,
+    keys: Names = None,
+    mouse: bool = False,
+    pad_backend: Literal["sdl", "inputs"] = "sdl",
+    hud: Location | None = None,
+    gauges: Extensions = None,
+    game: str | None = None,
+    map: str | None = None,
+    player: str | None = None,
+    on_made: OnMade = None,
+) -> Result:
+    """Record the screen with gamepads, and with keys and mouse on request.
+
+    It returns after `seconds`, the stop hotkey or Ctrl-C. Call it on the main thread.
+    """
+    own = [load_class(given, Gauge) for given in listed(gauges)]
+    profile = None if hud is None else load_profile(one_path(hud), own)
+    if isinstance(region, tuple):
+        region = ",".join(str(number) for number in region)
+    request = recorder.Request(
+        target=recorder.chosen_target(monitor, region, window),
+        fps=fps,
+        seconds=seconds,
+        keys=check_keys(names(keys)),
+        mouse=mouse,
+        pad_backend=pad_backend,
+        tags=Tags.given(game or (profile.game if profile else None), map, player),
+    )
+
+    def record_into(root: Path) -> Iterator[Path | PlayshardError]:
+        for outcome in recorder.record(root, request):
+            yield outcome
+            if profile and isinstance(outcome, Path):
+                try:
+                    attach_hud(outcome, profile)
+                except PlayshardError as error:
+                    yield error
+
+    return collect(by_way_of_disk(record_into, one_path(output)), on_made)
+
+
+@command
+def devices(*, pad_backend: Literal["sdl", "inputs"] = "sdl") -> DevicesResult:
+    """List gamepads, monitors and windows."""
+    return list_devices(pad_backend)
+
+
+@command
+def generate(
+    source: str,
+    output: Location,
+    *,
+    episodes: Count = None,
+    frames: Count = None,
+    hours: float | None = None,
+    episode_frames: Count = None,
+    policy: str | None = None,
+    players: Literal[1, 2] | None = None,
+    maps: Names = None,
+    size: str | None = None,
+    repeat: Annotated[int, Field(ge=1, le=35)] | None = None,
+    seed: int = 0,
+    game: str | None = None,
+    player: str | None = None,
+    workers: WorkerCount = None,
+    executor: ExecutorName = "local",
+    ray_address: str | None = None,
+    on_made: OnMade = None,
+) -> Result:
+    """Let bots play `vizdoom:SCENARIO`, `gym:ENV_ID` or `script:FILE.py`, and record it.
+
+    Episodes that `output` already holds are not played again, and are not in the result.
+    """
+    chosen = names(maps)
+    options = {"size": size, "repeat": repeat, "players": players, "policy": policy}
+    opened = open_source(source, chosen, options | {"episode_frames": episode_frames})
+    label = chosen[0] if chosen and not source.startswith("vizdoom:") else None
+    budget, tags = budget_of(opened, episodes, frames, hours), Tags.given(game, label, player)
+    with chosen_workers(workers, executor, ray_address) as pool:
+        return collect(bots.generate(opened, one_path(output), budget, seed, pool, tags), on_made)
+
+
+@command
+def import_recordings(
+    inputs: Locations,
+    output: Location,
+    *,
+    actions: Location | None = None,
+    channels: Names = None,
+    keys: Names = None,
+    rename: Renames = None,
+    scale: Scales = None,
+    offset: float | None = None,
+    time_unit: TimeUnit = None,
+    shown: bool = False,
+    importers: Extensions = None,
+    game: str | None = None,
+    map: str | None = None,
+    player: str | None = None,
+    tags: Location | None = None,
+    pattern: str | None = None,
+    workers: WorkerCount = None,
+    on_made: OnMade = None,
+) -> Result:
+    """Make recordings of videos and logs that other programs recorded.
+
+    `inputs` are files, or folders that are searched. `actions` is the log of a single video.
+    """
+    options = replace(
+        log_options(channels, rename, scale, offset, time_unit),
+        keys=MOVEMENT_KEYS if keys is None else check_keys(names(keys)),
+        timing=Timing.SHOWN if shown else Timing.INPUT,
+    )
+    own = [load_object(given, Importer) for given in listed(importers)]
+    tagger = Tagger(Tags.given(game, map, player), optional_path(tags), pattern)
+    log, root = optional_path(actions), one_path(output)
+    return collect(import_paths(paths(inputs), root, log, options, tagger, workers, own), on_made)

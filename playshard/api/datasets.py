@@ -1,0 +1,117 @@
+"""The commands that make, check, change and export datasets."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from playshard.api.arguments import (
+    ExecutorName,
+    Extensions,
+    Location,
+    Locations,
+    Names,
+    WorkerCount,
+    chosen_workers,
+    command,
+    listed,
+    names,
+    one_path,
+    optional_path,
+    paths,
+)
+from playshard.curate.filters.interface import Filter
+from playshard.errors import UsageError
+from playshard.results import Result
+from playshard.schemas.recipe import Filters
+from playshard.shards import forget as forgetting
+from playshard.shards import verify as verifying
+from playshard.shards.build import run as building
+from playshard.shards.build.run import BuildResult
+from playshard.shards.export import run as exporting
+from playshard.shards.export.interface import ExportOptions
+from playshard.shards.export.run import ExportResult
+from playshard.shards.forget import ForgetResult
+from playshard.shards.recipes import load_recipe
+from playshard.shards.verify_privacy import verify_privacy
+from playshard.usercode import load_object
+
+
+@command
+def build(
+    recordings: Locations,
+    output: Location,
+    *,
+    preset: str | None = None,
+    recipe: Location | None = None,
+    custom_filters: Extensions = None,
+    replace: bool = False,
+    dry_run: bool = False,
+    workers: WorkerCount = None,
+    executor: ExecutorName = "local",
+    ray_address: str | None = None,
+    **settings: Any,
+) -> BuildResult:
+    """Align, anonymize and filter recordings, and write WebDataset shards.
+
+    `settings` are a recipe's fields, such as `fps`, `size` and `maps`. They go over those of the
+    `preset` or the `recipe` file. Built again, a dataset grows by what is new.
+    """
+    if not isinstance(settings.get("filters", {}), Mapping | Filters):
+        remedy = "Give your own filters as custom_filters."
+        raise UsageError("filters", "these are the recipe's limits, by name", remedy)
+    for field in ("maps", "exclude_maps", "games"):
+        settings[field] = listed(settings.get(field))
+    if isinstance(settings.get("channels"), str):
+        settings["channels"] = names(settings["channels"])
+    chosen = load_recipe(preset, optional_path(recipe)).with_options(**settings)
+    own = [load_object(given, Filter) for given in listed(custom_filters)]
+    with chosen_workers(workers, executor, ray_address) as pool:
+        return building.build(
+            paths(recordings), one_path(output), chosen, pool, replace, dry_run, own
+        )
+
+
+@command
+def verify(
+    dataset: Location,
+    *,
+    privacy: bool = False,
+    players: str | Sequence[str] | None = None,
+    workers: WorkerCount = None,
+) -> Result:
+    """Check checksums, members, frame counts and the index. Each fault is a failure.
+
+    `privacy` also looks for names, in pictures and bytes. `players` are further names to look for.
+    """
+    path = one_path(dataset)
+    faults = verifying.verify(path, workers)
+    if (privacy or players) and not faults:
+        faults = verify_privacy(path, listed(players), workers)
+    return Result(failures=faults)
+
+
+@command
+def forget(player: str, dataset: Location) -> ForgetResult:
+    """Remove every clip with a player, by name or pseudonym. Later builds add none."""
+    return forgetting.forget(player, one_path(dataset))
+
+
+@command
+def export(
+    dataset: Location,
+    output: Location,
+    *,
+    to: Extensions,
+    channels: Mapping[str, str | int] | Names = None,
+    buttons: Names = None,
+    action: Literal["led-to", "after"] | None = None,
+    split: str | None = None,
+    workers: WorkerCount = None,
+) -> ExportResult:
+    """Write a dataset as the files of `multiverse`, `wham`, `gamengen` or an exporter of your own.
+
+    `channels` maps each channel that the format needs and the dataset lacks to another, or to 0.
+    """
+    if isinstance(channels, Mapping):
+        channels = [f"{needed}={given}" for needed, given in channels.items()]
+    options = ExportOptions(names(channels), names(buttons), action, split)
+    return exporting.export(one_path(dataset), one_path(output), to, options, workers)

@@ -1,0 +1,23 @@
+"""The commands that make something to look at."""
+
+from playshard.api.arguments import Location, command, one_path, optional_path
+from playshard.report import demo as demonstration
+from playshard.report.demo import DemoResult
+from playshard.report.report import ReportResult, report
+
+
+@command
+def write_report(
+    path: Location, output: Location = "report.html", *, compare: Location | None = None
+) -> ReportResult:
+    """Write one HTML page that plays clips with their actions and checks their alignment.
+
+    `path` and `compare` are each a dataset, a recording or a folder of recordings.
+    """
+    return report(one_path(path), one_path(output), optional_path(compare))
+
+
+@command
+def demo(output: Location = "playshard-demo") -> DemoResult:
+    """Turn the racing footage that ships with playshard into datasets and a report."""
+    return demonstration.demo(one_path(output))

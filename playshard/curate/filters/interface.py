@@ -1,0 +1,140 @@
+"""What a filter is given and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from playshard.arrays import Flags, Floats, Indices, Pixels, Times
+from playshard.curate.frame_stats import frame_stats_of
+from playshard.errors import PlayshardError
+from playshard.media.picture import Converter
+from playshard.media.reader import Video
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Channel
+from playshard.schemas.frame_stats import THUMBNAIL, FrameStats
+from playshard.schemas.geometry import Size
+from playshard.schemas.recipe import Filters
+from playshard.schemas.recording import Recording, View
+from playshard.schemas.tables import Frames
+
+# Where play itself is often still, black or a freeze must last this many times longer.
+CALM_PATIENCE = 10
+# In a game whose picture mostly moves, more than this share of it changes from frame to frame.
+MIN_CHANGE_OF_PLAY = 0.02
+# In a game of a few shapes on a backdrop, more than this share of the picture is one shade.
+MAX_PLAINNESS_OF_PLAY = 0.6
+# Shades this close to a frame's commonest one count as that shade.
+PLAIN_LEVELS = 10
+
+
+@dataclass(frozen=True)
+class ViewFrames:
+    """One view's frames at their own rate."""
+
+    folder: RecordingFolder
+    index: int
+    table: Frames
+    shown: Indices  # [steps] the frame that each step of the dataset shows
+
+    @property
+    def view(self) -> View:
+        return self.folder.recording.views[self.index]
+
+    @cached_property
+    def stats(self) -> FrameStats:
+        return frame_stats_of(self.folder, self.index)
+
+    @cached_property
+    def plainness(self) -> Floats:
+        """The share of each frame that has its commonest shade."""
+        pictures = self.stats.thumbnail
+        usual = np.median(pictures, axis=1).astype(np.uint8)[:, None]
+        near = np.maximum(pictures, usual) - np.minimum(pictures, usual) < PLAIN_LEVELS
+        return np.asarray(near.mean(axis=1, dtype=np.float32))
+
+    @cached_property
+    def lively(self) -> bool:
+        """Whether play is a rich, moving picture, beside which a still or plain one is no play."""
+        moving = self.stats.change > MIN_CHANGE_OF_PLAY
+        return bool(
+            moving.mean() > 0.25 and np.median(self.plainness[moving]) < MAX_PLAINNESS_OF_PLAY
+        )
+
+    @property
+    def patience(self) -> int:
+        return 1 if self.lively else CALM_PATIENCE
+
+
+@dataclass(frozen=True)
+class Play:
+    """One recording at the dataset's rate. A step is one frame of the dataset."""
+
+    recording: Recording
+    fps: float
+    channels: Sequence[Channel]
+    state_names: Sequence[str]
+    time: Times  # [steps] nanoseconds from the recording's first frame
+    actions: Floats  # [steps, players, channels], NaN where unknown
+    confidence: Floats  # [steps, players, channels]
+    state: Floats  # [steps, players, values]
+    known: Flags  # [steps] all actions are known
+    views: Sequence[ViewFrames]
+    limits: Filters  # the recipe's
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def values(self, name: str, player: int = 0) -> Floats:
+        """`[steps]` of one channel or state value."""
+        names = [*(channel.name for channel in self.channels), *self.state_names]
+        if name not in names:
+            raise PlayshardError(name, "no such channel or state value", f"Use {', '.join(names)}.")
+        both = np.concatenate([self.actions[:, player], self.state[:, player]], axis=1)
+        return both[:, names.index(name)]
+
+    def thumbnails(self, view: int = 0) -> Pixels:
+        """`[steps, 12, 16]` grey. They are cached, so they cost no decoding."""
+        frames = self.views[view]
+        return frames.stats.thumbnail[frames.shown].reshape(-1, THUMBNAIL.height, THUMBNAIL.width)
+
+    def frames(self, size: tuple[int, int] | None = None, view: int = 0) -> Iterator[Pixels]:
+        """Each step's RGB picture, at a width and height or its own, with nothing painted over."""
+        frames = self.views[view]
+        convert = Converter(Size(*size) if size else frames.view.size, "rgb24")
+        video = Video(frames.folder.video(view))
+        return map(convert.pixels, video.at(frames.table.video_time[frames.shown]))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    drop: Flags  # [steps]
+    score: Floats | None = None  # [steps]
+
+
+class Filter(ABC):
+    """Names the steps to leave out. Its docstring explains its reason in the report."""
+
+    reason: str  # under which its frames are counted
+    score_name: str | None = None  # the index's column for each clip's mean score
+
+    @abstractmethod
+    def judge(self, play: Play) -> Verdict: ...
+
+
+class PictureFilter(Filter):
+    """Judges every frame of each view, also those that the dataset's rate skips."""
+
+    @abstractmethod
+    def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
+        """For each frame: whether to leave it out, and its score."""
+
+    def judge(self, play: Play) -> Verdict:
+        drops, scores = [], []
+        for frames in play.views:
+            drop, score = self.judge_view(frames, play.limits)
+            drops.append(drop[frames.shown])
+            scores.append(score[frames.shown])
+        return Verdict(np.any(drops, axis=0), np.mean(scores, axis=0))

@@ -1,0 +1,77 @@
+"""Events as a program lists them, gathered into a log."""
+
+import math
+from array import array
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from playshard.arrays import Times
+from playshard.errors import UsageError
+from playshard.logs.action_log import ActionLog
+from playshard.logs.clock import ROUNDING
+from playshard.media.timestamps import MAX_HOURS
+from playshard.schemas.channels import Channel, Kind, Name
+from playshard.schemas.recording import Timing
+from playshard.schemas.stored import field_errors
+from playshard.schemas.tables import Series
+from playshard.schemas.time import nanos
+
+# A dataset holds float32.
+LARGEST_VALUE = float(np.finfo(np.float32).max)
+
+
+class EventLog:
+    """Every channel is at rest, and every state value unknown, until its first event."""
+
+    def __init__(self, channels: Mapping[str, str], state: Sequence[str] = ()) -> None:
+        """`channels` gives each one's kind: button, trigger, axis or delta."""
+        try:
+            self._channels = TypeAdapter(tuple[Channel, ...]).validate_python(
+                [{"name": name, "kind": kind} for name, kind in dict(channels).items()]
+            )
+            self._state = TypeAdapter(tuple[Name, ...]).validate_python(state)
+        except ValueError as error:
+            cause = field_errors(error) if isinstance(error, ValidationError) else "not a mapping"
+            raise UsageError("channels", cause, 'Write it as in {"steer": "axis"}.') from None
+        if len({*channels, *state}) < len(channels) + len(state):
+            raise UsageError("state", "two values have one name", "Rename one.")
+        self._kinds = {channel.name: channel.kind for channel in self._channels}
+        self._rows = {name: (array("q"), array("d")) for name in (*channels, *state)}
+
+    def add(self, seconds: float, name: str, value: float) -> None:
+        """In any order. A value holds until the next of its name, and NaN is unknown."""
+        if name not in self._rows:
+            raise UsageError(
+                name, "no such channel or state value", f"Use {', '.join(self._rows)}."
+            )
+        if not abs(seconds) < MAX_HOURS * 3600:
+            remedy = "Give the seconds from the first frame."
+            raise UsageError(name, f"an event's time is {seconds}", remedy)
+        kind = self._kinds.get(name, Kind.DELTA)  # Which, like a state value, has no range.
+        low, high = np.clip(kind.limits, -LARGEST_VALUE, LARGEST_VALUE)
+        fits = value in (0, 1) if kind is Kind.BUTTON else low <= value <= high
+        if not (fits or math.isnan(value)):
+            allowed = "0 or 1" if kind is Kind.BUTTON else f"{low:g} to {high:g}"
+            raise UsageError(name, f"it is {value} at {seconds} s", f"Give {allowed}.")
+        times, values = self._rows[name]
+        times.append(nanos(seconds))
+        values.append(value)
+
+    def action_log(self, frames: Times, shown: bool = False) -> ActionLog:
+        """`shown` says that an event is what its frame shows, not what was done on seeing it."""
+        log = {}
+        for name, (times, values) in self._rows.items():
+            time, value = _on_frames(np.array(times, np.int64), frames), np.array(values)
+            if name in self._kinds:
+                time, value = np.insert(time, 0, time.min(initial=0)), np.insert(value, 0, 0)
+            order = np.argsort(time, kind="stable")
+            log[name] = Series.of(time[order], value[order])
+        return ActionLog(self._channels, self._state, log, Timing.SHOWN if shown else Timing.INPUT)
+
+
+def _on_frames(times: Times, frames: Times) -> Times:
+    """An event whose time differs from a frame's only by rounding means that frame."""
+    nearest = frames[np.searchsorted((frames[1:] + frames[:-1]) // 2, times)]
+    return np.where(np.abs(nearest - times) <= ROUNDING, nearest, times)

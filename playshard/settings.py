@@ -1,0 +1,24 @@
+"""Reading the TOML files that people write: profiles and recipes."""
+
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+from playshard.errors import MissingPathError, UsageError
+from playshard.schemas.stored import Stored
+
+Settings = TypeVar("Settings", bound=Stored)
+
+# The largest shipped profile is a few kilobytes; past this it is some other file.
+MAX_SETTINGS_BYTES = 4 << 20
+
+
+def read_settings(kind: type[Settings], path: Path) -> Settings:
+    remedy = f"Correct the {kind.NOUN}; docs/{kind.NOUN}s.md lists its fields."
+    if not path.exists():
+        raise MissingPathError(path)
+    if not path.is_file() or path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise UsageError(path, f"a {kind.NOUN} is a file of at most 4 MB", "Give a TOML file.")
+    if not path.stat().st_size:
+        raise UsageError(path, "the file is empty", remedy)
+    return kind.parse(lambda: tomllib.loads(path.read_text("utf-8-sig")), path, UsageError, remedy)
