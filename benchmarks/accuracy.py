@@ -1,20 +1,15 @@
-"""How right the labels and the redaction are on all seven racing clips."""
+"""How right the labels that are read off the HUD are on all seven racing clips."""
 
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-import playshard
-from benchmarks.measure import FFMPEG, PLAYSHARD, run, scratch
+from benchmarks.measure import FFMPEG, run, scratch
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
-from playshard.folders import INDEX
 from playshard.media.reader import Video
-from playshard.schemas.geometry import Box
-from playshard.shards.dataset import Dataset
-from tests.racing import CHANNELS, CLIPS, RACING, errors, name_boxes, truth, video
+from tests.racing import CHANNELS, CLIPS, errors, truth, video
 
 VARIANTS = {
     "as recorded": None,
@@ -57,29 +52,7 @@ def labels(folder: Path) -> Iterator[str]:
         yield f"| {variant} | {' | '.join(cells)} |"
 
 
-def redaction(folder: Path) -> str:
-    boxes = []
-    for clip in CLIPS:
-        log = ["--actions", RACING / f"{clip}.truth.csv", "--channels", ",".join(CHANNELS)]
-        run([*PLAYSHARD, "import", video(clip), *log, "--map", clip, "-o", folder / "r"])
-    run([*PLAYSHARD, "build", folder / "r", "-o", folder / "set"])
-    for sample in playshard.load(folder / "set"):
-        start, frames = round(sample["json"]["start"] * 30), sample["frames"][:, 0]
-        grey = (frames[..., 1] > 105) & (frames[..., 1] < 155)
-        for first, last, _, box in name_boxes(sample["json"]["map"]):
-            during = slice(max(first - start, 0), max(last + 1 - start, 0))
-            boxes += grey[during, *Box(*box).slices].all(axis=(1, 2)).tolist()
-    index = Dataset.open(folder / "set").table(INDEX)
-    check = subprocess.run([*PLAYSHARD, "verify", folder / "set", "--privacy"], check=False)
-    covered = np.mean(index["painted"].to_numpy())
-    return (
-        f"{np.mean(boxes):.2%} of {len(boxes):,} name boxes painted, {covered:.1%} of the picture, "
-        f"{np.sum(index['frames']):,} frames kept; privacy check: status {check.returncode}"
-    )
-
-
 if __name__ == "__main__":
     with scratch() as work:
-        print(redaction(work), flush=True)
         for line in labels(work):
             print(line, flush=True)

@@ -11,7 +11,8 @@ from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
 from playshard.shards.recipes import PRESETS
 
-# The footage repeats itself, and all of it must be encoded for the times to compare.
+# The footage repeats itself, and all of it must be encoded for the times to compare. ffmpeg seeks
+# no names, so only the profile's boxes are painted; `redact.py` times the search.
 RECIPE = "[filters]\nduplicates = false\n"
 TARGET = 1.1
 
@@ -34,7 +35,7 @@ def rows() -> Iterator[Row]:
 
         def build(recordings: Path, name: object, *options: object) -> list[object]:
             output = ["-o", folder / f"set-{name}", "--recipe", folder / "recipe.toml"]
-            return [*PLAYSHARD, "build", recordings, *output, *options]
+            return [*PLAYSHARD, "build", recordings, *output, "--redact", "profile", *options]
 
         long, short = (racing_footage(folder, minutes) for minutes in (10, 1))
         recordings, small = extracted(long), ["--size", "320x240"]

@@ -14,7 +14,8 @@ import psutil
 
 PLAYSHARD = [sys.executable, "-m", "playshard"]
 FFMPEG = ["ffmpeg", "-v", "error", "-nostdin", "-y"]
-RACING = Path(__file__).parent.parent.parent / "shared" / "footage" / "racing"
+FOOTAGE = Path(__file__).parent.parent.parent / "shared" / "footage"
+RACING = FOOTAGE / "racing"
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,12 @@ import numpy as np
 import pytest
 import webdataset
 
+from playshard.media.reader import Video
 from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND
-from tests.racing import CHANNELS, SAMPLES, errors, name_boxes, true_actions
+from tests.curate.privacy.drawn import frames_of, is_hidden
+from tests.racing import CHANNELS, SAMPLES, errors, name_boxes, true_actions, video
 from tests.support import files_of, playshard
 
 
@@ -63,13 +66,10 @@ def test_actions_are_those_after_each_frame_and_only_from_the_map(samples, tmp_p
 @pytest.mark.parametrize("clip", ["aalborg_p1", "corkscrew"])
 def test_no_name_is_left_in_any_frame_or_byte(samples, tmp_path, clip):
     playshard("build", samples[clip].path, "-o", tmp_path)
-    # Paint is grey in every clip; a road can be so through a short one.
-    painted = np.ones((480, 640), bool)
-    for frames, _, _ in clips_of(tmp_path):
-        for *_, (x, y, width, height) in name_boxes(clip):
-            assert np.abs(frames[:, y : y + height, x : x + width].astype(int) - 130).max() < 30
-        painted &= np.abs(frames[::8].astype(int) - 130).max(axis=(0, 3)) < 20
-    assert 0.03 < painted.mean() < 0.05
+    source = (picture.rgb() for _, picture in Video(video(clip)).frames())
+    for frame, (before, after) in enumerate(zip(source, frames_of(tmp_path), strict=False)):
+        boxes = [Box(*box) for first, last, _, box in name_boxes(clip) if first <= frame <= last]
+        assert boxes and all(is_hidden(before, after, box) for box in boxes)
     secrets = {name for *_, name, _ in name_boxes(clip)} | {f"{clip}.mp4", tmp_path.name, ".venv"}
     for name, data in files_of(tmp_path).items():
         # Four letters turn up in megabytes of compressed video by chance, once in 400 builds.

@@ -143,6 +143,7 @@ def import_recordings(
     *,
     actions: Location | None = None,
     channels: Names = None,
+    state: Names = None,
     keys: Names = None,
     rename: Renames = None,
     scale: Scales = None,
@@ -164,6 +165,7 @@ def import_recordings(
     """
     options = replace(
         log_options(channels, rename, scale, offset, time_unit),
+        state=names(state),
         keys=MOVEMENT_KEYS if keys is None else check_keys(names(keys)),
         timing=Timing.SHOWN if shown else Timing.INPUT,
     )

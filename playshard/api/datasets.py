@@ -20,7 +20,6 @@ from playshard.api.arguments import (
 )
 from playshard.curate.filters.interface import Filter
 from playshard.errors import UsageError
-from playshard.results import Result
 from playshard.schemas.recipe import Filters
 from playshard.shards import forget as forgetting
 from playshard.shards import verify as verifying
@@ -31,7 +30,7 @@ from playshard.shards.export.interface import ExportOptions
 from playshard.shards.export.run import ExportResult
 from playshard.shards.forget import ForgetResult
 from playshard.shards.recipes import load_recipe
-from playshard.shards.verify_privacy import verify_privacy
+from playshard.shards.verify_privacy import VerifyResult, verify_privacy
 from playshard.usercode import load_object
 
 
@@ -60,8 +59,9 @@ def build(
         raise UsageError("filters", "these are the recipe's limits, by name", remedy)
     for field in ("maps", "exclude_maps", "games"):
         settings[field] = listed(settings.get(field))
-    if isinstance(settings.get("channels"), str):
-        settings["channels"] = names(settings["channels"])
+    for field in ("channels", "state"):
+        if isinstance(settings.get(field), str):
+            settings[field] = names(settings[field])
     chosen = load_recipe(preset, optional_path(recipe)).with_options(**settings)
     own = [load_object(given, Filter) for given in listed(custom_filters)]
     with chosen_workers(workers, executor, ray_address) as pool:
@@ -77,16 +77,16 @@ def verify(
     privacy: bool = False,
     players: str | Sequence[str] | None = None,
     workers: WorkerCount = None,
-) -> Result:
+) -> VerifyResult:
     """Check checksums, members, frame counts and the index. Each fault is a failure.
 
-    `privacy` also looks for names, in pictures and bytes. `players` are further names to look for.
+    `privacy` also looks for names and faces. `players` are further names to look for.
     """
     path = one_path(dataset)
     faults = verifying.verify(path, workers)
     if (privacy or players) and not faults:
-        faults = verify_privacy(path, listed(players), workers)
-    return Result(failures=faults)
+        return verify_privacy(path, listed(players), workers)
+    return VerifyResult(failures=faults)
 
 
 @command

@@ -17,7 +17,7 @@ DatasetPath = Annotated[str, Argument(metavar="DATASET", help="A folder that bui
 
 Codec = Literal["h264", "lossless", "npy"]
 SplitBy = Literal["recording", "player", "map"]
-Redact = Literal["auto", "off"]
+Redact = Literal["auto", "profile", "off"]
 
 
 @app.command()
@@ -51,10 +51,16 @@ def build(
         int | None, Option(metavar="N", help="Keep the recordings with this many views.")
     ] = None,
     channels: Annotated[str | None, Option(metavar="A,B", help="Keep these channels.")] = None,
+    state: Annotated[str | None, Option(metavar="A,B", help="Keep these state values.")] = None,
     clip_frames: Annotated[int | None, Option(metavar="N", help="Default: 128.")] = None,
     shard_size: Annotated[str | None, Option(metavar="BYTES", help="Default: 256MB.")] = None,
     codec: Annotated[Codec | None, Option(help="Default: h264.")] = None,
-    redact: Annotated[Redact | None, Option(help="Paint over names. Default: auto.")] = None,
+    redact: Annotated[
+        Redact | None,
+        Option(
+            help="auto (default) finds names and faces; profile trusts a profile's boxes alone."
+        ),
+    ] = None,
     custom_filters: Annotated[
         list[str] | None,
         Option("--filter", metavar="MODULE:NAME", help="A filter of your own. Repeatable."),
@@ -91,6 +97,7 @@ def build(
         size=size,
         views=views,
         channels=channels,
+        state=state,
         clip_frames=clip_frames,
         shard_size=shard_size,
         codec=codec,
@@ -109,6 +116,8 @@ def print_built(built: "BuildResult", output: object) -> None:
     common.say(f"{'':<38}{'frames':>13}{'share':>8}")
     for what, count in rows.items():
         common.say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
+    if built.painted is not None:
+        common.say(f"Painted over: {built.painted:.1%} of the picture.")
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)
         common.say(f"{output}: {counted(totals.clips, 'clip')} in {counted(shards, 'shard')}.")
@@ -117,9 +126,7 @@ def print_built(built: "BuildResult", output: object) -> None:
 @app.command()
 def verify(
     dataset: DatasetPath,
-    privacy: Annotated[
-        bool, Option("--privacy", help="Also look for names, in pictures and bytes.")
-    ] = False,
+    privacy: Annotated[bool, Option("--privacy", help="Also look for names and faces.")] = False,
     players: Annotated[
         list[str] | None,
         Option("--player", metavar="NAME", help="A further name to look for. Repeatable."),
@@ -127,7 +134,17 @@ def verify(
     workers: common.Workers = None,
 ) -> None:
     """Check checksums, members, frame counts and the index of a dataset."""
-    common.finish(playshard.verify(dataset, privacy=privacy, players=players, workers=workers))
+    result = playshard.verify(dataset, privacy=privacy, players=players, workers=workers)
+    if result.clips_read:
+        common.say(
+            f"Looked for names and faces in {result.pictures_read:,} of {result.pictures:,} "
+            f"pictures, from all {result.clips_read:,} clips."
+        )
+    if result.engine_clips:
+        common.say(
+            f"In {result.engine_clips:,} clips of an engine, only players' names were sought."
+        )
+    common.finish(result)
     common.say(f"{dataset}: all is in order.")
 
 

@@ -31,7 +31,11 @@ def import_files(
     ] = None,
     channels: Annotated[
         str | None,
-        Option(metavar="A,B:KIND", help="The columns that are actions; the others are state."),
+        Option(metavar="A,B:KIND", help="The columns that are actions. Default: all."),
+    ] = None,
+    state: Annotated[
+        str | None,
+        Option(metavar="C,D", help="The columns that are state values. No other is stored."),
     ] = None,
     keys: Annotated[
         str | None,
@@ -82,6 +86,7 @@ def import_files(
             output,
             actions=actions,
             channels=channels,
+            state=state,
             keys=keys,
             rename=rename,
             scale=scale,

@@ -1,5 +1,6 @@
 """Which recordings a recipe asks for. Only descriptions are read."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from playshard.curate.splits import split_of
 from playshard.errors import UsageError
 from playshard.recordings.entry import Entry
 from playshard.schemas.recipe import Recipe
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,22 @@ def select(
     _check_names("--map", "map", recipe.maps, maps)
     _check_names("--exclude-map", "map", recipe.exclude_maps, maps)
     _check_names("--game", "game", recipe.games, {entry.game for entry in entries})
-    channels = {
-        c.name for form in {id(e.form): e.form for e in entries}.values() for c in form.channels
-    }
-    if unknown := [name for name in recipe.channels if name not in channels]:
-        remedy = f"They have: {', '.join(sorted(channels))}."
-        raise UsageError(f"--channels {unknown[0]}", "no recording has this channel", remedy)
+    forms = {id(entry.form): entry.form for entry in entries}.values()
+    channels = {channel.name for form in forms for channel in form.channels}
+    state = {name for form in forms for name in (*form.state, *form.private_state)}
+    for option, asked, known in (
+        ("--channels", recipe.channels, channels),
+        ("--state", recipe.state, state),
+    ):
+        if unknown := [name for name in asked if name not in known]:
+            remedy = f"They have: {', '.join(sorted(known)) or 'none'}."
+            raise UsageError(f"{option} {unknown[0]}", "no recording has this", remedy)
+    if private := sorted(
+        {name for form in forms for name in form.private_state} - set(recipe.state)
+    ):
+        logger.info(
+            f"Imported columns that stay out unless --state names them: {', '.join(private)}"
+        )
 
     reasons = [_unwanted(entry, recipe, pseudonyms, forgotten) for entry in entries]
     _follow_parts(entries, reasons)

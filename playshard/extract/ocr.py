@@ -1,6 +1,5 @@
 """Reading text: one interface, with RapidOCR and EasyOCR behind it."""
 
-import os
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple, Protocol
@@ -9,6 +8,7 @@ import numpy as np
 
 from playshard.arrays import Pixels
 from playshard.errors import PlayshardError, import_extra
+from playshard.inference import import_runtime
 from playshard.schemas.geometry import Box, Size
 
 OcrName = Literal["rapidocr", "easyocr"]
@@ -48,11 +48,9 @@ class RapidOcr:
 
     @cached_property
     def _engine(self) -> Any:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read when the library loads.
-        import onnxruntime
+        import_runtime()
         from rapidocr import RapidOCR
 
-        onnxruntime.disable_telemetry_events()
         return RapidOCR(
             params={
                 "Global.log_level": "critical",

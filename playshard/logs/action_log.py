@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, UsageError
 from playshard.logs.clock import CLOCK_COLUMNS, RowTimes, button_times, row_times
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import LogOptions
-from playshard.logs.sheet import Sheet, read_sheet
+from playshard.logs.sheet import Sheet, column_name, read_sheet
 from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
 from playshard.schemas.recording import Timing, recording_id
 from playshard.schemas.tables import Frames, Log, Series
@@ -107,22 +107,27 @@ def _renamed_sheet(path: Path, rename: Mapping[str, str]) -> Sheet:
 def _sort_columns(
     sheet: Sheet, options: LogOptions
 ) -> tuple[dict[str, Kind | None], list[str], list[str]]:
-    """The channels with their given kinds, the columns that may be state, and notes."""
+    """The channels with their given kinds, the state values, and notes."""
     names = [name for name in sheet.columns if name not in CLOCK_COLUMNS]
     keys = {f"key_{key}" for key in options.keys} | set(options.kinds())
     typed = [name for name in names if name.startswith("key_") and name not in keys]
     kept = [name for name in names if name not in typed]
-    asked = options.kinds() or dict.fromkeys(kept)
+    state = list(dict.fromkeys(map(column_name, options.state)))
+    asked = options.kinds() or dict.fromkeys(name for name in kept if name not in state)
     has = f"Its columns are: {', '.join(names)[:400] or 'none'}."
-    if missing := [name for name in asked if name not in names]:
+    if missing := [name for name in (*asked, *state) if name not in names]:
         cause = f"it has no column {missing[0]}"
-        raise PlayshardError(sheet.path, cause, f"{has} Correct --channels, or use --rename.")
+        raise PlayshardError(sheet.path, cause, f"{has} Correct the option, or use --rename.")
+    if both := [name for name in state if name in asked]:
+        raise UsageError(f"--state {both[0]}", "it is a channel too", "Name it once.")
     if unused := [name for name in options.scale if name not in asked]:
         raise PlayshardError(sheet.path, f"--scale names {unused[0]}, which is no channel", has)
     if not asked:
         raise PlayshardError(sheet.path, "it has no channel", f"{has} Name them with --channels.")
     notes = [f"{len(typed)} keys were not asked for with --keys and are left out"] if typed else []
-    return asked, [name for name in kept if name not in asked], notes
+    if others := [name for name in kept if name not in asked and name not in state]:
+        notes.append(f"not stored, since --state does not name them: {', '.join(others)[:400]}")
+    return asked, state, notes
 
 
 def _channel_values(

@@ -21,6 +21,8 @@ MAX_OFFSET = 4_000_000_000
 class LogOptions:
     # The columns that are actions, each `name` or `name:kind`. Empty: all of them.
     channels: tuple[str, ...] = ()
+    # The columns that are state values. No other column is stored.
+    state: tuple[str, ...] = ()
     # The keyboard keys to keep, besides those that `channels` names.
     keys: tuple[str, ...] = MOVEMENT_KEYS
     # From a column's name in the file to its new one, by which the other fields know it.

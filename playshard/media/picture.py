@@ -1,6 +1,5 @@
 """Pictures in their native planes, so that nothing is converted until it has to be."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -10,7 +9,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from playshard.arrays import Pixels
-from playshard.schemas.geometry import Box, Size
+from playshard.schemas.geometry import Size
 
 PixelFormat: TypeAlias = Literal["yuv420p", "yuv444p", "nv12", "rgb24", "gray"]
 
@@ -22,9 +21,6 @@ PLANAR_FORMATS = {"yuv420p": 2, "yuvj420p": 2, "yuv444p": 1, "yuvj444p": 1, "gbr
 BT601, BT709 = 6, 1
 
 FULL_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
-
-# Mid grey is the same number in every plane of RGB and YUV.
-PAINT = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,18 +64,6 @@ class Picture:
     @property
     def full_range(self) -> bool:
         return self.frame.color_range == ColorRange.JPEG or "yuvj" in self.frame.format.name
-
-    def paint_over(self, boxes: Iterable[Box]) -> None:
-        """Fill boxes of a decoded picture with grey, in place."""
-        # The decoder may still predict from these pixels; this gives us our own.
-        self.frame.make_writable()
-        step = PLANAR_FORMATS[self.frame.format.name]
-        first, *others = self.planes()
-        for x, y, width, height in boxes:
-            left, top, right, bottom = max(x, 0), max(y, 0), max(x + width, 0), max(y + height, 0)
-            first[top:bottom, left:right] = PAINT
-            for plane in others:
-                plane[top // step : -(-bottom // step), left // step : -(-right // step)] = PAINT
 
 
 def _sampled(plane: Pixels, grid: Size) -> Pixels:

@@ -26,7 +26,7 @@ class Form:
     channels: tuple[Channel, ...]
     state: tuple[str, ...]
     people: bool
-    unprofiled: tuple[int, ...]  # the views of which no profile lists every private box
+    private_state: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +52,9 @@ class Entry:
             frozenset(view.fps for view in views),
             frozenset(view.size for view in views),
             recording.channels,
-            recording.state,
+            tuple(name for name in recording.state if name not in recording.private_state),
             recording.people,
-            tuple(i for i, v in enumerate(views) if not (v.hud and v.hud.profile.private_complete)),
+            recording.private_state,
         )
         # Without defaults, so that a field added in a later release changes no digest.
         text = recording.model_dump_json(exclude_defaults=True)

@@ -4,9 +4,6 @@ Scans go by a video's own clock. They can be deleted: a build makes what is miss
 has the version of the method, so a release that scans differently does not trust older files.
 """
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
-from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +13,7 @@ from platformdirs import user_cache_path
 from playshard.files import make_folder
 from playshard.recordings.tables import read_table, write_table
 from playshard.schemas.frame_stats import THUMBNAIL, FrameStats
-from playshard.schemas.geometry import Box
 from playshard.schemas.recording import seat
-from playshard.schemas.time import MILLISECOND, Nanos
 
 FRAME_STATS_SCHEMA = pa.schema(
     {
@@ -27,53 +22,10 @@ FRAME_STATS_SCHEMA = pa.schema(
         "thumbnail": pa.binary(THUMBNAIL.width * THUMBNAIL.height),
     }
 )
-TEXT_SCHEMA = pa.schema(
-    {
-        "text": pa.string(),
-        "confidence": pa.float32(),
-        "layer": pa.string(),
-        "stays": pa.list_(pa.list_(pa.int64(), 6)),
-    }
-)
-
-
-class Layer(StrEnum):
-    FIXED = "fixed"  # drawn at one place of the screen
-    MOVING = "moving"  # drawn over the scene, like a name tag
-    SCENERY = "scenery"  # part of the scene, like a billboard
-
-
-@dataclass(frozen=True)
-class TextLine:
-    """One line of text, for as long as it could be followed."""
-
-    text: str
-    confidence: float
-    layer: Layer
-    # Rows of the first and last frame's time and the box's x, y, width and height.
-    spans: Sequence[Sequence[int]]
-
-    @property
-    def start(self) -> Nanos:
-        return self.spans[0][0]
-
-    @property
-    def end(self) -> Nanos:
-        return self.spans[-1][1]
-
-    @property
-    def box(self) -> Box:
-        """Where it stayed longest."""
-        return Box(*max(self.spans, key=lambda stay: stay[1] - stay[0])[2:])
 
 
 def frame_stats_path(folder: Path, view: int) -> Path:
     return folder / "scans" / f"{seat(view)}.looks-1.parquet"
-
-
-def text_lines_path(folder: Path, view: int, start: Nanos, end: Nanos) -> Path:
-    span = f"{start // MILLISECOND}-{end // MILLISECOND}"
-    return folder / "scans" / f"{seat(view)}.text-1.{span}.parquet"
 
 
 def is_made(path: Path) -> bool:
@@ -116,15 +68,3 @@ def read_frame_stats(path: Path) -> FrameStats:
     return FrameStats(
         times.to_numpy(), change.to_numpy(), pixels[: len(times) * count].reshape(-1, count)
     )
-
-
-def write_text_lines(path: Path, lines: Sequence[TextLine]) -> None:
-    rows = [dict(zip(TEXT_SCHEMA.names, astuple(line), strict=True)) for line in lines]
-    _write(path, pa.Table.from_pylist(rows, TEXT_SCHEMA))
-
-
-def read_text_lines(path: Path) -> list[TextLine]:
-    rows = _read(path, TEXT_SCHEMA).to_pylist()
-    return [
-        TextLine(row["text"], row["confidence"], Layer(row["layer"]), row["stays"]) for row in rows
-    ]

@@ -122,7 +122,6 @@ def _painting(dataset: Dataset, index: pa.Table) -> Painting | None:
     if not shares.any():
         return None
     (row,) = index.slice(int(shares.argmax()), 1).to_pylist()
-    # The middle frame is the one on which the share was measured.
     middle = next(islice(_pictures(dataset, row, 0), row["frames"] // 2, None))
     mean = np.average(shares, weights=index["frames"].to_numpy())
     return Painting(row["key"], still(middle), row["painted"], float(mean))

@@ -72,6 +72,11 @@ class Box(NamedTuple):
             self.x - margin, self.y - margin, self.right + margin, self.bottom + margin
         )
 
+    def joined(self, other: "Box") -> "Box":
+        """The smallest box that holds both."""
+        right, bottom = max(self.right, other.right), max(self.bottom, other.bottom)
+        return Box.around(min(self.x, other.x), min(self.y, other.y), right, bottom)
+
     def holds(self, other: "Box") -> bool:
         return self.shared_area(other) == other.area
 
@@ -93,6 +98,10 @@ class Placement(Model):
     y: float = 0.0
     scale_x: float = 1.0
     scale_y: float = 1.0
+
+    @classmethod
+    def scaling(cls, source: Size, target: Size) -> "Placement":
+        return cls(scale_x=target.width / source.width, scale_y=target.height / source.height)
 
     def cover(self, box: Box) -> Box:
         """The video's pixels that hold any part of a profile's box."""

@@ -15,7 +15,16 @@ from playshard.schemas.stored import Model, Stored
 CARD = "README.md"
 SHARD_NAME = r"^([a-z]+)-(\d{6,})\.tar$"
 
-SCORES = ("confidence", "idle", "painted", "brightness", "plainness", "motion", "dropped")
+SCORES = (
+    "confidence",
+    "idle",
+    "painted",
+    "painted_peak",
+    "brightness",
+    "plainness",
+    "motion",
+    "dropped",
+)
 
 # One row per clip, by recording and then by time.
 INDEX_SCHEMA = pa.schema(
@@ -35,7 +44,7 @@ INDEX_SCHEMA = pa.schema(
         "players": pa.list_(pa.string()),
         "split": pa.string(),
         "redaction": pa.string(),
-        # Means over the clip, from 0 to 1. Those of the picture are null where no filter looked.
+        # From 0 to 1: a peak, or else the mean over the clip. Null where nothing looked.
         **dict.fromkeys(SCORES, pa.float32()),
     }
 )
@@ -49,6 +58,8 @@ SOURCES_SCHEMA = pa.schema(
         "frames": pa.int64(),
         "repeated": pa.int64(),
         "left_out": pa.map_(pa.string(), pa.int64()),
+        "people": pa.bool_(),
+        "kept_boxes": pa.list_(pa.list_(pa.int32(), 5)),  # view and box: text that a profile keeps
         "examples": pa.map_(pa.string(), pa.binary()),  # tiny JPEGs of left-out frames, by reason
     }
 )
@@ -102,6 +113,7 @@ class Totals(Model):
 class Manifest(Shape, Stored):
     NOUN: ClassVar[str] = "dataset"
 
+    format: int = 2
     recipe: Recipe
     # Tells whether a later build has the same pseudonym key, and nothing about the key.
     key_id: str

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -41,8 +41,6 @@ class Profile(Stored):
     game: str | None = Field(None, min_length=1, max_length=200)
     size: WrittenSize  # of the picture in which the boxes were measured
     private: tuple[Area, ...] = ()
-    # No name is ever drawn outside `private`, so footage need not be scanned for text.
-    private_complete: bool = False
     keep: tuple[Area, ...] = ()  # text that the scan must leave alone
     minimap: Area | None = None
     sync: Sync | None = None
@@ -80,6 +78,14 @@ class Profile(Stored):
             channels={name: gauges.get(name, spec) for name, spec in self.channels.items()},
             state={name: gauges.get(name, spec) for name, spec in self.state.items()},
         )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_private_complete(cls, fields: Any) -> Any:
+        """Stored profiles may have this field. Only a recipe can turn the scan off."""
+        if isinstance(fields, dict):
+            return {name: value for name, value in fields.items() if name != "private_complete"}
+        return fields
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -69,6 +69,7 @@ class Recipe(Stored):
     views: int | None = Field(None, ge=1)
     channels: tuple[Name, ...] = ()
 
+    state: tuple[Name, ...] = ()
     clip_frames: int = Field(128, ge=1, le=MAX_CLIP_FRAMES)
     shortest_clip: int = Field(16, ge=1)
     shard_size: ByteSize = Field(ByteSize(256_000_000), gt=0)
@@ -87,7 +88,7 @@ class Recipe(Stored):
     split: Split = (100, 0, 0)  # train, val, test
     split_by: Literal["recording", "player", "map"] = "recording"
 
-    redact: Literal["auto", "off"] = "auto"
+    redact: Literal["auto", "profile", "off"] = "auto"
     # Paint over the gauges that actions were read from, so that a model cannot copy the answer.
     hide_gauges: bool = False
 

@@ -54,6 +54,7 @@ class Player(Model):
 class Recording(Stored):
     NOUN: ClassVar[str] = "recording"
 
+    format: int = 2
     id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
     source: WayIn
     game: Label | None = None
@@ -64,6 +65,8 @@ class Recording(Stored):
     people: bool = True
     channels: tuple[Channel, ...] = ()
     state: tuple[Name, ...] = ()
+    # State values that nobody asked to store. A build takes them only where its recipe names them.
+    private_state: tuple[Name, ...] = ()
     views: tuple[View, ...] = Field(min_length=1)
     players: tuple[Player, ...] = Field(min_length=1)
     # The ids of the recordings whose place this one takes. Those that it was made from come
@@ -78,6 +81,15 @@ class Recording(Stored):
         if len(set(names)) < len(names):
             raise ValueError("two channels or state values have the same name")
         return self
+
+    def migrated(self) -> Self:
+        if self.format != 1:
+            return self
+        # An import stored every further column of its log, ids and dates among them.
+        read = {name for view in self.views if view.hud for name in view.hud.profile.state}
+        imported = self.source in ("import", "sync") and self.people
+        private = [name for name in self.state if imported and name not in read]
+        return self.replace(format=2, private_state=private)
 
     def view_of(self, player: int) -> int:
         return min(player, len(self.views) - 1)

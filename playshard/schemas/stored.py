@@ -30,6 +30,10 @@ class Stored(Model):
         remedy = f"Restore the file from a copy, or make the {cls.NOUN} again."
         return cls.parse(lambda: json.loads(data), source, PlayshardError, remedy)
 
+    def migrated(self) -> Self:
+        """What a file of an earlier format means today."""
+        return self
+
     def to_json(self) -> bytes:
         return self.model_dump_json(indent=2).encode() + b"\n"
 
@@ -49,7 +53,7 @@ class Stored(Model):
             cause = f"{cls.NOUN} format {version} is newer than this playshard reads ({newest})"
             raise failure(source, cause, "Upgrade playshard.")
         try:
-            return cls.model_validate(fields)
+            return cls.model_validate(fields).migrated()
         except ValidationError as error:
             raise failure(source, field_errors(error), remedy) from None
 

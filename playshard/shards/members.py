@@ -16,6 +16,7 @@ from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Codec, Recipe
 from playshard.schemas.recording import seat
 
+BOXES = "boxes.npy"
 END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 
 
@@ -23,10 +24,11 @@ def view_member(view: int, codec: Codec) -> str:
     return f"{seat(view)}.{'npy' if codec == 'npy' else 'mp4'}"
 
 
-def member_names(shape: Shape, codec: Codec) -> list[str]:
+def member_names(shape: Shape, codec: Codec, boxes: bool = True) -> list[str]:
+    """Clips that were built in format 1 have no `boxes`."""
     views = [view_member(view, codec) for view in range(shape.views)]
     state = ["state.npy"] if shape.state else []
-    return [*views, "actions.npy", "confidence.npy", *state, "json"]
+    return [*views, "actions.npy", "confidence.npy", *state, *([BOXES] if boxes else []), "json"]
 
 
 def pack(key: str, members: Mapping[str, bytes]) -> bytes:

@@ -92,15 +92,18 @@ def _shard_faults(check: _ShardCheck, file: Path) -> Iterator[str]:
     if (len(check.rows), sum(row["frames"] for row in check.rows)) != (shard.clips, shard.frames):
         yield "the index and the manifest disagree on its clips"
 
-    names = members.member_names(manifest.shape, manifest.recipe.codec)
-    expected = [f"{row['key']}.{name}" for row in check.rows for name in names]
+    def names(row: TableRow) -> list[str]:
+        has_boxes = row.get("painted_peak") is not None
+        return members.member_names(manifest.shape, manifest.recipe.codec, has_boxes)
+
+    expected = [f"{row['key']}.{name}" for row in check.rows for name in names(row)]
     with open_seekable(file) as opened, tarfile.open(fileobj=opened, mode="r:") as tar:
         for wanted, found in zip_longest(expected, tar.getnames(), fillvalue="nothing"):
             if wanted != found:
                 yield f"it holds {found} where the index has {wanted}"
     for row in check.rows:
         content = check.dataset.clip(row)
-        if list(content) != names:
+        if list(content) != names(row):
             yield f"clip {row['key']} is not where the index says"
         for fault in _clip_faults(manifest, row, content, f"{file}: clip {row['key']}"):
             yield f"clip {row['key']}: {fault}"
@@ -127,6 +130,10 @@ def _clip_faults(
             if name != "state" and not np.isfinite(array).all():
                 yield f"{name}.npy holds NaN"
 
+    if members.BOXES in content:
+        boxes = members.decode_array(content[members.BOXES])
+        if boxes.shape[:2] + boxes.shape[3:] != (count, manifest.views, 4):
+            yield f"{members.BOXES} is {boxes.shape} for {count} frames"
     for view in range(manifest.views):
         name = members.view_member(view, manifest.recipe.codec)
         if manifest.recipe.codec == "npy":

@@ -1,4 +1,4 @@
-"""Looking for names in a finished dataset, without trusting how it was made."""
+"""Looking for anything personal in a finished dataset, without trusting how it was made."""
 
 import json
 import re
@@ -6,38 +6,43 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import ceil
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from playshard.arrays import Pixels
+from playshard.curate.privacy.check import Watchlist, faults_in
 from playshard.curate.privacy.pseudonyms import Pseudonyms
-from playshard.curate.privacy.redact import Redaction
-from playshard.curate.privacy.words import named_in, plain, wordy
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
-from playshard.extract.ocr import Words, find_and_read, open_ocr
-from playshard.folders import DESCRIPTION, INDEX, MANIFEST
+from playshard.folders import DESCRIPTION, INDEX, MANIFEST, SOURCES
 from playshard.progress import progress
-from playshard.schemas.geometry import Box, Size
-from playshard.schemas.manifest import CARD, TableRow
+from playshard.results import Result
+from playshard.schemas.geometry import Box
+from playshard.schemas.manifest import TableRow
 from playshard.schemas.recording import seat
 from playshard.shards import members
+from playshard.shards.build.card import CARD
 from playshard.shards.dataset import Dataset
 
-# A frame is read in each clip, up to this many clips in all, spread evenly over the recordings.
-MAX_CLIPS = 2000
-READ_HEIGHT = 736
-# Text is an overlay if OCR is this sure of it, and this much of it stays put through a clip while
-# this much of the rest changes.
-SURE, STAYS, SCENE_MOVES = 0.85, 0.93, 0.3
+# Pictures are read this often, so that a brief notice is met. Where that would be more than the
+# second number in all, fewer are, but never under the third in a clip.
+EVERY_SECONDS, USUAL_PICTURES, FEWEST = 0.5, 2000, 3
 # Shorter names occur in compressed video by chance.
 MIN_BYTES_IN_VIDEO = 7
-
 REMEDY = (
-    "Do not share this dataset. Build it with --redact auto and --player, or add a private box."
+    "Do not share this dataset. Build it with --redact auto, or give its profile a private box "
+    "for a name or a keep box for harmless text."
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifyResult(Result):
+    # What the check for privacy looked at.
+    clips_read: int = 0
+    pictures_read: int = 0
+    pictures: int = 0  # that the dataset has, in all views
+    engine_clips: int = 0  # in which only the names of players were sought
 
 
 @dataclass(frozen=True)
@@ -46,44 +51,78 @@ class _Check:
     row: TableRow
     names: tuple[str, ...]
     pseudonyms: Pseudonyms
-    look: bool
+    frames: list[int]
+    people: bool
+    kept_boxes: list[list[int]]
+
+    def is_player(self, text: str) -> bool:
+        """Whether some words of the text have the pseudonym of one of the clip's players."""
+        ends = sorted({place for word in re.finditer(r"\w+", text) for place in word.span()})
+        pieces = (text[start:end] for start, end in combinations(ends[:40], 2))
+        return any(self.pseudonyms.player(piece) in self.row["players"] for piece in pieces)
 
 
-def verify_privacy(
-    path: Path, names: Sequence[str] = (), workers: Workers = None
-) -> list[PlayshardError]:
+def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = None) -> VerifyResult:
     """At most one fault per clip. With the dataset's key, its own players need not be named."""
-    dataset = Dataset.open(path)
-    rows = dataset.table(INDEX).to_pylist()
+    dataset, key = Dataset.open(path), Pseudonyms.of_user()
+    manifest, rows = dataset.manifest, dataset.table(INDEX).to_pylist()
+    sources = {row["recording"]: row for row in dataset.table(SOURCES).to_pylist()}
+    light = Dataset(path, manifest.replace(shards=()))
+    pictures = manifest.totals.frames * manifest.views
+    step = max(EVERY_SECONDS * manifest.fps, pictures / USUAL_PICTURES)
+    checks = []
+    for row in rows:
+        source = sources.get(row["recording"], {})
+        # Format 1 does not say who played, and there only `generate` made footage of no people.
+        people = row["source"] != "generate" if source.get("people") is None else source["people"]
+        kept = source.get("kept_boxes") or []
+        checks.append(_Check(light, row, tuple(names), key, _chosen(row, step), people, kept))
+    faults = list(_in_files(dataset, rows, names))
+    with progress("Looking for names", len(rows), "clips") as advance:
+        for _, fault in run_jobs(_check, checks, workers):
+            faults += [fault] if fault else []
+            advance(1)
+    if not faults and manifest.recipe.redact == "off" and any(check.people for check in checks):
+        faults.append(PlayshardError(path, "it has footage of people and --redact off", REMEDY))
+    if key.key_id != manifest.key_id:
+        cause = "it was built with another pseudonym key, so its players' names cannot be sought"
+        faults.append(
+            PlayshardError(path, cause, "Set PLAYSHARD_KEY to the key of whoever built it.")
+        )
+    return VerifyResult(
+        failures=sorted(faults, key=lambda fault: fault.subject),
+        clips_read=len(checks),
+        pictures_read=manifest.views * sum(len(check.frames) for check in checks),
+        pictures=pictures,
+        engine_clips=sum(not check.people for check in checks),
+    )
+
+
+def _chosen(row: TableRow, step: float) -> list[int]:
+    """Evenly spread, from another start in each clip."""
+    count = min(max(ceil(row["frames"] / step), FEWEST), row["frames"])
+    start = zlib.crc32(row["key"].encode()) / 2**32
+    frames: list[int] = ((np.arange(count) + start) * row["frames"] / count).astype(int).tolist()
+    return frames
+
+
+def _in_files(
+    dataset: Dataset, rows: list[TableRow], names: Sequence[str]
+) -> Iterator[PlayshardError]:
+    path = dataset.path
     texts = {
         name: (path / name).read_text("utf-8", "replace")
         for name in (CARD, MANIFEST)
         if (path / name).exists()
     }
     texts[INDEX] = " ".join({str(row[field]) for row in rows for field in ("game", "map")})
-    faults = [
-        PlayshardError(path / file, f"it holds the name {name}", REMEDY)
-        for file, text in texts.items()
-        for name in names
-        if _has_word(text, name)
-    ]
-    people = [row["key"] for row in rows if row["redaction"] != Redaction.NEEDLESS]
-    looked_at = set(people[:: len(people) // MAX_CLIPS + 1])
-    light, key = Dataset(path, dataset.manifest.replace(shards=())), Pseudonyms.of_user()
-    checks = (_Check(light, row, tuple(names), key, row["key"] in looked_at) for row in rows)
-    with progress("Looking for names", len(rows), "clips") as advance:
-        for _, fault in run_jobs(_check, checks, workers):
-            faults += [fault] if fault else []
-            advance(1)
-    if not faults and any(row["redaction"] == Redaction.OFF for row in rows):
-        faults.append(PlayshardError(path, "it has footage of people and --redact off", REMEDY))
-    for file in path.glob(f"**/{DESCRIPTION}"):
-        faults.append(
-            PlayshardError(
-                file.parent, "this is a private recording", "Move it out of the dataset."
-            )
-        )
-    return sorted(faults, key=lambda fault: fault.subject)
+    for file, text in texts.items():
+        for name in names:
+            if _has_word(text, name):
+                yield PlayshardError(path / file, f"it holds the name {name}", REMEDY)
+    for description in path.glob(f"**/{DESCRIPTION}"):
+        cause = "this is a private recording"
+        yield PlayshardError(description.parent, cause, "Move it out of the dataset.")
 
 
 def _has_word(text: str, name: str) -> bool:
@@ -91,17 +130,16 @@ def _has_word(text: str, name: str) -> bool:
 
 
 def _check(check: _Check) -> None:
-    row, clip = check.row, check.dataset.clip(check.row)
+    row, clip, manifest = check.row, check.dataset.clip(check.row), check.dataset.manifest
     where = f"{check.dataset.path / row['shard']}: clip {row['key']}"
     for cause in _in_bytes(check, clip):
         raise PlayshardError(where, cause, REMEDY)
-    manifest = check.dataset.manifest
-    for view in range(manifest.views if check.look else 0):
+    for view in range(manifest.views):
         member = members.view_member(view, manifest.recipe.codec)
         frames = members.decode_view(clip[member], manifest.recipe.codec, where)
-        # Another frame in each clip, and none at which the build's own scan is bound to look.
-        frame = zlib.crc32(row["key"].encode()) % len(frames)
-        for cause in _in_picture(check, frames, frame):
+        keep = [Box(*box) for of_view, *box in check.kept_boxes if of_view == view]
+        watch = Watchlist(check.names, check.is_player, keep, check.people)
+        for frame, cause in faults_in(frames, check.frames, watch):
             raise PlayshardError(f"{where}, {seat(view)} frame {frame}", cause, REMEDY)
 
 
@@ -109,57 +147,10 @@ def _in_bytes(check: _Check, clip: dict[str, bytes]) -> Iterator[str]:
     described = json.loads(clip["json"])
     for field in ("game", "map"):
         text = described[field] or ""
-        if _player_in(text, check) or any(_has_word(text, name) for name in check.names):
+        if check.is_player(text) or any(_has_word(text, name) for name in check.names):
             yield f"its {field}, {text!r}, holds a player's name"
     for name in check.names:
         spellings = [name.encode(coding) for coding in ("utf-8", "utf-16-le")]
         for member, data in clip.items():
             if any(len(word) >= MIN_BYTES_IN_VIDEO and word in data for word in spellings):
                 yield f"the bytes of {member} hold the name {name}"
-
-
-def _player_in(text: str, check: _Check) -> bool:
-    """Whether some words of the text have the pseudonym of one of the clip's players."""
-    ends = sorted({place for word in re.finditer(r"\w+", text) for place in word.span()})
-    pieces = (text[start:end] for start, end in combinations(ends[:40], 2))
-    return any(check.pseudonyms.player(piece) in check.row["players"] for piece in pieces)
-
-
-def _in_picture(check: _Check, frames: Pixels, frame: int) -> Iterator[str]:
-    scale = float(np.clip(READ_HEIGHT / frames.shape[1], 1, 4))
-    large = np.asarray(
-        cv2.resize(frames[frame], None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC), np.uint8
-    )
-    for box, words in find_and_read(open_ocr("rapidocr", threads=1), large):
-        box = Box.around(box.x / scale, box.y / scale, box.right / scale, box.bottom / scale)
-        at = f"at x {box.x}, y {box.y}"
-        if named_in(
-            words.text, check.names, exactly=not _stays_put(box, frames, frame)
-        ) or _player_in(words.text, check):
-            yield f"a player's name can be read {at}: {words.text!r}"
-        # Where a profile decided what stays, only known names are faults.
-        elif check.row["redaction"] != Redaction.PROFILE and _is_overlay(words, box, frames, frame):
-            yield f"overlay text can be read {at}: {words.text!r}"
-
-
-def _is_overlay(words: Words, box: Box, frames: Pixels, frame: int) -> bool:
-    if (
-        words.confidence < SURE
-        or len(plain(words.text)) < 3
-        or not wordy(words.text, tolerant=True)
-    ):
-        return False
-    return _stays_put(box, frames, frame)
-
-
-def _stays_put(box: Box, frames: Pixels, frame: int) -> bool:
-    others = frames[np.linspace(0, len(frames) - 1, 5).astype(int)]
-    # Lettering on the player's own car stays put too, but then so does the car around it.
-    size = Size(frames.shape[2], frames.shape[1])
-    around = box.grown(max(3 * box.height, size.height // 6)).within(size).slices
-    moved = np.abs(others[(..., *around, 1)].astype(int) - frames[frame][(*around, 1)]) > 6
-    patch = frames[frame][box.slices]
-    likeness = [
-        cv2.matchTemplate(other[box.slices], patch, cv2.TM_CCOEFF_NORMED).item() for other in others
-    ]
-    return min(likeness) > STAYS and bool(moved.any(axis=0).mean() > SCENE_MOVES)

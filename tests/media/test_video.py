@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from playshard.errors import PlayshardError
+from playshard.media.fill import fill_boxes
 from playshard.media.picture import Converter
 from playshard.media.reader import Video
 from playshard.media.writer import h264
@@ -68,8 +69,8 @@ def test_painting_a_frame_leaves_the_next_ones_alone(tmp_path):
     path = write_video(tmp_path / "a.mp4", [ORANGE] * 30, encoding=h264(SIZE))
     for _, picture in Video(path).frames():
         assert np.abs(picture.rgb().astype(int) - ORANGE).max() <= 3
-        picture.paint_over([Box(-4, 3, 21, 10)])
-        assert np.ptp(picture.rgb()[3:13, :17]) <= 2
+        fill_boxes(picture, [Box(0, 0, *SIZE)])
+        assert np.ptp(picture.rgb()) <= 2
 
 
 def test_tags_that_are_not_utf_8_do_not_keep_a_video_shut(tmp_path):

@@ -34,6 +34,7 @@ class EpisodeLayout:
     channels: tuple[Channel, ...]
     state: tuple[str, ...]
     players: int = 1
+    people: bool = False
 
 
 class EpisodeWriter:
@@ -78,7 +79,7 @@ class EpisodeWriter:
             source="generate",
             game=layout.game,
             map=layout.map,
-            people=False,
+            people=layout.people,
             channels=layout.channels,
             state=layout.state,
             views=tuple(views),

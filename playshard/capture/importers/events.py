@@ -52,6 +52,8 @@ class Events:
 
     def __init__(self, path: Path, options: LogOptions) -> None:
         self._path, self._asked = path, list(options.kinds())
+        if options.state:
+            raise PlayshardError(path, "it has no state values", "Leave out --state.")
         named = [key for key in VIRTUAL_KEYS if key_channel(key).name in self._asked]
         self._keys = named if self._asked else list(options.keys)
         self._codes = {code: Track() for key in self._keys for code in VIRTUAL_KEYS[key]}

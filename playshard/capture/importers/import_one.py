@@ -80,7 +80,7 @@ def import_one(
 
     tags = source.tags or Tags()
     if stored := find_by_id(root, recording.id):
-        stored = stored.update(tags.apply(stored.recording))
+        stored = stored.update(tags.apply(stored.recording.replace(private_state=())))
     else:
         with new_draft(root, source.name, recording.id) as draft:
             twin = earlier[0][0].video(0) if earlier else None

@@ -207,6 +207,7 @@ def _joined(folders: Sequence[RecordingFolder], frames: Sequence[Frames]) -> Rec
         people=any(part.people for part in parts),
         channels=parts[0].channels,
         state=tuple(dict.fromkeys(name for part in parts for name in part.state)),
+        private_state=tuple(dict.fromkeys(name for part in parts for name in part.private_state)),
         views=tuple(views),
         players=tuple(part.players[0] for part in parts),
         joined=(*(part.id for part in parts), *(old for part in parts for old in part.joined)),

@@ -90,8 +90,6 @@ def attach_hud(path: Path, profile: Profile) -> None:
 
 
 def _with_hud(folder: RecordingFolder, view: int, hud: Hud) -> RecordingFolder:
-    # Logged play goes on through menus and lobbies, whose names no profile lists.
-    hud = hud.replace(profile=hud.profile.replace(private_complete=False))
     views = list(folder.recording.views)
     views[view] = views[view].replace(hud=hud)
     return folder.update(folder.recording.replace(views=views))

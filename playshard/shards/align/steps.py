@@ -1,5 +1,6 @@
 """A recording at a dataset's rate: for each step its frames, actions and state."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,8 @@ class Steps:
     faults: dict[Reason, Flags]  # steps that cannot be used; the first reason that applies counts
 
 
-def align(folder: RecordingFolder, shape: Shape) -> Steps:
+def align(folder: RecordingFolder, shape: Shape, asked: Collection[str] = ()) -> Steps:
+    """A private state value is unknown unless it is `asked` for."""
     recording = folder.recording
     frames = [folder.frames(index) for index in range(len(recording.views))]
     lines = [Timeline(*pair, shape.fps) for pair in zip(recording.views, frames, strict=True)]
@@ -54,7 +56,8 @@ def align(folder: RecordingFolder, shape: Shape) -> Steps:
             series = bridged(delayed(series, player.delay), channel.kind)
             actions[:, p, c], confidence[:, p, c] = _over_all(series, channel.kind, picks[view])
         for s, name in enumerate(shape.state):
-            state[:, p, s] = log.get(name, NO_ROWS).at(seen)
+            hidden = name in recording.private_state and name not in asked
+            state[:, p, s] = np.nan if hidden else log.get(name, NO_ROWS).at(seen)
 
     cut = np.concatenate([np.arange(len(beat) - 1) == 0 for beat in beats])
     present = np.all([np.concatenate([part.present for part in view]) for view in picks], axis=0)

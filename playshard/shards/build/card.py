@@ -30,6 +30,7 @@ from {totals.recordings:,} recordings.
 
 Each clip has the members {members}. Actions and confidence are float32 \
 `[frames, {players}, {channel_count}]`: one row per player, one column per channel. \
+`boxes.npy` has the boxes that were painted over, as x, y, width and height. \
 `index.parquet` lists the clips, and `manifest.json` has the recipe and the checksums.
 
 ## Channels
@@ -50,7 +51,8 @@ Players and recordings are named by keyed pseudonyms. {redaction}
 """
 
 REDACTION = {
-    "auto": "In footage of people, names on screen are painted over in grey.",
+    "auto": "In footage of people, text that may be a name is painted over, and so are faces.",
+    "profile": "**Built with `--redact profile`: only the boxes of a profile were painted over.**",
     "off": "**This dataset was built with `--redact off`: names on screen were not painted over.**",
 }
 

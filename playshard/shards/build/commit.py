@@ -82,6 +82,12 @@ class Contents:
     def frames(self) -> int:
         return self.by_map().total()
 
+    @property
+    def painted(self) -> float | None:
+        clips = pa.concat_tables([self.placed, self.loose])
+        pixels = pc.sum(pc.multiply(clips["painted"], clips["frames"])).as_py()
+        return None if pixels is None else float(pixels / self.frames)
+
     def by_map(self) -> Counter[str]:
         """Frames, by the map's name in lower case."""
         clips = pa.concat_tables([self.placed, self.loose])

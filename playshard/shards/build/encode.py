@@ -2,26 +2,31 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import numpy as np
 
 from playshard.arrays import Times
-from playshard.curate.privacy.redact import Masks, masks_for, redaction_of
+from playshard.curate.privacy.redact import Rules, redacted, redaction_of
 from playshard.curate.splits import split_of
 from playshard.files import atomic_file, write_atomically
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
+from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.manifest import TableRow
 from playshard.schemas.time import SECOND
 from playshard.shards import members
 from playshard.shards.align.cut import Clip
 from playshard.shards.build.plan import Unit
 from playshard.shards.build.select_clips import ClipSelection, select_clips
+from playshard.shards.masks import box_array, painted_shares
+
+# A frame, and its painted boxes in the dataset's pixels.
+Painted = tuple[Picture, list[Box]]
 
 
 @dataclass(frozen=True)
@@ -51,20 +56,18 @@ def count_unit(unit: Unit) -> Done:
 
 
 def run_unit(unit: Unit) -> Done:
-    selection, masks = _prepared(_Recording(unit.stem, unit))
+    selection = _selected(_Recording(unit.stem, unit))
     count, steps = len(selection.clips), selection.steps
     share = selection.clips[count * unit.part // unit.parts : count * (unit.part + 1) // unit.parts]
     times = [table.video_time[steps.frame[:, view]] for view, table in enumerate(steps.frames)]
-    views = [_pictures(unit, view, share, times[view], masks[view]) for view in range(len(times))]
+    views = [_pictures(unit, view, share, times[view]) for view in range(len(times))]
     rows = []
     with atomic_file(unit.piece) as piece:
         for clip in share:
             row, data = _encode(unit, selection, clip, views)
-            painted = np.mean(
-                [_painted(unit, v, t[clip.steps], masks[v]) for v, t in enumerate(times)]
+            rows.append(
+                row | {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
             )
-            place = {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
-            rows.append(row | place | {"painted": float(painted)})
             piece.write(data)
     examples = {reason: int(times[0][step]) for reason, step in selection.examples.items()}
     done = Done(rows, _source(unit, selection), examples)
@@ -81,10 +84,8 @@ class _Recording:
 
 
 @lru_cache(1)  # A worker mostly gets one recording's units in a row.
-def _prepared(recording: _Recording) -> tuple[ClipSelection, list[Masks]]:
-    folder, plan = recording.unit.folder, recording.unit.plan
-    masks = [masks_for(folder, view, plan.recipe) for view in range(plan.shape.views)]
-    return select_clips(folder, plan, recording.unit.drops), masks
+def _selected(recording: _Recording) -> ClipSelection:
+    return select_clips(recording.unit.folder, recording.unit.plan, recording.unit.drops)
 
 
 def _receipt(unit: Unit) -> Path:
@@ -100,31 +101,40 @@ def _source(unit: Unit, selection: ClipSelection) -> TableRow:
         "frames": len(selection.steps.frames[0]),
         "repeated": selection.repeated,
         "left_out": dict(selection.left_out),
+        "people": recording.people,
+        "kept_boxes": [
+            [view, *box]
+            for view in range(len(recording.views))
+            for box in _in_output(unit, view, Rules.of(recording, view, unit.plan.recipe).keep)
+        ],
     }
 
 
-def _pictures(
-    unit: Unit, view: int, clips: list[Clip], times: Times, masks: Masks
-) -> Iterator[Picture]:
+def _in_output(unit: Unit, view: int, boxes: Sequence[Box]) -> list[Box]:
+    source, output = unit.folder.recording.views[view].size, unit.plan.shape.size
+    scaling = Placement.scaling(source, output)
+    return [scaling.cover(box).within(output) for box in boxes]
+
+
+def _pictures(unit: Unit, view: int, clips: list[Clip], times: Times) -> Iterator[Painted]:
     """The frames of all the clips in turn, from one pass through the video."""
     wanted = np.concatenate([times[clip.steps] for clip in clips])
-    masks = masks.during(wanted[0], wanted[-1])
-    for time, picture in zip(wanted, Video(unit.folder.video(view)).at(wanted), strict=True):
-        if boxes := masks.at(time):
-            picture.paint_over(boxes)
+    distinct, repeats = np.unique(wanted, return_counts=True)
+    frames = zip(distinct.tolist(), Video(unit.folder.video(view)).at(distinct), strict=True)
+    rules = Rules.of(unit.folder.recording, view, unit.plan.recipe)
+    painted = redacted(frames, rules, unit.plan.shape.size)
+    for (picture, boxes), count in zip(painted, repeats.tolist(), strict=True):
+        yield from repeat((picture, _in_output(unit, view, boxes)), count)
+
+
+def _noting_boxes(frames: Iterable[Painted], noted: list[list[Box]]) -> Iterator[Picture]:
+    for picture, boxes in frames:
+        noted.append(boxes)
         yield picture
 
 
-def _painted(unit: Unit, view: int, times: Times, masks: Masks) -> float:
-    """The share of a clip's middle frame that is painted over."""
-    canvas = np.zeros(unit.folder.recording.views[view].size[::-1], bool)
-    for box in masks.at(times[len(times) // 2]):
-        canvas[box.within(unit.folder.recording.views[view].size).slices] = True
-    return np.count_nonzero(canvas) / canvas.size
-
-
 def _encode(
-    unit: Unit, selection: ClipSelection, clip: Clip, views: list[Iterator[Picture]]
+    unit: Unit, selection: ClipSelection, clip: Clip, views: list[Iterator[Painted]]
 ) -> tuple[TableRow, bytes]:
     plan, recording, steps, span = unit.plan, unit.folder.recording, selection.steps, clip.steps
     count = span.stop - span.start
@@ -139,18 +149,26 @@ def _encode(
     }
     channels = [channel.name for channel in plan.shape.channels]
     described = facts | {"fps": plan.shape.fps, "channels": channels, "state": plan.shape.state}
-    content = [members.encode_view(islice(v, count), plan.shape, plan.recipe) for v in views]
-    arrays = [steps.actions, steps.confidence, *([steps.state] if plan.shape.state else [])]
-    content += [members.encode_array(array[span]) for array in arrays]
+    noted: list[list[list[Box]]] = [[] for _ in views]
+    content = [
+        members.encode_view(_noting_boxes(islice(view, count), boxes), plan.shape, plan.recipe)
+        for view, boxes in zip(views, noted, strict=True)
+    ]
+    labels = [steps.actions, steps.confidence, *([steps.state] if plan.shape.state else [])]
+    boxes = box_array(noted)
+    content += [members.encode_array(array[span]) for array in labels]
+    content.append(members.encode_array(boxes))
     content.append(json.dumps(described).encode())
-
     key = f"{facts['recording']}_{span.start:08d}"
     names = members.member_names(plan.shape, plan.recipe.codec)
+    painted = painted_shares(boxes, plan.shape.size)
     row = facts | {
         "key": key,
         "continues": clip.continues,
         "split": split_of(recording, plan.recipe, plan.pseudonyms),
         "redaction": redaction_of(recording, plan.recipe).value,
+        "painted": float(painted.mean()),
+        "painted_peak": float(painted.max()),
         **{name: float(score[span].mean()) for name, score in selection.scores.items()},
     }
     return row, members.pack(key, dict(zip(names, content, strict=True)))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import cv2
 
-from playshard.curate.privacy.redact import masks_for
+from playshard.curate.privacy.redact import Rules, redacted
 from playshard.errors import PlayshardError
 from playshard.executors import run_jobs
 from playshard.executors.interface import Executor
@@ -15,8 +15,7 @@ from playshard.schemas.manifest import TableRow
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.time import Nanos
 
-# Frames that are left out include menus and lobbies, where no profile knows the names. At this
-# height not even a headline can be read.
+# Left-out frames include menus and lobbies. At this height not even a headline can be read.
 HEIGHT = 24
 
 
@@ -43,10 +42,9 @@ def with_examples(
 def _pictures(job: tuple[int, Entry, dict[str, Nanos], Recipe]) -> dict[str, bytes]:
     _, entry, times, recipe = job
     folder, pictures = entry.open(), {}
-    video, masks = Video(folder.video(0)), masks_for(folder, 0, recipe)
+    video, rules = Video(folder.video(0)), Rules.of(folder.recording, 0, recipe)
     size = Size(max(round(HEIGHT * video.size.width / video.size.height), 2), HEIGHT)
     for reason, time in times.items():
-        (picture,) = video.at([time])
-        picture.paint_over(masks.at(time))
+        ((picture, _),) = redacted(zip([time], video.at([time]), strict=True), rules, size)
         pictures[reason] = cv2.imencode(".jpg", picture.rgb(size)[..., ::-1])[1].tobytes()
     return pictures

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.interface import Filter
+from playshard.curate.privacy import redact
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Drop
 from playshard.errors import UsageError
@@ -51,9 +52,9 @@ class Plan:
 
     def fingerprint(self, entry: Entry) -> str:
         """Changes whenever the recording's clips would."""
-        return self.pseudonyms.digest(
-            "fingerprint", self._settings + self.custom_digest + entry.digest
-        )
+        method = f"paint {redact.METHOD}" if entry.form.people else ""
+        inputs = self._settings + self.custom_digest + method + entry.digest
+        return self.pseudonyms.digest("fingerprint", inputs)
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def settle_shape(entries: Sequence[Entry], recipe: Recipe) -> Shape:
         fps=recipe.fps or common("rate", "Set --fps.", lambda form: form.rates),
         size=recipe.size or common("size", "Set --size.", lambda form: form.sizes),
         channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
-        state=tuple(dict.fromkeys(name for form in forms for name in form.state)),
+        state=recipe.state or tuple(dict.fromkeys(name for form in forms for name in form.state)),
     )
     clip_bytes = recipe.clip_frames * shape.views * shape.size.width * shape.size.height * 3
     if recipe.codec == "npy" and clip_bytes > MAX_NPY_BYTES:

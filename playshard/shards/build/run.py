@@ -11,7 +11,6 @@ from playshard.curate.filters.interface import Filter
 from playshard.curate.frame_stats import measure_missing_stats
 from playshard.curate.map_hours import beyond_cap
 from playshard.curate.privacy.pseudonyms import Pseudonyms
-from playshard.curate.privacy.text_scans import scan_missing_text
 from playshard.curate.reasons import Drop, Reason
 from playshard.curate.selection import select
 from playshard.errors import PlayshardError
@@ -40,6 +39,7 @@ class BuildResult(Result):
     manifest: Manifest | None  # None where nothing was written
     kept: int  # frames
     left_out: dict[str, int]  # frames, by reason
+    painted: float | None  # the share of all pixels; None where nothing was encoded
 
 
 def build(
@@ -70,7 +70,6 @@ def build(
         with workspace(output) as space:
             run.make_plan(recipe, space.dataset(), replace)
             run.find_duplicates()
-            run.scan_text()
             run.encode(space)
             # A dataset that exists must lose its outdated clips, even if none are left.
             if run.plan and (run.grows or run.growth.contents.frames):
@@ -133,12 +132,6 @@ class Run:
             used = {name: frames / fps for name, frames in self.growth.contents.by_map().items()}
             for name, drop in beyond_cap(self.growth.fresh, used, hours):
                 self._drops.setdefault(name, []).append(drop)
-
-    def scan_text(self) -> None:
-        if self.plan and self.plan.recipe.redact != "off":
-            self._fail(
-                scan_missing_text([e for e in self.growth.fresh if e.form.people], self._executor)
-            )
 
     def units(self, space: Workspace) -> Iterator[Unit]:
         for entry in self.growth.fresh if self.plan else ():
@@ -208,5 +201,6 @@ class Run:
             failures=failures,
             manifest=manifest,
             kept=contents.frames,
+            painted=contents.painted,
             left_out=contents.left_out(self.rejected),
         )

@@ -28,7 +28,7 @@ class ClipSelection:
 
 
 def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> ClipSelection:
-    steps, recipe = align(folder, plan.shape), plan.recipe
+    steps, recipe = align(folder, plan.shape, plan.recipe.state), plan.recipe
     play = _play(folder, plan, steps)
     applies = recipe.filters.apply_to(folder.recording.people)
     of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]

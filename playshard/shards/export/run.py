@@ -24,7 +24,7 @@ from playshard.shards.export.built_in import EXPORTERS
 from playshard.shards.export.columns import ChannelFinder
 from playshard.shards.export.folder import export_folder
 from playshard.shards.export.interface import Exporter, ExportOptions
-from playshard.shards.loader.clip_cache import ClipCache
+from playshard.shards.loader.clip_cache import ClipCache, Parts
 from playshard.shards.loader.index import ClipIndex
 from playshard.shards.recipes import load_recipe
 from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
@@ -135,7 +135,7 @@ def _cut(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
 
 
 def _write(piece: _Piece) -> None:
-    cache, places = ClipCache(piece.index), piece.places
+    cache, places = ClipCache(piece.index, Parts()), piece.places
     cuts = np.clip(piece.index.starts, places.start, places.stop).tolist()
     pages = (cache.read(np.arange(start, stop)) for start, stop in pairwise(cuts))
     with atomic_file(piece.path, piece.work) as file:

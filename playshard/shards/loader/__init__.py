@@ -27,6 +27,7 @@ def load(
     game: Names = None,
     page: int | None = None,
     yuv: bool = False,
+    masks: bool = False,
     memory: int = SHUFFLE_BYTES,
     rank: int | None = None,
     world_size: int | None = None,
@@ -36,10 +37,11 @@ def load(
     `path` is a folder or a URL. `window` is a length or a list of frame offsets; without it a
     sample is a whole clip. `stride` is the step between windows, by default a window's span.
     `page` hands each window over in pieces of that many frames, and `yuv` as I420 planes.
+    `masks` adds the pixels that were painted over, bool `[T, views, H, W]`.
     `memory` is the bytes of decoded frames that each reader may hold for shuffling.
     `rank` and `world_size` come from `torch.distributed` unless given.
     """
-    settings = Settings(shuffle, seed, page, yuv, memory, rank, world_size)
+    settings = Settings(shuffle, seed, page, yuv, masks, memory, rank, world_size)
     chosen = Window.of(window, stride)
     index = ClipIndex.select(Dataset.open(path), split=split, map=map, game=game)
     return Loader(index, chosen, settings)

@@ -11,11 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from playshard.arrays import Integers
+from playshard.errors import PlayshardError
 from playshard.media.clips import decode_into, frame_shape
 from playshard.shards import members
 from playshard.shards.loader.index import ClipIndex
+from playshard.shards.masks import as_masks
 
 Sample: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a sample holds, and in which form."""
+
+    yuv: bool = False
+    masks: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,8 +39,8 @@ class _Clip:
 
 
 class ClipCache:
-    def __init__(self, index: ClipIndex, yuv: bool = False, pool: Executor | None = None) -> None:
-        self._index, self._yuv, self._pool = index, yuv, pool
+    def __init__(self, index: ClipIndex, parts: Parts, pool: Executor | None = None) -> None:
+        self._index, self._parts, self._pool = index, parts, pool
         self._held: dict[int, _Clip] = {}
         self._coming: dict[int, Future[dict[str, bytes]]] = {}
 
@@ -87,7 +97,7 @@ class ClipCache:
         dataset, row = self._index.dataset, self._index.row(clip)
         manifest, shard = dataset.manifest, dataset.path / row["shard"]
         content = self._coming.pop(clip).result() if clip in self._coming else self._fetch(clip)
-        shape = (count, manifest.views, *frame_shape(manifest.size, self._yuv))
+        shape = (count, manifest.views, *frame_shape(manifest.size, self._parts.yuv))
         frames = np.empty(shape, np.uint8)
         for view in range(manifest.views):
             data = content.pop(members.view_member(view, manifest.recipe.codec))
@@ -95,8 +105,13 @@ class ClipCache:
                 frames[:, view] = members.decode_array(data)[:count]
             else:
                 decode_into(frames[:, view], data, manifest.size, shard)
-        facts = content.pop("json")
+        facts, boxes = content.pop("json"), content.pop(members.BOXES, None)
         labels = {name.removesuffix(".npy"): members.decode_array(d) for name, d in content.items()}
+        if self._parts.masks:
+            if boxes is None:
+                cause = f"clip {row['key']} was built before painted boxes were stored"
+                raise PlayshardError(dataset.path, cause, "Build it again with --replace.")
+            labels["masks"] = as_masks(members.decode_array(boxes)[:count], manifest.size)
         return _Clip(row["key"], facts, {"frames": frames, **labels})
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from math import ceil
 
-from playshard.shards.loader.clip_cache import ClipCache, Sample
+from playshard.shards.loader.clip_cache import ClipCache, Parts, Sample
 from playshard.shards.loader.order import Order
 from playshard.shards.loader.windows import Windows
 
@@ -21,7 +21,7 @@ class Samples:
 
     windows: Windows
     page: int | None
-    yuv: bool
+    parts: Parts
 
     @property
     def pages(self) -> int:
@@ -31,7 +31,7 @@ class Samples:
     def one(self, index: int) -> Sample:
         """Decodes no further than the sample's last frame."""
         number, page = divmod(index, self.pages)
-        cache = ClipCache(self.windows.index, self.yuv)
+        cache = ClipCache(self.windows.index, self.parts)
         return self._read(cache, number, page, self.windows.reach(range(number, number + 1)))
 
     def stream(self, order: Order, positions: range, skip: int) -> Iterator[Sample]:
@@ -60,7 +60,7 @@ class Samples:
     ) -> Iterator[tuple[ClipCache, int, range]]:
         """Each window's number, with the cache to read it from and the places of its block."""
         index = self.windows.index
-        cache = ClipCache(index, self.yuv, pool)
+        cache = ClipCache(index, self.parts, pool)
         blocks = ((self.windows.reach(block), due) for block, due in order.blocks(positions))
         coming = deque(islice(blocks, 1 + ahead if pool else 1))
         while coming:

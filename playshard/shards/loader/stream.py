@@ -14,7 +14,7 @@ from playshard.errors import UsageError
 from playshard.folders import INDEX
 from playshard.media.clips import decode_on_one_thread, frame_shape
 from playshard.shards.loader import readers
-from playshard.shards.loader.clip_cache import Sample
+from playshard.shards.loader.clip_cache import Parts, Sample
 from playshard.shards.loader.epoch import Samples
 from playshard.shards.loader.index import ClipIndex
 from playshard.shards.loader.order import Mixing, Order, share
@@ -30,6 +30,7 @@ class Settings:
     seed: int
     page: int | None
     yuv: bool
+    masks: bool
     memory: int
     rank: int | None
     world_size: int | None
@@ -144,7 +145,10 @@ class Loader:
     def _samples_of(self, window: Window) -> Samples:
         if self._settings.page and not window.offsets:
             raise UsageError("page", "whole clips have no pages", "Give a window too.")
-        return Samples(Windows(self._index, window), self._settings.page, self._settings.yuv)
+        settings = self._settings
+        return Samples(
+            Windows(self._index, window), settings.page, Parts(settings.yuv, settings.masks)
+        )
 
     def _ranks(self) -> tuple[int, int]:
         if self._settings.rank is not None and self._settings.world_size:

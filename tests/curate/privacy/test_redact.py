@@ -1,136 +1,133 @@
-"""Names found without a profile, and the independent check of the result."""
+"""What a default build paints over, and what it leaves."""
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
 
-import playshard as package
-from playshard.curate.privacy.redact import ALWAYS, over_text
-from playshard.curate.privacy.words import named_in, wordy
+import playshard
+from playshard.folders import INDEX
 from playshard.media.reader import Video
-from playshard.media.writer import h264
-from playshard.recordings.scans import Layer, TextLine
-from playshard.schemas.geometry import Box, Size
-from playshard.schemas.recording import Player
-from playshard.schemas.time import SECOND
-from tests.racing import RACING, name_boxes, video
-from tests.support import make_recording, playshard, write_video
+from playshard.schemas.geometry import Box
+from playshard.shards.dataset import Dataset
+from tests.curate.privacy import drawn
+from tests.racing import name_boxes
+from tests.support import FOOTAGE
 
-CLIP, FIRST, FRAMES = "street1_solo", 360, 240  # The board's order changes twice in here.
-CHAT = range(100, 130)
-DIALS_AND_CROSS = [Box(340, 450, 60, 26), Box(260, 448, 20, 20), Box(515, 355, 90, 90)]
+FRAMES = 60
+CHAT, NOTICE = range(25, 45), range(10, 13)
+DIALS = [Box(355, 456, 34, 15), Box(263, 450, 12, 16)]
 
 
 def overlays(frame):
-    """Text, corner and size of what is drawn on a frame."""
-    tag = 700 - 5 * frame, 200 + round(50 * np.sin(frame / 20))
-    lines = [("DarkFalcon77", tag, 15), ("90210", (480, 250), 16)]
-    return lines + [("mira_k: nice lap, see you at 8", (150, 330), 13)] * (frame in CHAT)
-
-
-def drawn():
-    pictures = Video(video(CLIP)).frames(FIRST * SECOND // 30 - 1000)
-    for frame, (_, picture) in zip(range(FRAMES), pictures, strict=False):
-        image = Image.fromarray(picture.rgb())
-        for text, corner, size in overlays(frame):
-            ImageDraw.Draw(image).text(
-                corner,
-                text,
-                "white",
-                ImageFont.load_default(size),
-                stroke_width=1,
-                stroke_fill="black",
-            )
-        yield np.array(image)
+    """Kind, text, corner and size of what is drawn on a frame."""
+    yield (
+        "tag",
+        "DarkFalcon77",
+        (300 - 3 * frame, 200 + round(20 * np.sin(frame / 9))),
+        13 + frame // 9,
+    )
+    yield "like a word and a number", "Speed99", (170, 100), 16
+    yield "account", "76561198042", (280, 130), 14
+    yield "given name", "9021", (330, 60), 18
+    yield "counter", str(100 - frame // 4), (180, 20), 26
+    yield "score", str(1204560 + 35 * frame), (280, 20), 18
+    if frame in CHAT:
+        yield "chat", "mira_k: nice lap, see you at 8", (150, 330), 13
+    if frame in NOTICE:
+        yield "notice", "Bob1990", (150, 280), 18
 
 
 @pytest.fixture(scope="module")
-def built(footage, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("redact")
-    write_video(folder / "v.mp4", drawn(), encoding=h264(Size(640, 480)))
-    log = [
-        "--actions",
-        RACING / f"{CLIP}.truth.csv",
-        "--channels",
-        "throttle,brake,steer",
-        "--offset",
-        -FIRST / 30,
-    ]
-    playshard("import", folder / "v.mp4", *log, "--player", "90210", "-o", folder / "r")
-    playshard("build", folder / "r", "-o", folder / "set", "--codec", "lossless")
-    return folder
+def scene(tmp_path_factory):
+    """The folder, the frames before and after, and for each kind its frames and boxes."""
+    folder, pictures, boxes = tmp_path_factory.mktemp("redact"), drawn.race(FRAMES), {}
+    for frame, pixels in enumerate(pictures):
+        for kind, *text in overlays(frame):
+            boxes.setdefault(kind, []).append((frame, drawn.draw_text(pixels, *text)))
+        boxes.setdefault("webcam", []).append((frame, drawn.draw_webcam(pixels, frame)))
+    after = drawn.built(drawn.save(folder, pictures), folder, player="9021")
+    assert len(after) == FRAMES
+    return folder, pictures, after, boxes
 
 
-@pytest.fixture(scope="module")
-def painted(built):
-    frames = np.concatenate([sample["frames"][:, 0] for sample in package.load(built / "set")])
-    assert len(frames) == FRAMES
-    return (frames.min(axis=3) >= 128) & (frames.max(axis=3) <= 132)
+def hidden(scene, kind):
+    _, before, after, boxes = scene
+    return [drawn.is_hidden(before[frame], after[frame], box) for frame, box in boxes[kind]]
 
 
-def test_names_on_the_hud_are_painted_in_every_frame_and_little_else(painted):
-    for first, last, _, box in name_boxes(CLIP):
-        assert painted[max(first - FIRST, 0) : max(last + 1 - FIRST, 0), *Box(*box).slices].all()
-    assert painted.mean() < 0.08
-    assert all(painted[:, *box.slices].mean() < 0.1 for box in DIALS_AND_CROSS)
+@pytest.mark.parametrize(
+    "kind", ["tag", "like a word and a number", "account", "given name", "chat", "notice", "webcam"]
+)
+def test_it_is_hidden_on_every_frame(scene, kind):
+    assert all(hidden(scene, kind))
 
 
-def test_chat_a_moving_tag_and_a_given_name_of_digits_are_covered_whenever_whole(painted):
-    for frame in range(FRAMES):
-        for text, (x, y), size in overlays(frame):
-            left, top, right, bottom = ImageFont.load_default(size).getbbox(text)
-            box = Box.around(x + left, y + top, x + right, y + bottom)
-            if box.within(Size(640, 480)) == box:
-                assert painted[frame][box.slices].all(), (text, frame)
-    assert painted[:60, 330:345, 150:320].mean() < 0.1  # Before the chat line came.
+@pytest.mark.parametrize("kind", ["counter", "score"])
+def test_a_number_that_counts_stays(scene, kind):
+    assert not any(hidden(scene, kind))
 
 
-def test_the_privacy_check_passes_and_a_second_build_scans_nothing(built):
-    playshard(
-        "verify", built / "set", "--privacy", "--player", "lliaw 7", "--player", "DarkFalcon77"
+def test_the_games_own_names_are_hidden_and_its_dials_stay(scene):
+    _, before, after, _ = scene
+    for first, last, _, box in name_boxes("corkscrew"):
+        for frame in range(first, min(last + 1, FRAMES)):
+            assert drawn.is_hidden(before[frame], after[frame], Box(*box))
+    assert not any(
+        drawn.is_hidden(*pair, box) for pair in zip(before, after, strict=True) for box in DIALS
     )
-    scans = {path: path.stat().st_mtime_ns for path in built.glob("r/*/scans/*")}
-    playshard("build", built / "r", "-o", built / "small", "--size", "64x48")
-    assert len(scans) == 2
-    assert scans == {path: path.stat().st_mtime_ns for path in built.glob("r/*/scans/*")}
 
 
-def test_the_privacy_check_names_clip_and_frame_where_nothing_was_painted(built):
-    playshard("build", built / "r", "-o", built / "open", "--redact", "off")
-    said = playshard("verify", built / "open", "--privacy", status=1).stderr
-    assert "_00000000, p1 frame" in said
+def test_masks_show_exactly_what_changed_and_only_while_the_text_is_there(scene):
+    folder, _, after, boxes = scene
+    (sample,) = playshard.load(folder / "set", masks=True)
+    masks = sample["masks"][:, 0]
+    source = np.stack([picture.rgb() for _, picture in Video(folder / "v.mp4").frames()])
+    changed = np.abs(source.astype(np.int16) - after).max(axis=3) > 40
+    assert (changed & ~masks).sum() < 0.002 * changed.sum()
+    chat = boxes["chat"][0][1]
+    assert masks[CHAT, *chat.slices].all()
+    assert masks[: CHAT.start - 4, *chat.slices].mean() < 0.02
+    assert masks[CHAT.stop + 4 :, *chat.slices].mean() < 0.02
+    (row,) = Dataset.open(folder / "set").table(INDEX).to_pylist()
+    assert row["painted"] == pytest.approx(masks.mean(), abs=1e-4)
+    assert row["painted_peak"] == pytest.approx(masks.mean(axis=(1, 2)).max(), abs=1e-4)
+    window = next(iter(playshard.load(folder / "set", window=[0, 30], masks=True)))
+    assert (window["masks"][:, 0] == masks[[0, 30]]).all()
 
 
-def test_a_map_named_after_the_player_is_a_leak(tmp_path):
-    make_recording(
-        tmp_path / "r", count=20, map="Run by Ida Berg", players=[Player(name="ida berg")]
-    )
-    playshard("build", tmp_path / "r", "-o", tmp_path / "set")
-    assert "player's name" in playshard("verify", tmp_path / "set", "--privacy", status=1).stderr
+def test_a_fill_is_smooth_and_has_the_colour_of_its_surroundings(scene):
+    _, _, after, boxes = scene
+    frame, box = boxes["notice"][0]
+    fill, around = after[frame][box.slices], after[frame][box.grown(16).slices]
+    assert np.abs(np.diff(fill.astype(int), axis=1)).max() < 12
+    assert np.abs(fill.mean(axis=(0, 1)) - around.mean(axis=(0, 1))).max() < 15
 
 
-@pytest.mark.parametrize("text", ["1: bt 3", "xX_Ace_Xx", "Максим", "小明", "gg", "Tim", "Bo 1"])
-def test_anything_like_a_name_counts(text):
-    assert wordy(text)
+def test_the_independent_check_passes(scene):
+    result = playshard.verify(scene[0] / "set", privacy=True, players="DarkFalcon77", workers=0)
+    assert result.failures == []
+    assert (result.clips_read, result.pictures_read, result.pictures) == (1, 4, FRAMES)
 
 
-@pytest.mark.parametrize("text", ["14:66", "1O5", "km/h 270", "x1000 rpm", "LAP 2/3", "N", "2nd"])
-def test_numbers_and_gauge_labels_do_not(text):
-    assert not wordy(text)
+@pytest.mark.parametrize(("redact", "chat_hidden"), [("auto", True), ("profile", False)])
+def test_only_the_users_choice_lets_a_profile_stand_for_the_scan(tmp_path, redact, chat_hidden):
+    before = drawn.race(20)
+    chat = [drawn.draw_text(pixels, "mira_k: see you at 8", (150, 300), 14) for pixels in before]
+    playshard.extract_actions(drawn.save(tmp_path, before), tmp_path / "r", hud="torcs")
+    playshard.build(tmp_path / "r", tmp_path / "set", redact=redact, workers=0)
+    after = drawn.frames_of(tmp_path / "set")
+    assert set(map(drawn.is_hidden, before, after, chat)) == {chat_hidden}
+    name = Box(*name_boxes("corkscrew")[0][3])
+    assert all(drawn.is_hidden(*pair, name) for pair in zip(before, after, strict=False))
 
 
-def test_a_given_name_is_recognized_when_misread_but_a_short_one_only_exactly():
-    assert named_in("1: bemiw 9", ["berniw 9"])
-    assert not named_in("00:31", ["bt 3"])
-
-
-def test_a_busy_place_gets_one_still_mask_and_kept_boxes_none():
-    def line(text, second, width, y=10):
-        return TextLine(
-            text, 0.9, Layer.FIXED, [(second * SECOND, (second + 5) * SECOND, 50, y, width, 10)]
-        )
-
-    lines = [line("Ann", 0, 30), line("Bartholomew", 20, 90), line("Objective", 0, 60, y=100)]
-    masks = list(over_text(lines, [], [Box(45, 95, 80, 20)], 40 * SECOND))
-    assert [(first, last) for first, last, _ in masks] == [ALWAYS]
-    assert masks[0][2].holds(Box(50, 10, 90, 10))
+@pytest.mark.parametrize(
+    ("case", "player"), [("non-latin-names", "Жнец"), ("name-flash", "ada_lovelace")]
+)
+def test_a_case_passes_the_check_when_painted_and_fails_it_when_not(
+    footage, tmp_path, case, player
+):
+    drawn.built(FOOTAGE.parent / "cases" / case / "v.mp4", tmp_path, player)
+    assert playshard.verify(tmp_path / "set", privacy=True).failures == []
+    playshard.build(tmp_path / "r", tmp_path / "open", redact="off", workers=0)
+    faults = playshard.verify(tmp_path / "open", privacy=True).failures
+    assert any("p1 frame" in fault.subject for fault in faults)

@@ -103,7 +103,7 @@ def test_gauges_give_the_delay_in_real_footage_and_the_profile_is_kept(footage, 
     assert measured.source == "the gauges"
     assert measured.delay == pytest.approx(70 * MILLISECOND, abs=4 * MILLISECOND)
     profile = RecordingFolder.open(path).recording.views[0].hud.profile
-    assert profile.private and not profile.private_complete
+    assert profile.private
 
 
 @pytest.mark.parametrize("seed", range(2, 6))

@@ -3,6 +3,7 @@
 import atexit
 import uuid
 from contextlib import ExitStack
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsFloat
@@ -68,6 +69,7 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Stores each episode as a recording in `root`: every frame that was followed by an action.
 
     `fps` is the number of steps in a second of play; by default the environment's `render_fps`.
+    `people` says that names or faces can be on screen, so that a build paints over them.
     """
 
     def __init__(
@@ -78,13 +80,14 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
         fps: float | None = None,
         game: str | None = None,
         map: str | None = None,
+        people: bool = False,
     ) -> None:
         if not isinstance(env, gymnasium.Env):
             remedy = "Wrap each environment inside it, or use playshard.RecordVectorEpisodes."
             raise UsageError(type(env).__name__, "not a single Gymnasium environment", remedy)
         super().__init__(env)
         actions = ActionChannels(env.action_space)
-        self._layout = layout_of(env, actions, fps)
+        self._layout = replace(layout_of(env, actions, fps), people=people)
         self._recorder = _Recorder(locate(root), self._layout, actions, Tags.given(game, map, None))
         self._frame: Pixels | None = None
 
@@ -124,10 +127,11 @@ class RecordVectorEpisodes(gymnasium.vector.VectorWrapper):
         fps: float | None = None,
         game: str | None = None,
         map: str | None = None,
+        people: bool = False,
     ) -> None:
         super().__init__(env)
         actions, tags = ActionChannels(env.single_action_space), Tags.given(game, map, None)
-        self._layout = layout_of(env, actions, fps)
+        self._layout = replace(layout_of(env, actions, fps), people=people)
         self._recorders = [
             _Recorder(locate(root), self._layout, actions, tags) for _ in range(env.num_envs)
         ]

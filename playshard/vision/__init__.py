@@ -1,0 +1,1 @@
+"""What small networks and optical flow see in a frame."""

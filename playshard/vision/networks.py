@@ -1,0 +1,83 @@
+"""Running the small networks that ship in `models`. The scripts in `training/` make them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Floats, Pixels
+from playshard.inference import open_model
+from playshard.media.picture import Converter, Picture
+from playshard.schemas.geometry import Box, Size
+
+MODELS = Path(__file__).parent / "models"
+# The detectors take sides that are multiples of this.
+SIDE_STEP = 16
+GREY = 128
+
+
+@dataclass(frozen=True)
+class Planes:
+    """A picture as YUV. The two chroma planes may be smaller than the luma."""
+
+    luma: Pixels
+    chroma: tuple[Pixels, Pixels]
+
+    @classmethod
+    def of(cls, picture: Picture) -> "Planes":
+        if picture.frame.format.is_rgb:
+            picture = Converter(picture.size, "yuv444p")(picture)
+        luma, blue, red = picture.planes()
+        return cls(luma, (blue, red))
+
+    @property
+    def size(self) -> Size:
+        return Size(self.luma.shape[1], self.luma.shape[0])
+
+    def scaled(self, factor: float) -> "Planes":
+        return self.resized(Size(*(max(2 * round(side * factor / 2), 2) for side in self.size)))
+
+    def resized(self, size: Size) -> "Planes":
+        """As 4:2:0. The sides must be even."""
+        half = Size(size.width // 2, size.height // 2)
+        blue, red = (_resized(plane, half) for plane in self.chroma)
+        return Planes(_resized(self.luma, size), (blue, red))
+
+    def crop(self, box: Box) -> "Planes":
+        step = round(self.luma.shape[1] / self.chroma[0].shape[1])
+        small = Box.around(box.x / step, box.y / step, box.right / step, box.bottom / step)
+        blue, red = (plane[small.slices] for plane in self.chroma)
+        return Planes(self.luma[box.slices], (blue, red))
+
+
+def run_network(name: str, luma: Pixels, chroma: Pixels) -> Floats:
+    """`luma` is `[H, W]` and `chroma` `[2, H/2, W/2]`."""
+    feeds = {"luma": luma[None, None], "chroma": chroma[None]}
+    return np.asarray(open_model(MODELS / f"{name}.onnx").run(None, feeds)[0][0], np.float32)
+
+
+def run_detector(name: str, planes: Planes) -> Floats:
+    """`[outputs, H/8, W/8]` of a 4:2:0 picture, with H and W rounded up."""
+    right, below = (-side % SIDE_STEP for side in planes.size)
+
+    def padded(plane: Pixels, step: int) -> Pixels:
+        edges = 0, below // step, 0, right // step
+        return np.asarray(cv2.copyMakeBorder(plane, *edges, cv2.BORDER_REPLICATE), np.uint8)
+
+    return run_network(
+        name, padded(planes.luma, 1), np.stack([padded(p, 2) for p in planes.chroma])
+    )
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-logits.clip(-30, 30))), np.float32)
+
+
+def _resized(plane: Pixels, size: Size) -> Pixels:
+    # Halving first keeps thin strokes, and is much faster than averaging by area at once.
+    while plane.shape[0] >= 2 * size.height and plane.shape[1] >= 2 * size.width:
+        even = plane[: plane.shape[0] // 2 * 2, : plane.shape[1] // 2 * 2]
+        halved = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        plane = np.asarray(halved, np.uint8)
+    return plane if plane.shape[::-1] == size else np.asarray(cv2.resize(plane, size), np.uint8)

@@ -1,0 +1,1 @@
+"""How the models that ship with playshard are made. See README.md in this folder."""

@@ -1,0 +1,114 @@
+"""The detector of text that is drawn over a game.
+
+For each cell of 8x8 pixels it gives 17 numbers. Sixteen are logits, one for each 2x2 pixels, that
+say whether those lie in the middle band of a line. The last is the line's height h as log(h / 16).
+"""
+
+import random
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from training import scenes, strings
+from training.arrays import Floats, Pixels
+from training.backgrounds import Backgrounds
+from training.fit import Batch, stacked
+from training.lettering import set_line
+from training.networks import Detector
+
+STEPS = 20_000
+HEIGHT, WIDTH, BATCH = 160, 256, 6
+# The middle band's share of a line's height. Bands keep apart lines that touch.
+BAND = 0.6
+# Text that stands out by fewer grey levels than this is taught neither as text nor as background.
+FAINTEST = 14
+# Setting a line costs more than drawing it, so each is kept for some uses.
+KEPT_LINES, NEW_SHARE = 6000, 0.04
+SIZES = (*range(8, 25), *range(8, 19), *range(24, 40, 2), *range(40, 76, 6))
+
+
+def network() -> Detector:
+    return Detector((16, 32, 48, 64), 17)
+
+
+def batches(chance: random.Random, backgrounds: Backgrounds) -> Iterator[Batch]:
+    lines = _lines(chance)
+    while True:
+        yield stacked([_example(chance, backgrounds, lines) for _ in range(BATCH)])
+
+
+def loss(output: Tensor, band: Tensor, weight: Tensor, height: Tensor) -> Tensor:
+    logits = functional.pixel_shuffle(output[:, :16], 4)[:, 0]
+    errors = functional.binary_cross_entropy_with_logits(logits, band, weight, reduction="none")
+    # Nearly all background is easy, so the hardest of it counts again.
+    background = (errors * (band == 0)).flatten()
+    hardest = background.topk(len(background) // 20).values.mean()
+    known = (height > 0).float()
+    misses = (output[:, 16] - torch.log(height.clamp(min=1) / 16)).abs() * known
+    return 4 * errors.mean() + 0.25 * hardest + 0.5 * misses.sum() / (known.sum() + 1)
+
+
+def _lines(chance: random.Random) -> Iterator[Pixels]:
+    kept: list[Pixels] = []
+    while True:
+        if len(kept) < KEPT_LINES // 4 or chance.random() < NEW_SHARE:
+            language = strings.language(chance)
+            text = chance.choice([strings.name, strings.name, strings.sentence])(chance, language)
+            size = chance.choice(SIZES)
+            if chance.random() < (0.5 if size >= 40 else 0.2):
+                language, text = "en", strings.number(chance)
+            if (ink := set_line(chance, text, language, size)) is not None:
+                kept = [*kept[-KEPT_LINES:], ink]
+        else:
+            yield chance.choice(kept)
+
+
+def _example(
+    chance: random.Random, backgrounds: Backgrounds, lines: Iterator[Pixels]
+) -> tuple[Pixels, Pixels, Floats, Floats, Floats]:
+    picture = scenes.backdrop(chance, backgrounds, HEIGHT, WIDTH)
+    for _ in range(chance.choice([0, 0, 0, 1, 3])):
+        scenes.draw_skyline(chance, picture, backgrounds)
+    for _ in range(chance.choice([0, 0, 1, 2, 4])):
+        scenes.draw_instrument(chance, picture, backgrounds)
+    band, heights = np.zeros((2, HEIGHT, WIDTH), np.float32)
+    weight, taken = np.ones((HEIGHT, WIDTH), np.float32), np.zeros((HEIGHT, WIDTH), bool)
+    for _ in range(chance.choice([0, 2, 4, 6, 8])):
+        style, ink = scenes.Style.chosen(chance), next(lines)
+        x, y = chance.randint(-40, WIDTH - 30), chance.randint(-2, HEIGHT - 6)
+        for _ in range(chance.choice([1, 1, 1, 2, 4])):  # A block, such as a chat.
+            height, width = ink.shape
+            columns = slice(max(x, 0), max(x + width, 0))
+            box = np.s_[max(y, 0) : y + height, columns]
+            if taken[box].any() or not taken[box].size:
+                break
+            if width < 4 * height and chance.random() < 0.25:
+                beside = x + width + chance.randint(1, height)
+                if not taken[box[0], max(beside, 0) : max(beside + height, 0)].any():
+                    scenes.draw_icon(chance, picture, backgrounds, beside, y, height)
+            taken[box] = True
+            if style.draw(chance, picture, ink, x, y) < FAINTEST:
+                weight[box] = 0
+            else:
+                apart = np.abs(np.arange(HEIGHT) + 0.5 - y - height / 2)
+                band[:, columns] += (BAND * height / 2 + 0.5 - apart).clip(0, 1)[:, None]
+                heights[box] = height
+                # A small line matters as much as a large one.
+                weight[box] = np.clip(20 / height, 1, 2)
+            y += height + chance.choice([0, 1, 2, 4, height // 2])
+            ink = _of_height(lines, height)
+    return (
+        *scenes.recorded(chance, picture),
+        cv2.resize(band.clip(0, 1), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+        weight[::2, ::2],
+        cv2.dilate(heights * (band > 0.5), np.ones((8, 8), np.uint8))[4::8, 4::8],
+    )
+
+
+def _of_height(lines: Iterator[Pixels], height: int) -> Pixels:
+    """The nearest of a few."""
+    return min((next(lines) for _ in range(4)), key=lambda ink: abs(len(ink) - height))
