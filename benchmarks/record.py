@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 
 import playshard
-from benchmarks.measure import FFMPEG, PLAYSHARD, Row, run, scratch
+from benchmarks.measure import FFMPEG, PLAYSHARD, Row, scratch
 from examples.torcs import PLAYER, write_settings
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
@@ -130,7 +130,6 @@ def torcs(seconds: float) -> Row:
                 hands.move(position - before, 0)
                 time.sleep(pause)
             path = recording.end().path
-        run([*PLAYSHARD, "latency", path])
         _build(path, folder / "dataset", "--channels", "mouse_dx")
         gauges, moved, turned = load_profile("torcs").replace(state={}, sync=None), [], []
         for clip in playshard.load(folder / "dataset"):

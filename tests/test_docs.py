@@ -111,7 +111,9 @@ def test_the_python_examples_run_as_one_script(page, files, tmp_path):
 
 def test_every_command_has_a_documented_function():
     text = (ROOT / "docs" / "python.md").read_text("utf-8")
-    listed = dict(re.findall(r"^\| `([a-z ]+)` \| `(\w+)\(", text, re.M))
+    listed = dict(
+        re.findall(r"^\| `([a-z ]+)` \| `(\w+)\(", text.partition("## Arguments")[0], re.M)
+    )
     commands = typer.main.get_command(app).commands
     hud = {f"hud {name}" for name in commands["hud"].commands}
     assert listed.keys() == commands.keys() - {"hud"} | hud

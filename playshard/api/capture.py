@@ -34,12 +34,13 @@ from playshard.capture.importers.interface import Importer
 from playshard.capture.importers.run import import_paths
 from playshard.capture.importers.tagging import Tagger
 from playshard.capture.record import run as recorder
+from playshard.capture.record.afterwards import study_recording
 from playshard.capture.record.devices import DevicesResult, list_devices
 from playshard.capture.record.upload import by_way_of_disk
 from playshard.errors import PlayshardError
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.profiles import load_profile
-from playshard.extract.timing.latency import attach_hud
+from playshard.extract.hud.run import HudSettings
 from playshard.results import Result, collect
 from playshard.schemas.keys import MOVEMENT_KEYS, check_keys
 from playshard.schemas.recording import Tags, Timing
@@ -86,11 +87,10 @@ def record(
     def record_into(root: Path) -> Iterator[Path | PlayshardError]:
         for outcome in recorder.record(root, request):
             yield outcome
-            if profile and isinstance(outcome, Path):
-                try:
-                    attach_hud(outcome, profile)
-                except PlayshardError as error:
-                    yield error
+            if isinstance(outcome, Path):
+                yield from study_recording(
+                    outcome, HudSettings(profile, gauges=own) if profile else None
+                )
 
     return collect(by_way_of_disk(record_into, one_path(output)), on_made)
 

@@ -1,16 +1,23 @@
 """The commands that describe or label what is stored."""
 
+import math
+import re
 from typing import Any
 
 import pyarrow as pa
 
 from playshard.api.arguments import Location, Locations, OnMade, command, one_path, paths
+from playshard.errors import UsageError
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.tagging import retag
 from playshard.report.info import describe
 from playshard.results import Result, collect
 from playshard.schemas.recording import Tags
+from playshard.schemas.time import Nanos, nanos
 from playshard.shards.align.labels import label_table
+
+# More is a mistake of units. A log on another clock is moved by the offset of its import.
+MAX_DELAY_SECONDS = 2
 
 
 @command
@@ -32,8 +39,22 @@ def tag(
     game: str | None = None,
     map: str | None = None,
     player: str | None = None,
+    delay: float | str | None = None,
     view: str = "p1",
     on_made: OnMade = None,
 ) -> Result:
-    """Set or correct the game, map or player of recordings. `view` says whom `player` names."""
-    return collect(retag(paths(recordings), Tags.given(game, map, player), view), on_made)
+    """Set or correct the game, map, player or delay of recordings. `view` says whose.
+
+    `delay` is the seconds from an input to the screen, or a text such as "47ms".
+    """
+    tags = Tags.given(game, map, player).replace(delay=None if delay is None else _delay(delay))
+    return collect(retag(paths(recordings), tags, view), on_made)
+
+
+def _delay(given: float | str) -> Nanos:
+    found = re.fullmatch(r"([-+]?\d*\.?\d+(?:e-\d+)?) *(ms|s)?", str(given).strip().lower())
+    seconds = float(found[1]) / (1000 if found[2] == "ms" else 1) if found else math.inf
+    if abs(seconds) > MAX_DELAY_SECONDS:
+        cause = f"not a delay of up to {MAX_DELAY_SECONDS} s either way"
+        raise UsageError(f"--delay {given}", cause, "Give seconds, as in 0.047, or write 47ms.")
+    return nanos(seconds)

@@ -116,6 +116,12 @@ def print_built(built: "BuildResult", output: object) -> None:
     common.say(f"{'':<38}{'frames':>13}{'share':>8}")
     for what, count in rows.items():
         common.say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
+    if built.unknown_delay:
+        what, count = "kept, of which with unknown delay", built.unknown_delay
+        common.say(f"{what:<38}{count:>13,}{count / sum(rows.values()):>8.1%}")
+        common.say(
+            "Those have half the confidence. playshard latency says why; tag --delay sets one."
+        )
     if built.painted is not None:
         common.say(f"Painted over: {built.painted:.1%} of the picture.")
     if built.manifest:

@@ -27,11 +27,21 @@ def tag(
     game: common.Game = None,
     map_name: common.Map = None,
     player: common.PlayerName = None,
-    view: Annotated[str, typer.Option(metavar="p1", help="Whom --player names.")] = "p1",
+    delay: Annotated[
+        str | None,
+        typer.Option(metavar="SECONDS", help="From an input to the screen: 0.047 or 47ms."),
+    ] = None,
+    view: Annotated[str, typer.Option(metavar="p1", help="Whose --player and --delay.")] = "p1",
 ) -> None:
-    """Set or correct the game, map or player of recordings."""
+    """Set or correct the game, map, player or delay of recordings."""
     common.finish(
         playshard.tag(
-            recordings, game=game, map=map_name, player=player, view=view, on_made=common.print_path
+            recordings,
+            game=game,
+            map=map_name,
+            player=player,
+            delay=delay,
+            view=view,
+            on_made=common.print_path,
         )
     )

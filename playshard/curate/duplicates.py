@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 from playshard.curate.copy_search import CopySearch, Thumbnails
-from playshard.curate.frame_stats import frame_stats_of
 from playshard.curate.reasons import Drop, Reason
 from playshard.errors import PlayshardError
+from playshard.extract.scans import frame_stats_of
 from playshard.progress import progress
 from playshard.recordings.entry import Entry
 

@@ -18,7 +18,7 @@ def beyond_cap(
     for entry in fresh:
         name = (entry.map or "").casefold()
         room = hours * 3600 - seconds[name]
-        seconds[name] += entry.frames / max(entry.form.rates)
+        seconds[name] += entry.frames / max(entry.form.captured_rates)
         if seconds[name] > hours * 3600:
             first = int(entry.open().frames(0).time[0]) + nanos(room) if room > 0 else -END_OF_TIME
             yield entry.id, Drop(Reason.MAP_FULL, first, END_OF_TIME)

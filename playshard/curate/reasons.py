@@ -20,6 +20,8 @@ class Reason(StrEnum):
     FAILED = "failed"
     # Single frames
     RESAMPLED = "resampled"
+    REPEATED = "repeated pictures"
+    TYPING = "typing"
     MAP_FULL = "hours per map"
     COPY = "duplicate"
     LOST = "lost capture"

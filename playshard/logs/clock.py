@@ -8,14 +8,20 @@ from playshard.arrays import Doubles, Flags, Times
 from playshard.errors import PlayshardError
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
-from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, SECOND, Nanos, measure_fps
+from playshard.schemas.time import (
+    LONGEST_BRIDGE,
+    MILLISECOND,
+    ROUNDING,
+    SECOND,
+    Nanos,
+    measure_fps,
+    nearest,
+)
 
 # The names under which a log gives its time, best first, with the unit that each name states.
 TIME_COLUMNS = {"time": None, "time_seconds": "s"} | {f"time_{unit}": unit for unit in TIME_UNITS}
 CLOCK_COLUMNS = (*TIME_COLUMNS, "frame")
 
-# A row this close to a frame means that frame: both clocks may be rounded to milliseconds.
-ROUNDING: Nanos = 11 * MILLISECOND // 10
 HUNDREDTH: Nanos = 10 * MILLISECOND
 
 # Milliseconds read as seconds outlast the video, with a second or more between rows. A log of a
@@ -161,8 +167,8 @@ def _reach(times: Times, steps: Times, period: float) -> float:
 
 
 def _snapped(times: Times, beat: Times, reach: float) -> Times:
-    nearest = beat[np.searchsorted((beat[1:] + beat[:-1]) // 2, times)]
-    return np.where(np.abs(nearest - times) <= reach, nearest, times)
+    closest = nearest(times, beat)
+    return np.where(np.abs(closest - times) <= reach, closest, times)
 
 
 def _last_hold(steps: Times, period: float) -> Nanos:

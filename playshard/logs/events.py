@@ -10,13 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 from playshard.arrays import Times
 from playshard.errors import UsageError
 from playshard.logs.action_log import ActionLog
-from playshard.logs.clock import ROUNDING
 from playshard.media.timestamps import MAX_HOURS
 from playshard.schemas.channels import Channel, Kind, Name
 from playshard.schemas.recording import Timing
 from playshard.schemas.stored import field_errors
 from playshard.schemas.tables import Series
-from playshard.schemas.time import nanos
+from playshard.schemas.time import ROUNDING, nanos, nearest
 
 # A dataset holds float32.
 LARGEST_VALUE = float(np.finfo(np.float32).max)
@@ -73,5 +72,5 @@ class EventLog:
 
 def _on_frames(times: Times, frames: Times) -> Times:
     """An event whose time differs from a frame's only by rounding means that frame."""
-    nearest = frames[np.searchsorted((frames[1:] + frames[:-1]) // 2, times)]
-    return np.where(np.abs(nearest - times) <= ROUNDING, nearest, times)
+    closest = nearest(times, frames)
+    return np.where(np.abs(closest - times) <= ROUNDING, closest, times)

@@ -1,13 +1,13 @@
 """What a video's timestamps say about how it was captured."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 
 import numpy as np
 
 from playshard.arrays import Times
 from playshard.errors import PlayshardError
-from playshard.media.frame_stats import FrameStatsMeter
+from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.recording import View
@@ -29,16 +29,17 @@ MAX_FPS = 1000
 MAX_HOURS = 100
 
 
-def read_times(video: Video, meter: FrameStatsMeter | None = None) -> Times:
+def read_times(video: Video, *watchers: Callable[[Nanos, Picture], None]) -> Times:
     """The time of each readable frame. Afterwards `video.damage` says whether that was all."""
     times = [0]
     seconds = video.stated_duration and video.stated_duration / SECOND
     with progress(f"Reading {video.name}", seconds, "s") as advance:
-        for time, picture in video.frames() if meter else zip(video.times(), repeat(None)):
+        for time, picture in video.frames() if watchers else zip(video.times(), repeat(None)):
             advance((time - times[-1]) / SECOND)
             times.append(time)
-            if meter and picture:
-                meter.add(time, picture)
+            for watch in watchers:
+                assert picture
+                watch(time, picture)
     return sound_times(video, times[1:])
 
 

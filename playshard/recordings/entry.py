@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +10,7 @@ from typing import TypeVar
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
-from playshard.schemas.recording import Player
+from playshard.schemas.recording import DelaySource, Player, Recording
 
 Shared = TypeVar("Shared")
 
@@ -27,6 +27,9 @@ class Form:
     state: tuple[str, ...]
     people: bool
     private_state: tuple[str, ...]
+    captured_rates: frozenset[float]
+    rig: tuple[str, str]  # the way in, and the machine
+    examined: bool  # for its game's rate and its delays
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,20 +44,40 @@ class Entry:
     players: tuple[Player, ...]
     joined: tuple[str, ...]
     form: Form
+    # The description, where it has changed and its folder cannot be written.
+    unsaved: Recording | None = None
 
     @classmethod
     def read(cls, path: Path) -> "Entry":
-        recording = RecordingFolder.open(path).recording
+        return cls._of(path, RecordingFolder.open(path).recording)
+
+    def updated(self, recording: Recording) -> "Entry":
+        """With a changed description, which is stored if it can be."""
+        try:
+            RecordingFolder.open(self.path).update(recording)
+        except OSError:
+            return replace(self._of(self.path, recording), unsaved=recording)
+        return self._of(self.path, recording)
+
+    @classmethod
+    def _of(cls, path: Path, recording: Recording) -> "Entry":
         views = recording.views
+        examined = all(view.drawn_fps for view in views) and not any(
+            recording.delay_source(index) is DelaySource.UNKNOWN and not player.delay_source
+            for index, player in enumerate(recording.players)
+        )
         form = Form(
             len(views),
             len(recording.players),
-            frozenset(view.fps for view in views),
+            frozenset(view.rate for view in views),
             frozenset(view.size for view in views),
             recording.channels,
             tuple(name for name in recording.state if name not in recording.private_state),
             recording.people,
             recording.private_state,
+            frozenset(view.fps for view in views),
+            (recording.source, recording.rig),
+            examined or not recording.people,
         )
         # Without defaults, so that a field added in a later release changes no digest.
         text = recording.model_dump_json(exclude_defaults=True)
@@ -78,6 +101,8 @@ class Entry:
     subject = path
 
     def open(self) -> RecordingFolder:
+        if self.unsaved:
+            return RecordingFolder(self.path, self.unsaved)
         return RecordingFolder.open(self.path)
 
 

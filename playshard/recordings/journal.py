@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from playshard.arrays import Doubles, Times
 from playshard.recordings.tables import LOG_SCHEMA
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import Nanos
@@ -29,6 +30,10 @@ ROW = np.dtype([("player", "<u2"), ("name", "<u2"), ("time", "<i8"), ("value", "
 
 # A block holds under a second of play. A length beyond this is damage, and is not read.
 MAX_BLOCK_BYTES = 1 << 26
+
+# A row of this name says with 1 that key rows from its time on are still held back, and with 0 that
+# none are. If the journal ends on a 1, the keys are unknown from then on.
+KEYS_WAIT = "*keys"
 
 FrameRow: TypeAlias = tuple[Nanos, Nanos, bool]  # as the columns of `Frames`
 
@@ -87,11 +92,27 @@ class Journal:
 
     def log_parts(self, player: int) -> Iterator[pa.Table]:
         """The player's rows, block by block."""
+        keys, waiting = set[str](), None
         for block in self._read():
-            if len(rows := block.rows[block.rows["player"] == player]):
-                names = pa.array(block.names).take(rows["name"].copy())
-                columns = [rows["time"].copy(), rows["value"].copy(), np.ones(len(rows), "f4")]
-                yield pa.table([names, *columns], schema=LOG_SCHEMA)
+            rows = block.rows[block.rows["player"] == player]
+            keys.update(name for name in block.names if name.startswith("key_"))
+            if KEYS_WAIT in block.names:
+                marks = rows["name"] == block.names.index(KEYS_WAIT)
+                for mark in rows[marks]:
+                    waiting = int(mark["time"]) if mark["value"] else None
+                rows = rows[~marks]
+            if len(rows):
+                yield _table(
+                    pa.array(block.names).take(rows["name"].copy()),
+                    rows["time"].copy(),
+                    rows["value"].copy(),
+                )
+        if waiting is not None:
+            yield _table(
+                pa.array(sorted(keys), pa.string()),
+                np.full(len(keys), waiting),
+                np.full(len(keys), np.nan),
+            )
 
     def _read(self) -> Iterator[_Block]:
         with self._path.open("rb") as file:
@@ -107,3 +128,7 @@ class Journal:
                 rows = np.frombuffer(body, ROW, row_count, HEAD.size + frames.nbytes)
                 names = body[HEAD.size + frames.nbytes + rows.nbytes :].decode().split()
                 yield _Block((offset, size, video_checksum), frames, rows, names)
+
+
+def _table(names: pa.Array, times: Times, values: Doubles) -> pa.Table:
+    return pa.table([names, times, values, np.ones(len(times), "f4")], schema=LOG_SCHEMA)

@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 from platformdirs import user_cache_path
 
+from playshard.arrays import Pixels
 from playshard.files import make_folder
 from playshard.recordings.tables import read_table, write_table
 from playshard.schemas.frame_stats import THUMBNAIL, FrameStats
 from playshard.schemas.recording import seat
+from playshard.schemas.scene import TEXT_GRID, Scene
 
 FRAME_STATS_SCHEMA = pa.schema(
     {
@@ -22,6 +24,24 @@ FRAME_STATS_SCHEMA = pa.schema(
         "thumbnail": pa.binary(THUMBNAIL.width * THUMBNAIL.height),
     }
 )
+
+
+SCENE_SCHEMA = pa.schema(
+    {
+        "video_ns": pa.int64(),
+        **dict.fromkeys(("right", "down", "growth", "likeness"), pa.float32()),
+        "looked": pa.bool_(),
+        "text": pa.binary(TEXT_GRID.width * TEXT_GRID.height // 8),
+    }
+)
+
+
+def scene_path(folder: Path, view: int) -> Path:
+    return folder / "scans" / f"{seat(view)}.scene-1.parquet"
+
+
+def delay_fit_path(folder: Path, player: int) -> Path:
+    return folder / "scans" / f"{seat(player)}.delay-1.parquet"
 
 
 def frame_stats_path(folder: Path, view: int) -> Path:
@@ -40,7 +60,7 @@ def _spare(path: Path) -> Path:
     return user_cache_path("playshard", appauthor=False) / path.parent.parent.name / path.name
 
 
-def _write(path: Path, table: pa.Table) -> None:
+def write_scan(path: Path, table: pa.Table) -> None:
     try:
         make_folder(path.parent)
         write_table(path, table)
@@ -51,20 +71,37 @@ def _write(path: Path, table: pa.Table) -> None:
         write_table(_spare(path), table)
 
 
-def _read(path: Path, schema: pa.Schema) -> pa.Table:
+def read_scan(path: Path, schema: pa.Schema) -> pa.Table:
     return read_table(_spare(path) if _spare(path).exists() and not path.exists() else path, schema)
 
 
 def write_frame_stats(path: Path, stats: FrameStats) -> None:
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(stats.thumbnail))]
-    pictures = pa.Array.from_buffers(FRAME_STATS_SCHEMA.types[2], len(stats.change), buffers)
-    _write(path, pa.table([stats.video_time, stats.change, pictures], schema=FRAME_STATS_SCHEMA))
+    columns = [stats.video_time, stats.change, _as_column(stats.thumbnail)]
+    write_scan(path, pa.table(columns, schema=FRAME_STATS_SCHEMA))
 
 
 def read_frame_stats(path: Path) -> FrameStats:
-    times, change, pictures = _read(path, FRAME_STATS_SCHEMA).columns
-    pixels = np.frombuffer(pictures.combine_chunks().buffers()[1], np.uint8)
-    count = THUMBNAIL.width * THUMBNAIL.height
-    return FrameStats(
-        times.to_numpy(), change.to_numpy(), pixels[: len(times) * count].reshape(-1, count)
-    )
+    times, change, pictures = read_scan(path, FRAME_STATS_SCHEMA).columns
+    return FrameStats(times.to_numpy(), change.to_numpy(), _as_bytes(pictures))
+
+
+def write_scene(path: Path, scene: Scene) -> None:
+    numbers = [*scene.motion.T, scene.likeness]
+    columns = [scene.video_time, *numbers, scene.looked, _as_column(scene.text)]
+    write_scan(path, pa.table(columns, schema=SCENE_SCHEMA))
+
+
+def read_scene(path: Path) -> Scene:
+    *plain, text = read_scan(path, SCENE_SCHEMA).columns
+    times, *motion, likeness, looked = (column.to_numpy() for column in plain)
+    return Scene(times, np.column_stack(motion), likeness, looked, _as_bytes(text))
+
+
+def _as_column(rows: Pixels) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(rows))]
+    return pa.Array.from_buffers(pa.binary(rows.shape[1]), len(rows), buffers)
+
+
+def _as_bytes(column: pa.ChunkedArray) -> Pixels:
+    data, width = column.combine_chunks().buffers()[1], column.type.byte_width
+    return np.frombuffer(data, np.uint8)[: len(column) * width].reshape(-1, width)

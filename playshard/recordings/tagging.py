@@ -1,4 +1,4 @@
-"""Setting the game, map and player of stored recordings."""
+"""Setting the game, map, player and delay of stored recordings."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,12 +8,12 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.folders import DESCRIPTION
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.schemas.recording import Tags
+from playshard.schemas.recording import Tags, Timing
 
 
 def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
     if tags == Tags():
-        raise UsageError("tag", "nothing to set", "Give --game, --map or --player.")
+        raise UsageError("tag", "nothing to set", "Give --game, --map, --player or --delay.")
     tagged, roots = set(), set()
     for path in find_recordings(paths):
         try:
@@ -23,6 +23,10 @@ def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | Plays
             raise
         except PlayshardError as error:
             yield error
+            continue
+        if tags.delay is not None and folder.recording.players[player].timing is Timing.SHOWN:
+            cause = "its actions are those that its frames show, so they have no delay"
+            yield PlayshardError(path, cause, "Tag it without --delay.")
             continue
         yield folder.update(tags.apply(folder.recording, player)).path
         tagged.add(folder.recording.id)

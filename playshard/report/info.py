@@ -9,7 +9,7 @@ import numpy as np
 from playshard.folders import INDEX, Holds, holds
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.schemas.recording import seat
+from playshard.schemas.recording import DelaySource, seat
 from playshard.schemas.time import MILLISECOND, SECOND
 from playshard.shards.dataset import Dataset
 
@@ -35,6 +35,7 @@ def describe(path: Path) -> dict[str, Any]:
 def _recording(folder: RecordingFolder) -> dict[str, Any]:
     recording, times = folder.recording, folder.frames(0).time
     view = recording.views[0]
+    sources = [recording.delay_source(player) for player in range(len(recording.players))]
     return {
         "type": "recording",
         **recording.model_dump(
@@ -45,7 +46,11 @@ def _recording(folder: RecordingFolder) -> dict[str, Any]:
         **view.model_dump(include={"width", "height", "fps"}),
         "views": [seat(index) for index in range(len(recording.views))],
         "players": [player.name for player in recording.players],
-        "delay_ms": [player.delay / MILLISECOND for player in recording.players],
+        "delay_ms": [
+            None if source is DelaySource.UNKNOWN else player.delay / MILLISECOND
+            for player, source in zip(recording.players, sources, strict=True)
+        ],
+        "delay": [source.value for source in sources],
         "channels": {channel.name: channel.kind.value for channel in recording.channels},
         "state": list(recording.state),
     }

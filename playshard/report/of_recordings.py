@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from playshard.arrays import Times
-from playshard.curate.frame_stats import measure_missing_stats
+from playshard.curate.examine import make_missing_scans
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.privacy.redact import redaction_of
 from playshard.curate.reasons import Reason
@@ -155,7 +155,7 @@ class _Sampler:
             return False
         self._look_seconds -= seconds
         try:
-            failed = measure_missing_stats([Entry.read(folder.path)], 0)
+            failed = make_missing_scans([Entry.read(folder.path)], 0)
         except OSError:  # Scans are stored with the recording, and that may be read-only.
             return False
         for error in failed.values():

@@ -25,6 +25,8 @@ MEANINGS: dict[str, str] = {
     Reason.STALE: "One of its parts has been replaced. Sync them again.",
     Reason.FAILED: "The recording could not be read.",
     Reason.RESAMPLED: "Between the frames that the rate keeps.",
+    Reason.REPEATED: "The game had drawn nothing new.",
+    Reason.TYPING: "The keys spell text.",
     Reason.MAP_FULL: "The map already has its hours.",
     Reason.COPY: "The same footage is in another recording.",
     Reason.LOST: "A view has no frame for this moment.",

@@ -29,6 +29,11 @@ class Kind(StrEnum):
     def limits(self) -> tuple[float, float]:
         return {Kind.AXIS: (-1.0, 1.0), Kind.DELTA: (-inf, inf)}.get(self, (0.0, 1.0))
 
+    @property
+    def slack(self) -> float:
+        """How far from 0 a control at rest can be."""
+        return 0.08 if self in (Kind.AXIS, Kind.TRIGGER) else 0.0
+
 
 class Channel(Model):
     name: Name

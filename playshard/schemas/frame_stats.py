@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playshard.arrays import Floats, Pixels, Times
+from playshard.arrays import Floats, Indices, Pixels, Times
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import MILLISECOND
 
@@ -20,6 +20,10 @@ class FrameStats:
     thumbnail: Pixels  # [frames, pixels] of full-range luma
 
     def at(self, video_times: Times) -> "FrameStats":
-        rows = np.searchsorted(self.video_time, video_times - MILLISECOND // 2)
-        rows = rows.clip(max=len(self.video_time) - 1)
+        rows = rows_at(self.video_time, video_times)
         return FrameStats(self.video_time[rows], self.change[rows], self.thumbnail[rows])
+
+
+def rows_at(scanned: Times, wanted: Times) -> Indices:
+    """The rows of a scan that hold the frames at these times of the video."""
+    return np.searchsorted(scanned, wanted - MILLISECOND // 2).clip(max=len(scanned) - 1)

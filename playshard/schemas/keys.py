@@ -24,6 +24,11 @@ VIRTUAL_KEYS: dict[str, tuple[int, ...]] = {
     "down": (0x28,),
 }
 
+TEXT_KEYS = (*ascii_lowercase, *digits, "space", "enter", "backspace")
+MODIFIER_KEYS = ("shift", "ctrl", "alt")
+# Of the letters, and of the punctuation between them.
+VIRTUAL_LETTERS = frozenset((*range(0x41, 0x5B), *range(0xBA, 0xC1), *range(0xDB, 0xE0)))
+
 # What an imported keyboard log keeps unless told otherwise: too few letters to spell out a chat.
 MOVEMENT_KEYS = ("w", "a", "s", "d", "up", "down", "left", "right", "space", "shift", "ctrl")
 

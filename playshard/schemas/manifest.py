@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field, StringConstraints
 
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import DelaySource
 from playshard.schemas.stored import Model, Stored
 
 CARD = "README.md"
@@ -24,6 +26,7 @@ SCORES = (
     "plainness",
     "motion",
     "dropped",
+    "not_playing",
 )
 
 # One row per clip, by recording and then by time.
@@ -44,6 +47,7 @@ INDEX_SCHEMA = pa.schema(
         "players": pa.list_(pa.string()),
         "split": pa.string(),
         "redaction": pa.string(),
+        "delay": pa.string(),  # how it is known, for the player of whom it is known worst
         # From 0 to 1: a peak, or else the mean over the clip. Null where nothing looked.
         **dict.fromkeys(SCORES, pa.float32()),
     }
@@ -145,3 +149,8 @@ def with_scores(index: pa.Table, names: Iterable[str]) -> pa.Table:
         for field in schema
     ]
     return pa.table(columns, names=schema.names).cast(schema)
+
+
+def frames_of_unknown_delay(index: pa.Table) -> int:
+    unknown = index.filter(pc.field("delay") == DelaySource.UNKNOWN.value)
+    return int(pc.sum(unknown["frames"]).as_py() or 0)

@@ -52,6 +52,8 @@ class Filters(Model):
     min_confidence: float = Field(0.2, ge=0, le=1)
     max_dropped: float = Field(0.6, gt=0, le=1)  # a share of the frames; 1 turns this one off
     duplicates: bool = True
+    not_playing: bool = True
+    typing: bool = True  # It is for privacy, so it applies whatever `footage` says.
     # The reasons of the user's own filters. A build notes them; their code is never stored.
     custom: tuple[str, ...] = Field((), exclude_if=lambda reasons: not reasons)
 

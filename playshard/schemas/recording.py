@@ -2,7 +2,7 @@
 
 import hashlib
 from enum import StrEnum
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StringConstraints, ValidationError, model_validator
 
@@ -24,6 +24,16 @@ class Timing(StrEnum):
     SHOWN = "shown"  # the frame at this time shows the control, so it held during the step before
 
 
+class DelaySource(StrEnum):
+    """How a player's delay is known, from the best way to the worst."""
+
+    EXACT = "exact"  # there is none: the labels are an engine's, or were read off the frames
+    GIVEN = "given"
+    MEASURED = "measured"
+    SHARED = "shared"  # measured with other recordings of the same game and rig
+    UNKNOWN = "unknown"
+
+
 class View(Model):
     """One picture of the play. The first is `p1`."""
 
@@ -36,6 +46,13 @@ class View(Model):
     # Frames were stored only when the picture changed: a gap is a still picture, not a loss.
     held: bool = False
     hud: Hud | None = None
+    # The game's own rate: `fps`, or less where each picture was captured twice or more.
+    # None until a build has looked.
+    drawn_fps: float | None = Field(None, gt=0)
+
+    @property
+    def rate(self) -> float:
+        return self.drawn_fps or self.fps
 
     @property
     def size(self) -> Size:
@@ -49,6 +66,8 @@ class Player(Model):
     timing: Timing = Timing.INPUT
     # From a logged input to the screen. Alignment adds it to the times of the player's channels.
     delay: Nanos = 0
+    # None until somebody has tried to measure it. A delay other than 0 then counts as given.
+    delay_source: DelaySource | None = None
 
 
 class Recording(Stored):
@@ -74,6 +93,8 @@ class Recording(Stored):
     joined: tuple[str, ...] = ()
     # Differs between two makings under one id, where nothing else in the description would.
     revision: str = ""
+    # A digest of the machine that recorded it, where that is known.
+    rig: str = ""
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -94,6 +115,27 @@ class Recording(Stored):
     def view_of(self, player: int) -> int:
         return min(player, len(self.views) - 1)
 
+    def delay_source(self, player: int) -> DelaySource:
+        own = self.players[player]
+        if own.delay_source or own.delay:
+            return own.delay_source or DelaySource.GIVEN
+        exact = own.timing is Timing.SHOWN or not self.people
+        return DelaySource.EXACT if exact else DelaySource.UNKNOWN
+
+    def with_delay(self, player: int, delay: Nanos, source: DelaySource) -> Self:
+        players = list(self.players)
+        players[player] = players[player].replace(delay=delay, delay_source=source)
+        return self.replace(players=players)
+
+    def with_view(self, index: int, **fields: Any) -> Self:
+        views = list(self.views)
+        views[index] = views[index].replace(**fields)
+        return self.replace(views=views)
+
+    def is_read_off_hud(self, view: int) -> bool:
+        hud, player = self.views[view].hud, self.players[min(view, len(self.players) - 1)]
+        return bool(hud and hud.profile.channels) and player.timing is Timing.SHOWN
+
 
 class Tags(Model):
     """What the user says about a new recording."""
@@ -101,6 +143,7 @@ class Tags(Model):
     game: Label | None = None
     map: Label | None = None
     player: Label | None = None
+    delay: Nanos | None = None
 
     @classmethod
     def given(cls, game: str | None, map: str | None, player: str | None) -> "Tags":
@@ -118,6 +161,8 @@ class Tags(Model):
 
     def apply(self, recording: Recording, player: int = 0) -> Recording:
         """The recording with each given tag in place of its own."""
+        if self.delay is not None and recording.players[player].timing is Timing.INPUT:
+            recording = recording.with_delay(player, self.delay, DelaySource.GIVEN)
         players = list(recording.players)
         players[player] = players[player].replace(name=self.player or players[player].name)
         return recording.replace(

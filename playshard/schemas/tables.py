@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from playshard.arrays import Doubles, Flags, Floats, Times
+from playshard.arrays import Doubles, Flags, Floats, Indices, Times
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Frames:
 
     def __len__(self) -> int:
         return len(self.time)
+
+    def take(self, rows: Indices) -> "Frames":
+        """These rising rows. A cut before a frame that is left out goes to the next one."""
+        cuts = np.diff(np.cumsum(self.cut)[rows], prepend=0) > 0
+        return Frames(self.time[rows], self.video_time[rows], cuts)
 
 
 @dataclass(frozen=True)

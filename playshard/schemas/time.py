@@ -11,10 +11,14 @@ Nanos: TypeAlias = int
 
 SECOND: Nanos = 1_000_000_000
 MILLISECOND: Nanos = 1_000_000
+NEVER: Nanos = 2**62
 
 # Missing frames or unreadable labels up to this long are bridged; anything longer ends a clip.
 # The extra 2 ms absorb the rounding of containers that store milliseconds.
 LONGEST_BRIDGE: Nanos = 102 * MILLISECOND
+
+# A row this close to a frame means that frame: both clocks may be rounded to milliseconds.
+ROUNDING: Nanos = 11 * MILLISECOND // 10
 
 # The rate given to footage that has none: a single frame, or frames stored only on change.
 DEFAULT_FPS = 30.0
@@ -37,6 +41,11 @@ def exact_rate(fps: float) -> Fraction:
     return Fraction(fps).limit_denominator(1000)
 
 
+def nearest(times: Times, marks: Times) -> Times:
+    """For each time, the mark that is closest to it."""
+    return marks[np.searchsorted((marks[1:] + marks[:-1]) // 2, times)]
+
+
 def measure_fps(times: Times) -> float:
     """The rate at which frames were captured, which dropped frames and jitter do not change."""
     steps = np.diff(times)
@@ -49,9 +58,9 @@ def measure_fps(times: Times) -> float:
     fps = float(SECOND * counts[unbroken].sum() / steps[unbroken].sum())
     whole = round(fps)
     standard = [whole, whole / 1.001] if whole in (24, 30, 48, 60, 120, 240) else [whole]
-    nearest = min(standard, key=lambda rate: abs(rate - fps))
+    closest = min(standard, key=lambda rate: abs(rate - fps))
     # In short footage, rounded timestamps hide the 0.1% between 30 and 29.97.
-    exact = abs(nearest - fps) < EXACT_RATE * fps
+    exact = abs(closest - fps) < EXACT_RATE * fps
     if not exact and abs(fps - whole) * steps[unbroken].sum() < 0.7 * MILLISECOND * whole:
-        nearest = whole
-    return round(float(nearest if abs(nearest - fps) < RATE_SNAP * fps else fps), 3)
+        closest = whole
+    return round(float(closest if abs(closest - fps) < RATE_SNAP * fps else fps), 3)

@@ -6,11 +6,10 @@ import pytest
 
 import playshard as package
 from playshard.curate.filters.actions import Idle, Unsure
-from playshard.curate.filters.interface import Play
 from playshard.curate.filters.picture import Dropped, Frozen
+from playshard.extract.timing.repeats import Repeats
 from playshard.media.reader import Video
 from playshard.media.writer import h264
-from playshard.schemas.channels import Channel
 from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters, Recipe
@@ -95,34 +94,34 @@ def test_clean_races_on_shared_tracks_lose_next_to_nothing(races, tmp_path):
     assert built.kept > 0.99 * 9000
 
 
-def play_of(actions, confidence=None, kinds=()):
-    channels = [Channel(name=kind, kind=kind) for kind in kinds]
-    steps = len(actions)
-    return Play(
-        None,
-        30,
-        channels,
-        (),
-        beat(steps),
-        actions,
-        confidence,
-        None,
-        np.ones(steps, bool),
-        [],
-        Filters(),
+def play_of(confidence, resting):
+    steps = len(resting)
+    return SimpleNamespace(
+        fps=30,
+        time=beat(steps),
+        confidence=confidence,
+        known=np.ones(steps, bool),
+        resting=resting,
+        limits=Filters(),
     )
 
 
-def test_a_held_throttle_is_not_idle_and_the_start_of_idling_is_kept():
-    actions = np.repeat([[[1.0, 0]], [[0, 0.03]], [[0, -0.5]]], 300, axis=0)
-    verdict = Idle().judge(play_of(actions, kinds=["trigger", "axis"]))
+def test_the_start_of_idling_is_kept():
+    verdict = Idle().judge(play_of(None, np.repeat([False, True, False], 300)))
     assert np.flatnonzero(verdict.drop).tolist() == list(range(450, 600))
+
+
+def test_a_video_that_is_mostly_a_loading_screen_keeps_only_its_play(tmp_path):
+    frames = [loading_screen(n // 6) for n in range(400)] + race("corkscrew", 0, 60)
+    imported(write_video(tmp_path / "v.mp4", frames, encoding=h264(SIZE, 23)), tmp_path / "r", 460)
+    lost = left_out(tmp_path / "r", tmp_path)
+    assert lost.pop("loading") == 400 and sum(lost.values()) < 7
 
 
 def test_a_long_stretch_of_poor_readings_goes_and_a_short_one_stays():
     confidence = np.ones((600, 1, 2), np.float32)
     confidence[100:103], confidence[300:450, 0, 1] = 0, 0.05
-    drop = Unsure().judge(play_of(confidence * 0, confidence)).drop
+    drop = Unsure().judge(play_of(confidence, np.zeros(600, bool))).drop
     assert drop[325:425].all()
     assert not (drop[:300].any() or drop[450:].any())
 
@@ -131,7 +130,12 @@ def test_a_stretch_that_lost_most_frames_goes():
     times = np.concatenate([beat(900)[:300], beat(900)[300:600:4], beat(900)[600:]])
     view = View(video="p1.mp4", width=2, height=2, frames=len(times), fps=30)
     drop, _ = Dropped().judge_view(
-        SimpleNamespace(view=view, table=Frames.unbroken(times)), Filters()
+        SimpleNamespace(
+            view=view,
+            table=Frames.unbroken(times),
+            repeats=Repeats(*np.zeros((2, len(times)), bool)),
+        ),
+        Filters(),
     )
     assert drop[310:365].all()
     assert not (drop[:300].any() or drop[375:].any())

@@ -8,9 +8,9 @@ import pytest
 
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.search import find_recordings
+from playshard.recordings.tables import write_log
 from playshard.report.alignment import judge
 from playshard.report.of_dataset import summarize_dataset
-from playshard.schemas import tables
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.tables import Series
 from playshard.shards.build.run import build
@@ -34,7 +34,7 @@ def excerpts_of(recordings, tmp_path, frames_early=0):
         times = folder.frames(0).time
         then = times.take(np.arange(len(times)) + frames_early, mode="clip")
         log = {name: Series.of(times, rows.at(then)) for name, rows in folder.log(0).items()}
-        tables.write_log(log_path(folder.path, 0), log)
+        write_log(log_path(folder.path, 0), log)
     build([copy], tmp_path / "set", Recipe(), workers=0)
     return summarize_dataset(Dataset.open(tmp_path / "set")).excerpts
 

@@ -11,8 +11,8 @@ import webdataset
 from PIL import Image
 
 from playshard.recordings.folder import log_path
+from playshard.recordings.tables import write_log
 from playshard.report.report import report
-from playshard.schemas import tables
 from playshard.schemas.channels import GAMEPAD
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, View
@@ -49,7 +49,7 @@ def test_each_step_shows_both_views_with_the_shards_action(visit, tmp_path, code
     views = [View(video=f"p{n}.mp4", width=64, height=48, frames=200, fps=30) for n in (1, 2)]
     folder = make_recording(tmp_path / "play", views=views, players=[Player(), Player()])
     second = {"throttle": Series.of(beat(200), 1 - np.arange(200) / 300)}
-    tables.write_log(log_path(folder.path, 1), second)
+    write_log(log_path(folder.path, 1), second)
     build([folder.path], tmp_path / "set", Recipe(codec=codec), workers=0)
     report(tmp_path / "set", tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
@@ -93,7 +93,7 @@ def test_the_gamepad_moves_and_low_confidence_is_marked(visit, tmp_path):
     log = {channel.name: Series.of(times, np.zeros(60)) for channel in GAMEPAD}
     log["a"] = log["left_y"] = Series.of(times, late)
     log["left_x"] = Series.of(times, np.zeros(60), np.arange(60) != 30)
-    tables.write_log(log_path(folder.path, 0), log)
+    write_log(log_path(folder.path, 0), log)
     report(folder.path, tmp_path / "report.html")
     page, heights = visit(tmp_path / "report.html", width=360), []
     for frame in (29, 30, 31):

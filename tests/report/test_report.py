@@ -8,14 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from playshard.curate.filters import FILTERS
 from playshard.curate.privacy.redact import Redaction
 from playshard.curate.reasons import Reason
 from playshard.errors import UsageError
 from playshard.recordings.folder import log_path
+from playshard.recordings.tables import write_log
 from playshard.report import player_clips, tallies
 from playshard.report.histograms import wasserstein
 from playshard.report.report import report
-from playshard.schemas import tables
 from playshard.schemas.channels import MOUSE
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player
@@ -50,7 +51,7 @@ def test_hours_and_frames_left_out_are_the_datasets(dataset, tmp_path):
 
 def test_a_comparison_gives_distances_and_no_name_or_path(dataset, tmp_path):
     other = make_recording(tmp_path / "rivals", "rival_game", map="hidden_valley")
-    tables.write_log(log_path(other.path, 0), {"throttle": Series.of([0], [1.0])})
+    write_log(log_path(other.path, 0), {"throttle": Series.of([0], [1.0])})
     report(dataset, tmp_path / "report.html", compare=tmp_path / "rivals")
     (throttle,) = data_of(tmp_path / "report.html")["channels"]
     assert throttle["distance"] == pytest.approx(1 - np.r_[:300, :128].mean() / 1000)
@@ -116,4 +117,5 @@ def test_a_folder_of_something_else_is_refused(tmp_path):
 
 
 def test_every_reason_and_method_is_explained():
-    assert (set(tallies.MEANINGS), set(tallies.METHODS)) == (set(Reason), set(Redaction))
+    assert set(tallies.MEANINGS) == {*Reason, *(shipped.reason for shipped in FILTERS)}
+    assert set(tallies.METHODS) == set(Redaction)

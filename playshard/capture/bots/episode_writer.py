@@ -17,7 +17,7 @@ from playshard.recordings.drafts import Draft, new_draft
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.geometry import Size
-from playshard.schemas.recording import Player, Recording, Tags, View, seat
+from playshard.schemas.recording import DelaySource, Player, Recording, Tags, View, seat
 from playshard.schemas.tables import Frames, Log, Series
 
 # Beside a recording's description: the seed and settings that play the episode again.
@@ -83,7 +83,8 @@ class EpisodeWriter:
             channels=layout.channels,
             state=layout.state,
             views=tuple(views),
-            players=(Player(),) * layout.players,
+            players=(Player(delay_source=DelaySource.EXACT if layout.people else None),)
+            * layout.players,
         )
         write_atomically(self._draft.path / ORIGIN, json.dumps(origin, indent=2).encode() + b"\n")
         frames = [Frames.unbroken(self._times)] * layout.players

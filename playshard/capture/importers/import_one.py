@@ -1,7 +1,7 @@
 """One video and its log become one recording, unless they are one already."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -12,18 +12,20 @@ from playshard.files import sha256_of, write_atomically
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
 from playshard.media.frame_stats import FrameStatsMeter
+from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view, read_times
 from playshard.recordings.drafts import discard, new_draft
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder
 from playshard.recordings.intake import IncomingVideo
-from playshard.recordings.scans import frame_stats_path, write_frame_stats
+from playshard.recordings.scans import frame_stats_path, scene_path, write_frame_stats, write_scene
 from playshard.recordings.search import find_by_id
 from playshard.schemas.recording import Player, Recording, Tags, View
 from playshard.schemas.stored import Stored
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND, Nanos
 from playshard.usercode import blaming
+from playshard.vision.scene import SceneMeter
 
 ORIGIN = "import.json"
 
@@ -55,8 +57,9 @@ def import_one(
     """Calls for one video must not overlap."""
     checksum = video.checksum
     earlier = list(_imports_of(checksum, root))
-    meter = FrameStatsMeter()
-    footage = _recall(*earlier[0]) if earlier else _decode(video, threads, meter)
+    meter, scene = FrameStatsMeter(), SceneMeter()
+    watchers = [meter.add, scene.add] if source.log else [meter.add]
+    footage = _recall(*earlier[0]) if earlier else _decode(video, threads, watchers)
     imported = _read_log(source, footage, options)
     frames = imported.frames or Frames.unbroken(footage.times)
     recording = _describe(checksum, imported.actions, imported.view or footage.view, frames)
@@ -88,6 +91,8 @@ def import_one(
             video.check_unchanged()
             if not earlier:
                 write_frame_stats(frame_stats_path(draft.path, 0), meter.stats())
+                if source.log:
+                    write_scene(scene_path(draft.path, 0), scene.scene())
             write_atomically(draft.path / ORIGIN, origin.to_json())
             stored = draft.commit(tags.apply(recording), [frames], [imported.actions.log])
 
@@ -113,9 +118,11 @@ def _recall(folder: RecordingFolder, origin: Origin) -> VideoInfo:
     return VideoInfo(origin.view, folder.frames(0).video_time, origin.start, origin.damage)
 
 
-def _decode(incoming: IncomingVideo, threads: int, meter: FrameStatsMeter) -> VideoInfo:
+def _decode(
+    incoming: IncomingVideo, threads: int, watchers: Sequence[Callable[[Nanos, Picture], None]]
+) -> VideoInfo:
     video = Video(incoming.path, threads)
-    times = read_times(video, meter)
+    times = read_times(video, *watchers)
     if not len(times):
         raise PlayshardError(video.name, "it holds no undamaged frame", "Copy or export it again.")
     return VideoInfo(describe_view(video, times, incoming.name), times, video.start, video.damage)

@@ -35,6 +35,7 @@ class Controls:
         self._down: dict[str, set[Hashable]] = {key: set() for key in (*keys, *MODIFIERS, *hotkeys)}
         self._positions: dict[tuple[Hashable, str], float] = {}
         self.listening = threading.Event()
+        log.guard_against_typing(self._channels.values())
         log.declare([*self._channels.values(), *(MOUSE if mouse else ())])
 
     @property
@@ -58,6 +59,11 @@ class Controls:
             self._log.add(self._channels[name].name, time, float(down))
         if down and name in self._hotkeys and all(self._down[key] for key in MODIFIERS):
             self._hotkeys[name]()
+
+    def other_letter(self, code: Hashable, time: Nanos) -> None:
+        """A letter or a punctuation mark that is not among `keys` went down."""
+        if self._channels:
+            self._log.note_letter(time, code)
 
     def button(self, name: str, down: bool, time: Nanos) -> None:
         """`name` is left, right or middle."""

@@ -2,11 +2,12 @@
 
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
-from playshard.recordings.journal import Row
+from playshard.logs.typing_guard import KeyRow, TypingGuard
+from playshard.recordings.journal import KEYS_WAIT, Row
 from playshard.schemas.channels import Channel, Kind
-from playshard.schemas.time import Nanos
+from playshard.schemas.time import NEVER, Nanos
 
 
 class InputLog:
@@ -24,6 +25,21 @@ class InputLog:
         self._open = True
         self._changed: Nanos = 0  # when the log last opened or closed
         self._judged: Nanos = 0
+        self._guard = TypingGuard(())
+        self._guarded: set[str] = set()
+        self._letters: list[tuple[Nanos, Hashable]] = []
+        self._unsettled: Nanos | None = None
+
+    def guard_against_typing(self, keys: Iterable[Channel]) -> None:
+        """These channels of the first player become unknown while letters are typed."""
+        self._guarded = {channel.name for channel in keys}
+        self._guard = TypingGuard(sorted(self._guarded))
+
+    def note_letter(self, time: Nanos, code: Hashable) -> None:
+        """An unlisted letter was pressed. It is never stored."""
+        with self._lock:
+            if self._open:
+                self._letters.append((time, code))
 
     def declare(self, channels: Iterable[Channel], player: int = 0, rest: float = 0.0) -> None:
         """Add channels or a player. What is new has been at `rest` since the recording began."""
@@ -71,10 +87,12 @@ class InputLog:
                 self._restate(until)
             self._judged = until
 
-    def take(self) -> tuple[tuple[Channel, ...], int, list[Row]]:
+    def take(self, last: bool = False) -> tuple[tuple[Channel, ...], int, list[Row]]:
         """All channels, the number of players, and the rows passed since the last call."""
         with self._lock:
             rows, self._passed = self._passed, []
+            if self._guarded:
+                rows = self._without_typing(rows, NEVER if last else self._judged)
             return tuple(self._rest), self._players, rows
 
     def activity(self) -> tuple[Nanos | None, dict[str, float]]:
@@ -82,6 +100,23 @@ class InputLog:
         with self._lock:
             held = {name: value for (player, name), value in self._held.items() if not player}
             return max(self._latest.values(), default=None), held
+
+    def _without_typing(self, rows: list[Row], until: Nanos) -> list[Row]:
+        keys = [row for row in rows if not row.player and row.name in self._guarded]
+        others = [row for row in rows if row.player or row.name not in self._guarded]
+        letters = [letter for letter in self._letters if letter[0] <= until]
+        self._letters = self._letters[len(letters) :]
+        events = [*((row.time, row) for row in keys), *letters]
+        for time, event in sorted(events, key=lambda event: event[0]):
+            if isinstance(event, Row):
+                self._guard.listed(KeyRow(time, event.name, event.value))
+            else:
+                self._guard.unlisted(time, event)
+        others += [Row(0, name, time, value) for time, name, value in self._guard.take(until)]
+        if (since := self._guard.waiting_since) != self._unsettled:
+            self._unsettled = since
+            others.append(Row(0, KEYS_WAIT, since or 0, float(since is not None)))
+        return others
 
     def _restate(self, time: Nanos) -> None:
         self._passed += [

@@ -21,7 +21,7 @@ from playshard.capture.record.pads import BackendName, open_backend
 from playshard.capture.record.pads.seats import Seats
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.capture.record.session import Session, Setup
-from playshard.capture.record.status import Status
+from playshard.capture.record.status import Status, dropped_text
 from playshard.capture.record.window import SETTLE, Gate, Pause, find_window
 from playshard.errors import PlayshardError, UsageError
 from playshard.recordings.drafts import prepare_root
@@ -154,13 +154,9 @@ def _finish(session: Session) -> list[Path | PlayshardError]:
         folder = session.stop()
     except PlayshardError as error:
         return [session.spool.path, error] if session.spool.published else [error]
-    frames, dropped = folder.recording.views[0].frames, session.tally.dropped
-    logger.info(f"{frames:,} frames, {dropped:,} dropped, {session.spool.size / 1e6:,.1f} MB.")
-    if folder.recording.channels:
-        logger.info(
-            "Run playshard latency on it before you build, so that labels meet their frames."
-        )
-    else:
+    frames, megabytes = folder.recording.views[0].frames, session.spool.size / 1e6
+    logger.info(f"{frames:,} frames, {dropped_text(session)}, {megabytes:,.1f} MB.")
+    if not folder.recording.channels:
         logger.warning("there was no pad, and neither --keys nor --mouse, so it has no actions.")
     return [folder.path]
 

@@ -1,5 +1,6 @@
 """One live recording: a thread that grabs, one that encodes and one that writes."""
 
+import platform
 import queue
 import threading
 import time
@@ -16,6 +17,7 @@ from mss.exception import ScreenShotError
 from playshard.arrays import Pixels
 from playshard.capture.record.clock import now
 from playshard.capture.record.inputlog import InputLog
+from playshard.capture.record.repeat_counter import RepeatCounter
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.capture.record.spool import Spool
 from playshard.errors import PlayshardError, UsageError, explain
@@ -26,7 +28,7 @@ from playshard.recordings.journal import FrameRow
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Hud
-from playshard.schemas.recording import Player, Recording, Tags, View, WayIn
+from playshard.schemas.recording import Player, Recording, Tags, View, WayIn, recording_id
 from playshard.schemas.time import SECOND, Nanos, exact_rate
 
 Item = TypeVar("Item")
@@ -69,6 +71,7 @@ class Setup:
 class Tally:
     frames: int = 0
     dropped: int = 0
+    repeats: RepeatCounter = field(default_factory=RepeatCounter)
     latest: Pixels | None = None  # BGRA; None during a pause
 
 
@@ -110,6 +113,7 @@ class Session:
                 id=setup.id,
                 source=setup.source,
                 people=setup.people,
+                rig=recording_id("rig", platform.node())[:12],
                 views=(view,),
                 players=(Player(),),
             )
@@ -137,6 +141,12 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self._join()
         self.spool.close()
+
+    @property
+    def lost(self) -> tuple[int, int]:
+        """The frames that were dropped or only repeat a picture, and the latter alone."""
+        repeated = self.tally.repeats.lost(self._setup.fps)
+        return self.tally.dropped + repeated, repeated
 
     def log(self, name: str, time: Nanos, value: float, player: int = 0) -> None:
         """A channel took this value at `time`. Every channel starts at 0."""
@@ -209,6 +219,7 @@ class Session:
                 cut |= pixels is None or calendar - before > SLEPT_SECONDS
                 if pixels is not None:
                     tally.dropped += 0 if cut else missed
+                    tally.repeats.add(taken, pixels)
                     try:
                         self._shots.put_nowait(_Shot(taken, pixels, cut))
                         tally.frames, cut = tally.frames + 1, False
@@ -250,10 +261,10 @@ class Session:
             self._append(fragment)
             if self._setup.crash_safe:
                 self.spool.publish()
-        self._append(Fragment(b"", 0))
+        self._append(Fragment(b"", 0), last=True)
 
-    def _append(self, fragment: Fragment) -> None:
-        channels, count, rows = self.inputs.take()
+    def _append(self, fragment: Fragment, last: bool = False) -> None:
+        channels, count, rows = self.inputs.take(last)
         known = self._recording
         if (channels, count) != (known.channels, len(known.players)):
             players = (known.players[0], *[Player()] * (count - 1))

@@ -42,6 +42,11 @@ REMEDIES = {
 }
 
 
+def dropped_text(session: Session) -> str:
+    lost, repeated = session.lost
+    return f"{lost:,} dropped" + (f" ({repeated:,} repeated pictures)" if repeated else "")
+
+
 class Status:
     def __init__(self, session: Session, gate: Gate, pads: Sized) -> None:
         self._session, self._gate, self._pads = session, gate, pads
@@ -77,7 +82,7 @@ class Status:
         parts = [
             str(timedelta(seconds=(time - self._began) // SECOND)),
             f"paused: {pause}" if pause else f"{rate:.0f} fps",
-            f"{tally.dropped:,} dropped",
+            dropped_text(self._session),
             f"{self._session.spool.size / 1e6:,.1f} MB",
             *(trouble.upper() for trouble in troubles),
             counted(pads, "pad") if pads else "no pad",
@@ -98,6 +103,6 @@ class Status:
         found = (
             time - self._lit > BLACK_FOR,
             time - max(last_input or 0, self._resumed) > SILENT_FOR,
-            time - self._began > BLACK_FOR and tally.dropped > MANY_DROPS * tally.frames,
+            time - self._began > BLACK_FOR and self._session.lost[0] > MANY_DROPS * tally.frames,
         )
         return [trouble for trouble, present in zip(REMEDIES, found, strict=True) if present]

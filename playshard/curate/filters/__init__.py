@@ -1,6 +1,6 @@
 """Filters: each gives every step a score, and names the steps to leave out."""
 
-from playshard.curate.filters import actions, picture
+from playshard.curate.filters import actions, not_playing, picture
 from playshard.curate.filters.interface import Filter
 
 # The filters that ship, in the order in which they claim a frame.
@@ -9,6 +9,7 @@ FILTERS: tuple[Filter, ...] = (
     picture.Loading(),
     picture.Frozen(),
     picture.Dropped(),
+    not_playing.NotPlaying(),
     actions.Unsure(),
     actions.Idle(),
 )

@@ -4,11 +4,8 @@ import cv2
 import numpy as np
 
 from playshard.curate.filters.interface import Filter, Play, Verdict
-from playshard.schemas.channels import Kind
 from playshard.schemas.time import SECOND
 
-# A stick that rests can be this far off centre.
-AT_REST = 0.08
 # Confidence is averaged over this many seconds.
 WINDOW_SECONDS = 2
 
@@ -31,10 +28,7 @@ class Idle(Filter):
     reason, score_name = "idle", "idle"
 
     def judge(self, play: Play) -> Verdict:
-        analogue = (Kind.AXIS, Kind.TRIGGER)
-        rest = np.array([AT_REST if channel.kind in analogue else 0 for channel in play.channels])
-        resting = np.asarray((np.abs(play.actions) <= rest).all(axis=(1, 2)))
-        times, kept = play.time, play.limits.idle_seconds * SECOND
+        resting, times, kept = play.resting, play.time, play.limits.idle_seconds * SECOND
         # A model must learn what doing nothing does, so each spell's start is kept.
         began = np.maximum.accumulate(np.where(np.diff(resting, prepend=False), times, times[0]))
         return Verdict(resting & (times - began >= kept) & (kept > 0), resting.astype(np.float32))

@@ -8,8 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from playshard.arrays import Flags, Floats, Indices, Pixels, Times
-from playshard.curate.frame_stats import frame_stats_of
 from playshard.errors import PlayshardError
+from playshard.extract.scans import frame_stats_of, scene_of
+from playshard.extract.timing.controls import Control, controls_on_screen
+from playshard.extract.timing.repeats import Repeats, find_repeats
 from playshard.media.picture import Converter
 from playshard.media.reader import Video
 from playshard.recordings.folder import RecordingFolder
@@ -18,6 +20,7 @@ from playshard.schemas.frame_stats import THUMBNAIL, FrameStats
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters
 from playshard.schemas.recording import Recording, View
+from playshard.schemas.scene import Scene
 from playshard.schemas.tables import Frames
 
 # Where play itself is often still, black or a freeze must last this many times longer.
@@ -37,7 +40,6 @@ class ViewFrames:
     folder: RecordingFolder
     index: int
     table: Frames
-    shown: Indices  # [steps] the frame that each step of the dataset shows
 
     @property
     def view(self) -> View:
@@ -46,6 +48,18 @@ class ViewFrames:
     @cached_property
     def stats(self) -> FrameStats:
         return frame_stats_of(self.folder, self.index)
+
+    @cached_property
+    def scene(self) -> Scene | None:
+        return scene_of(self.folder, self.index)
+
+    @cached_property
+    def controls(self) -> list[Control]:
+        return controls_on_screen(self.folder, self.index)
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        return find_repeats(self.stats.change, self.table.time, self.controls, self.view)
 
     @cached_property
     def plainness(self) -> Floats:
@@ -58,7 +72,7 @@ class ViewFrames:
     @cached_property
     def lively(self) -> bool:
         """Whether play is a rich, moving picture, beside which a still or plain one is no play."""
-        moving = self.stats.change > MIN_CHANGE_OF_PLAY
+        moving = (self.stats.change > MIN_CHANGE_OF_PLAY) | self.repeats.repeated
         return bool(
             moving.mean() > 0.25 and np.median(self.plainness[moving]) < MAX_PLAINNESS_OF_PLAY
         )
@@ -81,7 +95,9 @@ class Play:
     confidence: Floats  # [steps, players, channels]
     state: Floats  # [steps, players, values]
     known: Flags  # [steps] all actions are known
+    resting: Flags  # [steps] no control is in use, also of those that the dataset lacks
     views: Sequence[ViewFrames]
+    shown: Indices  # [steps, views] the frame of each view that a step shows
     limits: Filters  # the recipe's
 
     def __len__(self) -> int:
@@ -98,14 +114,16 @@ class Play:
     def thumbnails(self, view: int = 0) -> Pixels:
         """`[steps, 12, 16]` grey. They are cached, so they cost no decoding."""
         frames = self.views[view]
-        return frames.stats.thumbnail[frames.shown].reshape(-1, THUMBNAIL.height, THUMBNAIL.width)
+        return frames.stats.thumbnail[self.shown[:, view]].reshape(
+            -1, THUMBNAIL.height, THUMBNAIL.width
+        )
 
     def frames(self, size: tuple[int, int] | None = None, view: int = 0) -> Iterator[Pixels]:
         """Each step's RGB picture, at a width and height or its own, with nothing painted over."""
         frames = self.views[view]
         convert = Converter(Size(*size) if size else frames.view.size, "rgb24")
         video = Video(frames.folder.video(view))
-        return map(convert.pixels, video.at(frames.table.video_time[frames.shown]))
+        return map(convert.pixels, video.at(frames.table.video_time[self.shown[:, view]]))
 
 
 @dataclass(frozen=True)
@@ -133,8 +151,8 @@ class PictureFilter(Filter):
 
     def judge(self, play: Play) -> Verdict:
         drops, scores = [], []
-        for frames in play.views:
+        for frames, shown in zip(play.views, play.shown.T, strict=True):
             drop, score = self.judge_view(frames, play.limits)
-            drops.append(drop[frames.shown])
-            scores.append(score[frames.shown])
+            drops.append(drop[shown])
+            scores.append(score[shown])
         return Verdict(np.any(drops, axis=0), np.mean(scores, axis=0))

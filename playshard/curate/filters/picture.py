@@ -4,8 +4,13 @@ import cv2
 import numpy as np
 
 from playshard.arrays import Flags, Floats
-from playshard.curate.filters.interface import PictureFilter, ViewFrames
-from playshard.runs import lasting
+from playshard.curate.filters.interface import (
+    MAX_PLAINNESS_OF_PLAY,
+    MIN_CHANGE_OF_PLAY,
+    PictureFilter,
+    ViewFrames,
+)
+from playshard.runs import lasting, runs_of
 from playshard.schemas.recipe import Filters
 from playshard.schemas.time import SECOND
 
@@ -13,6 +18,8 @@ from playshard.schemas.time import SECOND
 BLINK_SECONDS = 0.2
 # A loading screen is mostly one shade, and at most a spinner or a bar moves on it.
 PLAIN_SHARE, MAX_SPINNER_CHANGE = 0.75, 0.01
+# Over its whole time, at most this share of a loading screen changes by this many grey levels.
+SPINNER_AREA, STIRRED_LEVELS = 0.17, 3
 # A keyframe changes less than this share of a still picture, amid this many still frames a side.
 MAX_KEYFRAME_CHANGE, STILL_NEIGHBOURS = 0.05, 8
 # Dropped frames are counted over this long.
@@ -37,8 +44,16 @@ class Loading(PictureFilter):
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
         plain = frames.plainness > PLAIN_SHARE
-        waiting = plain & _calm(frames.stats.change, MAX_SPINNER_CHANGE) & frames.lively
+        waiting = plain & _calm(frames.stats.change, MAX_SPINNER_CHANGE)
         drop = lasting(waiting, frames.table.time, limits.loading_seconds * SECOND)
+        if not frames.lively:
+            # Either most of the video is loading, or the game is plain. Its figures would roam.
+            rich = (frames.stats.change > MIN_CHANGE_OF_PLAY) & (
+                frames.plainness < MAX_PLAINNESS_OF_PLAY
+            )
+            for start, stop in runs_of(drop):
+                stirred = np.ptp(frames.stats.thumbnail[start:stop], axis=0) > STIRRED_LEVELS
+                drop[start:stop] = stirred.mean() <= SPINNER_AREA and rich.sum() >= frames.view.rate
         drop[:-1] |= drop[1:] & plain[:-1]  # The frame with which it appeared.
         return drop, frames.plainness
 
@@ -57,15 +72,16 @@ class Frozen(PictureFilter):
 
 
 class Dropped(PictureFilter):
-    """Too many frames nearby were dropped."""
+    """Too many frames nearby were dropped, or repeat the one before."""
 
     reason, score_name = "dropped frames", "dropped"
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
         times, half = frames.table.time, DROP_WINDOW // 2
         first, last = np.searchsorted(times, times - half), np.searchsorted(times, times + half) - 1
-        expected = np.rint((times[last] - times[first]) * frames.view.fps / SECOND)
-        lost = np.clip(1 - (last - first + 1) / (expected + 1), 0, 1)
+        expected = np.rint((times[last] - times[first]) * frames.view.rate / SECOND)
+        new = np.cumsum(~frames.repeats.repeated)
+        lost = np.clip(1 - (new[last] - new[first] + 1) / (expected + 1), 0, 1)
         if frames.view.held:
             lost[:] = 0
         return lost > limits.max_dropped, lost.astype(np.float32)

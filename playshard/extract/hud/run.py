@@ -12,8 +12,10 @@ from playshard.errors import PlayshardError, UsageError, explain, reading
 from playshard.executors import Workers, run_jobs, threads_for_each
 from playshard.executors.interface import attempt
 from playshard.extract.hud.gauges.interface import Gauge
+from playshard.extract.hud.locate import find_hud
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.ocr import OcrName, open_ocr
+from playshard.extract.timing.controls import controls_of
 from playshard.folders import Holds, holds
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view
@@ -26,7 +28,7 @@ from playshard.recordings.search import find_by_id, find_recordings
 from playshard.recordings.tables import write_log
 from playshard.schemas.profile import Profile
 from playshard.schemas.recording import Player, Recording, Tags, Timing, recording_id
-from playshard.schemas.tables import Frames, Series
+from playshard.schemas.tables import Frames, Log, Series
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +52,7 @@ class _Job:
     root: Path
     tags: Tags
     threads: int
+    logged: bool  # the source has true inputs, which stay its channels
 
     @property
     def subject(self) -> Path:
@@ -57,7 +60,8 @@ class _Job:
 
     @property
     def id(self) -> str:
-        return recording_id("extract", self.video.checksum)
+        inputs = [self.source.recording.id] if self.source and self.logged else []
+        return recording_id("extract", self.video.checksum, *inputs)
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,11 @@ def extract(
     """Yield each video's recording, or why there is none. A cut-off video yields both.
 
     A video has one such recording under any name. With another profile, it is read again.
+    A recording with logged inputs keeps them as its channels, and gains the profile's state values.
     """
-    if not settings.profile.channels:
-        raise UsageError("--hud", "the profile has no channels", "Add a [channels.NAME] table.")
+    if not settings.profile.gauges:
+        remedy = "Add a [channels.NAME] or a [state.NAME] table."
+        raise UsageError("--hud", "the profile has no channels and no state values", remedy)
     open_ocr(settings.ocr)
     prepare_root(root)
     sources: dict[Path, RecordingFolder | None] = {}
@@ -93,9 +99,11 @@ def extract(
     for path, video in identify_videos(list(sources), video_of):
         if isinstance(video, PlayshardError):
             yield video
-        elif video.checksum not in jobs:
-            job = _Job(path, sources[path], video, settings, root.absolute(), tags, threads)
-            jobs[video.checksum] = job
+        elif isinstance(logged := attempt(_has_inputs, sources[path]), PlayshardError):
+            yield logged
+        else:
+            job = _Job(path, sources[path], video, settings, root.absolute(), tags, threads, logged)
+            jobs.setdefault(job.id, job)
     with progress("Extracting", len(jobs), "videos", show=len(jobs) > 1) as advance:
         for _, outcome in run_jobs(_run, list(jobs.values()), workers):
             advance(1)
@@ -105,6 +113,43 @@ def extract(
             yield root / outcome.path.name
             if outcome.damage:
                 yield outcome.damage
+
+
+def store_hud(path: Path, settings: HudSettings) -> None:
+    """Store in a recording where the profile's boxes lie, and the state values that it reads."""
+    folder, profile = RecordingFolder.open(path), settings.profile
+    video, recording = Video(folder.video(0), threads=0), folder.recording
+    if not profile.state:
+        folder.update(recording.with_view(0, hud=find_hud(video, profile)))
+        return
+    readings = read_hud(video, profile, open_ocr(settings.ocr), settings.gauges)
+    recording, log = _with_state(recording, folder.log(0), readings, folder.frames(0))
+    write_log(log_path(path, 0), log)
+    folder.update(recording)
+
+
+def _has_inputs(source: RecordingFolder | None) -> bool:
+    """A pad that lay untouched has logged none."""
+    return bool(source and not source.recording.is_read_off_hud(0) and controls_of(source, 0))
+
+
+def _with_state(
+    recording: Recording, log: Log, readings: Readings, frames: Frames
+) -> tuple[Recording, Log]:
+    """A logged channel keeps its name, and what another profile read before gives way."""
+    before = recording.views[0].hud.profile.state if recording.views[0].hud else {}
+    channels = {channel.name for channel in recording.channels}
+    read = {
+        n: s
+        for n, s in _log(readings, frames).items()
+        if n in readings.hud.profile.state.keys() - channels
+    }
+    state = [name for name in recording.state if name not in before and name not in read]
+    recording = recording.replace(
+        state=(*state, *read), private_state=[n for n in recording.private_state if n in state]
+    )
+    kept = {name: series for name, series in log.items() if name in channels or name in state}
+    return recording.with_view(0, hud=readings.hud), kept | read
 
 
 def _inputs(path: Path) -> list[Path]:
@@ -163,10 +208,14 @@ def _make(job: _Job) -> _Made:
         if job.source:
             frames, source = job.source.frames(0), job.source.recording
             own = {"people": source.people, "views": (source.views[0].replace(video=name),)}
+            if job.logged:
+                own |= {"players": source.players, "rig": source.rig}
             recording = _inheriting(recording.replace(**own), source)
-        recording = _described(recording, job, readings)
+        recording, log = _described(recording, job, readings, frames)
         write_frame_stats(frame_stats_path(draft.path, 0), readings.stats)
-        folder = draft.commit(recording, [frames], [_log(readings, frames)])
+        others = range(1, len(recording.players))
+        logs = [log, *(job.source.log(player) for player in others if job.source)]
+        folder = draft.commit(recording, [frames], logs)
     if not video.damage or job.source:
         return _Made(folder.path)
     remedy = (
@@ -190,15 +239,24 @@ def _read_again(job: _Job, folder: RecordingFolder) -> _Made:
     # Without its profile the description matches none, so a kill between the two files heals.
     bare = folder.recording.views[0].replace(hud=None)
     folder = folder.update(folder.recording.replace(views=(bare,), channels=(), state=()))
-    write_log(log_path(folder.path, 0), _log(readings, folder.frames(0)))
-    return _Made(folder.update(_described(folder.recording, job, readings)).path)
+    recording, log = _described(folder.recording, job, readings, folder.frames(0))
+    write_log(log_path(folder.path, 0), log)
+    return _Made(folder.update(recording).path)
 
 
 def _read(job: _Job, video: Video) -> Readings:
     readings = read_hud(
         video, job.settings.profile, open_ocr(job.settings.ocr, job.threads), job.settings.gauges
     )
-    unknown = {name: np.isnan(readings.log[name].value) for name in job.settings.profile.channels}
+    profile = job.settings.profile
+    if job.logged or not profile.channels:
+        for name in profile.state:
+            if np.isnan(readings.log[name].value).all():
+                logger.warning(
+                    f"{job.path}: {name} can be read on no frame. See playshard hud check."
+                )
+        return readings
+    unknown = {name: np.isnan(readings.log[name].value) for name in profile.channels}
     for name, missing in unknown.items():
         if missing.all():
             remedy = "See what the gauge sees with playshard hud check."
@@ -208,15 +266,18 @@ def _read(job: _Job, video: Video) -> Readings:
     return readings
 
 
-def _described(recording: Recording, job: _Job, readings: Readings) -> Recording:
-    return job.tags.apply(
-        recording.replace(
-            game=recording.game or job.settings.profile.game,
-            channels=job.settings.profile.channel_list,
-            state=tuple(job.settings.profile.state),
-            views=(recording.views[0].replace(hud=readings.hud),),
-        )
-    )
+def _described(
+    recording: Recording, job: _Job, readings: Readings, frames: Frames
+) -> tuple[Recording, Log]:
+    profile = job.settings.profile
+    recording = job.tags.apply(recording.replace(game=recording.game or profile.game))
+    if job.source and job.logged:
+        source = job.source.recording
+        logged = {name: getattr(source, name) for name in ("channels", "state", "private_state")}
+        recording = recording.replace(**logged).with_view(0, hud=source.views[0].hud)
+        return _with_state(recording, job.source.log(0), readings, frames)
+    recording = recording.replace(channels=profile.channel_list, state=tuple(profile.state))
+    return recording.with_view(0, hud=readings.hud), _log(readings, frames)
 
 
 def _log(readings: Readings, frames: Frames) -> dict[str, Series]:

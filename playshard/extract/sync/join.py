@@ -14,7 +14,14 @@ from playshard.extract.sync.offsets import NoMatch, Span, match
 from playshard.media.reader import Video
 from playshard.recordings.drafts import discard, new_draft, share_video
 from playshard.recordings.folder import RecordingFolder
-from playshard.recordings.scans import frame_stats_path, read_frame_stats, write_frame_stats
+from playshard.recordings.scans import (
+    frame_stats_path,
+    read_frame_stats,
+    read_scene,
+    scene_path,
+    write_frame_stats,
+    write_scene,
+)
 from playshard.recordings.search import find_by_id
 from playshard.schemas.channels import Kind
 from playshard.schemas.recording import Recording, Tags, recording_id, seat
@@ -69,6 +76,8 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
         for index, folder in enumerate(folders):
             if (stats := frame_stats_path(folder.path, 0)).exists():
                 write_frame_stats(frame_stats_path(draft.path, index), read_frame_stats(stats))
+            if (scene := scene_path(folder.path, 0)).exists():
+                write_scene(scene_path(draft.path, index), read_scene(scene))
         if earlier := find_by_id(root, recording.id):
             for index in range(len(folders)):
                 given = Tags.of(earlier.recording, index).apply(recording, index)

@@ -5,24 +5,38 @@ import numpy as np
 from playshard.arrays import Doubles, Times
 from playshard.schemas.channels import Kind
 from playshard.schemas.tables import Series
-from playshard.schemas.time import LONGEST_BRIDGE, Nanos
+from playshard.schemas.time import LONGEST_BRIDGE, ROUNDING, Nanos, nearest
 
 # A step between frames this many periods long has lost at least one.
 DROP_PERIODS = 1.5
 
 
-def delayed(series: Series, delay: Nanos) -> Series:
-    """Logged inputs, timed by when they reach the screen."""
-    return Series(series.time + delay, series.value, series.confidence)
+def delayed(series: Series, delay: Nanos, frames: Times) -> Series:
+    """Logged inputs, timed by when they reach the screen.
+
+    A delay of whole frames leaves rows on frames, or a press would spill into a further step.
+    """
+    time = series.time + delay
+    if delay and len(time):
+        closest = nearest(time, frames)
+        on_frame = np.abs(closest - time) <= ROUNDING
+        if on_frame.mean() > 0.5:
+            time = np.where(on_frame, closest, time)
+    return Series(time, series.value, series.confidence)
 
 
-def before_shown(series: Series, frames: Times, period: Nanos | None) -> Series:
+def before_shown(series: Series, kind: Kind, frames: Times, period: Nanos | None) -> Series:
     """Readings of a HUD as the inputs behind them: each held during the step before its frame.
 
     What was done while frames were lost is unknown. `period` is None where none can be lost.
     """
+    if kind is Kind.DELTA:
+        return _moved_before(series, frames, period)
     row = np.searchsorted(series.time, frames[1:], "right")
     value = np.append(np.append(np.nan, series.value)[row], np.nan)
+    if kind is Kind.BUTTON:  # A log that is faster than the video has taps that no frame shows.
+        pressed = np.searchsorted(frames, series.time[series.value == 1]) - 1
+        value[pressed[pressed >= 0]] = np.maximum(value[pressed[pressed >= 0]], 1)
     confidence = np.pad(np.pad(series.confidence, (1, 0))[row], (0, 1))
     if period is None:
         return Series.of(frames, value, confidence)
@@ -31,6 +45,22 @@ def before_shown(series: Series, frames: Times, period: Nanos | None) -> Series:
         np.insert(frames, lost + 1, frames[lost + 1] - period),
         np.insert(value, lost, np.nan),
         np.insert(confidence, lost, 0),
+    )
+
+
+def _moved_before(series: Series, frames: Times, period: Nanos | None) -> Series:
+    """Each movement goes to the step before the first frame that shows it."""
+    showing = np.searchsorted(frames, series.time)
+    inside = showing < len(frames)
+    showing, value = showing[inside], series.value[inside]
+    time = frames[(showing - 1).clip(0)]
+    if period is not None:
+        lost = frames[showing] - time > DROP_PERIODS * period
+        time = np.where(lost, frames[showing] - period, time)
+    return Series.of(
+        np.append(time, frames[-1]),
+        np.append(value * (showing > 0), np.nan),
+        np.append(series.confidence[inside], 0),
     )
 
 

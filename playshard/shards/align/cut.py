@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +19,10 @@ class Clip:
 def cut_clips(
     cut: Flags, faults: Mapping[str, Flags], length: int, shortest: int
 ) -> tuple[list[Clip], dict[str, Indices]]:
-    """Clips of `length` steps that span no cut and no fault, and the steps left out, by reason."""
+    """Clips of `length` steps that span no cut and no fault, and the steps left out, by reason.
+
+    A stretch of `shortest` steps or more is kept to its end, which may be a death or a win.
+    """
     left_out = {}
     usable, short = np.ones(len(cut), bool), np.zeros(len(cut), bool)
     for reason, flagged in faults.items():
@@ -29,11 +33,13 @@ def cut_clips(
     ends = usable & np.append(cut[1:] | ~usable[1:], True)
     clips = []
     for begin, end in zip(np.flatnonzero(begins), np.flatnonzero(ends) + 1, strict=True):
-        for start in range(begin, end, length):
-            stop = min(start + length, int(end))
-            if stop - start >= min(shortest, length):
-                clips.append(Clip(slice(start, stop), bool(start > begin)))
-            else:
-                short[start:stop] = True
+        if end - begin < min(shortest, length):
+            short[begin:end] = True
+            continue
+        edges = [*range(begin, end, length), int(end)]
+        # The last clip takes what it lacks from the one before, if that can spare it.
+        if len(edges) > 2 and end - edges[-3] >= 2 * shortest and shortest <= length:
+            edges[-2] = min(edges[-2], int(end) - shortest)
+        clips += [Clip(slice(*pair), bool(pair[0] > begin)) for pair in pairwise(edges)]
     left_out[Reason.SHORT.value] = np.flatnonzero(short)
     return clips, {reason: steps for reason, steps in left_out.items() if len(steps)}

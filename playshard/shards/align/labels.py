@@ -1,4 +1,4 @@
-"""A recording's labels, frame by frame."""
+"""A recording's labels, frame by frame, as a log that gives the same dataset when imported."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,29 +6,47 @@ import pyarrow as pa
 from playshard.arrays import Doubles, Times
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Kind
+from playshard.schemas.recording import Timing
 from playshard.schemas.tables import NO_ROWS, Series
 from playshard.schemas.time import SECOND
+from playshard.shards.align.actions import before_shown, delayed, over_steps
+from playshard.shards.align.resample import Timeline
 
 
 def label_table(folder: RecordingFolder, view: str) -> pa.Table:
-    """Each frame's number, time in seconds, channels and state values. Unknown is null."""
-    recording = folder.recording
-    player = folder.player_at(view)
-    times, log = folder.frames(recording.view_of(player)).time, folder.log(player)
-    done = times - recording.players[player].delay
-    columns = [
-        _moved(series, done) if channel.kind is Kind.DELTA else series.at(done)
-        for channel in recording.channels
-        for series in [log.get(channel.name, NO_ROWS)]
-    ] + [log.get(name, NO_ROWS).at(times) for name in recording.state]
+    """Each frame's number, time in seconds, channels and state values. Unknown is null.
 
+    A channel has what was done until the next frame or, if it was read off them, what each shows.
+    """
+    recording, index = folder.recording, folder.player_at(view)
+    player, log, screen = recording.players[index], folder.log(index), recording.view_of(index)
+    frames, captured = folder.frames(screen), recording.views[screen].replace(drawn_fps=None)
+    times = frames.time
+    ends = [beat[-1] for beat in Timeline(captured, frames, captured.fps).beats()]
+    bounds = np.union1d(times, np.array(ends, np.int64))
+
+    def column(series: Series, kind: Kind) -> Doubles:
+        if not len(times):
+            return np.empty(0)
+        if player.timing is Timing.SHOWN:
+            return _shown(series, kind, times)
+        done, _ = over_steps(delayed(series, player.delay, times), kind, bounds)
+        return np.asarray(done[np.searchsorted(bounds[:-1], times).clip(max=len(done) - 1)])
+
+    columns = [
+        column(log.get(channel.name, NO_ROWS), channel.kind) for channel in recording.channels
+    ]
+    columns += [log.get(name, NO_ROWS).at(times) for name in recording.state]
     names = ["frame", "time", *(channel.name for channel in recording.channels), *recording.state]
     origin = folder.frames(0).time[:1].sum()
     values = [pa.array(column + 0.0, from_pandas=True) for column in columns]
     return pa.table([np.arange(len(times)), (times - origin) / SECOND, *values], names=names)
 
 
-def _moved(series: Series, times: Times) -> Doubles:
-    """The movement since the frame before."""
-    total = np.append(0, np.nancumsum(series.value))[np.searchsorted(series.time, times, "right")]
-    return np.asarray(np.diff(total, prepend=0) + 0 * series.at(times))
+def _shown(series: Series, kind: Kind, times: Times) -> Doubles:
+    """With the taps and movements since the frame before."""
+    held = series.at(times)
+    if kind not in (Kind.BUTTON, Kind.DELTA) or len(times) < 2:
+        return held
+    since, _ = over_steps(before_shown(series, kind, times, None), kind, times)
+    return np.append(held[0], since)

@@ -24,7 +24,7 @@ class Timeline:
 
     def __init__(self, view: View, frames: Frames, fps: float) -> None:
         self.times, self._held = frames.time, view.held
-        self._source_period = SECOND / float(exact_rate(view.fps))
+        self._source_period = SECOND / float(exact_rate(view.rate))
         self._period = SECOND / float(exact_rate(fps))
         # A frame this much after a beat still belongs to it, so jitter neither skips nor repeats.
         self._early = int(min(self._source_period, self._period) * 0.499)

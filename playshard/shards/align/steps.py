@@ -1,19 +1,23 @@
 """A recording at a dataset's rate: for each step its frames, actions and state."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
 from playshard.curate.reasons import Reason
+from playshard.extract.timing.repeats import Repeats
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Kind
 from playshard.schemas.manifest import Shape
-from playshard.schemas.recording import Timing
+from playshard.schemas.recording import DelaySource, Timing
 from playshard.schemas.tables import NO_ROWS, Frames, Series
 from playshard.shards.align.actions import before_shown, bridged, delayed, over_steps
 from playshard.shards.align.resample import Picks, Timeline
+
+# What is left of a label's confidence where the delay to the screen is not known.
+UNKNOWN_DELAY_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,34 +31,60 @@ class Steps:
     actions: Floats  # [steps, players, channels]
     confidence: Floats  # [steps, players, channels]
     state: Floats  # [steps, players, values]
+    resting: Flags  # [steps] no control is in use, also of those that the dataset lacks
     faults: dict[Reason, Flags]  # steps that cannot be used; the first reason that applies counts
 
 
-def align(folder: RecordingFolder, shape: Shape, asked: Collection[str] = ()) -> Steps:
-    """A private state value is unknown unless it is `asked` for."""
+def align(
+    folder: RecordingFolder,
+    shape: Shape,
+    asked: Collection[str] = (),
+    repeats: Sequence[Repeats] = (),
+) -> Steps:
+    """A private state value is unknown unless it is `asked` for. `repeats` count as lost frames."""
     recording = folder.recording
     frames = [folder.frames(index) for index in range(len(recording.views))]
-    lines = [Timeline(*pair, shape.fps) for pair in zip(recording.views, frames, strict=True)]
+    fresh = [
+        repeats[index].fresh(table) if repeats else (table, np.arange(len(table)))
+        for index, table in enumerate(frames)
+    ]
+    lines = [
+        Timeline(view, table, shape.fps)
+        for view, (table, _) in zip(recording.views, fresh, strict=True)
+    ]
     beats = lines[0].beats()
     picks = [[line.pick(beat) for beat in beats] for line in lines]
-    frame = np.stack([np.concatenate([part.frame for part in view]) for view in picks], axis=1)
+    frame = np.column_stack(
+        [
+            rows[np.concatenate([part.frame for part in view])]
+            for view, (_, rows) in zip(picks, fresh, strict=True)
+        ]
+    )
     count = len(frame)
 
     actions = np.empty((count, shape.players, len(shape.channels)), np.float32)
     confidence = np.empty_like(actions)
     state = np.empty((count, shape.players, len(shape.state)), np.float32)
-    without_hud = np.zeros(count, bool)
+    without_hud, resting = np.zeros(count, bool), np.ones(count, bool)
+    further = [channel for channel in recording.channels if channel not in shape.channels]
     for p, player in enumerate(recording.players):
         view, log = recording.view_of(p), folder.log(p)
         line, seen = lines[view], frames[view].time[frame[:, view]]
-        for c, channel in enumerate(shape.channels):
-            series = log.get(channel.name, NO_ROWS)
+        for c, channel in enumerate([*shape.channels, *further]):
+            logged = series = log.get(channel.name, NO_ROWS)
+            if player.timing is Timing.SHOWN:
+                series = before_shown(series, channel.kind, line.times, line.period)
+            series = bridged(delayed(series, player.delay, frames[view].time), channel.kind)
+            action, trust = _over_all(series, channel.kind, picks[view])
+            resting &= ~(np.abs(action) > channel.kind.slack)
+            if c >= len(shape.channels):
+                continue
+            actions[:, p, c], confidence[:, p, c] = action, trust
             if player.timing is Timing.SHOWN:
                 # A menu's last frame is followed by a readable one, but is no picture of play.
-                without_hud |= np.isnan(bridged(series, channel.kind).at(seen))
-                series = before_shown(series, line.times, line.period)
-            series = bridged(delayed(series, player.delay), channel.kind)
-            actions[:, p, c], confidence[:, p, c] = _over_all(series, channel.kind, picks[view])
+                without_hud |= np.isnan(bridged(logged, channel.kind).at(seen))
+        if recording.delay_source(p) is DelaySource.UNKNOWN:
+            confidence[:, p] *= UNKNOWN_DELAY_CONFIDENCE
         for s, name in enumerate(shape.state):
             hidden = name in recording.private_state and name not in asked
             state[:, p, s] = np.nan if hidden else log.get(name, NO_ROWS).at(seen)
@@ -69,7 +99,7 @@ def align(folder: RecordingFolder, shape: Shape, asked: Collection[str] = ()) ->
         Reason.UNKNOWN: unknown | without_hud,
     }
     time = np.concatenate([part.bounds[:-1] for part in picks[0]]) - frames[0].time[0]
-    return Steps(frames, frame, time, cut, actions, confidence, state, faults)
+    return Steps(frames, frame, time, cut, actions, confidence, state, resting & ~unknown, faults)
 
 
 def _over_all(series: Series, kind: Kind, stretches: list[Picks]) -> Doubles:

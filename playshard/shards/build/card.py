@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from playshard.schemas.manifest import Manifest
+from playshard.schemas.manifest import Manifest, frames_of_unknown_delay
 from playshard.shards.members import member_names
 
 CARD = """\
@@ -27,7 +27,7 @@ configs:
 from {totals.recordings:,} recordings.
 
 `actions[t]` is what the player did after seeing frame `t`. Its effect shows in frame `t+1`.
-
+{delay}
 Each clip has the members {members}. Actions and confidence are float32 \
 `[frames, {players}, {channel_count}]`: one row per player, one column per channel. \
 `boxes.npy` has the boxes that were painted over, as x, y, width and height. \
@@ -50,6 +50,11 @@ Each clip has the members {members}. Actions and confidence are float32 \
 Players and recordings are named by keyed pseudonyms. {redaction}
 """
 
+UNKNOWN_DELAY = """
+**For {:,} frames the delay from input to screen is unknown, so their actions may come some frames \
+too early.** Their confidence is halved, and their `delay` in the index is `unknown`.
+"""
+
 REDACTION = {
     "auto": "In footage of people, text that may be a name is painted over, and so are faces.",
     "profile": "**Built with `--redact profile`: only the boxes of a profile were painted over.**",
@@ -65,7 +70,9 @@ def card(manifest: Manifest, index: pa.Table) -> str:
     splits = dict.fromkeys(shard.split for shard in manifest.shards)
     members = member_names(manifest.shape, manifest.recipe.codec)
     state = ", ".join(f"`{name}`" for name in manifest.state)
+    unknown = frames_of_unknown_delay(index)
     return CARD.format(
+        delay=UNKNOWN_DELAY.format(unknown) if unknown else "",
         splits="\n".join(f"  - split: {split}\n    path: {split}-*.tar" for split in splits),
         totals=manifest.totals,
         size=manifest.size,

@@ -21,6 +21,7 @@ from playshard.schemas.manifest import (
     StoredFile,
     TableRow,
     Totals,
+    frames_of_unknown_delay,
     with_scores,
 )
 from playshard.shards.build.card import card
@@ -87,6 +88,10 @@ class Contents:
         clips = pa.concat_tables([self.placed, self.loose])
         pixels = pc.sum(pc.multiply(clips["painted"], clips["frames"])).as_py()
         return None if pixels is None else float(pixels / self.frames)
+
+    @property
+    def unknown_delay(self) -> int:
+        return frames_of_unknown_delay(pa.concat_tables([self.placed, self.loose]))
 
     def by_map(self) -> Counter[str]:
         """Frames, by the map's name in lower case."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from playshard.arrays import Times
+from playshard.arrays import Floats, Times
 from playshard.curate.privacy.redact import Rules, redacted, redaction_of
 from playshard.curate.splits import split_of
 from playshard.files import atomic_file, write_atomically
@@ -18,6 +18,7 @@ from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.manifest import TableRow
+from playshard.schemas.recording import DelaySource, Recording
 from playshard.schemas.time import SECOND
 from playshard.shards import members
 from playshard.shards.align.cut import Clip
@@ -51,7 +52,8 @@ class Done:
 def count_unit(unit: Unit) -> Done:
     """What the unit's whole recording would give, without encoding anything."""
     selection = select_clips(unit.folder, unit.plan, unit.drops)
-    clips = [{"frames": clip.steps.stop - clip.steps.start} for clip in selection.clips]
+    delay = _delay(unit.folder.recording)
+    clips = [{"frames": c.steps.stop - c.steps.start, "delay": delay} for c in selection.clips]
     return Done(clips, _source(unit, selection), {})
 
 
@@ -108,6 +110,15 @@ def _source(unit: Unit, selection: ClipSelection) -> TableRow:
             for box in _in_output(unit, view, Rules.of(recording, view, unit.plan.recipe).keep)
         ],
     }
+
+
+def _mean(scores: Floats) -> float | None:
+    return None if np.isnan(scores).all() else float(np.nanmean(scores))
+
+
+def _delay(recording: Recording) -> str:
+    sources = map(recording.delay_source, range(len(recording.players)))
+    return max(sources, key=list(DelaySource).index).value
 
 
 def _in_output(unit: Unit, view: int, boxes: Sequence[Box]) -> list[Box]:
@@ -167,8 +178,9 @@ def _encode(
         "continues": clip.continues,
         "split": split_of(recording, plan.recipe, plan.pseudonyms),
         "redaction": redaction_of(recording, plan.recipe).value,
+        "delay": _delay(recording),
         "painted": float(painted.mean()),
         "painted_peak": float(painted.max()),
-        **{name: float(score[span].mean()) for name, score in selection.scores.items()},
+        **{name: _mean(score[span]) for name, score in selection.scores.items()},
     }
     return row, members.pack(key, dict(zip(names, content, strict=True)))

@@ -21,6 +21,9 @@ from playshard.schemas.recipe import Recipe
 
 Setting = TypeVar("Setting")
 
+# Counts up whenever another version would label or cut differently, so that clips are redone.
+METHOD = 2
+
 # Source frames per unit: enough that the seek to its start costs little, and few enough that one
 # long recording keeps all cores busy to the end.
 UNIT_FRAMES = 1024
@@ -52,7 +55,7 @@ class Plan:
 
     def fingerprint(self, entry: Entry) -> str:
         """Changes whenever the recording's clips would."""
-        method = f"paint {redact.METHOD}" if entry.form.people else ""
+        method = f"cut {METHOD}" + (f" paint {redact.METHOD}" if entry.form.people else "")
         inputs = self._settings + self.custom_digest + method + entry.digest
         return self.pseudonyms.digest("fingerprint", inputs)
 
@@ -89,8 +92,11 @@ def units_of(plan: Plan, entry: Entry, drops: Sequence[Drop], work: Path) -> Ite
         yield Unit(plan, entry, tuple(drops), part, parts, stem)
 
 
-def settle_shape(entries: Sequence[Entry], recipe: Recipe) -> Shape:
-    """What the recipe leaves open is the recordings' own, if they agree."""
+def settle_shape(entries: Sequence[Entry], recipe: Recipe, grown: float | None = None) -> Shape:
+    """What the recipe leaves open is the recordings' own, if they agree.
+
+    A dataset that is `grown` from this rate keeps it for recordings that were captured at it.
+    """
     # Equal forms are mostly one object, which spares hashing half a million of them.
     forms = {entry.form: entry for entry in {id(e.form): e for e in entries}.values()}
 
@@ -108,12 +114,15 @@ def settle_shape(entries: Sequence[Entry], recipe: Recipe) -> Shape:
         asked = recipe.channels
         return {frozenset(c for c in form.channels if not asked or c.name in asked)}
 
+    def rates(form: Form) -> frozenset[float]:
+        return form.captured_rates if form.captured_rates == {grown} else form.rates
+
     shared = common("channels", "Name those to keep with --channels.", channels)
     order = recipe.channels or [channel.name for channel in entries[0].form.channels]
     shape = Shape(
         views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
         players=common("players", "Build each kind apart.", lambda form: {form.players}),
-        fps=recipe.fps or common("rate", "Set --fps.", lambda form: form.rates),
+        fps=recipe.fps or common("rate", "Set --fps.", rates),
         size=recipe.size or common("size", "Set --size.", lambda form: form.sizes),
         channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
         state=recipe.state or tuple(dict.fromkeys(name for form in forms for name in form.state)),

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.curate.duplicates import find_duplicates
+from playshard.curate.examine import examine, make_missing_scans, share_delays
 from playshard.curate.filters.custom import check_custom_filters
 from playshard.curate.filters.interface import Filter
-from playshard.curate.frame_stats import measure_missing_stats
 from playshard.curate.map_hours import beyond_cap
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Drop, Reason
-from playshard.curate.selection import select
+from playshard.curate.selection import Selection, select
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, open_executor, run_jobs
 from playshard.executors.interface import Executor
 from playshard.files import names_in
+from playshard.folders import SOURCES
 from playshard.places import is_remote
 from playshard.progress import progress
 from playshard.recordings.entry import Entry
@@ -39,6 +40,7 @@ class BuildResult(Result):
     manifest: Manifest | None  # None where nothing was written
     kept: int  # frames
     left_out: dict[str, int]  # frames, by reason
+    unknown_delay: int  # frames that were kept though their delay could not be measured
     painted: float | None  # the share of all pixels; None where nothing was encoded
 
 
@@ -108,7 +110,12 @@ class Run:
             old.manifest.check_key(pseudonyms.key_id, old.path)
         selection = select(self._entries, recipe, pseudonyms, forgotten)
         self.rejected = selection.left_out
-        shape = settle_shape(selection.chosen, recipe) if selection.chosen else None
+        chosen = examine(selection.chosen, self._executor)
+        built = set(old.table(SOURCES, ["recording"])["recording"].to_pylist()) if old else set()
+        chosen = share_delays(chosen, lambda entry: pseudonyms.recording(entry.id) not in built)
+        selection = Selection(chosen, selection.rejected)
+        rate = old.manifest.fps if old and not replace else None
+        shape = settle_shape(chosen, recipe, rate) if chosen else None
         if old and not replace:
             shape = grown_shape(old.manifest.shape, shape or old.manifest.shape)
             self.plan = Plan(recipe, shape, pseudonyms, forgotten, *self._custom)
@@ -125,7 +132,7 @@ class Run:
         def filtered(entries: list[Entry]) -> list[Entry]:
             return [entry for entry in entries if recipe.filters.apply_to(entry.form.people)]
 
-        self._fail(measure_missing_stats(filtered(self.growth.fresh), self._executor))
+        self._fail(make_missing_scans(filtered(self.growth.fresh), self._executor))
         if recipe.filters.duplicates:
             self._drops = find_duplicates(filtered(self.growth.built), filtered(self.growth.fresh))
         if hours := recipe.max_hours_per_map:
@@ -201,6 +208,7 @@ class Run:
             failures=failures,
             manifest=manifest,
             kept=contents.frames,
+            unknown_delay=contents.unknown_delay,
             painted=contents.painted,
             left_out=contents.left_out(self.rejected),
         )

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playshard.arrays import Floats
+from playshard.arrays import Flags, Floats, Times
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.custom import custom_verdict
 from playshard.curate.filters.interface import PictureFilter, Play, ViewFrames
+from playshard.curate.jumps import jumps
+from playshard.curate.privacy.typed import typing_spells
 from playshard.curate.reasons import Drop, Reason
 from playshard.recordings.folder import RecordingFolder
 from playshard.shards.align.cut import Clip, cut_clips
@@ -28,9 +30,12 @@ class ClipSelection:
 
 
 def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> ClipSelection:
-    steps, recipe = align(folder, plan.shape, plan.recipe.state), plan.recipe
-    play = _play(folder, plan, steps)
-    applies = recipe.filters.apply_to(folder.recording.people)
+    recording, recipe = folder.recording, plan.recipe
+    applies = recipe.filters.apply_to(recording.people)
+    views = [ViewFrames(folder, i, folder.frames(i)) for i in range(len(recording.views))]
+    repeats = [view.repeats for view in views] if applies else []
+    steps = align(folder, plan.shape, recipe.state, repeats)
+    play = _play(folder, plan, steps, views)
     of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]
     others = [one for one in FILTERS if not isinstance(one, PictureFilter)]
     verdicts = {one: one.judge(play) for one in (FILTERS if applies else others)}
@@ -43,17 +48,23 @@ def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> 
     # A step counts under the first of these that claims it.
     faults = {
         Reason.MAP_FULL.value: surplus[Reason.MAP_FULL],
+        Reason.TYPING.value: _typing(folder, plan, shown),
         **{one.reason: verdicts[one].drop for one in of_pictures if applies},
         Reason.COPY.value: surplus[Reason.COPY],
         **{reason.value: flags for reason, flags in steps.faults.items()},
         **{one.reason: verdicts[one].drop for one in others if applies},
         **{one.reason: verdict.drop for one, verdict in own},
     }
-    clips, lost = cut_clips(steps.cut, faults, recipe.clip_frames, recipe.shortest_clip)
+    cut = steps.cut.copy()
+    for view in views if applies and recipe.filters.not_playing else ():
+        cut[1:] |= np.diff(np.cumsum(jumps(view))[steps.frame[:, view.index]]) > 0
+    clips, lost = cut_clips(cut, faults, recipe.clip_frames, recipe.shortest_clip)
 
     distinct = len(np.unique(steps.frame[:, 0]))
     left_out = Counter({reason: len(rows) for reason, rows in lost.items()})
-    left_out[Reason.RESAMPLED.value] = len(steps.frames[0]) - distinct
+    if repeats and views[0].view.rate == views[0].view.fps:
+        left_out[Reason.REPEATED.value] = int(repeats[0].repeated.sum())
+    left_out[Reason.RESAMPLED.value] = len(steps.frames[0]) - distinct - left_out[Reason.REPEATED]
     scores = {
         one.score_name: verdict.score
         for one, verdict in (*verdicts.items(), *own)
@@ -63,7 +74,19 @@ def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> 
     return ClipSelection(steps, clips, scores, +left_out, examples, len(steps.frame) - distinct)
 
 
-def _play(folder: RecordingFolder, plan: Plan, steps: Steps) -> Play:
+def _typing(folder: RecordingFolder, plan: Plan, times: Times) -> Flags:
+    """The steps, which begin at these times, that overlap a spell of it."""
+    recording, typing = folder.recording, np.zeros(len(times), bool)
+    if not (recording.people and plan.recipe.filters.typing) or recording.source == "generate":
+        return typing
+    for index, player in enumerate(recording.players):
+        for spell in typing_spells(recording.channels, folder.log(index)):
+            first, last = np.searchsorted(times, np.add(spell, player.delay))
+            typing[max(first - 1, 0) : last] = True
+    return typing
+
+
+def _play(folder: RecordingFolder, plan: Plan, steps: Steps, views: list[ViewFrames]) -> Play:
     for labels in (steps.time, steps.actions, steps.confidence, steps.state):
         labels.flags.writeable = False  # A filter's slip must not become a label.
     return Play(
@@ -76,9 +99,8 @@ def _play(folder: RecordingFolder, plan: Plan, steps: Steps) -> Play:
         confidence=steps.confidence,
         state=steps.state,
         known=~(steps.faults[Reason.UNKNOWN] | steps.faults[Reason.LAST]),
-        views=[
-            ViewFrames(folder, index, table, steps.frame[:, index])
-            for index, table in enumerate(steps.frames)
-        ],
+        resting=steps.resting,
+        views=views,
+        shown=steps.frame,
         limits=plan.recipe.filters,
     )

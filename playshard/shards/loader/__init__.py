@@ -28,6 +28,7 @@ def load(
     page: int | None = None,
     yuv: bool = False,
     masks: bool = False,
+    all_actions: bool = False,
     memory: int = SHUFFLE_BYTES,
     rank: int | None = None,
     world_size: int | None = None,
@@ -38,10 +39,11 @@ def load(
     sample is a whole clip. `stride` is the step between windows, by default a window's span.
     `page` hands each window over in pieces of that many frames, and `yuv` as I420 planes.
     `masks` adds the pixels that were painted over, bool `[T, views, H, W]`.
+    `all_actions` gives a sparse window the actions of every frame in its span.
     `memory` is the bytes of decoded frames that each reader may hold for shuffling.
     `rank` and `world_size` come from `torch.distributed` unless given.
     """
-    settings = Settings(shuffle, seed, page, yuv, masks, memory, rank, world_size)
+    settings = Settings(shuffle, seed, page, yuv, masks, all_actions, memory, rank, world_size)
     chosen = Window.of(window, stride)
     index = ClipIndex.select(Dataset.open(path), split=split, map=map, game=game)
     return Loader(index, chosen, settings)

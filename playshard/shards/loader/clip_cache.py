@@ -1,7 +1,7 @@
 """Frames and labels by their place, from clips that stay decoded for as long as they are needed."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,6 +18,7 @@ from playshard.shards.loader.index import ClipIndex
 from playshard.shards.masks import as_masks
 
 Sample: TypeAlias = dict[str, Any]
+ACTIONS = ("actions", "confidence")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Parts:
 
     yuv: bool = False
     masks: bool = False
+    all_actions: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,12 @@ class ClipCache:
         `hold` is all the places that will be read next: those stay decoded, and nothing after
         them is decoded at all. Without it, reading is taken to go on forwards.
         """
+        sample = self._read(places, hold)
+        if self._parts.all_actions and len(places) <= places[-1] - places[0]:
+            sample |= self._read(np.arange(places[0], places[-1] + 1), hold, ACTIONS)
+        return sample
+
+    def _read(self, places: Integers, hold: range | None, names: Sequence[str] = ()) -> Sample:
         starts = self._index.starts
         kept = self._index.clips_of(hold or range(places[0], places[-1] + 1))
         self._held = {clip: held for clip, held in self._held.items() if clip in kept}
@@ -78,7 +86,8 @@ class ClipCache:
 
         first, rows, _ = parts[0]
         sample = first.described(int(rows[0]))
-        for name, array in first.arrays.items():
+        for name in names or first.arrays:
+            array = first.arrays[name]
             sample[name] = out = np.empty((len(places), *array.shape[1:]), array.dtype)
             for held, rows, span in parts:
                 # The default mode would copy through a buffer.

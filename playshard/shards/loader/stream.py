@@ -31,6 +31,7 @@ class Settings:
     page: int | None
     yuv: bool
     masks: bool
+    all_actions: bool
     memory: int
     rank: int | None
     world_size: int | None
@@ -40,6 +41,10 @@ class Settings:
         whole_number("memory", self.memory, 0)
         if self.page is not None:
             whole_number("page", self.page, 1)
+            if self.all_actions:
+                raise UsageError(
+                    "all_actions", "pages would lack those between them", "Give no page."
+                )
         if (self.rank is None) != (self.world_size is None):
             raise UsageError("rank", "it goes with world_size", "Give both or neither.")
         if self.rank is not None:
@@ -147,7 +152,9 @@ class Loader:
             raise UsageError("page", "whole clips have no pages", "Give a window too.")
         settings = self._settings
         return Samples(
-            Windows(self._index, window), settings.page, Parts(settings.yuv, settings.masks)
+            Windows(self._index, window),
+            settings.page,
+            Parts(settings.yuv, settings.masks, settings.all_actions),
         )
 
     def _ranks(self) -> tuple[int, int]:

@@ -1,5 +1,5 @@
 """A game that lights a lamp for each control after a set delay, and a trial of the whole way:
-record, latency, build, load."""
+record, build, load."""
 
 import heapq
 import select
@@ -99,7 +99,6 @@ def trial(name, folder, presses, delay, fps):
         recording.go_on(fps)
         path = recording.end().path
     lamps.close()
-    playshard("latency", path)
     playshard(
         *("build", path, "-o", folder / "dataset", "--redact", "off", "--workers", 1),
         *("--channels", ",".join(CHANNELS)),

@@ -172,3 +172,21 @@ def test_hud_check_draws_a_picture_and_saves_what_it_learned(tmp_path):
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
     assert all(mark.picture for mark in load_profile(tmp_path / "q.toml").marks)
     extract(SAMPLE / "aalborg_p1.mp4", hud=tmp_path / "q.toml", into=tmp_path / "r")
+
+
+@pytest.mark.parametrize("gauges", ["all", "state alone"])
+def test_a_huds_numbers_join_logged_inputs(tmp_path, gauges):
+    profile = load_profile("torcs")
+    profile = profile if gauges == "all" else profile.replace(channels={})
+    (tmp_path / "p.toml").write_text(profile_text(profile, ""))
+    (tmp_path / "log.csv").write_text("time,key_up,lap\n0,1,3\n2,0,3\n")
+    options = {"actions": tmp_path / "log.csv", "state": "lap"}
+    (logged,) = package.import_recordings(RACE, tmp_path / "r", **options).made
+    package.tag(logged, delay=0.1)
+    (both,), _ = extract(logged, hud=tmp_path / "p.toml", into=tmp_path / "r")
+    table = package.labels(both)
+    assert table.column_names[2:] == ["key_up", "lap", "speed_kmh", "gear", "clock"]
+    assert table["key_up"] == package.labels(logged)["key_up"]
+    assert np.nanmedian(np.diff(table["clock"].to_numpy())) == pytest.approx(1 / 30, abs=0.01)
+    built = package.build(tmp_path / "r", tmp_path / "set", dry_run=True, workers=0)
+    assert built.left_out["part of another recording"] == 180

@@ -1,7 +1,7 @@
 import json
 
 from playshard.extract.hud.profiles import load_profile
-from playshard.extract.hud.run import extract
+from playshard.extract.hud.run import HudSettings, extract
 from playshard.extract.maps.naming import name_maps
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags
@@ -28,7 +28,10 @@ def test_one_minimap_of_each_map_names_every_ten_seconds_of_the_others(footage, 
         )
         pieces = [tmp_path / f"{clip}.{n}.mp4" for n in ((1,) if clip in teachers else (0, 3))]
         for path in extract(
-            pieces, profile, tmp_path / "r", Tags(map=name if clip in teachers else None)
+            pieces,
+            HudSettings(profile),
+            tmp_path / "r",
+            Tags(map=name if clip in teachers else None),
         ):
             if clip not in teachers:
                 expected[path] = None if name == "street-1" else name

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import playshard as package
 from playshard.errors import PlayshardError
 from playshard.extract.hud.profiles import load_profile
-from playshard.extract.hud.run import extract
+from playshard.extract.hud.run import HudSettings, extract
 from playshard.extract.sync.evidence import Evidence
 from playshard.extract.sync.join import sync
 from playshard.extract.sync.offsets import NoMatch, match
@@ -55,7 +55,7 @@ def test_frames_cut_from_one_view_shift_nothing_after_them(races, tmp_path, duel
     )
     paths = [races[clip].path for clip in clips]
     (paths[cut_view],) = extract(
-        [tmp_path / "cut.mp4"], load_profile("torcs"), tmp_path / "r", Tags()
+        [tmp_path / "cut.mp4"], HudSettings(load_profile("torcs")), tmp_path / "r", Tags()
     )
     joined = sync(paths, tmp_path / "r")
     pairs = paired_frames(joined)

@@ -12,6 +12,7 @@ from playshard.extract.timing.latency import store_delays
 from playshard.media.reader import Video
 from playshard.recordings.drafts import new_draft
 from playshard.recordings.folder import RecordingFolder
+from playshard.report.demo import SAMPLE
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.recording import Player, Recording, Timing, View, recording_id
 from playshard.schemas.tables import Frames, Series
@@ -78,7 +79,7 @@ def test_a_camera_that_turns_while_a_key_is_held_gives_the_delay(tmp_path):
     series, fine = presses(2), np.arange(0, TIMES[-1] + 1, MILLISECOND)
     turned = np.cumsum(np.nan_to_num(series.at(fine - 80 * MILLISECOND))) / 15
     path = stored(tmp_path, panning(tmp_path, np.interp(TIMES, fine, turned)), TIMES, series)
-    assert "from the picture" in playshard("latency", tmp_path).stdout
+    assert "from the camera" in playshard("latency", tmp_path).stdout
     assert delay_of(path) == pytest.approx(80 * MILLISECOND, abs=HALF_FRAME / 2)
 
 
@@ -96,8 +97,8 @@ def test_gauges_give_the_delay_in_real_footage_and_the_profile_is_kept(footage, 
     with (footage / "racing" / "aalborg_mouse.truth.csv").open() as file:
         steer = [float(row["steer"]) for row in csv.DictReader(file)]
     times = beat(len(steer))
-    # What a frame shows was done, on average, half a frame before it reached the screen.
-    series = Series.of(times - HALF_FRAME - 70 * MILLISECOND, steer)
+    # What a frame shows was done from the frame before on.
+    series = Series.of(times - 2 * HALF_FRAME - 70 * MILLISECOND, steer)
     path = stored(tmp_path, footage / "racing" / "aalborg_mouse.mp4", times, series, Kind.AXIS)
     [measured] = store_delays(path, load_profile("torcs"))
     assert measured.source == "the gauges"
@@ -134,3 +135,11 @@ def test_a_delay_that_changes_is_declined(tmp_path):
 def test_actions_that_were_read_off_the_screen_have_no_delay(tmp_path):
     folder = make_recording(tmp_path, count=20, players=[Player(timing=Timing.SHOWN, delay=7)])
     assert "read off the screen" in declined(folder.path)
+
+
+def test_a_refusal_leaves_the_stored_profile_alone(tmp_path):
+    times = beat(60)
+    path = stored(tmp_path, SAMPLE / "corkscrew.mp4", times, presses(1, count=2))
+    before = (path / "recording.json").read_bytes()
+    playshard("latency", path, "--hud", "torcs", status=1)
+    assert (path / "recording.json").read_bytes() == before

@@ -78,7 +78,9 @@ def test_only_a_tenth_of_a_second_is_bridged_and_with_no_confidence(unreadable, 
     values = [0.5] * 3 + [NAN] * unreadable + [0.5] * 3
     times = beat(len(values))
     inputs = bridged(
-        before_shown(Series.of(times, values, np.isfinite(values)), times, int(times[1])),
+        before_shown(
+            Series.of(times, values, np.isfinite(values)), Kind.TRIGGER, times, int(times[1])
+        ),
         Kind.TRIGGER,
     )
     action, confidence = over_steps(inputs, Kind.TRIGGER, times)
@@ -90,7 +92,9 @@ def test_only_a_tenth_of_a_second_is_bridged_and_with_no_confidence(unreadable, 
 
 def test_a_hud_reading_belongs_to_the_step_before_its_frame():
     times = np.delete(beat(6), 3)
-    inputs = before_shown(Series.of(times, [0, 0.1, 0.2, 0.4, 0.5]), times, int(times[1]))
+    inputs = before_shown(
+        Series.of(times, [0, 0.1, 0.2, 0.4, 0.5]), Kind.TRIGGER, times, int(times[1])
+    )
     np.testing.assert_array_equal(inputs.at(beat(6) + MS), [0.1, 0.2, NAN, 0.4, 0.5, NAN])
 
 
@@ -132,7 +136,14 @@ def test_clips_span_no_cut_or_fault_and_every_step_is_counted_once(marks, length
     taken = [step for clip in clips for step in range(len(marks))[clip.steps]]
     assert len(set(taken)) == len(taken) == len(marks) - sum(map(len, left_out.values()))
     for before, clip in zip([None, *clips], clips, strict=False):
-        assert min(3, length) <= len(marks[clip.steps]) <= length
+        assert (3 if length >= 5 else 1) <= len(marks[clip.steps]) <= length
         assert not fault[clip.steps].any() and not cut[clip.steps][1:].any()
         follows = before and before.steps.stop == clip.steps.start and not cut[clip.steps.start]
         assert clip.continues == bool(follows)
+
+
+@given(st.integers(1, 400), st.integers(1, 130), st.integers(1, 20))
+def test_a_stretch_that_is_long_enough_is_kept_to_its_last_frame(count, length, shortest):
+    clips, _ = cut_clips(np.zeros(count, bool), {}, length, shortest)
+    kept = [step for clip in clips for step in range(count)[clip.steps]]
+    assert kept == (list(range(count)) if count >= min(shortest, length) else [])

@@ -51,7 +51,7 @@ def test_forked_workers_shuffle_from_a_web_server_and_a_bucket(dataset, server, 
     options = {"window": 12, "stride": 3, "shuffle": True}
     assert described(place, **options) == described(dataset, **options)
     data = playshard.load(place, **options)
-    batches = need_module("torch.utils.data").DataLoader(data, 4, num_workers=0, timeout=120)
+    batches = need_module("torch.utils.data").DataLoader(data, 4, num_workers=1, timeout=120)
     assert names_in(batches) == names(playshard.load(dataset, **options))
 
 

@@ -90,7 +90,7 @@ def test_a_worker_names_a_damaged_shard(dataset, loaders, tmp_path):
     shard = shutil.copytree(dataset, tmp_path / "set") / "train-000001.tar"
     shard.write_bytes(shard.read_bytes()[:3000])
     with pytest.raises(Exception, match=r"train-000001\.tar: the shard is cut short"):
-        list(loaders.DataLoader(playshard.load(shard.parent, 4), num_workers=0))
+        list(loaders.DataLoader(playshard.load(shard.parent, 4), num_workers=1))
 
 
 def test_two_gloo_ranks_train_two_epochs_on_one_shard_and_on_three(plays, loaders, tmp_path):

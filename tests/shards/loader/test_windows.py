@@ -18,7 +18,7 @@ from playshard.shards.dataset import Dataset
 from playshard.shards.loader import clip_cache, yuv_to_rgb
 from tests.shards.loader.stage import store_play
 from tests.shards.sets import CLIP, PLAYS, SIZE, built, name, names, numbers
-from tests.support import beat, need_module, numbered
+from tests.support import beat, need_module, number_of, numbered
 
 FRAME_BYTES = SIZE[0] * SIZE[1] * 3
 TOTAL = sum(count for count, _ in PLAYS.values())
@@ -229,3 +229,11 @@ from torch.utils.data import DataLoader
 assert [int(batch["index"]) for batch in DataLoader(data)] == order != sorted(order)
 """
     assert subprocess.run([sys.executable, "-c", script, dataset]).returncode == 0
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_sparse_window_can_have_the_actions_of_its_whole_span(dataset, shuffle):
+    for sample in playshard.load(dataset, [0, 4, 13], 3, shuffle, all_actions=True):
+        first, *_, last = (number_of(frame[0]) for frame in sample["frames"])
+        assert len(sample["frames"]) == 3 and sample["confidence"].shape == (14, 1, 1)
+        assert np.rint(sample["actions"][:, 0, 0] * 1000).tolist() == list(range(first, last + 1))

@@ -54,7 +54,7 @@ class Game:
         self._session: Session | None = None
         self._recording = ExitStack()
         self._channels: set[str] = set()
-        self._delay = 0.0
+        self._delay: float | None = None
         self._hang_after: float | None = None
 
     def launch(self, *command: str | PathLike[str], env: Mapping[str, str] | None = None) -> None:
@@ -146,13 +146,13 @@ class Game:
         game: str | None = None,
         map: str | None = None,
         hud: Profile | str | PathLike[str] | None = None,
-        delay: float = 0.0,
+        delay: float | None = None,
         hang_after: float | None = HANG_SECONDS,
     ) -> None:
         """`keys` and `mouse` become the channels, and no other input is allowed meanwhile.
 
         `hud` is a profile's name or file, and tells a build where names are.
-        `delay` is the seconds from an input to the screen.
+        `delay` is the seconds from an input to the screen. Without it, a build measures them.
         A picture that stays the same for `hang_after` seconds is a hang; give None for a game
         that waits for its player.
         """
@@ -198,8 +198,8 @@ class Game:
         while self._hang_after and self._check_drawing() > POLL_SECONDS / 2:
             self.wait(POLL_SECONDS)
         self.check()
-        players = (folder.recording.players[0].replace(delay=nanos(self._delay)),)
-        self.recordings.append(folder.update(folder.recording.replace(players=players)).path)
+        tags = Tags(delay=None if self._delay is None else nanos(self._delay))
+        self.recordings.append(folder.update(tags.apply(folder.recording)).path)
         return folder.path
 
     def check(self) -> None:

@@ -92,6 +92,8 @@ def _report(kind: int, event: Any, names: dict[int, str], controls: Controls) ->
     if kind in KEY_EVENTS:
         if (code := field(event, Quartz.kCGKeyboardEventKeycode)) in names:
             controls.key(names[code], code, kind == Quartz.kCGEventKeyDown, when)
+        elif kind == Quartz.kCGEventKeyDown and code < len(TYPING) and not TYPING[code].isdigit():
+            controls.other_letter(code, when)
     elif kind == Quartz.kCGEventFlagsChanged:
         _report_modifiers(Quartz.CGEventGetFlags(event), controls)
     elif kind in MOTION:

@@ -9,7 +9,7 @@ from ctypes import wintypes
 from playshard.capture.record.clock import now
 from playshard.capture.record.controls import WAKE_SECONDS, Controls
 from playshard.errors import PlayshardError
-from playshard.schemas.keys import VIRTUAL_KEYS
+from playshard.schemas.keys import VIRTUAL_KEYS, VIRTUAL_LETTERS
 
 assert sys.platform == "win32"
 
@@ -92,6 +92,8 @@ def _report(handle: wintypes.HANDLE, names: dict[int, str], controls: Controls) 
         if name := names.get(code):
             side = _side(name, scan, bool(flags & RI_KEY_E0))
             controls.key(name, side, not flags & RI_KEY_BREAK, when)
+        elif code in VIRTUAL_LETTERS and not flags & RI_KEY_BREAK:
+            controls.other_letter(code, when)
     elif kind == RIM_TYPEMOUSE:
         flags, buttons, wheel, x, y = RAWMOUSE.unpack_from(data, RAWINPUTHEADER.size)
         for name, amount in (("dx", x), ("dy", y)):

@@ -91,6 +91,10 @@ class _Reader:
         if kind in (xinput.RawKeyPress, xinput.RawKeyRelease):
             if detail in self._names:
                 controls.key(self._names[detail], detail, kind == xinput.RawKeyPress, when)
+            elif kind == xinput.RawKeyPress and _is_letter(
+                self._display.keycode_to_keysym(detail, 0)
+            ):
+                controls.other_letter(detail, when)
         elif kind == xinput.RawMotion:
             values = RAW_EVENT.size + 4 * mask_words
             mask = int.from_bytes(data[RAW_EVENT.size : values], "little")
@@ -121,6 +125,11 @@ class _Reader:
                 if part.type == xinput.ValuatorClass and part.number == 0:
                     return bool(part.mode == xinput.ModeAbsolute)
         return False
+
+
+def _is_letter(keysym: int) -> bool:
+    """Or a punctuation mark, in any script. The keys that make no sign lie in one block."""
+    return keysym > XK.XK_space and not (XK.XK_0 <= keysym <= XK.XK_9 or 0xFD00 <= keysym <= 0xFFFF)
 
 
 def _when(stamp: int) -> Nanos:

@@ -1,0 +1,87 @@
+"""Keeping typed text out of a log. Listed keys wait until they are known to be play."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from playshard.schemas.keys import MODIFIER_KEYS, key_channel
+from playshard.schemas.time import MILLISECOND, Nanos
+
+# Presses of this many different unlisted letters, within this long, are typing. One or two reload.
+LETTERS, WINDOW = 3, 2500 * MILLISECOND
+# A pause this long ends a word, and the second one a spell of typing.
+PAUSE, LONG_PAUSE = 1000 * MILLISECOND, 2000 * MILLISECOND
+# No typist holds a letter for this long.
+HOLD: Nanos = 400 * MILLISECOND
+MODIFIERS = {key_channel(key).name for key in MODIFIER_KEYS}
+
+
+class KeyRow(NamedTuple):
+    time: Nanos
+    name: str
+    value: float
+
+
+class TypingGuard:
+    """Is given events in order of time. During a spell of typing, every listed key is unknown."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._values = dict.fromkeys(names, 0.0)
+        self._down_since: dict[str, Nanos] = {}
+        self._waiting: list[KeyRow] = []
+        self._passed: list[KeyRow] = []
+        self._letters: list[tuple[Nanos, Hashable]] = []
+        self._presses: list[Nanos] = []
+        self._typing = False
+
+    @property
+    def waiting_since(self) -> Nanos | None:
+        return self._waiting[0].time if self._waiting else None
+
+    def listed(self, row: KeyRow) -> None:
+        self._advance(row.time)
+        self._values[row.name] = row.value
+        if row.value != 1:
+            self._down_since.pop(row.name, None)
+        elif row.name not in self._down_since and row.name not in MODIFIERS:
+            self._down_since[row.name] = row.time
+            self._presses.append(row.time)
+        if not self._typing:
+            self._waiting.append(row)
+
+    def unlisted(self, time: Nanos, code: Hashable) -> None:
+        """A letter was pressed. `code` only tells it from others, and is not passed on."""
+        self._advance(time)
+        self._presses.append(time)
+        self._letters.append((time, code))
+        held = any(time - since > HOLD for since in self._down_since.values())
+        if not (self._typing or held) and len({code for _, code in self._letters}) >= LETTERS:
+            began = self._presses[0]
+            self._passed += [row for row in self._waiting if row.time < began]
+            self._passed += [KeyRow(began, name, math.nan) for name in self._values]
+            self._waiting, self._typing = [], True
+
+    def take(self, now: Nanos) -> list[KeyRow]:
+        """The rows that are settled, if no event before `now` is still to come."""
+        self._advance(now)
+        rows, self._passed = self._passed, []
+        return rows
+
+    def _advance(self, now: Nanos) -> None:
+        holds = [since for since in self._down_since.values() if now - since > HOLD]
+        quiet = (
+            self._presses[-1] + (LONG_PAUSE if self._typing else PAUSE) if self._presses else now
+        )
+        if holds or now >= quiet:
+            if self._typing:
+                ended = min([quiet, *(since + HOLD for since in holds)])
+                self._passed += [KeyRow(ended, *pair) for pair in self._values.items()]
+            self._passed += self._waiting
+            self._waiting, self._letters, self._presses, self._typing = [], [], [], False
+        elif self._typing:
+            self._letters, self._presses = [], self._presses[-1:]
+        else:
+            self._passed += [row for row in self._waiting if row.time < now - WINDOW]
+            self._waiting = [row for row in self._waiting if row.time >= now - WINDOW]
+            self._letters = [letter for letter in self._letters if letter[0] >= now - WINDOW]
+            self._presses = [time for time in self._presses if time >= now - WINDOW]
