@@ -1,50 +1,63 @@
-"""Which of the lines that were found may be a name. All are, unless they behave like a counter."""
+"""Which text to paint, from what the frames around it show.
+
+Text is a name unless it is shown to be harmless: it behaves like a counter or a clock, or a profile
+says to keep it.
+"""
 
 from collections import Counter, deque
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
 from playshard.arrays import Flags, Integers
-from playshard.curate.privacy.numbers import Spelling
+from playshard.curate.privacy.numbers import ICON, Spelling
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import MILLISECOND, Nanos
-from playshard.vision.text_lines import TextLine
+from playshard.vision.text_lines import TINY, TextLine
 
-# With the first score a line is text, and with the second if the reader sees signs in it. With
-# less, it is text where such lines stand in its place in the frames around.
-CERTAIN, LIKELY = 0.92, 0.68
+# With the first score a line is text, and with the second if the reader sees signs in it. Any
+# line is text if, in this share of the frames around, text or a likely line stands in its place.
+CERTAIN, LIKELY, VOUCHED = 0.94, 0.75, 0.5
 # A line is judged by the frames this near to it, and by at least the next frame either way.
 CONTEXT: Nanos = 600 * MILLISECOND
-# Paint begins this many frames before a line is found and lasts as many after, as text fades.
-FADE_FRAMES = 2
+# Paint of a line with this score begins this many frames early and lasts as many, as text fades.
+LASTING, FADE_FRAMES = 0.88, 2
 # A counter has a number in the same place on this share of the frames around, and on two or more.
 STEADY = 0.25
-# The detector often takes in a counter's icon, which reaches this many line heights beyond it.
-ICON = 1.6
+# This many places of counters are kept in mind, for when the scene makes one hard to read.
+PLACES = 32
 # Margins of the paint, in line heights: the detector's box can lack an outline or half a letter.
 SIDE_MARGIN, TOP_MARGIN = 0.35, 0.1
 
 
-@dataclass(frozen=True)
+class Verdict(Enum):
+    SCENERY = auto()
+    HARMLESS = auto()
+    NAME = auto()
+
+
+@dataclass(eq=False)
 class Sighting:
     line: TextLine
     spelling: Spelling
+    verdict: Verdict | None = None
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
-        return self.line.score >= CERTAIN or (
-            self.line.score >= LIKELY and self.spelling.signs >= 2
-        )
+        score = self.line.score
+        return score >= CERTAIN or (score >= LIKELY and self.spelling.signs >= 2)
 
 
 @dataclass
 class _Frame:
     time: Nanos
     seen: list[Sighting]
-    counters: list[Box] = field(default_factory=list)
-    names: list[Box] | None = None  # until it is judged
+
+    def judged(self, verdict: Verdict) -> list[Sighting]:
+        return [one for one in self.seen if one.verdict is verdict]
 
 
 class NameFinder:
@@ -55,7 +68,7 @@ class NameFinder:
     def __init__(self, keep: Sequence[Box], players: Collection[str]) -> None:
         self._keep, self._players = keep, players
         self._frames: deque[_Frame] = deque()
-        self._counting: deque[Box] = deque(maxlen=16)  # where a long number was seen to count
+        self._counters: deque[Box] = deque(maxlen=PLACES)
 
     def add(self, time: Nanos, seen: Sequence[Sighting]) -> None:
         self._frames.append(_Frame(time, list(seen)))
@@ -64,46 +77,55 @@ class NameFinder:
         """Lines that may have appeared in any frame after this time."""
         for frame in self._frames:
             if frame.time > time:
-                frame.seen += [
-                    one for one in seen if all(one.line.box != old.line.box for old in frame.seen)
-                ]
+                frame.seen += seen
 
     def boxes_at(self, time: Nanos) -> list[Box]:
         while len(self._frames) > 2 and self._frames[1].time < time - self.LOOKAHEAD:
             self._frames.popleft()
         frames = list(self._frames)
         now = next(index for index, frame in enumerate(frames) if frame.time == time)
-        names = {index: self._names(frames, index) for index in _around(frames, now)}
+        around = _around(frames, now)
+        for index in around:
+            self._judge(frames, index)
+        names = list(dict.fromkeys(one.line.box for one in frames[now].judged(Verdict.NAME)))
+        counters = [one.line.box for one in frames[now].judged(Verdict.HARMLESS)]
+        sure = {
+            i: [one.line.box for one in frames[i].judged(Verdict.NAME) if one.line.score >= LASTING]
+            for i in around
+        }
         before, after = (
-            {box for i in names if side * (i - now) > 0 for box in names[i]} for side in (-1, 1)
+            {box for i in sure if side * (i - now) > 0 for box in sure[i]} for side in (-1, 1)
         )
-        boxes, tried, counters = list(names[now]), set(names[now]), frames[now].counters
-        for index in sorted(names, key=lambda index: abs(index - now)):
+        boxes, tried = list(names), set(names)
+        for index in sorted(around, key=lambda index: abs(index - now)):
             fading = abs(index - now) <= FADE_FRAMES and abs(frames[index].time - time) < CONTEXT
-            for box in names[index]:
-                if box in tried or _is_covered(box, boxes):
-                    continue
+            for box in (box for box in sure[index] if box not in tried):
                 tried.add(box)
-                lingers = fading and not any(_has_moved(box, other) for other in names[now])
+                if _is_covered(box, boxes) or any(
+                    2 * box.shared_area(one) > one.area for one in counters
+                ):
+                    continue
+                lingers = fading and not any(_has_moved(box, other) for other in names)
                 # A line that is there both before and after was missed in between.
-                beyond = after if index < now else before
-                missed = lingers or any(_same_line(box, other) for other in beyond)
-                if missed and not any(2 * box.shared_area(one) > one.area for one in counters):
+                if lingers or any(
+                    _same_line(box, other) for other in (after if index < now else before)
+                ):
                     boxes.append(box)
         return [_with_margins(box) for box in boxes]
 
-    def _names(self, frames: Sequence[_Frame], index: int) -> list[Box]:
-        frame = frames[index]
-        if frame.names is None:
-            frame.names = []
-            around = _around(frames, index)
-            others = [one for i in around for one in frames[i].seen]
-            for one, row in zip(frame.seen, _in_place(frame.seen, others), strict=True):
-                peers = [others[i] for i in np.flatnonzero(row)]
-                if one.is_text or sum(peer.is_text for peer in peers) >= max(0.2 * len(peers), 1):
-                    harmless = self._is_harmless(one, peers, len(around))
-                    (frame.counters if harmless else frame.names).append(one.line.box)
-        return frame.names
+    def _judge(self, frames: Sequence[_Frame], index: int) -> None:
+        if not (new := [one for one in frames[index].seen if one.verdict is None]):
+            return
+        around = _around(frames, index)
+        others = [one for i in around for one in frames[i].seen]
+        for one, row in zip(new, _in_place(new, others), strict=True):
+            peers = [others[i] for i in np.flatnonzero(row)]
+            if not _is_text(one, peers, len(around)):
+                one.verdict = Verdict.SCENERY
+            elif self._is_harmless(one, peers, len(around)):
+                one.verdict = Verdict.HARMLESS
+            else:
+                one.verdict = Verdict.NAME
 
     def _is_harmless(self, one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
         """`peers` are the lines in its place on that many frames, itself among them."""
@@ -112,34 +134,50 @@ class NameFinder:
             return True
         words = sum(peer.spelling.is_word for peer in peers)
         if one.spelling.text in self._players or (
-            one.spelling.is_word and words > 0.25 * len(peers)
+            one.spelling.is_word and words > 0.4 * len(peers)
         ):
             return False
+        if not self._is_on_counters(one):
+            for place in self._counters_among(peers, frames):
+                if not any(_is_covered(place, [known]) for known in self._counters):
+                    self._counters.append(place)
+        return self._is_on_counters(one)
+
+    def _is_on_counters(self, one: Sighting) -> bool:
+        """It may span several, and their icons. A name that passes over one makes a longer line."""
+        box = one.line.box
+        level = [
+            c
+            for c in self._counters
+            if min(c.bottom, box.bottom) - max(c.y, box.y) > 0.6 * max(c.height, box.height)
+        ]
+        # Tiny text has no icons, and a label stands close to its number.
+        reach = (ICON if box.height > TINY and not one.spelling.is_word else 0.5) * box.height
+        covered = box.x
+        for counter in sorted(level):
+            if counter.x - reach <= covered:
+                covered = max(covered, round(counter.right + reach))
+        return covered >= box.right
+
+    def _counters_among(self, peers: Sequence[Sighting], frames: int) -> list[Box]:
+        """The places in which a short number stays, or a long one counts."""
         numbers = [peer for peer in peers if peer.spelling.is_number]
-        # It may hold several counters, each of which the detector finds alone at times.
-        places = Counter(n.line.box for n in numbers)
-        level = {
-            place: sum(count for other, count in places.items() if _is_level(place, other))
-            for place in places
-        }
-        steady = [n for n in numbers if level[n.line.box] >= max(STEADY * frames, 2)]
-        if len(steady) < 0.4 * len(peers):
-            return False
-        # A name that passes over a counter makes a longer line of it.
-        reach = round((0.5 if one.spelling.is_word else ICON) * box.height)
-        if (
-            min(n.line.box.x for n in steady) - reach > box.x
-            or max(n.line.box.right for n in steady) + reach < box.right
-        ):
-            return False
-        spellings = [n.spelling for n in steady]
-        if sum(s.is_short and s.text not in self._players for s in spellings) > 0.6 * len(
-            spellings
-        ):
-            return True
-        if not any(_is_level(box, place) for place in self._counting) and _counts(spellings):
-            self._counting.append(box)
-        return any(_is_level(box, place) for place in self._counting)
+        found = []
+        for place, _ in Counter(peer.line.box for peer in numbers).most_common(4):
+            steady = [peer.spelling for peer in numbers if _is_level(place, peer.line.box)]
+            if len(steady) >= max(STEADY * frames, 0.3 * len(peers), 2):
+                short = sum(one.is_short and one.text not in self._players for one in steady)
+                if short > 0.6 * len(steady) or _counts(steady):
+                    found.append(place)
+        return found
+
+
+def _is_text(one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
+    if one.is_text or sum(peer.is_text for peer in peers) >= VOUCHED * len(peers):
+        return True
+    # The reader misses tiny and faint letters, but scenery does not keep its place.
+    likely = (peer.line.box for peer in peers if peer.line.score >= LIKELY)
+    return sum(_same_line(one.line.box, box) for box in likely) >= VOUCHED * frames
 
 
 def _in_place(lines: Sequence[Sighting], others: Sequence[Sighting]) -> Flags:

@@ -10,6 +10,7 @@ import numpy as np
 from playshard.arrays import Floats
 from playshard.schemas.geometry import Box, Size
 from playshard.vision.networks import GREY, Planes, run_network
+from playshard.vision.text_lines import TINY
 
 # What the reader spells, after its blank. Every other sign is an x, and | parts two numbers.
 SIGNS = " 0123456789:./-%x|"
@@ -22,6 +23,8 @@ LONGEST = 9
 MAY_BE_LETTER = 0.35
 # Health, ammo and speed have no more digits than this, and an account's number has more.
 COUNTER_DIGITS = 4
+# In line heights: the widest sign, the least step to another number, and a counter's icon.
+WIDEST_SIGN, GAP_HEIGHTS, ICON = 0.9, 1.1, 1.6
 CLOCK = re.compile(r"-?\d{1,3}(:\d\d){1,2}([:.]?\d{1,3})?")
 
 
@@ -76,18 +79,17 @@ def spell(planes: Planes, boxes: Sequence[Box]) -> list[Spelling]:
     spellings = []
     for start, crop, box in zip(starts, crops, boxes, strict=False):
         first, last = max(start // STRIDE - 1, 0), (start + crop.size.width) // STRIDE + 2
-        read = _decoded(chances[:, first:last])
-        spellings.append(Spelling("x" * read.signs) if is_long(box) else read)
+        spellings.append(_decoded(chances[:, first:last], box))
     return spellings
 
 
-def is_long(box: Box) -> bool:
+def _is_long(box: Box) -> bool:
     return box.width > LONGEST * box.height
 
 
 def _crop(planes: Planes, box: Box) -> Planes:
     across, down = 0.25 * box.height, 0.08 * box.height
-    if is_long(box):
+    if _is_long(box):
         across = 3 * box.height - box.width / 2
     wide = Box.around(box.x - across, box.y - down, box.right + across, box.bottom + down)
     wide = wide.within(planes.size)
@@ -95,12 +97,25 @@ def _crop(planes: Planes, box: Box) -> Planes:
     return planes.crop(wide).resized(Size(width, HEIGHT))
 
 
-def _decoded(chances: Floats) -> Spelling:
-    columns = zip(chances.argmax(axis=0).tolist(), chances.max(axis=0).tolist(), strict=True)
-    signs = [
-        (SIGNS[sign], max(chance for _, chance in run))
-        for sign, run in groupby(columns, lambda column: column[0])
-        if sign
-    ]
-    sure = all(chance > 0.8 for _, chance in signs)
-    return Spelling("".join(sign for sign, _ in signs), float(chances[LETTER].max()), sure)
+def _decoded(chances: Floats, box: Box) -> Spelling:
+    best, signs, places, column = chances.argmax(axis=0).tolist(), "", [], 0
+    for sign, run in groupby(best):
+        length = len(list(run))
+        if SIGNS[sign] not in " |":
+            signs += SIGNS[sign]
+            places.append(column + length / 2)
+        column += length
+    if _is_long(box):
+        return Spelling("x" * len(signs))
+    sure = all(chances[:, int(place)].max() > 0.8 for place in places)
+    # The reader's own | does not say where it belongs, and the signs' places do.
+    steps = np.diff(places) * STRIDE / HEIGHT
+    gaps = steps > max(GAP_HEIGHTS, 1.8 * np.quantile(steps, 0.3)) if len(steps) else []
+    text = signs[:1] + "".join(
+        "|" * int(gap) + sign for gap, sign in zip(gaps, signs[1:], strict=True)
+    )
+    # What it has passed over may be letters. Tiny text has no icons, and is easily misread.
+    spare = box.width / box.height - WIDEST_SIGN * len(signs)
+    unread = spare > (ICON * (text.count("|") + 1.5) if box.height > TINY else 0.5)
+    letters = 0.5 if unread or (box.height <= TINY and not sure) else 0.0
+    return Spelling(text, max(float(chances[LETTER].max()), letters), sure)

@@ -1,7 +1,7 @@
 """Looking for lines of text in frame after frame, closely enough for the dataset's size."""
 
 from playshard.curate.privacy.names import NameFinder, Sighting
-from playshard.curate.privacy.numbers import Spelling, spell
+from playshard.curate.privacy.numbers import spell
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import MILLISECOND, Nanos
 from playshard.vision.networks import Planes
@@ -14,8 +14,8 @@ MAX_ENLARGEMENT = 2
 # Where that is the picture's own size, the tiniest text is also sought this often, at this scale.
 CLOSER_EVERY: Nanos = 230 * MILLISECOND
 CLOSER = 1.5
-# Lines with a lower score are not worth reading.
-READ_FROM = 0.5
+# Lines with a lower score are scenery.
+LEAST_SCORE = 0.5
 
 
 class Lookout:
@@ -29,13 +29,12 @@ class Lookout:
         if 1 <= scale < CLOSER and (last is None or time - last >= CLOSER_EVERY):
             self._tiny, self._looked_closer = _read(planes, find_tiny_lines(planes, CLOSER)), time
             self._names.add_since(time if last is None else last, self._tiny)
-        self._names.add(time, [*_read(planes, find_lines(planes, scale)), *self._tiny])
+        self._names.add(time, [*_read(planes, find_lines(planes, scale, cores=True)), *self._tiny])
 
 
 def _read(planes: Planes, lines: list[TextLine]) -> list[Sighting]:
-    likely = [line for line in lines if line.score >= READ_FROM]
-    seen = list(map(Sighting, likely, spell(planes, [line.box for line in likely])))
-    return seen + [Sighting(line, Spelling()) for line in lines if line.score < READ_FROM]
+    likely = [line for line in lines if line.score >= LEAST_SCORE]
+    return list(map(Sighting, likely, spell(planes, [line.box for line in likely])))
 
 
 def _scale(source: Size, output: Size) -> float:
