@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ("extract", "build", "redact", "scale", "load", "generate", "record")
+NAMES = ("extract", "build", "redact", "play", "scale", "length", "load", "generate", "record")
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 HEADER = "| benchmark | what | playshard | beside | ratio | target |\n|---|---|---|---|---|---|\n"
 

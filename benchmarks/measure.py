@@ -23,6 +23,7 @@ class Cost:
     seconds: float
     cpu_seconds: float
     peak_mb: float  # resident, summed over the command's processes
+    largest_mb: float  # of any one of them
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,13 @@ class Row:
 
 def run(command: Sequence[object]) -> Cost:
     environment = {"PLAYSHARD_KEY": "benchmark", **os.environ}
-    before, start, peak = os.times(), time.perf_counter(), 0
+    before, start, peak, largest = os.times(), time.perf_counter(), 0, 0
     process = psutil.Popen([*map(str, command)], stdout=subprocess.DEVNULL, env=environment)
     while True:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
+            sizes = [member.memory_info().rss for member in family]
+            peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
         with suppress(psutil.TimeoutExpired):
             status = process.wait(0.25)
             break
@@ -69,7 +71,7 @@ def run(command: Sequence[object]) -> Cost:
     cpu = (
         after.children_user + after.children_system - before.children_user - before.children_system
     )
-    return Cost(seconds, cpu, peak / 1e6)
+    return Cost(seconds, cpu, peak / 1e6, largest / 1e6)
 
 
 def best_of(command: Callable[[int], Sequence[object]]) -> Cost:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.measure import PLAYSHARD, Row, best_of, run, scratch
+from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.executors import open_executor
 from playshard.extract.hud.profiles import load_profile
 from playshard.folders import INDEX
@@ -21,10 +22,13 @@ from playshard.schemas.manifest import SCORES, StoredFile
 from playshard.schemas.profile import Hud
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Recording, View, recording_id
-from playshard.shards.build.descriptions import read_descriptions
-from playshard.shards.build.run import Run
+from playshard.shards.build.apply import units
+from playshard.shards.build.changes import plan_changes
+from playshard.shards.build.gather import gather
+from playshard.shards.build.plan import Plan, settle_shape
 from playshard.shards.build.workspace import Workspace
 from playshard.shards.dataset import Dataset
+from playshard.shards.memory import Memory
 from tests.support import make_recording
 
 RECORDINGS, CLIPS = 500_000, 10_000_000
@@ -98,6 +102,7 @@ def describe(root: Path) -> None:
     view = View(video="p1.mp4", width=640, height=480, frames=1111, fps=30)
     hud = Hud(profile=load_profile("torcs"), placement=Placement(), origin="")
     fields = {"id": "f" * 32, "source": "record", "map": "MAP", "channels": GAMEPAD}
+    fields["people"] = False  # There are no videos to look at.
     texts = [
         Recording(**fields, views=[one], players=[Player(name="NAME")]).to_json().decode()
         for one in (view, view.replace(hud=hud))
@@ -116,10 +121,12 @@ def describe(root: Path) -> None:
 
 def plan(root: Path) -> None:
     """All that a build does before its first job, and every unit that it would hand out."""
+    recipe, key = Recipe(split="90,5,5"), Pseudonyms.of_user()
     with open_executor(None) as executor:
-        build = Run(executor, root, (), *read_descriptions([root], executor))
-        build.make_plan(Recipe(split="90,5,5"), None, False)
-        assert sum(1 for _ in build.units(Workspace(root))) > RECORDINGS // 10
+        given = gather([root], recipe, Memory(), key, executor, growing=False)
+    settings = Plan(recipe, settle_shape(given.chosen, recipe), key)
+    changes = plan_changes(settings, list(given.memory.traces.values()), given.entries, {})
+    assert sum(1 for _ in units(changes, settings, Workspace(root))) > RECORDINGS // 10
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from playshard.api.capture import import_recordings as import_recordings
     from playshard.api.capture import record as record
     from playshard.api.datasets import build as build
+    from playshard.api.datasets import exclude as exclude
     from playshard.api.datasets import export as export
     from playshard.api.datasets import forget as forget
     from playshard.api.datasets import verify as verify
@@ -51,7 +52,7 @@ __version__ = "0.2.0"
 
 _NAMES = {
     "api.capture": ("devices", "generate", "import_recordings", "record"),
-    "api.datasets": ("build", "export", "forget", "verify"),
+    "api.datasets": ("build", "exclude", "export", "forget", "verify"),
     "api.pixels": ("extract_actions", "hud_check", "hud_learn", "latency", "maps", "sync"),
     "api.recordings": ("info", "labels", "tag"),
     "api.reports": ("demo", "write_report"),

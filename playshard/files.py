@@ -7,7 +7,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -84,9 +84,25 @@ def remove_folder(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
+def remove_files(folder: Path, names: Sequence[str]) -> None:
+    if names and is_remote(folder):
+        file_system(folder).rm([cast(Any, folder / name).path for name in names])
+        return
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+
+
 def names_in(folder: Path) -> set[str]:
     """Empty where there is no such folder."""
     return {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
+
+
+def sizes_in(folder: Path) -> dict[str, int]:
+    """Of its files, by name. In a bucket that takes one request."""
+    if is_remote(folder):
+        listed = file_system(folder).ls(cast(Any, folder).path, detail=True)
+        return {one["name"].rpartition("/")[2]: one["size"] for one in listed}
+    return {entry.name: entry.stat().st_size for entry in folder.iterdir() if entry.is_file()}
 
 
 def sync(path: Path) -> None:

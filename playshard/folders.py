@@ -8,9 +8,12 @@ from playshard.files import names_in
 from playshard.places import is_remote
 
 DESCRIPTION = "recording.json"
+IMPORT_ORIGIN = "import.json"
 MANIFEST = "manifest.json"
 INDEX = "index.parquet"
 SOURCES = "recordings.parquet"
+LINEAGE = "lineage.parquet"
+FINGERPRINTS = "fingerprints.parquet"
 # Hidden, and with no suffix that a trainer would take for data.
 BUILD_WORK = ".playshard-work"
 EXPORT_RECEIPT = ".playshard-export"

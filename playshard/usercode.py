@@ -108,6 +108,14 @@ def load_policy(text: str, built_in: tuple[str, ...]) -> Callable[..., Any]:
     return load_function(place, name)
 
 
+@cache
+def policy_identity(text: str) -> str:
+    """A user's policy is another one once its file has changed."""
+    place = text.rpartition(":")[0]
+    file = getattr(_load_module(place), "__file__", None) if place else None
+    return f"{text} {hashlib.sha256(Path(file).read_bytes()).hexdigest()}" if file else text
+
+
 def seed_globals(seed: int) -> None:
     """Make code that draws from `random` or `numpy.random` repeatable too."""
     random.seed(seed)

@@ -20,17 +20,20 @@ from playshard.api.arguments import (
 )
 from playshard.curate.filters.interface import Filter
 from playshard.errors import UsageError
+from playshard.folders import MANIFEST, SOURCES
 from playshard.schemas.recipe import Filters
-from playshard.shards import forget as forgetting
 from playshard.shards import verify as verifying
+from playshard.shards import withdraw
 from playshard.shards.build import run as building
 from playshard.shards.build.run import BuildResult
+from playshard.shards.build.workspace import check_ours
+from playshard.shards.dataset import Dataset
 from playshard.shards.export import run as exporting
 from playshard.shards.export.interface import ExportOptions
 from playshard.shards.export.run import ExportResult
-from playshard.shards.forget import ForgetResult
 from playshard.shards.recipes import load_recipe
 from playshard.shards.verify_privacy import VerifyResult, verify_privacy
+from playshard.shards.withdraw import WithdrawResult
 from playshard.usercode import load_object
 
 
@@ -52,7 +55,7 @@ def build(
     """Align, anonymize and filter recordings, and write WebDataset shards.
 
     `settings` are a recipe's fields, such as `fps`, `size` and `maps`. They go over those of the
-    `preset` or the `recipe` file. Built again, a dataset grows by what is new.
+    `preset` or the `recipe` file. Built again, a dataset grows by what is new, with its own recipe.
     """
     if not isinstance(settings.get("filters", {}), Mapping | Filters):
         remedy = "Give your own filters as custom_filters."
@@ -62,12 +65,16 @@ def build(
     for field in ("channels", "state"):
         if isinstance(settings.get(field), str):
             settings[field] = names(settings[field])
-    chosen = load_recipe(preset, optional_path(recipe)).with_options(**settings)
+    base, target = load_recipe(preset, optional_path(recipe)), one_path(output)
+    if not (preset or recipe or replace) and all(
+        (target / n).exists() for n in (MANIFEST, SOURCES)
+    ):
+        check_ours(target)
+        base = Dataset.open(target).manifest.recipe
+    chosen = base.with_options(**settings)
     own = [load_object(given, Filter) for given in listed(custom_filters)]
     with chosen_workers(workers, executor, ray_address) as pool:
-        return building.build(
-            paths(recordings), one_path(output), chosen, pool, replace, dry_run, own
-        )
+        return building.build(paths(recordings), target, chosen, pool, replace, dry_run, own)
 
 
 @command
@@ -90,9 +97,18 @@ def verify(
 
 
 @command
-def forget(player: str, dataset: Location) -> ForgetResult:
+def forget(player: str, dataset: Location) -> WithdrawResult:
     """Remove every clip with a player, by name or pseudonym. Later builds add none."""
-    return forgetting.forget(player, one_path(dataset))
+    return withdraw.forget(player, one_path(dataset))
+
+
+@command
+def exclude(name: str, dataset: Location, *, undo: bool = False) -> WithdrawResult:
+    """Remove a clip, by its key, or a recording, by its pseudonym. Later builds leave it out.
+
+    After `undo`, the next build that is given the recording brings it back.
+    """
+    return withdraw.exclude(name, one_path(dataset), undo)
 
 
 @command

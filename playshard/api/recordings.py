@@ -10,7 +10,7 @@ from playshard.api.arguments import Location, Locations, OnMade, command, one_pa
 from playshard.errors import UsageError
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.tagging import retag
-from playshard.report.info import describe
+from playshard.report.info import describe, describe_found
 from playshard.results import Result, collect
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import Nanos, nanos
@@ -21,9 +21,12 @@ MAX_DELAY_SECONDS = 2
 
 
 @command
-def info(path: Location) -> dict[str, Any]:
-    """The facts of a recording, a folder of recordings or a dataset."""
-    return describe(one_path(path))
+def info(path: Location, *, find: str | None = None) -> dict[str, Any]:
+    """The facts of a recording, a folder of recordings or a dataset.
+
+    With `find`, a clip's key or a recording's pseudonym: those of that recording below `path`.
+    """
+    return describe(one_path(path)) if find is None else describe_found(one_path(path), find)
 
 
 @command

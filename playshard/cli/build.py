@@ -72,7 +72,7 @@ def build(
         bool, Option("--replace", help="Build an existing dataset anew, as for a new recipe.")
     ] = False,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Count what would be kept, and write no dataset.")
+        bool, Option("--dry-run", help="List the changes and count frames; write no dataset.")
     ] = False,
 ) -> None:
     """Align, anonymize and filter recordings, and write WebDataset shards."""
@@ -103,6 +103,8 @@ def build(
         codec=codec,
         redact=redact,
     )
+    for change in built.changes if dry_run else ():
+        print(change)
     print_built(built, output)
     common.finish(built)
 
@@ -166,4 +168,23 @@ def forget(
 
     result = playshard.forget(player, dataset)
     common.say(f"{dataset}: removed {counted(result.removed, 'clip')}.")
+    common.finish(result)
+
+
+@app.command()
+def exclude(
+    name: Annotated[str, Argument(metavar="CLIP_KEY", help="Or a recording's pseudonym.")],
+    dataset: DatasetPath,
+    undo: Annotated[bool, Option("--undo", help="Let the next build bring it back.")] = False,
+) -> None:
+    """Remove a clip or a recording, and keep later builds from bringing it back."""
+    from playshard.progress import counted
+
+    result = playshard.exclude(name, dataset, undo=undo)
+    done = (
+        "the next build with its recording brings it back"
+        if undo
+        else f"removed {counted(result.removed, 'clip')}"
+    )
+    common.say(f"{dataset}: {done}.")
     common.finish(result)

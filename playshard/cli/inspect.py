@@ -19,10 +19,13 @@ def info(
         str,
         Argument(metavar="PATH", help="A recording, a folder of them or a dataset."),
     ],
+    find: Annotated[
+        str | None, Option(metavar="CLIP_KEY", help="Find this clip's recording below PATH.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Describe a recording, a folder of recordings or a dataset."""
-    facts = playshard.info(path)
+    facts = playshard.info(path, find=find)
     if as_json:
         print(json.dumps(facts, indent=2))
         return

@@ -1,126 +1,115 @@
-"""Footage that was seen before, though encoded again, resized or cut.
+"""Footage that came before: long runs of fingerprints that two videos have at one distance."""
 
-A frame is known by how the picture changes over the next half second. That leaves out the HUD and
-the place, which different play shares, and keeps the motion, which it does not.
-"""
-
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from playshard.arrays import Flags, Indices, Pixels, Times
-from playshard.runs import runs_of
-from playshard.schemas.frame_stats import THUMBNAIL
-from playshard.schemas.time import MILLISECOND, SECOND, Nanos
+from playshard.arrays import Integers
+from playshard.curate.fingerprints import LEAD_MS
+from playshard.errors import PlayshardError
+from playshard.executors import Workers, run_jobs
+from playshard.progress import progress
+from playshard.schemas.lineage import Fingerprints
 
-LEAD: Nanos = SECOND // 2
-# Every frame of new footage is looked up among the frames this far apart in the old.
-ANCHOR_STEP: Nanos = 130 * MILLISECOND
-# Less change than this, in grey levels, is too much like noise to identify anything.
-MIN_MOTION = 2.0
-# A copy differs from its original by less than this share of the change to the frames around it,
-# plus this many levels for compression.
-MAX_DIFFERENCE, NOISE = 0.15, 0.8
-MIN_LENGTH: Nanos = 9 * SECOND // 10
-# Hashes this common are those of a simple fade or pan.
-MAX_HITS = 32
-
-# The 32 coarsest patterns of a thumbnail, from the cosine transform.
-_WAVES = sorted(np.ndindex(8, 8), key=lambda wave: (sum(wave), wave))[1:33]
-_ROWS, _COLUMNS = (np.pi * (np.arange(side) + 0.5) / side for side in THUMBNAIL[::-1])
-PATTERNS = np.array(
-    [np.outer(np.cos(v * _ROWS), np.cos(u * _COLUMNS)).ravel() for v, u in _WAVES], np.float32
-)
+# Each hash is compared with its first few appearances only, which keeps the search linear.
+FIRST_FEW = 3
+# A copy is at least this long, has this many equal hashes, and they are this share of all in it.
+SHORTEST_MS, FEWEST_HITS, HIT_SHARE = 900, 6, 0.08
+# Hits are at one distance if they are this close, and of one copy with at most this many hashes
+# and milliseconds between them.
+SAME_SHIFT_MS, MAX_MISSES, MAX_GAP_MS = 40, 60, 60_000
+HASHES_PER_JOB = 1 << 20
 
 
 @dataclass(frozen=True)
-class Thumbnails:
-    times: Times
-    thumbnail: Pixels
+class Copy:
+    """From `first` to `last`, `later` has what `earlier` had `shift` milliseconds before."""
 
-    def nearest(self, times: Times) -> Indices:
-        return np.searchsorted((self.times[1:] + self.times[:-1]) // 2, times)
-
-    def hashes(self) -> tuple[Times, NDArray[np.uint32]]:
-        """Of the frames that have motion."""
-        later, times, hashes = self.nearest(self.times + LEAD), [], []
-        for rows in np.array_split(np.arange(len(later)), len(later) // 4096 + 1):
-            change = self.thumbnail[later[rows]].astype(np.float32) - self.thumbnail[rows]
-            moving = np.abs(change).mean(axis=1) > MIN_MOTION
-            times.append(self.times[rows][moving])
-            hashes.append(np.packbits(change[moving] @ PATTERNS.T > 0).view(np.uint32))
-        return np.concatenate(times), np.concatenate(hashes)
+    later: int
+    earlier: int
+    first: int
+    last: int
+    shift: int
 
 
-class CopySearch:
-    """The footage so far. `load` loads that of a number given to `add`; only hashes are kept."""
-
-    def __init__(self, load: Callable[[int], Thumbnails]) -> None:
-        self._load = load
-        # Sorted runs of rows of hash, number and milliseconds, each under half the one before.
-        self._runs: list[NDArray[np.uint32]] = []
-
-    def add(self, number: int) -> list[tuple[Nanos, Nanos]]:
-        """Take in some footage, and return its stretches that came before, in it or in another."""
-        footage = self._load(number)
-        times, hashes = footage.hashes()
-        _, anchors = np.unique(times // ANCHOR_STEP, return_index=True)
-        since = (times[anchors] - footage.times[0]) // MILLISECOND
-        run = np.array([hashes[anchors], np.full(len(anchors), number), since], np.uint32)
-        while self._runs and self._runs[-1].shape[1] < 2 * run.shape[1] + 1:
-            run = np.hstack([self._runs.pop(), run])
-        self._runs.append(np.ascontiguousarray(run[:, np.argsort(run[0], kind="stable")]))
-
-        copied = np.zeros(len(footage.times), bool)
-        for other, shift, where in self._leads(number, times - footage.times[0], hashes):
-            if not copied[footage.nearest(where + footage.times[0])].all():
-                copied |= _alike(footage, footage if other == number else self._load(other), shift)
-        return [(int(footage.times[a]), int(footage.times[b - 1])) for a, b in runs_of(copied)]
-
-    def _leads(
-        self, number: int, times: Times, hashes: NDArray[np.uint32]
-    ) -> Iterator[tuple[int, Nanos, Times]]:
-        """Footage and shifts in time at which two or more hashes agree, and where they do."""
-        hits: dict[tuple[int, int], list[int]] = {}
-        for keys, numbers, since in self._runs:
-            first, last = np.searchsorted(keys, hashes), np.searchsorted(keys, hashes, "right")
-            for row in np.flatnonzero(last > first):
-                for hit in range(first[row], min(last[row], first[row] + MAX_HITS)):
-                    shift = int(times[row]) - int(since[hit]) * MILLISECOND
-                    if numbers[hit] != number or shift >= MIN_LENGTH:
-                        lead = int(numbers[hit]), round(shift / (4 * MILLISECOND))
-                        hits.setdefault(lead, []).append(int(times[row]))
-        for (other, shift), count in Counter({k: len(v) for k, v in hits.items()}).most_common():
-            if count >= 2:
-                yield other, shift * 4 * MILLISECOND, np.array(hits[other, shift])
-
-
-def _alike(footage: Thumbnails, other: Thumbnails, shift: Nanos) -> Flags:
-    """The frames of `footage` that `other` has `shift` earlier, counted from their starts."""
-    there = footage.times - footage.times[0] - shift + other.times[0]
-    slack = 20 * MILLISECOND
-    rows = np.flatnonzero((there > other.times[0] - slack) & (there < other.times[-1] + slack))
-    alike = np.zeros(len(footage.times), bool)
-    if len(rows) < 2:
-        return alike
-    mine, later = (
-        footage.thumbnail[rows],
-        footage.thumbnail[footage.nearest(footage.times[rows] + LEAD // 2)],
+def find_copies(videos: Sequence[Fingerprints], workers: Workers) -> list[Copy]:
+    """Videos are numbered as given. One can be a copy of those before it, or of its own past."""
+    if not any(len(video.hashes) for video in videos):
+        return []
+    edges = np.cumsum([0, *(len(video.hashes) for video in videos)])
+    times = np.concatenate([video.times for video in videos])
+    later, earlier = _equal_hashes(np.concatenate([video.hashes for video in videos]), workers)
+    mine, theirs = (np.searchsorted(edges, rows, "right") - 1 for rows in (later, earlier))
+    shift = times[later].astype(np.int64) - times[earlier]
+    kept = np.flatnonzero((mine != theirs) | (shift >= SHORTEST_MS))
+    kept = kept[np.lexsort((shift[kept], theirs[kept], mine[kept]))]
+    apart = (
+        (np.diff(mine[kept]) != 0)
+        | (np.diff(theirs[kept]) != 0)
+        | (np.diff(shift[kept]) > SAME_SHIFT_MS)
     )
-    difference = mine.astype(np.float32) - other.thumbnail[other.nearest(there[rows])]
-    # Resizing and grading leave the same small difference on every frame.
-    small = np.abs(difference).mean(axis=1) < 6
-    if small.any():
-        difference -= np.median(difference[small][:: small.sum() // 500 + 1], axis=0).clip(-6, 6)
-    motion = np.abs(later.astype(np.float32) - mine).mean(axis=1)
-    fits = np.abs(difference).mean(axis=1) < NOISE + MAX_DIFFERENCE * np.minimum(motion, 12)
-    fits = cv2.medianBlur(fits.astype(np.uint8)[:, None], 5)[:, 0] > 0
-    for start, stop in runs_of(fits):
-        moving = (motion[start:stop] > MIN_MOTION / 2).mean()
-        length = footage.times[rows[stop - 1]] - footage.times[rows[start]]
-        alike[rows[start:stop]] = length * moving >= MIN_LENGTH
-    return alike
+    bounds = np.r_[0, np.flatnonzero(apart) + 1, len(kept)]
+    copies: list[Copy] = []
+    for start in np.flatnonzero(np.diff(bounds) >= FEWEST_HITS):
+        hits = kept[bounds[start] : bounds[start + 1]]
+        hits = hits[np.unique(later[hits], return_index=True)[1]]
+        one, other = int(mine[hits[0]]), int(theirs[hits[0]])
+        rows = later[hits] - edges[one], earlier[hits] - edges[other]
+        copies += (Copy(one, other, *span) for span in _spans(videos[one], videos[other], *rows))
+    return copies
+
+
+def _spans(
+    video: Fingerprints, other: Fingerprints, rows: Integers, other_rows: Integers
+) -> Iterator[tuple[int, int, int]]:
+    times = video.times[rows].astype(np.int64)
+    breaks = np.flatnonzero((np.diff(rows) > MAX_MISSES) | (np.diff(times) > MAX_GAP_MS)) + 1
+    for run in np.split(np.arange(len(rows)), breaks):
+        head, tail = run[0], run[-1]
+        first, last = int(times[head]), int(times[tail]) + LEAD_MS
+        needed = max(FEWEST_HITS, HIT_SHARE * (rows[tail] - rows[head] + 1))
+        if len(run) < needed or last - first < SHORTEST_MS:
+            continue
+        shift = int(np.median(times[run] - other.times[other_rows[run]]))
+        # With few hashes to say otherwise, a copy goes on to where one of the videos ends.
+        start, end = max(video.start, other.start + shift), min(video.end, other.end + shift)
+        if (
+            rows[head] - np.searchsorted(video.times, start) <= MAX_MISSES / 3
+            and first - start < MAX_GAP_MS
+        ):
+            first = start
+        if (
+            np.searchsorted(video.times, end) - rows[tail] <= MAX_MISSES / 3
+            and end - last < MAX_GAP_MS
+        ):
+            last = end
+        yield first, last, shift
+
+
+def _equal_hashes(hashes: NDArray[np.uint32], workers: Workers) -> Integers:
+    """`[2, pairs]`: a row, and an earlier one with its hash."""
+    count = len(hashes) // HASHES_PER_JOB + 1
+    shares = (hashes % count).astype(np.uint16)
+    order, sizes = np.argsort(shares, kind="stable"), np.bincount(shares, minlength=count)
+    jobs = ((rows, hashes[rows]) for rows in np.split(order, np.cumsum(sizes)[:-1]))
+    found = []
+    with progress("Looking for duplicates", len(hashes), show=count > 1) as advance:
+        for (rows, _), pairs in run_jobs(_pairs, jobs, workers if count > 1 else 0):
+            if isinstance(pairs, PlayshardError):
+                raise pairs
+            found.append((int(rows[0]) if len(rows) else -1, pairs))
+            advance(len(rows))
+    return np.hstack([pairs for _, pairs in sorted(found, key=lambda one: one[0])])
+
+
+def _pairs(job: tuple[Integers, NDArray[np.uint32]]) -> Integers:
+    rows, hashes = job
+    order = np.argsort(hashes, kind="stable")
+    first = np.searchsorted(hashes[order], hashes[order])
+    pairs = []
+    for place in range(FIRST_FEW):
+        later = np.flatnonzero(np.arange(len(order)) > first + place)
+        pairs.append(rows[order[np.stack([later, first[later] + place])]])
+    return np.hstack(pairs)

@@ -10,7 +10,7 @@ from playshard.extract.timing.measure import measure
 from playshard.extract.timing.repeats import drawn_fps
 from playshard.extract.timing.sharing import shared_delays, store_scores, stored_scores
 from playshard.progress import progress
-from playshard.recordings.entry import Entry
+from playshard.recordings.entry import Entry, needs_measuring
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made
 from playshard.schemas.recording import DelaySource
@@ -75,13 +75,15 @@ def _examine(entry: Entry) -> Entry:
         rate = drawn_fps(view, frame_stats_of(folder, index).change)
         recording = recording.with_view(index, drawn_fps=rate)
     for index in range(len(recording.players)):
-        if recording.delay_source(index) is DelaySource.UNKNOWN:
+        if needs_measuring(recording, index, entry.tables):
             found = measure(RecordingFolder(folder.path, recording), index)
             if found.delay is None:
                 store_scores(folder.path, index, found.scores)
-                recording = recording.with_delay(index, 0, DelaySource.UNKNOWN)
+                recording = recording.with_delay(index, 0, DelaySource.UNKNOWN, entry.tables)
             else:
-                recording = recording.with_delay(index, found.delay, DelaySource.MEASURED)
+                recording = recording.with_delay(
+                    index, found.delay, DelaySource.MEASURED, entry.tables
+                )
     return entry.updated(recording)
 
 
@@ -99,5 +101,5 @@ def _share(entries: list[Entry], seats: Sequence[Seat]) -> None:
         if delay is not None:
             recording = entries[index].open().recording
             entries[index] = entries[index].updated(
-                recording.with_delay(number, delay, DelaySource.SHARED)
+                recording.with_delay(number, delay, DelaySource.SHARED, entries[index].tables)
             )

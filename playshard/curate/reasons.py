@@ -1,14 +1,12 @@
 """Why a frame is left out of a dataset. Each filter has a reason of its own besides."""
 
-from dataclasses import dataclass
 from enum import StrEnum
-
-from playshard.schemas.time import Nanos
 
 
 class Reason(StrEnum):
     # Whole recordings
     FORGOTTEN = "forgotten player"
+    EXCLUDED = "excluded"
     OTHER_GAME = "other game"
     OTHER_MAP = "other map"
     OTHER_VIEWS = "other number of views"
@@ -16,6 +14,8 @@ class Reason(StrEnum):
     MISSING_CHANNELS = "missing channels"
     TWO_SPLITS = "players of two splits"
     JOINED = "part of another recording"
+    REPLACED = "other labels for the same video"
+    TWO_LOGS = "two logs for one video"
     STALE = "synced from older labels"
     FAILED = "failed"
     # Single frames
@@ -28,12 +28,3 @@ class Reason(StrEnum):
     LAST = "no next frame"
     UNKNOWN = "unknown actions"
     SHORT = "too short"
-
-
-@dataclass(frozen=True)
-class Drop:
-    """A stretch of a recording that is left out for what other recordings hold."""
-
-    reason: Reason
-    first: Nanos
-    last: Nanos

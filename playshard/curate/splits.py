@@ -1,25 +1,28 @@
-"""Train, val and test by a stable hash, so that new data moves nothing."""
+"""Train, val and test by a keyed hash of the match, so that new play moves nothing."""
+
+from collections.abc import Sequence
 
 from playshard.curate.privacy.pseudonyms import DIGITS, Pseudonyms
-from playshard.recordings.entry import Entry
+from playshard.schemas.lineage import Trace
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import Recording
 
 
-def split_of(recording: Recording | Entry, recipe: Recipe, pseudonyms: Pseudonyms) -> str | None:
-    """None for a match between players of different splits, which belongs in neither."""
-    if recipe.split_by == "player":
-        groups = pseudonyms.players(recording)
-    elif recipe.split_by == "map":
-        groups = [(recording.map or "").casefold()]
-    else:
-        # The same views joined in another order are the same match.
-        groups = [min(recording.joined or [recording.id])]
+def split_of(trace: Trace, match: Sequence[Trace], recipe: Recipe, key: Pseudonyms) -> str | None:
+    """None for a match between players of different splits, which belongs in neither.
+
+    `match` is all the recordings of its footage: copies, corrections and other views.
+    """
+    if not trace.footage:  # It is known only by what a format 1 dataset says of it.
+        return trace.split
+    draws = [min(name for other in match for name in other.footage)]
+    if recipe.split_by == "map":
+        draws = [trace.map]
+    elif recipe.split_by == "player":
+        draws = [key.draw(player) for other in match for player in other.players] or draws
     train, val, test = recipe.split
-    draws = (int(pseudonyms.digest("split", group), 16) / 16**DIGITS for group in groups)
     # Test and val lie at the two ends, so that growing one of them leaves the other alone.
     names = {
         "test" if share < test else "val" if share >= test + train else "train"
-        for share in (draw * (train + val + test) for draw in draws)
+        for share in (int(draw, 16) / 16**DIGITS * (train + val + test) for draw in draws)
     }
     return names.pop() if len(names) == 1 else None

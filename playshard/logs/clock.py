@@ -1,6 +1,8 @@
 """When each row of a user's log holds, on the clock of its video."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from playshard.arrays import Doubles, Flags, Times
 from playshard.errors import PlayshardError
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
+from playshard.logs.sheet import Sheet
 from playshard.schemas.time import (
     LONGEST_BRIDGE,
     MILLISECOND,
@@ -42,42 +45,70 @@ LARGEST_STAMP = 1e30
 
 
 @dataclass(frozen=True)
-class RowTimes:
-    times: Times  # of each row, in the file's order
-    dropped: Flags  # the row means a frame that the video lacks
+class Clock:
+    """From a log's stamps to the video's time."""
+
+    exact: Callable[[Doubles], Doubles]
+    beat: Times  # the frames, and the times at which lost ones were due
+    dropped: Times  # the latter alone
+    reach: float
+    start: Nanos
     end: Nanos | None  # when the log stops being known, if that is before the video's last frame
 
+    @classmethod
+    def of(
+        cls, path: Path, column: str, outline: Sequence[Doubles], frames: Times, options: LogOptions
+    ) -> "Clock":
+        """`outline` has the stamps of the log's first and last piece, or of its only one."""
+        stamps, period = np.concatenate(outline), SECOND / measure_fps(frames)
+        if column == "frame":
+            exact = _by_frame(path, stamps, frames, period, options)
+        else:
+            exact = _by_time(path, column, stamps, frames, period, options)
+        times = _whole(exact(stamps))
+        steps: Times = np.concatenate(
+            [np.diff(np.unique(_whole(exact(piece)))) for piece in outline]
+        )
+        reach, beat = _reach(times, steps, period), _beat(frames, period)
+        end = _snapped(times.max(keepdims=True) + _last_hold(steps, period), beat, 2 * reach)[0]
+        times = _snapped(times, beat, reach)
+        if times.max() < frames[0] or times.min() > frames[-1]:
+            raise _misses(path, column, stamps, frames, options)
+        known_until = int(end) if end <= frames[-1] else None
+        return cls(exact, beat, np.setdiff1d(beat, frames), reach, int(times.min()), known_until)
 
-def row_times(numbers: Numbers, frames: Times, options: LogOptions) -> RowTimes:
-    sheet = numbers.sheet
+    def times(self, stamps: Doubles) -> Times:
+        return _snapped(_whole(self.exact(stamps)), self.beat, self.reach)
+
+
+def clock_column(sheet: Sheet) -> str:
     column = next((name for name in CLOCK_COLUMNS if name in sheet.columns), None)
     if column is None:
         if not sheet.columns:
             raise PlayshardError(sheet.path, "it has no header", "Give the whole log.")
         cause = f"it has no time or frame column (it has: {', '.join(sheet.columns)[:200]})"
         raise PlayshardError(sheet.path, cause, "Name the column with --rename COLUMN=time.")
-    remedy = "Give each row its frame number, or its time as a number of seconds."
+    return column
+
+
+def stamps_of(numbers: Numbers, column: str) -> Doubles:
+    sheet, remedy = (
+        numbers.sheet,
+        "Give each row its frame number, or its time as a number of seconds.",
+    )
     stamps = numbers.strict(column, remedy)
     if not len(stamps):
         raise PlayshardError(sheet.path, "it has a header and no rows", "Give the whole log.")
     if np.isnan(stamps).any():
         raise sheet.fault(int(np.isnan(stamps).argmax()), f"{column} is empty", remedy)
+    if column == "frame" and (broken := stamps != np.rint(stamps)).any():
+        row = int(broken.argmax())
+        raise sheet.fault(row, f"frame is {stamps[row]:g}", "Give whole frame numbers.")
+    return stamps.clip(-LARGEST_STAMP, LARGEST_STAMP)
 
-    stamps, period = stamps.clip(-LARGEST_STAMP, LARGEST_STAMP), SECOND / measure_fps(frames)
-    if column == "frame":
-        exact = _by_frame(numbers, stamps, frames, period, options)
-    else:
-        exact = _by_time(numbers, column, stamps, frames, period, options)
-    times = np.rint(exact.clip(-FARTHEST, FARTHEST)).astype(np.int64)
-    steps = np.diff(np.unique(times))
-    reach = _reach(times, steps, period)
-    beat = _beat(frames, period)
-    end = _snapped(times.max(keepdims=True) + _last_hold(steps, period), beat, 2 * reach)[0]
-    times = _snapped(times, beat, reach)
-    if times.max() < frames[0] or times.min() > frames[-1]:
-        raise _misses(numbers, column, stamps, frames, options)
-    dropped = np.isin(times, np.setdiff1d(beat, frames))
-    return RowTimes(times, dropped, int(end) if end <= frames[-1] else None)
+
+def _whole(exact: Doubles) -> Times:
+    return np.asarray(np.rint(exact.clip(-FARTHEST, FARTHEST)), np.int64)
 
 
 def button_times(times: Times, values: Doubles, dropped: Flags) -> Times:
@@ -92,13 +123,13 @@ def button_times(times: Times, values: Doubles, dropped: Flags) -> Times:
 
 
 def _by_time(
-    numbers: Numbers,
+    path: Path,
     column: str,
     stamps: Doubles,
     frames: Times,
     period: float,
     options: LogOptions,
-) -> Doubles:
+) -> Callable[[Doubles], Doubles]:
     unit = options.time_unit or TIME_COLUMNS[column]
     lasts, span = (frames[-1] + period) / SECOND, np.ptp(stamps)
     if not unit and span > OUTLASTS * lasts:
@@ -106,30 +137,31 @@ def _by_time(
         if sparse or span > OUTLASTS_FAR * lasts:
             cause = f"{_seen(column, stamps, frames)}, so these may not be seconds"
             remedy = f"Say which unit it is with --time-unit {'|'.join(TIME_UNITS)}."
-            raise PlayshardError(numbers.sheet.path, cause, remedy)
+            raise PlayshardError(path, cause, remedy)
     tick = TIME_UNITS[unit or "s"]
-    return (stamps + (options.offset or 0) * SECOND / tick) * tick
+    return lambda own: (own + (options.offset or 0) * SECOND / tick) * tick
 
 
 def _by_frame(
-    numbers: Numbers, stamps: Doubles, frames: Times, period: float, options: LogOptions
-) -> Doubles:
-    sheet, count = numbers.sheet, len(frames)
-    if (broken := stamps != np.rint(stamps)).any():
-        row = int(broken.argmax())
-        raise sheet.fault(row, f"frame is {stamps[row]:g}", "Give whole frame numbers.")
+    path: Path, stamps: Doubles, frames: Times, period: float, options: LogOptions
+) -> Callable[[Doubles], Doubles]:
+    count = len(frames)
     if options.offset is None and stamps.max() >= count > stamps.min():
         seen = f"frame runs from {stamps.min():.0f} to {stamps.max():.0f} for {count} frames"
         if stamps.min() == 1:
             remedy = f"Give --offset {-period / SECOND:.4f} if it counts from 1, else --offset 0."
-            raise PlayshardError(sheet.path, seen, remedy)
+            raise PlayshardError(path, seen, remedy)
         if len(_beat(frames, period)) > count:
             cause = f"{seen}, and the video has lost frames that the log may count"
             remedy = "Add a time column, or give --offset 0 if it counts the stored frames only."
-            raise PlayshardError(sheet.path, cause, remedy)
-    index = stamps + np.rint((options.offset or 0) * SECOND / period)
-    inside = index.clip(0, count - 1)
-    return np.asarray(frames[inside.astype(np.intp)] + (index - inside) * period)
+            raise PlayshardError(path, cause, remedy)
+
+    def exact(own: Doubles) -> Doubles:
+        index = own + np.rint((options.offset or 0) * SECOND / period)
+        inside = index.clip(0, count - 1)
+        return np.asarray(frames[inside.astype(np.intp)] + (index - inside) * period)
+
+    return exact
 
 
 def _seen(column: str, stamps: Doubles, frames: Times) -> str:
@@ -138,7 +170,7 @@ def _seen(column: str, stamps: Doubles, frames: Times) -> str:
 
 
 def _misses(
-    numbers: Numbers, column: str, stamps: Doubles, frames: Times, options: LogOptions
+    path: Path, column: str, stamps: Doubles, frames: Times, options: LogOptions
 ) -> PlayshardError:
     unit = options.time_unit or TIME_COLUMNS.get(column) or "s"
     tick = SECOND / measure_fps(frames) if column == "frame" else TIME_UNITS[unit]
@@ -147,7 +179,7 @@ def _misses(
         f"{0 - stamps.min() * tick / SECOND:.6f} if its first row belongs to the first frame."
     )
     cause = f"{_seen(column, stamps, frames)}, so no row falls within the video"
-    return PlayshardError(numbers.sheet.path, cause, remedy)
+    return PlayshardError(path, cause, remedy)
 
 
 def _beat(frames: Times, period: float) -> Times:

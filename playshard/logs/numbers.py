@@ -21,6 +21,9 @@ THOUSANDS = r"^[-+]?[1-9]\d{0,2}([OTHER]\d{3})+([MARK]\d*)?$"
 EITHER = r"^[-+]?[1-9]\d{0,2}[MARK]\d{3}$"
 
 
+SAMPLE_ROWS = 1000
+
+
 @dataclass(frozen=True)
 class Column:
     values: Doubles  # NaN where the cell is empty or holds no number
@@ -52,11 +55,13 @@ class Numbers:
         return column.values
 
     def _parse(self, name: str) -> Column:
-        text = _tidy(self.sheet.columns[name])
-        plain = _matches(text, NUMBER)
-        # Most columns hold plain numbers only, which need nothing from the other columns.
-        if plain.all() and not _matches(text, _pattern(EITHER, ".")).any():
-            return _finite(_floats(text))
+        text = self.sheet.columns[name]
+        # Most columns hold plain numbers only, which need no tidying.
+        if text.type == pa.string() and not text.null_count and _matches(text, NUMBER).all():
+            proved = any(_decimal_marks(part) for part in (text[:SAMPLE_ROWS], text[-SAMPLE_ROWS:]))
+            if proved or not _matches(text, _pattern(EITHER, ".")).any() or self._marks != {","}:
+                return _finite(_floats(text))
+        text = _tidy(text)
         blank = pc.is_in(text, pa.array(BLANKS)).to_numpy()
         percent = pc.ends_with(text, "%").to_numpy()
         text = pc.utf8_rtrim(self._with_points(name, text), "%")

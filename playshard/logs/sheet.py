@@ -21,14 +21,16 @@ from playshard.errors import MissingPathError, PlayshardError, explain
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
 DELIMITERS = ",;\t|"
 
-# A table is held in memory. Five hours of ten columns at 1,000 rows a second fit.
-MAX_BYTES = 2 << 30
-MAX_CELLS = 200_000_000
+# A day of twenty columns at 1,000 rows a second fits.
+MAX_BYTES = 16 << 30
+MAX_CELLS = 2_000_000_000
 MAX_COLUMNS = 1024
 
 # Telemetry tools put a dozen lines about the session above the header.
 HEADER_WITHIN_LINES = 100
 
+# A table is read in pieces of about this many bytes of text, or cells.
+PIECE_BYTES, PIECE_CELLS = 16 << 20, 2_000_000
 # Rows are Python objects only this many at a time.
 BATCH_ROWS = 16384
 
@@ -52,20 +54,35 @@ def column_name(heading: str) -> str:
 
 
 def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
-    """Read a table, without its empty rows and nameless columns.
+    """A whole table, in memory."""
+    first, *others = pieces = list(read_pieces(path, keys))
+    columns = {
+        name: pa.chunked_array(
+            [c for piece in pieces for c in piece.columns[name].chunks], cells.type
+        )
+        for name, cells in first.columns.items()
+    }
+    return (
+        Sheet(path, columns, np.concatenate([piece.lines for piece in pieces])) if others else first
+    )
+
+
+def read_pieces(path: Path, keys: Collection[str]) -> Iterator[Sheet]:
+    """A table in one piece or more, without its empty rows and nameless columns.
 
     In a CSV, the header is the line that has one of the column names in `keys`.
     """
-    suffix = path.suffix.lower()
     if not path.exists():
         raise MissingPathError(path)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
-        if suffix == ".parquet":
-            return _parquet(path)
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            return _jsonl(path, file) if suffix in (".jsonl", ".ndjson") else _csv(path, file, keys)
+        cells = 0
+        for number, piece in enumerate(_pieces(path, keys)):
+            if (cells := cells + len(piece.lines) * len(piece.columns)) > MAX_CELLS:
+                raise _too_large(path)
+            if len(piece.lines) or not number:
+                yield piece
     except UnicodeDecodeError:
         remedy = 'Save it as "CSV UTF-8", or give a .parquet or .jsonl file.'
         raise PlayshardError(path, "the file is not UTF-8 text", remedy) from None
@@ -73,6 +90,15 @@ def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
         raise PlayshardError(path, f"not a readable table ({error})", "Save it again.") from None
     except OSError as error:
         raise explain(error, path) from None
+
+
+def _pieces(path: Path, keys: Collection[str]) -> Iterator[Sheet]:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        yield from _parquet(path)
+        return
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        yield from _jsonl(path, file) if suffix in (".jsonl", ".ndjson") else _csv(path, file, keys)
 
 
 def _too_large(path: Path) -> PlayshardError:
@@ -93,49 +119,67 @@ def _named(path: Path, headings: Sequence[str]) -> dict[str, int]:
     return places
 
 
-def _parquet(path: Path) -> Sheet:
-    with path.open("rb") as raw, pq.ParquetFile(raw) as file:
-        if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
+def _parquet(path: Path) -> Iterator[Sheet]:
+    with path.open("rb") as raw, pq.ParquetFile(raw, buffer_size=1 << 20) as file:
+        count, width = file.metadata.num_rows, file.metadata.num_columns
+        if count * width > MAX_CELLS:
             raise _too_large(path)
-        places = _named(path, file.schema_arrow.names)
-        table = file.read(use_threads=False)
-    columns = {name: table.column(place) for name, place in places.items()}
-    return Sheet(path, columns, np.arange(len(table)) + 1)
+        places, done = _named(path, file.schema_arrow.names), 0
+        batches = file.iter_batches(PIECE_CELLS // max(width, 1), use_threads=False)
+        for batch in batches if count else [file.schema_arrow.empty_table()]:
+            table = pa.table(batch)
+            columns = {name: table.column(place) for name, place in places.items()}
+            yield Sheet(path, columns, done + np.arange(len(table)) + 1)
+            done += len(table)
 
 
-def _csv(path: Path, file: TextIO, keys: Collection[str]) -> Sheet:
+def _csv(path: Path, file: TextIO, keys: Collection[str]) -> Iterator[Sheet]:
     top = list(islice(file, HEADER_WITHIN_LINES))
     above, delimiter = _find_header(top, keys)
     header = _cells(top[above] if top else "", delimiter)
-    places = _named(path, header)
-    if not header or (len(top) == above + 1):
-        return _collect(path, header, [])
-    for _ in file:  # Arrow's own complaint about other encodings would not say what to do.
-        pass
-    table, lines = _csv_rows(path, above + 1, header, delimiter)
-    if len(table) * len(header) > MAX_CELLS:
-        raise _too_large(path)
-    cells = [pc.replace_substring_regex(column, r'^ +(?:"(.*)"$)?', r"\1") for column in table]
-    blank = np.all([pc.equal(pc.utf8_trim_whitespace(c), "").to_numpy() for c in cells], axis=0)
-    again = np.all([pc.equal(c, h).to_numpy() for c, h in zip(cells, header, strict=True)], axis=0)
-    kept = ~(blank | again)
-    return Sheet(path, {name: cells[at].filter(kept) for name, at in places.items()}, lines[kept])
+    places, done, text = _named(path, header), above + 1, "".join(top[above + 1 :])
+    if not (header and text):
+        yield _collect(path, header, [])
+        return
+    while text := text + file.read(PIECE_BYTES) + file.readline():
+        # A quoted cell can hold line breaks.
+        rest = iter(file.readline, "")
+        for line in islice(rest, BATCH_ROWS) if (open_quotes := text.count('"') % 2) else ():
+            text += line
+            if not (open_quotes := (open_quotes + line.count('"')) % 2):
+                break
+        table, lines, done = _csv_rows(path, text, done, header, delimiter)
+        cells, text = [_unquoted(column) for column in table], ""
+        blank = np.all([pc.equal(pc.utf8_trim_whitespace(c), "").to_numpy() for c in cells], axis=0)
+        again = np.all(
+            [pc.equal(c, h).to_numpy() for c, h in zip(cells, header, strict=True)], axis=0
+        )
+        kept = ~(blank | again)
+        yield Sheet(
+            path, {name: cells[at].filter(kept) for name, at in places.items()}, lines[kept]
+        )
+
+
+def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow takes a quotation mark after a space for a part of the cell."""
+    spaced = pc.any(pc.starts_with(cells, " ")).as_py()
+    return pc.replace_substring_regex(cells, r'^ +(?:"(.*)"$)?', r"\1") if spaced else cells
 
 
 def _csv_rows(
-    path: Path, skip: int, header: Sequence[str], delimiter: str
-) -> tuple[pa.Table, Integers]:
-    """All rows as text, with their lines. Arrow hands back those of another length."""
+    path: Path, text: str, before: int, header: Sequence[str], delimiter: str
+) -> tuple[pa.Table, Integers, int]:
+    """All rows as text, their lines and the last line. Arrow hands back those of another length."""
     names, uneven = [str(place) for place in range(len(header))], {}
 
     def note(row: Any) -> str:
-        uneven[row.number] = row.text
+        uneven[before + row.number] = row.text
         return "skip"
 
-    with path.open("rb") as file:
+    with pa.BufferReader(text.encode()) as file:
         table = arrow_csv.read_csv(
             file,
-            arrow_csv.ReadOptions(column_names=names, skip_rows=skip, use_threads=False),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False),
             arrow_csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=True,
@@ -146,10 +190,11 @@ def _csv_rows(
         )
     if len(table) and table.columns[-1][-1].as_py().endswith(("\n", "\r")):
         raise csv.Error("a quotation mark is never closed")
-    lines = np.setdiff1d(np.arange(len(table) + len(uneven)) + skip + 1, list(uneven))
+    last = before + len(table) + len(uneven)
+    lines = np.setdiff1d(np.arange(before, last) + 1, list(uneven), assume_unique=True)
     rows = {}
-    for line, text in uneven.items():
-        cells = _cells(text, delimiter)
+    for line, row in uneven.items():
+        cells = _cells(row, delimiter)
         if "".join(cells[len(header) :]).strip():
             cause = f"it has {len(cells)} cells and the header has {len(header)}"
             remedy = f"Put a cell that holds {delimiter!r} in quotes."
@@ -159,7 +204,7 @@ def _csv_rows(
     table = pa.concat_tables([table, pa.Table.from_pylist(list(rows.values()), table.schema)])
     lines = np.concatenate([lines, np.array(list(rows), np.int64)])
     order = np.argsort(lines, kind="stable")
-    return table.take(order), lines[order]
+    return table.take(order), lines[order], last
 
 
 def _cells(row: str, delimiter: str) -> list[str]:
@@ -179,14 +224,17 @@ def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]
     return max(candidates, key=merit, default=(0, ","))
 
 
-def _jsonl(path: Path, file: TextIO) -> Sheet:
+def _jsonl(path: Path, file: TextIO) -> Iterator[Sheet]:
     header = list({key: None for _, fields in _objects(path, file) for key in fields})
     file.seek(0)
     rows = (
         (line, ["" if (cell := fields.get(key)) is None else _text(cell) for key in header])
         for line, fields in _objects(path, file)
     )
-    return _collect(path, header, rows)
+    while True:
+        yield (piece := _collect(path, header, islice(rows, PIECE_CELLS // max(len(header), 1))))
+        if not len(piece.lines):
+            return
 
 
 def _text(cell: object) -> str:
@@ -212,10 +260,8 @@ def _objects(path: Path, file: TextIO) -> Iterator[tuple[int, dict[str, Any]]]:
 def _collect(path: Path, header: Sequence[str], rows: NumberedRows) -> Sheet:
     places = _named(path, header)
     chunks: dict[str, list[pa.Array]] = {name: [] for name in places}
-    lines, count, remaining = [np.empty(0, np.int64)], 0, iter(rows)
+    lines, remaining = [np.empty(0, np.int64)], iter(rows)
     while batch := list(islice(remaining, BATCH_ROWS)):
-        if (count := count + len(batch)) * len(header) > MAX_CELLS:
-            raise _too_large(path)
         lines.append(np.array([line for line, _ in batch]))
         for name, place in places.items():
             chunks[name].append(pa.array([cells[place] for _, cells in batch], pa.string()))

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,9 +35,9 @@ class Draft:
         return self.final
 
     def commit(
-        self, recording: Recording, frames: Sequence[Frames], logs: Sequence[Log]
+        self, recording: Recording, frames: Sequence[Frames], logs: Sequence[Log | Iterable[Log]]
     ) -> RecordingFolder:
-        """`frames` has one table per view and `logs` one per player."""
+        """`frames` has one table per view and `logs` one per player, whole or in pieces."""
         for index, (view, table) in enumerate(zip(recording.views, frames, strict=True)):
             sync(self.path / view.video)
             write_frames(frames_path(self.path, index), table)

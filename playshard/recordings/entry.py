@@ -1,6 +1,5 @@
 """What planning needs of a recording's description, small enough to hold for half a million."""
 
-import hashlib
 import sys
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,7 +9,8 @@ from typing import TypeVar
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
-from playshard.schemas.recording import DelaySource, Player, Recording
+from playshard.schemas.recording import DelaySource, Part, Player, Recording, recording_id
+from playshard.schemas.time import Nanos
 
 Shared = TypeVar("Shared")
 
@@ -29,6 +29,7 @@ class Form:
     private_state: tuple[str, ...]
     captured_rates: frozenset[float]
     rig: tuple[str, str]  # the way in, and the machine
+    read_off_hud: bool
     examined: bool  # for its game's rate and its delays
 
 
@@ -37,35 +38,40 @@ class Entry:
     root: Path
     name: str
     id: str
-    digest: str  # of the whole description
+    digest: str  # of the whole description and the tables
+    tables: str  # of those alone
+    labels: str  # of all that a synced recording takes from it
     frames: int  # of the first view; 0 if any view has none
     game: str | None
     map: str | None
     players: tuple[Player, ...]
-    joined: tuple[str, ...]
+    footage: tuple[str, ...]  # of each view
+    starts: tuple[Nanos, ...]
+    parts: tuple[Part, ...]
+    replaces: tuple[str, ...]
+    generation: int
     form: Form
     # The description, where it has changed and its folder cannot be written.
     unsaved: Recording | None = None
 
     @classmethod
     def read(cls, path: Path) -> "Entry":
-        return cls._of(path, RecordingFolder.open(path).recording)
+        folder = RecordingFolder.open(path)
+        return cls._of(path, folder.recording, folder.tables_digest())
 
     def updated(self, recording: Recording) -> "Entry":
         """With a changed description, which is stored if it can be."""
         try:
             RecordingFolder.open(self.path).update(recording)
         except OSError:
-            return replace(self._of(self.path, recording), unsaved=recording)
-        return self._of(self.path, recording)
+            return replace(self._of(self.path, recording, self.tables), unsaved=recording)
+        return self._of(self.path, recording, self.tables)
 
     @classmethod
-    def _of(cls, path: Path, recording: Recording) -> "Entry":
+    def _of(cls, path: Path, recording: Recording, tables: str) -> "Entry":
         views = recording.views
-        examined = all(view.drawn_fps for view in views) and not any(
-            recording.delay_source(index) is DelaySource.UNKNOWN and not player.delay_source
-            for index, player in enumerate(recording.players)
-        )
+        unmeasured = (needs_measuring(recording, i, tables) for i in range(len(recording.players)))
+        examined = all(view.drawn_fps for view in views) and not any(unmeasured)
         form = Form(
             len(views),
             len(recording.players),
@@ -77,6 +83,7 @@ class Entry:
             recording.private_state,
             frozenset(view.fps for view in views),
             (recording.source, recording.rig),
+            recording.is_read_off_hud(0),
             examined or not recording.people,
         )
         # Without defaults, so that a field added in a later release changes no digest.
@@ -85,14 +92,27 @@ class Entry:
             _shared(path.parent),
             path.name,
             recording.id,
-            hashlib.sha256(text.encode()).hexdigest()[:24],
+            recording_id(text, tables)[:24],
+            tables,
+            labels_digest(recording, tables),
             views[0].frames if all(view.frames for view in views) else 0,
             recording.game and sys.intern(recording.game),
             recording.map and sys.intern(recording.map),
             _shared(recording.players),
-            recording.joined,
+            tuple(map(recording.footage, range(len(views)))),
+            _shared(tuple(view.start for view in views)),
+            recording.parts,
+            recording.replaces,
+            recording.generation,
             _shared(form),
         )
+
+    @property
+    def claim(self) -> tuple[int, int, int, str]:
+        """Of two folders with one recording, the one with the higher claim counts."""
+        named = sum(bool(player.name) for player in self.players)
+        given = sum(player.delay_source is DelaySource.GIVEN for player in self.players)
+        return self.generation, named, bool(self.game) + bool(self.map) + given, self.digest
 
     @property
     def path(self) -> Path:
@@ -104,6 +124,20 @@ class Entry:
         if self.unsaved:
             return RecordingFolder(self.path, self.unsaved)
         return RecordingFolder.open(self.path)
+
+
+def labels_digest(recording: Recording, tables: str) -> str:
+    hud, player = recording.views[0].hud, recording.players[0]
+    tags = recording.game, recording.map, player.name, player.delay, recording.delay_source(0)
+    return recording_id(recording.id, tables, hud and hud.origin, *tags, *recording.state)[:16]
+
+
+def needs_measuring(recording: Recording, player: int, tables: str) -> bool:
+    """Its delay was never sought, or on a log that has changed since."""
+    own = recording.players[player]
+    if own.delay_source is None:
+        return recording.delay_source(player) is DelaySource.UNKNOWN
+    return own.measured_on not in ("", tables)
 
 
 @lru_cache(4096)

@@ -3,16 +3,30 @@
 A live recording is whole from its first second on: until it ends, a journal holds its tables.
 """
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from playshard.arrays import Times
 from playshard.errors import MissingPathError, PlayshardError, UsageError, reading
-from playshard.files import write_atomically
-from playshard.folders import DESCRIPTION
+from playshard.files import sha256_of, write_atomically
+from playshard.folders import DESCRIPTION, IMPORT_ORIGIN
 from playshard.recordings.journal import JOURNAL, Journal
-from playshard.recordings.tables import log_of, read_frames, read_log, write_frames, write_log_parts
-from playshard.schemas.recording import Recording, seat
+from playshard.recordings.tables import (
+    is_long,
+    log_of,
+    read_frames,
+    read_log,
+    read_log_windows,
+    write_frames,
+    write_log_parts,
+)
+from playshard.recordings.thinning import thinned
+from playshard.schemas.recording import Recording, footage_id, recording_id, seat
 from playshard.schemas.tables import Frames, Log
 
 # 64 bits in a folder's name: no collision among billions of recordings.
@@ -34,10 +48,29 @@ class RecordingFolder:
                 remedy = "Give a folder that record, generate, extract, import or sync printed."
                 raise PlayshardError(path, f"not a recording (it has no {DESCRIPTION})", remedy)
             folder = cls(path, Recording.from_json(file.read_bytes(), file))
+            if folder.recording.source == "import" and not folder.recording.views[0].footage:
+                folder = folder._with_footage()
             if journal := folder._journal():
                 view = folder.recording.views[0].replace(frames=journal.frame_count)
                 return cls(path, folder.recording.replace(views=(view,)))
         return folder
+
+    def _with_footage(self) -> "RecordingFolder":
+        """In format 1, only the record of the import knows the video."""
+        with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+            footage = footage_id(json.loads((self.path / IMPORT_ORIGIN).read_bytes())["video"])
+            return RecordingFolder(self.path, self.recording.with_view(0, footage=footage))
+        return self
+
+    def tables_digest(self) -> str:
+        """Changes with any frame's time or row of a log. A missing file fails where it is read."""
+        files = [frames_path(self.path, view) for view in range(len(self.recording.views))]
+        files += [log_path(self.path, player) for player in range(len(self.recording.players))]
+        digests = []
+        for file in [self.path / JOURNAL] if (self.path / JOURNAL).exists() else files:
+            with suppress(OSError):
+                digests.append(sha256_of(file))
+        return recording_id(*digests)[:16]
 
     def video(self, view: int) -> Path:
         return self.path / self.recording.views[view].video
@@ -58,6 +91,35 @@ class RecordingFolder:
         if journal := self._journal():
             return log_of(journal.log_parts(player))
         return read_log(log_path(self.path, player))
+
+    def thin_log(self, player: int, *times: Times) -> Log:
+        """Exact at the frames and at these times, and over any step between two of them.
+
+        A long log keeps nothing finer, so that its size follows from theirs.
+        """
+        if not self.has_long_log(player):
+            return self.log(player)
+        frames, delay = (
+            self.frames(self.recording.view_of(player)).time,
+            self.recording.players[player].delay,
+        )
+        kinds = {channel.name: channel.kind for channel in self.recording.channels}
+        grid = np.unique(np.concatenate([frames, frames - delay, *(own - delay for own in times)]))
+        return thinned(read_log_windows(log_path(self.path, player)), kinds, grid)
+
+    def log_around(self, player: int, times: Times) -> Log:
+        """A long log only from the first of these times to the last, and exact at each."""
+        if not self.has_long_log(player):
+            return self.log(player)
+        kinds = {channel.name: channel.kind for channel in self.recording.channels}
+        return thinned(
+            read_log_windows(log_path(self.path, player), int(times[0]), int(times[-1])),
+            kinds,
+            times,
+        )
+
+    def has_long_log(self, player: int) -> bool:
+        return not (self.path / JOURNAL).exists() and is_long(log_path(self.path, player))
 
     def seal(self) -> None:
         """Replace a live recording's journal by tables. It reads the same before and after."""

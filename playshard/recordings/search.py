@@ -1,21 +1,33 @@
 """Finding recordings on a disk or in a bucket."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from playshard.errors import MissingPathError, UsageError
+from playshard.files import names_in
 from playshard.folders import DESCRIPTION
 from playshard.places import is_remote
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder
 
 
+def folders_by_id(root: Path) -> dict[str, list[Path]]:
+    """The folders in `root` that are named as recordings, by the digits of their id."""
+    found = defaultdict(list)
+    for name in sorted(names_in(root)):
+        if not name.startswith(".") and name[-ID_DIGITS - 1 : -ID_DIGITS] == "-":
+            found[name[-ID_DIGITS:]].append(root / name)
+    return dict(found)
+
+
+def first_recording(paths: Iterable[Path]) -> RecordingFolder | None:
+    return next((RecordingFolder.open(p) for p in paths if (p / DESCRIPTION).exists()), None)
+
+
 def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
     """The recording with this id, under whichever name it was first stored."""
-    for path in root.glob(f"*-{recording_id[:ID_DIGITS]}"):
-        if (path / DESCRIPTION).exists():
-            return RecordingFolder.open(path)
-    return None
+    return first_recording(folders_by_id(root).get(recording_id[:ID_DIGITS], ()))
 
 
 def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:

@@ -1,15 +1,19 @@
 """A recording's tables as Parquet files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from playshard.errors import PlayshardError
-from playshard.files import atomic_file
+from playshard.files import atomic_file, open_seekable
 from playshard.schemas.tables import Frames, Log, Series
+from playshard.schemas.time import NEVER, Nanos
 
 FRAMES_SCHEMA = pa.schema({"time_ns": pa.int64(), "video_ns": pa.int64(), "cut": pa.bool_()})
 LOG_SCHEMA = pa.schema(
@@ -17,6 +21,8 @@ LOG_SCHEMA = pa.schema(
 )
 # Rows that are gathered before they are written: a few megabytes.
 GROUP_ROWS = 1 << 16
+# A log with more rows than this is read a window of about as many at a time.
+WINDOW_ROWS = 1 << 21
 
 
 def write_frames(path: Path, frames: Frames) -> None:
@@ -27,15 +33,17 @@ def read_frames(path: Path) -> Frames:
     return Frames(*(column.to_numpy() for column in read_table(path, FRAMES_SCHEMA).columns))
 
 
-def write_log(path: Path, log: Log) -> None:
-    parts = [
+def write_log(path: Path, log: Log | Iterable[Log]) -> None:
+    """Whole, or in pieces by time."""
+    parts = (
         pa.table(
             [pa.repeat(name, len(series)), series.time, series.value, series.confidence],
             schema=LOG_SCHEMA,
         )
-        for name, series in log.items()
-    ]
-    write_table(path, pa.concat_tables([LOG_SCHEMA.empty_table(), *parts]))
+        for piece in ([log] if isinstance(log, Mapping) else log)
+        for name, series in piece.items()
+    )
+    write_log_parts(path, parts)
 
 
 def write_log_parts(path: Path, parts: Iterable[pa.Table]) -> None:
@@ -58,6 +66,36 @@ def read_log(path: Path) -> Log:
     return log_of([read_table(path, LOG_SCHEMA)])
 
 
+def is_long(path: Path) -> bool:
+    with _opened(path) as file:
+        return bool(file.metadata.num_rows > WINDOW_ROWS)
+
+
+def read_log_windows(path: Path, first: Nanos = -NEVER, last: Nanos = NEVER) -> Iterator[Log]:
+    """The rows from `first` to before `last`, in order of time."""
+    with _opened(path) as file:
+        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+        column = file.schema_arrow.get_field_index("time_ns")
+        spans = {
+            index: (times.min, times.max) if times and times.has_min_max else (-NEVER, NEVER)
+            for index, times in enumerate(group.column(column).statistics for group in groups)
+        }
+        edges, rows = [first], 0
+        for index, (_, end) in sorted(spans.items(), key=lambda item: item[1][1]):
+            rows += groups[index].num_rows
+            if rows >= WINDOW_ROWS // 2 and edges[-1] <= end < last:
+                edges, rows = [*edges, end + 1], 0
+        for start, stop in pairwise([*edges, last]):
+            within = (pc.field("time_ns") >= start) & (pc.field("time_ns") < stop)
+            touched = (
+                index for index, (low, high) in spans.items() if low < stop and high >= start
+            )
+            parts = (
+                file.read_row_group(index, use_threads=False).filter(within) for index in touched
+            )
+            yield log_of(part.select(LOG_SCHEMA.names).cast(LOG_SCHEMA) for part in parts)
+
+
 def log_of(parts: Iterable[pa.Table]) -> Log:
     """Rows may come in any order; those of one name and time keep theirs."""
     table = pa.concat_tables([LOG_SCHEMA.empty_table(), *parts])
@@ -78,11 +116,18 @@ def write_table(path: Path, table: pa.Table) -> None:
 
 
 def read_table(path: Path, schema: pa.Schema) -> pa.Table:
+    with _opened(path) as file:
+        return file.read(use_threads=False).select(schema.names).cast(schema)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(
-            pa.BufferReader(path.read_bytes()), page_checksum_verification=True
-        ) as file:
-            return file.read(use_threads=False).select(schema.names).cast(schema)
+        with (
+            open_seekable(path) as raw,
+            pq.ParquetFile(raw, page_checksum_verification=True) as file,
+        ):
+            yield file
     except (OSError, KeyError, pa.ArrowException) as error:
         remedy = "Restore the file from a copy, or make the recording again."
         raise PlayshardError(path, f"the table is missing or damaged ({error})", remedy) from None

@@ -1,6 +1,6 @@
 """Setting the game, map, player and delay of stored recordings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.folders import DESCRIPTION
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.schemas.recording import Tags, Timing
+from playshard.schemas.recording import Recording, Tags, Timing
 
 
 def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
@@ -40,13 +40,21 @@ def _retag_derived(roots: Iterable[Path], tagged: set[str], tags: Tags) -> Itera
     for file in sorted((f for root in roots for f in root.glob(f"[!.]*/{DESCRIPTION}")), key=str):
         with suppress(PlayshardError):
             folder = RecordingFolder.open(file.parent)
-            if tagged.intersection(folder.recording.joined) and folder.recording.id not in tagged:
+            if (
+                tagged.intersection(_sources(folder.recording))
+                and folder.recording.id not in tagged
+            ):
                 derived.append(folder)
     # Single views first: a synced recording may be made from one of those.
     for folder in sorted(derived, key=lambda folder: len(folder.recording.views)):
         recording = folder.recording
-        for player, part in enumerate(recording.joined[: len(recording.players)]):
+        for player, part in enumerate(_sources(recording)):
             if part in tagged:
                 recording = tags.apply(recording, player)
         tagged.add(recording.id)
         yield folder.update(recording).path
+
+
+def _sources(recording: Recording) -> Sequence[str]:
+    """The id of what each player's labels were made from."""
+    return [part.id for part in recording.parts] or recording.replaces[:1]

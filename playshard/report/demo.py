@@ -76,7 +76,7 @@ def demo(folder: Path) -> DemoResult:
 
 
 def _build(recordings: list[Path], dataset: Path) -> BuildResult:
-    built = build(recordings, dataset, RECIPE, replace=True)
+    built = build(recordings, dataset, RECIPE, anew=True)
     for fault in built.failures or verify(dataset):
         raise fault
     return built

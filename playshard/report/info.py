@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from playshard.curate.privacy.pseudonyms import Pseudonyms
+from playshard.errors import PlayshardError
+from playshard.executors.interface import attempt
 from playshard.folders import INDEX, Holds, holds
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
@@ -30,6 +33,17 @@ def describe(path: Path) -> dict[str, Any]:
             for tag in ("game", "map", "source")
         },
     }
+
+
+def describe_found(root: Path, name: str) -> dict[str, Any]:
+    """The recording that a clip's key or a pseudonym stands for, with the user's key."""
+    key, pseudonym = Pseudonyms.of_user(), name.strip().lower().partition("_")[0]
+    for path in find_recordings([root]):
+        folder = attempt(RecordingFolder.open, path)
+        if isinstance(folder, RecordingFolder) and key.recording(folder.recording.id) == pseudonym:
+            return {"path": str(path), **_recording(folder)}
+    remedy = "Give the recordings that were built, and set PLAYSHARD_KEY to the dataset's key."
+    raise PlayshardError(root, f"no recording here is {name[:80]!r}", remedy)
 
 
 def _recording(folder: RecordingFolder) -> dict[str, Any]:
@@ -78,4 +92,5 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
         "bytes": sum(shard.size for shard in manifest.shards),
         **{f"{column}s": frames_by(column) for column in ("game", "map", "split")},
         "left_out": manifest.left_out,
+        "excluded": [exclusion.name for exclusion in manifest.excluded],
     }

@@ -57,7 +57,10 @@ INDEX_SCHEMA = pa.schema(
 SOURCES_SCHEMA = pa.schema(
     {
         "recording": pa.string(),
-        "fingerprint": pa.string(),
+        "fingerprint": pa.string(),  # of the recording, the recipe and the methods
+        "method": pa.string(),  # the versions of those
+        "drops": pa.string(),  # a digest of what was left out for other recordings' sake
+        "excluded": pa.list_(pa.string()),  # the exclusions that have cost it clips
         "players": pa.list_(pa.string()),
         "frames": pa.int64(),
         "repeated": pa.int64(),
@@ -103,6 +106,16 @@ class Shard(StoredFile):
         return int(self.name.partition("-")[2].removesuffix(".tar"))
 
 
+class Exclusion(Model):
+    """A clip or a recording that no build may bring back."""
+
+    name: str  # the clip's key or the recording's pseudonym
+    trace: str
+    footage: tuple[str, ...]  # of each view
+    # For a clip: its first and last millisecond in each view's video.
+    spans: tuple[tuple[int, int], ...] = ()
+
+
 class Totals(Model):
     """`frames` and the frames left out add up to `source_frames` and `repeated`."""
 
@@ -123,6 +136,7 @@ class Manifest(Shape, Stored):
     key_id: str
     # Keyed hashes of the players whom no build may bring back.
     forgotten: tuple[str, ...] = ()
+    excluded: tuple[Exclusion, ...] = ()
     totals: Totals
     left_out: dict[str, int]
     files: dict[Annotated[str, StringConstraints(pattern=r"^\w+\.\w+$")], StoredFile]

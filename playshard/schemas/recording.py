@@ -49,6 +49,9 @@ class View(Model):
     # The game's own rate: `fps`, or less where each picture was captured twice or more.
     # None until a build has looked.
     drawn_fps: float | None = Field(None, gt=0)
+    # The same in every recording of this video. Empty where the recording's own id serves.
+    footage: str = ""
+    start: Nanos = 0  # of the first frame in the video, where the view is only a part of that
 
     @property
     def rate(self) -> float:
@@ -68,6 +71,19 @@ class Player(Model):
     delay: Nanos = 0
     # None until somebody has tried to measure it. A delay other than 0 then counts as given.
     delay_source: DelaySource | None = None
+    # The digest of the tables on which it was measured.
+    measured_on: str = ""
+
+
+class Part(Model):
+    """A recording that a synced one was made from, as it was then."""
+
+    id: str
+    generation: int = 0
+    labels: str = ""  # a digest of all that was taken from it
+    game: Label | None = None
+    map: Label | None = None
+    player: Player = Player()
 
 
 class Recording(Stored):
@@ -88,13 +104,30 @@ class Recording(Stored):
     private_state: tuple[Name, ...] = ()
     views: tuple[View, ...] = Field(min_length=1)
     players: tuple[Player, ...] = Field(min_length=1)
-    # The ids of the recordings whose place this one takes. Those that it was made from come
-    # first, one for each player.
-    joined: tuple[str, ...] = ()
+    # Of a synced recording: one for each view.
+    parts: tuple[Part, ...] = ()
+    # The ids of the recordings whose place this one takes.
+    replaces: tuple[str, ...] = ()
+    # Of two recordings of one video, the one whose labels came later has the higher.
+    generation: int = 0
     # Differs between two makings under one id, where nothing else in the description would.
     revision: str = ""
     # A digest of the machine that recorded it, where that is known.
     rig: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_joined(cls, fields: Any) -> Any:
+        """Format 1 has one list: the parts, and then what is replaced."""
+        if not (isinstance(fields, dict) and isinstance(joined := fields.get("joined"), list)):
+            return fields
+        views = fields.get("views")
+        count = len(views) if isinstance(views, list) and len(views) > 1 else 0
+        rest = {name: value for name, value in fields.items() if name != "joined"}
+        return rest | {
+            "parts": [{"id": part} for part in joined[:count]],
+            "replaces": joined[count:],
+        }
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -115,6 +148,13 @@ class Recording(Stored):
     def view_of(self, player: int) -> int:
         return min(player, len(self.views) - 1)
 
+    def footage(self, view: int) -> str:
+        if own := self.views[view].footage:
+            return own
+        if self.parts:
+            return self.parts[view].id
+        return recording_id(self.id, view) if view else self.id
+
     def delay_source(self, player: int) -> DelaySource:
         own = self.players[player]
         if own.delay_source or own.delay:
@@ -122,9 +162,9 @@ class Recording(Stored):
         exact = own.timing is Timing.SHOWN or not self.people
         return DelaySource.EXACT if exact else DelaySource.UNKNOWN
 
-    def with_delay(self, player: int, delay: Nanos, source: DelaySource) -> Self:
+    def with_delay(self, player: int, delay: Nanos, source: DelaySource, on: str = "") -> Self:
         players = list(self.players)
-        players[player] = players[player].replace(delay=delay, delay_source=source)
+        players[player] = players[player].replace(delay=delay, delay_source=source, measured_on=on)
         return self.replace(players=players)
 
     def with_view(self, index: int, **fields: Any) -> Self:
@@ -176,6 +216,11 @@ class Tags(Model):
 def recording_id(*origin: object) -> str:
     """An id from what makes a recording the same one again, such as its video's checksum."""
     return hashlib.sha256("\0".join(map(str, origin)).encode()).hexdigest()[:32]
+
+
+def footage_id(video_checksum: str) -> str:
+    """Of a video file. It is also the id of the recording that is read off its HUD."""
+    return recording_id("extract", video_checksum)
 
 
 def seat(index: int) -> str:

@@ -1,6 +1,6 @@
 """A recording's tables: when each frame was shown, and what each player did."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -50,6 +50,11 @@ class Series:
         time = np.asarray(times, np.int64)
         trust = np.broadcast_to(np.asarray(confidence, np.float32), time.shape)
         return cls(time, np.asarray(values, np.float64), trust)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Series"]) -> "Series":
+        columns = ((part.time, part.value, part.confidence) for part in parts)
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
 
     def __len__(self) -> int:
         return len(self.time)

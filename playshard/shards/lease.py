@@ -35,21 +35,41 @@ def sole_writer(lock: Path, subject: Path) -> Iterator[Callable[[], None]]:
         held = FileLock(lock).acquire(blocking=False)
     except Timeout:
         raise taken from None
-    with held:
-        yield lambda: None
+    try:
+        with held:
+            try:
+                yield lambda: None
+            finally:
+                # While it is held, so that it is nobody else's. Windows refuses that.
+                with suppress(PermissionError):
+                    lock.unlink(missing_ok=True)
+    finally:
+        if os.name == "nt":
+            with suppress(OSError):  # It fails if another writer has taken it since.
+                lock.unlink()
 
 
 @contextmanager
 def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
+    """A stale lease is not deleted but succeeded, under a name that only one writer can create."""
     mine = {"token": uuid.uuid4().hex, "machine": _machine(), "pid": os.getpid()}
     ended = threading.Event()
+    *before, (own, _) = _succession(lock)
+    if before:
+        _, holder = before[-1]
+        dead = holder["machine"] == mine["machine"] and not psutil.pid_exists(holder["pid"])
+        if not dead and holder["until"] > time.time():
+            raise taken
 
     def write(mode: str) -> None:
         data = json.dumps(mine | {"until": time.time() + LEASE_SECONDS}).encode()
-        file_system(lock).pipe_file(cast(Any, lock).path, data, mode=mode)
+        file_system(own).pipe_file(cast(Any, own).path, data, mode=mode)
+
+    def holds() -> bool:
+        return [holder["token"] for _, holder in _succession(lock)[-2:-1]] == [mine["token"]]
 
     def check() -> None:
-        if _holder(lock).get("token") != mine["token"]:
+        if not holds():
             raise taken
 
     def renew() -> None:
@@ -58,11 +78,6 @@ def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
                 check()
                 write("overwrite")
 
-    if holder := _holder(lock):
-        dead = holder["machine"] == mine["machine"] and not psutil.pid_exists(holder["pid"])
-        if not dead and holder["until"] > time.time():
-            raise taken
-        lock.unlink(missing_ok=True)
     with suppress(FileExistsError):
         write("create")
     check()
@@ -73,8 +88,18 @@ def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
     finally:
         ended.set()
         renewer.join()
-        if _holder(lock).get("token") == mine["token"]:
-            lock.unlink(missing_ok=True)
+        if holds():
+            for path, _ in _succession(lock)[:-1]:
+                path.unlink(missing_ok=True)
+
+
+def _succession(lock: Path) -> list[tuple[Path, dict[str, Any]]]:
+    """Each lease with its holder, from the first to the present one, and then the next name."""
+    chain = [(lock, _holder(lock))]
+    while holder := chain[-1][1]:
+        path = lock.with_name(f"{lock.name}-{holder['token']}")
+        chain.append((path, _holder(path)))
+    return chain
 
 
 def _holder(lock: Path) -> dict[str, Any]:

@@ -13,10 +13,10 @@ import numpy as np
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.files import open_seekable, sha256_of
-from playshard.folders import INDEX, SOURCES
+from playshard.folders import INDEX
 from playshard.media.reader import Video
 from playshard.progress import progress
-from playshard.schemas.manifest import Manifest, Shard, TableRow
+from playshard.schemas.manifest import CARD, Manifest, Shard, TableRow
 from playshard.shards import members
 from playshard.shards.dataset import REMEDY, Dataset
 
@@ -33,7 +33,7 @@ def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
     dataset = Dataset.open(path)
     manifest, faults = dataset.manifest, []
     tables = {}
-    for name in (INDEX, SOURCES):
+    for name in manifest.files.keys() - {CARD}:
         try:
             tables[name] = dataset.table(name)
         except PlayshardError as error:

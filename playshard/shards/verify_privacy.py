@@ -19,10 +19,9 @@ from playshard.folders import DESCRIPTION, INDEX, MANIFEST, SOURCES
 from playshard.progress import progress
 from playshard.results import Result
 from playshard.schemas.geometry import Box
-from playshard.schemas.manifest import TableRow
+from playshard.schemas.manifest import CARD, TableRow
 from playshard.schemas.recording import seat
 from playshard.shards import members
-from playshard.shards.build.card import CARD
 from playshard.shards.dataset import Dataset
 
 # Pictures are read this often, so that a brief notice is met. Where that would be more than the

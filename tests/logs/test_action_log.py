@@ -82,7 +82,7 @@ EXPECTED = {name: COLUMNS[name] for name in (*ACTIONS, "rpm")}
     ids=lambda text: "",
 )
 def test_a_log_reads_the_same_however_it_was_saved(read, text):
-    log = read(text, channels=ACTIONS)
+    log = read(text, channels=ACTIONS, state=("rpm",))
     assert labels(log) == EXPECTED
     assert [channel.kind for channel in log.channels] == ["trigger", "axis", "button"]
     assert (log.state, log.notes) == (("rpm",), ())
@@ -98,7 +98,7 @@ def test_parquet_and_json_lines_read_as_csv_does(read):
     lines = "".join(json.dumps(dict(zip(COLUMNS, row, strict=True))) + "\n" for row in ROWS)
     lines += '{"time": 2.0, "thro'
     for name, data in {"a.parquet": parquet.getvalue().to_pybytes(), "a.jsonl": lines}.items():
-        assert labels(read(data, name=name, channels=ACTIONS)) == EXPECTED
+        assert labels(read(data, name=name, channels=ACTIONS, state=("rpm",))) == EXPECTED
 
 
 @given(
@@ -142,19 +142,19 @@ def test_frame_numbers_that_may_count_lost_frames_are_refused(read):
 
 @given(st.permutations(ROWS))
 def test_unsorted_rows_are_sorted(read, rows):
-    log = read(csv_of(rows), channels=ACTIONS)
+    log = read(csv_of(rows), channels=ACTIONS, state=("rpm",))
     assert labels(log) == EXPECTED
     assert rows == ROWS or "sorted" in log.notes[0]
 
 
 def test_an_empty_cell_is_unknown(read):
-    log = read(CLEAN.replace(",0.07,", ",,"), channels=ACTIONS)
+    log = read(CLEAN.replace(",0.07,", ",,"), channels=ACTIONS, state=("rpm",))
     assert np.flatnonzero(np.isnan(labels(log)["throttle"])).tolist() == [7]
     assert "1 of throttle" in log.notes[0]
 
 
 def test_frames_outside_a_short_log_are_unknown(read):
-    log = read(csv_of(ROWS[10:40]), channels=ACTIONS)
+    log = read(csv_of(ROWS[10:40]), channels=ACTIONS, state=("rpm",))
     assert np.flatnonzero(~np.isnan(labels(log)["jump"])).tolist() == list(range(10, 40))
     assert "starts at 0.333" in log.notes[0] and "ends at 1.333" in log.notes[1]
 
@@ -233,7 +233,9 @@ def test_a_malformed_option_is_wrong_use(make):
 
 def test_nothing_personal_becomes_a_value(read):
     text = "time,key_w,key_p,name,unix,user_id,speed\n0,1,1,Ada,1700000000,77,80\n"
-    assert list(read(text, channels=("key_w",)).log) == ["key_w", "speed"]
+    assert list(read(text, channels=("key_w",)).log) == ["key_w"]
+    asked = ("name", "unix", "user_id", "speed")
+    assert list(read(text, channels=("key_w",), state=asked).log) == ["key_w", "speed"]
     assert list(read("time,key_w,key_p\n0,1,1\n").log) == ["key_w"]
     assert list(read("time,key_w,key_p\n0,1,1\n", keys=("p",)).log) == ["key_p"]
 

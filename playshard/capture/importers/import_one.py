@@ -9,6 +9,7 @@ from typing import ClassVar
 from playshard.capture.importers.interface import Imported, InputFiles, VideoInfo
 from playshard.errors import PlayshardError
 from playshard.files import sha256_of, write_atomically
+from playshard.folders import DESCRIPTION, IMPORT_ORIGIN
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
 from playshard.media.frame_stats import FrameStatsMeter
@@ -16,18 +17,15 @@ from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view, read_times
 from playshard.recordings.drafts import discard, new_draft
-from playshard.recordings.folder import ID_DIGITS, RecordingFolder
+from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.intake import IncomingVideo
 from playshard.recordings.scans import frame_stats_path, scene_path, write_frame_stats, write_scene
-from playshard.recordings.search import find_by_id
-from playshard.schemas.recording import Player, Recording, Tags, View
+from playshard.schemas.recording import Player, Recording, Tags, View, footage_id
 from playshard.schemas.stored import Stored
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND, Nanos
 from playshard.usercode import blaming
 from playshard.vision.scene import SceneMeter
-
-ORIGIN = "import.json"
 
 # An id begins with this much of its video's checksum, so that folder names lead to the video.
 VIDEO_DIGITS = 8
@@ -52,11 +50,16 @@ class ImportOutcome:
 
 
 def import_one(
-    source: InputFiles, video: IncomingVideo, root: Path, options: LogOptions, threads: int
+    source: InputFiles,
+    video: IncomingVideo,
+    root: Path,
+    options: LogOptions,
+    threads: int,
+    known: Sequence[Path],
 ) -> ImportOutcome:
-    """Calls for one video must not overlap."""
+    """Calls for one video must not overlap. Its earlier imports are among the `known` folders."""
     checksum = video.checksum
-    earlier = list(_imports_of(checksum, root))
+    earlier = list(_imports_of(checksum, known))
     meter, scene = FrameStatsMeter(), SceneMeter()
     watchers = [meter.add, scene.add] if source.log else [meter.add]
     footage = _recall(*earlier[0]) if earlier else _decode(video, threads, watchers)
@@ -76,14 +79,21 @@ def import_one(
     marks = set(origin.log if recording.channels else ())
     outdated = [folder for folder, was in others if marks & set(was.log)]
     for folder in outdated:
-        replaced = {*recording.joined, folder.recording.id, *folder.recording.joined} - {
-            recording.id
-        }
-        recording = Tags.of(folder.recording).apply(recording.replace(joined=sorted(replaced)))
+        old = folder.recording
+        replaced = sorted({*recording.replaces, old.id, *old.replaces} - {recording.id})
+        generation = max(recording.generation, old.generation + 1)
+        recording = Tags.of(old).apply(recording.replace(replaces=replaced, generation=generation))
+    for folder, _ in others:
+        recording = Tags.of(recording).apply(Tags.of(folder.recording).apply(recording))
 
     tags = source.tags or Tags()
-    if stored := find_by_id(root, recording.id):
-        stored = stored.update(tags.apply(stored.recording.replace(private_state=())))
+    if stored := next(
+        (folder for folder, _ in earlier if folder.recording.id == recording.id), None
+    ):
+        generation = max(recording.generation, stored.recording.generation)
+        stored = stored.update(
+            tags.apply(stored.recording.replace(private_state=(), generation=generation))
+        )
     else:
         with new_draft(root, source.name, recording.id) as draft:
             twin = earlier[0][0].video(0) if earlier else None
@@ -93,25 +103,37 @@ def import_one(
                 write_frame_stats(frame_stats_path(draft.path, 0), meter.stats())
                 if source.log:
                     write_scene(scene_path(draft.path, 0), scene.scene())
-            write_atomically(draft.path / ORIGIN, origin.to_json())
-            stored = draft.commit(tags.apply(recording), [frames], [imported.actions.log])
+            write_atomically(draft.path / IMPORT_ORIGIN, origin.to_json())
+            stored = draft.commit(tags.apply(recording), [frames], [imported.actions.pieces()])
 
     notes = [*_damage(source, footage), *imported.actions.notes]
-    for folder, _ in others:
-        if folder in outdated:
-            discard(folder.path)
-            notes.append(f"{stored.path} replaces {folder.path.name}, which had other labels.")
-        elif folder.recording.channels and recording.channels:
-            notes.append(f"{source.video}: {folder.path} has the same video with another log.")
+    for folder in outdated:
+        discard(folder.path)
+        notes.append(f"{stored.path} replaces {folder.path.name}, which had other labels.")
     return ImportOutcome(stored.path, tuple(notes))
 
 
-def _imports_of(checksum: str, root: Path) -> Iterator[tuple[RecordingFolder, Origin]]:
-    rest = "?" * (ID_DIGITS - VIDEO_DIGITS)
-    for file in sorted(root.glob(f"[!.]*-{checksum[:VIDEO_DIGITS]}{rest}/{ORIGIN}")):
-        origin = Origin.from_json(file.read_bytes(), file)
-        if origin.video == checksum:
-            yield RecordingFolder.open(file.parent), origin
+def put_first(new: Sequence[Path], checksum: str, known: Sequence[Path]) -> Iterator[str]:
+    """Make these imports of a video go before its others in a build. Yields notes on that."""
+    labelled = [folder for folder, _ in _imports_of(checksum, known) if folder.recording.channels]
+    mine = [folder for folder in labelled if folder.path in new]
+    others = [folder for folder in labelled if folder.path not in new]
+    newest = max((folder.recording.generation for folder in others), default=-1)
+    generation = max([newest + 1, *(folder.recording.generation for folder in mine)])
+    for folder in mine:
+        folder.update(folder.recording.replace(generation=generation))
+        for other in others:
+            yield f"{other.path} has the same video with another log, which this one replaces."
+    if len(mine) > 1:
+        yield f"{mine[0].path} has the same video with another log. Import the right one alone."
+
+
+def _imports_of(checksum: str, known: Sequence[Path]) -> Iterator[tuple[RecordingFolder, Origin]]:
+    for file in (path / IMPORT_ORIGIN for path in dict.fromkeys(known)):
+        if file.exists() and (file.parent / DESCRIPTION).exists():
+            origin = Origin.from_json(file.read_bytes(), file)
+            if origin.video == checksum:
+                yield RecordingFolder.open(file.parent), origin
 
 
 def _recall(folder: RecordingFolder, origin: Origin) -> VideoInfo:
@@ -154,7 +176,7 @@ def _describe(checksum: str, actions: ActionLog, view: View, frames: Frames) -> 
         source="import",
         channels=actions.channels,
         state=actions.state,
-        views=(view,),
+        views=(view.replace(footage=footage_id(checksum)),),
         players=(Player(timing=actions.timing),),
     )
 

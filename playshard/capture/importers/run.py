@@ -8,7 +8,12 @@ from pathlib import Path
 
 from playshard.capture.importers.built_in import IMPORTERS
 from playshard.capture.importers.find import Finder
-from playshard.capture.importers.import_one import ImportOutcome, import_one
+from playshard.capture.importers.import_one import (
+    VIDEO_DIGITS,
+    ImportOutcome,
+    import_one,
+    put_first,
+)
 from playshard.capture.importers.interface import Importer, InputFiles
 from playshard.capture.importers.tagging import Tagger
 from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
@@ -17,6 +22,7 @@ from playshard.logs.options import LogOptions
 from playshard.progress import progress
 from playshard.recordings.drafts import prepare_root
 from playshard.recordings.intake import IncomingVideo, identify_videos
+from playshard.recordings.search import folders_by_id
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +35,7 @@ class Job:
     root: Path
     options: LogOptions
     threads: int
+    known: list[Path]  # the folders in `root` whose names begin as this video's would
 
     @property
     def subject(self) -> Path:
@@ -66,7 +73,14 @@ def import_paths(
         else:
             by_video[video.checksum].append((source, video))
     threads = threads_for_each(len(by_video))
-    yield from _run([Job(same, root, options, threads) for same in by_video.values()], workers)
+    known: dict[str, list[Path]] = defaultdict(list)
+    for digits, folders in folders_by_id(root).items():
+        known[digits[:VIDEO_DIGITS]] += folders
+    jobs = [
+        Job(same, root, options, threads, known[checksum[:VIDEO_DIGITS]])
+        for checksum, same in by_video.items()
+    ]
+    yield from _run(jobs, workers)
 
 
 def _gather(
@@ -106,10 +120,17 @@ def _run(jobs: list[Job], workers: Workers) -> Iterator[Path | PlayshardError]:
 
 def _import(job: Job) -> list[ImportOutcome | PlayshardError]:
     outcomes: list[ImportOutcome | PlayshardError] = []
+    made: list[Path] = []
     # A stray copy of a video that has a log is no second recording.
     for source, video in [pair for pair in job.sources if pair[0].log] or job.sources:
         try:
-            outcomes.append(import_one(source, video, job.root, job.options, job.threads))
+            outcome = import_one(
+                source, video, job.root, job.options, job.threads, job.known + made
+            )
+            outcomes.append(outcome)
+            made.append(outcome.path)
         except (PlayshardError, OSError) as error:
             outcomes.append(explain(error, source.video))
+    if made and (notes := tuple(put_first(made, video.checksum, job.known + made))):
+        outcomes.append(ImportOutcome(made[-1], notes))
     return outcomes

@@ -3,7 +3,7 @@
 from playshard.curate.filters import actions, not_playing, picture
 from playshard.curate.filters.interface import Filter
 
-# The filters that ship, in the order in which they claim a frame.
+# The filters that ship. They claim a frame in this order, those of pictures first.
 FILTERS: tuple[Filter, ...] = (
     picture.Black(),
     picture.Loading(),

@@ -50,6 +50,11 @@ def _by_text(frames: ViewFrames, scene: Scene) -> tuple[Flags, Flags]:
     """The frames with a panel, and those without the HUD."""
     cells, nowhere = scene.text_cells(), np.zeros(len(scene.looked), bool)
     moving = (frames.stats.change > MIN_CHANGE_OF_PLAY) | frames.repeats.repeated
+    # A lobby's backdrop may move too, but it is mostly waited in.
+    around = frames.table.time[:, None] + np.array([-SECOND, SECOND]) // 2
+    moving &= np.any(
+        [nowhere, *(control.active(around)[:, 0] for control in frames.controls)], axis=0
+    )
     if moving[scene.looked].sum() < FEWEST_LOOKS:
         return nowhere, nowhere
     shares = cells[moving[scene.looked]].mean(axis=0)
@@ -63,6 +68,8 @@ def _by_text(frames: ViewFrames, scene: Scene) -> tuple[Flags, Flags]:
     panel &= panel[moving[scene.looked]].mean() < USUAL
 
     hud = shares >= HUD_SHARE
+    if (hud[MIDDLE].sum(axis=1) >= ROW_CELLS).sum() >= PANEL_ROWS:
+        return nowhere, nowhere  # The usual picture is a panel, and so says nothing of play.
     hud[MIDDLE] = False
     no_hud = cells[:, hud].sum(axis=1) <= (HUD_LEFT * hud.sum() if hud.sum() >= HUD_CELLS else -1)
     look = (np.cumsum(scene.looked) - 1).clip(0)

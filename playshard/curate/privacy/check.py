@@ -23,6 +23,9 @@ READ_HEIGHT, MAX_ENLARGEMENT = 576, 3
 LEGIBLE, CERTAIN = 0.7, 0.95
 # A line is drawn over the game if it is this alike a few frames on. The scene's lettering changes.
 UNCHANGED, FRAMES_ON = 0.93, 3
+# A line is a banner or a sign, not a name, if it is taller than this share of the picture and its
+# strokes stand out by fewer grey levels than this.
+LARGE, FAINT = 0.07, 45
 # A reading this much like a name is that name. OCR gets one small letter in five wrong.
 LIKE_A_NAME = 0.8
 # A number with this many digits that never changes is an id.
@@ -65,14 +68,23 @@ def _fault(frames: Pixels, frame: int, box: Box, words: Words, watch: Watchlist)
         return "a player's name can be read"
     if not watch.people or any(kept.grown(box.height).holds(box) for kept in watch.keep):
         return None
-    letters = sum(sign.isalpha() for sign in words.text)
-    if letters >= 3 and words.confidence >= LEGIBLE and _keeps_its_shape(frames, frame, box):
+    is_large = box.height > LARGE * frames.shape[1]
+    if (
+        is_large
+        and np.quantile(np.abs(_strokes(frames[frame][box.slices])).mean(axis=2), 0.9) < FAINT
+    ):
+        return None
+    if (
+        re.search(r"[^\W\d_]{3}", words.text)
+        and words.confidence >= LEGIBLE
+        and _keeps_its_shape(frames, frame, box)
+    ):
         return "words can be read"
     if re.search(rf"[1-9]\d{{{ID_DIGITS - 1}}}", words.text) and words.confidence >= CERTAIN:
         ends = (_likeness(frames[frame][box.slices], frames[end][box.slices]) for end in (0, -1))
         return "a long number that never changes can be read" if min(ends) > UNCHANGED else None
     # OCR finds lines in scripts that it cannot read.
-    unread = words.confidence < LEGIBLE and box.width > 2 * box.height
+    unread = words.confidence < LEGIBLE and box.width > 2 * box.height and not is_large
     if unread and _stays_while_the_scene_moves(frames, frame, box):
         return "text that OCR cannot read stands"
     return None

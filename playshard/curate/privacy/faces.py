@@ -218,4 +218,4 @@ def _inset_around(edges: tuple[Flags, Flags], head: Box) -> Box | None:
     boxes = [Box.around(*corners) for corners in candidates]
     fitting = [b for b in boxes if b.area <= largest and 0.5 < b.width / b.height < 2.2]
     framed = [box for box in fitting if min(_support(edges, box)) > EDGE_SHARE]
-    return max(framed, key=lambda box: box.area * min(_support(edges, box)) ** 2, default=None)
+    return max(framed, key=lambda box: box.area * min(_support(edges, box)) ** 8, default=None)

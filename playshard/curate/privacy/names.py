@@ -21,6 +21,8 @@ from playshard.vision.text_lines import TINY, TextLine
 # With the first score a line is text, and with the second if the reader sees signs in it. Any
 # line is text if, in this share of the frames around, text or a likely line stands in its place.
 CERTAIN, LIKELY, VOUCHED = 0.94, 0.75, 0.5
+# The detector is less sure of tiny text, and a mistake there costs little paint.
+LIKELY_IF_TINY = 0.58
 # A line is judged by the frames this near to it, and by at least the next frame either way.
 CONTEXT: Nanos = 600 * MILLISECOND
 # Paint of a line with this score begins this many frames early and lasts as many, as text fades.
@@ -176,7 +178,8 @@ def _is_text(one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
     if one.is_text or sum(peer.is_text for peer in peers) >= VOUCHED * len(peers):
         return True
     # The reader misses tiny and faint letters, but scenery does not keep its place.
-    likely = (peer.line.box for peer in peers if peer.line.score >= LIKELY)
+    least = LIKELY if one.line.box.height > TINY else LIKELY_IF_TINY
+    likely = (peer.line.box for peer in peers if peer.line.score >= least)
     return sum(_same_line(one.line.box, box) for box in likely) >= VOUCHED * frames
 
 

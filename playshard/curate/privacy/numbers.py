@@ -110,7 +110,7 @@ def _decoded(chances: Floats, box: Box) -> Spelling:
     sure = all(chances[:, int(place)].max() > 0.8 for place in places)
     # The reader's own | does not say where it belongs, and the signs' places do.
     steps = np.diff(places) * STRIDE / HEIGHT
-    gaps = steps > max(GAP_HEIGHTS, 1.8 * np.quantile(steps, 0.3)) if len(steps) else []
+    gaps = steps > max(GAP_HEIGHTS, 1.8 * np.quantile(steps, 0.3) if len(steps) else 0)
     text = signs[:1] + "".join(
         "|" * int(gap) + sign for gap, sign in zip(gaps, signs[1:], strict=True)
     )

@@ -57,6 +57,14 @@ class Pseudonyms:
     def recording(self, recording_id: str) -> str:
         return self.digest("recording", recording_id)
 
+    def trace(self, pseudonym: str) -> str:
+        """A recording's name in a dataset's lineage, where it stays when it is forgotten."""
+        return self.digest("trace", pseudonym)
+
+    def draw(self, group: str) -> str:
+        """The name of some footage, a map or a player, from which its split follows."""
+        return self.digest("split", group)
+
     def players(self, recording: Recording | Entry) -> list[str]:
         """A player without a name is somebody else in each recording."""
         return [

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +15,27 @@ from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.locate import find_hud
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.ocr import OcrName, open_ocr
-from playshard.extract.timing.controls import controls_of
+from playshard.extract.timing.controls import controls_on_screen
 from playshard.folders import Holds, holds
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view
 from playshard.progress import progress
 from playshard.recordings.drafts import new_draft, prepare_root
-from playshard.recordings.folder import RecordingFolder, log_path
+from playshard.recordings.folder import ID_DIGITS, RecordingFolder, log_path
 from playshard.recordings.intake import IncomingVideo, identify_videos
 from playshard.recordings.scans import frame_stats_path, write_frame_stats
-from playshard.recordings.search import find_by_id, find_recordings
+from playshard.recordings.search import find_recordings, first_recording, folders_by_id
 from playshard.recordings.tables import write_log
 from playshard.schemas.profile import Profile
-from playshard.schemas.recording import Player, Recording, Tags, Timing, recording_id
+from playshard.schemas.recording import (
+    DelaySource,
+    Player,
+    Recording,
+    Tags,
+    Timing,
+    footage_id,
+    recording_id,
+)
 from playshard.schemas.tables import Frames, Log, Series
 
 logger = logging.getLogger(__name__)
@@ -53,6 +61,7 @@ class _Job:
     tags: Tags
     threads: int
     logged: bool  # the source has true inputs, which stay its channels
+    stored: Sequence[Path] = ()  # the folders that may hold its recording already
 
     @property
     def subject(self) -> Path:
@@ -95,7 +104,7 @@ def extract(
         return recording.video(0) if recording else path
 
     jobs: dict[str, _Job] = {}
-    threads = threads_for_each(len(sources))
+    threads, stored = threads_for_each(len(sources)), folders_by_id(root.absolute())
     for path, video in identify_videos(list(sources), video_of):
         if isinstance(video, PlayshardError):
             yield video
@@ -103,7 +112,7 @@ def extract(
             yield logged
         else:
             job = _Job(path, sources[path], video, settings, root.absolute(), tags, threads, logged)
-            jobs.setdefault(job.id, job)
+            jobs.setdefault(job.id, replace(job, stored=stored.get(job.id[:ID_DIGITS], ())))
     with progress("Extracting", len(jobs), "videos", show=len(jobs) > 1) as advance:
         for _, outcome in run_jobs(_run, list(jobs.values()), workers):
             advance(1)
@@ -130,7 +139,9 @@ def store_hud(path: Path, settings: HudSettings) -> None:
 
 def _has_inputs(source: RecordingFolder | None) -> bool:
     """A pad that lay untouched has logged none."""
-    return bool(source and not source.recording.is_read_off_hud(0) and controls_of(source, 0))
+    return bool(
+        source and not source.recording.is_read_off_hud(0) and controls_on_screen(source, 0)
+    )
 
 
 def _with_state(
@@ -180,7 +191,7 @@ def _recording_at(path: Path) -> RecordingFolder | None:
 
 def _run(job: _Job) -> _Made:
     try:
-        known = find_by_id(job.root, job.id)
+        known = first_recording(job.stored)
         if known and job.source:
             known = known.update(_inheriting(known.recording, job.source.recording))
         return _read_again(job, known) if known else _make(job)
@@ -201,7 +212,9 @@ def _make(job: _Job) -> _Made:
         job.video.check_unchanged()
 
         frames = Frames.unbroken(readings.times)
-        view = describe_view(video, readings.times, name)
+        view = describe_view(video, readings.times, name).replace(
+            footage=footage_id(job.video.checksum)
+        )
         recording = Recording(
             id=job.id, source="extract", views=(view,), players=(Player(timing=Timing.SHOWN),)
         )
@@ -226,14 +239,19 @@ def _make(job: _Job) -> _Made:
 
 def _inheriting(recording: Recording, source: Recording) -> Recording:
     """The same play with other labels, which in a build takes the place of its source."""
-    joined = tuple(dict.fromkeys((source.id, *source.joined, *recording.joined)))
+    replaces = tuple(dict.fromkeys((source.id, *source.replaces, *recording.replaces)))
+    recording = recording.replace(replaces=replaces, generation=source.generation)
+    recording = recording.with_view(0, footage=source.footage(0))
+    for index, player in enumerate(source.players[: len(recording.players)]):
+        if player.delay_source is DelaySource.GIVEN:
+            recording = Tags(delay=player.delay).apply(recording, index)
     # Its own tags, where it has been given some, go over those of its source.
-    return Tags.of(recording).apply(Tags.of(source).apply(recording.replace(joined=joined)))
+    return Tags.of(recording).apply(Tags.of(source).apply(recording))
 
 
 def _read_again(job: _Job, folder: RecordingFolder) -> _Made:
     hud = folder.recording.views[0].hud
-    if hud and hud.origin == job.settings.profile.digest:
+    if hud and hud.origin == job.settings.profile.digest and not _has_other_inputs(job, folder):
         return _Made(folder.update(job.tags.apply(folder.recording)).path)
     readings = _read(job, Video(folder.video(0), job.threads, name=job.path))
     # Without its profile the description matches none, so a kill between the two files heals.
@@ -242,6 +260,13 @@ def _read_again(job: _Job, folder: RecordingFolder) -> _Made:
     recording, log = _described(folder.recording, job, readings, folder.frames(0))
     write_log(log_path(folder.path, 0), log)
     return _Made(folder.update(recording).path)
+
+
+def _has_other_inputs(job: _Job, folder: RecordingFolder) -> bool:
+    """Whether the log that it was made from has been edited since."""
+    return bool(
+        job.source and job.logged and folder.recording.revision != job.source.tables_digest()
+    )
 
 
 def _read(job: _Job, video: Video) -> Readings:
@@ -274,7 +299,9 @@ def _described(
     if job.source and job.logged:
         source = job.source.recording
         logged = {name: getattr(source, name) for name in ("channels", "state", "private_state")}
-        recording = recording.replace(**logged).with_view(0, hud=source.views[0].hud)
+        recording = recording.replace(**logged, revision=job.source.tables_digest()).with_view(
+            0, hud=source.views[0].hud
+        )
         return _with_state(recording, job.source.log(0), readings, frames)
     recording = recording.replace(channels=profile.channel_list, state=tuple(profile.state))
     return recording.with_view(0, hud=readings.hud), _log(readings, frames)

@@ -11,9 +11,12 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.extract.maps.minimap import Minimap, likeness
 from playshard.extract.sync.evidence import gather
 from playshard.extract.sync.offsets import NoMatch, Span, match
+from playshard.extract.sync.parts import MARGIN, retimed_log, with_parts
+from playshard.folders import DESCRIPTION
 from playshard.media.reader import Video
+from playshard.places import is_remote
 from playshard.recordings.drafts import discard, new_draft, share_video
-from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.folder import ID_DIGITS, RecordingFolder, folder_name
 from playshard.recordings.scans import (
     frame_stats_path,
     read_frame_stats,
@@ -22,10 +25,9 @@ from playshard.recordings.scans import (
     write_frame_stats,
     write_scene,
 )
-from playshard.recordings.search import find_by_id
-from playshard.schemas.channels import Kind
-from playshard.schemas.recording import Recording, Tags, recording_id, seat
-from playshard.schemas.tables import Frames, Log, Series
+from playshard.recordings.search import folders_by_id
+from playshard.schemas.recording import Player, Recording, Tags, recording_id, seat
+from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND, Nanos, nanos
 
 logger = logging.getLogger(__name__)
@@ -60,7 +62,7 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
 
     zero = int(frames[0].time[0])
     frames = [Frames(table.time - zero, table.video_time, table.cut) for table in frames]
-    logs = [_log(folder, parts, zero) for folder, parts in zip(folders, spans, strict=True)]
+    logs = [retimed_log(folder, parts, zero) for folder, parts in zip(folders, spans, strict=True)]
     for index, parts in enumerate(spans[1:], 1):
         lead = int(folders[index].frames(0).time[0] - folders[0].frames(0).time[0])
         began = dict.fromkeys(f"{(span.shift + lead) / SECOND:+.3f} s" for span in parts[:5])
@@ -68,9 +70,20 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
         logger.info(f"{seat(index)} against p1: {', then '.join(began)}{more}")
 
     recording = _joined(folders, frames)
-    with new_draft(
-        root, f"{folders[0].path.name.rpartition('-')[0]}_synced", recording.id
-    ) as draft:
+    name = f"{folders[0].path.name.rpartition('-')[0]}_synced"
+    stored = folders_by_id(root).get(recording.id[:ID_DIGITS], [])
+    earlier = [RecordingFolder.open(path) for path in stored if (path / DESCRIPTION).exists()]
+    final = root / folder_name(name, recording.id)
+    for old in sorted(earlier, key=lambda old: old.recording.generation)[-1:]:
+        for index in range(len(folders)):
+            given = Tags.of(old.recording, index).apply(recording, index)
+            recording = Tags.of(recording, index).apply(given, index)
+        changed = recording.revision != old.recording.revision
+        recording = recording.replace(generation=old.recording.generation + changed)
+    # The new one is whole, under a name of its own, before the old one goes.
+    while root / folder_name(name, recording.id) in stored:
+        name = f"new_{name}"
+    with new_draft(root, name, recording.id) as draft:
         for folder, view in zip(folders, recording.views, strict=True):
             share_video(folder.video(0), draft.path / view.video)
         for index, folder in enumerate(folders):
@@ -78,12 +91,10 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
                 write_frame_stats(frame_stats_path(draft.path, index), read_frame_stats(stats))
             if (scene := scene_path(folder.path, 0)).exists():
                 write_scene(scene_path(draft.path, index), read_scene(scene))
-        if earlier := find_by_id(root, recording.id):
-            for index in range(len(folders)):
-                given = Tags.of(earlier.recording, index).apply(recording, index)
-                recording = Tags.of(recording, index).apply(given, index)
-            discard(earlier.path)
-        return draft.commit(recording, frames, logs).path
+        made = draft.commit(recording, frames, logs).path
+    for old in earlier:
+        discard(old.path)
+    return made if made == final or is_remote(root) or final.exists() else made.rename(final)
 
 
 def _check(folders: Sequence[RecordingFolder], offsets: Sequence[float] | None) -> None:
@@ -115,7 +126,7 @@ def _check(folders: Sequence[RecordingFolder], offsets: Sequence[float] | None) 
 def _whole(folder: RecordingFolder, offset: Nanos, first: RecordingFolder) -> Span:
     times = folder.frames(0).time
     shift = offset + int(first.frames(0).time[0] - times[0])
-    return Span(int(times[0]) - SECOND, int(times[-1]) + SECOND, shift)
+    return Span(int(times[0]) - MARGIN, int(times[-1]) + MARGIN, shift)
 
 
 def _matched(folders: Sequence[RecordingFolder]) -> list[list[Span]]:
@@ -177,50 +188,26 @@ def _between(frames: Frames, start: Nanos, end: Nanos) -> Frames:
     return Frames(frames.time[inside], frames.video_time[inside], frames.cut[inside])
 
 
-def _log(folder: RecordingFolder, spans: Sequence[Span], zero: Nanos) -> Log:
-    deltas = {c.name for c in folder.recording.channels if c.kind is Kind.DELTA}
-    log = {}
-    for name, series in folder.log(0).items():
-        parts = [_during(series, span, name in deltas) for span in spans]
-        time, value, confidence = map(np.concatenate, zip(*parts, strict=True))
-        # Where spans overlap on the new clock, the later one's rows hold.
-        keep = time <= np.minimum.accumulate(time[::-1])[::-1]
-        log[name] = Series.of(time[keep] - zero, value[keep], confidence[keep])
-    return log
-
-
-def _during(series: Series, span: Span, delta: bool) -> tuple[np.typing.ArrayLike, ...]:
-    """A span's rows, after one for what held at its start and before one that ends it."""
-    first, last = np.searchsorted(series.time, [span.start, span.end])
-    held = series.value[first - 1] * (not delta) if first else np.nan
-    return (
-        np.r_[span.start, series.time[first:last], span.end] + span.shift,
-        np.r_[held, series.value[first:last], np.nan],
-        np.r_[series.confidence[first - 1] if first else 0, series.confidence[first:last], 0],
-    )
-
-
 def _joined(folders: Sequence[RecordingFolder], frames: Sequence[Frames]) -> Recording:
     parts = [folder.recording for folder in folders]
     views = [
-        part.views[0].replace(video=seat(i) + Path(part.views[0].video).suffix, frames=len(table))
+        part.views[0].replace(
+            video=seat(i) + Path(part.views[0].video).suffix,
+            frames=len(table),
+            start=int(table.video_time[0]),
+        )
         for i, (part, table) in enumerate(zip(parts, frames, strict=True))
     ]
-    return Recording(
-        id=recording_id("sync", *(part.id for part in parts)),
+    own_id = recording_id("sync", *(part.footage(0) for part in parts))
+    by_parts = recording_id("sync", *(part.id for part in parts))  # as format 1 named it
+    bare = Recording(
+        id=own_id,
         source="sync",
-        game=next(filter(None, (part.game for part in parts)), None),
-        map=next(filter(None, (part.map for part in parts)), None),
-        map_guessed=all(part.map_guessed for part in parts if part.map)
-        and any(p.map for p in parts),
-        people=any(part.people for part in parts),
-        channels=parts[0].channels,
-        state=tuple(dict.fromkeys(name for part in parts for name in part.state)),
-        private_state=tuple(dict.fromkeys(name for part in parts for name in part.private_state)),
         views=tuple(views),
-        players=tuple(part.players[0] for part in parts),
-        joined=(*(part.id for part in parts), *(old for part in parts for old in part.joined)),
+        players=(Player(),) * len(parts),
+        replaces=[by_parts] if by_parts != own_id else [],
         revision=recording_id(
             *(zlib.crc32(f.time.tobytes() + f.video_time.tobytes()) for f in frames)
         ),
     )
+    return with_parts(bare, folders)

@@ -1,11 +1,13 @@
 """A player's controls, as signals that can be laid beside the frames."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel, Kind
-from playshard.schemas.tables import NO_ROWS, Series
+from playshard.schemas.tables import NO_ROWS, Log, Series
 from playshard.schemas.time import Nanos
 
 # In nearly every game these turn the camera at once, as a mouse does.
@@ -54,10 +56,9 @@ class Control:
         return np.asarray(np.diff(so_far) / np.diff(times).clip(1))
 
 
-def controls_of(folder: RecordingFolder, player: int, delay: Nanos = 0) -> list[Control]:
+def controls_in(log: Log, channels: Sequence[Channel], delay: Nanos = 0) -> list[Control]:
     """Those that ever move or are held."""
-    log = folder.log(player)
-    pairs = ((channel, log.get(channel.name, NO_ROWS)) for channel in folder.recording.channels)
+    pairs = ((channel, log.get(channel.name, NO_ROWS)) for channel in channels)
     return [Control(*pair, delay) for pair in pairs if np.nan_to_num(pair[1].value).any()]
 
 
@@ -68,5 +69,5 @@ def controls_on_screen(folder: RecordingFolder, view: int) -> list[Control]:
         control
         for index, player in enumerate(recording.players)
         if recording.view_of(index) == view
-        for control in controls_of(folder, index, player.delay)
+        for control in controls_in(folder.thin_log(index), recording.channels, player.delay)
     ]

@@ -53,7 +53,11 @@ def store_delays(path: Path, profile: Profile | None) -> Iterator[Measured | Pla
             if found.delay is None:
                 yield PlayshardError(subject, f"the delay is not clear: {found.why}", REMEDY)
                 continue
-            stored = stored.update(recording.with_delay(index, found.delay, DelaySource.MEASURED))
+            stored = stored.update(
+                recording.with_delay(
+                    index, found.delay, DelaySource.MEASURED, stored.tables_digest()
+                )
+            )
             yield Measured(path, index, found.delay, recording.views[view].fps, found.why)
     except PlayshardError as error:
         yield error

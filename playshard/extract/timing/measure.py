@@ -10,11 +10,12 @@ import numpy as np
 from playshard.arrays import Doubles, Indices, Times
 from playshard.errors import PlayshardError
 from playshard.extract.scans import frame_stats_of, scene_of
-from playshard.extract.timing.controls import Control, controls_of
+from playshard.extract.timing.controls import Control, controls_in
 from playshard.extract.timing.reactions import Camera, Places, watch_gauges, watch_picture
 from playshard.extract.timing.repeats import briefly_repeated
 from playshard.extract.timing.search import (
     DELAYS,
+    SPACING,
     Fit,
     Search,
     WeakEvidence,
@@ -30,6 +31,7 @@ from playshard.schemas.time import LONGEST_BRIDGE, SECOND, Nanos
 
 # The busiest stretch of this many frames is examined: enough inputs, and bounded time and memory.
 MAX_FRAMES = 3000
+LONGEST_STRETCH: Nanos = 900 * SECOND
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,11 @@ class Finding:
 
 
 def measure(folder: RecordingFolder, player: int) -> Finding:
-    index, controls = folder.recording.view_of(player), controls_of(folder, player)
+    index = folder.recording.view_of(player)
     lack, scores = "", np.zeros(len(DELAYS))
     period = round(SECOND / folder.recording.views[index].rate)
     try:
-        for source, search, fit, sharp in _fits(folder, index, controls):
+        for source, search, fit, sharp in _fits(folder, player):
             try:
                 delay = search.on_frames(np.array(fit.delay(period, sharp)))
                 return Finding(int(delay), source, scores)
@@ -57,13 +59,14 @@ def measure(folder: RecordingFolder, player: int) -> Finding:
     return Finding(None, lack, scores)
 
 
-def _fits(
-    folder: RecordingFolder, index: int, controls: list[Control]
-) -> Iterator[tuple[str, Search, Fit, bool]]:
+def _fits(folder: RecordingFolder, player: int) -> Iterator[tuple[str, Search, Fit, bool]]:
     """Each with its source, and whether its peak must be sharp."""
+    index, channels = folder.recording.view_of(player), folder.recording.channels
     view, table = folder.recording.views[index], folder.frames(index)
-    stretch = _busiest(table.time, controls)
+    stretch = _busiest(table.time, controls_in(folder.thin_log(player), channels))
     frames, video = table.take(stretch), Video(folder.video(index), threads=0)
+    fine = np.arange(frames.time[0] + DELAYS[0], frames.time[-1] + DELAYS[-1], SPACING)
+    controls = controls_in(folder.log_around(player, fine), channels)
     searching = partial(_search, view, controls, offset_from_frames(frames.time, controls))
     search = searching(frames)
     if view.hud and view.hud.profile.channels:
@@ -90,11 +93,13 @@ def _fits(
 def _search(view: View, controls: list[Control], offset: Nanos | None, frames: Frames) -> Search:
     period = round(SECOND / view.rate)
     whole = ~frames.cut[1:] & (view.held | (np.diff(frames.time) <= period + LONGEST_BRIDGE))
-    return Search(frames.time, whole, controls, period, offset)
+    return Search(frames.time, whole, controls, round(SECOND / view.fps), offset)
 
 
 def _busiest(times: Times, controls: list[Control]) -> Indices:
     busy = np.cumsum(changed(times, controls))
     gained: Times = busy[MAX_FRAMES:] - busy[:-MAX_FRAMES]
     start = int(gained.argmax()) if len(gained) else 0
-    return np.arange(start, min(start + MAX_FRAMES, len(times)))
+    return np.arange(
+        start, min(start + MAX_FRAMES, np.searchsorted(times, times[start] + LONGEST_STRETCH))
+    )

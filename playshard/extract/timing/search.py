@@ -81,7 +81,7 @@ class Search:
         period: Nanos,
         offset: Nanos | None,
     ) -> None:
-        """`whole` marks the steps that span no pause. `offset` is the log's from the frames."""
+        """`whole` marks the steps that span no pause. `period` and `offset` are of the capture."""
         self._period = period
         self._controls = [c for c in controls if changed(times, [c]).sum() >= MIN_CHANGES]
         # A step counts if the one before it is whole too, because some signals are differences.

@@ -20,7 +20,7 @@ def delayed(series: Series, delay: Nanos, frames: Times) -> Series:
     if delay and len(time):
         closest = nearest(time, frames)
         on_frame = np.abs(closest - time) <= ROUNDING
-        if on_frame.mean() > 0.5:
+        if on_frame.mean() > 0.5 and np.count_nonzero(np.diff(closest) == 0) < 0.1 * len(time):
             time = np.where(on_frame, closest, time)
     return Series(time, series.value, series.confidence)
 

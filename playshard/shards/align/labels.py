@@ -19,11 +19,12 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
     A channel has what was done until the next frame or, if it was read off them, what each shows.
     """
     recording, index = folder.recording, folder.player_at(view)
-    player, log, screen = recording.players[index], folder.log(index), recording.view_of(index)
+    player, screen = recording.players[index], recording.view_of(index)
     frames, captured = folder.frames(screen), recording.views[screen].replace(drawn_fps=None)
     times = frames.time
     ends = [beat[-1] for beat in Timeline(captured, frames, captured.fps).beats()]
     bounds = np.union1d(times, np.array(ends, np.int64))
+    log = folder.thin_log(index, bounds)
 
     def column(series: Series, kind: Kind) -> Doubles:
         if not len(times):

@@ -68,7 +68,8 @@ def align(
     without_hud, resting = np.zeros(count, bool), np.ones(count, bool)
     further = [channel for channel in recording.channels if channel not in shape.channels]
     for p, player in enumerate(recording.players):
-        view, log = recording.view_of(p), folder.log(p)
+        view = recording.view_of(p)
+        log = folder.thin_log(p, *(part.bounds for part in picks[view]))
         line, seen = lines[view], frames[view].time[frame[:, view]]
         for c, channel in enumerate([*shape.channels, *further]):
             logged = series = log.get(channel.name, NO_ROWS)

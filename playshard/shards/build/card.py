@@ -8,7 +8,7 @@ import pyarrow as pa
 from playshard.schemas.manifest import Manifest, frames_of_unknown_delay
 from playshard.shards.members import member_names
 
-CARD = """\
+TEMPLATE = """\
 ---
 tags:
 - webdataset
@@ -71,7 +71,7 @@ def card(manifest: Manifest, index: pa.Table) -> str:
     members = member_names(manifest.shape, manifest.recipe.codec)
     state = ", ".join(f"`{name}`" for name in manifest.state)
     unknown = frames_of_unknown_delay(index)
-    return CARD.format(
+    return TEMPLATE.format(
         delay=UNKNOWN_DELAY.format(unknown) if unknown else "",
         splits="\n".join(f"  - split: {split}\n    path: {split}-*.tar" for split in splits),
         totals=manifest.totals,

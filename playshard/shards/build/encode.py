@@ -3,8 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from dataclasses import asdict, dataclass
 from itertools import islice, repeat
 from pathlib import Path
 
@@ -12,18 +11,14 @@ import numpy as np
 
 from playshard.arrays import Floats, Times
 from playshard.curate.privacy.redact import Rules, redacted, redaction_of
-from playshard.curate.splits import split_of
 from playshard.files import atomic_file, write_atomically
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.manifest import TableRow
-from playshard.schemas.recording import DelaySource, Recording
-from playshard.schemas.time import SECOND
 from playshard.shards import members
-from playshard.shards.align.cut import Clip
-from playshard.shards.build.plan import Unit
-from playshard.shards.build.select_clips import ClipSelection, select_clips
+from playshard.shards.build.plan import Unit, drops_digest
+from playshard.shards.build.share import Share, shares
 from playshard.shards.masks import box_array, painted_shares
 
 # A frame, and its painted boxes in the dataset's pixels.
@@ -51,58 +46,42 @@ class Done:
 
 def count_unit(unit: Unit) -> Done:
     """What the unit's whole recording would give, without encoding anything."""
-    selection = select_clips(unit.folder, unit.plan, unit.drops)
-    delay = _delay(unit.folder.recording)
-    clips = [{"frames": c.steps.stop - c.steps.start, "delay": delay} for c in selection.clips]
-    return Done(clips, _source(unit, selection), {})
+    share = next(shares(unit, 1))
+    return Done(share.clips, _source(unit, share), {})
 
 
 def run_unit(unit: Unit) -> Done:
-    selection = _selected(_Recording(unit.stem, unit))
-    count, steps = len(selection.clips), selection.steps
-    share = selection.clips[count * unit.part // unit.parts : count * (unit.part + 1) // unit.parts]
-    times = [table.video_time[steps.frame[:, view]] for view, table in enumerate(steps.frames)]
-    views = [_pictures(unit, view, share, times[view]) for view in range(len(times))]
-    rows = []
+    share, rows, first = Share.of(unit), [], 0
+    views = [_pictures(unit, view, times) for view, times in enumerate(share.arrays["times"].T)]
+    names = ["actions", "confidence", *(["state"] if unit.plan.shape.state else [])]
     with atomic_file(unit.piece) as piece:
-        for clip in share:
-            row, data = _encode(unit, selection, clip, views)
+        for clip in share.clips:
+            labels = [share.arrays[name][first : first + clip["frames"]] for name in names]
+            row, data = _encode(unit, clip, labels, views)
             rows.append(
                 row | {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
             )
             piece.write(data)
-    examples = {reason: int(times[0][step]) for reason, step in selection.examples.items()}
-    done = Done(rows, _source(unit, selection), examples)
+            first += clip["frames"]
+    done = Done(rows, _source(unit, share), share.examples)
     write_atomically(_receipt(unit), json.dumps(asdict(done)).encode())
     return done
-
-
-@dataclass(frozen=True)
-class _Recording:
-    """Equal for all units of one recording in one build."""
-
-    key: Path
-    unit: Unit = field(compare=False)
-
-
-@lru_cache(1)  # A worker mostly gets one recording's units in a row.
-def _selected(recording: _Recording) -> ClipSelection:
-    return select_clips(recording.unit.folder, recording.unit.plan, recording.unit.drops)
 
 
 def _receipt(unit: Unit) -> Path:
     return unit.piece.with_suffix(".json")
 
 
-def _source(unit: Unit, selection: ClipSelection) -> TableRow:
+def _source(unit: Unit, share: Share) -> TableRow:
     recording, pseudonyms = unit.folder.recording, unit.plan.pseudonyms
     return {
         "recording": pseudonyms.recording(recording.id),
         "fingerprint": unit.plan.fingerprint(unit.entry),
+        "method": unit.plan.method(recording.people),
+        "drops": drops_digest(unit.drops),
+        "excluded": [],
         "players": pseudonyms.players(recording),
-        "frames": len(selection.steps.frames[0]),
-        "repeated": selection.repeated,
-        "left_out": dict(selection.left_out),
+        **share.counts,
         "people": recording.people,
         "kept_boxes": [
             [view, *box]
@@ -112,25 +91,15 @@ def _source(unit: Unit, selection: ClipSelection) -> TableRow:
     }
 
 
-def _mean(scores: Floats) -> float | None:
-    return None if np.isnan(scores).all() else float(np.nanmean(scores))
-
-
-def _delay(recording: Recording) -> str:
-    sources = map(recording.delay_source, range(len(recording.players)))
-    return max(sources, key=list(DelaySource).index).value
-
-
 def _in_output(unit: Unit, view: int, boxes: Sequence[Box]) -> list[Box]:
     source, output = unit.folder.recording.views[view].size, unit.plan.shape.size
     scaling = Placement.scaling(source, output)
     return [scaling.cover(box).within(output) for box in boxes]
 
 
-def _pictures(unit: Unit, view: int, clips: list[Clip], times: Times) -> Iterator[Painted]:
+def _pictures(unit: Unit, view: int, times: Times) -> Iterator[Painted]:
     """The frames of all the clips in turn, from one pass through the video."""
-    wanted = np.concatenate([times[clip.steps] for clip in clips])
-    distinct, repeats = np.unique(wanted, return_counts=True)
+    distinct, repeats = np.unique(times, return_counts=True)
     frames = zip(distinct.tolist(), Video(unit.folder.video(view)).at(distinct), strict=True)
     rules = Rules.of(unit.folder.recording, view, unit.plan.recipe)
     painted = redacted(frames, rules, unit.plan.shape.size)
@@ -145,17 +114,17 @@ def _noting_boxes(frames: Iterable[Painted], noted: list[list[Box]]) -> Iterator
 
 
 def _encode(
-    unit: Unit, selection: ClipSelection, clip: Clip, views: list[Iterator[Painted]]
+    unit: Unit, place: TableRow, labels: Sequence[Floats], views: list[Iterator[Painted]]
 ) -> tuple[TableRow, bytes]:
-    plan, recording, steps, span = unit.plan, unit.folder.recording, selection.steps, clip.steps
-    count = span.stop - span.start
+    plan, recording = unit.plan, unit.folder.recording
+    count, key = place["frames"], place["key"]
     facts = {
         "game": recording.game,
         "map": recording.map,
-        "recording": plan.pseudonyms.recording(recording.id),
+        "recording": place["recording"],
         "players": plan.pseudonyms.players(recording),
         "source": recording.source,
-        "start": int(steps.time[span.start]) / SECOND,
+        "start": place["start"],
         "frames": count,
     }
     channels = [channel.name for channel in plan.shape.channels]
@@ -165,22 +134,19 @@ def _encode(
         members.encode_view(_noting_boxes(islice(view, count), boxes), plan.shape, plan.recipe)
         for view, boxes in zip(views, noted, strict=True)
     ]
-    labels = [steps.actions, steps.confidence, *([steps.state] if plan.shape.state else [])]
     boxes = box_array(noted)
-    content += [members.encode_array(array[span]) for array in labels]
+    content += map(members.encode_array, labels)
     content.append(members.encode_array(boxes))
     content.append(json.dumps(described).encode())
-    key = f"{facts['recording']}_{span.start:08d}"
     names = members.member_names(plan.shape, plan.recipe.codec)
     painted = painted_shares(boxes, plan.shape.size)
-    row = facts | {
-        "key": key,
-        "continues": clip.continues,
-        "split": split_of(recording, plan.recipe, plan.pseudonyms),
-        "redaction": redaction_of(recording, plan.recipe).value,
-        "delay": _delay(recording),
-        "painted": float(painted.mean()),
-        "painted_peak": float(painted.max()),
-        **{name: _mean(score[span]) for name, score in selection.scores.items()},
-    }
+    row = (
+        facts
+        | place
+        | {
+            "redaction": redaction_of(recording, plan.recipe).value,
+            "painted": float(painted.mean()),
+            "painted_peak": float(painted.max()),
+        }
+    )
     return row, members.pack(key, dict(zip(names, content, strict=True)))

@@ -6,8 +6,7 @@ import cv2
 
 from playshard.curate.privacy.redact import Rules, redacted
 from playshard.errors import PlayshardError
-from playshard.executors import run_jobs
-from playshard.executors.interface import Executor
+from playshard.executors import Workers, run_jobs
 from playshard.media.reader import Video
 from playshard.recordings.entry import Entry
 from playshard.schemas.geometry import Size
@@ -23,7 +22,7 @@ def with_examples(
     fresh: Sequence[tuple[Entry, TableRow, Mapping[str, Nanos]]],
     known: Sequence[TableRow],
     recipe: Recipe,
-    executor: Executor,
+    workers: Workers,
 ) -> list[TableRow]:
     """The new recordings' rows of the sources table, with pictures for reasons that have none."""
     shown = {reason for row in known for reason in dict(row["examples"])}
@@ -33,7 +32,7 @@ def with_examples(
             jobs.append((len(rows), entry, new, recipe))
             shown |= new.keys()
         rows.append(row | {"examples": {}})
-    for (index, *_), pictures in run_jobs(_pictures, jobs, executor):
+    for (index, *_), pictures in run_jobs(_pictures, jobs, workers):
         if not isinstance(pictures, PlayshardError):  # A frame may be left out for being broken.
             rows[index]["examples"] = pictures
     return rows

@@ -11,13 +11,15 @@ from playshard.curate.filters import FILTERS
 from playshard.curate.filters.interface import Filter
 from playshard.curate.privacy import redact
 from playshard.curate.privacy.pseudonyms import Pseudonyms
-from playshard.curate.reasons import Drop
 from playshard.errors import UsageError
 from playshard.recordings.entry import Entry, Form
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
+from playshard.schemas.lineage import Drop, Trace
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import recording_id
+from playshard.shards.dataset import Dataset
 
 Setting = TypeVar("Setting")
 
@@ -39,7 +41,6 @@ class Plan:
     recipe: Recipe
     shape: Shape
     pseudonyms: Pseudonyms
-    forgotten: tuple[str, ...] = ()
     custom_filters: Sequence[Filter] = ()
     # Of the user's filters, taken once: they may change themselves as they judge.
     custom_digest: str = ""
@@ -53,10 +54,13 @@ class Plan:
         # Without defaults, so that a field added in a later release changes no fingerprint.
         return "".join(p.model_dump_json(exclude_defaults=True) for p in (self.recipe, self.shape))
 
+    def method(self, people: bool) -> str:
+        filters = f"{len(FILTERS)} filters"
+        return f"cut {METHOD}, {filters}" + (f", paint {redact.METHOD}" if people else "")
+
     def fingerprint(self, entry: Entry) -> str:
         """Changes whenever the recording's clips would."""
-        method = f"cut {METHOD}" + (f" paint {redact.METHOD}" if entry.form.people else "")
-        inputs = self._settings + self.custom_digest + method + entry.digest
+        inputs = self._settings + self.custom_digest + self.method(entry.form.people) + entry.digest
         return self.pseudonyms.digest("fingerprint", inputs)
 
 
@@ -67,6 +71,7 @@ class Unit:
     plan: Plan
     entry: Entry
     drops: tuple[Drop, ...]
+    split: str
     part: int
     parts: int
     stem: Path  # begins the names of the files of all the recording's units
@@ -85,11 +90,23 @@ class Unit:
         return self.stem.with_name(f"{self.stem.name}-{self.part}.clips")
 
 
-def units_of(plan: Plan, entry: Entry, drops: Sequence[Drop], work: Path) -> Iterator[Unit]:
-    parts = ceil(entry.frames * entry.form.views / UNIT_FRAMES)
-    stem = work / plan.pseudonyms.digest("unit", f"{plan.fingerprint(entry)}{list(drops)}{parts}")
+def drops_digest(drops: Sequence[Drop]) -> str:
+    return recording_id(*drops)[:16] if drops else ""
+
+
+def units_of(plan: Plan, entry: Entry, trace: Trace, work: Path) -> Iterator[Unit]:
+    parts, split = ceil(entry.frames * entry.form.views / UNIT_FRAMES), trace.split or ""
+    inputs = f"{plan.fingerprint(entry)} {drops_digest(trace.drops)} {split} {parts}"
     for part in range(parts):
-        yield Unit(plan, entry, tuple(drops), part, parts, stem)
+        yield Unit(
+            plan,
+            entry,
+            trace.drops,
+            split,
+            part,
+            parts,
+            work / plan.pseudonyms.digest("unit", inputs),
+        )
 
 
 def settle_shape(entries: Sequence[Entry], recipe: Recipe, grown: float | None = None) -> Shape:
@@ -138,3 +155,16 @@ def _show(setting: object) -> str:
     if isinstance(setting, frozenset):
         return ",".join(sorted(f"{channel.name}:{channel.kind}" for channel in setting))
     return f"{setting:g}" if isinstance(setting, float) else str(setting)
+
+
+def check_same_plan(old: Dataset, plan: Plan) -> None:
+    for before, now in ((old.manifest.recipe, plan.recipe), (old.manifest.shape, plan.shape)):
+        if changed := [name for name, value in now if getattr(before, name) != value]:
+            remedy = "Build into another folder, or pass --replace to build this one anew."
+            raise UsageError(old.path, f"it was built with other {', '.join(changed)}", remedy)
+
+
+def grown_shape(old: Shape, new: Shape) -> Shape:
+    """A dataset keeps its order of columns, and state values that its new recordings lack."""
+    fits = set(new.channels) == set(old.channels) and set(new.state) <= set(old.state)
+    return new.replace(channels=old.channels, state=old.state) if fits else new

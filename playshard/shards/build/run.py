@@ -1,43 +1,44 @@
-"""Recordings in, dataset out: plan, work, commit."""
+"""Recordings in, dataset out: gather, plan the changes, apply them and commit."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from playshard.curate.duplicates import find_duplicates
-from playshard.curate.examine import examine, make_missing_scans, share_delays
 from playshard.curate.filters.custom import check_custom_filters
 from playshard.curate.filters.interface import Filter
-from playshard.curate.map_hours import beyond_cap
 from playshard.curate.privacy.pseudonyms import Pseudonyms
-from playshard.curate.reasons import Drop, Reason
-from playshard.curate.selection import Selection, select
+from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError
-from playshard.executors import Workers, open_executor, run_jobs
-from playshard.executors.interface import Executor
-from playshard.files import names_in
-from playshard.folders import SOURCES
+from playshard.executors import Workers, open_executor
+from playshard.files import sizes_in
 from playshard.places import is_remote
-from playshard.progress import progress
-from playshard.recordings.entry import Entry
 from playshard.results import Result
-from playshard.schemas.manifest import Manifest
+from playshard.schemas.manifest import Manifest, frames_of_unknown_delay
 from playshard.schemas.recipe import Recipe
-from playshard.shards.build.commit import Contents, commit
-from playshard.shards.build.descriptions import read_descriptions
-from playshard.shards.build.encode import Done, count_unit, run_unit
-from playshard.shards.build.examples import with_examples
-from playshard.shards.build.growth import Growth, compare, grown_shape
-from playshard.shards.build.plan import Plan, Unit, settle_shape, units_of
+from playshard.shards.build.apply import apply_changes, built_in
+from playshard.shards.build.changes import Action, Change, plan_changes
+from playshard.shards.build.commit import commit
+from playshard.shards.build.contents import Contents
+from playshard.shards.build.gather import Gathered, gather
+from playshard.shards.build.plan import Plan, check_same_plan, grown_shape, settle_shape
 from playshard.shards.build.workspace import Workspace, check_ours, workspace
 from playshard.shards.dataset import Dataset
+from playshard.shards.memory import Memory
 from playshard.usercode import digest_of
+
+logger = logging.getLogger(__name__)
+
+SPLITS = ("train", "val", "test")
+# A message names this many recordings. The result has them all.
+NAMED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class BuildResult(Result):
     manifest: Manifest | None  # None where nothing was written
+    changes: list[Change]
     kept: int  # frames
     left_out: dict[str, int]  # frames, by reason
     unknown_delay: int  # frames that were kept though their delay could not be measured
@@ -49,7 +50,7 @@ def build(
     output: Path,
     recipe: Recipe,
     workers: Workers = None,
-    replace: bool = False,
+    anew: bool = False,
     dry_run: bool = False,
     custom_filters: Sequence[Filter] = (),
 ) -> BuildResult:
@@ -62,153 +63,119 @@ def build(
     reasons = tuple(own.reason for own in custom_filters)
     recipe = recipe.replace(filters=recipe.filters.replace(custom=reasons))
     output = output if is_remote(output) else output.absolute()  # Ray's workers start elsewhere.
-    with open_executor(workers) as executor:
-        run = Run(executor, output, custom_filters, *read_descriptions(sources, executor))
-        if dry_run:
-            run.make_plan(recipe, Workspace(output).dataset(), replace)
-            run.find_duplicates()
-            run.count(Workspace(output))
-            return run.result(None)
-        with workspace(output) as space:
-            run.make_plan(recipe, space.dataset(), replace)
-            run.find_duplicates()
-            run.encode(space)
-            # A dataset that exists must lose its outdated clips, even if none are left.
-            if run.plan and (run.grows or run.growth.contents.frames):
-                return run.result(
-                    commit(space, run.plan, run.growth.contents, run.rejected, executor)
-                )
-    return run.result(None)
-
-
-class Run:
-    """One build's way from descriptions to clips. A recording that fails drops out on the way."""
-
-    def __init__(
-        self,
-        executor: Executor,
-        output: Path,
-        custom_filters: Sequence[Filter],
-        entries: list[Entry],
-        failures: list[PlayshardError],
-    ) -> None:
-        self._executor, self._entries, self._failures = executor, entries, failures
-        self._output, self._custom = (
-            output,
-            (custom_filters, "".join(map(digest_of, custom_filters))),
-        )
-        self.plan: Plan | None = None
-        self.grows = False
-        self.growth, self.rejected = Growth(Contents.empty(), [], []), Counter[str]()
-        self._drops: dict[str, list[Drop]] = {}
-
-    def make_plan(self, recipe: Recipe, old: Dataset | None, replace: bool) -> None:
-        if not self._entries:
-            return
-        pseudonyms, forgotten = Pseudonyms.of_user(), old.manifest.forgotten if old else ()
-        if old and (forgotten or not replace):
-            old.manifest.check_key(pseudonyms.key_id, old.path)
-        selection = select(self._entries, recipe, pseudonyms, forgotten)
-        self.rejected = selection.left_out
-        chosen = examine(selection.chosen, self._executor)
-        built = set(old.table(SOURCES, ["recording"])["recording"].to_pylist()) if old else set()
-        chosen = share_delays(chosen, lambda entry: pseudonyms.recording(entry.id) not in built)
-        selection = Selection(chosen, selection.rejected)
-        rate = old.manifest.fps if old and not replace else None
-        shape = settle_shape(chosen, recipe, rate) if chosen else None
-        if old and not replace:
-            shape = grown_shape(old.manifest.shape, shape or old.manifest.shape)
-            self.plan = Plan(recipe, shape, pseudonyms, forgotten, *self._custom)
-            self.growth, self.grows = compare(old, self.plan, selection), True
-        elif shape:
-            self.plan = Plan(recipe, shape, pseudonyms, forgotten, *self._custom)
-            self.growth = Growth(Contents.empty(self.plan.scores), [], selection.chosen)
-
-    def find_duplicates(self) -> None:
-        if not (self.plan and self.growth.fresh):
-            return
-        recipe, fps = self.plan.recipe, self.plan.shape.fps
-
-        def filtered(entries: list[Entry]) -> list[Entry]:
-            return [entry for entry in entries if recipe.filters.apply_to(entry.form.people)]
-
-        self._fail(make_missing_scans(filtered(self.growth.fresh), self._executor))
-        if recipe.filters.duplicates:
-            self._drops = find_duplicates(filtered(self.growth.built), filtered(self.growth.fresh))
-        if hours := recipe.max_hours_per_map:
-            used = {name: frames / fps for name, frames in self.growth.contents.by_map().items()}
-            for name, drop in beyond_cap(self.growth.fresh, used, hours):
-                self._drops.setdefault(name, []).append(drop)
-
-    def units(self, space: Workspace) -> Iterator[Unit]:
-        for entry in self.growth.fresh if self.plan else ():
-            assert self.plan
-            yield from units_of(self.plan, entry, self._drops.get(entry.id, ()), space.work)
-
-    def count(self, space: Workspace) -> None:
-        firsts = (unit for unit in self.units(space) if not unit.part)
-        self._collect("Counting", run_jobs(count_unit, firsts, self._executor), whole=True)
-
-    def encode(self, space: Workspace) -> None:
-        left_over = names_in(space.work)
-
-        def outcomes() -> Iterator[tuple[Unit, Done | PlayshardError]]:
-            finished = set()
-            for unit in self.units(space) if any(n.endswith(".clips") for n in left_over) else ():
-                if unit.piece.name in left_over and (done := Done.find(unit)):
-                    finished.add(unit.piece.name)
-                    yield unit, done
-            to_do = (unit for unit in self.units(space) if unit.piece.name not in finished)
-            yield from run_jobs(run_unit, to_do, self._executor)
-
-        self._collect("Encoding", outcomes(), whole=False)
-
-    def _collect(
-        self, task: str, outcomes: Iterable[tuple[Unit, Done | PlayshardError]], whole: bool
-    ) -> None:
-        contents, failed, firsts = self.growth.contents, dict[str, PlayshardError](), []
-        with progress(task, sum(entry.frames for entry in self.growth.fresh)) as advance:
-            for unit, done in outcomes:
-                advance(unit.entry.frames / (1 if whole else unit.parts))
-                if isinstance(done, PlayshardError):
-                    failed.setdefault(unit.entry.id, done)
-                    continue
-                contents.add(done.clips, f"{unit.piece.parent.name}/{unit.piece.name}")
-                if not unit.part:
-                    firsts.append((unit.entry, done.source, done.examples))
-        if self.plan:
-            pseudonym = self.plan.pseudonyms.recording
-            contents.drop_loose({pseudonym(e.id) for e in self.growth.fresh if e.id in failed})
-            sound = [first for first in firsts if first[0].id not in failed]
-            contents.sources += with_examples(
-                sound, contents.sources, self.plan.recipe, self._executor
+    key = Pseudonyms.of_user()
+    with (
+        open_executor(workers) as pool,
+        nullcontext(Workspace(output)) if dry_run else workspace(output) as space,
+    ):
+        old, memory = _recall(space.dataset(), anew, key)
+        if old:
+            check_same_plan(old, Plan(recipe, old.manifest.shape, key))
+        given = gather(sources, recipe, memory, key, pool, growing=bool(old))
+        plan = _plan(given, recipe, old, key, custom_filters)
+        contents, changes, failed = Contents(old, plan.scores if plan else ()), [], {}
+        if plan:
+            built = built_in(contents, _damaged_shards(old) if old else ())
+            changes = plan_changes(plan, list(given.memory.traces.values()), given.entries, built)
+            if lost := [
+                c.recording
+                for c in changes
+                if c.action is Action.LACK and built.get(c.recording) and built[c.recording].damaged
+            ]:
+                raise _cannot_mend(old, lost)
+            failed = apply_changes(changes, contents, plan, space, pool, dry_run)
+        rejected = given.memory.rejected_frames() + given.left_out
+        rejected[Reason.FAILED.value] += sum(given.entries[name].frames for name in failed)
+        manifest = None
+        # A dataset that exists must lose its outdated clips, even if none are left.
+        if plan and not dry_run and (old or contents.frames):
+            manifest = commit(
+                space,
+                plan,
+                contents,
+                given.memory.without(set(map(key.trace, failed))),
+                rejected,
+                pool,
             )
-        self._fail(failed)
+    _mention(changes, contents, recipe, output)
+    failures = [
+        *given.failures,
+        *(_failure(c, failed[c.recording]) for c in changes if c.recording in failed),
+    ]
+    if not contents.frames:
+        remedy = "The count of frames that were left out says why."
+        failures.append(PlayshardError(output, "no clip came out", remedy))
+    return BuildResult(
+        made=[output] if manifest else [],
+        failures=failures,
+        manifest=manifest,
+        changes=changes,
+        kept=contents.frames,
+        left_out=contents.left_out(rejected),
+        unknown_delay=frames_of_unknown_delay(contents.clips),
+        painted=contents.painted,
+    )
 
-    def _fail(self, failed: dict[str, PlayshardError]) -> None:
-        """`failed` goes by the recordings' ids."""
-        fresh = self.growth.fresh
-        for name, error in failed.items():
-            note = ""
-            if name in self.growth.changed:
-                note = " Its earlier clips were out of date, and are gone."
-            self._failures.append(PlayshardError(error.subject, error.cause, error.remedy + note))
-        self.rejected += Counter(
-            {Reason.FAILED.value: sum(e.frames for e in fresh if e.id in failed)}
-        )
-        fresh[:] = [entry for entry in fresh if entry.id not in failed]
 
-    def result(self, manifest: Manifest | None) -> BuildResult:
-        contents, failures = self.growth.contents, list(self._failures)
-        if not contents.frames:
-            remedy = "The count of frames that were left out says why."
-            failures.append(PlayshardError(self._output, "no clip came out", remedy))
-        return BuildResult(
-            made=[self._output] if manifest else [],
-            failures=failures,
-            manifest=manifest,
-            kept=contents.frames,
-            unknown_delay=contents.unknown_delay,
-            painted=contents.painted,
-            left_out=contents.left_out(self.rejected),
+def _recall(dataset: Dataset | None, anew: bool, key: Pseudonyms) -> tuple[Dataset | None, Memory]:
+    """The dataset to grow, and what it remembers."""
+    if dataset is None:
+        return None, Memory()
+    if not anew or dataset.manifest.forgotten or dataset.manifest.excluded:
+        dataset.manifest.check_key(key.key_id, dataset.path)
+    return (None, Memory.of_withdrawn(dataset, key)) if anew else (dataset, Memory.of(dataset, key))
+
+
+def _plan(
+    given: Gathered, recipe: Recipe, old: Dataset | None, key: Pseudonyms, own: Sequence[Filter]
+) -> Plan | None:
+    """None where there is neither a dataset nor a recording to make one of."""
+    shape = (
+        settle_shape(given.chosen, recipe, old.manifest.fps if old else None)
+        if given.chosen
+        else None
+    )
+    if old:
+        shape = grown_shape(old.manifest.shape, shape or old.manifest.shape)
+    plan = Plan(recipe, shape, key, own, "".join(map(digest_of, own))) if shape else None
+    if old and plan:
+        check_same_plan(old, plan)
+    return plan
+
+
+def _damaged_shards(dataset: Dataset) -> list[str]:
+    sizes = sizes_in(dataset.path)
+    return [shard.name for shard in dataset.manifest.shards if sizes.get(shard.name) != shard.size]
+
+
+def _cannot_mend(dataset: Dataset | None, lost: Sequence[str]) -> PlayshardError:
+    assert dataset
+    cause = f"it is missing or cut short, and held recordings that were not given: {_some(lost)}"
+    remedy = "Copy the shard again, or give those recordings too. playshard info --find finds them."
+    return PlayshardError(dataset.path / _damaged_shards(dataset)[0], cause, remedy)
+
+
+def _failure(change: Change, error: PlayshardError) -> PlayshardError:
+    note = (
+        " Its earlier clips were out of date, and are gone." if change.action is Action.REDO else ""
+    )
+    return PlayshardError(error.subject, error.cause, error.remedy + note)
+
+
+def _mention(changes: Sequence[Change], contents: Contents, recipe: Recipe, output: Path) -> None:
+    if lacking := [f"{c.recording} ({c.why})" for c in changes if c.action is Action.LACK]:
+        logger.warning(
+            f"{output}: out of date, and not given: {_some(lacking)}. "
+            "Build again with them; playshard info RECORDINGS --find NAME finds one."
         )
+    present = set(contents.clips["split"].unique().to_pylist())
+    for split, share in zip(SPLITS, recipe.split, strict=True):
+        if share and present and split not in present:
+            logger.warning(
+                f"{output}: the split {split} is empty. A match goes into one split whole."
+            )
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
+    return ", ".join(names[:NAMED]) + more

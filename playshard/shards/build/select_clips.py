@@ -11,9 +11,12 @@ from playshard.curate.filters import FILTERS
 from playshard.curate.filters.custom import custom_verdict
 from playshard.curate.filters.interface import PictureFilter, Play, ViewFrames
 from playshard.curate.jumps import jumps
-from playshard.curate.privacy.typed import typing_spells
-from playshard.curate.reasons import Drop, Reason
+from playshard.curate.privacy.typed import only_keys_unknown, typing_spells
+from playshard.curate.reasons import Reason
 from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Kind
+from playshard.schemas.lineage import Drop
+from playshard.schemas.time import MILLISECOND
 from playshard.shards.align.cut import Clip, cut_clips
 from playshard.shards.align.steps import Steps, align
 from playshard.shards.build.plan import Plan
@@ -42,12 +45,16 @@ def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> 
     own = [(one, custom_verdict(one, play)) for one in plan.custom_filters]
 
     shown = steps.frames[0].time[steps.frame[:, 0]]
-    surplus = {reason: np.zeros(len(shown), bool) for reason in (Reason.MAP_FULL, Reason.COPY)}
+    withdrawn = (Reason.FORGOTTEN, Reason.EXCLUDED)
+    surplus = {
+        why: np.zeros(len(shown), bool) for why in (*withdrawn, Reason.MAP_FULL, Reason.COPY)
+    }
     for drop in drops:
-        surplus[drop.reason] |= (shown >= drop.first) & (shown <= drop.last)
+        times = steps.frames[drop.view].video_time[steps.frame[:, drop.view]] // MILLISECOND
+        surplus[Reason(drop.reason)] |= (times >= drop.first) & (times <= drop.last)
     # A step counts under the first of these that claims it.
     faults = {
-        Reason.MAP_FULL.value: surplus[Reason.MAP_FULL],
+        **{why.value: surplus[why] for why in (*withdrawn, Reason.MAP_FULL)},
         Reason.TYPING.value: _typing(folder, plan, shown),
         **{one.reason: verdicts[one].drop for one in of_pictures if applies},
         Reason.COPY.value: surplus[Reason.COPY],
@@ -70,7 +77,11 @@ def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> 
         for one, verdict in (*verdicts.items(), *own)
         if one.score_name and verdict.score is not None
     }
-    examples = {reason: int(rows[len(rows) // 2]) for reason, rows in lost.items()}
+    examples = {
+        reason: int(rows[len(rows) // 2])
+        for reason, rows in lost.items()
+        if reason not in withdrawn
+    }
     return ClipSelection(steps, clips, scores, +left_out, examples, len(steps.frame) - distinct)
 
 
@@ -79,8 +90,11 @@ def _typing(folder: RecordingFolder, plan: Plan, times: Times) -> Flags:
     recording, typing = folder.recording, np.zeros(len(times), bool)
     if not (recording.people and plan.recipe.filters.typing) or recording.source == "generate":
         return typing
-    for index, player in enumerate(recording.players):
-        for spell in typing_spells(recording.channels, folder.log(index)):
+    has_buttons = any(channel.kind is Kind.BUTTON for channel in recording.channels)
+    for index, player in enumerate(recording.players if has_buttons else ()):
+        log = folder.thin_log(index)
+        typing |= only_keys_unknown(recording.channels, log, times - player.delay)
+        for spell in typing_spells(recording.channels, log):
             first, last = np.searchsorted(times, np.add(spell, player.delay))
             typing[max(first - 1, 0) : last] = True
     return typing

@@ -11,7 +11,7 @@ from playshard.files import (
     make_folder,
     move_file,
     names_in,
-    remove_folder,
+    remove_files,
     remove_partials,
     sync,
     write_atomically,
@@ -21,6 +21,7 @@ from playshard.places import is_remote
 from playshard.shards.dataset import Dataset
 from playshard.shards.lease import sole_writer
 
+LOCK = "lock"
 COMMIT = "commit.json"
 SHARDS_BEGUN = "shards.json"
 
@@ -86,9 +87,8 @@ def workspace(path: Path) -> Iterator[Workspace]:
     check_ours(path)
     space, existed = Workspace(path), path.exists()
     make_folder(space.work)
-    useful = True
     try:
-        with sole_writer(space.work / "lock", path) as check:
+        with sole_writer(space.work / LOCK, path) as check:
             space, useful = Workspace(path, check), False
             try:
                 space.recover()
@@ -99,13 +99,14 @@ def workspace(path: Path) -> Iterator[Workspace]:
             finally:
                 if not useful:
                     check()
-                    remove_folder(space.work)
+                    remove_files(
+                        space.work, [n for n in names_in(space.work) if not n.startswith(LOCK)]
+                    )
     finally:
-        if not (useful or is_remote(path)):
-            remove_folder(space.work)  # On Windows the lock's file could not go while it was held.
+        # Only empty folders can go, so another writer who has come since loses nothing.
+        for folder in () if is_remote(path) else [space.work] + [path] * (not existed):
             with suppress(OSError):
-                if not existed:
-                    path.rmdir()
+                folder.rmdir()
 
 
 def check_ours(path: Path) -> None:

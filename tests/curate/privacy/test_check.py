@@ -14,8 +14,8 @@ NOBODY = Watchlist((), lambda text: False, (), people=True)
 
 @pytest.fixture(scope="module")
 def scenery():
-    """The middle of a race, with no HUD."""
-    return np.stack(drawn.race(16))[:, 110:380].copy()
+    """A race, without its HUD and the lettering on its car."""
+    return np.stack(drawn.race(16))[:, 80:300].copy()
 
 
 def causes(frames, watch=NOBODY):
@@ -51,7 +51,7 @@ def test_a_given_name_fails_even_in_a_kept_box_of_an_engine(scenery):
 
 
 def test_a_webcam_fails(scenery):
-    frames = np.pad(scenery, ((0, 0), (110, 100), (0, 0), (0, 0)))
+    frames = np.pad(scenery, ((0, 0), (160, 100), (0, 0), (0, 0)))
     for frame, pixels in enumerate(frames):
         drawn.draw_webcam(pixels, frame)
     assert any("a face" in cause for cause in causes(frames))
@@ -70,7 +70,7 @@ def test_what_a_trusted_profile_left_fails_with_clip_and_frame(tmp_path):
 def test_it_says_how_much_it_read_and_gives_no_pass_under_another_key(tmp_path, monkeypatch):
     make_recording(tmp_path / "r", count=20)
     package.build(tmp_path / "r", tmp_path / "set", workers=0)
-    assert "3 of 20 pictures" in playshard("verify", tmp_path / "set", "--privacy").stdout
+    assert "3 of 20 pictures" in playshard("verify", tmp_path / "set", "--privacy").stderr
     monkeypatch.setenv("PLAYSHARD_KEY", "somebody else's")
     (fault,) = package.verify(tmp_path / "set", privacy=True, workers=0).failures
     assert "another pseudonym key" in str(fault)

@@ -85,13 +85,19 @@ def test_masks_show_exactly_what_changed_and_only_while_the_text_is_there(scene)
     assert (changed & ~masks).sum() < 0.002 * changed.sum()
     chat = boxes["chat"][0][1]
     assert masks[CHAT, *chat.slices].all()
-    assert masks[: CHAT.start - 4, *chat.slices].mean() < 0.02
-    assert masks[CHAT.stop + 4 :, *chat.slices].mean() < 0.02
+    left = chat._replace(width=80).slices  # Further right is the lettering on the car.
+    assert not masks[: CHAT.start - 4, *left].any() and not masks[CHAT.stop + 4 :, *left].any()
     (row,) = Dataset.open(folder / "set").table(INDEX).to_pylist()
     assert row["painted"] == pytest.approx(masks.mean(), abs=1e-4)
     assert row["painted_peak"] == pytest.approx(masks.mean(axis=(1, 2)).max(), abs=1e-4)
     window = next(iter(playshard.load(folder / "set", window=[0, 30], masks=True)))
     assert (window["masks"][:, 0] == masks[[0, 30]]).all()
+
+
+def test_a_webcams_inset_is_painted_and_little_around_it(scene):
+    (sample,) = playshard.load(scene[0] / "set", masks=True)
+    around = sample["masks"][:, 0, 150:400, 440:]
+    assert drawn.WEBCAM.area <= around.sum(axis=(1, 2)).mean() < 1.3 * drawn.WEBCAM.area
 
 
 def test_a_fill_is_smooth_and_has_the_colour_of_its_surroundings(scene):

@@ -13,7 +13,7 @@ from playshard.errors import UsageError
 from playshard.schemas.channels import Channel
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, View
-from playshard.shards.build import run as building
+from playshard.shards.build import apply as building
 from playshard.shards.build.run import build
 from playshard.shards.build.workspace import workspace
 from playshard.shards.verify import verify
@@ -50,7 +50,7 @@ def run(recordings, dataset, **settings):
 @pytest.mark.parametrize("codec", ["h264", "lossless", "npy"])
 def test_each_frame_has_its_own_action(recordings, dataset, codec):
     built = run(recordings, dataset, codec=codec, size="32x24")
-    assert (built.manifest.totals.frames, built.left_out) == (428, {"too short": 12})
+    assert (built.manifest.totals.frames, built.left_out) == (440, {})
     for sample in package.load(dataset):
         assert sample["frames"].shape[1:] == (1, 24, 32, 3)
         numbers = [number_of(frame) for frame in sample["frames"][:, 0]]
@@ -156,7 +156,7 @@ def test_building_again_adds_only_what_is_new_and_keeps_an_edited_card(recording
     (dataset / "README.md").write_text("mine")
     make_recording(recordings, "three", 50)
     manifest = run(recordings, dataset).manifest
-    assert [shard.frames for shard in manifest.shards] == [428, 50]
+    assert [shard.frames for shard in manifest.shards] == [440, 50]
     assert files_of(dataset)["train-000000.tar"] == before["train-000000.tar"]
     assert (dataset / "README.md").read_text() == "mine"
     assert verify(dataset) == []
@@ -168,7 +168,7 @@ def test_a_corrected_recording_replaces_its_old_clips(recordings, dataset):
     file.write_text(json.dumps(json.loads(file.read_text()) | {"map": "mud"}))
     run(recordings, dataset)
     maps = sorted(sample["json"]["map"] for sample in package.load(dataset))
-    assert maps == ["Aalborg"] * 3 + ["mud"]
+    assert maps == ["Aalborg"] * 3 + ["mud"] * 2
     assert verify(dataset) == []
 
 
@@ -176,7 +176,7 @@ def test_another_recipe_needs_replace(recordings, dataset):
     run(recordings, dataset)
     with pytest.raises(UsageError, match=r"fps.*--replace"):
         run(recordings, dataset, fps=10)
-    assert build([recordings], dataset, Recipe(fps=10), 0, replace=True).manifest.fps == 10
+    assert build([recordings], dataset, Recipe(fps=10), 0, anew=True).manifest.fps == 10
     assert verify(dataset) == []
 
 

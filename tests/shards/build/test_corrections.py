@@ -8,14 +8,16 @@ import playshard as package
 from playshard.errors import UsageError
 from playshard.extract.sync.join import sync
 from playshard.recordings.drafts import prepare_root
-from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.folder import RecordingFolder, log_path
+from playshard.recordings.tables import write_log
 from playshard.recordings.tagging import retag
 from playshard.report.demo import SAMPLE
 from playshard.schemas.channels import Channel
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Tags
+from playshard.schemas.tables import Series
 from playshard.shards.build.run import build
-from playshard.shards.forget import forget
+from playshard.shards.withdraw import forget
 from tests.support import make_recording, number_of, playshard
 
 
@@ -45,18 +47,24 @@ def test_a_corrected_log_replaces_the_clips_of_the_wrong_one(root):
         assert {float(sample["actions"].mean()) for sample in samples(root)} == {steer}
 
 
-def test_a_duel_whose_part_got_another_log_waits_to_be_synced_again(root):
+def test_a_parts_corrected_log_and_delay_reach_its_duel(root):
     other = make_recording(root, count=180, channels=[Channel(name="steer", kind="axis")])
-    sync([other.path, type(root)(import_with(root, 0.5))], root, [0])
-    import_with(root, -0.5)
-    assert built(root, views=2).left_out["synced from older labels"] == 180
+    duel = sync([other.path, type(root)(import_with(root, 0.5))], root, [0])
+    built(root, views=2)
+    corrected = import_with(root, -0.5)
+    package.build(duel, root.parent / "set", workers=0)
+    assert {float(sample["actions"][:, 1].mean()) for sample in samples(root)} == {-0.5}
+    write_log(log_path(other.path, 0), {"steer": Series.of([0], [0.25])})
+    package.tag(corrected, delay=0.1)
+    assert built(root, views=2).left_out["unknown actions"] == 3
+    assert {float(sample["actions"][:, 0].mean()) for sample in samples(root)} == {0.25}
 
 
 def test_a_video_that_was_extracted_before_still_takes_the_name_of_its_import(root):
     imported = import_with(root, 0.5, "--player", "Ada")
     for source in (root.parent / "v.mp4", imported):
         playshard("extract", source, "--hud", "torcs", "-o", root)
-    assert built(root).kept == 179
+    assert built(root).kept == 180
     assert forget("Ada", root.parent / "set").removed == 2
 
 

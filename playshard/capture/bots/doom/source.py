@@ -90,7 +90,7 @@ class Doom:
 
     def identity(self, index: int) -> tuple[object, ...]:
         played = (self.name, self.checksum, self._map(index), self.size, self.repeat)
-        return (*played, self.players, self.policy)
+        return (*played, self.players, usercode.policy_identity(self.policy))
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
         scenario, level = self.scenario, self._map(episode.index)

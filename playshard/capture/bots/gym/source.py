@@ -56,7 +56,7 @@ class Gym:
         return f"gym:{self.env_id}"
 
     def identity(self, index: int) -> tuple[object, ...]:
-        return self.name, self.policy
+        return self.name, usercode.policy_identity(self.policy)
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
         user = None if self.policy in POLICIES else usercode.load_policy(self.policy, POLICIES)

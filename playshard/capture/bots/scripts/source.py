@@ -97,8 +97,11 @@ class Script:
         kept = []
         for folder in reversed(folders):
             made = folder.recording
-            joined = tuple(ids.get(part, part) for part in made.joined)
-            made = episode.tags.apply(made.replace(id=ids[made.id], joined=joined))
+            parts = [part.replace(id=ids.get(part.id, part.id)) for part in made.parts]
+            replaces = [ids.get(old, old) for old in made.replaces]
+            for view in range(len(made.views)):
+                made = made.with_view(view, footage=made.footage(view))
+            made = episode.tags.apply(made.replace(id=ids[made.id], parts=parts, replaces=replaces))
             name = f"{self.path.stem}_{made.map or ''}_{episode.index:06}".replace("__", "_")
             final = episode.root / folder_name(name, made.id)
             # It is there only if an earlier run was killed between these renames.

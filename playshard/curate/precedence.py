@@ -1,0 +1,52 @@
+"""Which recording counts where several hold the same footage. Only descriptions decide."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from playshard.curate.reasons import Reason
+from playshard.schemas.lineage import Trace
+
+
+def outranked(traces: Sequence[Trace]) -> dict[str, str]:
+    """By id: why each of those that are left out whole is."""
+    reasons = {trace.id: trace.unwanted for trace in traces if trace.unwanted}
+    wanted = [trace for trace in traces if not trace.unwanted]
+    by_id = {trace.id: trace for trace in traces}
+    for trace in wanted:
+        for old in filter(None, map(by_id.get, trace.replaces)):
+            # A log that was imported once more has come back into its own.
+            if max(old.generations, default=0) <= max(trace.generations):
+                corrected = old.generations != trace.generations
+                reasons.setdefault(old.id, (Reason.REPLACED if corrected else Reason.JOINED).value)
+    singles = defaultdict(list)
+    for trace in traces:
+        if len(trace.footage) == 1 and trace.unwanted != Reason.NO_ACTIONS:
+            singles[trace.footage[0]].append(trace)
+    for synced in (trace for trace in wanted if trace.parts and trace.id not in reasons):
+        for part, footage, generation in zip(
+            synced.parts, synced.footage, synced.generations, strict=True
+        ):
+            if any(
+                one.generations[0] > generation
+                or (part in one.replaces and one.generations[0] == generation)
+                for one in singles[footage]
+            ):
+                reasons[synced.id] = Reason.STALE.value
+            for name in (part, *(one.id for one in singles[footage])):
+                reasons.setdefault(name, Reason.JOINED.value)
+    for rivals in singles.values():
+        reasons |= _losers([trace for trace in rivals if trace.id not in reasons])
+    return reasons
+
+
+def _losers(rivals: Sequence[Trace]) -> dict[str, str]:
+    """True inputs go before a HUD's readings, and a later log before an earlier one."""
+
+    def rank(trace: Trace) -> tuple[bool, int]:
+        return not trace.read_off_hud, trace.generations[0]
+
+    if len(rivals) < 2:
+        return {}
+    best = [trace.id for trace in rivals if rank(trace) == max(map(rank, rivals))]
+    losers = {trace.id: Reason.REPLACED.value for trace in rivals if trace.id not in best}
+    return losers | dict.fromkeys(best if len(best) > 1 else (), Reason.TWO_LOGS.value)

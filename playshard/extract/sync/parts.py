@@ -1,0 +1,107 @@
+"""What a synced recording takes from its parts, and takes again when they change."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from playshard.errors import PlayshardError
+from playshard.extract.sync.offsets import Span
+from playshard.recordings.entry import labels_digest
+from playshard.recordings.folder import RecordingFolder, log_path
+from playshard.recordings.tables import write_log
+from playshard.schemas.channels import Kind
+from playshard.schemas.frame_stats import rows_at
+from playshard.schemas.recording import DelaySource, Part, Recording
+from playshard.schemas.tables import Frames, Log, Series
+from playshard.schemas.time import SECOND, Nanos
+
+# A log is kept for this long before and after the frames, which is as far as a delay can move it.
+MARGIN: Nanos = 2 * SECOND
+
+
+def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recording:
+    """A tag or a delay that was given to the synced recording stays until the part's changes."""
+    parts = [folder.recording for folder in folders]
+    now = [
+        Part(
+            id=part.id,
+            generation=part.generation,
+            labels=labels_digest(part, folder.tables_digest()),
+            game=part.game,
+            map=part.map,
+            player=part.players[0],
+        )
+        for part, folder in zip(parts, folders, strict=True)
+    ]
+    pairs = list(zip(synced.parts or [Part(id="")] * len(now), now, strict=True))
+    tags = {}
+    for tag in ("game", "map"):
+        changed = (
+            getattr(new, tag) for old, new in pairs if getattr(new, tag) != getattr(old, tag)
+        )
+        tags[tag] = next(filter(None, changed), getattr(synced, tag))
+    players = []
+    for own, (old, new) in zip(synced.players, pairs, strict=True):
+        name = own.name if new.player.name == old.player.name else new.player.name or own.name
+        given = own.delay_source is DelaySource.GIVEN and new.player.delay == old.player.delay
+        players.append((own if given else new.player.replace(measured_on="")).replace(name=name))
+    for index, part in enumerate(parts):
+        synced = synced.with_view(index, hud=part.views[0].hud, footage=part.footage(0))
+    mapped = [part for part in parts if part.map and part.map == tags["map"]]
+    return synced.replace(
+        **tags,
+        map_guessed=bool(mapped) and all(part.map_guessed for part in mapped),
+        people=any(part.people for part in parts),
+        channels=parts[0].channels,
+        state=tuple(dict.fromkeys(name for part in parts for name in part.state)),
+        private_state=tuple(dict.fromkeys(name for part in parts for name in part.private_state)),
+        players=players,
+        parts=now,
+    )
+
+
+def refresh(synced: RecordingFolder, folders: Sequence[RecordingFolder]) -> None:
+    """Take the parts' labels again. The description comes last, so a kill leaves it to be done."""
+    if len({frozenset(folder.recording.channels) for folder in folders}) > 1:
+        remedy = "Make all of them with the same profile or the same --channels."
+        raise PlayshardError(synced.path, "its parts no longer have the same channels", remedy)
+    recording = synced.recording
+    for index, folder in enumerate(folders):
+        frames = synced.frames(index)
+        write_log(log_path(synced.path, index), retimed_log(folder, _spans(frames, folder), 0))
+        recording = recording.with_view(index, start=int(frames.video_time[0]))
+    synced.update(with_parts(recording, folders))
+
+
+def _spans(synced: Frames, part: RecordingFolder) -> list[Span]:
+    """How the part's clock was moved, as its frames show."""
+    own = part.frames(0)
+    times = own.time[rows_at(own.video_time, synced.video_time)]
+    shifts = synced.time - times
+    firsts = np.flatnonzero(np.diff(shifts, prepend=shifts[0] - 1))
+    starts = [int(times[0]) - MARGIN, *times[firsts[1:]].tolist()]
+    ends = [*starts[1:], int(times[-1]) + MARGIN]
+    return list(map(Span, starts, ends, shifts[firsts].tolist()))
+
+
+def retimed_log(folder: RecordingFolder, spans: Sequence[Span], zero: Nanos) -> Log:
+    deltas = {c.name for c in folder.recording.channels if c.kind is Kind.DELTA}
+    log = {}
+    for name, series in folder.log(0).items():
+        parts = [_during(series, span, name in deltas) for span in spans]
+        time, value, confidence = map(np.concatenate, zip(*parts, strict=True))
+        # Where spans overlap on the new clock, the later one's rows hold.
+        keep = time <= np.minimum.accumulate(time[::-1])[::-1]
+        log[name] = Series.of(time[keep] - zero, value[keep], confidence[keep])
+    return log
+
+
+def _during(series: Series, span: Span, delta: bool) -> tuple[np.typing.ArrayLike, ...]:
+    """A span's rows, after one for what held at its start and before one that ends it."""
+    first, last = np.searchsorted(series.time, [span.start, span.end])
+    held = series.value[first - 1] * (not delta) if first else np.nan
+    return (
+        np.r_[span.start, series.time[first:last], span.end] + span.shift,
+        np.r_[held, series.value[first:last], np.nan],
+        np.r_[series.confidence[first - 1] if first else 0, series.confidence[first:last], 0],
+    )

@@ -1,0 +1,97 @@
+"""The recordings that a build is given, brought up to date and settled among those before them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from playshard.curate.examine import examine, share_delays
+from playshard.curate.privacy.pseudonyms import Pseudonyms
+from playshard.curate.reasons import Reason
+from playshard.curate.selection import check_recipe
+from playshard.curate.synced import refresh_synced
+from playshard.curate.traces import new_fingerprints, one_of_each, trace_of
+from playshard.errors import PlayshardError
+from playshard.executors import Workers
+from playshard.recordings.entry import Entry
+from playshard.schemas.lineage import Trace
+from playshard.schemas.recipe import Recipe
+from playshard.shards.build.descriptions import read_descriptions
+from playshard.shards.memory import Memory
+
+
+@dataclass(frozen=True)
+class Gathered:
+    entries: dict[str, Entry]  # by pseudonym
+    chosen: list[Entry]  # those that are not left out whole
+    memory: Memory  # with their traces, settled
+    left_out: Counter[str]  # frames of further folders with one of them
+    failures: list[PlayshardError]
+
+
+def gather(
+    sources: Sequence[Path],
+    recipe: Recipe,
+    old: Memory,
+    key: Pseudonyms,
+    workers: Workers,
+    growing: bool,
+) -> Gathered:
+    found, failures = read_descriptions(sources, workers)
+    found, unrefreshed = refresh_synced(
+        found, lambda root: read_descriptions([root], workers)[0], workers
+    )
+    entries, spare, rivals = one_of_each(found)
+    # A later batch need not have every map that the recipe names.
+    if entries and not growing:
+        check_recipe(entries, recipe)
+
+    by_id = {key.trace(key.recording(entry.id)): entry for entry in entries}
+    traces = old.traces | {
+        name: trace_of(e, recipe, key, old.traces.get(name)) for name, e in by_id.items()
+    }
+    for entry in spare:
+        other = trace_of(entry, recipe, key, None)
+        players = tuple(dict.fromkeys((*traces[other.id].players, *other.players)))
+        traces[other.id] = replace(traces[other.id], players=players)
+    prints = new_fingerprints(by_id, list(traces.values()), old.prints, key, workers)
+    memory = Memory(traces, old.prints | prints, old.withdrawn)
+    if prints or not growing or any(_differs(traces[name], old.traces.get(name)) for name in by_id):
+        memory = memory.settled(recipe, key, workers)
+    else:
+        memory = old
+    # What a correction has replaced is deleted by it, and is not waited for.
+    memory = memory.without(
+        {n for n, t in memory.traces.items() if t.reason == Reason.REPLACED and n not in by_id}
+    )
+
+    chosen = examine([e for name, e in by_id.items() if not memory.traces[name].reason], workers)
+    chosen = share_delays(
+        chosen, lambda entry: key.trace(key.recording(entry.id)) not in old.traces
+    )
+    for entry in chosen:
+        name = key.trace(key.recording(entry.id))
+        if entry is not by_id[name]:
+            by_id[name], labels = entry, trace_of(entry, recipe, key, None).labels
+            memory.traces[name] = replace(memory.traces[name], labels=labels)
+    return Gathered(
+        {key.recording(entry.id): entry for entry in by_id.values()},
+        chosen,
+        memory,
+        Counter({Reason.COPY.value: sum(entry.frames for entry in spare)}),
+        [*failures, *unrefreshed, *rivals, *_two_logs(by_id, memory)],
+    )
+
+
+def _differs(trace: Trace, before: Trace | None) -> bool:
+    return trace != before and not (before and before.forgotten)
+
+
+def _two_logs(entries: dict[str, Entry], memory: Memory) -> list[PlayshardError]:
+    cause = "another recording has the same video with another log, and neither is the later one"
+    remedy = "Import the right log into the folder that has the wrong one, which it then replaces."
+    return [
+        PlayshardError(entry.path, cause, remedy)
+        for name, entry in entries.items()
+        if memory.traces[name].reason == Reason.TWO_LOGS
+    ]

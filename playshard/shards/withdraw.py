@@ -1,0 +1,130 @@
+"""Taking a player, a recording or a clip out of a dataset for good. No recording is needed."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from playshard.curate.privacy.pseudonyms import Pseudonyms
+from playshard.curate.reasons import Reason
+from playshard.curate.settle import Withdrawn
+from playshard.errors import PlayshardError, UsageError
+from playshard.results import Result
+from playshard.schemas.manifest import Exclusion
+from playshard.shards.build.apply import apply_changes, built_in, clip_span
+from playshard.shards.build.changes import Action, plan_changes
+from playshard.shards.build.commit import commit
+from playshard.shards.build.contents import Contents, among
+from playshard.shards.build.plan import Plan
+from playshard.shards.build.workspace import Workspace, workspace
+from playshard.shards.dataset import Dataset
+from playshard.shards.memory import Memory
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithdrawResult(Result):
+    removed: int  # clips
+
+
+def forget(player: str, path: Path) -> WithdrawResult:
+    """Remove the footage of every match with this player, given by name or pseudonym."""
+    if not player.strip():
+        raise UsageError("PLAYER", "the name is empty", "Give a name or a pseudonym.")
+    key, failures = Pseudonyms.of_user(), []
+    Dataset.open(path)  # A folder that is no dataset is refused before anything is made in it.
+    with workspace(path) as space:
+        dataset, memory, contents = _open(path, key)
+        # A player without a name is known only by the pseudonym in their clips.
+        seats = {key.trace(name): row["players"] for name, row in contents.sources.items()}
+        known = {
+            key.tombstone(p)
+            for t in memory.traces.values()
+            for p in (*t.players, *seats.get(t.id, ()))
+        }
+        known |= set(memory.withdrawn.forgotten)
+        pseudonym = player if key.tombstone(player) in known else key.player(player)
+        for name, players in seats.items():
+            if pseudonym in players:
+                memory.traces[name] = replace(memory.traces[name], forgotten=True)
+        if key.tombstone(pseudonym) not in known:
+            remedy = "Check the spelling. Later builds of this dataset will leave this name out."
+            failures.append(PlayshardError(path, f"no clip has the player {player}", remedy))
+        failures += _untraced_copies(dataset, memory, contents, key)
+        forgotten = tuple(sorted({*memory.withdrawn.forgotten, key.tombstone(pseudonym)}))
+        removed = _withdraw(
+            space, dataset, memory, contents, replace(memory.withdrawn, forgotten=forgotten), key
+        )
+    return WithdrawResult(made=[path], failures=failures, removed=removed)
+
+
+def exclude(name: str, path: Path, undo: bool = False) -> WithdrawResult:
+    """`name` is a clip's key or a recording's pseudonym."""
+    key, name = Pseudonyms.of_user(), name.strip().lower()
+    Dataset.open(path)
+    with workspace(path) as space:
+        dataset, memory, contents = _open(path, key)
+        excluded = {one.name: one for one in memory.withdrawn.excluded}
+        if undo and not excluded.pop(name, None):
+            raise UsageError(name, "it is not excluded", f"playshard info {path} lists what is.")
+        if not undo and name not in excluded:
+            excluded[name] = _exclusion(name, dataset, memory, contents, key)
+        withdrawn = replace(memory.withdrawn, excluded=tuple(excluded[n] for n in sorted(excluded)))
+        removed = _withdraw(space, dataset, memory, contents, withdrawn, key)
+    return WithdrawResult(made=[path], removed=removed)
+
+
+def _open(path: Path, key: Pseudonyms) -> tuple[Dataset, Memory, Contents]:
+    dataset = Dataset.open(path)
+    dataset.manifest.check_key(key.key_id, path)
+    return dataset, Memory.of(dataset, key), Contents(dataset)
+
+
+def _exclusion(
+    name: str, dataset: Dataset, memory: Memory, contents: Contents, key: Pseudonyms
+) -> Exclusion:
+    rows = contents.clips.filter(among("key", [name])).to_pylist()
+    trace = memory.traces.get(key.trace(rows[0]["recording"] if rows else name))
+    if not trace:
+        remedy = "Give a key or a recording as index.parquet has them."
+        raise PlayshardError(dataset.path, f"it has no clip or recording {name[:80]!r}", remedy)
+    views = range(len(trace.footage) or 1)
+    spans = [clip_span(row, trace, dataset.manifest.fps, view) for row in rows for view in views]
+    return Exclusion(name=name, trace=trace.id, footage=trace.footage, spans=tuple(spans))
+
+
+def _untraced_copies(
+    dataset: Dataset, memory: Memory, contents: Contents, key: Pseudonyms
+) -> list[PlayshardError]:
+    """A format 1 dataset did not note what a duplicate was a copy of."""
+    doubtful = False
+    for name, row in contents.sources.items():
+        trace = memory.traces[key.trace(name)]
+        if not trace.footage and Reason.COPY in dict(row["left_out"]):
+            row["examples"], doubtful = {}, doubtful or trace.forgotten
+    cause = "their clips are gone, but a copy of that footage may remain under another name"
+    remedy = "Build again with all its recordings, which finds the copy."
+    return [PlayshardError(dataset.path, cause, remedy)] if doubtful else []
+
+
+def _withdraw(
+    space: Workspace,
+    dataset: Dataset,
+    memory: Memory,
+    contents: Contents,
+    withdrawn: Withdrawn,
+    key: Pseudonyms,
+) -> int:
+    manifest = dataset.manifest
+    plan, before = Plan(manifest.recipe, manifest.shape, key), memory.rejected_frames()
+    # What no trace accounts for keeps its count: further folders, failures, and format 1's.
+    untraced = Counter(manifest.left_out) - Counter(contents.left_out(before))
+    memory = replace(memory, withdrawn=withdrawn).settled(plan.recipe, key, 0)
+    changes = plan_changes(plan, list(memory.traces.values()), {}, built_in(contents))
+    apply_changes(changes, contents, plan, space, 0)
+    trimmed = {change.recording for change in changes if change.action is Action.TRIM}
+    if any(c.action is Action.LACK and c.recording in trimmed for c in changes):
+        logger.info("Clips with some of that footage were removed whole. A build cuts them anew.")
+    remaining = commit(space, plan, contents, memory, memory.rejected_frames() + untraced, 0)
+    return manifest.totals.clips - remaining.totals.clips
