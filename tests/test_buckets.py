@@ -83,7 +83,7 @@ def test_every_command_works_in_a_bucket(s3, tmp_path):
     playshard("import", tmp_path / "v.mp4", "-o", root)
     assert json.loads(playshard("info", root, "--json").stdout)["recordings"] == 4
 
-    playshard("build", root, "-o", dataset, "--preset", "multiverse")
+    playshard("build", root, "-o", dataset, "--preset", "multiverse", "--redact", "profile")
     playshard("verify", dataset)
     playshard("report", dataset, "--compare", made[0], "-o", tmp_path / "report.html")
     playshard("export", dataset, "--to", "multiverse", "-o", "s3://bucket/hdf5")

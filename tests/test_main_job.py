@@ -44,7 +44,18 @@ def test_two_views_of_a_race_are_synced_to_the_frame(samples, tmp_path):
 def test_actions_are_those_after_each_frame_and_only_from_the_map(samples, tmp_path, step):
     root = samples["aalborg_p1"].path.parent
     playshard(
-        "build", root, "-o", tmp_path, "--map", "AALBORG", "--size", "64x48", "--fps", 30 / step
+        "build",
+        root,
+        "-o",
+        tmp_path,
+        "--map",
+        "AALBORG",
+        "--size",
+        "64x48",
+        "--fps",
+        30 / step,
+        "--redact",
+        "profile",
     )
     truths = [true_actions(clip) for clip in SAMPLES if SAMPLES[clip] == "aalborg"]
     misses, kept = [], 0
@@ -88,7 +99,8 @@ def test_gauges_can_be_hidden_from_the_model(samples, tmp_path):
         tmp_path / "recipe.toml",
     )
     ((frames, actions, _),) = clips_of(tmp_path / "set")
-    assert np.ptp(frames[:, 360:440, 557:563]) < 25 > np.ptp(frames[:, 397:403, 520:600])
+    for bar in (frames[:, 360:440, 557:563], frames[:, 397:403, 520:600]):
+        assert (bar[..., 2].astype(int) - bar[..., 0]).max() < 30  # The bars are blue.
     assert np.ptp(actions[:, 0]) > 0.5
 
 

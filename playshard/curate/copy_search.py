@@ -20,6 +20,7 @@ SHORTEST_MS, FEWEST_HITS, HIT_SHARE = 900, 6, 0.08
 # Hits are at one distance if they are this close, and of one copy with at most this many hashes
 # and milliseconds between them.
 SAME_SHIFT_MS, MAX_MISSES, MAX_GAP_MS = 40, 60, 60_000
+LOOSE_END = 30
 HASHES_PER_JOB = 1 << 20
 
 
@@ -73,18 +74,13 @@ def _spans(
         if len(run) < needed or last - first < SHORTEST_MS:
             continue
         shift = int(np.median(times[run] - other.times[other_rows[run]]))
-        # With few hashes to say otherwise, a copy goes on to where one of the videos ends.
-        start, end = max(video.start, other.start + shift), min(video.end, other.end + shift)
-        if (
-            rows[head] - np.searchsorted(video.times, start) <= MAX_MISSES / 3
-            and first - start < MAX_GAP_MS
-        ):
-            first = start
-        if (
-            np.searchsorted(video.times, end) - rows[tail] <= MAX_MISSES / 3
-            and end - last < MAX_GAP_MS
-        ):
-            last = end
+        # With few hashes to say otherwise, a copy goes on to the video's ends.
+        reaches = other.start + shift - SAME_SHIFT_MS, other.end + shift + SAME_SHIFT_MS
+        if rows[head] <= LOOSE_END and max(reaches[0], first - MAX_GAP_MS) <= video.start:
+            first = video.start
+        unmatched = len(video.times) - np.searchsorted(video.times, last)
+        if unmatched <= LOOSE_END and min(reaches[1], last + MAX_GAP_MS) >= video.end:
+            last = video.end
         yield first, last, shift
 
 

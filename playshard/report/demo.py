@@ -76,7 +76,10 @@ def demo(folder: Path) -> DemoResult:
 
 
 def _build(recordings: list[Path], dataset: Path) -> BuildResult:
-    built = build(recordings, dataset, RECIPE, anew=True)
+    try:
+        built = build(recordings, dataset, RECIPE)
+    except PlayshardError:  # It is of another release or key, or was changed since.
+        built = build(recordings, dataset, RECIPE, anew=True)
     for fault in built.failures or verify(dataset):
         raise fault
     return built

@@ -10,8 +10,9 @@ import playshard as package
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.splits import split_of
 from playshard.folders import INDEX
+from playshard.schemas.lineage import Trace
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import Player, Recording, View, recording_id
+from playshard.schemas.recording import Player
 from playshard.shards.build.run import build
 from playshard.shards.dataset import Dataset
 from playshard.shards.verify import verify
@@ -53,16 +54,14 @@ def test_recordings_are_left_out_by_what_they_are(recordings, tmp_path, settings
     assert build([recordings], tmp_path, Recipe(**settings), workers=0).left_out == left_out
 
 
-def described(number, **fields):
-    view = View(video="p1.mp4", width=2, height=2, frames=1, fps=30)
-    fields = {"players": [Player()], **fields}
-    return Recording(id=recording_id(number), source="import", views=[view], **fields)
+def split_for(number, recipe, names=()):
+    trace = Trace(str(number), None, footage=(KEY.draw(str(number)),), players=tuple(names))
+    return split_of(trace, [trace], recipe, KEY)
 
 
 def test_splits_have_their_shares_and_a_larger_val_leaves_test_alone():
     small, large = (
-        [split_of(described(n), Recipe(split=s), KEY) for n in range(2000)]
-        for s in ("80,10,10", "70,20,10")
+        [split_for(n, Recipe(split=s)) for n in range(2000)] for s in ("80,10,10", "70,20,10")
     )
     assert Counter(small) == pytest.approx({"train": 1600, "val": 200, "test": 200}, abs=50)
     assert {pair for pair in zip(small, large, strict=True) if pair[0] != pair[1]} == {
@@ -74,9 +73,7 @@ def test_no_player_is_on_both_sides():
     recipe, seen = Recipe(split="1,1,1", split_by="player"), {}
     for number in range(200):
         names = random.Random(number).sample("abcdefgh", 2)
-        if split := split_of(
-            described(number, players=[Player(name=n) for n in names]), recipe, KEY
-        ):
+        if split := split_for(number, recipe, names):
             assert all(seen.setdefault(name, split) == split for name in names)
     assert len(set(seen.values())) > 1
 

@@ -8,7 +8,7 @@ import pytest
 from playshard.errors import PlayshardError
 from playshard.executors import run_jobs
 from playshard.schemas.recipe import Recipe
-from playshard.shards.build import run as building
+from playshard.shards.build import apply as building
 from playshard.shards.build.encode import run_unit
 from tests.support import make_recording
 

@@ -33,7 +33,8 @@ def data_of(page):
 def dataset(tmp_path):
     players = [Player(name="Zenobia Quill")]
     make_recording(tmp_path / "diary", "evening_game", count=300, map="dunes", players=players)
-    make_recording(tmp_path / "diary", "other_game", count=130, map="harbour")
+    make_recording(tmp_path / "diary", "other_game", count=128, map="harbour")
+    make_recording(tmp_path / "diary", "brief_game", count=2, map="harbour")
     build([tmp_path / "diary"], tmp_path / "secret_set", Recipe(), workers=0)
     return tmp_path / "secret_set"
 

@@ -11,11 +11,10 @@ import numpy as np
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
-from playshard.logs.typing_guard import KeyRow, TypingGuard
 from playshard.schemas.channels import Channel, Kind
-from playshard.schemas.keys import VIRTUAL_KEYS, VIRTUAL_LETTERS, key_channel
-from playshard.schemas.tables import NO_ROWS, Log, Series
-from playshard.schemas.time import NEVER, Nanos
+from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
+from playshard.schemas.tables import NO_ROWS, Series
+from playshard.schemas.time import Nanos
 
 # What reading an event raises when its fields are missing or of the wrong type.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
@@ -59,7 +58,6 @@ class Events:
         self._keys = named if self._asked else list(options.keys)
         self._codes = {code: Track() for key in self._keys for code in VIRTUAL_KEYS[key]}
         self._count = 0
-        self._letters = Track()  # presses of those that were not asked for, held only in memory
         self.tracks: defaultdict[str, Track] = defaultdict(Track)
 
     def count(self) -> None:
@@ -73,8 +71,6 @@ class Events:
         """`code` is a Windows virtual-key code."""
         if code in self._codes:
             self._codes[code].add(time, down)
-        elif down and code in VIRTUAL_LETTERS:
-            self._letters.add(time, code)
 
     def action_log(
         self, devices: Sequence[Channel], zero: Nanos, known: range, notes: Iterable[str]
@@ -84,9 +80,7 @@ class Events:
         Within `known` a control with no event is at rest; outside it, all are unknown.
         """
         series = {name: track.series() for name, track in self.tracks.items()}
-        series |= self._without_typing(
-            {key_channel(k).name: self._key_series(k) for k in self._keys}
-        )
+        series |= {key_channel(key).name: self._key_series(key) for key in self._keys}
         channels = {channel.name: channel for channel in (*map(key_channel, self._keys), *devices)}
         if missing := [name for name in self._asked if name not in channels]:
             remedy = f"It has key_a, key_space and so on, and {', '.join(c.name for c in devices)}."
@@ -94,25 +88,6 @@ class Events:
         chosen = tuple(channels[name] for name in self._asked or channels)
         log = {c.name: _within(series.get(c.name, NO_ROWS), c.kind, zero, known) for c in chosen}
         return ActionLog(chosen, (), log, notes=tuple(f"{self._path}: {note}." for note in notes))
-
-    def _without_typing(self, keys: Log) -> Log:
-        guard, tracks = TypingGuard(keys), {name: Track() for name in keys}
-        events = [
-            KeyRow(time, name, value)
-            for name, series in (*keys.items(), ("", self._letters.series()))
-            for time, value in zip(series.time.tolist(), series.value.tolist(), strict=True)
-        ]
-        for event in sorted(events, key=lambda event: event.time):
-            if event.name:
-                guard.listed(event)
-            else:
-                guard.unlisted(event.time, event.value)
-        for time, name, value in guard.take(NEVER):
-            if isfinite(value):
-                tracks[name].add(time, value)
-            else:
-                tracks[name].add_unknown(time)
-        return {name: track.series() for name, track in tracks.items()}
 
     def _key_series(self, key: str) -> Series:
         """Down while the left or the right key of that name is. Repeats add no rows."""

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Hashable, Iterable
 
-from playshard.logs.typing_guard import KeyRow, TypingGuard
+from playshard.capture.record.typing_guard import KeyRow, TypingGuard
 from playshard.recordings.journal import KEYS_WAIT, Row
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.time import NEVER, Nanos

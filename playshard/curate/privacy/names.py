@@ -23,6 +23,8 @@ from playshard.vision.text_lines import TINY, TextLine
 CERTAIN, LIKELY, VOUCHED = 0.94, 0.75, 0.5
 # The detector is less sure of tiny text, and a mistake there costs little paint.
 LIKELY_IF_TINY = 0.58
+# Any line is likely text if the reader gives a letter in it this chance.
+LETTERS = 0.6
 # A line is judged by the frames this near to it, and by at least the next frame either way.
 CONTEXT: Nanos = 600 * MILLISECOND
 # Paint of a line with this score begins this many frames early and lasts as many, as text fades.
@@ -32,7 +34,7 @@ STEADY = 0.25
 # This many places of counters are kept in mind, for when the scene makes one hard to read.
 PLACES = 32
 # Margins of the paint, in line heights: the detector's box can lack an outline or half a letter.
-SIDE_MARGIN, TOP_MARGIN = 0.35, 0.1
+SIDE_MARGIN, TOP_MARGIN, UNSURE_MARGIN = 0.35, 0.14, 1.0
 
 
 class Verdict(Enum):
@@ -51,6 +53,22 @@ class Sighting:
     def is_text(self) -> bool:
         score = self.line.score
         return score >= CERTAIN or (score >= LIKELY and self.spelling.signs >= 2)
+
+    @cached_property
+    def is_likely(self) -> bool:
+        least = LIKELY if self.line.box.height > TINY else LIKELY_IF_TINY
+        return self.line.score >= least or self.spelling.letter_chance > LETTERS
+
+    @property
+    def cover(self) -> Box:
+        """The detector finds only a part of a line that it is unsure of."""
+        box = self.line.box
+        more = (
+            round(UNSURE_MARGIN * box.height)
+            if self.line.score < LIKELY and box.height > TINY
+            else 0
+        )
+        return Box(box.x - more, box.y, box.width + 2 * more, box.height)
 
 
 @dataclass
@@ -89,7 +107,7 @@ class NameFinder:
         around = _around(frames, now)
         for index in around:
             self._judge(frames, index)
-        names = list(dict.fromkeys(one.line.box for one in frames[now].judged(Verdict.NAME)))
+        names = list(dict.fromkeys(one.cover for one in frames[now].judged(Verdict.NAME)))
         counters = [one.line.box for one in frames[now].judged(Verdict.HARMLESS)]
         sure = {
             i: [one.line.box for one in frames[i].judged(Verdict.NAME) if one.line.score >= LASTING]
@@ -177,9 +195,8 @@ class NameFinder:
 def _is_text(one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
     if one.is_text or sum(peer.is_text for peer in peers) >= VOUCHED * len(peers):
         return True
-    # The reader misses tiny and faint letters, but scenery does not keep its place.
-    least = LIKELY if one.line.box.height > TINY else LIKELY_IF_TINY
-    likely = (peer.line.box for peer in peers if peer.line.score >= least)
+    # Tiny or thin letters and rare scripts get low scores, but scenery does not keep its place.
+    likely = (peer.line.box for peer in peers if peer.is_likely)
     return sum(_same_line(one.line.box, box) for box in likely) >= VOUCHED * frames
 
 

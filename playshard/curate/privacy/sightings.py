@@ -15,7 +15,7 @@ MAX_ENLARGEMENT = 2
 CLOSER_EVERY: Nanos = 230 * MILLISECOND
 CLOSER = 1.5
 # Lines with a lower score are scenery.
-LEAST_SCORE = 0.5
+LEAST_SCORE = 0.45
 
 
 class Lookout:

@@ -9,7 +9,7 @@ from playshard.schemas.channels import Kind
 from playshard.schemas.recording import Timing
 from playshard.schemas.tables import NO_ROWS, Series
 from playshard.schemas.time import SECOND
-from playshard.shards.align.actions import before_shown, delayed, over_steps
+from playshard.shards.align.actions import DROP_PERIODS, before_shown, delayed, over_steps
 from playshard.shards.align.resample import Timeline
 
 
@@ -24,15 +24,19 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
     times = frames.time
     ends = [beat[-1] for beat in Timeline(captured, frames, captured.fps).beats()]
     bounds = np.union1d(times, np.array(ends, np.int64))
-    log = folder.thin_log(index, bounds)
+    # Before lost frames, taps and movements must all be kept, but a position is the frame's own.
+    period = round(SECOND / captured.fps)
+    brief = np.union1d(bounds, times[:-1][np.diff(times) > DROP_PERIODS * period] + period)
+    log = folder.thin_log(index, brief)
 
     def column(series: Series, kind: Kind) -> Doubles:
         if not len(times):
             return np.empty(0)
         if player.timing is Timing.SHOWN:
             return _shown(series, kind, times)
-        done, _ = over_steps(delayed(series, player.delay, times), kind, bounds)
-        return np.asarray(done[np.searchsorted(bounds[:-1], times).clip(max=len(done) - 1)])
+        steps = bounds if kind in (Kind.BUTTON, Kind.DELTA) else brief
+        done, _ = over_steps(delayed(series, player.delay, times), kind, steps)
+        return np.round(done[np.searchsorted(steps[:-1], times).clip(max=len(done) - 1)], 8)
 
     columns = [
         column(log.get(channel.name, NO_ROWS), channel.kind) for channel in recording.channels

@@ -38,7 +38,7 @@ def built(tmp_path):
     def built(folder, **settings):
         dataset = tmp_path / "datasets" / folder.path.name
         recipe = Recipe().with_options(
-            codec="npy", redact="off", filters={"footage": "none"}, **settings
+            codec="npy", redact="off", filters={"footage": "none", "typing": False}, **settings
         )
         assert not build([folder.path], dataset, recipe, 0, False).failures
         members = {}

@@ -46,6 +46,7 @@ def test_the_command_passes_on_how_to_read_the_log(video, tmp_path):
     log = tmp_path / "log.txt"
     log.write_text("ms,gas,key_p,speed\n5000,0,1,7\n5050,255,0,9\n")
     options = "--rename ms=time --scale gas=0:255 --time-unit ms --offset -5 --keys p --shown"
+    options += " --state speed"
     command = ("import", video("a.mp4", 3), "-o", tmp_path / "out", "--actions", log)
     path = playshard(*command, *options.split(), "--channels", "gas,key_p").stdout.strip()
     assert playshard("labels", path).stdout.splitlines() == [

@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, IndexType, Writer
 
+import playshard as package
 from playshard.capture.importers.mcap import MAGIC, Mcap
 from playshard.errors import PlayshardError
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.keys import MOVEMENT_KEYS
+from playshard.schemas.recording import Tags
 from playshard.schemas.time import MILLISECOND, SECOND
 from tests.support import beat, files_of
 
@@ -47,7 +50,11 @@ def test_each_letter_appears_after_its_press(footage, tmp_path, imported, built,
         presses = typed.count({"event_type": "press", "vk": code})
         assert (folder.log(0)[f"key_{key}"].value == 1).sum() == presses > 0
 
-    clips = built(folder)
+    assert (
+        package.build(folder.path, tmp_path / "set", dry_run=True, workers=0).left_out["typing"]
+        > 50
+    )
+    clips = built(folder.update(Tags(delay=0).apply(RecordingFolder.open(folder.path).recording)))
     line = np.concatenate([frames[:, 70:130, :200, 1] for frames, _, _ in clips]).astype(int)
     # The caret is thin, so a step that changes more pixels than it has shows a new character.
     appears = np.flatnonzero((np.abs(np.diff(line, axis=0)) > 60).sum(axis=(1, 2)) > 30) + 1

@@ -13,7 +13,6 @@ import playshard as library
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.time import MILLISECOND
 from tests.capture.record.stage import WITH_PAD, Hands, Pane, X, recorder
-from tests.support import playshard
 
 KEYS = ("w", "a", "s", "d")
 BUTTONS = ("a", "b", "x", "y")
@@ -99,10 +98,11 @@ def trial(name, folder, presses, delay, fps):
         recording.go_on(fps)
         path = recording.end().path
     lamps.close()
-    playshard(
-        *("build", path, "-o", folder / "dataset", "--redact", "off", "--workers", 1),
-        *("--channels", ",".join(CHANNELS)),
-    )
+    # Every press must be counted, also one that falls beside a stall of a busy machine.
+    whole = {"filters": {"footage": "none"}, "shortest_clip": 1, "redact": "off"}
+    library.build(
+        path, folder / "dataset", channels=CHANNELS, workers=0, **whole
+    ).raise_on_failure()
     lit, down = [], []
     for clip in sorted(library.load(folder / "dataset"), key=lambda clip: clip["key"]):
         lit.append(clip["frames"][:, 0, LAMP // 2, LAMP // 2 :: LAMP, 1] > 128)

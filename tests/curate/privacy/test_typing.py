@@ -6,9 +6,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from playshard.capture.record.typing_guard import KeyRow, TypingGuard
 from playshard.curate.privacy.typed import typing_spells
 from playshard.logs.events import EventLog
-from playshard.logs.typing_guard import KeyRow, TypingGuard
 from playshard.schemas.time import NEVER, SECOND, nanos
 from tests.support import beat
 

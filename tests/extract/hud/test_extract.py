@@ -67,7 +67,18 @@ def test_a_recording_can_stand_in_for_its_video(tmp_path, bars):
     imported = playshard("import", RACE, "-o", tmp_path / "r", "--map", "cork").stdout.strip()
     (recording,), _ = extract(imported, hud=bars, into=tmp_path / "r")
     assert len(labels(recording)) == 180
-    playshard("build", tmp_path / "r", "-o", tmp_path / "set", "--size", "64x48", "--map", "cork")
+    playshard(
+        "build",
+        tmp_path / "r",
+        "-o",
+        tmp_path / "set",
+        "--size",
+        "64x48",
+        "--map",
+        "cork",
+        "--redact",
+        "off",
+    )
 
 
 def test_bad_videos_are_listed_and_do_not_cost_the_good_one(tmp_path, bars):

@@ -63,7 +63,7 @@ def test_frames_cut_from_one_view_shift_nothing_after_them(races, tmp_path, duel
     assert set(pairs[:, 0] - pairs[:, 1]) == {DUELS[duel]}
     assert len(pairs) > {"aalborg": 1343, "corkscrew": 1200}[duel] - 25
 
-    playshard("build", tmp_path / "r", "-o", tmp_path / "set", "--size", "64x48")
+    playshard("build", tmp_path / "r", "-o", tmp_path / "set", "--size", "64x48", "--redact", "off")
     first = paired_frames(joined)[0, 0]
     for sample in package.load(tmp_path / "set"):
         frame = round(first + sample["json"]["start"] * 30)
@@ -89,7 +89,7 @@ def test_an_offset_needs_no_profile_and_a_second_run_corrects_the_first(tmp_path
     assert "--offset" in playshard("sync", *paths, "-o", tmp_path, status=1).stderr
     for offset in (1, -0.5):
         playshard("sync", *paths, "-o", tmp_path, "--offset", offset)
-    playshard("build", tmp_path, "-o", tmp_path / "set")
+    playshard("build", tmp_path, "-o", tmp_path / "set", "--redact", "off")
     (sample,) = package.load(tmp_path / "set")
     numbers = np.array([[number_of(view) for view in frame] for frame in sample["frames"]])
     assert numbers.tolist() == [[n, n + 15] for n in range(75)]
