@@ -6,7 +6,10 @@ import time
 
 import pytest
 
+from playshard.errors import PlayshardError
+from playshard.places import locate
 from playshard.report.demo import SAMPLE
+from playshard.shards import lease
 from tests.bucket import objects, s3_server
 from tests.support import (
     PLAYSHARD,
@@ -102,3 +105,19 @@ def test_bots_continue_in_a_bucket(s3):
 def test_a_missing_bucket_is_a_message(s3, local):
     playshard("build", local / "r", "-o", "s3://nowhere/set", status=1)
     assert "not a dataset" in playshard("verify", "s3://bucket/nothing", status=1).stderr
+
+
+def test_of_two_writers_that_find_one_stale_lease_only_one_takes_over(s3, monkeypatch):
+    lock = locate("s3://bucket/stale/lock")
+    lock.write_text(json.dumps({"token": "dead", "machine": 0, "pid": 1, "until": 0}))
+    seen_by_both, succession = [lease._succession(lock)], lease._succession
+    with lease.sole_writer(lock, lock) as check:
+        monkeypatch.setattr(
+            lease,
+            "_succession",
+            lambda path: seen_by_both.pop() if seen_by_both else succession(path),
+        )
+        with pytest.raises(PlayshardError, match="another"), lease.sole_writer(lock, lock):
+            pass
+        check()
+    assert not objects(s3[1], "bucket/stale")

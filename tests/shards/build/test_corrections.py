@@ -18,7 +18,7 @@ from playshard.schemas.recording import Player, Tags
 from playshard.schemas.tables import Series
 from playshard.shards.build.run import build
 from playshard.shards.withdraw import forget
-from tests.support import make_recording, number_of, playshard
+from tests.support import ffmpeg, files_of, killed_before, make_recording, number_of, playshard
 
 
 @pytest.fixture
@@ -105,3 +105,44 @@ def test_recordings_cannot_be_made_inside_a_dataset(root):
     built(root)
     with pytest.raises(UsageError, match="private"):
         prepare_root(root.parent / "set" / "deep" / "recordings")
+
+
+def test_a_killed_sync_leaves_the_earlier_duel_whole(root):
+    parts = [make_recording(root, name, 90).path for name in "ab"]
+    duel = sync(parts, root, [0.5])
+    before = files_of(duel)
+    killed_before(duel.name[-16:], "sync", *parts, "-o", root, "--offset", "1")
+    assert files_of(duel) == before
+
+
+def test_a_dry_run_lists_its_changes_and_a_key_leads_to_its_recording(root):
+    kept, tagged = (make_recording(root, name, 20, map="Alps") for name in "ab")
+    make_recording(root, "c", 20, map="Coast")
+    build_again = ["build", kept.path, tagged.path, "-o", root.parent / "set"]
+    said = playshard(
+        "build", root, *build_again[-2:], "--exclude-map", "coast", "--split", "98,2,0"
+    )
+    assert "the split val is empty" in said.stderr
+    package.tag(tagged.path, player="Kim")
+    (line,) = playshard(*build_again, "--dry-run").stdout.splitlines()
+    action, pseudonym, *_ = line.split()
+    assert action == "redo:" and line.endswith("it has changed")
+    assert package.info(root, find=f"{pseudonym}_00000000")["path"] == str(tagged.path)
+    assert "removed 1 clip" in playshard("exclude", pseudonym, root.parent / "set").stderr
+
+
+def test_the_stretch_that_a_forgotten_players_excerpt_shares_with_a_longer_video_goes(root):
+    ffmpeg(
+        "-i", SAMPLE / "corkscrew.mp4", "-ss", 2, "-t", 2, "-s", "320x240", root.parent / "x.mp4"
+    )
+    (root.parent / "x.csv").write_text("frame,steer\n0,1\n")
+    package.import_recordings(root.parent / "x.mp4", root, player="Ada")
+    import_with(root, 0.5)
+    built(root, clip_frames=20, shortest_clip=5)
+    forget("Ada", root.parent / "set")
+    for _ in ("in whole clips", "cut anew"):
+        spans = [
+            (s["json"]["start"], s["json"]["start"] + len(s["frames"]) / 30) for s in samples(root)
+        ]
+        assert spans and all(end < 2.01 or start > 3.99 for start, end in spans)
+        built(root, clip_frames=20, shortest_clip=5)
