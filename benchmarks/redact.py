@@ -18,6 +18,7 @@ def first_build(folder: Path, minutes: int, redact: str) -> Cost:
     video.with_suffix(".csv").write_text(f"time,throttle\n{rows}")
     (folder / "recipe.toml").write_text(RECIPE)
     run([*PLAYSHARD, "import", video, "-o", folder / name])
+    run([*PLAYSHARD, "tag", folder / name, "--delay", 0])  # Seeking it would add to both builds.
     options = ["--recipe", folder / "recipe.toml", "--redact", redact]
     return run([*PLAYSHARD, "build", folder / name, "-o", folder / f"set-{name}", *options])
 

@@ -27,7 +27,7 @@ LIKELY_IF_TINY = 0.58
 LETTERS = 0.6
 # A line is judged by the frames this near to it, and by at least the next frame either way.
 CONTEXT: Nanos = 600 * MILLISECOND
-# Paint of a line with this score begins this many frames early and lasts as many, as text fades.
+# Where a line has had this score, its paint begins this many frames early and lasts as many.
 LASTING, FADE_FRAMES = 0.88, 2
 # A counter has a number in the same place on this share of the frames around, and on two or more.
 STEADY = 0.25
@@ -48,6 +48,7 @@ class Sighting:
     line: TextLine
     spelling: Spelling
     verdict: Verdict | None = None
+    lasts: bool = False  # it may show in the frames around, where it was not found
 
     @cached_property
     def is_text(self) -> bool:
@@ -110,8 +111,7 @@ class NameFinder:
         names = list(dict.fromkeys(one.cover for one in frames[now].judged(Verdict.NAME)))
         counters = [one.line.box for one in frames[now].judged(Verdict.HARMLESS)]
         sure = {
-            i: [one.line.box for one in frames[i].judged(Verdict.NAME) if one.line.score >= LASTING]
-            for i in around
+            i: [one.line.box for one in frames[i].judged(Verdict.NAME) if one.lasts] for i in around
         }
         before, after = (
             {box for i in sure if side * (i - now) > 0 for box in sure[i]} for side in (-1, 1)
@@ -145,7 +145,11 @@ class NameFinder:
             elif self._is_harmless(one, peers, len(around)):
                 one.verdict = Verdict.HARMLESS
             else:
-                one.verdict = Verdict.NAME
+                one.verdict, box = Verdict.NAME, one.line.box
+                clear = (peer.line.box for peer in peers if peer.line.score >= LASTING)
+                one.lasts = one.line.score >= LIKELY and any(
+                    _same_line(box, other) and _is_level(box, other) for other in clear
+                )
 
     def _is_harmless(self, one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
         """`peers` are the lines in its place on that many frames, itself among them."""

@@ -1,7 +1,7 @@
 """The recordings that a build is given, brought up to date and settled among those before them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from playshard.shards.memory import Memory
 @dataclass(frozen=True)
 class Gathered:
     entries: dict[str, Entry]  # by pseudonym
+    ids: Collection[str]  # of their traces
     chosen: list[Entry]  # those that are not left out whole
     memory: Memory  # with their traces, settled
     left_out: Counter[str]  # frames of further folders with one of them
@@ -76,6 +77,7 @@ def gather(
             memory.traces[name] = replace(memory.traces[name], labels=labels)
     return Gathered(
         {key.recording(entry.id): entry for entry in by_id.values()},
+        by_id.keys(),
         chosen,
         memory,
         Counter({Reason.COPY.value: sum(entry.frames for entry in spare)}),

@@ -68,11 +68,16 @@ def build(
         open_executor(workers) as pool,
         nullcontext(Workspace(output)) if dry_run else workspace(output) as space,
     ):
-        old, memory = _recall(space.dataset(), anew, key)
+        existing = space.dataset()
+        old, memory = _recall(existing, anew, key)
         if old:
             check_same_plan(old, Plan(recipe, old.manifest.shape, key))
         given = gather(sources, recipe, memory, key, pool, growing=bool(old))
         plan = _plan(given, recipe, old, key, custom_filters)
+        # A build anew that gives nothing leaves the dataset alone, unless all of it was withdrawn.
+        emptied = existing is not None and not plan and _is_all_withdrawn(given)
+        if existing and emptied:
+            plan = Plan(recipe, existing.manifest.shape, key)
         contents, changes, failed = Contents(old, plan.scores if plan else ()), [], {}
         if plan:
             built = built_in(contents, _damaged_shards(old) if old else ())
@@ -88,7 +93,7 @@ def build(
         rejected[Reason.FAILED.value] += sum(given.entries[name].frames for name in failed)
         manifest = None
         # A dataset that exists must lose its outdated clips, even if none are left.
-        if plan and not dry_run and (old or contents.frames):
+        if plan and not dry_run and (old or emptied or contents.frames):
             manifest = commit(
                 space,
                 plan,
@@ -141,6 +146,12 @@ def _plan(
     if old and plan:
         check_same_plan(old, plan)
     return plan
+
+
+def _is_all_withdrawn(given: Gathered) -> bool:
+    traces = given.memory.traces.values()
+    reasons = {t.reason for t in traces if not t.unwanted and t.id in given.ids}
+    return bool(reasons) and reasons <= {Reason.FORGOTTEN, Reason.EXCLUDED} and not given.failures
 
 
 def _damaged_shards(dataset: Dataset) -> list[str]:

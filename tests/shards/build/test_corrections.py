@@ -146,3 +146,14 @@ def test_the_stretch_that_a_forgotten_players_excerpt_shares_with_a_longer_video
         ]
         assert spans and all(end < 2.01 or start > 3.99 for start, end in spans)
         built(root, clip_frames=20, shortest_clip=5)
+
+
+def test_building_anew_removes_the_last_clips_only_if_they_were_withdrawn(root):
+    for name in ("Bob", "Cat"):
+        make_recording(root, name, 20, players=[Player(name=name)])
+    built(root)
+    forget("Cat", root.parent / "set")
+    package.build(root, root.parent / "set", replace=True, views=2, workers=0)
+    assert len(samples(root)) == 1
+    package.tag(root, player="Cat")
+    assert package.build(root, root.parent / "set", replace=True, workers=0).manifest.shards == ()
