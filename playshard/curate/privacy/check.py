@@ -20,12 +20,14 @@ from playshard.vision.cascade import cascade_faces
 # OCR needs letters of about ten pixels, so small pictures are enlarged towards this height.
 READ_HEIGHT, MAX_ENLARGEMENT = 576, 3
 # With this confidence a word is read, and with the second so surely that nothing else counts.
-LEGIBLE, CERTAIN = 0.7, 0.95
-# A line is drawn over the game if it is this alike a few frames on. The scene's lettering changes.
-UNCHANGED, FRAMES_ON = 0.93, 3
-# A line is a banner or a sign, not a name, if it is taller than this share of the picture and its
-# strokes stand out by fewer grey levels than this.
-LARGE, FAINT = 0.07, 45
+LEGIBLE, CERTAIN = 0.8, 0.95
+# A line is drawn over the game if it is this alike in its place, a few and many frames on, while
+# the picture changes by this many grey levels.
+UNCHANGED, FRAMES_ON, FAR_ON, MOVING = 0.95, 3, 12, 2.0
+# So it is if it keeps its shape this well while its surroundings do not. Paintwork moves with them.
+SAME_SHAPE, OTHER_SURROUNDINGS = 0.8, 0.4
+# OCR cannot read lower lines than this in any script, digits included.
+SMALLEST_SCRIPT = 16
 # A reading this much like a name is that name. OCR gets one small letter in five wrong.
 LIKE_A_NAME = 0.8
 # A number with this many digits that never changes is an id.
@@ -68,23 +70,17 @@ def _fault(frames: Pixels, frame: int, box: Box, words: Words, watch: Watchlist)
         return "a player's name can be read"
     if not watch.people or any(kept.grown(box.height).holds(box) for kept in watch.keep):
         return None
-    is_large = box.height > LARGE * frames.shape[1]
-    if (
-        is_large
-        and np.quantile(np.abs(_strokes(frames[frame][box.slices])).mean(axis=2), 0.9) < FAINT
-    ):
-        return None
     if (
         re.search(r"[^\W\d_]{3}", words.text)
         and words.confidence >= LEGIBLE
-        and _keeps_its_shape(frames, frame, box)
+        and _is_drawn_over(frames, frame, box)
     ):
         return "words can be read"
     if re.search(rf"[1-9]\d{{{ID_DIGITS - 1}}}", words.text) and words.confidence >= CERTAIN:
         ends = (_likeness(frames[frame][box.slices], frames[end][box.slices]) for end in (0, -1))
         return "a long number that never changes can be read" if min(ends) > UNCHANGED else None
     # OCR finds lines in scripts that it cannot read.
-    unread = words.confidence < LEGIBLE and box.width > 2 * box.height and not is_large
+    unread = words.confidence < LEGIBLE and box.width > 2 * box.height >= 2 * SMALLEST_SCRIPT
     if unread and _stays_while_the_scene_moves(frames, frame, box):
         return "text that OCR cannot read stands"
     return None
@@ -114,23 +110,46 @@ def _likeness(patch: Pixels, area: Pixels) -> float:
     return float(cv2.matchTemplate(_strokes(area), _strokes(patch), cv2.TM_CCORR_NORMED).max())
 
 
-def _others(frames: Pixels, frame: int) -> list[int]:
-    around = (frame - FRAMES_ON, frame + FRAMES_ON)
-    return [other for other in around if 0 <= other < len(frames)] or [frame]
+def _others(frames: Pixels, frame: int, distance: int) -> list[int]:
+    return [other for other in (frame - distance, frame + distance) if 0 <= other < len(frames)]
 
 
-def _keeps_its_shape(frames: Pixels, frame: int, box: Box) -> bool:
-    area = box.grown(4 * box.height).within(Size(frames.shape[2], frames.shape[1])).slices
-    patch = frames[frame][box.slices]
-    return max(_likeness(patch, frames[other][area]) for other in _others(frames, frame)) > 0.75
+def _is_drawn_over(frames: Pixels, frame: int, box: Box) -> bool:
+    others = _others(frames, frame, FRAMES_ON)
+    floats = (_floats(frames[frame], frames[other], box) for other in others)
+    return _stays_while_the_scene_moves(frames, frame, box) or any(floats)
+
+
+def _floats(picture: Pixels, other: Pixels, box: Box) -> bool:
+    """Whether the line is in the other picture too, amid something else."""
+    size = Size(picture.shape[1], picture.shape[0])
+    area = box.grown(4 * box.height).within(size)
+    fit = cv2.matchTemplate(
+        _strokes(other[area.slices]), _strokes(picture[box.slices]), cv2.TM_CCORR_NORMED
+    )
+    _, best, _, (x, y) = cv2.minMaxLoc(fit)
+    around = box.grown(box.height).within(size)
+    there = Box(around.x + area.x + x - box.x, around.y + area.y + y - box.y, *around[2:])
+    if best < SAME_SHAPE or there.within(size) != there:
+        return False
+    outside = np.ones((around.height, around.width), bool)
+    outside[
+        Box(box.x - around.x, box.y - around.y, *box[2:]).grown(2).within(Size(*around[2:])).slices
+    ] = False
+    one, two = _strokes(picture[around.slices])[outside], _strokes(other[there.slices])[outside]
+    return float((one * two).sum()) < OTHER_SURROUNDINGS * float(
+        np.linalg.norm(one) * np.linalg.norm(two)
+    )
 
 
 def _stays_while_the_scene_moves(frames: Pixels, frame: int, box: Box) -> bool:
-    patch = frames[frame][box.slices]
-    stays = all(
-        _likeness(patch, frames[other][box.slices]) > UNCHANGED for other in _others(frames, frame)
+    patch, others = (
+        frames[frame][box.slices],
+        _others(frames, frame, FRAMES_ON) + _others(frames, frame, FAR_ON),
     )
-    return stays and float(np.abs(_strokes(patch)).mean()) > 8
+    stays = all(_likeness(patch, frames[other][box.slices]) > UNCHANGED for other in others)
+    moves = any(cv2.absdiff(frames[frame], frames[other]).mean() > MOVING for other in others)
+    return stays and moves and float(np.abs(_strokes(patch)).mean()) > 8
 
 
 def _face(frames: Pixels, chosen: Sequence[int]) -> tuple[int, Box] | None:

@@ -42,6 +42,14 @@ def test_text_fails_unless_a_profile_keeps_it(scenery, text, cause):
     assert causes(frames, Watchlist((), lambda text: False, [box], people=True)) == []
 
 
+def test_a_moving_tag_fails_and_the_lettering_on_a_car_does_not():
+    frames = np.stack(drawn.race(16))[:, 110:380].copy()
+    assert causes(frames) == []
+    for frame, pixels in enumerate(frames):
+        drawn.draw_text(pixels, "DarkFalcon77", (60 + 3 * frame, 20), 16)
+    assert "DarkFalcon77" in causes(frames)[0]
+
+
 def test_a_given_name_fails_even_in_a_kept_box_of_an_engine(scenery):
     frames, box = with_text(scenery, "1: berniw 9")
     assert (
