@@ -49,7 +49,9 @@ class _Side:
         slots = np.rint((self.times - self.times[0]) / period).astype(int)
         self.row = np.full(slots[-1] + 1, -1)
         self.row[slots] = np.arange(len(slots))
-        self.clock = np.append(np.where(evidence.shared, evidence.clock, np.nan), np.nan)
+        self.clock = np.append(
+            np.where(evidence.shared, evidence.clock, np.nan), np.float64(np.nan)
+        )
         self.dots = np.pad(evidence.dots, ((0, 1), (0, 0)))
         self.dotted = np.asarray(self.dots.any(axis=1))
         pixels = np.pad(evidence.pixels * evidence.shared[:, None], ((0, 1), (0, 0)))

@@ -60,7 +60,7 @@ def _moved_before(series: Series, frames: Times, period: Nanos | None) -> Series
     return Series.of(
         np.append(time, frames[-1]),
         np.append(value * (showing > 0), np.nan),
-        np.append(series.confidence[inside], 0),
+        np.pad(series.confidence[inside], (0, 1)),
     )
 
 

@@ -36,7 +36,8 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
             return _shown(series, kind, times)
         steps = bounds if kind in (Kind.BUTTON, Kind.DELTA) else brief
         done, _ = over_steps(delayed(series, player.delay, times), kind, steps)
-        return np.round(done[np.searchsorted(steps[:-1], times).clip(max=len(done) - 1)], 8)
+        rows = np.searchsorted(steps[:-1], times).clip(max=len(done) - 1)
+        return np.asarray(done[rows].round(8))
 
     columns = [
         column(log.get(channel.name, NO_ROWS), channel.kind) for channel in recording.channels
