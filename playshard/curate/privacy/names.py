@@ -58,7 +58,8 @@ class Sighting:
     @cached_property
     def is_likely(self) -> bool:
         least = LIKELY if self.line.box.height > TINY else LIKELY_IF_TINY
-        return self.line.score >= least or self.spelling.letter_chance > LETTERS
+        has_letters = self.spelling.signs > 0 and self.spelling.letter_chance > LETTERS
+        return self.line.score >= least or has_letters
 
     @property
     def cover(self) -> Box:
