@@ -173,7 +173,10 @@ def test_a_stall_ends_a_clip_and_a_players_own_stop_does_not(tmp_path, stored):
     times = frames * 10**9 // 30 if stored == "as gaps" else None
     path = imported(tmp_path, "v", turned(moves)[frames], moves, times=times)
     package.build(path, tmp_path / "set", **SMALL)
-    assert [row["frames"] for row in index_of(tmp_path / "set")] == [51, *[21] * 6, 20]
+    first, *others = index_of(tmp_path / "set")
+    # With a measured delay, the first frame's inputs lie before the log, and it is left out.
+    assert first["frames"] >= 50 and round(first["start"] * 30) + first["frames"] == 51
+    assert [row["frames"] for row in others] == [*[21] * 6, 20]
 
 
 def test_idleness_is_judged_on_channels_that_the_dataset_lacks(tmp_path):
