@@ -19,6 +19,7 @@ from playshard.schemas.lineage import Drop, Trace
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import recording_id
+from playshard.shards.build.rates import rate_of, shared_rate
 from playshard.shards.dataset import Dataset
 
 Setting = TypeVar("Setting")
@@ -112,7 +113,7 @@ def units_of(plan: Plan, entry: Entry, trace: Trace, work: Path) -> Iterator[Uni
 def settle_shape(entries: Sequence[Entry], recipe: Recipe, grown: float | None = None) -> Shape:
     """What the recipe leaves open is the recordings' own, if they agree.
 
-    A dataset that is `grown` from this rate keeps it for recordings that were captured at it.
+    `grown` is the rate of the dataset that they join.
     """
     # Equal forms are mostly one object, which spares hashing half a million of them.
     forms = {entry.form: entry for entry in {id(e.form): e for e in entries}.values()}
@@ -131,15 +132,14 @@ def settle_shape(entries: Sequence[Entry], recipe: Recipe, grown: float | None =
         asked = recipe.channels
         return {frozenset(c for c in form.channels if not asked or c.name in asked)}
 
-    def rates(form: Form) -> frozenset[float]:
-        return form.captured_rates if form.captured_rates == {grown} else form.rates
+    near = shared_rate([rate_of(form, grown) for form in forms])
 
     shared = common("channels", "Name those to keep with --channels.", channels)
     order = recipe.channels or [channel.name for channel in entries[0].form.channels]
     shape = Shape(
         views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
         players=common("players", "Build each kind apart.", lambda form: {form.players}),
-        fps=recipe.fps or common("rate", "Set --fps.", rates),
+        fps=recipe.fps or near or common("rate", "Set --fps.", lambda form: {rate_of(form, grown)}),
         size=recipe.size or common("size", "Set --size.", lambda form: form.sizes),
         channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
         state=recipe.state or tuple(dict.fromkeys(name for form in forms for name in form.state)),
