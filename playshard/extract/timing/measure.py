@@ -32,6 +32,8 @@ from playshard.schemas.time import LONGEST_BRIDGE, SECOND, Nanos
 # The busiest stretch of this many frames is examined: enough inputs, and bounded time and memory.
 MAX_FRAMES = 3000
 LONGEST_STRETCH: Nanos = 900 * SECOND
+# Cells of a picture change in bursts, so chance scores about three times as high there.
+PICTURE_WORTH = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def _fits(folder: RecordingFolder, player: int) -> Iterator[tuple[str, Search, F
     yield "the camera", search, search.fit(camera.pushed), True
     places = (watched or watch_picture(video, frames)).places
     places = Places(places.change[new[1:]], places.motion[new[1:]])
-    yield "the picture", search, search.fit(places.pairs), True
+    yield "the picture", search, search.fit(places.pairs, PICTURE_WORTH), True
 
 
 def _search(view: View, controls: list[Control], offset: Nanos | None, frames: Frames) -> Search:

@@ -20,8 +20,8 @@ from playshard.schemas.profile import Profile
 from playshard.schemas.tables import Frames
 from playshard.vision.scene import CameraMeter
 
-# The picture is watched in cells of 4x4 of these pixels, small enough for a lamp to fill one.
-THUMBNAIL, CELL = Size(128, 72), 4
+# The picture is watched in cells of 2x2 of these pixels, small enough for a lamp to fill one.
+THUMBNAIL, CELL = Size(128, 72), 2
 OUTLIERS = 12
 
 

@@ -82,7 +82,7 @@ class Search:
         offset: Nanos | None,
     ) -> None:
         """`whole` marks the steps that span no pause. `period` and `offset` are of the capture."""
-        self._period = period
+        self._times, self._period = times, period
         self._controls = [c for c in controls if changed(times, [c]).sum() >= MIN_CHANGES]
         # A step counts if the one before it is whole too, because some signals are differences.
         self._steps = np.flatnonzero(whole[1:] & whole[:-1]) + 1
@@ -102,7 +102,7 @@ class Search:
         frames = np.rint((delays + self._offset) / self._period).astype(np.int64)
         return frames * self._period - self._offset
 
-    def fit(self, pairs: Callable[[Control, Times], Iterable[Pair]]) -> Fit:
+    def fit(self, pairs: Callable[[Control, Times], Iterable[Pair]], worth: float = 1) -> Fit:
         """Each control counts with the pair and the place that it explains best."""
         scores = np.zeros((1 + PARTS, len(self._bounds)))
         for control in self._controls:
@@ -110,23 +110,44 @@ class Search:
                 own = -np.log1p(-np.minimum(np.max(shares, axis=0), MAX_EXPLAINED))
                 # Many controls that explain nothing must not drown the one that does.
                 low, middle = np.quantile(own, [0.1, 0.5], axis=1, keepdims=True)
-                scores += np.maximum(own - middle - CHANCE * (middle - low), 0)
-        whole, *parts = scores[:, self._trial] * len(self._steps)
+                gains = np.maximum(own - middle - CHANCE * (middle - low), 0)
+                scores += gains * self._is_used(control)[:, None]
+        whole, *parts = scores[:, self._trial] * len(self._steps) * worth
         return Fit(whole, [part / PARTS for part in parts])
 
+    def _is_used(self, control: Control) -> Flags:
+        """In the whole, and in each part. One or two presses fit some place at any delay."""
+        parts = np.split(changed(self._times, [control])[self._steps], self._splits)
+        return np.array([True, *(part.sum() >= MIN_CHANGES for part in parts)])
+
     def _explained(self, done: Doubles, seen: Floats) -> Floats:
-        """The squared correlation with the best place, for all steps and for each part."""
+        """The squared correlation with the best place, for all steps and for each part.
+
+        Among thousands of places, one fits by chance. So each part is judged at the place, and
+        with the sign, that the other parts choose.
+        """
         acted, seen = done[:, self._steps].astype(np.float32), seen[self._steps]
         acted, seen = acted - acted.mean(axis=1, keepdims=True), seen - seen.mean(axis=0)
         parts = zip(np.split(acted, self._splits, 1), np.split(seen, self._splits), strict=True)
         sums = [(a @ b, (a * a).sum(axis=1), (b * b).sum(axis=0)) for a, b in parts]
-        overall = [np.sum(terms, axis=0) for terms in zip(*sums, strict=True)]
-        return np.array(
-            [
-                (shared**2 / (np.outer(one, other) + STILL)).max(axis=1)
-                for shared, one, other in (overall, *sums)
-            ]
-        )
+        all_shared, _, all_seen = (sum(terms) for terms in zip(*sums, strict=True))
+        trials, terms, shares = np.arange(len(acted)), [], []
+        for shared, of_acted, of_seen in sums:
+            others = (all_shared - shared) / np.sqrt(np.maximum(all_seen - of_seen, 0) + STILL)
+            place = np.abs(others).argmax(axis=1)
+            chosen = others[trials, place]
+            # Places differ in scale, and the parts are added up.
+            scale = np.sign(chosen) / np.sqrt(all_seen[place] + STILL)
+            terms.append((shared[trials, place] * scale, of_acted, of_seen[place] * scale**2))
+            # A part with another delay shows that at the others' best place of all.
+            best = np.abs(chosen).argmax()
+            moved = shared[:, place[best]] * np.sign(chosen[best]), of_acted, of_seen[place[best]]
+            shares.append(np.maximum(_share(*terms[-1]), _share(*moved)))
+        return np.array([_share(*np.sum(terms, axis=0)), *shares])
+
+
+def _share(shared: Floats, of_acted: Floats, of_seen: Floats) -> Floats:
+    return np.asarray(np.maximum(shared, 0) ** 2 / (of_acted * of_seen + STILL))
 
 
 def changed(times: Times, controls: Sequence[Control]) -> Flags:

@@ -11,7 +11,8 @@ from playshard.extract.hud.profiles import load_profile
 from playshard.extract.timing.latency import store_delays
 from playshard.media.reader import Video
 from playshard.recordings.drafts import new_draft
-from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.folder import RecordingFolder, log_path
+from playshard.recordings.tables import write_log
 from playshard.report.demo import SAMPLE
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.recording import Player, Recording, Timing, View, recording_id
@@ -111,6 +112,20 @@ def test_gauges_give_the_delay_in_real_footage_and_the_profile_is_kept(footage, 
 def test_inputs_that_the_screen_does_not_follow_are_declined(tmp_path, seed):
     path = stored(tmp_path, lamp(tmp_path, presses(1), 0), TIMES, presses(seed))
     assert "not clear" in declined(path)
+
+
+def test_scenery_that_changes_in_bursts_fits_no_log_of_another_time(footage, tmp_path):
+    path = shutil.copytree(next((footage / "tux").glob("*/recording.json")).parent, tmp_path / "r")
+    folder = RecordingFolder.open(path)
+    times, log = folder.frames(0).time, {}
+    for name, series in folder.log(0).items():
+        moved = (series.time + times[len(times) * 3 // 5] - 2 * times[0]) % np.ptp(times) + times[0]
+        order = np.argsort(moved, kind="stable")
+        log[name] = Series.of(moved[order], series.value[order])
+    log_path(path, 0).unlink()
+    write_log(log_path(path, 0), log)
+    [outcome] = store_delays(path, None)
+    assert isinstance(outcome, PlayshardError) and "does not follow" in outcome.cause
 
 
 def test_too_few_inputs_are_declined(tmp_path):
