@@ -22,7 +22,7 @@ from training.fit import Batch, stacked
 from training.lettering import set_line
 from training.networks import Detector
 
-STEPS = 7000
+STEPS = 8000
 SIDE, BATCH = 96, 24
 # In a portrait of the ORL database, 92x112: the face's middle and width.
 MIDDLE, FACE_WIDTH = (46, 64), 72
@@ -71,6 +71,8 @@ def _example(
     people = chance.choice([0, 1, 1, 2])
     behind = rooms if chance.random() < 0.15 + 0.2 * bool(people) else backgrounds
     picture = scenes.backdrop(chance, behind, SIDE, SIDE)
+    if chance.random() < 0.2:  # A dim room, out of focus.
+        picture = cv2.convertScaleAbs(cv2.blur(picture, (9, 9)), alpha=chance.uniform(0.1, 0.8))
     for _ in range(chance.choice([0, 1, 3])):
         scenes.draw_instrument(chance, picture, backgrounds)
     if chance.random() < 0.2:
@@ -117,6 +119,9 @@ def _head(chance: random.Random, heads: list[Pixels], faces: list[Pixels]) -> Fl
             cv2.ellipse(grey, (x, 53), (14, 10), 0, 0, 360, level, rim)
     if chance.random() < 0.15:  # A beard.
         grey *= 1 - chance.uniform(0.3, 0.7) * _soft_ellipse((112, 92), (46, 98), (32, 22), 11)
+    if chance.random() < 0.2:  # Fair or grey hair.
+        hair = 1 - _soft_ellipse((112, 92), (46, 72), (36, 50), 9)
+        grey += hair * (grey < 110) * chance.uniform(40, 130)
     if chance.random() < 0.25:  # A fringe or a cap.
         brim = _soft_ellipse(
             (112, 92), (chance.randint(20, 72), 10), (60, chance.randint(20, 36)), 3
@@ -126,7 +131,7 @@ def _head(chance: random.Random, heads: list[Pixels], faces: list[Pixels]) -> Fl
     shifts = np.float32(
         [[[chance.gauss(0, 2.5) for _ in range(2)] for _ in range(3)] for _ in range(3)]
     )
-    shifts[:, 1, 0] += chance.gauss(0, 4)
+    shifts[:, 1, 0] += chance.gauss(0, 5)
     places = np.dstack(np.meshgrid(np.arange(92), np.arange(112))).astype(np.float32)
     places += cv2.resize(shifts, (92, 112), interpolation=cv2.INTER_CUBIC)
     grey = cv2.remap(grey, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -163,13 +168,31 @@ def _lit(chance: random.Random, grey: Floats) -> Floats:
     grey = (grey[:, :: chance.choice([1, -1])] / 255).clip(0.01, 1) ** chance.uniform(0.6, 1.7)
     down, across = np.mgrid[-1:1:112j, -1:1:92j]
     light = 1 + chance.gauss(0, 0.25) * across + chance.gauss(0, 0.15) * down
-    grey *= light.clip(0.2) * chance.uniform(90, 220) / grey[40:90, 25:67].mean()
+    if chance.random() < 0.45:
+        light = light * _lamp(chance, across, down)
+    grey *= light.clip(0.1)
+    grey *= chance.uniform(70, 210) / grey[40:90, 25:67].mean()
     warmth = chance.uniform(0.05, 0.35)
     tint = [share + chance.gauss(0, 0.04) for share in (1 + warmth, 0.95, 1 - warmth)]
     if chance.random() < 0.1:  # Lit by a screen or a coloured lamp.
         tint = [chance.uniform(0.7, 1.3) for _ in range(3)]
     shaded = grey[..., None] * np.float32(tint) * chance.choice([1, 1, chance.uniform(0.4, 1)])
     return shaded.clip(0, 255).astype(np.float32)
+
+
+def _lamp(chance: random.Random, across: Floats, down: Floats) -> Floats:
+    """One lamp to the side, above or below, on a head with a nose and eye sockets."""
+    depth = np.sqrt((1.1 - across**2 - 0.6 * down**2).clip(0.02))
+    nose = chance.gauss(0, 0.08)
+    depth += 0.3 * np.exp(-(((across - nose) / 0.16) ** 2) - ((down - 0.2) / 0.25) ** 2)
+    for eye in (nose - 0.37, nose + 0.37):
+        depth -= 0.12 * np.exp(-(((across - eye) / 0.25) ** 2) - ((down + 0.05) / 0.15) ** 2)
+    slope_down, slope_across = np.gradient(depth, 2 / 112, 2 / 92)
+    side, height = chance.uniform(-2.5, 2.5), chance.gauss(-0.4, 0.7)
+    facing = (1 - side * slope_across - height * slope_down) / np.sqrt(
+        (1 + slope_across**2 + slope_down**2) * (1 + side**2 + height**2)
+    )
+    return facing.clip(0) ** chance.uniform(1, 1.6) + chance.uniform(0.05, 0.35)
 
 
 def _draw_person(

@@ -130,7 +130,7 @@ class Search:
         acted, seen = acted - acted.mean(axis=1, keepdims=True), seen - seen.mean(axis=0)
         parts = zip(np.split(acted, self._splits, 1), np.split(seen, self._splits), strict=True)
         sums = [(a @ b, (a * a).sum(axis=1), (b * b).sum(axis=0)) for a, b in parts]
-        all_shared, _, all_seen = (sum(terms) for terms in zip(*sums, strict=True))
+        all_shared, _, all_seen = (np.sum(terms, axis=0) for terms in zip(*sums, strict=True))
         trials, terms, shares = np.arange(len(acted)), [], []
         for shared, of_acted, of_seen in sums:
             others = (all_shared - shared) / np.sqrt(np.maximum(all_seen - of_seen, 0) + STILL)
@@ -177,12 +177,14 @@ def _peak(scores: Doubles, period: Nanos, sharp: bool) -> Nanos:
     scores = scores * (first[-1] >= DELAYS)
     if sharp and np.ptp(first) > 2 * period + SHARP:
         raise WeakEvidence("the screen follows the controls too slowly")
-    if abs(delay := _summit(scores)) > LONGEST + period:
+    if abs(delay := _summit(scores, period)) > LONGEST + period:
         raise WeakEvidence("the best fit lies beyond a second")
     return delay
 
 
-def _summit(scores: Doubles) -> Nanos:
+def _summit(scores: Doubles, period: Nanos) -> Nanos:
+    """A few presses make the peak jagged, so it is smoothed over a frame."""
+    scores = np.convolve(scores, np.hanning(2 * (period // SPACING // 2) + 3), "same")
     top = scores >= (1 - SUMMIT) * scores.max()
     weights = scores[top] - (1 - SUMMIT) * scores.max() + STILL
     return int(round(np.average(DELAYS[top], weights=weights), -5))
