@@ -15,7 +15,7 @@ from benchmarks.measure import FOOTAGE, scratch
 from tests.racing import CLIPS, name_boxes, video
 
 # Maps of OpenArena that no model was trained on.
-MATCHES = ("oa_dm4", "oa_shouse")
+MATCHES = ("oa_dm4", "oa_shouse", "oa_dm7")
 GIVEN = {"replay": FOOTAGE / "shooter" / "replay.mp4", "online": FOOTAGE / "names" / "online.mp4"}
 
 

@@ -21,11 +21,12 @@ SIDE, SCALES = 360, (1, 1 / 2.5, 1 / 6)
 # Whatever has the first score in two looks that are near in time and place is looked at closely.
 # It is a face if it then has the second score twice, and the cascade agrees.
 LIKELY, SURE = 0.3, 0.85
-# With this score and the colour of skin, it needs no cascade. What has less chroma may be a dial,
-# and needs both this score and the cascade.
-CERTAIN, LEAST_COLOUR = 0.99, 4
+# With this score and the colour of skin it needs no cascade, which knows only even light.
+WITH_SKIN = 0.92
+# What has less chroma than this may be a dial, and needs both this score and the cascade.
+LEAST_COLOUR, CERTAIN = 4, 0.99
 # A close look has this side, and shows the head with this much around it, at these tilts.
-CLOSE_SIDE, CLOSE_MARGIN, TILTS = 96, 0.15, (0, -15, 15)
+CLOSE_SIDE, CLOSE_MARGIN, TILTS = 128, 0.15, (0, -15, 15)
 # At most this many things are looked at closely in one picture.
 CANDIDATES = 4
 # A face is covered for this long before and after it was found.
@@ -150,13 +151,13 @@ def _is_face(planes: Planes, head: Box) -> bool:
     """The detector also marks dials and muzzles, and the cascade is too slow for whole frames."""
     around = head.grown(round(CLOSE_MARGIN * head.width)).within(planes.size)
     close = planes.crop(around).scaled(CLOSE_SIDE / max(around.width, around.height))
-    score = sigmoid(run_detector("face_detector", close)[0]).max()
+    score = _close_score(close)
     middle = planes.crop(head.grown(-min(head.width, head.height) // 3))
     blue, red = (float(np.median(plane)) - GREY for plane in middle.chroma)
     is_grey = math.hypot(blue, red) < LEAST_COLOUR
     if score < (CERTAIN if is_grey else SURE):
         return False
-    if score >= CERTAIN and not is_grey and red > -0.7 * blue > 0:  # Which is the hue of skin.
+    if score >= WITH_SKIN and not is_grey and red > -0.7 * blue > 0:  # Which is the hue of skin.
         return True
     for tilt in TILTS[: 1 if is_grey else None]:
         turn = cv2.getRotationMatrix2D((close.size.width / 2, close.size.height / 2), tilt, 1)
@@ -164,6 +165,16 @@ def _is_face(planes: Planes, head: Box) -> bool:
         if cascade_faces(np.asarray(grey, np.uint8), CLOSE_SIDE // 4):
             return True
     return False
+
+
+def _close_score(close: Planes) -> float:
+    """A face is one in a mirror too, and most scenery that looks like one is not."""
+    logit = run_detector("face_detector", close)[0].max()
+    if logit > 0:
+        blue, red = (np.fliplr(plane) for plane in close.chroma)
+        mirrored = Planes(np.fliplr(close.luma), (blue, red))
+        logit = (logit + run_detector("face_detector", mirrored)[0].max()) / 2
+    return float(sigmoid(logit))
 
 
 def _same_head(one: Box, other: Box) -> bool:

@@ -102,6 +102,17 @@ def test_a_webcams_inset_is_painted_and_little_around_it(scene):
     assert drawn.WEBCAM.area <= around.sum(axis=(1, 2)).mean() < 1.3 * drawn.WEBCAM.area
 
 
+def test_a_face_that_is_lit_from_one_side_is_hidden(tmp_path):
+    before = drawn.race(24)
+    shade = np.interp(np.arange(drawn.WEBCAM.width), [80, 100], [1.1, 0.35])[:, None]
+    for frame, pixels in enumerate(before):
+        inset = pixels[drawn.draw_webcam(pixels, frame).slices]
+        inset[:] = (inset * shade).clip(0, 255)
+    after = drawn.built(drawn.save(tmp_path, before), tmp_path)
+    face = Box(drawn.WEBCAM.x + 68, drawn.WEBCAM.y + 35, 44, 50)
+    assert all(drawn.is_hidden(*pair, face) for pair in zip(before, after, strict=True))
+
+
 def test_a_fill_is_smooth_and_has_the_colour_of_its_surroundings(scene):
     _, _, after, boxes = scene
     frame, box = boxes["notice"][0]
