@@ -7,7 +7,7 @@ from hypothesis import settings
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags
 from tests.racing import CLIPS, SAMPLES, name_boxes, video
-from tests.support import FOOTAGE, need, playshard
+from tests.support import CASES, FOOTAGE, need, playshard
 
 os.environ.update(
     PLAYSHARD_KEY="a key for tests",
@@ -24,6 +24,12 @@ settings.load_profile("quick")
 def footage():
     need(FOOTAGE.is_dir(), "the test footage (../shared/footage) is absent")
     return FOOTAGE
+
+
+@pytest.fixture(scope="session")
+def cases():
+    need(CASES.is_dir(), "the test cases (../shared/cases) are absent")
+    return CASES
 
 
 def _extracted(clips, root):

@@ -25,6 +25,7 @@ from playshard.schemas.time import SECOND
 
 ROOT = Path(__file__).parent.parent
 FOOTAGE = ROOT.parent / "shared" / "footage"
+CASES = ROOT.parent / "shared" / "cases"
 PLAYSHARD = [sys.executable, "-m", "playshard"]
 
 

@@ -1,6 +1,7 @@
 """Decoding a stream as far as it can be read, and noticing where it cannot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import av
@@ -17,10 +18,19 @@ def decode(
     container: InputContainer, report: Callable[[str], None], sought: bool
 ) -> Iterator[av.VideoFrame]:
     """The video's frames. After a seek or reported damage, they begin at the next keyframe."""
-    stream = container.streams.video[0]
-    codec = stream.codec_context
+    codec = container.streams.video[0].codec_context
+    return decode_packets(codec, chain(video_packets(container, report), [None]), report, sought)
+
+
+def decode_packets(
+    codec: av.VideoCodecContext,
+    packets: Iterable["av.Packet[Any] | None"],
+    report: Callable[[str], None],
+    sought: bool,
+) -> Iterator[av.VideoFrame]:
+    """None among the packets ends a piece of video, and another may follow."""
     lost = sought
-    for packet in _packets(container, report):
+    for packet in packets:
         if lost and (packet is None or not packet.is_keyframe):
             continue
         lost = packet is not None and packet.is_corrupt
@@ -31,14 +41,14 @@ def decode(
             frames, lost = [], True
         if lost:
             report(DAMAGED)
+        if lost or packet is None:
             codec.flush_buffers()
         yield from frames
 
 
-def _packets(
+def video_packets(
     container: InputContainer, report: Callable[[str], None]
-) -> Iterator["av.Packet[Any] | None"]:
-    """The video's packets, then None."""
+) -> Iterator["av.Packet[Any]"]:
     stream = container.streams.video[0]
     # Matroska states one duration for the whole file, which the sound may be alone in reaching.
     watched = [stream] if stream.duration else list(container.streams)
@@ -56,7 +66,6 @@ def _packets(
         report(DAMAGED)
     if _promises_more(container, ends):
         report(CUT_OFF)
-    yield None
 
 
 def _promises_more(container: InputContainer, ends: dict[int, int]) -> bool:
@@ -68,7 +77,10 @@ def _promises_more(container: InputContainer, ends: dict[int, int]) -> bool:
     if container.format.name == "avi":
         promised = float(stream.frames * (stream.time_base or 0))
     elif stream.duration:
-        promised = float(stream.duration * (stream.time_base or 0))
+        # A clock that is about to wrap starts below zero.
+        promised = float(
+            (stream.duration + min(stream.start_time or 0, 0)) * (stream.time_base or 0)
+        )
     else:
         promised = (container.duration or 0) / av.time_base
     reached = [float(end * (container.streams[i].time_base or 0)) for i, end in ends.items()]

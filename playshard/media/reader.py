@@ -1,8 +1,9 @@
 """The one video reader: streaming, with real timestamps."""
 
 import io
+import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -23,6 +24,8 @@ SAME_TIME: Nanos = 6 * MILLISECOND // 10
 
 # Ahead by more than this, seeking beats decoding what lies between: a usual keyframe interval.
 SEEK_BEYOND: Nanos = 4 * SECOND
+
+CUTS = "playshard cuts, in nanoseconds: "
 
 REMEDY = "Check that it plays in a video player, and copy or export it again if it does not."
 # PyAV 18, the last for Python 3.11, refuses a file whose tags are not UTF-8 unless it is told
@@ -53,6 +56,38 @@ def _demuxer(file: BinaryIO) -> InputContainer:
     return cast(InputContainer, container)
 
 
+@contextmanager
+def open_video(file: BinaryIO, name: object, threads: int) -> Iterator[InputContainer]:
+    """The container, which has a video that can be decoded. The file is closed afterwards."""
+    try:
+        with file, _demuxer(file) as container:
+            if not container.streams.video:
+                raise PlayshardError(name, "holds no video", REMEDY)
+            codec = container.streams.video[0].codec_context
+            if codec is None:
+                raise PlayshardError(name, "its codec is not supported", REMEDY)
+            if max(codec.width, codec.height) > MAX_SIDE:
+                cause = f"its picture is more than {MAX_SIDE} pixels wide or high"
+                raise PlayshardError(name, cause, "Scale it down first.")
+            codec.thread_type, codec.thread_count = "AUTO", threads
+            yield container
+    except av.FFmpegError as error:
+        cause = f"not a video, or cut off or damaged ({error.strerror})"
+        raise PlayshardError(name, cause, REMEDY) from None
+    except OSError as error:
+        raise explain(error, name) from None
+
+
+def cuts_tag(cuts: Sequence[Nanos]) -> dict[str, str]:
+    """The tag in which a video that was joined from pieces notes where each begins."""
+    return {"comment": CUTS + " ".join(map(str, cuts))} if cuts else {}
+
+
+def _cuts_in(tags: Mapping[str, str]) -> list[Nanos]:
+    found = re.fullmatch(CUTS + r"((?:\d{1,18} )*\d{1,18})", tags.get("comment", ""))
+    return [int(time) for time in found[1].split()] if found else []
+
+
 class Video:
     """The first video stream of a file, or of a file's bytes.
 
@@ -74,6 +109,8 @@ class Video:
             self.start: Nanos = round(origin * self._tick * SECOND)
             self._display = Display(first, stream.sample_aspect_ratio)
             self.size = self._display.size
+            # The times at which something else begins, in a video that `assemble` has joined.
+            self.cuts = [cut - self.start for cut in _cuts_in(container.metadata)]
             # By the header, which may be wrong or missing: good for progress and sampling only.
             self.stated_duration: Nanos | None = (
                 round(stream.duration * self._tick * SECOND)
@@ -172,20 +209,5 @@ class Video:
             if not isinstance(source, bytes):
                 check_file(source, self.name)
             file = io.BytesIO(source) if isinstance(source, bytes) else open_seekable(source)
-        try:
-            with file, _demuxer(file) as container:
-                if not container.streams.video:
-                    raise PlayshardError(self.name, "holds no video", REMEDY)
-                codec = container.streams.video[0].codec_context
-                if codec is None:
-                    raise PlayshardError(self.name, "its codec is not supported", REMEDY)
-                if max(codec.width, codec.height) > MAX_SIDE:
-                    cause = f"its picture is more than {MAX_SIDE} pixels wide or high"
-                    raise PlayshardError(self.name, cause, "Scale it down first.")
-                codec.thread_type, codec.thread_count = "AUTO", threads
-                yield container
-        except av.FFmpegError as error:
-            cause = f"not a video, or cut off or damaged ({error.strerror})"
-            raise PlayshardError(self.name, cause, REMEDY) from None
-        except OSError as error:
-            raise explain(error, self.name) from None
+        with open_video(file, self.name, threads) as container:
+            yield container

@@ -64,11 +64,13 @@ class VideoWriter:
         encoding: Encoding,
         threads: int = 1,
         muxer: Mapping[str, str] | None = None,
+        tags: Mapping[str, str] | None = None,
     ) -> None:
         self._convert = Converter(size, encoding.pixel_format)
         self._rate = exact_rate(fps)
         self._count = 0
         self._container = av.open(file, "w", "mp4", {"fflags": "+bitexact", **(muxer or {})})
+        self._container.metadata.update(tags or {})
         stream = self._container.add_stream(encoding.codec, self._rate, dict(encoding.options))
         assert isinstance(stream, av.VideoStream)
         self._stream = stream

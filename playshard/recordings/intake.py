@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,9 +12,10 @@ from playshard.errors import PlayshardError, reading
 from playshard.executors import core_count
 from playshard.executors.interface import attempt
 from playshard.files import copy_file, sha256_of, sync
-from playshard.media.reader import check_file
+from playshard.media.assemble import find_joints, write_joined
+from playshard.media.reader import Video, check_file
 from playshard.progress import progress
-from playshard.recordings.drafts import share_video
+from playshard.recordings.drafts import new_draft, share_video
 
 Input = TypeVar("Input")
 
@@ -23,6 +25,9 @@ class IncomingVideo:
     path: Path
     checksum: str
     stamp: tuple[int, float]  # its size and time of change when the checksum was taken
+    # The same as one ordinary video, where it is a stream's pieces, and what joining them lost.
+    joined: Path | None = None
+    damage: str | None = None
 
     @classmethod
     def of(cls, path: Path) -> "IncomingVideo":
@@ -31,19 +36,34 @@ class IncomingVideo:
             stamp = _stamp(path)
             return cls(path, sha256_of(path), stamp)
 
+    @contextmanager
+    def in_one_piece(self, root: Path) -> Iterator["IncomingVideo"]:
+        """Itself, or a copy in which one clock runs through all its pieces, so that it seeks."""
+        layout = find_joints(self.path)
+        if not layout:
+            yield self
+            return
+        with new_draft(root, self.path.stem, f"joined-{self.checksum[:32]}") as scratch:
+            joined = scratch.path / "joined.mp4"
+            yield replace(self, joined=joined, damage=write_joined(layout, joined))
+
+    def open(self, threads: int) -> Video:
+        return Video(self.joined or self.path, threads, self.path)
+
     @property
     def name(self) -> str:
         """In a recording."""
-        usual = re.fullmatch(r"\.\w{1,8}", self.path.suffix)
-        return f"p1{self.path.suffix.lower() if usual else '.video'}"
+        suffix = (self.joined or self.path).suffix
+        usual = re.fullmatch(r"\.\w{1,8}", suffix)
+        return f"p1{suffix.lower() if usual else '.video'}"
 
     def copy_to(self, target: Path, stored_twin: Path | None = None) -> None:
         """`stored_twin` is the same video in another recording.
 
         The original is never linked, since a later edit of it would move the frames.
         """
-        if stored_twin:
-            share_video(stored_twin, target)
+        if ours := stored_twin or self.joined:
+            share_video(ours, target)
         else:
             copy_file(self.path, target)
         sync(target)

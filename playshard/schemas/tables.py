@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
+from playshard.schemas.time import ROUNDING, Nanos
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class Frames:
         """The frames of a video whose own clock is the recording's."""
         time = np.asarray(times, np.int64)
         return cls(time, time, np.zeros(len(time), bool))
+
+    def cut_at(self, video_times: Sequence[Nanos]) -> "Frames":
+        """With a cut before the first frame from each of these times on."""
+        rows = np.searchsorted(self.video_time, np.array(video_times, np.int64) - ROUNDING)
+        cut = self.cut.copy()
+        cut[rows[(rows > 0) & (rows < len(self))]] = True
+        return Frames(self.time, self.video_time, cut)
 
     def __len__(self) -> int:
         return len(self.time)

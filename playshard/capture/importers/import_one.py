@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -14,7 +15,6 @@ from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.picture import Picture
-from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view, read_times
 from playshard.recordings.drafts import discard, new_draft
 from playshard.recordings.folder import RecordingFolder
@@ -41,6 +41,7 @@ class Origin(Stored):
     view: View
     start: Nanos
     damage: str | None
+    cuts: tuple[Nanos, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,25 @@ def import_one(
     known: Sequence[Path],
 ) -> ImportOutcome:
     """Calls for one video must not overlap. Its earlier imports are among the `known` folders."""
+    earlier = list(_imports_of(video.checksum, known))
+    with nullcontext(video) if earlier else video.in_one_piece(root) as whole:
+        return _import(source, whole, root, options, threads, earlier)
+
+
+def _import(
+    source: InputFiles,
+    video: IncomingVideo,
+    root: Path,
+    options: LogOptions,
+    threads: int,
+    earlier: Sequence[tuple[RecordingFolder, Origin]],
+) -> ImportOutcome:
     checksum = video.checksum
-    earlier = list(_imports_of(checksum, known))
     meter, scene = FrameStatsMeter(), SceneMeter()
     watchers = [meter.add, scene.add] if source.log else [meter.add]
     footage = _recall(*earlier[0]) if earlier else _decode(video, threads, watchers)
     imported = _read_log(source, footage, options)
-    frames = imported.frames or Frames.unbroken(footage.times)
+    frames = (imported.frames or Frames.unbroken(footage.times)).cut_at(footage.cuts)
     recording = _describe(checksum, imported.actions, imported.view or footage.view, frames)
     recording = recording.replace(game=imported.game)
     origin = Origin(
@@ -73,6 +86,7 @@ def import_one(
         view=footage.view,
         start=footage.start,
         damage=footage.damage,
+        cuts=footage.cuts,
     )
     # The same log, read with other options or since corrected, must not stay beside the new one.
     others = [(folder, was) for folder, was in earlier if folder.recording.id != recording.id]
@@ -137,17 +151,19 @@ def _imports_of(checksum: str, known: Sequence[Path]) -> Iterator[tuple[Recordin
 
 
 def _recall(folder: RecordingFolder, origin: Origin) -> VideoInfo:
-    return VideoInfo(origin.view, folder.frames(0).video_time, origin.start, origin.damage)
+    times = folder.frames(0).video_time
+    return VideoInfo(origin.view, times, origin.start, origin.damage, origin.cuts)
 
 
 def _decode(
     incoming: IncomingVideo, threads: int, watchers: Sequence[Callable[[Nanos, Picture], None]]
 ) -> VideoInfo:
-    video = Video(incoming.path, threads)
+    video = incoming.open(threads)
     times = read_times(video, *watchers)
     if not len(times):
         raise PlayshardError(video.name, "it holds no undamaged frame", "Copy or export it again.")
-    return VideoInfo(describe_view(video, times, incoming.name), times, video.start, video.damage)
+    view = describe_view(video, times, incoming.name)
+    return VideoInfo(view, times, video.start, incoming.damage or video.damage, tuple(video.cuts))
 
 
 def _read_log(source: InputFiles, footage: VideoInfo, options: LogOptions) -> Imported:

@@ -20,6 +20,7 @@ class VideoInfo:
     times: Times  # of its frames, in nanoseconds from the first
     start: Nanos  # the first frame's time on the file's own clock
     damage: str | None
+    cuts: tuple[Nanos, ...] = ()  # where another piece of a stream begins
 
 
 @dataclass(frozen=True)

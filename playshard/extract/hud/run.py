@@ -194,14 +194,19 @@ def _run(job: _Job) -> _Made:
         known = first_recording(job.stored)
         if known and job.source:
             known = known.update(_inheriting(known.recording, job.source.recording))
-        return _read_again(job, known) if known else _make(job)
+        if known:
+            return _read_again(job, known)
+        if job.source:
+            return _make(job)
+        with job.video.in_one_piece(job.root) as whole:
+            return _make(replace(job, video=whole))
     except OSError as error:
         raise explain(error, job.path) from None
 
 
 def _make(job: _Job) -> _Made:
     original, name = job.video.path, job.video.name
-    video = Video(original, job.threads)
+    video = job.video.open(job.threads)
     title = job.path.name.rpartition("-")[0] if job.source else job.path.stem
     with new_draft(job.root, title, job.id) as draft, ThreadPoolExecutor(1) as beside:
         copied = beside.submit(
@@ -211,7 +216,7 @@ def _make(job: _Job) -> _Made:
         copied.result()
         job.video.check_unchanged()
 
-        frames = Frames.unbroken(readings.times)
+        frames = Frames.unbroken(readings.times).cut_at(video.cuts)
         view = describe_view(video, readings.times, name).replace(
             footage=footage_id(job.video.checksum)
         )
@@ -229,12 +234,13 @@ def _make(job: _Job) -> _Made:
         others = range(1, len(recording.players))
         logs = [log, *(job.source.log(player) for player in others if job.source)]
         folder = draft.commit(recording, [frames], logs)
-    if not video.damage or job.source:
+    damage = job.video.damage or video.damage
+    if not damage or job.source:
         return _Made(folder.path)
     remedy = (
         f"Its {len(frames):,} readable frames are in {folder.path}; copy it again for the rest."
     )
-    return _Made(folder.path, PlayshardError(original, video.damage, remedy))
+    return _Made(folder.path, PlayshardError(original, damage, remedy))
 
 
 def _inheriting(recording: Recording, source: Recording) -> Recording:

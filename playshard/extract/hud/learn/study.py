@@ -16,6 +16,7 @@ from playshard.extract.hud.locate import complete_profile
 from playshard.extract.hud.profiles import check_writable, write_profile
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions
+from playshard.media.assemble import open_whole
 from playshard.media.patches import Cutter
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
@@ -79,7 +80,8 @@ def learn_to_file(
     video: Path, log: Path, options: LogOptions, game: str | None, output: Path
 ) -> Learned:
     check_writable(output)
-    learned = learn(Video(video, threads=0), log, options, game)
+    with open_whole(video, threads=0) as whole:
+        learned = learn(whole, log, options, game)
     write_profile(output, learned.profile, f"Learned by playshard hud learn.\n{learned.summary}")
     return learned
 

@@ -1,0 +1,194 @@
+"""Writing the parts of a video as one MP4: their packets if that can be done, else their frames."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any, BinaryIO, TypeAlias
+
+import av
+import numpy as np
+from av.bitstream import BitStreamFilterContext
+from av.container import InputContainer
+
+from playshard.arrays import Times
+from playshard.media.display import Display, Turn
+from playshard.media.joints import Layout, Placed
+from playshard.media.packets import decode, decode_packets, video_packets
+from playshard.media.picture import Converter, Picture
+from playshard.media.reader import cuts_tag
+from playshard.media.writer import TICK, VideoWriter, h264
+from playshard.schemas.geometry import Size
+from playshard.schemas.time import SECOND, Nanos, measure_fps
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+COPIED_CODECS = ("h264", "hevc", "av1", "vp9")
+# These can carry their header in each keyframe, so it may differ between parts. The pattern finds
+# a keyframe after which the decoder keeps nothing of earlier frames.
+FRESH_START = {
+    "h264": re.compile(rb"\x00\x00\x01[\x25\x45\x65]"),
+    "hevc": re.compile(rb"\x00\x00\x01[\x26\x28]"),
+}
+# No loss shows at this quality, and a dataset is encoded at a coarser one.
+VISUALLY_LOSSLESS = 10
+# The encoder's bytes depend on the number of its threads, so that is the same everywhere.
+THREADS = 4
+
+
+class _CannotCopyError(Exception):
+    pass
+
+
+def rewrite(layout: Layout, file: BinaryIO, advance: Callable[[float], None]) -> None:
+    """`advance` counts packets."""
+    size = _main_size(layout)
+    if _can_copy(layout, size):
+        with suppress(_CannotCopyError):
+            return _copy(layout, file, advance)
+        file.seek(0)
+        file.truncate()
+    return _encode(layout, size, file, advance)
+
+
+def _main_size(layout: Layout) -> Size:
+    """That of most frames: an advert at the start must not set it."""
+    frames = Counter[Size]()
+    for placed in layout.parts:
+        frames[placed.packets.coding.size] += len(placed.packets)
+    return frames.most_common(1)[0][0]
+
+
+def _can_copy(layout: Layout, size: Size) -> bool:
+    parts = [placed.packets for placed in layout.parts]
+    first = parts[0].coding
+    in_band = first.codec in FRESH_START
+    return (
+        first.codec in COPIED_CODECS
+        and first.size == size
+        and all(one.coding.codec == first.codec for one in parts)
+        and (in_band or all(one.coding == first for one in parts))
+        and all(one.timed and not one.hidden.any() for one in parts)
+        and len(np.unique(_ticks(layout.times))) == len(layout.times)
+    )
+
+
+def _ticks(times: Times) -> Times:
+    return np.asarray(np.rint(times * (TICK.denominator / SECOND)), np.int64)
+
+
+def _decoding_ticks(shown: Times) -> Times:
+    """Rising, and for each packet no later than it is shown."""
+    ordered = np.sort(shown)
+    lead = int((np.arange(len(shown)) - np.searchsorted(ordered, shown)).max())
+    step = int(ordered[1] - ordered[0]) if lead else 0
+    return np.concatenate([ordered[0] - step * np.arange(lead, 0, -1), ordered])[: len(shown)]
+
+
+def _copy(layout: Layout, file: BinaryIO, advance: Callable[[float], None]) -> None:
+    shown = _ticks(layout.times)
+    decoded = _decoding_ticks(shown)
+    durations = np.diff(decoded, append=decoded[-1] + round(1 / TICK / _rate(layout)))
+    stamps = zip(shown.tolist(), decoded.tolist(), durations.tolist(), strict=True)
+    joined = [placed for placed in layout.parts if placed.joint[0]]
+    if len({_look(placed) for placed in joined}) > 1:
+        raise _CannotCopyError
+    with av.open(file, "w", "mp4", {"fflags": "+bitexact"}) as output:
+        output.metadata.update(cuts_tag(layout.cuts))
+        stream = None
+        for placed in layout.parts:
+            with placed.packets.part.open() as container:
+                if stream is None:
+                    stream = output.add_stream_from_template(container.streams.video[0], True)
+                    stream.time_base = TICK
+                    stream.metadata.clear()
+                    if placed.packets.coding.codec in FRESH_START:
+                        # The muxer then takes the header from the first keyframe.
+                        stream.codec_context.extradata = None
+                for data, is_key in _standing_alone(placed, container):
+                    packet = av.Packet(data)
+                    packet.stream, packet.time_base, packet.is_keyframe = stream, TICK, is_key
+                    packet.pts, packet.dts, packet.duration = next(stamps)
+                    output.mux(packet)
+                    advance(1)
+
+
+def _look(placed: Placed) -> tuple[Turn, Fraction] | None:
+    """How a part's frames are turned and stretched, which a file can say only once."""
+    with placed.packets.part.open() as container:
+        first = next(decode(container, lambda damage: None, True), None)
+        shape = container.streams.video[0].sample_aspect_ratio or Fraction(1)
+        return (Turn.of(first), shape) if first else None
+
+
+def _standing_alone(placed: Placed, container: InputContainer) -> Iterator[tuple[bytes, bool]]:
+    """The usable packets, and which are keyframes. Decoding can begin at any of those."""
+    coding = placed.packets.coding
+    fresh_start = FRESH_START.get(coding.codec)
+    # The filter puts the header of an MP4, FLV or Matroska file before each keyframe.
+    name = f"{coding.codec}_mp4toannexb" if fresh_start else "null"
+    convert = BitStreamFilterContext(name, container.streams.video[0])
+    header = coding.header if fresh_start and coding.header.startswith(b"\0\0") else b""
+    afresh = False
+    for index, packet in enumerate(video_packets(container, lambda damage: None)):
+        afresh = afresh or bool(placed.joint[index])
+        if not placed.usable[index]:
+            continue
+        is_key = packet.is_keyframe
+        try:
+            data = b"".join(map(bytes, convert.filter(packet)))
+        except av.FFmpegError:
+            raise _CannotCopyError from None
+        if afresh and fresh_start and not fresh_start.search(data):
+            raise _CannotCopyError
+        afresh = False
+        lacks_header = is_key and header.strip(b"\0")[:8] not in data
+        yield (header + data if lacks_header else data), is_key
+
+
+def _rate(layout: Layout) -> float:
+    return max(measure_fps(np.unique(layout.times)), 1)
+
+
+def _encode(layout: Layout, coded: Size, file: BinaryIO, advance: Callable[[float], None]) -> None:
+    main = (placed for placed in layout.parts if placed.packets.coding.size == coded)
+    size = next((picture.size for placed in main for _, picture in _frames(placed)), coded)
+    encoding = h264(size, VISUALLY_LOSSLESS)
+    convert, tags = Converter(size, encoding.pixel_format), cuts_tag(layout.cuts)
+    with VideoWriter(file, size, _rate(layout), encoding, THREADS, tags=tags) as writer:
+        last = -1
+        for placed in layout.parts:
+            for time, picture in _frames(placed):
+                if (tick := round(time / SECOND / TICK)) > last:
+                    writer.write(convert(picture), time)
+                    last = tick
+                advance(1)
+
+
+def _frames(placed: Placed) -> Iterator[tuple[Nanos, Picture]]:
+    in_order = iter(np.sort(placed.time[placed.usable]).tolist())
+    with placed.packets.part.open() as container:
+        stream, display, spoilt = container.streams.video[0], None, False
+        packets = _numbered(placed, container)
+        for frame in decode_packets(stream.codec_context, packets, lambda damage: None, True):
+            # Each packet was given its number in place of its time.
+            timed = placed.packets.timed and frame.pts is not None
+            time = int(placed.time[frame.pts]) if timed else next(in_order, None)
+            spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
+            display = display or Display(frame, stream.sample_aspect_ratio)
+            if time is not None and not spoilt:
+                yield time, display(frame)
+
+
+def _numbered(placed: Placed, container: InputContainer) -> Iterator["Packet | None"]:
+    for index, packet in enumerate(video_packets(container, lambda damage: None)):
+        if placed.joint[index]:
+            yield None
+        if placed.usable[index]:
+            if packet.is_discard and not placed.packets.hidden[index]:
+                packet = av.Packet(bytes(packet))
+                packet.is_keyframe = bool(placed.packets.key[index])
+            packet.pts = packet.dts = index
+            yield packet
+    yield None
