@@ -123,7 +123,7 @@ def plan(root: Path) -> None:
     """All that a build does before its first job, and every unit that it would hand out."""
     recipe, key = Recipe(split="90,5,5"), Pseudonyms.of_user()
     with open_executor(None) as executor:
-        given = gather([root], recipe, Memory(), key, executor, growing=False)
+        given = gather([root], recipe, Memory(), key, executor, grown=None)
     settings = Plan(recipe, settle_shape(given.chosen, recipe), key)
     changes = plan_changes(settings, list(given.memory.traces.values()), given.entries, {})
     assert sum(1 for _ in units(changes, settings, Workspace(root))) > RECORDINGS // 10

@@ -35,7 +35,17 @@ def check_recipe(entries: Sequence[Entry], recipe: Recipe) -> None:
         )
 
 
-def unwanted(recording: Entry, recipe: Recipe) -> Reason | None:
+def needs_actions(entries: Sequence[Entry], recipe: Recipe, has_actions: bool | None) -> bool:
+    """A dataset goes without only where nothing has any. `has_actions` is of one that grows."""
+    labelled = next((entry for entry in entries if not unwanted(entry, recipe, True)), None)
+    if labelled and has_actions is False:
+        cause = "it has actions, and the dataset is one of video without any"
+        remedy = "Build into another folder, or pass --replace to keep only what has actions."
+        raise UsageError(labelled.path, cause, remedy)
+    return bool(labelled or has_actions or recipe.channels)
+
+
+def unwanted(recording: Entry, recipe: Recipe, with_actions: bool) -> Reason | None:
     if recipe.games and (recording.game or "").casefold() not in recipe.games:
         return Reason.OTHER_GAME
     # An unknown map is none that was asked for, and may be one that was excluded.
@@ -46,7 +56,7 @@ def unwanted(recording: Entry, recipe: Recipe) -> Reason | None:
         return Reason.OTHER_MAP
     if recipe.views and recording.form.views != recipe.views:
         return Reason.OTHER_VIEWS
-    if not (recording.form.channels and recording.frames):
+    if not recording.frames or (with_actions and not recording.form.channels):
         return Reason.NO_ACTIONS
     if recipe.channels and not set(recipe.channels) <= {c.name for c in recording.form.channels}:
         return Reason.MISSING_CHANNELS

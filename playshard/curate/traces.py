@@ -40,13 +40,16 @@ def one_of_each(entries: Iterable[Entry]) -> tuple[list[Entry], list[Entry], lis
     return chosen, spare, failures
 
 
-def trace_of(entry: Entry, recipe: Recipe, key: Pseudonyms, before: Trace | None) -> Trace:
+def trace_of(
+    entry: Entry, recipe: Recipe, key: Pseudonyms, before: Trace | None, with_actions: bool
+) -> Trace:
     """`before` is what is known of it already, from an earlier build or another folder."""
 
     def traced(ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(key.trace(key.recording(one)) for one in ids)
 
-    pseudonym, reason, views = key.recording(entry.id), unwanted(entry, recipe), entry.form.views
+    pseudonym, views = key.recording(entry.id), entry.form.views
+    reason = unwanted(entry, recipe, with_actions)
     labels = [part.labels for part in entry.parts] or [entry.labels] * views
     trace = Trace(
         id=key.trace(pseudonym),

@@ -135,6 +135,8 @@ def labels_digest(recording: Recording, tables: str) -> str:
 def needs_measuring(recording: Recording, player: int, tables: str) -> bool:
     """Its delay was never sought, or on a log that has changed since."""
     own = recording.players[player]
+    if not recording.channels:
+        return False
     if own.delay_source is None:
         return recording.delay_source(player) is DelaySource.UNKNOWN
     return own.measured_on not in ("", tables)

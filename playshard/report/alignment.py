@@ -69,6 +69,8 @@ class Alignment:
 
 
 def judge(excerpts: Sequence[Excerpt]) -> Alignment:
+    if excerpts and not any(excerpt.channels for excerpt in excerpts):
+        return _unmeasured(0, "There are no actions.")
     usable = [excerpt for excerpt in excerpts if len(excerpt) > FITTED + 1]
     cost = sum(len(excerpt) * excerpt.views for excerpt in usable)
     wanted = max(len(usable) * SAMPLE_FRAMES // max(cost, 1), 1)

@@ -44,6 +44,7 @@ CONTENTS = pa.schema(
 def summarize_recordings(path: Path) -> Summary:
     paths, sampler = list(find_recordings([path])), _Sampler()
     sampled, folders, rows, frames = set(spread(len(paths), SAMPLE_RECORDINGS)), [], [], 0
+    with_actions = False
     with progress("Listing recordings", len(paths), "recordings") as advance:
         for number, found in enumerate(paths):
             try:
@@ -52,10 +53,11 @@ def summarize_recordings(path: Path) -> Summary:
                 sampler.failures.append(error)
             else:
                 rows.append(_row(folder.recording))
+                with_actions |= bool(folder.recording.channels)
                 frames += folder.recording.views[0].frames
                 folders += [folder] if number in sampled else []
             advance(1)
-    sampler.add_all(folders)
+    sampler.add_all(folders, with_actions)
     notes = ["That is by the default recipe, with each recording alone: duplicates are not sought."]
     if len(paths) > SAMPLE_RECORDINGS:
         notes.append(f"The counts are of {len(folders)} of the {len(paths):,} recordings.")
@@ -95,22 +97,24 @@ class _Sampler:
         self.kept = self.unfiltered = 0
         self._look_seconds: float = LOOK_SECONDS
 
-    def add_all(self, folders: Sequence[RecordingFolder]) -> None:
+    def add_all(self, folders: Sequence[RecordingFolder], with_actions: bool) -> None:
         total = sum(folder.recording.views[0].frames for folder in folders)
         with progress("Aligning actions", total) as advance:
             for folder in folders:
                 frames = folder.recording.views[0].frames
+                # By length, so that every frame has about the same chance to be sampled.
+                clips = max(round(SAMPLE_CLIPS * frames / max(total, 1)), 1)
                 try:
-                    # By length, so that every frame has about the same chance to be sampled.
-                    self._add(folder, max(round(SAMPLE_CLIPS * frames / max(total, 1)), 1))
+                    self._add(folder, clips, with_actions)
                 except PlayshardError as error:
                     self.failures.append(error)
                     self.left_out[Reason.FAILED.value] += frames
                 advance(frames)
 
-    def _add(self, folder: RecordingFolder, clips: int) -> None:
+    def _add(self, folder: RecordingFolder, clips: int, with_actions: bool) -> None:
         recording = folder.recording
-        if not recording.channels or not all(view.frames for view in recording.views):
+        is_empty = not all(view.frames for view in recording.views)
+        if is_empty or (with_actions and not recording.channels):
             self.left_out[Reason.NO_ACTIONS.value] += recording.views[0].frames
             return
         selection = self._select_clips(folder)

@@ -39,7 +39,8 @@ def choose(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
         turns[index] = seen[place]
         seen[place] += 1
     chosen = sorted(turns, key=turns.__getitem__)[:PLAYER_CLIPS]
-    weakest = min(turns, key=lambda index: excerpts[index].confidence.mean())
+    labelled = [index for index in turns if excerpts[index].channels]
+    weakest = min(labelled, key=lambda index: excerpts[index].confidence.mean(), default=chosen[0])
     if weakest not in chosen:
         chosen[-1] = weakest
     return [excerpts[index] for index in sorted(chosen)]

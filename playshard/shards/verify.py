@@ -123,7 +123,7 @@ def _clip_faults(
         "state": manifest.state,
     }
     for name, columns in widths.items():
-        if columns:
+        if columns or name != "state":
             array = members.decode_array(content[f"{name}.npy"])
             if array.shape != (count, manifest.players, len(columns)) or array.dtype != np.float32:
                 yield f"{name}.npy is {array.dtype} {array.shape} for {count} frames"

@@ -97,6 +97,7 @@ def test_clean_races_on_shared_tracks_lose_next_to_nothing(races, tmp_path):
 def play_of(confidence, resting):
     steps = len(resting)
     return SimpleNamespace(
+        channels=["throttle"],
         fps=30,
         time=beat(steps),
         confidence=confidence,

@@ -123,7 +123,7 @@ def test_a_map_named_like_a_script_stays_text(visit, tmp_path):
 def test_recordings_without_actions_still_get_a_page(visit, tmp_path):
     report(make_recording(tmp_path / "play", channels=[]).path, tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
-    assert "no actions" in page.inner_text("#left-out")
+    assert page.locator("#player img").count() and not page.locator("#actions").count()
     assert page.inner_text("#verdict") == "Can't tell"
 
 

@@ -16,6 +16,8 @@ class Unsure(Filter):
     reason, score_name = "low confidence", "confidence"
 
     def judge(self, play: Play) -> Verdict:
+        if not play.channels:
+            return Verdict(np.zeros(len(play), bool))
         weakest = np.where(play.known, play.confidence.min(axis=(1, 2)), 1).astype(np.float32)
         around = cv2.blur(weakest[:, None], (1, round(WINDOW_SECONDS * play.fps) | 1))[:, 0]
         drop = play.known & (around < play.limits.min_confidence)
@@ -28,6 +30,8 @@ class Idle(Filter):
     reason, score_name = "idle", "idle"
 
     def judge(self, play: Play) -> Verdict:
+        if not play.channels:
+            return Verdict(np.zeros(len(play), bool))
         resting, times, kept = play.resting, play.time, play.limits.idle_seconds * SECOND
         # A model must learn what doing nothing does, so each spell's start is kept.
         began = np.maximum.accumulate(np.where(np.diff(resting, prepend=False), times, times[0]))

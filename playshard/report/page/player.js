@@ -40,7 +40,7 @@ function stage(clip, seek) {
   const screens = clip.frames[0].map(() => html("canvas", { role: "img", "aria-label": "Frame" }));
   const flags = screens.map(() => html("b", { class: "flag", hidden: "" }, "low confidence"));
   const parts = tracks.map((own, player) =>
-    [controls(own, clip.stateNames, state[player]), curves(own, seek)]);
+    [controls(own, clip.stateNames, state[player]), ...(own.length ? [curves(own, seek)] : [])]);
   const watching = (view) => [...tracks.keys()]
     .filter((player) => Math.min(player, screens.length - 1) === view);
   const seats = screens.map((screen, view) => html("div", { class: "seat" },

@@ -65,7 +65,7 @@ def align(
     actions = np.empty((count, shape.players, len(shape.channels)), np.float32)
     confidence = np.empty_like(actions)
     state = np.empty((count, shape.players, len(shape.state)), np.float32)
-    without_hud, resting = np.zeros(count, bool), np.ones(count, bool)
+    without_hud, resting = np.zeros(count, bool), np.full(count, bool(recording.channels))
     further = [channel for channel in recording.channels if channel not in shape.channels]
     for p, player in enumerate(recording.players):
         view = recording.view_of(p)

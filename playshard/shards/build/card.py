@@ -21,12 +21,12 @@ configs:
 {splits}
 ---
 
-# Gameplay with actions
+# Gameplay {kind} actions
 
 {totals.clips:,} clips with {totals.frames:,} frames of {size} at {fps:g} a second, \
 from {totals.recordings:,} recordings.
 
-`actions[t]` is what the player did after seeing frame `t`. Its effect shows in frame `t+1`.
+{rule}
 {delay}
 Each clip has the members {members}. Actions and confidence are float32 \
 `[frames, {players}, {channel_count}]`: one row per player, one column per channel. \
@@ -50,6 +50,11 @@ Each clip has the members {members}. Actions and confidence are float32 \
 Players and recordings are named by keyed pseudonyms. {redaction}
 """
 
+RULE = (
+    "`actions[t]` is what the player did after seeing frame `t`. Its effect shows in frame `t+1`."
+)
+NO_ACTIONS = "The recordings have no actions, so the dataset has no channels."
+
 UNKNOWN_DELAY = """
 **For {:,} frames the delay from input to screen is unknown, so their actions may come some frames \
 too early.** Their confidence is halved, and their `delay` in the index is `unknown`.
@@ -70,8 +75,11 @@ def card(manifest: Manifest, index: pa.Table) -> str:
     splits = dict.fromkeys(shard.split for shard in manifest.shards)
     members = member_names(manifest.shape, manifest.recipe.codec)
     state = ", ".join(f"`{name}`" for name in manifest.state)
+    channels = [(channel.name, channel.kind) for channel in manifest.channels]
     unknown = frames_of_unknown_delay(index)
     return TEMPLATE.format(
+        kind="with" if manifest.channels else "without",
+        rule=RULE if manifest.channels else NO_ACTIONS,
         delay=UNKNOWN_DELAY.format(unknown) if unknown else "",
         splits="\n".join(f"  - split: {split}\n    path: {split}-*.tar" for split in splits),
         totals=manifest.totals,
@@ -80,7 +88,7 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         members=", ".join(f"`{name}`" for name in members),
         players=manifest.players,
         channel_count=len(manifest.channels),
-        channels=_table(("channel", "kind"), ((c.name, c.kind) for c in manifest.channels)),
+        channels=_table(("channel", "kind"), channels) if channels else "None.",
         state=f"\nState values, NaN where unknown: {state}.\n" if state else "",
         contents=_table(("game", "map", "source", "split", "frames"), contents),
         left_out=_table(("reason", "frames"), manifest.left_out.items()),

@@ -8,13 +8,14 @@ from pathlib import Path
 from playshard.curate.examine import examine, share_delays
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
-from playshard.curate.selection import check_recipe
+from playshard.curate.selection import check_recipe, needs_actions
 from playshard.curate.synced import refresh_synced
 from playshard.curate.traces import new_fingerprints, one_of_each, trace_of
 from playshard.errors import PlayshardError
 from playshard.executors import Workers
 from playshard.recordings.entry import Entry
 from playshard.schemas.lineage import Trace
+from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
 from playshard.shards.build.descriptions import read_descriptions
 from playshard.shards.memory import Memory
@@ -36,28 +37,32 @@ def gather(
     old: Memory,
     key: Pseudonyms,
     workers: Workers,
-    growing: bool,
+    grown: Shape | None,
 ) -> Gathered:
+    """`grown` is the shape of the dataset that is there already."""
     found, failures = read_descriptions(sources, workers)
     found, unrefreshed = refresh_synced(
         found, lambda root: read_descriptions([root], workers)[0], workers
     )
     entries, spare, rivals = one_of_each(found)
     # A later batch need not have every map that the recipe names.
-    if entries and not growing:
+    if entries and not grown:
         check_recipe(entries, recipe)
+
+    with_actions = needs_actions(entries, recipe, bool(grown.channels) if grown else None)
 
     by_id = {key.trace(key.recording(entry.id)): entry for entry in entries}
     traces = old.traces | {
-        name: trace_of(e, recipe, key, old.traces.get(name)) for name, e in by_id.items()
+        name: trace_of(e, recipe, key, old.traces.get(name), with_actions)
+        for name, e in by_id.items()
     }
     for entry in spare:
-        other = trace_of(entry, recipe, key, None)
+        other = trace_of(entry, recipe, key, None, with_actions)
         players = tuple(dict.fromkeys((*traces[other.id].players, *other.players)))
         traces[other.id] = replace(traces[other.id], players=players)
     prints = new_fingerprints(by_id, list(traces.values()), old.prints, key, workers)
     memory = Memory(traces, old.prints | prints, old.withdrawn)
-    if prints or not growing or any(_differs(traces[name], old.traces.get(name)) for name in by_id):
+    if prints or not grown or any(_differs(traces[name], old.traces.get(name)) for name in by_id):
         memory = memory.settled(recipe, key, workers)
     else:
         memory = old
@@ -73,7 +78,7 @@ def gather(
     for entry in chosen:
         name = key.trace(key.recording(entry.id))
         if entry is not by_id[name]:
-            by_id[name], labels = entry, trace_of(entry, recipe, key, None).labels
+            by_id[name], labels = entry, trace_of(entry, recipe, key, None, with_actions).labels
             memory.traces[name] = replace(memory.traces[name], labels=labels)
     return Gathered(
         {key.recording(entry.id): entry for entry in by_id.values()},

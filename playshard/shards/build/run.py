@@ -72,7 +72,7 @@ def build(
         old, memory = _recall(existing, anew, key)
         if old:
             check_same_plan(old, Plan(recipe, old.manifest.shape, key))
-        given = gather(sources, recipe, memory, key, pool, growing=bool(old))
+        given = gather(sources, recipe, memory, key, pool, old.manifest.shape if old else None)
         plan = _plan(given, recipe, old, key, custom_filters)
         # A build anew that gives nothing leaves the dataset alone, unless all of it was withdrawn.
         emptied = existing is not None and not plan and _is_all_withdrawn(given)
@@ -103,6 +103,8 @@ def build(
                 pool,
             )
     _mention(changes, contents, recipe, output)
+    if plan and not plan.shape.channels:
+        logger.warning(f"{output}: no recording has actions, so the dataset has no channels.")
     failures = [
         *given.failures,
         *(_failure(c, failed[c.recording]) for c in changes if c.recording in failed),

@@ -99,7 +99,7 @@ def _row(unit: Unit, selection: ClipSelection, clip: Clip) -> TableRow:
         "frames": int(span.stop - span.start),
         "continues": clip.continues,
         "split": unit.split,
-        "delay": max(delays, key=list(DelaySource).index).value,
+        "delay": max(delays, key=list(DelaySource).index).value if recording.channels else None,
         **{score: _mean(values[span]) for score, values in selection.scores.items()},
     }
 

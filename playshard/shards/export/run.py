@@ -58,6 +58,10 @@ def export(
     name, exporter = _chosen(to)
     index = ClipIndex.select(Dataset.open(dataset), split=options.split)
     manifest = index.dataset.manifest
+    if exporter.preset and not manifest.channels:
+        cause = f"it has no actions, and {exporter.preset} trains on them"
+        remedy = "Import the videos with their logs, or run playshard extract, and build again."
+        raise UsageError(dataset, cause, remedy)
     if exporter.preset:
         _check_shape(dataset, manifest, exporter.preset)
     for option, flag in FLAGS.items():
