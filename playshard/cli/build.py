@@ -16,6 +16,7 @@ app = typer.Typer()
 DatasetPath = Annotated[str, Argument(metavar="DATASET", help="A folder that build wrote.")]
 
 Codec = Literal["h264", "lossless", "npy"]
+Fit = Literal["stretch", "crop", "pad"]
 SplitBy = Literal["recording", "player", "map"]
 Redact = Literal["auto", "profile", "off"]
 
@@ -47,6 +48,13 @@ def build(
     split_by: Annotated[SplitBy | None, Option(help="Default: recording.")] = None,
     fps: Annotated[float | None, Option(metavar="F", help="Default: the recordings'.")] = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Default: the recordings'.")] = None,
+    crop: Annotated[
+        str | None,
+        Option(metavar="auto|off|X,Y,W,H", help="auto (default) keeps the game alone."),
+    ] = None,
+    fit: Annotated[
+        Fit | None, Option(help="What --size does to another shape. Default: stretch.")
+    ] = None,
     views: Annotated[
         int | None, Option(metavar="N", help="Keep the recordings with this many views.")
     ] = None,
@@ -95,6 +103,8 @@ def build(
         split_by=split_by,
         fps=fps,
         size=size,
+        crop=crop,
+        fit=fit,
         views=views,
         channels=channels,
         state=state,

@@ -1,10 +1,11 @@
-"""What a first build finds out about recordings and stores in them: scans, rates and delays."""
+"""What a first build finds out about recordings and stores in them: scans, rates, areas, delays."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
+from playshard.extract.area.find import find_area
 from playshard.extract.scans import frame_stats_of, scan_missing
 from playshard.extract.timing.measure import measure
 from playshard.extract.timing.repeats import drawn_fps
@@ -74,6 +75,8 @@ def _examine(entry: Entry) -> Entry:
     for index, view in enumerate(recording.views):
         rate = drawn_fps(view, frame_stats_of(folder, index).change)
         recording = recording.with_view(index, drawn_fps=rate)
+        if not view.current_area:
+            recording = recording.with_view(index, area=find_area(folder, index))
     for index in range(len(recording.players)):
         if needs_measuring(recording, index, entry.tables):
             found = measure(RecordingFolder(folder.path, recording), index)

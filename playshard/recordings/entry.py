@@ -4,15 +4,29 @@ import sys
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
-from playshard.schemas.geometry import Size
-from playshard.schemas.recording import DelaySource, Part, Player, Recording, recording_id
+from playshard.schemas.geometry import Box, Size
+from playshard.schemas.recording import DelaySource, Part, Player, Recording, View, recording_id
 from playshard.schemas.time import Nanos
 
 Shared = TypeVar("Shared")
+
+
+class ViewArea(NamedTuple):
+    """A view's size, and where in it the game is."""
+
+    size: Size
+    game: Box
+    doubtful: bool  # as in `GameArea`
+
+    @classmethod
+    def of(cls, view: View) -> "ViewArea":
+        if area := view.current_area:
+            return cls(view.size, area.box, area.doubtful)
+        return cls(view.size, Box(0, 0, *view.size), False)
 
 
 @dataclass(frozen=True)
@@ -22,7 +36,7 @@ class Form:
     views: int
     players: int
     rates: frozenset[float]
-    sizes: frozenset[Size]
+    areas: frozenset[ViewArea]
     channels: tuple[Channel, ...]
     state: tuple[str, ...]
     people: bool
@@ -30,7 +44,11 @@ class Form:
     captured_rates: frozenset[float]
     rig: tuple[str, str]  # the way in, and the machine
     read_off_hud: bool
-    examined: bool  # for its game's rate and its delays
+    examined: bool  # for its game's rate and area, and its delays
+
+    @property
+    def sizes(self) -> frozenset[Size]:
+        return frozenset(area.size for area in self.areas)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,12 +89,14 @@ class Entry:
     def _of(cls, path: Path, recording: Recording, tables: str) -> "Entry":
         views = recording.views
         unmeasured = (needs_measuring(recording, i, tables) for i in range(len(recording.players)))
-        examined = all(view.drawn_fps for view in views) and not any(unmeasured)
+        examined = all(view.drawn_fps and view.current_area for view in views) and not any(
+            unmeasured
+        )
         form = Form(
             len(views),
             len(recording.players),
             frozenset(view.rate for view in views),
-            frozenset(view.size for view in views),
+            frozenset(map(ViewArea.of, views)),
             recording.channels,
             tuple(name for name in recording.state if name not in recording.private_state),
             recording.people,

@@ -59,6 +59,10 @@ class Box(NamedTuple):
         return self.y + self.height
 
     @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
+
+    @property
     def area(self) -> int:
         return self.width * self.height
 
@@ -66,6 +70,9 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         """Rows and columns, to index a picture with."""
         return slice(self.y, self.bottom), slice(self.x, self.right)
+
+    def moved(self, right: int, down: int) -> "Box":
+        return Box(self.x + right, self.y + down, self.width, self.height)
 
     def grown(self, margin: int) -> "Box":
         return Box.around(

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, Validatio
 
 from playshard.errors import UsageError
 from playshard.schemas.channels import Name
-from playshard.schemas.geometry import WrittenSize
+from playshard.schemas.geometry import Box, WrittenSize
 from playshard.schemas.recording import Label
 from playshard.schemas.stored import Model, Stored, field_errors
 
@@ -40,6 +40,22 @@ Share = Annotated[float, Field(ge=0)]
 Split = Annotated[tuple[Share, Share, Share], BeforeValidator(_shares), AfterValidator(_some)]
 
 
+def _parse_crop(value: Any) -> Any:
+    if value in ("auto", "off"):
+        return value
+    cells = value.split(",") if isinstance(value, str) else value
+    numbers = [str(cell).strip() for cell in cells] if isinstance(cells, list | tuple) else []
+    if len(numbers) != 4 or not all(number.isdecimal() for number in numbers):
+        raise ValueError("write auto, off, or X,Y,W,H in pixels as in 160,0,960,720")
+    box = Box(*map(int, numbers))
+    if min(box.size) < 2:
+        raise ValueError("its width and height must be 2 pixels or more")
+    return box
+
+
+Crop = Annotated[Literal["auto", "off"] | Box, BeforeValidator(_parse_crop)]
+
+
 class Filters(Model):
     """A limit of 0 turns its filter off."""
 
@@ -68,6 +84,8 @@ class Recipe(Stored):
 
     fps: float | None = Field(None, ge=0.01, le=MAX_FPS)
     size: WrittenSize | None = None
+    crop: Crop = "auto"
+    fit: Literal["stretch", "crop", "pad"] = "stretch"  # what `size` does to another shape
     views: int | None = Field(None, ge=1)
     channels: tuple[Name, ...] = ()
 

@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, ValidationError, model_validator
 
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Name
-from playshard.schemas.geometry import MAX_SIDE, Size
+from playshard.schemas.geometry import MAX_SIDE, Box, Size
 from playshard.schemas.profile import Hud
 from playshard.schemas.stored import Model, Stored, field_errors
 from playshard.schemas.time import Nanos
@@ -34,6 +34,19 @@ class DelaySource(StrEnum):
     UNKNOWN = "unknown"
 
 
+# Counts up whenever another version would find another area, so that it is sought again.
+AREA_METHOD = 1
+
+
+class GameArea(Model):
+    """The part of a view's picture that is the game."""
+
+    box: Box
+    # All around it is black, and may be the game's own letterbox or border.
+    doubtful: bool = False
+    basis: str  # a digest of what it was found from
+
+
 class View(Model):
     """One picture of the play. The first is `p1`."""
 
@@ -52,6 +65,16 @@ class View(Model):
     # The same in every recording of this video. Empty where the recording's own id serves.
     footage: str = ""
     start: Nanos = 0  # of the first frame in the video, where the view is only a part of that
+    area: GameArea | None = None  # None until a build has looked
+
+    @property
+    def area_basis(self) -> str:
+        hud = self.hud and (self.hud.origin, self.hud.placement.model_dump_json())
+        return recording_id(AREA_METHOD, self.start, self.frames, hud)[:16]
+
+    @property
+    def current_area(self) -> GameArea | None:
+        return self.area if self.area and self.area.basis == self.area_basis else None
 
     @property
     def rate(self) -> float:

@@ -73,7 +73,7 @@ def apply_changes(
                 firsts.append((unit.entry, done.source, done.examples))
     contents.remove_recordings(failed)
     sound = [first for first in firsts if first[1]["recording"] not in failed]
-    rows = with_examples(sound, list(contents.sources.values()), plan.recipe, workers)
+    rows = with_examples(sound, list(contents.sources.values()), plan, workers)
     contents.sources |= {row["recording"]: row for row in rows}
 
     trimmed = [

@@ -10,19 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from playshard.arrays import Floats, Times
-from playshard.curate.privacy.redact import Rules, redacted, redaction_of
+from playshard.curate.privacy.redact import Rules, redaction_of
 from playshard.files import atomic_file, write_atomically
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
-from playshard.schemas.geometry import Box, Placement
+from playshard.schemas.geometry import Box
 from playshard.schemas.manifest import TableRow
 from playshard.shards import members
+from playshard.shards.build.framing import Framing, Painted
 from playshard.shards.build.plan import Unit, drops_digest
 from playshard.shards.build.share import Share, shares
 from playshard.shards.masks import box_array, painted_shares
-
-# A frame, and its painted boxes in the dataset's pixels.
-Painted = tuple[Picture, list[Box]]
 
 
 @dataclass(frozen=True)
@@ -86,15 +84,15 @@ def _source(unit: Unit, share: Share) -> TableRow:
         "kept_boxes": [
             [view, *box]
             for view in range(len(recording.views))
-            for box in _in_output(unit, view, Rules.of(recording, view, unit.plan.recipe).keep)
+            for box in _framing(unit, view).in_dataset(
+                Rules.of(recording, view, unit.plan.recipe).keep
+            )
         ],
     }
 
 
-def _in_output(unit: Unit, view: int, boxes: Sequence[Box]) -> list[Box]:
-    source, output = unit.folder.recording.views[view].size, unit.plan.shape.size
-    scaling = Placement.scaling(source, output)
-    return [scaling.cover(box).within(output) for box in boxes]
+def _framing(unit: Unit, view: int) -> Framing:
+    return Framing.of(unit.folder.recording.views[view], unit.plan.recipe, unit.plan.shape.size)
 
 
 def _pictures(unit: Unit, view: int, times: Times) -> Iterator[Painted]:
@@ -102,9 +100,9 @@ def _pictures(unit: Unit, view: int, times: Times) -> Iterator[Painted]:
     distinct, repeats = np.unique(times, return_counts=True)
     frames = zip(distinct.tolist(), Video(unit.folder.video(view)).at(distinct), strict=True)
     rules = Rules.of(unit.folder.recording, view, unit.plan.recipe)
-    painted = redacted(frames, rules, unit.plan.shape.size)
-    for (picture, boxes), count in zip(painted, repeats.tolist(), strict=True):
-        yield from repeat((picture, _in_output(unit, view, boxes)), count)
+    painted = _framing(unit, view).painted(frames, rules)
+    for frame, count in zip(painted, repeats.tolist(), strict=True):
+        yield from repeat(frame, count)
 
 
 def _noting_boxes(frames: Iterable[Painted], noted: list[list[Box]]) -> Iterator[Picture]:

@@ -15,17 +15,19 @@ from playshard.errors import UsageError
 from playshard.recordings.entry import Entry, Form
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
+from playshard.schemas.geometry import Size
 from playshard.schemas.lineage import Drop, Trace
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import recording_id
+from playshard.shards.build.framing import check_crop, own_size
 from playshard.shards.build.rates import rate_of, shared_rate
 from playshard.shards.dataset import Dataset
 
 Setting = TypeVar("Setting")
 
 # Counts up whenever another version would label or cut differently, so that clips are redone.
-METHOD = 2
+METHOD = 3
 
 # Source frames per unit: enough that the seek to its start costs little, and few enough that one
 # long recording keeps all cores busy to the end.
@@ -110,7 +112,12 @@ def units_of(plan: Plan, entry: Entry, trace: Trace, work: Path) -> Iterator[Uni
         )
 
 
-def settle_shape(entries: Sequence[Entry], recipe: Recipe, grown: float | None = None) -> Shape:
+def settle_shape(
+    entries: Sequence[Entry],
+    recipe: Recipe,
+    grown: float | None = None,
+    grown_size: Size | None = None,
+) -> Shape:
     """What the recipe leaves open is the recordings' own, if they agree.
 
     `grown` is the rate of the dataset that they join.
@@ -134,13 +141,21 @@ def settle_shape(entries: Sequence[Entry], recipe: Recipe, grown: float | None =
 
     near = shared_rate([rate_of(form, grown) for form in forms])
 
+    for form, entry in forms.items():
+        for area in form.areas:
+            check_crop(area, recipe, entry.path)
+    uncropped = {a.size for form in forms for a in form.areas if a.game.size == a.size}
+
+    def sizes(form: Form) -> set[Size]:
+        return {own_size(area, recipe, uncropped, grown_size) for area in form.areas}
+
     shared = common("channels", "Name those to keep with --channels.", channels)
     order = recipe.channels or [channel.name for channel in entries[0].form.channels]
     shape = Shape(
         views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
         players=common("players", "Build each kind apart.", lambda form: {form.players}),
         fps=recipe.fps or near or common("rate", "Set --fps.", lambda form: {rate_of(form, grown)}),
-        size=recipe.size or common("size", "Set --size.", lambda form: form.sizes),
+        size=recipe.size or common("size", "Set --size.", sizes),
         channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
         state=recipe.state or tuple(dict.fromkeys(name for form in forms for name in form.state)),
     )

@@ -103,6 +103,7 @@ def build(
                 pool,
             )
     _mention(changes, contents, recipe, output)
+    _mention_crops(changes, recipe, output)
     if plan and not plan.shape.channels:
         logger.warning(f"{output}: no recording has actions, so the dataset has no channels.")
     failures = [
@@ -137,11 +138,8 @@ def _plan(
     given: Gathered, recipe: Recipe, old: Dataset | None, key: Pseudonyms, own: Sequence[Filter]
 ) -> Plan | None:
     """None where there is neither a dataset nor a recording to make one of."""
-    shape = (
-        settle_shape(given.chosen, recipe, old.manifest.fps if old else None)
-        if given.chosen
-        else None
-    )
+    fps, size = (old.manifest.fps, old.manifest.size) if old else (None, None)
+    shape = settle_shape(given.chosen, recipe, fps, size) if given.chosen else None
     if old:
         shape = grown_shape(old.manifest.shape, shape or old.manifest.shape)
     plan = Plan(recipe, shape, key, own, "".join(map(digest_of, own))) if shape else None
@@ -187,6 +185,16 @@ def _mention(changes: Sequence[Change], contents: Contents, recipe: Recipe, outp
             logger.warning(
                 f"{output}: the split {split} is empty. A match goes into one split whole."
             )
+
+
+def _mention_crops(changes: Sequence[Change], recipe: Recipe, output: Path) -> None:
+    fresh = (c.entry for c in changes if c.entry and c.action in (Action.ADD, Action.REDO))
+    names = [e.name for e in fresh if any(a.game.size != a.size for a in e.form.areas)]
+    if names and recipe.crop == "auto":
+        logger.info(
+            f"{output}: the game is only part of the picture in {_some(names)}. "
+            "--crop off keeps all of it."
+        )
 
 
 def _some(names: Sequence[str]) -> str:
