@@ -5,7 +5,7 @@ whose video has another id. Only the headers of the stream's packets are read he
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
@@ -44,19 +44,24 @@ def packet_size(file: BinaryIO) -> int | None:
 
 def part_starts(file: BinaryIO, size: int) -> list[int]:
     """The position of each piece but the first."""
-    frames = list(_frames(file, size))
-    turns = sum(before.stream != frame.stream for before, frame in pairwise(frames))
-    if turns > SIDE_BY_SIDE * len(frames):
-        frames = [frame for frame in frames if frame.stream == frames[0].stream]
-    starts = []
+    starts, turns = _starts(_frames(file, size))
+    if turns > SIDE_BY_SIDE:
+        first = next(_frames(file, size)).stream
+        starts, _ = _starts(frame for frame in _frames(file, size) if frame.stream == first)
+    return [start - (size - PACKET) for start in starts]
+
+
+def _starts(frames: Iterable[_Frame]) -> tuple[list[int], float]:
+    """Also the share of the frames that are of another stream than the one before."""
+    starts, turns, count = [], 0, 1
     for before, frame in pairwise(frames):
         runs_back = (frame.stamp - before.stamp) % CLOCK_WRAP > CLOCK_WRAP // 2
-        listed = frame.table is not None and frame.table > before.position
-        if frame.stream != before.stream or (listed and (runs_back or not frame.counted)):
-            starts.append(
-                (frame.table if listed and frame.table else frame.position) - (size - PACKET)
-            )
-    return starts
+        table = frame.table if frame.table and frame.table > before.position else None
+        if frame.stream != before.stream or (table and (runs_back or not frame.counted)):
+            starts.append(table or frame.position)
+        turns += frame.stream != before.stream
+        count += 1
+    return starts, turns / count
 
 
 def _in_step(size: int, count: int) -> re.Pattern[bytes]:
