@@ -37,8 +37,8 @@ def footage(clip: str, folder: Path) -> tuple[Path, Path]:
 def scored(clip: str, folder: Path) -> str:
     path, boxes = footage(clip, folder)
     log, dataset = folder / "log.csv", folder / "set"
-    log.write_text("time,throttle\n0,1\n")
-    playshard.import_recordings(path, folder / "r", actions=log)
+    log.write_text("time,throttle\n0,1\n3600,1\n")
+    playshard.import_recordings(path, folder / "r", actions=log, time_unit="s")
     built = playshard.build(folder / "r", dataset, codec="lossless", filters={"footage": "none"})
     shares = runpy.run_path(str(FOOTAGE.parent / "score_names.py"))["score"](path, boxes, dataset)
     faults = playshard.verify(dataset, privacy=True).failures

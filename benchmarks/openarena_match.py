@@ -60,7 +60,7 @@ def render(map_name: str, folder: Path) -> Path:
             pairs = zip(Video(named).frames(), Video(bare).frames(), strict=False)
             for frame, ((_, one), (_, other)) in enumerate(pairs):
                 rows.writerows([frame, *row] for row in _boxes(one.rgb(), other.rgb()))
-    video.with_suffix(".csv").write_text("time,key_w\n0,1\n")
+    video.with_suffix(".csv").write_text(f"frame,key_w\n0,1\n{frame},1\n")
     return video
 
 

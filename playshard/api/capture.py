@@ -41,6 +41,8 @@ from playshard.errors import PlayshardError
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.run import HudSettings
+from playshard.logs.layouts import load_layout
+from playshard.logs.sheet import column_name
 from playshard.results import Result, collect
 from playshard.schemas.keys import MOVEMENT_KEYS, check_keys
 from playshard.schemas.recording import Tags, Timing
@@ -150,6 +152,11 @@ def import_recordings(
     offset: float | None = None,
     time_unit: TimeUnit = None,
     shown: bool = False,
+    layout: Location | None = None,
+    clock: str | None = None,
+    rate: float | None = None,
+    changes: bool = False,
+    positions: Names = None,
     importers: Extensions = None,
     game: str | None = None,
     map: str | None = None,
@@ -161,13 +168,20 @@ def import_recordings(
 ) -> Result:
     """Make recordings of videos and logs that other programs recorded.
 
-    `inputs` are files, or folders that are searched. `actions` is the log of a single video.
+    `inputs` are files, or folders that are searched. `actions` is the log of a single video, or
+    of the files into which one session was split.
     """
     options = replace(
         log_options(channels, rename, scale, offset, time_unit),
         state=names(state),
         keys=MOVEMENT_KEYS if keys is None else check_keys(names(keys)),
         timing=Timing.SHOWN if shown else Timing.INPUT,
+        keys_given=keys is not None,
+        layout=None if layout is None else load_layout(one_path(layout)),
+        clock=clock,
+        rate=rate,
+        changes=changes,
+        positions=tuple(column_name(name) for name in names(positions)),
     )
     own = [load_object(given, Importer) for given in listed(importers)]
     tagger = Tagger(Tags.given(game, map, player), optional_path(tags), pattern)

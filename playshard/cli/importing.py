@@ -19,7 +19,7 @@ def import_files(
         list[str],
         Argument(
             metavar="PATHS",
-            help="Videos, ocap or OWL Control recordings, or folders.",
+            help="Videos, picture folders, or ocap, OWL Control, VPT, NitroGen or LeRobot data.",
         ),
     ],
     output: common.Recordings,
@@ -53,6 +53,42 @@ def import_files(
             rich_help_panel=logs.PANEL,
         ),
     ] = False,
+    layout: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="A TOML file that says which column is which channel.",
+            rich_help_panel=logs.PANEL,
+        ),
+    ] = None,
+    clock: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="The column that says when a row holds, or 'row' for one row a frame.",
+            rich_help_panel=logs.PANEL,
+        ),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(metavar="HZ", help="Rows, or frame numbers, a second.", rich_help_panel=logs.PANEL),
+    ] = None,
+    changes: Annotated[
+        bool,
+        Option(
+            "--changes",
+            help="A row is written only when something changes, so silence is no hole.",
+            rich_help_panel=logs.PANEL,
+        ),
+    ] = False,
+    positions: Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="The channels that were logged as positions and are to be movements.",
+            rich_help_panel=logs.PANEL,
+        ),
+    ] = None,
     importers: Annotated[
         list[str] | None,
         Option("--importer", metavar="MODULE:NAME", help="An importer of your own. Repeatable."),
@@ -93,6 +129,11 @@ def import_files(
             offset=offset,
             time_unit=time_unit,
             shown=shown,
+            layout=layout,
+            clock=clock,
+            rate=rate,
+            changes=changes,
+            positions=positions,
             importers=importers,
             game=game,
             map=map_name,

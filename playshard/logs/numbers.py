@@ -1,6 +1,6 @@
 """The numbers in a sheet's cells, however a spreadsheet or a program spelt them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -33,15 +33,26 @@ class Column:
 @dataclass(frozen=True)
 class Numbers:
     sheet: Sheet
+    _read: dict[str, Column] = field(default_factory=dict)
 
     def column(self, name: str) -> Column:
+        if name not in self._read:
+            self._read[name] = self._column(name)
+        return self._read[name]
+
+    def has_percent_sign(self, name: str) -> Flags:
+        return np.asarray(pc.ends_with(_tidy(self.sheet.columns[name]), "%"), bool)
+
+    def _column(self, name: str) -> Column:
         cells = self.sheet.columns[name]
         if pa.types.is_duration(cells.type) or pa.types.is_timestamp(cells.type):
             ticks = np.timedelta64(1, cells.type.unit) / np.timedelta64(1, "ns")
             return _finite(_floats(cells.cast(pa.int64())) * ticks / SECOND)
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
             return _finite(_floats(cells))
-        if pa.types.is_nested(cells.type):
+        if pa.types.is_boolean(cells.type):
+            return _finite(_floats(cells))
+        if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
             return _finite(np.full(len(cells), np.inf))
         return self._parse(name)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import isfinite
 
 from playshard.errors import UsageError
+from playshard.logs.layouts import HIGHEST_RATE, LOWEST_RATE, Layout
 from playshard.logs.sheet import column_name
 from playshard.schemas.channels import Kind
 from playshard.schemas.keys import MOVEMENT_KEYS
@@ -33,12 +34,43 @@ class LogOptions:
     offset: float | None = None
     time_unit: str | None = None  # one of TIME_UNITS
     timing: Timing = Timing.INPUT
+    keys_given: bool = False  # `keys` is the user's choice, even if it equals the default
+    layout: Layout | None = None
+    # The column that says when a row holds, or "row" for one row a frame.
+    clock: str | None = None
+    rate: float | None = None  # rows, or frame numbers, a second
+    # A row is written only when something changes, so silence is no hole.
+    changes: bool = False
+    # The channels that are movements, but were logged as positions.
+    positions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.kinds()
+        if self.rate is not None and not LOWEST_RATE <= self.rate <= HIGHEST_RATE:
+            cause = f"{self.rate:g} is not within one a minute and {HIGHEST_RATE:,} a second"
+            raise UsageError("--rate", cause, "Give the log's rows a second.")
         if self.offset is not None and not abs(self.offset) < MAX_OFFSET:
             cause = f"{self.offset:g} is not within {MAX_OFFSET:,} seconds of zero"
             raise UsageError("--offset", cause, "Give seconds, whatever the log's unit.")
+
+    def given(self) -> list[str]:
+        """The options that differ from their defaults, by their names in `import_recordings`."""
+        differs = {
+            "channels": self.channels,
+            "state": self.state,
+            "keys": self.keys_given or self.keys != MOVEMENT_KEYS,
+            "rename": self.rename,
+            "scale": self.scale,
+            "offset": self.offset is not None,
+            "time_unit": self.time_unit,
+            "shown": self.timing is Timing.SHOWN,
+            "layout": self.layout,
+            "clock": self.clock,
+            "rate": self.rate,
+            "changes": self.changes,
+            "positions": self.positions,
+        }
+        return [name for name, value in differs.items() if value]
 
     def kinds(self) -> dict[str, Kind | None]:
         """The named channels in order, each with its kind where that was given."""
@@ -50,6 +82,11 @@ class LogOptions:
                 raise UsageError(f"--channels {item}", f"{kind!r} is no kind of channel", remedy)
             kinds[column_name(name)] = Kind(kind) if kind else None
         return kinds
+
+
+def flags(names: Iterable[str]) -> str:
+    """Options as they are typed."""
+    return ", ".join(f"--{name.replace('_', '-')}" for name in names)
 
 
 def parse_renames(items: Iterable[str]) -> dict[str, str]:

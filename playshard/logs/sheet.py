@@ -1,11 +1,12 @@
 """Tables that people bring: CSV as any spreadsheet saves it, Parquet and JSON Lines."""
 
 import csv
-import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,16 +16,20 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
-from playshard.arrays import Integers
+from playshard.arrays import Flags, Integers
 from playshard.errors import MissingPathError, PlayshardError, explain
+from playshard.logs.json_lines import NumberedObject, flat_objects
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
+JSON_SUFFIXES = (".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
 DELIMITERS = ",;\t|"
 
 # A day of twenty columns at 1,000 rows a second fits.
 MAX_BYTES = 16 << 30
 MAX_CELLS = 2_000_000_000
 MAX_COLUMNS = 1024
+# Of events, pictures or tags, which are held in memory: 14 hours at 100 a second.
+MAX_HELD_ROWS = 5_000_000
 
 # Telemetry tools put a dozen lines about the session above the header.
 HEADER_WITHIN_LINES = 100
@@ -34,7 +39,7 @@ PIECE_BYTES, PIECE_CELLS = 16 << 20, 2_000_000
 # Rows are Python objects only this many at a time.
 BATCH_ROWS = 16384
 
-NumberedRows = Iterable[tuple[int, Sequence[str]]]
+PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,25 @@ class Sheet:
     path: Path
     columns: dict[str, pa.ChunkedArray]  # by `column_name`; text, unless the file has types
     lines: Integers  # where each row is in the file, from 1
+    has_header: bool = True  # Without one, the columns are column_1, column_2, ...
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns that state one
+
+    def with_columns(self, columns: Mapping[str, Any]) -> "Sheet":
+        """The same rows with other columns. NaN in an array of numbers is an empty cell."""
+        return replace(self, columns={name: _chunked(cells) for name, cells in columns.items()})
+
+    def take(self, rows: Flags | Integers) -> "Sheet":
+        places = np.arange(len(self.lines))[rows]
+        columns = {name: cells.take(places) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[places])
 
     def fault(self, row: int, cause: str, remedy: str) -> PlayshardError:
         place = "row" if self.path.suffix.lower() == ".parquet" else "line"
         return PlayshardError(f"{self.path}, {place} {self.lines[row]}", cause, remedy)
+
+
+def _chunked(cells: Any) -> pa.ChunkedArray:
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 
 
 def column_name(heading: str) -> str:
@@ -55,34 +75,65 @@ def column_name(heading: str) -> str:
 
 def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
     """A whole table, in memory."""
-    first, *others = pieces = list(read_pieces(path, keys))
+    return joined(read_pieces(path, keys))
+
+
+def joined(sheets: Iterable[Sheet]) -> Sheet:
+    """The pieces of a table that must be held whole."""
+    pieces, rows = [], 0
+    for piece in sheets:
+        pieces.append(piece)
+        if (rows := rows + len(piece.lines)) > MAX_HELD_ROWS:
+            cause = f"a table of this kind has at most {MAX_HELD_ROWS:,} rows"
+            raise PlayshardError(piece.path, cause, "Split it, and its video with it.")
+    first = pieces[0]
     columns = {
         name: pa.chunked_array(
             [c for piece in pieces for c in piece.columns[name].chunks], cells.type
         )
         for name, cells in first.columns.items()
     }
-    return (
-        Sheet(path, columns, np.concatenate([piece.lines for piece in pieces])) if others else first
-    )
+    return replace(first, columns=columns, lines=np.concatenate([piece.lines for piece in pieces]))
 
 
-def read_pieces(path: Path, keys: Collection[str]) -> Iterator[Sheet]:
+def peek(path: Path, keys: Collection[str] = ()) -> Sheet:
+    """The columns of a table and at least its first row, at little cost."""
+    with _explained(path):
+        if path.suffix.lower() == ".parquet":
+            return next(_parquet(path, piece_cells=1))
+        with _open(path) as file:
+            if path.suffix.lower() in JSON_SUFFIXES:
+                line, fields = next(flat_objects(path, file), (0, {}))
+                columns = {column_name(key): _chunked([cell]) for key, cell in fields.items()}
+                return Sheet(path, columns, np.array([line]))
+            return next(_csv(path, file, keys, piece_bytes=0))
+
+
+def read_pieces(
+    path: Path, keys: Collection[str], wanted: Collection[str] | None = None
+) -> Iterator[Sheet]:
     """A table in one piece or more, without its empty rows and nameless columns.
 
-    In a CSV, the header is the line that has one of the column names in `keys`.
+    In a CSV, the header is the line that has one of the column names in `keys`. The fields of a
+    nested object are columns, as in `mouse_dx`. Columns that are not `wanted` may be left out.
     """
-    if not path.exists():
-        raise MissingPathError(path)
-    try:
+    with _explained(path):
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
         cells = 0
-        for number, piece in enumerate(_pieces(path, keys)):
+        for number, piece in enumerate(_pieces(path, keys, wanted)):
             if (cells := cells + len(piece.lines) * len(piece.columns)) > MAX_CELLS:
                 raise _too_large(path)
             if len(piece.lines) or not number:
                 yield piece
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    if not path.exists():
+        raise MissingPathError(path)
+    try:
+        yield
     except UnicodeDecodeError:
         remedy = 'Save it as "CSV UTF-8", or give a .parquet or .jsonl file.'
         raise PlayshardError(path, "the file is not UTF-8 text", remedy) from None
@@ -92,13 +143,22 @@ def read_pieces(path: Path, keys: Collection[str]) -> Iterator[Sheet]:
         raise explain(error, path) from None
 
 
-def _pieces(path: Path, keys: Collection[str]) -> Iterator[Sheet]:
+def _open(path: Path) -> TextIO:
+    # Recorders put typed text into JSON in the system's own encoding, and no text is stored.
+    errors = "replace" if path.suffix.lower() in JSON_SUFFIXES else "strict"
+    return path.open(encoding="utf-8-sig", errors=errors, newline="")
+
+
+def _pieces(path: Path, keys: Collection[str], wanted: Collection[str] | None) -> Iterator[Sheet]:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        yield from _parquet(path)
+        yield from _parquet(path, PIECE_CELLS, wanted)
         return
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        yield from _jsonl(path, file) if suffix in (".jsonl", ".ndjson") else _csv(path, file, keys)
+    with _open(path) as file:
+        if suffix in JSON_SUFFIXES:
+            yield from _jsonl(path, file, wanted)
+        else:
+            yield from _csv(path, file, keys, PIECE_BYTES)
 
 
 def _too_large(path: Path) -> PlayshardError:
@@ -119,29 +179,41 @@ def _named(path: Path, headings: Sequence[str]) -> dict[str, int]:
     return places
 
 
-def _parquet(path: Path) -> Iterator[Sheet]:
+def _parquet(
+    path: Path, piece_cells: int, wanted: Collection[str] | None = None
+) -> Iterator[Sheet]:
     with path.open("rb") as raw, pq.ParquetFile(raw, buffer_size=1 << 20) as file:
         count, width = file.metadata.num_rows, file.metadata.num_columns
         if count * width > MAX_CELLS:
             raise _too_large(path)
-        places, done = _named(path, file.schema_arrow.names), 0
-        batches = file.iter_batches(PIECE_CELLS // max(width, 1), use_threads=False)
+        done, headings = 0, file.schema_arrow.names
+        chosen = None if wanted is None else list(filter(_is_wanted(wanted), headings))
+        rows = max(piece_cells // max(width, 1), 1)
+        batches = file.iter_batches(rows, columns=chosen, use_threads=False)
         for batch in batches if count else [file.schema_arrow.empty_table()]:
             table = pa.table(batch)
+            while any(pa.types.is_struct(column.type) for column in table.columns):
+                table = table.flatten()
+            places = _named(path, table.column_names)
             columns = {name: table.column(place) for name, place in places.items()}
             yield Sheet(path, columns, done + np.arange(len(table)) + 1)
             done += len(table)
 
 
-def _csv(path: Path, file: TextIO, keys: Collection[str]) -> Iterator[Sheet]:
+def _csv(path: Path, file: TextIO, keys: Collection[str], piece_bytes: int) -> Iterator[Sheet]:
     top = list(islice(file, HEADER_WITHIN_LINES))
     above, delimiter = _find_header(top, keys)
     header = _cells(top[above] if top else "", delimiter)
-    places, done, text = _named(path, header), above + 1, "".join(top[above + 1 :])
+    done, has_header = above + 1, True
+    if not set(map(column_name, header)) & set(keys) and (bare := _without_header(top)):
+        (delimiter, count), done, has_header = bare, 0, False
+        header = [f"column_{number + 1}" for number in range(count)]
+    places, text = _named(path, header), "".join(top[done:])
+    units = {name: "%" for name, at in places.items() if header[at].strip()[-3:] in ("(%)", "[%]")}
     if not (header and text):
         yield _collect(path, header, [])
         return
-    while text := text + file.read(PIECE_BYTES) + file.readline():
+    while text := text + file.read(piece_bytes) + file.readline():
         # A quoted cell can hold line breaks.
         rest = iter(file.readline, "")
         for line in islice(rest, BATCH_ROWS) if (open_quotes := text.count('"') % 2) else ():
@@ -155,9 +227,8 @@ def _csv(path: Path, file: TextIO, keys: Collection[str]) -> Iterator[Sheet]:
             [pc.equal(c, h).to_numpy() for c, h in zip(cells, header, strict=True)], axis=0
         )
         kept = ~(blank | again)
-        yield Sheet(
-            path, {name: cells[at].filter(kept) for name, at in places.items()}, lines[kept]
-        )
+        columns = {name: cells[at].filter(kept) for name, at in places.items()}
+        yield Sheet(path, columns, lines[kept], has_header, units)
 
 
 def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -211,6 +282,24 @@ def _cells(row: str, delimiter: str) -> list[str]:
     return next(csv.reader([row], delimiter=delimiter, skipinitialspace=True, strict=True), [])
 
 
+def _without_header(lines: Sequence[str]) -> tuple[str, int] | None:
+    """The delimiter and the number of columns, if the first line is a row like the others."""
+    filled = [line for line in lines if line.strip(f"{DELIMITERS} \r\n")]
+    if not filled:
+        return None
+    delimiter = next((mark for mark in "\t;|" if mark in filled[0]), ",")
+    rows = list(csv.reader(filled, delimiter=delimiter, skipinitialspace=True))
+    first, *others = ([bool(PLAIN_NUMBER.fullmatch(cell.strip())) for cell in row] for row in rows)
+    # pandas numbers the columns that have no names.
+    numbered = len(first) > 2 and rows[0] == [str(place) for place in range(len(first))]
+    if not any(first) or numbered or any(len(row) > len(first) for row in others):
+        return None
+    for place, cell in enumerate(rows[0]):
+        if cell.strip() and not first[place] and any(row[place:][:1] == [True] for row in others):
+            return None
+    return delimiter, len(first)
+
+
 def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]:
     """How many lines are above the header, and its delimiter. A title has fewer cells."""
 
@@ -224,46 +313,42 @@ def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]
     return max(candidates, key=merit, default=(0, ","))
 
 
-def _jsonl(path: Path, file: TextIO) -> Iterator[Sheet]:
-    header = list({key: None for _, fields in _objects(path, file) for key in fields})
-    file.seek(0)
-    rows = (
-        (line, ["" if (cell := fields.get(key)) is None else _text(cell) for key in header])
-        for line, fields in _objects(path, file)
-    )
+def _jsonl(path: Path, file: TextIO, wanted: Collection[str] | None) -> Iterator[Sheet]:
+    if wanted is None:
+        header = list({key: None for _, fields in flat_objects(path, file) for key in fields})
+        file.seek(0)
+        objects = flat_objects(path, file)
+    else:
+        # The columns are then those of the first piece, and the file is parsed only once.
+        objects = flat_objects(path, file, _is_wanted(wanted))
+        top = list(islice(objects, BATCH_ROWS))
+        header = list({key: None for _, fields in top for key in fields})
+        objects = chain(top, objects)
     while True:
-        yield (piece := _collect(path, header, islice(rows, PIECE_CELLS // max(len(header), 1))))
+        yield (piece := _collect(path, header, islice(objects, PIECE_CELLS // max(len(header), 1))))
         if not len(piece.lines):
             return
 
 
-def _text(cell: object) -> str:
-    return "[...]" if isinstance(cell, list | dict) else str(cell)
+def _is_wanted(wanted: Collection[str]) -> Callable[[str], bool]:
+    """Whether a field is one of these columns, or an object or a list that holds one."""
+
+    @cache
+    def is_wanted(heading: str) -> bool:
+        name = column_name(heading)
+        return any(column == name or column.startswith(f"{name}_") for column in wanted)
+
+    return is_wanted
 
 
-def _objects(path: Path, file: TextIO) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(file, 1):
-        if not text.strip():
-            continue
-        try:
-            fields = json.loads(text)
-        except (ValueError, RecursionError):
-            if line > 1 and not text.endswith(("\n", "\r")):
-                return  # The program that wrote it was stopped in mid-line.
-            fields = None
-        if not isinstance(fields, dict):
-            remedy = 'Write one object on each line, as in {"time": 0.5, "jump": 1}.'
-            raise PlayshardError(f"{path}, line {line}", "not a whole JSON object", remedy)
-        yield line, fields
-
-
-def _collect(path: Path, header: Sequence[str], rows: NumberedRows) -> Sheet:
+def _collect(path: Path, header: Sequence[str], rows: Iterable[NumberedObject]) -> Sheet:
     places = _named(path, header)
     chunks: dict[str, list[pa.Array]] = {name: [] for name in places}
     lines, remaining = [np.empty(0, np.int64)], iter(rows)
     while batch := list(islice(remaining, BATCH_ROWS)):
         lines.append(np.array([line for line, _ in batch]))
         for name, place in places.items():
-            chunks[name].append(pa.array([cells[place] for _, cells in batch], pa.string()))
+            cells = [fields.get(header[place], "") for _, fields in batch]
+            chunks[name].append(pa.array(cells, pa.string()))
     columns = {name: pa.chunked_array(parts, pa.string()) for name, parts in chunks.items()}
     return Sheet(path, columns, np.concatenate(lines))

@@ -159,8 +159,13 @@ def test_frames_outside_a_short_log_are_unknown(read):
     assert "starts at 0.333" in log.notes[0] and "ends at 1.333" in log.notes[1]
 
 
-def test_the_last_of_a_few_changes_holds_on(read):
-    assert labels(read("time,jump\n0,0\n0.5,1\n"))["jump"] == [0] * 15 + [1] * 45
+@pytest.mark.parametrize(
+    "times, known",
+    [([0], 1), ([0, 0.5], 30), ([0, 0.1, 1], 33), ([0, 3], 120), (np.arange(20) / 10, 60)],
+)
+def test_the_last_row_holds_for_the_shortest_step_and_a_second_at_most(read, times, known):
+    log = read(csv_of([[time, 1] for time in times], ["time", "jump"]), beat(300))
+    assert np.flatnonzero(log.log["jump"].at(beat(300)) == 1).tolist() == list(range(known))
 
 
 @pytest.mark.parametrize(
@@ -192,7 +197,7 @@ def test_another_unit_or_clock_is_never_guessed(read, times, message, options):
         ("time,jump\n0,5,1\n", "line 2: it has 3 cells"),
         ("time;jump\n1,500;1\n", "decimals or thousands"),
         ("time,jump,Jump\n0,0,1\n", "two columns"),
-        ("stamp,jump\n0,1\n", "it has: stamp, jump.*--rename"),
+        ("stamp,jump\n0,1\n", "no column says when.*--rate.*--clock"),
         ("time,jump\n", "no rows"),
         ("", "no header"),
         ("time,jump\n0,1\n".encode("utf-16"), "not UTF-8"),

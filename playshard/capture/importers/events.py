@@ -8,8 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from playshard.arrays import Times
+from playshard.capture.importers.focus import spells_away, without_spells
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import ActionLog
+from playshard.logs.movements import (
+    LARGEST_MOVEMENT,
+    LARGEST_POSITION,
+    are_positions,
+    overflow,
+    position_spells,
+)
 from playshard.logs.options import LogOptions
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
@@ -18,6 +27,9 @@ from playshard.schemas.time import Nanos
 
 # What reading an event raises when its fields are missing or of the wrong type.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
+# Of `Importer.honours`. Channels have their standard names and ranges, and events their times.
+EVENT_OPTIONS = ("channels", "keys", "offset", "positions")
 
 # A bound on memory: 16 bytes each, and 14 hours of a mouse that reports 1,000 times a second.
 MAX_EVENTS = 100_000_000
@@ -52,13 +64,13 @@ class Events:
 
     def __init__(self, path: Path, options: LogOptions) -> None:
         self._path, self._asked = path, list(options.kinds())
-        if options.state:
-            raise PlayshardError(path, "it has no state values", "Leave out --state.")
+        self._given_kinds, self._positions = options.kinds(), options.positions
         named = [key for key in VIRTUAL_KEYS if key_channel(key).name in self._asked]
         self._keys = named if self._asked else list(options.keys)
         self._codes = {code: Track() for key in self._keys for code in VIRTUAL_KEYS[key]}
         self._count = 0
         self.tracks: defaultdict[str, Track] = defaultdict(Track)
+        self.focus = Track()  # Nothing is logged from a 0 until the next 1.
 
     def count(self) -> None:
         """Call once for each event read."""
@@ -80,16 +92,46 @@ class Events:
         Within `known` a control with no event is at rest; outside it, all are unknown.
         """
         series = {name: track.series() for name, track in self.tracks.items()}
-        series |= {key_channel(key).name: self._key_series(key) for key in self._keys}
+        away = spells_away(self.focus.series(), known.stop)
+        series |= {key_channel(key).name: self._key_series(key, away) for key in self._keys}
         channels = {channel.name: channel for channel in (*map(key_channel, self._keys), *devices)}
         if missing := [name for name in self._asked if name not in channels]:
             remedy = f"It has key_a, key_space and so on, and {', '.join(c.name for c in devices)}."
             raise PlayshardError(self._path, f"it has no channel {missing[0]}", remedy)
         chosen = tuple(channels[name] for name in self._asked or channels)
-        log = {c.name: _within(series.get(c.name, NO_ROWS), c.kind, zero, known) for c in chosen}
+        self._check_options(chosen)
+        log = {}
+        for channel in chosen:
+            own = series.get(channel.name, NO_ROWS)
+            if channel.kind is Kind.DELTA:
+                own = self._movements(channel.name, own, away)
+            own = without_spells(own, channel.kind, away)
+            log[channel.name] = _within(own, channel.kind, zero, known)
         return ActionLog(chosen, (), log, notes=tuple(f"{self._path}: {note}." for note in notes))
 
-    def _key_series(self, key: str) -> Series:
+    def _check_options(self, chosen: Sequence[Channel]) -> None:
+        for channel in chosen:
+            if self._given_kinds.get(channel.name) not in (None, channel.kind):
+                cause = f"its {channel.name} is of the kind {channel.kind}"
+                raise PlayshardError(self._path, cause, "Leave the kind out of --channels.")
+        deltas = [channel.name for channel in chosen if channel.kind is Kind.DELTA]
+        if others := [name for name in self._positions if name not in deltas]:
+            cause = f"--positions names {others[0]}, which is no movement"
+            raise PlayshardError(self._path, cause, f"It has {', '.join(deltas) or 'none'}.")
+
+    def _movements(self, name: str, logged: Series, away: Times) -> Series:
+        values, positions = logged.value, name in self._positions
+        if (huge := np.abs(values) > (LARGEST_POSITION if positions else LARGEST_MOVEMENT)).any():
+            raise PlayshardError(self._path, *overflow(name, values[huge.argmax()]))
+        if positions:
+            unbroken = np.diff(np.searchsorted(away[:, 0], logged.time), prepend=0) == 0
+            return Series.of(logged.time, np.diff(values, prepend=values[:1]) * unbroken)
+        if are_positions(logged.time, values):
+            cause = f"{name} seems to hold positions"
+            raise PlayshardError(self._path, cause, "Give --positions mouse_dx,mouse_dy.")
+        return Series.of(logged.time, np.where(position_spells(values), np.nan, values))
+
+    def _key_series(self, key: str, away: Times) -> Series:
         """Down while the left or the right key of that name is. Repeats add no rows."""
         parts = [self._codes[code].series() for code in VIRTUAL_KEYS[key]]
         events = [
@@ -97,11 +139,14 @@ class Events:
             for side, part in enumerate(parts)
             for time, down in zip(part.time, part.value, strict=True)
         ]
-        track, held = Track(), set[int]()
+        track, held, spells = Track(), set[int](), 0
         for time, side, down in sorted(events, key=lambda event: event[0]):
+            # The first event after a spell without focus always tells something.
+            if returned := spells < len(away) and away[spells, 0] < time:
+                held, spells = set(), int(np.searchsorted(away[:, 0], time))
             # A state lists a modifier under its general code too, which then gets no release.
             before, held = held, held | {side} if down else held - {side, 0}
-            if bool(held) != bool(before):
+            if returned or bool(held) != bool(before):
                 track.add(time, bool(held))
         return track.series()
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from playshard.capture.importers.interface import Importer, InputFiles
+from playshard.capture.importers.interface import Importer, InputFiles, Listing
 from playshard.errors import MissingPathError, PlayshardError, explain
 from playshard.folders import Holds, holds
 from playshard.logs.sheet import TABLE_SUFFIXES
@@ -24,7 +24,8 @@ class Finder:
     def __init__(self, actions: Path | None, importers: Sequence[Importer]) -> None:
         self._actions, self._importers = actions, importers
         self._log_suffixes = tuple(suffix for one in importers for suffix in one.suffixes)
-        self._listings: dict[Path, dict[str, list[Path]]] = {}
+        self._namesakes: dict[Path, dict[str, list[Path]]] = {}
+        self._listings: dict[Path, Listing] = {}
 
     def find(self, path: Path) -> list[Found]:
         """The sources that a file is part of, or that lie anywhere below a folder."""
@@ -74,7 +75,19 @@ class Finder:
         if len(logs) > 1:
             cause = f"several logs are beside it ({', '.join(log.name for log in logs)})"
             raise PlayshardError(path, cause, "Choose one with --actions, or remove the others.")
-        return InputFiles(path, (self._importer(logs[0]), logs[0]) if logs else None)
+        if logs:
+            return InputFiles(path, (self._importer(logs[0]), logs[0]))
+        found = ((one, one.log_of(path, self._listing(path.parent))) for one in self._importers)
+        return InputFiles(path, next(((one, log) for one, log in found if log), None))
+
+    def _listing(self, folder: Path) -> Listing:
+        if folder not in self._listings:
+            entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+            videos = sum(path.suffix.lower() in VIDEO_SUFFIXES for path in entries)
+            self._listings[folder] = Listing(
+                videos, tuple(path for path in entries if path.is_dir())
+            )
+        return self._listings[folder]
 
     def _importer(self, log: Path) -> Importer:
         return next(importer for importer in self._importers if importer.recognizes(log))
@@ -85,10 +98,10 @@ class Finder:
 
     def _beside(self, path: Path, suffixes: tuple[str, ...]) -> list[Path]:
         """The files of the same name, in any letter case, with one of these suffixes."""
-        if path.parent not in self._listings:
-            listing = self._listings[path.parent] = defaultdict(list)
+        if path.parent not in self._namesakes:
+            listing = self._namesakes[path.parent] = defaultdict(list)
             for file in sorted(path.parent.iterdir()):
                 listing[file.stem.casefold()].append(file)
-        namesakes = self._listings[path.parent][path.stem.casefold()]
+        namesakes = self._namesakes[path.parent][path.stem.casefold()]
         found = [file for file in namesakes if file.suffix.lower() in suffixes]
         return [file for file in found if file.stem == path.stem] or found

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -20,7 +20,7 @@ from playshard.recordings.drafts import discard, new_draft
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.intake import IncomingVideo
 from playshard.recordings.scans import frame_stats_path, scene_path, write_frame_stats, write_scene
-from playshard.schemas.recording import Player, Recording, Tags, View, footage_id
+from playshard.schemas.recording import DelaySource, Player, Recording, Tags, View, footage_id
 from playshard.schemas.stored import Stored
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND, Nanos
@@ -74,12 +74,17 @@ def _import(
 ) -> ImportOutcome:
     checksum = video.checksum
     meter, scene = FrameStatsMeter(), SceneMeter()
-    watchers = [meter.add, scene.add] if source.log else [meter.add]
+    exact = bool(source.log and source.log[0].is_frame_exact(options))
+    # The scene is for measuring the delay. A build that needs it for a filter makes it then.
+    watchers = [meter.add, scene.add] if source.log and not exact else [meter.add]
     footage = _recall(*earlier[0]) if earlier else _decode(video, threads, watchers)
     imported = _read_log(source, footage, options)
-    frames = (imported.frames or Frames.unbroken(footage.times)).cut_at(footage.cuts)
+    frames = imported.frames or Frames.unbroken(footage.times)
+    frames = frames.cut_at((*footage.cuts, *imported.actions.cuts))
     recording = _describe(checksum, imported.actions, imported.view or footage.view, frames)
     recording = recording.replace(game=imported.game)
+    if exact:
+        recording = recording.with_delay(0, 0, DelaySource.EXACT)
     origin = Origin(
         video=checksum,
         log=_log_identity(source),
@@ -115,7 +120,7 @@ def _import(
             video.check_unchanged()
             if not earlier:
                 write_frame_stats(frame_stats_path(draft.path, 0), meter.stats())
-                if source.log:
+                if scene.add in watchers:
                     write_scene(scene_path(draft.path, 0), scene.scene())
             write_atomically(draft.path / IMPORT_ORIGIN, origin.to_json())
             stored = draft.commit(tags.apply(recording), [frames], [imported.actions.pieces()])
@@ -171,7 +176,7 @@ def _read_log(source: InputFiles, footage: VideoInfo, options: LogOptions) -> Im
         return Imported(ActionLog((), (), {}))
     importer, path = source.log
     with blaming(path):
-        imported = importer.read(path, footage, options)
+        imported = importer.read(path, replace(footage, path=source.video), options)
     if not isinstance(imported, Imported):
         cause = f"{type(importer).__name__}.read returned {imported!r:.60}"
         raise PlayshardError(path, cause, "Return a playshard.Imported.")
@@ -182,7 +187,8 @@ def _log_identity(source: InputFiles) -> tuple[str, ...]:
     if not source.log:
         return ()
     _, path = source.log
-    return sha256_of(path), hashlib.sha256(bytes(path.resolve())).hexdigest()
+    place = hashlib.sha256(bytes(path.resolve())).hexdigest()
+    return (place,) if path.is_dir() else (sha256_of(path), place)
 
 
 def _describe(checksum: str, actions: ActionLog, view: View, frames: Frames) -> Recording:

@@ -21,6 +21,7 @@ class VideoInfo:
     start: Nanos  # the first frame's time on the file's own clock
     damage: str | None
     cuts: tuple[Nanos, ...] = ()  # where another piece of a stream begins
+    path: Path = Path()  # as the user gave it
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,14 @@ class Imported:
     view: View | None = None
 
 
+@dataclass(frozen=True)
+class Listing:
+    """What lies in a video's folder."""
+
+    videos: int
+    folders: tuple[Path, ...]
+
+
 class Importer(ABC):
     """Reads one kind of log. Finding files, copying the video, ids and tags are done for it."""
 
@@ -39,9 +48,23 @@ class Importer(ABC):
     suffixes: tuple[str, ...] = ()
     # For a recorder that makes a folder for each session: its video, its log, then other files.
     folder_files: tuple[str, ...] = ()
+    # The options that `read` heeds, by their names in `import_recordings`. Any other is refused.
+    honours: tuple[str, ...] = (
+        *("channels", "state", "keys", "rename", "scale", "offset", "time_unit", "shown"),
+    )
+    # What its recordings' folders are called, where the files' own names are personal.
+    recording_name: str | None = None
 
     def recognizes(self, log: Path) -> bool:
         return log.suffix.lower() in self.suffixes
+
+    def log_of(self, video: Path, beside: Listing) -> Path | None:
+        """The file or folder with a video's actions, where none of the same name lies beside it."""
+        return None
+
+    def is_frame_exact(self, options: LogOptions) -> bool:
+        """Whether an action shows in the very next frame, so that there is no delay to measure."""
+        return False
 
     @abstractmethod
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
@@ -58,4 +81,6 @@ class InputFiles:
 
     @property
     def name(self) -> str:
+        if self.log and self.log[0].recording_name:
+            return self.log[0].recording_name
         return self.folder.absolute().name if self.folder else self.video.stem

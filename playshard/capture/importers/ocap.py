@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from playshard.arrays import Times
-from playshard.capture.importers.events import MALFORMED, Events
+from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, Events
 from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.capture.importers.mcap import Mcap
 from playshard.errors import PlayshardError
@@ -66,6 +66,7 @@ class _Session:
 
 class OcapImporter(Importer):
     suffixes = (".mcap",)
+    honours = EVENT_OPTIONS
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         session, messages = _Session(Events(log, options)), Mcap(log)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from playshard.capture.importers.events import MALFORMED, Events, Track
+from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, Events, Track
 from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.capture.importers.owl_pad import Pad
 from playshard.errors import PlayshardError
@@ -45,6 +45,8 @@ class _Session:
             self.markers.setdefault(kind, time)
             if kind == "START" and isinstance(arguments, dict):
                 self._held(time, arguments.get("inputs", {}))
+        elif kind in ("FOCUS", "UNFOCUS"):
+            self.events.focus.add(time, kind == "FOCUS")
         elif kind == "KEYBOARD":
             self.events.key(time, arguments[0], arguments[1])
         elif kind == "MOUSE_BUTTON" and arguments[0] in MOUSE_BUTTONS:
@@ -77,6 +79,7 @@ class _Session:
 
 class OwlImporter(Importer):
     folder_files = (VIDEO, INPUTS, METADATA)
+    honours = EVENT_OPTIONS
 
     def recognizes(self, log: Path) -> bool:
         return log.name == INPUTS and log.with_name(METADATA).is_file()
@@ -97,6 +100,10 @@ class OwlImporter(Importer):
             raise PlayshardError(log, "no event falls within the video", "Check --offset.")
         if "END" not in markers:
             notes.append("it has no END, so the actions after its last event are unknown")
+        if 0 in session.events.focus.series().value:
+            notes.append(
+                "the game lost the focus, and the actions are unknown until it had it again"
+            )
         if sum(map(bool, session.pads.values())) > 1:
             notes.append("it holds several gamepads, and the one with the most events is kept")
         session.events.tracks.update(session.busiest_pad())

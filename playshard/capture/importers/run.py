@@ -18,7 +18,7 @@ from playshard.capture.importers.interface import Importer, InputFiles
 from playshard.capture.importers.tagging import Tagger
 from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
 from playshard.executors import Workers, run_jobs, threads_for_each
-from playshard.logs.options import LogOptions
+from playshard.logs.options import LogOptions, flags
 from playshard.progress import progress
 from playshard.recordings.drafts import prepare_root
 from playshard.recordings.intake import IncomingVideo, identify_videos
@@ -55,13 +55,14 @@ def import_paths(
 
     The user's `importers` go before those that ship.
     """
-    if actions and not actions.is_file():
+    if actions and not actions.exists():
         raise MissingPathError(actions)
     sources, failures = _gather(paths, Finder(actions, [*importers, *IMPORTERS]), tagger)
     if actions and len(sources) > 1:
         remedy = "Import one at a time, or give each log its video's name and put it beside it."
         raise UsageError("--actions", f"one log cannot belong to {len(sources)} videos", remedy)
-    yield from failures
+    sources, refusals = _with_options(sources, options)
+    yield from (*failures, *refusals)
     if not sources:
         return
     prepare_root(root)
@@ -98,6 +99,24 @@ def _gather(
             except PlayshardError as error:
                 failures[str(error)] = error  # A faulty table fails each of its videos alike.
     return list(sources.values()), list(failures.values())
+
+
+def _with_options(
+    sources: list[InputFiles], options: LogOptions
+) -> tuple[list[InputFiles], list[PlayshardError]]:
+    """Those whose importers honour all that was given, and a failure for each other."""
+    given, kept, refusals = options.given(), [], []
+    if given and sources and not any(source.log for source in sources):
+        cause = "no log was found, and so none is read"
+        raise UsageError(flags(given), cause, "Give one with --actions, or leave that out.")
+    for source in sources:
+        if source.log and (unheeded := [n for n in given if n not in source.log[0].honours]):
+            cause = f"{flags(unheeded)} cannot be honoured for this kind of log"
+            remedy = f"Import it apart. It takes {flags(source.log[0].honours) or 'no option'}."
+            refusals.append(PlayshardError(source.log[1], cause, remedy))
+        else:
+            kept.append(source)
+    return kept, refusals
 
 
 def _run(jobs: list[Job], workers: Workers) -> Iterator[Path | PlayshardError]:

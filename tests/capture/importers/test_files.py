@@ -70,7 +70,7 @@ def test_corrected_labels_replace_the_earlier_ones(video, imported, tmp_path):
     path.with_suffix(".csv").write_text(LOG)
     imported(path, pattern="{map}/*")
     imported(path, offset=-0.5)
-    path.with_suffix(".csv").write_text("time,jump\n0,1\n")
+    path.with_suffix(".csv").write_text("time,jump\n0,1\n1,1\n")
     (folder,) = imported(path)
     assert list((tmp_path / "recordings").iterdir()) == [folder.path]
     assert folder.log(0)["jump"].at(beat(60)).all() and folder.recording.map == "dirt"

@@ -34,7 +34,7 @@ CHANNELS = ("throttle", "brake", "steer")
 @pytest.mark.parametrize("name", ODD)
 def test_an_odd_video_builds_as_ffmpeg_renders_it(footage, tmp_path, imported, built, caplog, name):
     path, log = footage / "odd-videos" / name, tmp_path / "log.csv"
-    log.write_text("frame,jump\n0,1\n")
+    log.write_text(f"frame,jump\n0,1\n{ODD[name][0] - 1},1\n")
     (folder,) = imported(path, actions=log)
     view = folder.recording.views[0]
     assert (view.frames, *view.size) == ODD[name]

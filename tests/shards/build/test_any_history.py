@@ -128,7 +128,7 @@ class History(RuleBasedStateMachine):
         serial = next(self.serial)
         log = self.home / f"{video}{serial if new_name else ''}.csv"
         self.label[video] = label = PLAY[video] / 10 + serial / 1000
-        log.write_text(f"time,throttle\n0,{label}\n")
+        log.write_text(f"frame,throttle\n0,{label}\n{FRAMES - 1},{label}\n")
         earlier = [
             self.player[path]
             for path in self.video

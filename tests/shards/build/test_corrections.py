@@ -135,7 +135,7 @@ def test_the_stretch_that_a_forgotten_players_excerpt_shares_with_a_longer_video
     ffmpeg(
         "-i", SAMPLE / "corkscrew.mp4", "-ss", 2, "-t", 2, "-s", "320x240", root.parent / "x.mp4"
     )
-    (root.parent / "x.csv").write_text("frame,steer\n0,1\n")
+    (root.parent / "x.csv").write_text("time,steer\n0,1\n1,1\n")
     package.import_recordings(root.parent / "x.mp4", root, player="Ada")
     import_with(root, 0.5)
     built(root, clip_frames=20, shortest_clip=5)

@@ -1,0 +1,145 @@
+"""LeRobot's datasets: in version 2 a video and a table for each episode, and in 3 for many."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from playshard.capture.importers.interface import Imported, Listing, VideoInfo
+from playshard.capture.importers.metadata import Metadata, read_metadata
+from playshard.capture.importers.table import DatasetImporter, on_video_clock
+from playshard.errors import PlayshardError
+from playshard.logs.action_log import action_log_of
+from playshard.logs.columns import KIND_BY_NAME
+from playshard.logs.layouts import Layout, Source
+from playshard.logs.lists import Lists, holds_lists
+from playshard.logs.numbers import Numbers
+from playshard.logs.options import LogOptions
+from playshard.logs.sheet import Sheet, column_name, joined, peek, read_pieces
+from playshard.logs.stamps import stamps_of
+from playshard.logs.table import sheets_of, table_of
+from playshard.schemas.channels import GAMEPAD, MOUSE
+
+INFO = "meta/info.json"
+# Below the dataset's folder. Version 3 has the camera's name first.
+VIDEO = re.compile(
+    r"videos/(?:(?P<camera>[^/]+)/)?chunk-(?P<chunk>\d+)/(?:[^/]+/)?"
+    r"(?P<kind>episode_|file-)(?P<file>\d+)\.\w+"
+)
+STANDARD_NAMES = {*KIND_BY_NAME, *(channel.name for channel in GAMEPAD + MOUSE)}
+
+
+class _Feature(Metadata):
+    names: Any = None
+
+
+class _Info(Metadata):
+    features: dict[str, _Feature]
+
+
+@dataclass(frozen=True)
+class _Episode:
+    number: int
+    table: Path
+    start: float  # seconds into the video
+
+
+class LerobotImporter(DatasetImporter):
+    suffixes, layout_name = (".parquet",), "lerobot"
+    honours = ("channels", "state", "rename", "scale", "offset", "shown", "layout", "positions")
+
+    def log_of(self, video: Path, beside: Listing) -> Path | None:
+        if not (found := _place(video)):
+            return None
+        root, place = found
+        if place["kind"] == "file-":
+            return _episodes(root, place)[0].table
+        return root / "data" / f"chunk-{place['chunk']}" / f"{video.stem}.parquet"
+
+    def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        layout = options.layout or _named(self.layout(options), log, options)
+        found = _place(video.path)
+        if found and found[1]["kind"] == "file-":
+            sheets = _rows_of(_episodes(*found), layout, options)
+            options = on_video_clock(options, "time")
+        else:
+            sheets = sheets_of(log, layout, options)
+        return Imported(action_log_of(table_of(sheets, layout, options), video.times), layout.game)
+
+
+def _root(path: Path) -> Path | None:
+    """The folder of the dataset that a video or a table lies in."""
+    folders = (one for one in path.absolute().parents[:3] if one.name in ("videos", "data"))
+    return next((one.parent for one in folders if (one.parent / INFO).is_file()), None)
+
+
+def _place(video: Path) -> tuple[Path, re.Match[str]] | None:
+    root = _root(video)
+    place = root and VIDEO.fullmatch(video.absolute().relative_to(root).as_posix())
+    return (root, place) if root and place else None
+
+
+def _episodes(root: Path, video: re.Match[str]) -> list[_Episode]:
+    """Those in one video of version 3, in order."""
+    camera = f"videos_{column_name(video['camera'] or '')}"
+    wanted = [f"{camera}_{part}" for part in ("chunk_index", "file_index", "from_timestamp")]
+    wanted = [*map(column_name, wanted), "episode_index", "data_chunk_index", "data_file_index"]
+    episodes = []
+    for file in sorted((root / "meta" / "episodes").glob("chunk-*/file-*.parquet")):
+        sheet = joined(read_pieces(file, (), wanted))
+        if missing := [name for name in wanted if name not in sheet.columns]:
+            raise PlayshardError(file, f"it has no column {missing[0]}", "Download it again.")
+        rows = np.column_stack([stamps_of(Numbers(sheet), name) for name in wanted])
+        own = (rows[:, 0] == int(video["chunk"])) & (rows[:, 1] == int(video["file"]))
+        for start, number, chunk, part in rows[own, 2:]:
+            table = root / "data" / f"chunk-{chunk:03.0f}" / f"file-{part:03.0f}.parquet"
+            episodes.append(_Episode(int(number), table, start))
+    if not episodes:
+        remedy = "Download meta/episodes too."
+        raise PlayshardError(root / video[0], "no episode is listed for it", remedy)
+    return sorted(episodes, key=lambda episode: episode.start)
+
+
+def _rows_of(episodes: list[_Episode], layout: Layout, options: LogOptions) -> Iterator[Sheet]:
+    """These episodes' rows, each with its `time` in their video."""
+    starts, found = {episode.number: episode.start for episode in episodes}, False
+    for table in dict.fromkeys(episode.table for episode in episodes):
+        for sheet in sheets_of(table, layout, options, ("episode_index", "timestamp")):
+            numbers = stamps_of(Numbers(sheet), "episode_index")
+            if (own := np.isin(numbers, list(starts))).any():
+                sheet, found = sheet.take(own), True
+                time = stamps_of(Numbers(sheet), "timestamp") + [starts[n] for n in numbers[own]]
+                yield sheet.with_columns(sheet.columns | {"time": time})
+    if not found:
+        cause = f"it has no row of episode {episodes[0].number}"
+        raise PlayshardError(episodes[0].table, cause, "Download it again.")
+
+
+def _named(layout: Layout, log: Path, options: LogOptions) -> Layout:
+    """The layout with a channel for each part of `action`."""
+    cells = peek(log).columns.get("action")
+    if cells is None or not holds_lists(cells) or not (count := Lists(cells).vector_length()):
+        return layout
+    names = _action_names(log)
+    if len(set(names) - {"", "time", "frame"}) != count or len(names) != count:
+        names = [f"action_{place}" for place in range(count)]
+    channels = {}
+    for place, name in enumerate(names):
+        # Any other name has one kind in every episode, whatever values that one happens to hold.
+        final = options.rename.get(name, name)
+        standard = final in STANDARD_NAMES or final.startswith("key_")
+        kind = None if standard else layout.channels["action"].kind
+        channels[name] = Source(column=f"action_{place}", kind=kind)
+    return layout.replace(channels=channels)
+
+
+def _action_names(log: Path) -> list[str]:
+    root = _root(log)
+    action = read_metadata(_Info, root / INFO).features.get("action") if root else None
+    names = action.names if action else None
+    if isinstance(names, dict) and len(names) == 1:  # As in {"motors": [...]}.
+        (names,) = names.values()
+    return [column_name(str(name)) for name in names] if isinstance(names, list) else []

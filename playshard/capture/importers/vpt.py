@@ -1,0 +1,113 @@
+"""VPT, OpenAI's Minecraft contractor data: `X.jsonl` beside `X.mp4`, with a line for each frame."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.arrays import Doubles, Flags
+from playshard.capture.importers.interface import Imported, VideoInfo
+from playshard.capture.importers.table import DatasetImporter
+from playshard.logs.action_log import action_log_of
+from playshard.logs.layouts import shipped_layouts
+from playshard.logs.lists import Lists
+from playshard.logs.numbers import Numbers
+from playshard.logs.options import LogOptions
+from playshard.logs.sheet import JSON_SUFFIXES, Sheet, joined
+from playshard.logs.table import sheets_of, table_of
+from playshard.runs import runs_of
+
+KEYS, NEW_KEYS, TYPED = "keyboard_keys", "keyboard_newkeys", "keyboard_chars"
+BUTTONS, NEW_BUTTONS, MOTION = "mouse_buttons", "mouse_newbuttons", ("mouse_dx", "mouse_dy")
+ATTACK, HOTBAR_SLOTS = "0", 9
+# The key that opens and closes the inventory. It is no text.
+INVENTORY = "e"
+# The recorder's versions, after which the published folders are named, in which the cursor of a
+# menu moves by another amount than is logged.
+CURSOR_SCALES = {"5.7": 0.5, "5.8": 0.5, "6.7": 2.0, "6.8": 2.0, "6.9": 2.0}
+REMEDY = "Download the file again."
+
+
+class VptImporter(DatasetImporter):
+    suffixes, layout_name = JSON_SUFFIXES, "vpt"
+    honours = ("channels", "state", "keys", "rename", "scale", "offset", "shown", "layout")
+    # A file's name holds the contractor's alias and the date.
+    recording_name = "vpt"
+
+    def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        layout, needed = self.layout(options), shipped_layouts()[self.layout_name].columns()
+        sheet = joined(sheets_of(log, layout, options, (*needed, NEW_KEYS, TYPED)))
+        repaired, doubted = _repaired(sheet, _version(log))
+        table = table_of(iter([repaired]), layout, options)
+        actions = action_log_of(table, video.times)
+        series = dict(actions.log)
+        for name, source in table.sources.items():
+            if name in series and source.column in doubted:
+                trust = series[name].confidence.copy()
+                trust[: len(sheet.lines)][doubted[source.column]] = 0
+                series[name] = replace(series[name], confidence=trust)
+        return Imported(replace(actions, log=series), layout.game)
+
+
+def _version(log: Path) -> str | None:
+    names = (folder.name for folder in log.absolute().parents[:2])
+    return next((name for name in names if re.fullmatch(r"\d{1,2}\.\d{1,2}", name)), None)
+
+
+def _repaired(sheet: Sheet, version: str | None) -> tuple[Sheet, dict[str, Flags]]:
+    """Without typed text and the recorder's faults, and the rows in doubt of each column."""
+    numbers, columns = Numbers(sheet), dict(sheet.columns)
+    in_menu = numbers.strict("isguiopen", REMEDY) == 1
+    typing = _typing(in_menu, columns.pop(TYPED, None))
+    # A tap within one frame is only among the new ones.
+    keys = pc.if_else(typing, "[]", _both(columns[KEYS], columns.pop(NEW_KEYS, None)))
+    buttons = _both(columns[BUTTONS], columns[NEW_BUTTONS])
+    stuck, unsure = _stuck_attack(Lists(buttons), Lists(columns[NEW_BUTTONS]))
+    freed = pc.replace_substring(buttons, ATTACK, "")
+    columns |= {KEYS: keys, BUTTONS: pc.if_else(stuck, freed, buttons)}
+    columns["wheel"] = _wheel(numbers.strict("hotbar", REMEDY), Lists(keys))
+    for name in MOTION:
+        scale = np.where(in_menu, CURSOR_SCALES.get(version or "", 1), 1)
+        columns[name] = numbers.strict(name, REMEDY) * scale
+    doubted = {KEYS: typing, BUTTONS: unsure} | dict.fromkeys(() if version else MOTION, in_menu)
+    return sheet.with_columns(columns), doubted
+
+
+def _both(lists: pa.ChunkedArray, others: pa.ChunkedArray | None) -> pa.ChunkedArray:
+    if others is None:
+        return lists
+    return pc.replace_substring(pc.binary_join_element_wise(lists, others, ""), "][", ",")
+
+
+def _typing(in_menu: Flags, typed: pa.ChunkedArray | None) -> Flags:
+    """The spells in a menu, such as the chat or a sign, whose keys spell out text."""
+    typing = np.zeros(len(in_menu), bool)
+    if typed is not None:
+        text = np.asarray(pc.match_substring_regex(typed, f"(?i)[^{INVENTORY}]"), bool)
+        for start, stop in runs_of(in_menu):
+            # What comes with the opening was pressed in play.
+            typing[start + 1 : stop] = text[start + 1 : stop].any()
+    return typing
+
+
+def _stuck_attack(down: Lists, new: Lists) -> tuple[Flags, Flags]:
+    """The first rows, in which attack is down without being pressed, and those of them in doubt."""
+    held, pressed = down.has([ATTACK]) == 1, new.has([ATTACK]) == 1
+    first = np.logical_and.accumulate(held & ~np.append(False, pressed[1:]))
+    # It was stuck if it is pressed again without having come up.
+    if first.all() or held[first.sum()]:
+        return first, np.zeros_like(first)
+    return first & pressed[0], first & pressed[0]
+
+
+def _wheel(slots: Doubles, keys: Lists) -> Doubles:
+    """In notches. Away from the player picks the slot before, and so does that slot's key."""
+    half = HOTBAR_SLOTS // 2
+    turned = (half - np.diff(slots, prepend=slots[0])) % HOTBAR_SLOTS - half
+    for slot in np.unique(slots[np.abs(turned) > 0]):
+        down = keys.has([f"key.keyboard.{slot + 1:.0f}"]) == 1
+        turned[(slots == slot) & (down | np.append(False, down[:-1]))] = 0
+    return np.asarray(turned)

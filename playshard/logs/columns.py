@@ -1,0 +1,278 @@
+"""The numbers of a table: which columns are channels, of what kind, and whether they are sound."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from playshard.arrays import Doubles, Flags
+from playshard.errors import PlayshardError, UsageError
+from playshard.logs.movements import LARGEST_MOVEMENT, LARGEST_POSITION, overflow
+from playshard.logs.numbers import Numbers
+from playshard.logs.placing import Outline
+from playshard.logs.sheet import Sheet, column_name
+from playshard.logs.spool import Spool
+from playshard.logs.stamps import CLOCK_COLUMNS, ROW, stamps_of
+from playshard.logs.table import Table
+from playshard.logs.units import PERCENT
+from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
+
+# These names settle the kind, so that a race driven flat out has the same channels as any other.
+KIND_BY_NAME = {
+    **{channel.name: channel.kind for channel in GAMEPAD + MOUSE if channel.kind != Kind.BUTTON},
+    **dict.fromkeys(("throttle", "gas", "brake", "clutch"), Kind.TRIGGER),
+    **dict.fromkeys(("steer", "steering"), Kind.AXIS),
+}
+
+# Rounding takes a value this far out of its range: -128 of 127 is the coarsest usual case.
+RANGE_SLACK = 0.008
+ANGLES = ("deg", "degree", "degrees", "\N{DEGREE SIGN}", "rad")
+
+# A logger with several threads may write this many rows late.
+LATE_ROWS = 1000
+
+# State values enter datasets. Numbers this large are wall-clock times or account ids, not state.
+IDENTIFYING_SIZE = 1e9
+IDENTIFYING_NAME = re.compile(r"(user|player|account|steam|device|hardware|host)_?(id|name)?")
+
+# Beside the clocks, each piece has these two. No column's name has a space.
+CHANGED, EPISODE = "is changed", "is episode"
+
+
+class Columns:
+    """The numbers of a log's pieces, and what holds for all of them together."""
+
+    def __init__(self, table: Table, first: Sheet) -> None:
+        self._table, self._options, self._notes = table, table.options, list[str]()
+        self._clocks = [name for name in (table.time and table.time.name, table.frame) if name]
+        self._asked, self._state = self._choose(first)
+        self.positions = set(self._options.positions)
+        self.positions |= {name for name, source in table.sources.items() if source.positions}
+        self.scales = {name: s.range for name, s in table.sources.items() if s.range}
+        self.scales |= self._options.scale
+        self._spool, self._names, self._rows = Spool(), list[str](), 0
+        self._ends: list[dict[str, Doubles]] = []
+        self._kinds: dict[str, Kind] = {}
+        self._faults: dict[str, PlayshardError] = {}
+        self._empty, self._texts, self._numbers = Counter[str](), Counter[str](), Counter[str]()
+        self._largest: dict[str, float] = {}
+        self._sorted, self._unfocused = True, 0
+
+    def add(self, sheet: Sheet) -> None:
+        numbers, table = Numbers(sheet), self._table
+        piece = {name: stamps_of(numbers, name, name == table.frame) for name in self._clocks}
+        piece[ROW] = self._rows + np.arange(len(sheet.lines), dtype=np.float64)
+        values = {name: self._channel(numbers, name) for name in self._asked}
+        clock = next(iter(piece))
+        before = self._ends[-1][clock].max() if self._ends else -np.inf
+        _check_order(sheet, piece[clock], values, before)
+        self._sorted &= bool((np.diff(piece[clock]) >= 0).all())
+        differs = [np.abs(np.diff(column, prepend=column[0])) > 0 for column in values.values()]
+        piece[CHANGED] = np.any(differs, axis=0).astype(np.float64)
+        if table.layout.episode:
+            piece[EPISODE] = stamps_of(numbers, table.layout.episode)
+        if table.focus:
+            away = ~(np.abs(numbers.strict(table.focus, "Write 1 or 0.")) > 0)
+            values = {name: np.where(away, np.nan, column) for name, column in values.items()}
+            self._unfocused += int(away.sum())
+        for name in self._state:
+            values[name] = numbers.column(name).values
+            self._note_size(name, values[name])
+        self._ends = [*self._ends[:1], dict(piece)]
+        self._names, self._rows = [*piece, *values], self._rows + len(sheet.lines)
+        self._spool.add(np.stack([*piece.values(), *values.values()]))
+
+    @property
+    def piece_count(self) -> int:
+        return len(self._spool)
+
+    def pieces(self) -> Iterator[tuple[dict[str, Doubles], dict[str, Doubles]]]:
+        """Each piece's clocks, and its values."""
+        clocks = len(self._ends[0])
+        for rows in self._spool:
+            named = list(zip(self._names, rows, strict=True))
+            yield dict(named[:clocks]), dict(named[clocks:])
+
+    def outline(self) -> Outline:
+        stamps = {name: [end[name] for end in self._ends] for name in (*self._clocks, ROW)}
+        return Outline(self._rows, stamps, np.concatenate([end[CHANGED] for end in self._ends]) > 0)
+
+    def channels(self) -> tuple[Channel, ...]:
+        names = [name for name in self._asked if not self._is_remark(name)] or list(self._asked)
+        for name in names:
+            if name in self._faults:
+                raise self._faults[name]
+            if name not in self._kinds:
+                cause = f"the column {name} is empty"
+                raise PlayshardError(self._table.path, cause, "Leave it out of --channels.")
+            if self._is_percent(name) and 0 < self._largest[name] <= 1:
+                cause = f"{name} is in % but never above 1, so it may be a share of 1"
+                remedy = f"Give its full range with --scale {name}=0:1 or {name}=0:100."
+                raise PlayshardError(self._table.path, cause, remedy)
+        return tuple(Channel(name=name, kind=self._kinds[name]) for name in names)
+
+    def state(self) -> tuple[str, ...]:
+        small = (name for name in self._state if self._largest.get(name, np.inf) < IDENTIFYING_SIZE)
+        return tuple(name for name in small if not IDENTIFYING_NAME.fullmatch(name))
+
+    def notes(self) -> list[str]:
+        notes = list(self._notes)
+        remarks = [name for name in self._asked if self._is_remark(name)]
+        if remarks:
+            notes.append(f"left out as text or empty: {', '.join(remarks)[:400]}")
+        if unfit := [name for name in self._state if name not in self.state()]:
+            notes.append(f"left out as text, ids or wall-clock times: {', '.join(unfit)}")
+        counts = [
+            f"{n:,} of {name}" for name, n in self._empty.items() if n and name not in remarks
+        ]
+        if counts:
+            notes.append(f"empty cells are unknown values ({', '.join(counts)[:400]})")
+        if self._unfocused:
+            notes.append(f"{self._table.focus} is 0 in {self._unfocused:,} rows, which are unknown")
+        if not self._sorted:
+            notes.append("its rows were not in order of time, and have been sorted")
+        return notes
+
+    def _choose(self, sheet: Sheet) -> tuple[dict[str, Kind | None], list[str]]:
+        """The channels with their given kinds, and the state values."""
+        table, options = self._table, self._options
+        names = [name for name in sheet.columns if name not in (*self._clocks, "time", "frame")]
+        keys = {f"key_{key}" for key in options.keys} | set(options.kinds())
+        keys |= set() if options.keys_given else set(table.sources)
+        typed = [name for name in names if name.startswith("key_") and name not in keys]
+        state = list(dict.fromkeys(map(column_name, options.state)))
+        other_uses = (*typed, *state, *CLOCK_COLUMNS, table.focus, table.layout.episode)
+        free = [name for name in table.sources or names if name not in other_uses]
+        asked = options.kinds() or dict.fromkeys(n for n in free if not self._is_measurement(n))
+        has = f"Its columns are: {', '.join(names)[:400] or 'none'}."
+        if missing := [
+            name for name in (*asked, *state, table.focus) if name and name not in names
+        ]:
+            cause = f"it has no column {missing[0]}"
+            raise PlayshardError(sheet.path, cause, f"{has} Correct the option, or use --rename.")
+        if both := [name for name in state if name in asked]:
+            raise UsageError(f"--state {both[0]}", "it is a channel too", "Name it once.")
+        for option, named in (("scale", options.scale), ("positions", options.positions)):
+            if unused := [name for name in named if name not in asked]:
+                cause = f"--{option} names {unused[0]}, which is no channel"
+                raise PlayshardError(sheet.path, cause, has)
+        if not asked:
+            remedy = f"{has} Name them with --channels."
+            raise PlayshardError(sheet.path, "it has no channel", remedy)
+        if typed:
+            self._notes.append(f"{len(typed)} keys were not asked for with --keys and are left out")
+        if not table.sources and (others := [name for name in free if name not in asked]):
+            unnamed = ", ".join(others)[:400]
+            self._notes.append(f"not stored, since no --channels or --state names them: {unnamed}")
+        return asked, state
+
+    def _is_named(self, name: str) -> bool:
+        """Something says that this column is an action."""
+        options = self._options
+        named = (*options.kinds(), *options.scale, *options.positions, *self._table.sources)
+        return name in named or name in KIND_BY_NAME
+
+    def _is_measurement(self, name: str) -> bool:
+        """Such as a speed in km/h."""
+        return self._table.units.get(name, PERCENT) != PERCENT and not self._is_named(name)
+
+    def _is_remark(self, name: str) -> bool:
+        is_text = self._texts[name] > self._numbers[name] or not self._numbers[name]
+        return is_text and not self._is_named(name)
+
+    def _is_percent(self, name: str) -> bool:
+        return self._table.units.get(name) == PERCENT and name not in self.scales
+
+    def _note_size(self, name: str, values: Doubles) -> None:
+        if len(known := np.abs(values[~np.isnan(values)])):
+            self._largest[name] = max(known.max(), self._largest.get(name, 0))
+
+    def _channel(self, numbers: Numbers, name: str) -> Doubles:
+        """A fault waits for the table's end, if only that can show the column to be remarks."""
+        column = numbers.column(name)
+        self._texts[name] += int(column.unreadable.sum())
+        self._numbers[name] += int((~np.isnan(column.values)).sum())
+        self._empty[name] += int(np.isnan(column.values).sum())
+        self._note_size(name, column.values)
+        try:
+            kind, values = self._scaled(numbers, name)
+        except PlayshardError as fault:
+            if self._is_named(name):
+                raise
+            self._faults.setdefault(name, fault)
+            return np.full(len(column.values), np.nan)
+        if not np.isnan(values).all():
+            self._kinds[name] = max(kind, self._kinds.get(name, kind), key=list(Kind).index)
+        return values
+
+    def _given_kind(self, name: str) -> Kind | None:
+        if name in self.positions:
+            return Kind.DELTA
+        source = self._table.sources.get(name)
+        return self._asked[name] or (source.kind if source else None) or KIND_BY_NAME.get(name)
+
+    def _scaled(self, numbers: Numbers, name: str) -> tuple[Kind, Doubles]:
+        sheet, kind = numbers.sheet, self._given_kind(name)
+        others = (
+            "" if self._options.channels else " If it is no action, list those with --channels."
+        )
+        values = logged = numbers.strict(name, f"Correct the cell, or empty it.{others}")
+        if name in self.scales:
+            first, last = self.scales[name]
+            kind = kind or (Kind.AXIS if min(first, last) < 0 else Kind.TRIGGER)
+            low, high = (-1.0, 1.0) if kind is Kind.DELTA else kind.limits
+            values = low + (logged - first) / (last - first) * (high - low)
+        elif self._is_percent(name):
+            values = logged / np.where(numbers.has_percent_sign(name), 1, 100)
+            self._note_size(name, values * 100)
+            kind = kind or (Kind.AXIS if (values < 0).any() else Kind.TRIGGER)
+        elif self._table.units.get(name) in ANGLES and kind is not Kind.DELTA:
+            cause = f"{name} is an angle, and its unit does not say how far the control goes"
+            remedy = f"Give full left and full right with --scale {name}=LOW:HIGH."
+            raise PlayshardError(sheet.path, cause, remedy)
+        if not kind:
+            fitting = (k for k in (Kind.BUTTON, Kind.TRIGGER) if not _outside(values, k).any())
+            kind = next(fitting, Kind.AXIS)
+        if kind is Kind.DELTA:
+            largest = LARGEST_POSITION if name in self.positions else LARGEST_MOVEMENT
+            if (huge := np.abs(values) > largest).any():
+                raise sheet.fault(int(huge.argmax()), *overflow(name, logged[huge.argmax()]))
+        if (outside := _outside(values, kind)).any():
+            row, ends = int(outside.argmax()), f"{np.nanmin(logged):g}:{np.nanmax(logged):g}"
+            allowed = (
+                "0 or 1" if kind is Kind.BUTTON else "within {:g} to {:g}".format(*kind.limits)
+            )
+            remedy = (
+                f"Correct the cell, give the control's full range with --scale {name}=LOW:HIGH "
+                f"(seen: {ends}), or give its kind with --channels {name}:{'|'.join(Kind)}.{others}"
+            )
+            raise sheet.fault(row, f"{name} is {logged[row]:g}, not {allowed}", remedy)
+        return kind, values.clip(*kind.limits)
+
+
+def _outside(values: Doubles, kind: Kind) -> Flags:
+    if kind is Kind.BUTTON:
+        return ~(np.isin(values, (0, 1)) | np.isnan(values))
+    low, high = kind.limits
+    return (values < low - RANGE_SLACK) | (values > high + RANGE_SLACK)
+
+
+def _check_order(
+    sheet: Sheet, stamps: Doubles, values: Mapping[str, Doubles], before: float
+) -> None:
+    """A clock that starts again must not interleave two stretches of play.
+
+    `before` is the last stamp of the piece before.
+    """
+    remedy = "Give each video a log of its own, on one clock."
+    order = np.argsort(stamps, kind="stable")
+    clash = (np.diff(stamps[order]) == 0) & (np.diff(order) > 1)
+    clash &= np.any([np.abs(np.diff(column[order])) > 0 for column in values.values()], axis=0)
+    if clash.any():
+        earlier, later = order[clash.argmax() :][:2]
+        cause = f"it gives other values for the time of line {sheet.lines[earlier]}"
+        raise sheet.fault(later, cause, remedy)
+    if np.count_nonzero(stamps < before) > LATE_ROWS:
+        cause = "its time goes back, and so long a log is not sorted as a whole"
+        raise sheet.fault(int((stamps < before).argmax()), cause, f"Sort it. {remedy}")

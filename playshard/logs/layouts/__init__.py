@@ -1,0 +1,147 @@
+"""A layout says which column of a table is which channel. Those that ship lie in this folder."""
+
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from playshard.errors import UsageError
+from playshard.logs.sheet import Sheet, column_name
+from playshard.schemas.channels import Kind, Name
+from playshard.schemas.keys import VIRTUAL_KEYS
+from playshard.schemas.recording import Label
+from playshard.schemas.stored import Model, Stored
+from playshard.settings import read_settings
+
+# Rows a second: from one a minute to the fastest mice.
+LOWEST_RATE, HIGHEST_RATE = 1 / 60, 100_000
+
+
+def _texts(given: Any) -> Any:
+    """One value or a list of them, as they would stand in a cell."""
+    items = given if isinstance(given, list | tuple) else [given]
+    return [str(item).lower() for item in items]
+
+
+def _known_key(key: str) -> str:
+    if key not in VIRTUAL_KEYS:
+        raise ValueError(f"{key!r} is no key")
+    return key
+
+
+ColumnName = Annotated[str, AfterValidator(column_name)]
+ChannelName = Annotated[Name, AfterValidator(str.lower)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
+
+
+class Source(Model):
+    """Where a channel's values are. A bare string is its `column`."""
+
+    column: ColumnName
+    kind: Kind | None = None
+    range: tuple[float, float] | None = None  # the logged values of the low and the high end
+    has: Texts = ()  # it is a button, down while the cell or its list holds one of these
+    positions: bool = False  # it is a delta, logged as a position
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_column(cls, given: Any) -> Any:
+        return {"column": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _ends_differ(self) -> Self:
+        if self.range and self.range[0] == self.range[1]:
+            raise ValueError("the two ends of range are the same")
+        return self
+
+
+class Keyboard(Model):
+    """A column that lists the keyboard keys that are down."""
+
+    column: ColumnName
+    keep: tuple[Annotated[str, AfterValidator(_known_key)], ...] = ()  # unless --keys is given
+
+
+class Events(Model):
+    """Each row is an event: `name` says of which control, and `value` what became of it."""
+
+    name: ColumnName
+    value: ColumnName
+    press: Texts = ()  # besides the usual words
+    release: Texts = ()
+
+
+class Pictures(Model):
+    """Each row names the picture file of its frame."""
+
+    column: ColumnName
+    named: str = "*"  # what such a file is called
+    folders: tuple[str, ...] = ()  # where else to look, from the table's folder
+    time_in_name: bool = False  # as in 2017_07_27_14_55_08_16.jpg
+
+
+class Layout(Stored):
+    NOUN: ClassVar[str] = "layout"
+
+    match: tuple[ColumnName, ...] = ()  # a table must have these columns
+    header: tuple[ColumnName, ...] = ()  # the columns of a file that has no header
+    game: Label | None = None
+    clock: ColumnName | None = None
+    rate: float | None = Field(None, ge=LOWEST_RATE, le=HIGHEST_RATE)
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
+    shown: bool = False
+    changes: bool = False
+    exact: bool = False  # an action shows in the very next frame, so no delay is sought
+    known_while: ColumnName | None = None  # where it is 0, the actions are unknown
+    episode: ColumnName | None = None  # where it changes, play was interrupted
+    channels: dict[ChannelName, Source] = Field(default_factory=dict)
+    state: dict[ChannelName, ColumnName] = Field(default_factory=dict)
+    keyboard: Keyboard | None = None
+    events: Events | None = None
+    pictures: Pictures | None = None
+
+    def columns(self) -> set[str]:
+        """All that it names."""
+        named = {*self.match, *self.state.values(), self.clock, self.known_while, self.episode}
+        named |= {source.column for source in self.channels.values()}
+        named |= {part.column for part in (self.keyboard, self.pictures) if part}
+        if self.events:
+            named |= {self.events.name, self.events.value}
+        return {name for name in named if name}
+
+    def fits(self, first: Sheet) -> bool:
+        """Whether a table that begins so is of this kind."""
+        names = list(first.columns)
+        if self.header and not first.has_header:
+            names = list(self.header)
+        if self.header and not (tuple(names) == self.header and len(names) == len(first.columns)):
+            return False
+        if not set(self.match) <= set(names):
+            return False
+        if not self.pictures:
+            return True
+        cells = list(first.columns.values())[names.index(self.pictures.column)]
+        return len(cells) > 0 and fnmatch(str(cells[0]).strip().lower(), self.pictures.named)
+
+
+@cache
+def shipped_layouts() -> dict[str, Layout]:
+    files = sorted(Path(__file__).parent.glob("*.toml"))
+    return {file.stem: read_settings(Layout, file) for file in files}
+
+
+def load_layout(given: Path) -> Layout:
+    """A file, or a shipped layout by its name."""
+    shipped = shipped_layouts()
+    if given.is_file() or given.suffix:
+        return read_settings(Layout, given)
+    if str(given).lower() not in shipped:
+        remedy = f"Give a TOML file, or one of {', '.join(shipped)}."
+        raise UsageError(f"--layout {given}", "unknown", remedy)
+    return shipped[str(given).lower()]
+
+
+def recognize_layout(first: Sheet) -> Layout | None:
+    return next((layout for layout in shipped_layouts().values() if layout.fits(first)), None)

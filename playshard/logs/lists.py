@@ -1,0 +1,78 @@
+"""Columns whose cells are lists: a stick's two axes, or the names of all that is pressed."""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.arrays import Doubles, Integers
+from playshard.logs.numbers import NUMBER
+
+LIST_TEXT = r"^\s*([\[(][^\[\]{}]*[\])])?\s*$"
+# A longer list is a picture or an embedding, and no set of controls.
+LONGEST_VECTOR = 128
+
+
+def holds_lists(cells: pa.ChunkedArray) -> bool:
+    if cells.type != pa.string():
+        return _is_list(cells.type) and not pa.types.is_nested(cells.type.value_type)
+    opened = pc.any(pc.or_(pc.starts_with(cells, "["), pc.starts_with(cells, "("))).as_py()
+    return bool(opened and pc.all(pc.match_substring_regex(cells, LIST_TEXT)).as_py())
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+    return any(test(kind) for test in tests)
+
+
+class Lists:
+    """A column of lists, of such text as `[0.5, 1]` or `w+shift`, or of single values."""
+
+    def __init__(self, cells: pa.ChunkedArray) -> None:
+        self._count = len(cells)
+        self._missing = cells.is_null().to_numpy()
+        if not _is_list(cells.type):
+            text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+            if holds_lists(text):
+                self._missing = self._missing | pc.equal(text, "").fill_null(True).to_numpy()
+            text = pc.replace_substring_regex(text, r"(?i)\b(left|right) (shift|ctrl|alt)", r"\2")
+            text = pc.replace_substring_regex(text, r"(\de)\+", r"\1")
+            cells = pc.split_pattern_regex(text, r"""[\s,;|+'"()\[\]]+""")
+        lists = cells.combine_chunks()
+        items = pc.utf8_lower(pc.list_flatten(lists).cast(pa.string()).fill_null("nan"))
+        filled = pc.not_equal(items, "").to_numpy(zero_copy_only=False)
+        self._items = items.filter(filled)
+        self._rows: Integers = pc.list_parent_indices(lists).to_numpy()[filled]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The different items, in lower case."""
+        return list(self._items.unique().to_pylist())
+
+    def lengths(self) -> Integers:
+        return np.bincount(self._rows, minlength=self._count)
+
+    def vector_length(self) -> int:
+        """How many numbers each list has, or 0 if they are no numbers or differ in length."""
+        lengths = np.unique(self.lengths()[~self._missing])
+        words = pc.is_in(self._items, pa.array(["true", "false", "nan", "none", "null"]))
+        numeric = pc.all(pc.or_(words, pc.match_substring_regex(self._items, NUMBER))).as_py()
+        fits = numeric and len(lengths) == 1 and lengths[0] <= LONGEST_VECTOR
+        return int(lengths[0]) if fits else 0
+
+    def item(self, place: int) -> pa.Array:
+        """Null where a list is shorter."""
+        lengths = self.lengths()
+        return self._items.take(pa.array(lengths.cumsum() - lengths + place, mask=lengths <= place))
+
+    def has(self, items: Collection[str]) -> Doubles:
+        """1 where a list holds one of these, and NaN where there is no list."""
+        found = pc.is_in(self._items, pa.array(items, pa.string())).to_numpy(zero_copy_only=False)
+        down = np.zeros(self._count)
+        down[self._rows[found]] = 1
+        return np.where(self._missing, np.nan, down)
+
+    def has_named(self, name: str, naming: Callable[[str], str | None]) -> Doubles:
+        return self.has([item for item in self.names if naming(item) == name])

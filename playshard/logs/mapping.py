@@ -1,0 +1,152 @@
+"""From the columns that a file has to one flat column for each value."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from playshard.errors import PlayshardError
+from playshard.logs.key_names import key_named, mouse_button_named
+from playshard.logs.layouts import Layout, Source
+from playshard.logs.lists import Lists, holds_lists
+from playshard.logs.sheet import Sheet, column_name
+
+# Columns that list the keys, or the other controls, that are down. The items of any other list,
+# such as one of players, must not become the names of channels.
+KEY_LISTS = re.compile(r"(\w+_)?(keys|keyboard|keys_(down|pressed|held))")
+BUTTON_LISTS = re.compile(r"(\w+_)?(buttons|actions|inputs|pressed)")
+# From an object such as {"keys": {"w": true}}.
+KEY_FIELD = re.compile(r"(?:\w+_)?(?:keys|keyboard)_(\w+)")
+
+
+class Cells:
+    """One piece of a table, in which a list's item can be named like a column, as `stick_0`."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self._lists = sheet, dict[str, Lists]()
+
+    def lists(self, name: str) -> Lists:
+        if name not in self._lists:
+            self._lists[name] = Lists(self.column(name))
+        return self._lists[name]
+
+    def column(self, name: str) -> Any:
+        columns = self.sheet.columns
+        if name in columns:
+            return columns[name]
+        whole, _, place = name.rpartition("_")
+        if place.isdecimal() and whole in columns and holds_lists(columns[whole]):
+            return self.lists(whole).item(int(place))
+        remedy = f"Its columns are: {', '.join(columns)[:400] or 'none'}. Correct the layout."
+        raise PlayshardError(self.sheet.path, f"it has no column {name}", remedy)
+
+
+Derivation = Callable[[Cells], Any]
+
+
+@dataclass
+class ColumnMap:
+    """How each flat column is made. It is settled on a table's first piece."""
+
+    first: Sheet
+    layout: Layout
+    keys: Collection[str]
+    sources: dict[str, Source] = field(default_factory=dict)  # the layout's, list by list
+    _made: dict[str, Derivation] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        layout = self.layout
+        if layout.keyboard:
+            self._add_keys(layout.keyboard.column)
+            self.sources |= dict.fromkeys(self._made, Source(column=layout.keyboard.column))
+        for name, source in layout.channels.items():
+            self._add_source(name, source)
+        for name, column in layout.state.items():
+            self._copy(name, column)
+        own, self._made = self._made, {}
+        for name in self.first.columns:
+            self._add_plain(name)
+        self._made = own | {name: made for name, made in self._made.items() if name not in own}
+
+    def apply(self, sheet: Sheet) -> Sheet:
+        cells = self._cells if sheet is self.first else Cells(sheet)
+        return sheet.with_columns({name: made(cells) for name, made in self._made.items()})
+
+    def units(self) -> Mapping[str, str]:
+        units = self.first.units
+        mapped = {name: units.get(source.column) for name, source in self.sources.items()}
+        return {name: unit for name, unit in {**units, **mapped}.items() if unit}
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return Cells(self.first)
+
+    def _copy(self, name: str, column: str) -> None:
+        self._made[name] = lambda cells: cells.column(column)
+
+    def _add_source(self, name: str, source: Source) -> None:
+        if source.has:
+            self._made[name] = lambda cells: cells.lists(source.column).has(source.has)
+            self.sources[name] = source
+        elif length := self._vector_length(source.column):
+            for place in range(length):
+                self._copy(f"{name}_{place}", f"{source.column}_{place}")
+                self.sources[f"{name}_{place}"] = source
+        else:
+            self._copy(name, source.column)
+            self.sources[name] = source
+
+    def _add_plain(self, name: str) -> None:
+        """A column that the layout, if there is one, does not speak of."""
+        field, by_layout = KEY_FIELD.fullmatch(name), self.layout.channels or self.layout.keyboard
+        if self.layout.events or (by_layout and name in self.layout.columns()):
+            self._copy(name, name)
+        elif length := self._vector_length(name):
+            for place in range(length):
+                self._copy(f"{name}_{place}", f"{name}_{place}")
+        elif KEY_LISTS.fullmatch(name) and any(map(key_named, self._words(name))):
+            self._add_keys(name)
+        elif BUTTON_LISTS.fullmatch(name) and holds_lists(self.first.columns[name]):
+            self._add_buttons(name)
+        elif field and not by_layout:
+            self._copy(f"key_{key_named(field[1]) or field[1]}", name)
+        else:
+            self._copy(name, name)
+
+    def _vector_length(self, name: str) -> int:
+        if name not in self.first.columns or not holds_lists(self.first.columns[name]):
+            return 0
+        length = self._cells.lists(name).vector_length()
+        # Where one and the same button is down throughout, [0] is its number and not its value.
+        names_them = length == 1 and (KEY_LISTS.fullmatch(name) or name.endswith("buttons"))
+        return 0 if names_them else length
+
+    def _words(self, name: str) -> list[str]:
+        """A list's items that are no numbers."""
+        cells = self.first.columns[name]
+        if not (holds_lists(cells) or cells.type == "string"):
+            return []
+        return [item for item in self._cells.lists(name).names if re.match(r"[^\W\d]", item)]
+
+    def _add_keys(self, column: str) -> None:
+        for key in self.keys:
+            self._add_named(f"key_{key}", column, key, key_named)
+
+    def _add_buttons(self, column: str) -> None:
+        words = self._words(column)
+        if not words:
+            self._copy(column, column)
+        # A gamepad has the letters a, b, x and y too.
+        keyboard = {key_named(word) for word in words} & set("cdefghijklmnopqrstuvwz")
+        if keyboard:
+            self._add_keys(column)
+        for word in words:
+            button = mouse_button_named(f"mouse_{word}" if "mouse" in column else word)
+            if button or not keyboard:
+                self._add_named(button or column_name(word), column, word, str)
+
+    def _add_named(
+        self, name: str, column: str, item: str, naming: Callable[[str], str | None]
+    ) -> None:
+        self._made[name] = lambda cells: cells.lists(column).has_named(item, naming)

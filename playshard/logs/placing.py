@@ -1,0 +1,298 @@
+"""Which of a log's clocks to believe. Each is held against the video first.
+
+A given offset, even of 0, says that the user has looked, and settles every doubt about it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from playshard.arrays import Doubles, Flags, Times
+from playshard.errors import PlayshardError
+from playshard.logs.options import TIME_UNITS
+from playshard.logs.pace import FEW_STEPS, Pace
+from playshard.logs.stamps import ROW
+from playshard.logs.table import Table, TimeColumn
+from playshard.schemas.time import ROUNDING, SECOND
+
+# Milliseconds read as seconds outlast the video, with a second or more between rows. A log of a
+# whole session outlasts an excerpt too, but has many rows a second, and hardly by this much.
+OUTLASTS, OUTLASTS_FAR = 3, 500
+# Unix time in seconds, from 1973 to 2286. In each finer unit it is 1,000 times as much.
+UNIX_TIME = (1e8, 1e10)
+# A row's time may be this many frames before or after the frame that it names: it can be rounded,
+# or lie anywhere in that frame's step.
+BEFORE_FRAME, AFTER_FRAME = 0.55, 0.98
+# More rows than this, and this share of all, with the time of the row before show a coarse clock.
+FEW_TIES, TIED_SHARE = 2, 0.02
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A log's first and last piece, or its only one."""
+
+    rows: int  # of the whole log
+    stamps: Mapping[str, Sequence[Doubles]]  # each clock column's, piece by piece
+    changed: Flags  # the row differs from the one before
+
+    def all(self, column: str) -> Doubles:
+        return np.concatenate(self.stamps[column])
+
+    def steps(self, column: str) -> Doubles:
+        return np.concatenate([np.diff(np.unique(piece)) for piece in self.stamps[column]])
+
+
+@dataclass(frozen=True)
+class Placing:
+    column: str
+    exact: Callable[[Doubles], Doubles]  # from its stamps to the video's nanoseconds
+    counts_frames: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Placer:
+    table: Table
+    outline: Outline
+    frames: Times
+    period: float
+    has_lost_frames: bool
+
+    def place(self) -> Placing:
+        time, frame, options = self.table.time, self.table.frame, self.table.options
+        if options.time_unit and not time:
+            cause = "it is not read by a time column, so --time-unit cannot be honoured"
+            raise self._refusal(cause, "Leave it out, or name the column with --clock.")
+        if options.rate and frame:
+            self._check_first_frame(frame, SECOND / options.rate)
+            return self._at_rate(frame, options.rate)
+        if options.rate and time:
+            return self._spread_evenly(time, options.rate)
+        if time and frame:
+            return self._either(time, frame)
+        if time:
+            placing = self._by_time(time)
+            self._check_fine(time)
+            self._check_rows_are_not_frames(placing)
+            return placing
+        if frame:
+            self._check_frames(frame)
+            return self._by_frame(frame)
+        return self._by_row()
+
+    def seen(self, column: str) -> str:
+        stamps = self.outline.all(column)
+        video = f"the video has {len(self.frames):,} frames in {self._lasts / SECOND:.3f} s"
+        if column == ROW:
+            return f"it has {self.outline.rows:,} rows and {video}"
+        return f"{column} runs from {stamps.min():.15g} to {stamps.max():.15g} and {video}"
+
+    @cached_property
+    def _lasts(self) -> float:
+        return float(self.frames[-1] + self.period)
+
+    @property
+    def _vouched(self) -> bool:
+        return self.table.options.offset is not None
+
+    @property
+    def _offset(self) -> float:
+        return (self.table.options.offset or 0) * SECOND
+
+    def _refusal(self, cause: str, remedy: str) -> PlayshardError:
+        return PlayshardError(self.table.path, cause, remedy)
+
+    def _by_row(self) -> Placing:
+        options, surplus = self.table.options, self.outline.rows - len(self.frames)
+        if options.clock == ROW and abs(surplus) <= 1:
+            return self._by_frame(ROW)
+        if options.rate:
+            return self._at_rate(ROW, options.rate)
+        if not surplus or (options.clock == ROW and self._vouched):
+            return self._by_frame(ROW)
+        remedy = (
+            "Give its rows a second with --rate, or --clock row --offset 0 if it has one row a "
+            "frame from the first on. Name a time column with --clock COLUMN or --rename."
+        )
+        raise self._refusal(f"{self.seen(ROW)}, and no column says when a row holds", remedy)
+
+    def _at_rate(self, column: str, rate: float, start: float = 0) -> Placing:
+        first = start + self._offset
+        return Placing(column, lambda stamps: stamps * (SECOND / rate) + first)
+
+    def _by_frame(self, column: str) -> Placing:
+        frames, period, shift = self.frames, self.period, np.rint(self._offset / self.period)
+
+        def exact(stamps: Doubles) -> Doubles:
+            inside = (stamps + shift).clip(0, len(frames) - 1)
+            return np.asarray(frames[inside.astype(np.intp)] + (stamps + shift - inside) * period)
+
+        return Placing(column, exact, counts_frames=True)
+
+    def _check_first_frame(self, column: str, step: float) -> None:
+        if not self._vouched and self.outline.all(column).min() == 1:
+            remedy = f"Give --offset {-step / SECOND:.4f} if it counts from 1, else --offset 0."
+            raise self._refusal(self.seen(column), remedy)
+
+    def _check_frames(self, column: str) -> None:
+        """Numbers that end before or after the video may count the frames of another rate."""
+        self._check_first_frame(column, self.period)
+        stamps, count = self.outline.all(column), len(self.frames)
+        if self._vouched or stamps.min() >= count:
+            return
+        if stamps.max() >= count and self.has_lost_frames:
+            cause = f"{self.seen(column)}, and the video has lost frames that the log may count"
+            remedy = "Add a time column, or give --offset 0 if it counts the stored frames only."
+            raise self._refusal(cause, remedy)
+        pace = Pace.of(self.outline.steps(column) * self.period, self.period, False)
+        reach = stamps.max() + round(pace.step / self.period)
+        # One row more or less is usual: a logger may or may not write one for the last frame.
+        too_long = stamps.max() > count or (stamps.max() == count and stamps.min() > 0)
+        if too_long or (pace.steady and not self.table.options.changes and reach < count - 1):
+            remedy = (
+                f"Give --rate if it counts at another rate ({reach * SECOND / self._lasts:.4g} "
+                "would fit), or --offset 0 if these are the video's own frames, counted from 0."
+            )
+            raise self._refusal(self.seen(column), remedy)
+
+    def _by_time(self, time: TimeColumn) -> Placing:
+        stamps, tick = self.outline.all(time.name), self._tick(time)
+        zero, note = 0.0, ""
+        if not time.from_first_frame and self._begins_elsewhere(time, tick):
+            zero = stamps.min()
+            note = "" if self._vouched else "it lasts as long as the video, and is laid on that"
+        shift = self._offset / tick - zero
+        return Placing(time.name, lambda own: (own + shift) * tick, note=note)
+
+    def _tick(self, time: TimeColumn) -> float:
+        """The nanoseconds in one unit of the column."""
+        if unit := self.table.options.time_unit or time.unit:
+            return TIME_UNITS[unit]
+        stamps, steps = self.outline.all(time.name), self.outline.steps(time.name)
+        if not time.from_first_frame:
+            fitting = [tick for tick in TIME_UNITS.values() if self._lasts_as_video(time, tick)]
+            unix = [tick for tick in TIME_UNITS.values() if _is_unix(stamps.min() * tick)]
+            if len(fitting) == 1 or unix:
+                return fitting[0] if len(fitting) == 1 else unix[0]
+        outlasts = np.ptp(stamps) * SECOND / self._lasts
+        if outlasts > OUTLASTS_FAR or (outlasts > OUTLASTS and np.median(steps) >= 1):
+            cause = f"{self.seen(time.name)}, so these may not be seconds"
+            remedy = f"Say which unit it is with --time-unit {'|'.join(TIME_UNITS)}."
+            raise self._refusal(cause, remedy)
+        return SECOND
+
+    def _lasts_as_video(self, time: TimeColumn, tick: float) -> bool:
+        steps = self.outline.steps(time.name) * tick
+        pace = Pace.of(steps, self.period, self.table.options.changes)
+        step = pace.step if pace.steady else self.period
+        short = self._lasts - np.ptp(self.outline.all(time.name)) * tick
+        return bool(-self.period / 2 <= short <= max(step, self.period) + self.period + ROUNDING)
+
+    def _begins_elsewhere(self, time: TimeColumn, tick: float) -> bool:
+        """Whether a timestamp's first row is to be its zero. Only the same length shows that."""
+        first = self.outline.all(time.name).min() * tick
+        outside = first >= self._lasts
+        if self._vouched:
+            # An offset that brings the clock itself near the video is added to it as it is.
+            return bool(outside and abs(first + self._offset) > first / 2)
+        fits = self._lasts_as_video(time, tick)
+        if outside != fits and first >= self.period:
+            cause = f"{self.seen(time.name)}, so it is not known when the video began"
+            remedy = (
+                "Give --offset, the second of the video at which the first row holds: 0 if they "
+                "began together."
+                if outside
+                else f"Give --offset {-first / SECOND:.6f} if they began together, else --offset 0."
+            )
+            raise self._refusal(cause, remedy)
+        return bool(outside)
+
+    def _is_coarse(self, time: TimeColumn) -> bool:
+        stamps, steps = self.outline.all(time.name), self.outline.steps(time.name)
+        ties = np.count_nonzero((np.diff(stamps) == 0) & self.outline.changed[1:])
+        if self.table.options.changes or ties <= max(FEW_TIES, TIED_SHARE * len(stamps)):
+            return False
+        return bool(steps.min(initial=np.inf) * self._tick(time) > self.period + ROUNDING)
+
+    def _check_fine(self, time: TimeColumn) -> None:
+        if self._is_coarse(time):
+            cause = f"rows that differ share one {time.name}, which is coarser than the frames"
+            remedy = (
+                "Give --rate if the rows are evenly spaced, --clock row if there is one a frame, "
+                "or --changes if rows of one time happened at once."
+            )
+            raise self._refusal(cause, remedy)
+
+    def _spread_evenly(self, time: TimeColumn, rate: float) -> Placing:
+        """The rows at `rate` from the first one's time, if their own coarse times allow it."""
+        tick, stamps = self._tick(time), self.outline.all(time.name)
+        start = 0.0 if not time.from_first_frame and stamps[0] * tick >= self._lasts else stamps[0]
+        apart = (stamps - stamps[0]) * tick - self.outline.all(ROW) * SECOND / rate
+        steps = self.outline.steps(time.name)
+        if len(steps) and np.ptp(apart) > steps.min() * tick + ROUNDING:
+            cause = f"its {time.name} is not that of {rate:g} rows a second without a gap"
+            remedy = "Correct --rate or leave it out. With --clock row, the column is not read."
+            raise self._refusal(cause, remedy)
+        return self._at_rate(ROW, rate, start * tick)
+
+    def _agree(self, times: Doubles, named: Doubles) -> bool:
+        late = (times - named) / self.period
+        return bool(late.min() >= -BEFORE_FRAME and late.max() <= AFTER_FRAME)
+
+    def _check_rows_are_not_frames(self, placing: Placing) -> None:
+        """As many rows as frames, but at other times: the video may be written at a wrong rate."""
+        surplus = abs(self.outline.rows - len(self.frames))
+        if self._vouched or self.table.options.changes or surplus > 1:
+            return
+        times = np.sort(placing.exact(self.outline.all(placing.column)))
+        if len(times) <= FEW_STEPS or times[0] > self.frames[-1] or times[-1] < 0:
+            return
+        named = self._by_frame(ROW).exact(self.outline.all(ROW))
+        drift = abs(np.ptp(times) - np.ptp(named)) / self.period
+        shifted = not surplus and abs(np.median(times - named)) > AFTER_FRAME * self.period
+        if shifted or drift > surplus + BEFORE_FRAME:
+            cause = f"it has a row for each frame, but {self.seen(placing.column)}"
+            remedy = "Give --clock row if each row is its frame's, or --offset 0 to go by the time."
+            raise self._refusal(cause, remedy)
+
+    def _either(self, time: TimeColumn, frame: str) -> Placing:
+        numbers, count = self.outline.all(frame), len(self.frames)
+        by_frame = self._by_frame(frame)
+        is_whole_video = numbers.min() == 0 and numbers.max() == count - 1 and not self._vouched
+        try:
+            by_time, coarse = self._by_time(time), self._is_coarse(time)
+        except PlayshardError:
+            if is_whole_video:
+                return by_frame
+            raise
+        if coarse:
+            self._check_frames(frame)
+            return by_frame
+        if self._vouched:
+            return by_time
+        times = by_time.exact(self.outline.all(time.name))
+        if self._agree(times, by_frame.exact(numbers)):
+            steps = np.diff(np.sort(numbers))
+            one_each = len(steps) and steps.min() == 1 and np.median(steps) == 1
+            return by_frame if one_each else by_time
+        if self._agree(times, numbers * self.period):
+            return by_time  # The numbers count frames that the video has lost, too.
+        with_video = abs(times.min()) < self.period / 2
+        if is_whole_video and (with_video or times.min() >= self._lasts):
+            note = f"its {time.name} is not the video's, so each row goes to the frame it names"
+            return Placing(frame, by_frame.exact, True, note)
+        from_one = numbers.min() == 1 and self._agree(times, (numbers - 1) * self.period)
+        fits = with_video and self._lasts_as_video(time, self._tick(time))
+        if from_one or fits or numbers.min() >= count:
+            return by_time
+        cause = (
+            f"its two clocks disagree: {frame} runs from {numbers.min():.0f} to "
+            f"{numbers.max():.0f}, {self.seen(time.name)}"
+        )
+        raise self._refusal(cause, f"Choose with --clock {time.name} or --clock {frame}.")
+
+
+def _is_unix(nanoseconds: float) -> bool:
+    return bool(UNIX_TIME[0] <= nanoseconds / SECOND < UNIX_TIME[1])

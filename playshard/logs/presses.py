@@ -1,0 +1,152 @@
+"""A table with one event a row, such as `0.5,w,press`, as one with a column for each control."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.arrays import Doubles, Flags
+from playshard.errors import PlayshardError
+from playshard.logs.key_names import key_named, mouse_button_named
+from playshard.logs.layouts import Events
+from playshard.logs.numbers import Numbers
+from playshard.logs.sheet import MAX_COLUMNS, PIECE_CELLS, Sheet, column_name
+
+KEY_COLUMNS = ("key", "key_name", "code")
+NAME_COLUMNS = (*KEY_COLUMNS, "button", "control", "input", "name")
+VALUE_COLUMNS = ("event", "event_type", "type", "action", "state", "pressed", "down", "value")
+PRESS = re.compile(r"(key|mouse|button)?_?(press|pressed|down|repeat)")
+RELEASE = re.compile(r"(key|mouse|button)?_?(release|released|up)")
+FOCUS_LOST, FOCUS_GAINED = ("unfocus", "blur", "focus_lost"), ("focus", "focus_gained")
+# What a `move` event holds, and the channels that it gives.
+MOVEMENTS = {"dx": "mouse_dx", "dy": "mouse_dy"} | {
+    name: name for name in ("mouse_dx", "mouse_dy", "mouse_wheel")
+}
+
+
+def recognize_events(first: Sheet) -> Events | None:
+    """By a column of words for the controls, and one that says what became of each."""
+    numbers = Numbers(first)
+    for name in (name for name in NAME_COLUMNS if name in first.columns):
+        values = [value for value in VALUE_COLUMNS if value in first.columns]
+        for value in values:
+            words = set(_words(first.columns[value]).unique().to_pylist())
+            if any(PRESS.fullmatch(word) or RELEASE.fullmatch(word) for word in words):
+                return Events(name=name, value=value)
+        if numbers.column(name).unreadable.any() and len(first.columns) <= len(values) + 3:
+            for value in (value for value in values if value != "action"):
+                if not np.isnan(numbers.column(value).values).all():
+                    return Events(name=name, value=value)
+    return None
+
+
+class EventTable:
+    """`sheet` is the whole table, in order of time.
+
+    Of a keyboard, only `keys` and what is `asked` for are kept: the rest may spell a password.
+    """
+
+    def __init__(
+        self, sheet: Sheet, events: Events, keys: Collection[str], asked: Collection[str]
+    ) -> None:
+        self._sheet, self._events, self._asked = sheet, events, asked
+        self._words = _words(sheet.columns[events.value])
+        self._values = self._read_values()
+        # A key that goes down as `w` can come up as `W`.
+        names = pc.utf8_lower(sheet.columns[events.name].cast(pa.string()).fill_null(""))
+        coded = names.combine_chunks().dictionary_encode()
+        self._codes, spellings = coded.indices.to_numpy(), coded.dictionary.to_pylist()
+        used = [(code, spellings[code]) for code in np.unique(self._codes[~np.isnan(self._values)])]
+        if any(name.isdigit() and len(name) > 1 for _, name in used):
+            cause = f"{events.name} holds numbers, whose meaning differs from system to system"
+            raise PlayshardError(sheet.path, cause, "Write names, as in w, space or mouse_left.")
+        # A gamepad has the letters a, b, x and y too.
+        letters = {key_named(name) for _, name in used} & set("cdefghijklmnopqrstuvwz")
+        self._keyboard = events.name in KEY_COLUMNS or bool(letters)
+        self._controls: dict[str, list[int]] = defaultdict(list)
+        self._controls.update({f"key_{key}": [] for key in keys if self._keyboard})
+        for code, name in used:
+            if channel := self._channel(name):
+                self._controls[channel].append(code)
+        if len(self._controls) > MAX_COLUMNS:
+            cause = f"{events.name} names more than {MAX_COLUMNS:,} controls"
+            raise PlayshardError(sheet.path, cause, "Remove the rows that are no inputs.")
+
+    def pieces(self, clock: Mapping[str, Doubles], from_zero: bool) -> Iterator[Sheet]:
+        """`from_zero` says that the logger ran from its clock's zero, with all at rest."""
+        numbers, unseen = Numbers(self._sheet), self._unseen()
+        columns = {name: self._held(codes, unseen) for name, codes in self._controls.items()}
+        for name, channel in MOVEMENTS.items():
+            if name in self._sheet.columns:
+                moved = np.nan_to_num(numbers.strict(name, "Correct the cell, or empty it."))
+                columns[channel] = np.append(0, np.where(unseen, np.nan, moved))
+        for name in self._asked:
+            if name in self._sheet.columns and name not in columns:
+                columns[name] = _filled(np.append(np.nan, numbers.column(name).values))
+        columns |= {name: np.append(0, stamps) for name, stamps in clock.items()}
+        lines, size = np.append(1, self._sheet.lines), PIECE_CELLS // len(columns)
+        for start in range(0 if from_zero else 1, len(lines), size):
+            part = slice(start, start + size)
+            piece = replace(self._sheet, lines=lines[part])
+            yield piece.with_columns({name: values[part] for name, values in columns.items()})
+
+    def _read_values(self) -> Doubles:
+        """NaN for an event of another kind."""
+        values, events = Numbers(self._sheet).column(self._events.value).values, self._events
+        for word in self._words.unique().to_pylist():
+            if word in map(column_name, events.press) or PRESS.fullmatch(word):
+                values = np.where(self._says([word]), 1, values)
+            elif word in map(column_name, events.release) or RELEASE.fullmatch(word):
+                values = np.where(self._says([word]), 0, values)
+        return values
+
+    def _says(self, words: Collection[str]) -> Flags:
+        return np.asarray(pc.is_in(self._words, pa.array(words)), bool)
+
+    def _channel(self, name: str) -> str | None:
+        key, plain = key_named(name), column_name(name)
+        if button := mouse_button_named(name):
+            return button
+        if key and self._keyboard:
+            wanted = f"key_{key}" in self._controls or f"key_{key}" in self._asked
+            return f"key_{key}" if wanted else None
+        typed = self._events.name in KEY_COLUMNS or (self._keyboard and len(name.strip("'")) < 2)
+        return plain if plain in self._asked or not typed else None
+
+    def _unseen(self) -> Flags:
+        """The rows from a loss of focus until it is regained."""
+        marks = np.select([self._says(FOCUS_LOST), self._says(FOCUS_GAINED)], [1, 0], np.nan)
+        return np.asarray(_filled(marks) == 1)
+
+    def _held(self, codes: list[int], unseen: Flags) -> Doubles:
+        """A control's value before the first row, and then at each. A key may have two sides."""
+        told = ~np.isnan(self._values)
+        held = [self._side(told & (self._codes == code), unseen) for code in codes]
+        if not held:
+            return np.append(0, np.where(unseen, np.nan, 0))
+        return held[0] if len(held) == 1 else np.max(held, axis=0)
+
+    def _side(self, own: Flags, unseen: Flags) -> Doubles:
+        events = np.append(np.nan, np.where(own, self._values, np.nan))
+        coming = _filled(events[::-1])[::-1]
+        # At the start and after a spell without focus, only its next event tells how a control is.
+        blind = np.append(True, unseen)
+        is_button = np.isin(self._values[own], (0, 1)).all()
+        at_rest = (coming != 0) if is_button else np.isnan(coming) | (np.arange(len(blind)) == 0)
+        values = _filled(np.where(blind, np.where(at_rest, 0, np.inf), events))
+        return np.where(np.isinf(values) | np.append(False, unseen), np.nan, values)
+
+
+def _words(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null("")))
+    return pc.replace_substring_regex(text, r"[\s.-]+", "_")
+
+
+def _filled(values: Doubles) -> Doubles:
+    """Each NaN as the last number before it."""
+    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
+    return np.asarray(values[latest])

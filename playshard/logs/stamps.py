@@ -1,0 +1,98 @@
+"""The columns that can be a log's clock, and the numbers in them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.arrays import Doubles
+from playshard.errors import PlayshardError
+from playshard.logs.numbers import Numbers
+from playshard.logs.options import TIME_UNITS
+from playshard.logs.sheet import Sheet
+from playshard.schemas.time import SECOND
+
+# The names under which a log gives its time, best first, with the unit that each name states.
+# A time counts from the first frame. A timestamp may count from anywhere.
+TIMES = {"time": None, "time_seconds": "s"} | {f"time_{unit}": unit for unit in TIME_UNITS}
+TIMESTAMPS = {
+    **dict.fromkeys(("timestamp", "time_stamp", "datetime", "date_time")),
+    **{f"timestamp{joint}{unit}": unit for unit in TIME_UNITS for joint in ("_", "")},
+}
+TIME_COLUMNS: dict[str, str | None] = {**TIMES, **TIMESTAMPS}
+FRAME_COLUMNS = ("frame", "frame_index", "frame_idx", "frame_number", "frame_id")
+CLOCK_COLUMNS = (*TIME_COLUMNS, *FRAME_COLUMNS)
+# The clock of a table in which a row's place is all that tells when it holds.
+ROW = "row"
+
+LARGEST_STAMP = 1e30
+
+YEAR_FIRST = r"^(\d{4})[-/.](\d\d)[-/.](\d\d)[ T_]+"
+ZONE = r"(Z|[-+]\d\d:?\d\d)$"
+TIME_OF_DAY = (
+    r"^(?P<date>\S+,? +)?(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d(?:\.\d*)?)$"
+)
+
+
+def stamps_of(numbers: Numbers, column: str, whole: bool = False) -> Doubles:
+    """`whole` says that they are frame numbers."""
+    sheet = numbers.sheet
+    remedy = "Give each row its frame number, or its time as a number of seconds."
+    stamps = numbers.strict(column, remedy)
+    if np.isnan(stamps).any():
+        raise sheet.fault(int(np.isnan(stamps).argmax()), f"{column} is empty", remedy)
+    if whole and (broken := stamps != np.rint(stamps)).any():
+        row = int(broken.argmax())
+        raise sheet.fault(row, f"{column} is {stamps[row]:g}", "Give whole frame numbers.")
+    return stamps.clip(-LARGEST_STAMP, LARGEST_STAMP)
+
+
+def holds_dates(cells: pa.ChunkedArray) -> bool:
+    """Or times of day."""
+    if pa.types.is_timestamp(cells.type) or pa.types.is_time(cells.type):
+        return True
+    return len(cells) > 0 and cells.type == pa.string() and ":" in str(cells[0])
+
+
+def seconds_of_dates(sheet: Sheet, column: str) -> Doubles:
+    """Unix time, or the seconds since midnight. A date without a zone is taken as UTC."""
+    cells = sheet.columns[column]
+    if pa.types.is_timestamp(cells.type):
+        return Numbers(sheet).column(column).values
+    text = pc.utf8_upper(pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null("")))
+    text = pc.replace_substring_regex(text, r"(:\d\d),(\d)", r"\1.\2")
+    if pc.match_substring_regex(text[:1], YEAR_FIRST)[0].as_py():
+        return _unix_seconds(sheet, column, text)
+    parts = pc.extract_regex(text, TIME_OF_DAY).combine_chunks()
+    if parts.null_count:
+        raise _unreadable(sheet, column, pc.index(parts.is_null(), True).as_py())
+    # Whether 01/02 is in January does not matter while the date stays the same.
+    dates = parts.field("date")
+    if (other := pc.index(pc.not_equal(dates, dates[0]), True).as_py()) >= 0:
+        raise _unreadable(sheet, column, other)
+    hours, minutes, seconds = (
+        pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
+        for name in ("hours", "minutes", "seconds")
+    )
+    return np.asarray(hours * 3600 + minutes * 60 + seconds)
+
+
+def _unix_seconds(sheet: Sheet, column: str, text: pa.ChunkedArray) -> Doubles:
+    text = pc.replace_substring_regex(text, YEAR_FIRST, r"\1-\2-\3T")
+    text = pc.replace_substring_regex(text, r" *(UTC|GMT)$| +([-+Z])", r"\2")
+    zoned = pc.match_substring_regex(text, ZONE)
+    text = pc.if_else(zoned, text, pc.binary_join_element_wise(text, "Z", ""))
+    moment = pa.timestamp("ns", "UTC")
+    try:
+        return np.asarray(text.cast(moment).cast(pa.int64()).to_numpy() / SECOND)
+    except pa.ArrowInvalid:
+        for row, cell in enumerate(text):
+            try:
+                cell.cast(moment)
+            except pa.ArrowInvalid:
+                raise _unreadable(sheet, column, row) from None
+        raise
+
+
+def _unreadable(sheet: Sheet, column: str, row: int) -> PlayshardError:
+    cause = f"{column} is {str(sheet.columns[column][row])[:40]!r}, which is no clear time"
+    return sheet.fault(row, cause, "Write it as in 2025-01-31 18:05:09.250, or in seconds.")

@@ -1,0 +1,196 @@
+"""A user's table of any layout, brought into one form: a clock and a flat column for each value."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from playshard.errors import PlayshardError
+from playshard.logs.layouts import Events, Layout, Source, recognize_layout
+from playshard.logs.mapping import ColumnMap
+from playshard.logs.numbers import Numbers
+from playshard.logs.options import TIME_UNITS, LogOptions
+from playshard.logs.presses import EventTable, recognize_events
+from playshard.logs.sheet import Sheet, column_name, joined, peek, read_pieces
+from playshard.logs.stamps import (
+    CLOCK_COLUMNS,
+    FRAME_COLUMNS,
+    ROW,
+    TIME_COLUMNS,
+    TIMES,
+    holds_dates,
+    seconds_of_dates,
+    stamps_of,
+)
+from playshard.logs.units import without_units_row
+from playshard.schemas.recording import Timing
+
+# Where such a column is 0, the game did not get the inputs, or the logger did not.
+FOCUS_COLUMNS = ("focused", "has_focus", "in_focus", "window_focused")
+# A first event with a later stamp is on some other clock than the video's.
+EVENTS_BEGIN_WITHIN = 100_000
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    name: str
+    unit: str | None  # where the file states it
+    from_first_frame: bool  # Otherwise it may count from anywhere, as Unix time does.
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    layout: Layout
+    options: LogOptions  # with the layout's settings where the user gave none
+    pieces: Iterator[Sheet]
+    time: TimeColumn | None
+    frame: str | None  # the column of frame numbers
+    focus: str | None
+    sources: Mapping[str, Source]  # the layout's channels
+    units: Mapping[str, str]
+
+
+def layout_of(path: Path, options: LogOptions) -> Layout:
+    """The given one, a shipped one that fits, or one that says nothing."""
+    return options.layout or recognize_layout(peek(path, CLOCK_COLUMNS)) or Layout()
+
+
+def read_table(path: Path, options: LogOptions) -> Table:
+    layout = layout_of(path, options)
+    return table_of(sheets_of(path, layout, options), layout, options)
+
+
+def sheets_of(
+    path: Path, layout: Layout, options: LogOptions, further: Iterable[str] = ()
+) -> Iterator[Sheet]:
+    """A file's pieces with the file's own columns, or at least those in use and the `further`."""
+    clocks = [*CLOCK_COLUMNS, *(old for old, new in options.rename.items() if new in CLOCK_COLUMNS)]
+    named = {*layout.columns(), *clocks, column_name(options.clock or "")} - {"", ROW}
+    wanted = None
+    if layout.match and layout.channels:
+        asked = (*options.kinds(), *map(column_name, options.state), *options.rename)
+        wanted = {*named, *asked, *further}
+    for number, sheet in enumerate(read_pieces(path, named, wanted)):
+        if not sheet.columns:
+            raise PlayshardError(path, "it has no header", "Give the whole log.")
+        if not sheet.has_header:
+            sheet = _with_header(sheet, layout, options)
+        if not number:
+            sheet = without_units_row(sheet)
+        if not len(sheet.lines):
+            raise PlayshardError(path, "it has a header and no rows", "Give the whole log.")
+        yield sheet
+
+
+def table_of(sheets: Iterator[Sheet], layout: Layout, options: LogOptions) -> Table:
+    first = next(sheets)
+    if missing := [name for name in layout.match if name not in first.columns]:
+        remedy = f"Its columns are: {', '.join(first.columns)[:400]}. Give its own --layout."
+        raise PlayshardError(first.path, f"it has no column {missing[0]}", remedy)
+    options, rename = _with_layout(options, layout), options.rename
+    keys = dict.fromkeys((*options.keys, *_keys_named(options)))
+    columns = ColumnMap(first, layout, keys)
+    flat = (_renamed(columns.apply(sheet), rename) for sheet in chain([first], sheets))
+    head = next(flat)
+    pieces: Iterator[Sheet] = chain([head], flat)
+    units = {rename.get(name, name): unit for name, unit in columns.units().items()}
+    time, frame = _clocks(head, units, options)
+    if time and holds_dates(head.columns[time.name]):
+        pieces, time = _in_seconds(pieces, time.name), TimeColumn(time.name, "s", False)
+    sources = {rename.get(name, name): source for name, source in columns.sources.items()}
+    if events := layout.events or (None if sources else recognize_events(head)):
+        pieces, sources = _by_control(joined(pieces), events, time, frame, options), {}
+        options = replace(options, changes=True)
+    focus = layout.known_while or next((n for n in FOCUS_COLUMNS if n in head.columns), None)
+    focus = None if events or focus in options.kinds() else focus
+    return Table(first.path, layout, options, pieces, time, frame, focus, sources, units)
+
+
+def _with_header(sheet: Sheet, layout: Layout, options: LogOptions) -> Sheet:
+    """Named by the layout, or by --channels if that has a name for each column."""
+    names, asked = layout.header, tuple(options.kinds())
+    if names and len(names) != len(sheet.columns):
+        cause = f"it has {len(sheet.columns)} columns, and the layout's header has {len(names)}"
+        raise PlayshardError(sheet.path, cause, "Correct the layout.")
+    if not (names or options.rename or set(asked) & set(sheet.columns)):
+        names = asked if len(asked) == len(sheet.columns) else ()
+    if not names:
+        return sheet
+    return sheet.with_columns(dict(zip(names, sheet.columns.values(), strict=True)))
+
+
+def _with_layout(options: LogOptions, layout: Layout) -> LogOptions:
+    own_keys = layout.keyboard.keep if layout.keyboard and "keys" not in options.given() else ()
+    return replace(
+        options,
+        state=(*(options.rename.get(name, name) for name in layout.state), *options.state),
+        keys=own_keys or options.keys,
+        clock=column_name(options.clock) if options.clock else layout.clock,
+        rate=options.rate or layout.rate,
+        time_unit=options.time_unit or layout.time_unit,
+        timing=Timing.SHOWN if layout.shown else options.timing,
+        changes=options.changes or layout.changes,
+    )
+
+
+def _keys_named(options: LogOptions) -> list[str]:
+    return [name.removeprefix("key_") for name in options.kinds() if name.startswith("key_")]
+
+
+def _renamed(sheet: Sheet, rename: Mapping[str, str]) -> Sheet:
+    columns = {rename.get(name, name): cells for name, cells in sheet.columns.items()}
+    if len(columns) < len(sheet.columns):
+        cause = "--rename gives two columns one name"
+        raise PlayshardError(sheet.path, cause, "Rename the other column too.")
+    return sheet.with_columns(columns)
+
+
+def _clocks(
+    first: Sheet, units: Mapping[str, str], options: LogOptions
+) -> tuple[TimeColumn | None, str | None]:
+    """The column of times and that of frame numbers."""
+    time = next((name for name in TIME_COLUMNS if name in first.columns), None)
+    frame = next((name for name in FRAME_COLUMNS if name in first.columns), None)
+    if options.clock == ROW:
+        return None, None
+    if options.clock:
+        if options.clock not in first.columns:
+            remedy = f"Give one of {', '.join(first.columns)[:400]}, or {ROW}."
+            raise PlayshardError(first.path, f"it has no clock {options.clock}", remedy)
+        time, frame = (None, options.clock) if "frame" in options.clock else (options.clock, None)
+    if not time:
+        return None, frame
+    unit = TIME_COLUMNS.get(time) or units.get(time)
+    if unit and unit not in TIME_UNITS and not holds_dates(first.columns[time]):
+        if not options.time_unit:
+            remedy = f"Say which unit it is with --time-unit {'|'.join(TIME_UNITS)}."
+            raise PlayshardError(first.path, f"the unit of {time} is {unit[:20]}", remedy)
+        unit = None
+    return TimeColumn(time, unit, time in TIMES), frame
+
+
+def _in_seconds(pieces: Iterable[Sheet], column: str) -> Iterator[Sheet]:
+    for sheet in pieces:
+        yield sheet.with_columns(sheet.columns | {column: seconds_of_dates(sheet, column)})
+
+
+def _by_control(
+    sheet: Sheet, events: Events, time: TimeColumn | None, frame: str | None, options: LogOptions
+) -> Iterator[Sheet]:
+    clocks = [name for name in (time.name if time else None, frame) if name]
+    if not clocks or options.rate:
+        cause = "its rows are events, which need a time or frame column and have no rate"
+        raise PlayshardError(sheet.path, cause, "Name the column with --clock, without --rate.")
+    if missing := [name for name in (events.name, events.value) if name not in sheet.columns]:
+        raise PlayshardError(sheet.path, f"it has no column {missing[0]}", "Correct the layout.")
+    stamps = {name: stamps_of(Numbers(sheet), name, name == frame) for name in clocks}
+    order = np.argsort(stamps[clocks[0]], kind="stable")
+    asked = {*options.kinds(), *map(column_name, options.state), *options.rename}
+    table = EventTable(sheet.take(order), events, options.keys, asked)
+    from_zero = bool(time and time.from_first_frame and not frame and options.offset is None)
+    from_zero = from_zero and 0 < stamps[clocks[0]].min() < EVENTS_BEGIN_WITHIN
+    pieces = table.pieces({name: values[order] for name, values in stamps.items()}, from_zero)
+    return (_renamed(piece, options.rename) for piece in pieces)
