@@ -209,8 +209,11 @@ class Columns:
     def _given_kind(self, name: str) -> Kind | None:
         if name in self.positions:
             return Kind.DELTA
-        source = self._table.sources.get(name)
-        return self._asked[name] or (source.kind if source else None) or KIND_BY_NAME.get(name)
+        kind = KIND_BY_NAME.get(name)
+        if source := self._table.sources.get(name):
+            before = next((old for old, new in self._options.rename.items() if new == name), name)
+            kind = source.kind or kind or KIND_BY_NAME.get(before)
+        return self._asked[name] or kind
 
     def _scaled(self, numbers: Numbers, name: str) -> tuple[Kind, Doubles]:
         sheet, kind = numbers.sheet, self._given_kind(name)

@@ -173,9 +173,8 @@ class Placer:
         stamps, steps = self.outline.all(time.name), self.outline.steps(time.name)
         if not time.from_first_frame:
             fitting = [tick for tick in TIME_UNITS.values() if self._lasts_as_video(time, tick)]
-            unix = [tick for tick in TIME_UNITS.values() if _is_unix(stamps.min() * tick)]
-            if len(fitting) == 1 or unix:
-                return fitting[0] if len(fitting) == 1 else unix[0]
+            if tick := fitting[0] if len(fitting) == 1 else unix_tick(stamps.min()):
+                return tick
         outlasts = np.ptp(stamps) * SECOND / self._lasts
         if outlasts > OUTLASTS_FAR or (outlasts > OUTLASTS and np.median(steps) >= 1):
             cause = f"{self.seen(time.name)}, so these may not be seconds"
@@ -294,5 +293,7 @@ class Placer:
         raise self._refusal(cause, f"Choose with --clock {time.name} or --clock {frame}.")
 
 
-def _is_unix(nanoseconds: float) -> bool:
-    return bool(UNIX_TIME[0] <= nanoseconds / SECOND < UNIX_TIME[1])
+def unix_tick(stamp: float) -> int | None:
+    """The nanoseconds in the unit in which this stamp is a Unix time, if there is one."""
+    ticks = TIME_UNITS.values()
+    return next((t for t in ticks if UNIX_TIME[0] <= stamp * t / SECOND < UNIX_TIME[1]), None)

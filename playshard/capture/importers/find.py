@@ -1,19 +1,28 @@
 """Which files belong together, and which importer reads them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from playshard.capture.importers.interface import Importer, InputFiles, Listing
+from playshard.capture.importers.pictures import PictureImporter, is_picture, names_pictures
+from playshard.capture.importers.pieces import Pieces, by_number
+from playshard.capture.importers.tagging import TABLE as TAGS
 from playshard.errors import MissingPathError, PlayshardError, explain
+from playshard.files import names_in
 from playshard.folders import Holds, holds
+from playshard.logs.options import LogOptions
 from playshard.logs.sheet import TABLE_SUFFIXES
+from playshard.media.assemble import DASH_CHUNK, DASH_HEADER, is_dash_folder
 
 # What a folder is searched for. A file that is named is tried whatever its suffix.
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".flv", ".gif"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".ogv", ".3gp"),
 )
+DASH_SUFFIXES, DASH_MANIFEST = (".mpd", ".m4s"), "session.mpd"
+# Fewer pictures beside a table that does not name them are screenshots, and no play.
+FEW_PICTURES = 8
 
 Found = InputFiles | PlayshardError
 
@@ -21,8 +30,10 @@ Found = InputFiles | PlayshardError
 class Finder:
     """`actions` is a log to use in place of any beside the video."""
 
-    def __init__(self, actions: Path | None, importers: Sequence[Importer]) -> None:
-        self._actions, self._importers = actions, importers
+    def __init__(
+        self, actions: Path | None, importers: Sequence[Importer], options: LogOptions
+    ) -> None:
+        self._actions, self._importers, self._options = actions, importers, options
         self._log_suffixes = tuple(suffix for one in importers for suffix in one.suffixes)
         self._namesakes: dict[Path, dict[str, list[Path]]] = {}
         self._listings: dict[Path, Listing] = {}
@@ -30,11 +41,14 @@ class Finder:
     def find(self, path: Path) -> list[Found]:
         """The sources that a file is part of, or that lie anywhere below a folder."""
         if path.is_file():
-            return [self._attempt(path)]
+            return [_attempt(self._source, path)]
         if not path.is_dir():
             return [MissingPathError(path)]
-        remedy = "Give videos, or ocap or OWL Control recordings, that are not yet in playshard."
-        return list(self._below(path, set())) or [PlayshardError(path, "holds no video", remedy)]
+        found = list(self._below(path, set()))
+        if not found and self._actions and names_pictures(self._actions):
+            return [_attempt(self._pictures, self._actions, path)]
+        remedy = "Give videos, or pictures with a table, that are not yet in playshard."
+        return found or [PlayshardError(path, "holds no video", remedy)]
 
     def _below(self, folder: Path, seen: set[Path]) -> Iterator[Found]:
         try:
@@ -47,19 +61,20 @@ class Finder:
         except OSError as error:
             yield explain(error, folder)
             return
+        if is_dash_folder(folder):
+            yield _attempt(self._dash, folder)
+        elif not any(path.suffix.lower() in VIDEO_SUFFIXES for path in entries):
+            for table in self._picture_tables(entries):
+                yield _attempt(self._pictures, table, folder)
         for path in entries:
             if path.is_dir():
                 yield from self._below(path, seen)
             elif path.suffix.lower() in VIDEO_SUFFIXES or self._is_recorders_log(path):
-                yield self._attempt(path)
-
-    def _attempt(self, path: Path) -> Found:
-        try:
-            return self._source(path)
-        except (PlayshardError, OSError) as error:
-            return explain(error, path)
+                yield _attempt(self._source, path)
 
     def _source(self, path: Path) -> InputFiles:
+        if path.suffix.lower() in DASH_SUFFIXES and is_dash_folder(path.parent):
+            return self._dash(path.parent)
         for importer in () if self._actions else self._importers:
             if path.name in importer.folder_files:
                 video, log = map(path.with_name, importer.folder_files[:2])
@@ -67,30 +82,67 @@ class Finder:
                     return InputFiles(video, (importer, log), path.parent)
         if path.suffix.lower() in self._log_suffixes:
             videos = self._beside(path, VIDEO_SUFFIXES)
+            if not videos and (names_pictures(path) or _are_frames([*path.parent.iterdir()])):
+                return self._pictures(path, path.parent)
             if not videos:
                 remedy = "Give it its video's name, or give the video with --actions LOG."
                 raise PlayshardError(path, "no video of the same name is beside this log", remedy)
             path = videos[0]
-        logs = [self._actions] if self._actions else self._beside(path, self._log_suffixes)
-        if len(logs) > 1:
-            cause = f"several logs are beside it ({', '.join(log.name for log in logs)})"
-            raise PlayshardError(path, cause, "Choose one with --actions, or remove the others.")
-        if logs:
-            return InputFiles(path, (self._importer(logs[0]), logs[0]))
+        if log_beside := self._log_beside(path):
+            return InputFiles(path, log_beside)
         found = ((one, one.log_of(path, self._listing(path.parent))) for one in self._importers)
         return InputFiles(path, next(((one, log) for one, log in found if log), None))
+
+    def _dash(self, folder: Path) -> InputFiles:
+        """Its log has the name of the folder, or of the manifest in it."""
+        names = (
+            name for name in names_in(folder) if DASH_CHUNK.fullmatch(name) or name == DASH_HEADER
+        )
+        pieces = Pieces("dash", tuple(folder / name for name in sorted(names)))
+        manifest, whole = folder / DASH_MANIFEST, folder.absolute()
+        log = self._log_beside(whole.with_name(f"{whole.name}.mpd")) or self._log_beside(manifest)
+        return InputFiles(manifest, log, folder, pieces=pieces)
+
+    def _picture_tables(self, entries: Sequence[Path]) -> list[Path]:
+        if self._actions:
+            return (
+                [self._actions]
+                if _are_frames(entries) and not names_pictures(self._actions)
+                else []
+            )
+        tables = [
+            one for one in entries if one.suffix.lower() in TABLE_SUFFIXES and one.name != TAGS
+        ]
+        if len(tables) == 1 and _are_frames(entries):
+            return tables
+        return [table for table in tables if names_pictures(table)]
+
+    def _pictures(self, table: Path, folder: Path) -> InputFiles:
+        importer = PictureImporter(folder)
+        pieces = importer.pieces(table, self._options)
+        # Where the pictures lie elsewhere, a folder holds the tables of many sessions.
+        own = (
+            folder in pieces.files[0].parents
+            and ".." not in pieces.files[0].relative_to(folder).parts
+        )
+        return InputFiles(table, (importer, table), folder if own else None, pieces=pieces)
+
+    def _log_beside(self, video: Path) -> tuple[Importer, Path] | None:
+        logs = [self._actions] if self._actions else self._beside(video, self._log_suffixes)
+        if len(logs) > 1:
+            cause = f"several logs are beside it ({', '.join(log.name for log in logs)})"
+            raise PlayshardError(video, cause, "Choose one with --actions, or remove the others.")
+        if not logs:
+            return None
+        return next(one for one in self._importers if one.recognizes(logs[0])), logs[0]
 
     def _listing(self, folder: Path) -> Listing:
         if folder not in self._listings:
             entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
             videos = sum(path.suffix.lower() in VIDEO_SUFFIXES for path in entries)
-            self._listings[folder] = Listing(
-                videos, tuple(path for path in entries if path.is_dir())
-            )
+            folders = tuple(path for path in entries if path.is_dir())
+            self._listings[folder] = Listing(videos, folders)
         return self._listings[folder]
-
-    def _importer(self, log: Path) -> Importer:
-        return next(importer for importer in self._importers if importer.recognizes(log))
 
     def _is_recorders_log(self, path: Path) -> bool:
         """Unlike any table, such a file is worth a message if its video is missing."""
@@ -105,3 +157,28 @@ class Finder:
         namesakes = self._namesakes[path.parent][path.stem.casefold()]
         found = [file for file in namesakes if file.suffix.lower() in suffixes]
         return [file for file in found if file.stem == path.stem] or found
+
+
+def one_session(sources: Sequence[InputFiles]) -> InputFiles:
+    """The files into which a recorder split its video, as one source.
+
+    They are in the order in which they were given, unless that is only the alphabet's.
+    """
+    files = [source.video for source in sources]
+    if files == sorted(files):
+        files.sort(key=by_number)
+    first = next(source for source in sources if source.video == files[0])
+    return InputFiles(first.video, first.log, tags=first.tags, pieces=Pieces("files", tuple(files)))
+
+
+def _are_frames(entries: Sequence[Path]) -> bool:
+    """Whether there are many pictures among these, and each has a number."""
+    pictures = [path for path in entries if is_picture(path.name)]
+    return len(pictures) >= FEW_PICTURES and all(path.stem[-1:].isdigit() for path in pictures)
+
+
+def _attempt(find: Callable[..., InputFiles], *paths: Path) -> Found:
+    try:
+        return find(*paths)
+    except (PlayshardError, OSError) as error:
+        return explain(error, paths[0])

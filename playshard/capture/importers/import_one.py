@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from playshard.capture.importers.interface import Imported, InputFiles, VideoInfo
+from playshard.capture.importers.pieces import check_one_session
 from playshard.errors import PlayshardError
 from playshard.files import sha256_of, write_atomically
 from playshard.folders import DESCRIPTION, IMPORT_ORIGIN
@@ -79,6 +80,8 @@ def _import(
     watchers = [meter.add, scene.add] if source.log and not exact else [meter.add]
     footage = _recall(*earlier[0]) if earlier else _decode(video, threads, watchers)
     imported = _read_log(source, footage, options)
+    if source.log and source.pieces and source.pieces.kind == "files" and options.offset is None:
+        check_one_session(source.pieces.files, source.log[1], imported.actions, footage.times[-1])
     frames = imported.frames or Frames.unbroken(footage.times)
     frames = frames.cut_at((*footage.cuts, *imported.actions.cuts))
     recording = _describe(checksum, imported.actions, imported.view or footage.view, frames)

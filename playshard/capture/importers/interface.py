@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playshard.arrays import Times
+from playshard.capture.importers.pieces import Pieces
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
 from playshard.schemas.recording import Tags, View
@@ -78,6 +79,8 @@ class InputFiles:
     # The folder that stands for the files, where the video has the same name as all others.
     folder: Path | None = None
     tags: Tags | None = None
+    # Where the footage is no single file. `video` then stands for it in messages and tags.
+    pieces: Pieces | None = None
 
     @property
     def name(self) -> str:

@@ -4,10 +4,11 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from playshard.capture.importers.built_in import IMPORTERS
-from playshard.capture.importers.find import Finder
+from playshard.capture.importers.find import Finder, one_session
 from playshard.capture.importers.import_one import (
     VIDEO_DIGITS,
     ImportOutcome,
@@ -15,9 +16,11 @@ from playshard.capture.importers.import_one import (
     put_first,
 )
 from playshard.capture.importers.interface import Importer, InputFiles
+from playshard.capture.importers.pieces import PiecedVideo
 from playshard.capture.importers.tagging import Tagger
 from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
 from playshard.executors import Workers, run_jobs, threads_for_each
+from playshard.executors.interface import attempt
 from playshard.logs.options import LogOptions, flags
 from playshard.progress import progress
 from playshard.recordings.drafts import prepare_root
@@ -57,10 +60,13 @@ def import_paths(
     """
     if actions and not actions.exists():
         raise MissingPathError(actions)
-    sources, failures = _gather(paths, Finder(actions, [*importers, *IMPORTERS]), tagger)
+    sources, failures = _gather(paths, Finder(actions, [*importers, *IMPORTERS], options), tagger)
     if actions and len(sources) > 1:
-        remedy = "Import one at a time, or give each log its video's name and put it beside it."
-        raise UsageError("--actions", f"one log cannot belong to {len(sources)} videos", remedy)
+        if actions.is_dir() or any(source.pieces for source in sources):
+            remedy = "Import one at a time, or put each log beside its video."
+            raise UsageError("--actions", f"it cannot belong to {len(sources)} videos", remedy)
+        # Without a file that failed, all after it would be at the wrong time.
+        sources = [] if failures else [one_session(sources)]
     sources, refusals = _with_options(sources, options)
     yield from (*failures, *refusals)
     if not sources:
@@ -68,7 +74,7 @@ def import_paths(
     prepare_root(root)
 
     by_video = defaultdict(list)
-    for source, video in identify_videos(sources, lambda source: source.video):
+    for source, video in _identify(sources):
         if isinstance(video, PlayshardError):
             yield video
         else:
@@ -117,6 +123,15 @@ def _with_options(
         else:
             kept.append(source)
     return kept, refusals
+
+
+def _identify(
+    sources: list[InputFiles],
+) -> Iterator[tuple[InputFiles, IncomingVideo | PlayshardError]]:
+    yield from identify_videos([one for one in sources if not one.pieces], lambda one: one.video)
+    for source in sources:
+        if source.pieces:
+            yield source, attempt(partial(PiecedVideo.of_pieces, source.video), source.pieces)
 
 
 def _run(jobs: list[Job], workers: Workers) -> Iterator[Path | PlayshardError]:

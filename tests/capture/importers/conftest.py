@@ -1,10 +1,14 @@
 import io
 import json
 import tarfile
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import playshard
 from playshard.capture.importers.run import import_paths
 from playshard.capture.importers.tagging import Tagger
 from playshard.errors import PlayshardError
@@ -13,7 +17,7 @@ from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Tags
 from playshard.shards.build.run import build
-from tests.support import numbered, write_video
+from tests.support import number_of, numbered, write_video
 
 
 @pytest.fixture
@@ -68,3 +72,36 @@ def video(tmp_path):
         return write_video(path, map(numbered, range(count)))
 
     return video
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    """Build, and read each step's frame number off its picture with `number`."""
+
+    def labelled(recordings, number=number_of, **settings):
+        dataset = Path(tempfile.mkdtemp(dir=tmp_path)) / "set"
+        settings = {"filters": {"footage": "none", "typing": False}, "shortest_clip": 1} | settings
+        paths = [getattr(recording, "path", recording) for recording in recordings]
+        playshard.build(paths, dataset, codec="npy", redact="off", workers=0, **settings)
+        channels = json.loads((dataset / "manifest.json").read_text())["channels"]
+        names, steps, clips = [channel["name"] for channel in channels], {}, []
+        for clip in playshard.load(dataset):
+            clips.append([number(frame[0]) for frame in clip["frames"]])
+            trusted = np.where(clip["confidence"] > 0, clip["actions"], np.nan)[:, 0]
+            for shown, values in zip(clips[-1], trusted, strict=True):
+                steps.setdefault(shown, dict(zip(names, values, strict=True)))
+        return Labelled(steps, sorted(clips), dataset)
+
+    return labelled
+
+
+@dataclass
+class Labelled:
+    steps: dict  # each frame number's values by channel, NaN where the confidence is 0
+    clips: list  # the frame numbers of each
+    dataset: Path
+
+    def of(self, channel):
+        """By frame number, where the confidence is above 0."""
+        values = {number: float(step[channel]) for number, step in sorted(self.steps.items())}
+        return {number: round(value, 4) for number, value in values.items() if value == value}

@@ -108,9 +108,9 @@ def test_which_log_belongs_to_which_video_is_not_guessed(video, imported, tmp_pa
         imported(path)
     with pytest.raises(PlayshardError, match="no video of the same name"):
         imported(path.with_name("lone.csv"))
-    with pytest.raises(UsageError, match="2 videos"):
+    with pytest.raises(PlayshardError, match=r"2 videos.*may not be one session"):
         imported(path, video("b.mp4"), actions=path.with_suffix(".csv"))
-    assert not (tmp_path / "recordings").exists()
+    assert not list((tmp_path / "recordings").iterdir())
 
 
 def test_tags_come_from_the_path(video, imported):
