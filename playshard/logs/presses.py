@@ -22,6 +22,7 @@ VALUE_COLUMNS = ("event", "event_type", "type", "action", "state", "pressed", "d
 PRESS = re.compile(r"(key|mouse|button)?_?(press|pressed|down|repeat)")
 RELEASE = re.compile(r"(key|mouse|button)?_?(release|released|up)")
 FOCUS_LOST, FOCUS_GAINED = ("unfocus", "blur", "focus_lost"), ("focus", "focus_gained")
+NO_CHANGE = (*FOCUS_LOST, *FOCUS_GAINED, "move", "mousemove", "mouse_move", "drag", "hold", "held")
 # What a `move` event holds, and the channels that it gives.
 MOVEMENTS = {"dx": "mouse_dx", "dy": "mouse_dy"} | {
     name: name for name in ("mouse_dx", "mouse_dy", "mouse_wheel")
@@ -70,8 +71,14 @@ class EventTable:
         self._controls: dict[str, list[int]] = defaultdict(list)
         self._controls.update({f"key_{key}": [] for key in keys if self._keyboard})
         for code, name in used:
-            if channel := self._channel(name):
+            if name and (channel := self._channel(name)):
                 self._controls[channel].append(code)
+        kept = [code for codes in self._controls.values() for code in codes]
+        unclear = np.isin(self._codes, kept) & np.isnan(self._values) & ~self._says(NO_CHANGE)
+        if unclear.any():
+            word = str(self._words[int(unclear.argmax())])[:40]
+            cause = f"{events.value} is {word!r}, which is neither a press nor a release"
+            raise sheet.fault(int(unclear.argmax()), cause, "Correct it, or list it in a --layout.")
         if len(self._controls) > MAX_COLUMNS:
             cause = f"{events.name} names more than {MAX_COLUMNS:,} controls"
             raise PlayshardError(sheet.path, cause, "Remove the rows that are no inputs.")

@@ -39,7 +39,7 @@ PIECE_BYTES, PIECE_CELLS = 16 << 20, 2_000_000
 # Rows are Python objects only this many at a time.
 BATCH_ROWS = 16384
 
-PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
+PLAIN_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,7 @@ def _csv(path: Path, file: TextIO, keys: Collection[str], piece_bytes: int) -> I
     header = _cells(top[above] if top else "", delimiter)
     done, has_header = above + 1, True
     if not set(map(column_name, header)) & set(keys) and (bare := _without_header(top)):
-        (delimiter, count), done, has_header = bare, 0, False
+        (done, delimiter, count), has_header = bare, False
         header = [f"column_{number + 1}" for number in range(count)]
     places, text = _named(path, header), "".join(top[done:])
     units = {name: "%" for name, at in places.items() if header[at].strip()[-3:] in ("(%)", "[%]")}
@@ -282,22 +282,31 @@ def _cells(row: str, delimiter: str) -> list[str]:
     return next(csv.reader([row], delimiter=delimiter, skipinitialspace=True, strict=True), [])
 
 
-def _without_header(lines: Sequence[str]) -> tuple[str, int] | None:
-    """The delimiter and the number of columns, if the first line is a row like the others."""
-    filled = [line for line in lines if line.strip(f"{DELIMITERS} \r\n")]
+def _without_header(lines: Sequence[str]) -> tuple[int, str, int] | None:
+    """If the table begins with a row like the others: its line, delimiter and number of cells."""
+    filled = [at for at, line in enumerate(lines) if line.strip(f"{DELIMITERS} \r\n")]
     if not filled:
         return None
-    delimiter = next((mark for mark in "\t;|" if mark in filled[0]), ",")
-    rows = list(csv.reader(filled, delimiter=delimiter, skipinitialspace=True))
-    first, *others = ([bool(PLAIN_NUMBER.fullmatch(cell.strip())) for cell in row] for row in rows)
+    delimiter = next((mark for mark in "\t;|" if mark in lines[filled[len(filled) // 2]]), ",")
+    cells = (csv.reader([lines[at]], delimiter=delimiter, skipinitialspace=True) for at in filled)
+    rows = [[cell.strip() for cell in next(row)] for row in cells]
+    width = len(rows[len(rows) // 2])
+    # A title has fewer cells than a row, or only one that is filled.
+    start = next(at for at, row in enumerate(rows) if len(row) == width)
+    while start < len(rows) - 1 and width > 2 and not any(rows[start][1:]):
+        start += 1
+    first, *others = ([bool(PLAIN_NUMBER.fullmatch(cell)) for cell in row] for row in rows[start:])
     # pandas numbers the columns that have no names.
-    numbered = len(first) > 2 and rows[0] == [str(place) for place in range(len(first))]
-    if not any(first) or numbered or any(len(row) > len(first) for row in others):
+    if not any(first) or (width > 2 and rows[start] == [str(place) for place in range(width)]):
         return None
-    for place, cell in enumerate(rows[0]):
-        if cell.strip() and not first[place] and any(row[place:][:1] == [True] for row in others):
-            return None
-    return delimiter, len(first)
+    # A heading can be a key's digit, but no fraction.
+    if not any(
+        number and not cell.isdigit() for number, cell in zip(first, rows[start], strict=True)
+    ):
+        for place, cell in enumerate(rows[start]):
+            if cell and not first[place] and any(row[place:][:1] == [True] for row in others):
+                return None
+    return filled[start], delimiter, width
 
 
 def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]:

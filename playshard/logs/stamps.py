@@ -28,9 +28,7 @@ LARGEST_STAMP = 1e30
 
 YEAR_FIRST = r"^(\d{4})[-/.](\d\d)[-/.](\d\d)[ T_]+"
 ZONE = r"(Z|[-+]\d\d:?\d\d)$"
-TIME_OF_DAY = (
-    r"^(?P<date>\S+,? +)?(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d(?:\.\d*)?)$"
-)
+TIME_OF_DAY = r"^(?P<date>[^:]* )?(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d(?:\.\d*)?)$"
 
 
 def stamps_of(numbers: Numbers, column: str, whole: bool = False) -> Doubles:

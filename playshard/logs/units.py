@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from playshard.logs.sheet import PLAIN_NUMBER, Sheet
+from playshard.logs.stamps import CLOCK_COLUMNS
 
 PERCENT = "%"
 SPELLINGS = {
@@ -17,7 +18,7 @@ SPELLINGS = {
 }
 NO_UNITS = ("", "-", "1", "none", "n/a", "bool", "boolean", "ratio", "on/off", "0/1", "0-1")
 # An empty value in the first row must not make it a row of units.
-VALUE_WORDS = ("true", "false", "nan", "na", "#n/a", "null")
+VALUE_WORDS = ("true", "false", "inf", "nan", "na", "#n/a", "null")
 
 
 def without_units_row(first: Sheet) -> Sheet:
@@ -28,8 +29,12 @@ def without_units_row(first: Sheet) -> Sheet:
     units = {name: SPELLINGS.get(cell, cell) for name, cell in top.items() if cell not in NO_UNITS}
     if any(_is_value(unit) for unit in units.values()):
         return first
+    # Without a clock, a first row of words can also be data, such as the keys that are down.
+    clock = next((name for name in CLOCK_COLUMNS if name in top), None)
     below = (str(first.columns[name][1]) for name in units if len(first.lines) > 1)
-    if not any(_is_value(cell.strip().lower()) for cell in below):
+    if clock and re.search(r"\d", top[clock]):
+        return first
+    if not clock and not any(_is_value(cell.strip().lower()) for cell in below):
         return first
     return replace(first.take(np.arange(1, len(first.lines))), units={**first.units, **units})
 

@@ -115,8 +115,10 @@ def test_a_rate_must_fit_the_coarse_times(read):
 def test_a_table_without_a_header_is_named_by_options_or_a_layout(read):
     text = lines("", lambda n: f"{STEER[n]},{JUMP[n]}")
     european = text.replace(",", ";").replace(".", ",")
-    assert read(european, channels=("steer", "jump")) == PLAIN
+    assert read(f"My race\n\n{european}", channels=("steer", "jump")) == PLAIN
     assert read(text, rename={"column_1": "steer", "column_2": "jump"}) == PLAIN
+    with pytest.raises(PlayshardError, match="line 1: jump is '#DIV/0!'"):
+        read(text.replace(",0\n", ",#DIV/0!\n", 1), channels=("steer", "jump"), rate=30)
     assert read(text, layout='header = ["steer", "jump"]') == PLAIN
 
 
@@ -206,6 +208,8 @@ def test_presses_and_releases_become_buttons(read):
     assert steps(value is None for value in labels["key_w"]) == [18, 19, 20, 27, 28, 29]
     # It was down before its first event, and for how long is not known.
     assert labels["key_s"][:15] == [None] * 14 + [0]
+    with pytest.raises(PlayshardError, match="line 7: event is 'let_go'"):
+        read(EVENTS.replace("W,release", "W,let go"))
 
 
 def test_a_layout_names_the_columns_and_words_of_events(read):

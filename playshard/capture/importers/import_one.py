@@ -76,8 +76,9 @@ def _import(
     checksum = video.checksum
     meter, scene = FrameStatsMeter(), SceneMeter()
     exact = bool(source.log and source.log[0].is_frame_exact(options))
-    # The scene is for measuring the delay. A build that needs it for a filter makes it then.
-    watchers = [meter.add, scene.add] if source.log and not exact else [meter.add]
+    watchers = [meter.add, scene.add] if source.log else [meter.add]
+    if exact:
+        watchers = []  # There is no delay to measure. A build makes the scans for its filters.
     footage = _recall(*earlier[0]) if earlier else _decode(video, threads, watchers)
     imported = _read_log(source, footage, options)
     if source.log and source.pieces and source.pieces.kind == "files" and options.offset is None:
@@ -121,9 +122,9 @@ def _import(
             twin = earlier[0][0].video(0) if earlier else None
             video.copy_to(draft.path / footage.view.video, twin)
             video.check_unchanged()
-            if not earlier:
+            if watchers and not earlier:
                 write_frame_stats(frame_stats_path(draft.path, 0), meter.stats())
-                if scene.add in watchers:
+                if source.log:
                     write_scene(scene_path(draft.path, 0), scene.scene())
             write_atomically(draft.path / IMPORT_ORIGIN, origin.to_json())
             stored = draft.commit(tags.apply(recording), [frames], [imported.actions.pieces()])

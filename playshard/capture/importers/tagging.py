@@ -121,12 +121,12 @@ def _paths(source: InputFiles) -> Iterator[str]:
 
 def _spaced(text: str) -> str:
     """With plain, single spaces: a name must be one that can be typed after --map."""
-    return " ".join(text.split())
+    # macOS stores an accent apart from its letter, and a keyboard types them as one.
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _key(file: str) -> str:
-    # macOS stores an accent apart from its letter, and a spreadsheet stores them as one.
-    path = PurePosixPath(unicodedata.normalize("NFC", _spaced(file)).replace("\\", "/").casefold())
+    path = PurePosixPath(_spaced(file).replace("\\", "/").casefold())
     return "/".join(part for part in path.parts if part not in ("/", ".."))
 
 

@@ -132,11 +132,17 @@ def test_tags_come_from_a_table_beside_the_videos(video, imported, caplog):
     for count, name in enumerate(("day 2/a.mp4", "day 2/b.mp4", "unlisted.mp4"), 4):
         video(name, count)
     imported(top)
-    rows = ("My races", "File;Map;Player;Notes", "a.mp4;dirt;007;", r".\day 2\A.MP4;ice", "b;;NA;x")
+    rows = (
+        "My races",
+        "File;Map;Player;Notes",
+        "a.mp4;e\u0301te\u0301;007;",
+        r".\day 2\A.MP4;ice",
+        "b;;NA;x",
+    )
     table = "\r\n".join(rows)
     (top / "tags.csv").write_bytes(table.encode("utf-8-sig"))
     assert [tags(folder)[1:] for folder in imported(top)] == [
-        ("dirt", "007"),
+        ("été", "007"),
         ("ice", None),
         (None, "NA"),
         (None, None),
