@@ -14,7 +14,7 @@ LARGEST_POSITION = 1e9
 FAR, SMALL_SHARE = 100, 0.25
 # A hand turns back or rests at least this often, in seconds.
 TURNS_WITHIN = 2
-FEW_ROWS = 8
+FEW_ROWS, LONG_SWIPE_ROWS = 8, 20
 # Amid movements, a spell of positions begins with a jump and is then smoother than a hand can be.
 JUMP, SMOOTH_SHARE = 4, 0.05
 
@@ -33,12 +33,20 @@ def are_positions(times: Times, values: Doubles) -> bool:
     size, steps = np.median(np.abs(values)), np.diff(values)
     turns = np.count_nonzero(values[1:] * values[:-1] <= 0)
     wanders = (steps.min() < 0 < steps.max()) or np.abs(values).min() >= FAR
-    return bool(
-        size >= FAR
+    return _begins_far_off(values) or bool(
+        size >= (FAR if turns else FAR / 2)
         and wanders
         and np.median(np.abs(steps)) < SMALL_SHARE * size
         and turns <= np.ptp(times) / SECOND / TURNS_WITHIN
     )
+
+
+def _begins_far_off(values: Doubles) -> bool:
+    """A pointer that later strays into the corner. No log begins amid so long and even a swipe."""
+    first = np.abs(values[:LONG_SWIPE_ROWS])
+    if len(first) < LONG_SWIPE_ROWS or first[0] < 2 * FAR or first.min() < FAR:
+        return False
+    return bool(np.median(np.abs(np.diff(first))) < 2 * SMOOTH_SHARE * first[0])
 
 
 def position_spells(values: Doubles) -> Flags:
