@@ -4,7 +4,18 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ("extract", "build", "redact", "play", "scale", "length", "load", "generate", "record")
+NAMES = (
+    "extract",
+    "importing",
+    "build",
+    "redact",
+    "play",
+    "scale",
+    "length",
+    "load",
+    "generate",
+    "record",
+)
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 HEADER = "| benchmark | what | playshard | beside | ratio | target |\n|---|---|---|---|---|---|\n"
 
