@@ -11,11 +11,11 @@ import pytest
 from playshard.errors import PlayshardError
 from playshard.logs import sheet
 from playshard.logs.action_log import read_action_log
-from playshard.logs.layouts import load_layout
+from playshard.logs.layouts import Layout, load_layout
 from playshard.logs.options import LogOptions
 from playshard.schemas.tables import Series
 from playshard.shards.align.actions import over_steps
-from tests.support import beat
+from tests.support import ROOT, beat
 
 COUNT = 30
 STEER = [(n - 10) / 50 for n in range(COUNT)]
@@ -241,3 +241,16 @@ def test_remarks_and_holes_are_found_in_any_piece(read, monkeypatch):
     assert read(text, "log.jsonl") == {"jump": JUMP[:10] + [None] * 4 + JUMP[14:]}
     assert "left out as text or empty: remark" in read.notes and "oops" not in read.notes
     assert None not in read(text, "log.jsonl", changes=True)["jump"]
+
+
+def test_the_documented_layout_works_and_every_field_is_documented(read):
+    page = (ROOT / "docs" / "layouts.md").read_text("utf-8")
+
+    def row(n):
+        pad = {"stick": [127 * STEER[n], 0], "down": ["cross"] * JUMP[n]}
+        facts = {"timestamp_ms": 9e6 + n / 0.03, "is_race_on": 1, "car": {"speed": n}}
+        return {"accel": 51, "brake": 0, "pad": pad, **facts}
+
+    labels = read(objects(row), "log.jsonl", page.partition("```toml")[2].partition("```")[0])
+    assert labels == PLAIN | {"throttle": [0.2] * COUNT, "brake": [0] * COUNT}
+    assert all(f"`{name}`" in page for name in Layout.model_fields.keys() - {"format"})
