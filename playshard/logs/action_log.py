@@ -127,7 +127,7 @@ class _TimedRows:
                 )
         if holes:
             notes.append(
-                f"its steady rows have holes ({len(holes):,}, the first at {holes[0] / SECOND:.3f} "
+                f"its rows have holes ({len(holes):,}, the first at {holes[0] / SECOND:.3f} "
                 "s), whose actions are unknown. Give --changes if it writes only what changes"
             )
         if spells:

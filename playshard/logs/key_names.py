@@ -8,6 +8,8 @@ from playshard.schemas.keys import VIRTUAL_KEYS
 PREFIX = re.compile(r"^(key[._]keyboard[._]|keyboard[._]|keys?[._]?|digit|arrow_?|v?k_)(?=.)")
 MODIFIER = re.compile(r"(?:left|right|l|r)?[._ ]?(shift|ctrl|control|alt)[._ ]?(?:left|right|l|r)?")
 OTHER_NAMES = {"control": "ctrl", "esc": "escape", "return": "enter", "spacebar": "space"}
+# A gamepad has the letters a, b, x and y too.
+KEYBOARD_LETTERS = frozenset("cdefghijklmnopqrstuvwz")
 MOUSE_BUTTON = re.compile(r"(?:mouse|button|btn)[._ ]?(left|right|middle)")
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from playshard.errors import PlayshardError
-from playshard.logs.key_names import key_named, mouse_button_named
+from playshard.logs.key_names import KEYBOARD_LETTERS, key_named, mouse_button_named
 from playshard.logs.layouts import Layout, Source
 from playshard.logs.lists import Lists, holds_lists
 from playshard.logs.sheet import Sheet, column_name
@@ -137,8 +137,7 @@ class ColumnMap:
         words = self._words(column)
         if not words:
             self._copy(column, column)
-        # A gamepad has the letters a, b, x and y too.
-        keyboard = {key_named(word) for word in words} & set("cdefghijklmnopqrstuvwz")
+        keyboard = {key_named(word) for word in words} & KEYBOARD_LETTERS
         if keyboard:
             self._add_keys(column)
         for word in words:

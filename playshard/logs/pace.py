@@ -14,6 +14,9 @@ FEW_STEPS = 7
 FAST_STEP: Nanos = SECOND // 4
 FAST_SHARE, FAST_WITHIN = 0.5, 0.25
 SLOW_SHARE, SLOW_WITHIN = 0.75, 0.05
+# A game's loop is uneven, but this share of its many steps is brief. It has stopped writing when a
+# step is several times as long as those.
+LOOP_SHARE, LOOP_STEPS, LOOP_STEP, LOOP_STALL = 0.95, 30, SECOND // 10, 3
 # A row that is late by less than this share of a frame changes no label much.
 HARMLESS_WAIT = 0.24
 LONGEST_LAST_ROW: Nanos = SECOND
@@ -23,6 +26,7 @@ LONGEST_LAST_ROW: Nanos = SECOND
 class Pace:
     step: float  # nanoseconds: the usual step of a steady log, and the shortest of any other
     longest: float  # a longer step is a hole; infinite in a log that lists changes
+    steady: bool = False
 
     @classmethod
     def of(cls, steps: Doubles, period: float, changes: bool) -> "Pace":
@@ -37,16 +41,15 @@ class Pace:
                 near = np.abs(steps - usual) <= max(within * usual, min(ROUNDING, usual / 2))
                 if near.mean() >= share:
                     return cls._steady(steps, float(steps[near].mean()), period)
+            slowest = float(np.quantile(steps, LOOP_SHARE))
+            if len(steps) >= LOOP_STEPS and slowest <= LOOP_STEP:
+                return cls(float(steps.min()), max(LOOP_STALL * slowest, period))
         return cls(float(steps.min()), np.inf)
 
     @classmethod
     def _steady(cls, steps: Doubles, step: float, period: float) -> "Pace":
         jitter = np.quantile(np.abs(steps - np.rint(steps / step) * step), 0.9)
-        return cls(step, step + max(step / 2 + jitter, HARMLESS_WAIT * period))
-
-    @property
-    def steady(self) -> bool:
-        return bool(np.isfinite(self.longest))
+        return cls(step, step + max(step / 2 + jitter, HARMLESS_WAIT * period), True)
 
     def last_row(self, period: float) -> float:
         """How long the last row holds. A log that stops says nothing about what follows."""

@@ -112,6 +112,9 @@ class Placer:
             return self._at_rate(ROW, options.rate)
         if not surplus or (options.clock == ROW and self._vouched):
             return self._by_frame(ROW)
+        if options.clock == ROW:
+            remedy = "Give its rows a second with --rate, or --offset 0 if they are the frames'."
+            raise self._refusal(self.seen(ROW), remedy)
         remedy = (
             "Give its rows a second with --rate, or --clock row --offset 0 if it has one row a "
             "frame from the first on. Name a time column with --clock COLUMN or --rename."

@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 
 from playshard.arrays import Doubles, Flags
 from playshard.errors import PlayshardError
-from playshard.logs.key_names import key_named, mouse_button_named
+from playshard.logs.key_names import KEYBOARD_LETTERS, key_named, mouse_button_named
 from playshard.logs.layouts import Events
 from playshard.logs.numbers import Numbers
 from playshard.logs.sheet import MAX_COLUMNS, PIECE_CELLS, Sheet, column_name
+from playshard.logs.stamps import CLOCK_COLUMNS
 
 KEY_COLUMNS = ("key", "key_name", "code")
-NAME_COLUMNS = (*KEY_COLUMNS, "button", "control", "input", "name")
+NAME_COLUMNS = (*KEY_COLUMNS, "button", "control", "input", "name", "action")
 VALUE_COLUMNS = ("event", "event_type", "type", "action", "state", "pressed", "down", "value")
 PRESS = re.compile(r"(key|mouse|button)?_?(press|pressed|down|repeat)")
 RELEASE = re.compile(r"(key|mouse|button)?_?(release|released|up)")
@@ -31,17 +32,20 @@ MOVEMENTS = {"dx": "mouse_dx", "dy": "mouse_dy"} | {
 
 def recognize_events(first: Sheet) -> Events | None:
     """By a column of words for the controls, and one that says what became of each."""
-    numbers = Numbers(first)
-    for name in (name for name in NAME_COLUMNS if name in first.columns):
-        values = [value for value in VALUE_COLUMNS if value in first.columns]
-        for value in values:
-            words = set(_words(first.columns[value]).unique().to_pylist())
-            if any(PRESS.fullmatch(word) or RELEASE.fullmatch(word) for word in words):
-                return Events(name=name, value=value)
-        if numbers.column(name).unreadable.any() and len(first.columns) <= len(values) + 3:
-            for value in (value for value in values if value != "action"):
-                if not np.isnan(numbers.column(value).values).all():
-                    return Events(name=name, value=value)
+    names = [name for name in NAME_COLUMNS if name in first.columns]
+    values = [value for value in VALUE_COLUMNS if value in first.columns]
+    pairs = [(name, value) for name in names for value in values if name != value]
+    for name, value in pairs:
+        words = _words(first.columns[value]).unique().to_pylist()
+        if any(PRESS.fullmatch(word) or RELEASE.fullmatch(word) for word in words):
+            return Events(name=name, value=value)
+    # Beside other columns, words and numbers are more likely a player's name and a state value.
+    numbers, others = Numbers(first), {*first.columns} - {*CLOCK_COLUMNS, *MOVEMENTS, *values}
+    for name, value in pairs:
+        words, amounts = numbers.column(name).unreadable, numbers.column(value).values
+        is_alone = others <= {name} and (name != "name" or value == "value")
+        if is_alone and words.any() and not np.isnan(amounts).all():
+            return Events(name=name, value=value)
     return None
 
 
@@ -65,9 +69,8 @@ class EventTable:
         if any(name.isdigit() and len(name) > 1 for _, name in used):
             cause = f"{events.name} holds numbers, whose meaning differs from system to system"
             raise PlayshardError(sheet.path, cause, "Write names, as in w, space or mouse_left.")
-        # A gamepad has the letters a, b, x and y too.
-        letters = {key_named(name) for _, name in used} & set("cdefghijklmnopqrstuvwz")
-        self._keyboard = events.name in KEY_COLUMNS or bool(letters)
+        named = {key_named(name) for _, name in used} - {None}
+        self._keyboard = bool(named if events.name in KEY_COLUMNS else named & KEYBOARD_LETTERS)
         self._controls: dict[str, list[int]] = defaultdict(list)
         self._controls.update({f"key_{key}": [] for key in keys if self._keyboard})
         for code, name in used:
@@ -118,11 +121,14 @@ class EventTable:
         key, plain = key_named(name), column_name(name)
         if button := mouse_button_named(name):
             return button
+        if plain in self._asked:
+            return plain
         if key and self._keyboard:
             wanted = f"key_{key}" in self._controls or f"key_{key}" in self._asked
             return f"key_{key}" if wanted else None
-        typed = self._events.name in KEY_COLUMNS or (self._keyboard and len(name.strip("'")) < 2)
-        return plain if plain in self._asked or not typed else None
+        among_keys, is_character = self._events.name in KEY_COLUMNS, len(name.strip("'")) < 2
+        typed = (among_keys and self._keyboard) or (is_character and (among_keys or self._keyboard))
+        return None if typed else plain
 
     def _unseen(self) -> Flags:
         """The rows from a loss of focus until it is regained."""

@@ -1,5 +1,7 @@
 """The columns that can be a log's clock, and the numbers in them."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,6 +28,7 @@ ROW = "row"
 
 LARGEST_STAMP = 1e30
 
+LOOKS_LIKE_TIME = re.compile(r"^\s*(\d\S*( \S+){0,2}[ T_])?\d+:\d\d")
 YEAR_FIRST = r"^(\d{4})[-/.](\d\d)[-/.](\d\d)[ T_]+"
 ZONE = r"(Z|[-+]\d\d:?\d\d)$"
 TIME_OF_DAY = r"^(?P<date>[^:]* )?(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d(?:\.\d*)?)$"
@@ -48,7 +51,7 @@ def holds_dates(cells: pa.ChunkedArray) -> bool:
     """Or times of day."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_time(cells.type):
         return True
-    return len(cells) > 0 and cells.type == pa.string() and ":" in str(cells[0])
+    return cells.type == pa.string() and any(LOOKS_LIKE_TIME.search(str(c)) for c in cells[:1])
 
 
 def seconds_of_dates(sheet: Sheet, column: str) -> Doubles:

@@ -88,7 +88,7 @@ def sheets_of(
 def table_of(sheets: Iterator[Sheet], layout: Layout, options: LogOptions) -> Table:
     first = next(sheets)
     if missing := [name for name in layout.match if name not in first.columns]:
-        remedy = f"Its columns are: {', '.join(first.columns)[:400]}. Give its own --layout."
+        remedy = "Give the layout of this kind of table."
         raise PlayshardError(first.path, f"it has no column {missing[0]}", remedy)
     options, rename = _with_layout(options, layout), options.rename
     keys = dict.fromkeys((*options.keys, *_keys_named(options)))
@@ -154,6 +154,8 @@ def _clocks(
     """The column of times and that of frame numbers."""
     time = next((name for name in TIME_COLUMNS if name in first.columns), None)
     frame = next((name for name in FRAME_COLUMNS if name in first.columns), None)
+    if not (time or frame or options.rate):
+        time = next((name for name, cells in first.columns.items() if holds_dates(cells)), None)
     if options.clock == ROW:
         return None, None
     if options.clock:

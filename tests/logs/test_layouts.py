@@ -78,6 +78,7 @@ def steps(values):
         timed("timestamp", lambda n: round(n / 0.03)),
         timed("TimestampMS", lambda n: 35_000_000 + round(n / 0.03)),
         timed("time", moment),
+        timed("when", moment),
         timed("Date Time", lambda n: f"{moment(n).isoformat()}+01:00"),
         timed("time", lambda n: f"01/02/2025 18:05:{9 + n / 30:06.3f}"),
         timed("time", lambda n: f"0:{n / 30:06.3f}"),
@@ -218,6 +219,19 @@ def test_a_layout_names_the_columns_and_words_of_events(read):
     labels = read(text, layout=layout)
     assert steps(labels["fire"]) == list(range(3, 15))
     assert labels["steer"] == [0] * 6 + [-0.5] * 24
+
+
+def test_events_are_told_from_a_players_name(read):
+    assert read(lines("time,name,state", lambda n: f"{n / 30},Ada,1")) == {"state": [1] * COUNT}
+    for column in ("key", "action"):
+        labels = read(f"time,{column},event\n0.1,fire,down\n0.2,fire,up\n1,fire,up\n")
+        assert list(labels) == ["fire"] and steps(labels["fire"]) == [3, 4, 5]
+
+
+def test_a_game_loop_that_falls_silent_has_a_hole(read):
+    times = np.append(0, np.random.default_rng(0).uniform(0.002, 0.02, 120).cumsum())
+    rows = [f"{time:.4f},1" for time in times if not 0.35 < time < 0.65]
+    assert read("\n".join(["time,jump", *rows]))["jump"] == [1] * 10 + [None] * 10 + [1] * 10
 
 
 def test_units_settle_the_scale_or_ask_for_it(read):

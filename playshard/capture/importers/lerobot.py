@@ -49,7 +49,10 @@ class _Episode:
 
 class LerobotImporter(DatasetImporter):
     suffixes, layout_name = (".parquet",), "lerobot"
-    honours = ("channels", "state", "rename", "scale", "offset", "shown", "layout", "positions")
+    honours = (
+        *("channels", "state", "rename", "scale", "offset", "shown"),
+        *("layout", "rate", "positions"),
+    )
 
     def log_of(self, video: Path, beside: Listing) -> Path | None:
         if not (found := _place(video)):
@@ -63,6 +66,8 @@ class LerobotImporter(DatasetImporter):
         layout = options.layout or _named(self.layout(options), log, options)
         found = _place(video.path)
         if found and found[1]["kind"] == "file-":
+            if options.rate:
+                raise PlayshardError(log, "its episodes give their times", "Leave out --rate.")
             sheets = _rows_of(_episodes(*found), layout, options)
             options = on_video_clock(options, "time")
         else:

@@ -32,7 +32,6 @@ class TableImporter(Importer):
 class DatasetImporter(Importer):
     """Of a published dataset, whose tables a shipped layout describes."""
 
-    honours = TABLE_OPTIONS
     layout_name: str
 
     def recognizes(self, log: Path) -> bool:
