@@ -10,7 +10,9 @@ CORE := tests/api tests/cli tests/logs tests/media tests/shards/align tests/shar
 demo: .venv/installed
 	$(BIN)/playshard demo
 
+# The tests start hundreds of processes, and each would compile the package where Python keeps no bytecode.
 test: .venv/installed-$(EXTRAS)
+	$(BIN)/python -m compileall -q playshard
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The demo and the core tests, on a wheel that is installed for $(PYTHON). A warning is a failure.

@@ -24,6 +24,9 @@ HUNDREDTH: Nanos = 10 * MILLISECOND
 # A log whose step is below this share of a frame's has more rows than one for each frame.
 BRISKER_THAN_FRAMES = 0.8
 
+# A hand lets the mouse rest at least this often. Fewer silences are a logger's faults.
+FEW_RESTS, RESTS_WITHIN = 5, 20 * SECOND
+
 # Times are kept within this (73 years) of the video, so that their sums cannot overflow.
 FARTHEST: Nanos = 2**61
 
@@ -60,7 +63,8 @@ class Clock:
             raise PlayshardError(table.path, cause, remedy)
         counted = placing.counts_frames
         steps = outline.steps(placing.column) * period if counted else _steps(pieces)
-        pace = Pace.of(steps, period, table.options.changes)
+        events = outline.restless and _comes_in_bursts(steps, period)
+        pace = Pace.of(steps, period, table.options.changes or events)
         return cls(placing, frames, period, beat, np.setdiff1d(beat, frames), reach, pace)
 
     def times(self, stamps: Doubles) -> Times:
@@ -84,6 +88,13 @@ class Clock:
             return self.times(stamps + max(round(hold / self.period), 1))
         times = self.times(stamps)
         return np.maximum(_snapped(times + round(hold), self.beat, 2 * self.reach), times + 1)
+
+
+def _comes_in_bursts(steps: Doubles, period: float) -> bool:
+    """As a mouse's reports do: many a frame while it moves, and none while it rests."""
+    rests = np.count_nonzero(steps > max(LONGEST_BRIDGE, period))
+    often = rests >= max(FEW_RESTS, steps.sum() / RESTS_WITHIN)
+    return bool(often and np.median(steps) < BRISKER_THAN_FRAMES * period)
 
 
 def _steps(pieces: list[Times]) -> Doubles:

@@ -36,6 +36,9 @@ LATE_ROWS = 1000
 IDENTIFYING_SIZE = 1e9
 IDENTIFYING_NAME = re.compile(r"(user|player|account|steam|device|hardware|host)_?(id|name)?")
 
+# A logger on a timer writes more than this share of its rows with the mouse and all else at rest.
+RESTING_SHARE = 0.02
+
 # Beside the clocks, each piece has these two. No column's name has a space.
 CHANGED, EPISODE = "is changed", "is episode"
 
@@ -57,7 +60,7 @@ class Columns:
         self._faults: dict[str, PlayshardError] = {}
         self._empty, self._texts, self._numbers = Counter[str](), Counter[str](), Counter[str]()
         self._largest: dict[str, float] = {}
-        self._sorted, self._unfocused = True, 0
+        self._sorted, self._unfocused, self._resting = True, 0, 0
 
     def add(self, sheet: Sheet) -> None:
         numbers, table = Numbers(sheet), self._table
@@ -70,6 +73,8 @@ class Columns:
         self._sorted &= bool((np.diff(piece[clock]) >= 0).all())
         differs = [np.abs(np.diff(column, prepend=column[0])) > 0 for column in values.values()]
         piece[CHANGED] = np.any(differs, axis=0).astype(np.float64)
+        moved = np.any([values[name] != 0 for name in self._movements()], axis=0)
+        self._resting += int(np.count_nonzero((piece[CHANGED] == 0) & ~moved))
         if table.layout.episode:
             piece[EPISODE] = stamps_of(numbers, table.layout.episode)
         if table.focus:
@@ -96,7 +101,9 @@ class Columns:
 
     def outline(self) -> Outline:
         stamps = {name: [end[name] for end in self._ends] for name in (*self._clocks, ROW)}
-        return Outline(self._rows, stamps, np.concatenate([end[CHANGED] for end in self._ends]) > 0)
+        changed = np.concatenate([end[CHANGED] for end in self._ends]) > 0
+        restless = bool(self._movements()) and self._resting < RESTING_SHARE * self._rows
+        return Outline(self._rows, stamps, changed, restless)
 
     def channels(self) -> tuple[Channel, ...]:
         names = [name for name in self._asked if not self._is_remark(name)] or list(self._asked)
@@ -166,6 +173,10 @@ class Columns:
             unnamed = ", ".join(others)[:400]
             self._notes.append(f"not stored, since no --channels or --state names them: {unnamed}")
         return asked, state
+
+    def _movements(self) -> list[str]:
+        deltas = (name for name, kind in self._kinds.items() if kind is Kind.DELTA)
+        return [name for name in deltas if name not in self.positions]
 
     def _is_named(self, name: str) -> bool:
         """Something says that this column is an action."""

@@ -36,6 +36,7 @@ class Outline:
     rows: int  # of the whole log
     stamps: Mapping[str, Sequence[Doubles]]  # each clock column's, piece by piece
     changed: Flags  # the row differs from the one before
+    restless: bool  # it has movements, and next to no row in which nothing happens
 
     def all(self, column: str) -> Doubles:
         return np.concatenate(self.stamps[column])

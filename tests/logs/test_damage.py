@@ -144,3 +144,18 @@ def test_no_damage_gives_a_wrong_label(tmp_path, damage, must_import):
             known = ~np.isnan(labels[name])
             assert np.allclose(labels[name][known], truth[known], atol=1e-6), (seed, name)
             assert not must_import or known.mean() > 0.5, (seed, name)
+
+
+@pytest.mark.parametrize(("on_a_timer", "unknown"), [(False, 0), (True, 0.2)])
+def test_a_mouse_that_rests_leaves_no_hole_and_a_timer_that_stalls_does(
+    tmp_path, on_a_timer, unknown
+):
+    ticks = np.arange(1250)
+    silent, moved = ticks % 125 // 25 == 2, np.random.default_rng(0).integers(1, 9, len(ticks))
+    if on_a_timer:
+        moved[ticks % 125 > 100] = 0
+    lines = [f"{tick / 125},{moved[tick]}" for tick in ticks[~silent]]
+    (tmp_path / "log.csv").write_text("\n".join(["time,mouse_dx", *lines]))
+    series = read_action_log(tmp_path / "log.csv", beat(300)).log["mouse_dx"]
+    assert np.isnan(series.at(beat(300))).mean() == pytest.approx(unknown, abs=0.035)
+    assert np.nansum(series.value) == moved[~silent].sum()
