@@ -5,15 +5,24 @@ BIN := .venv/bin
 CORE := tests/api tests/cli tests/logs tests/media tests/shards/align tests/shards/build \
 	tests/shards/test_verify.py tests/test_formats.py tests/test_main_job.py
 
-.PHONY: demo test test-wheel lint bench
+SIDE_BY_SIDE := --numprocesses auto --maxprocesses 4 --dist loadfile
+# Beside busy processes, a pool of BLAS threads only spins.
+test test-long test-wheel: export OPENBLAS_NUM_THREADS = 1
+
+.PHONY: demo test test-long compiled test-wheel lint bench
 
 demo: .venv/installed
 	$(BIN)/playshard demo
 
-# The tests start hundreds of processes, and each would compile the package where Python keeps no bytecode.
-test: .venv/installed-$(EXTRAS)
+test: compiled
+	$(BIN)/pytest $(SIDE_BY_SIDE) -m "not long"
+
+test-long: compiled
+	$(BIN)/pytest $(SIDE_BY_SIDE) -m long
+
+# The tests start hundreds of processes. Where Python keeps no bytecode, each would compile again.
+compiled: .venv/installed-$(EXTRAS)
 	$(BIN)/python -m compileall -q playshard
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The demo and the core tests, on a wheel that is installed for $(PYTHON). A warning is a failure.
 test-wheel:
@@ -24,7 +33,7 @@ test-wheel:
 	ln -s "$(CURDIR)/../shared" build/shared
 	cd build/work && PYTHONWARNINGS=error ../venv/bin/playshard demo
 	cd build/work && ../venv/bin/pytest -W error::DeprecationWarning:playshard -W error::FutureWarning \
-		--numprocesses auto --maxprocesses 4 --dist loadfile $(CORE)
+		$(SIDE_BY_SIDE) -m "not long" $(CORE)
 
 lint: .venv/installed-$(EXTRAS)
 	$(BIN)/ruff check

@@ -14,11 +14,17 @@ os.environ.update(
     XDG_CACHE_HOME=tempfile.mkdtemp(prefix="playshard-tests-"),
     AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_DISABLE_TELEMETRY="1",
-    OPENBLAS_NUM_THREADS="1",  # Tests run side by side, and idle threads spin.
 )
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "races" in item.fixturenames:
+            item.add_marker("long")
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,7 @@ def start(prefix, direct):
     return process
 
 
+@pytest.mark.long
 def test_a_build_outlasts_a_stopped_server_and_keeps_a_second_one_out(s3, local):
     gate, direct = s3
     process = start("bucket/outage", direct)
@@ -72,6 +73,7 @@ def test_a_killed_build_in_a_bucket_is_finished_by_the_next(s3, local):
     assert objects(s3[1], "bucket/killed") == files_of(local / "set")
 
 
+@pytest.mark.long
 def test_every_command_works_in_a_bucket(s3, tmp_path):
     need_module("h5py")
     root, dataset = "s3://bucket/races", "s3://bucket/duels"

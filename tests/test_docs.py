@@ -15,15 +15,16 @@ import typer
 
 import playshard as package
 from playshard.cli import app
-from playshard.report.demo import SAMPLE
 from playshard.schemas.profile import Profile
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.settings import read_settings
-from tests.support import ROOT, need_module, need_program, playshard
+from tests.racing import answers, video
+from tests.support import ROOT, ffmpeg, need_module, need_program, playshard
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The tests in shards/loader run these two pages, with the devices and data that they need.
 RUN_ELSEWHERE = {"export.md", "loading.md"}
+QUICKLY = ("-preset", "ultrafast", "-crf", 14)
 
 
 def blocks(page, language, runnable=False):
@@ -31,15 +32,14 @@ def blocks(page, language, runnable=False):
     return [code for note, code in found if not (runnable and note)]
 
 
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("files")
+def files_for(page, folder):
+    """Only learning a HUD needs more than the first frames of a race."""
+    frames = 200 if page == "hud.md" else 60
+    folder.mkdir()
     for name, sample in {"race": "corkscrew", "p1": "aalborg_p1", "p2": "aalborg_p2"}.items():
-        shutil.copy(SAMPLE / f"{sample}.mp4", folder / f"{name}.mp4")
-    made = playshard(
-        "extract", folder / "race.mp4", "--hud", "torcs", "-o", tmp_path_factory.mktemp("r")
-    )
-    (folder / "race.csv").write_text(playshard("labels", made.stdout.strip()).stdout)
+        ffmpeg("-i", video(sample), "-frames:v", frames, *QUICKLY, folder / f"{name}.mp4")
+    header, *rows = answers("corkscrew", "truth").read_text().splitlines()
+    (folder / "race.csv").write_text("\n".join([header, *rows[:frames]]))
     (folder / "Videos" / "torcs" / "aalborg").mkdir(parents=True)
     shutil.copy(folder / "p1.mp4", folder / "Videos" / "torcs" / "aalborg" / "ada_1.mp4")
     return folder
@@ -47,14 +47,17 @@ def files(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if p.name not in RUN_ELSEWHERE and blocks(p, "sh", True)],
-    ids=lambda p: p.name,
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.long] if page.name == "hud.md" else [])
+        for page in PAGES
+        if page.name not in RUN_ELSEWHERE and blocks(page, "sh", True)
+    ],
 )
-def test_the_commands_run(page, files, tmp_path, monkeypatch):
+def test_the_commands_run(page, tmp_path, monkeypatch):
     script = "".join(blocks(page, "sh", runnable=True))
     if "vizdoom" in script:
         need_module("vizdoom")
-    monkeypatch.chdir(shutil.copytree(files, tmp_path / "home"))
+    monkeypatch.chdir(files_for(page.name, tmp_path / "home"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"HOME": str(Path.cwd()), "PATH": path}
     done = subprocess.run(
@@ -102,8 +105,8 @@ def test_the_documented_limits_are_the_defaults():
 
 
 @pytest.mark.parametrize("page", ["python.md", "extending.md"])
-def test_the_python_examples_run_as_one_script(page, files, tmp_path):
-    home = shutil.copytree(files, tmp_path / "home")
+def test_the_python_examples_run_as_one_script(page, tmp_path):
+    home = files_for(page, tmp_path / "home")
     (home / "mine.py").write_text("\n".join(blocks(ROOT / "docs" / page, "python", True)))
     done = subprocess.run([sys.executable, "mine.py"], cwd=home, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

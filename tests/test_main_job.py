@@ -104,6 +104,7 @@ def test_gauges_can_be_hidden_from_the_model(samples, tmp_path):
     assert np.ptp(actions[:, 0]) > 0.5
 
 
+@pytest.mark.long
 def test_the_demo_runs_twice_and_leaves_a_sound_dataset(tmp_path):
     for _ in range(2):
         done = playshard("demo", cwd=tmp_path, env=os.environ | {"PYTHONWARNINGS": "always"})

@@ -36,7 +36,7 @@ def loading_screen(frame):
 def imported(path, root, frames):
     rows = "".join(f"{frame},{0.5 + frame % 7 / 20}\n" for frame in range(frames))
     path.with_suffix(".csv").write_text(f"frame,throttle\n{rows}")
-    playshard("import", path, "-o", root)
+    playshard("import", path, "-o", root, "--offset", 0)
 
 
 def left_out(root, tmp_path):

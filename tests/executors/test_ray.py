@@ -7,6 +7,7 @@ from tests.support import ROOT, need_module, need_program
 
 
 @pytest.mark.parametrize("trial", ["own_ray", "two_nodes"])
+@pytest.mark.long
 def test_ray_gives_the_bytes_of_the_local_pool(trial, tmp_path):
     for module in ("ray", "moto", "s3fs", "vizdoom"):
         need_module(module)

@@ -127,6 +127,7 @@ def test_recordings_without_actions_still_get_a_page(visit, tmp_path):
     assert page.inner_text("#verdict") == "Can't tell"
 
 
+@pytest.mark.long
 def test_the_demo_ends_with_a_report_on_the_synced_duel(visit, tmp_path):
     done, demo = playshard("demo", cwd=tmp_path), tmp_path / "playshard-demo"
     assert "p2 against p1: +0.667 s" in done.stderr

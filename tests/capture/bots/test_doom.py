@@ -97,6 +97,7 @@ def test_each_player_turns_in_the_step_that_is_labelled_so(tmp_path, repeat):
         assert np.array_equal(turned, values(folder, "turn_left", player)[:-1])
 
 
+@pytest.mark.long
 def test_the_explorer_fights_and_sees_three_times_as_much_as_random_play(tmp_path):
     def cells(policy):
         run(tmp_path / policy, "freedoom2", 3000, policy=policy)

@@ -145,6 +145,7 @@ def test_a_wrong_action_and_an_unknown_id_are_explained(gym, tmp_path):
     assert "CartPole-v1" in generate("gym:Nothing-v0", tmp_path / "out", status=2).stderr
 
 
+@pytest.mark.long
 def test_the_ppo_example_records_every_step_of_its_training(tmp_path):
     for module in ("vizdoom", "stable_baselines3"):
         need_module(module)

@@ -143,6 +143,7 @@ def test_not_even_a_detached_game_outlives_a_killed_command(script, tmp_path):
         assert all_end(everyone)
 
 
+@pytest.mark.long
 def test_the_torcs_example_yields_two_views_although_the_game_is_killed(tmp_path):
     need_program("Xvfb")
     need_program("torcs")

@@ -40,7 +40,7 @@ def test_a_recording_outlives_its_video_whatever_its_name(tmp_path, bars):
         file.write(bytes(500_000))
     facts = json.loads(playshard("info", recording, "--json").stdout)
     assert [facts[k] for k in ("frames", "width", "game", "map")] == [180, 640, "torcs", "Cork"]
-    playshard("build", tmp_path / "r", "-o", tmp_path / "set", "--size", "64x48")
+    package.build(tmp_path / "r", tmp_path / "set", size="64x48", redact="off", workers=0)
     assert sum(len(sample["frames"]) for sample in package.load(tmp_path / "set")) == 179
 
 
@@ -151,7 +151,7 @@ def test_spliced_in_frames_are_unknown_and_in_no_clip(tmp_path, bars):
         [[row[c] == "" for c in ("throttle", "brake", "steer")] for row in labels(recording)]
     )
     assert ((np.arange(360) % 150 >= 60) == unknown.T).all()
-    playshard("build", recording, "-o", tmp_path / "set", "--size", "64x48")
+    package.build(recording, tmp_path / "set", size="64x48", redact="off", workers=0)
     clips = [sample["json"] for sample in package.load(tmp_path / "set")]
     assert [(clip["start"], clip["frames"]) for clip in clips] == [(0, 59), (5, 59), (10, 59)]
 

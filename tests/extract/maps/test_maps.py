@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.run import HudSettings, extract
 from playshard.extract.maps.naming import name_maps
@@ -9,6 +11,7 @@ from tests.racing import CLIPS, video
 from tests.support import ffmpeg, make_recording, need_module, playshard
 
 
+@pytest.mark.long
 def test_one_minimap_of_each_map_names_every_ten_seconds_of_the_others(footage, tmp_path):
     profile = load_profile("torcs").replace(state={}, sync=None)
     teachers, expected = ("aalborg_duel_p1", "corkscrew_duel_p2", "dirt3_solo"), {}
@@ -38,6 +41,7 @@ def test_one_minimap_of_each_map_names_every_ten_seconds_of_the_others(footage, 
     assert {named.path: named.map for named in name_maps([tmp_path / "r"])} == expected
 
 
+@pytest.mark.long
 def test_scenery_names_doom_maps_and_leaves_a_new_one_unknown(tmp_path):
     need_module("vizdoom")
     maps = ",".join(f"map0{n}" for n in range(1, 7))

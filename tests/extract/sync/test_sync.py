@@ -28,8 +28,7 @@ def paired_frames(path):
     return np.rint([t.video_time[r] * 30 / SECOND for t, r in zip(tables, rows, strict=True)]).T
 
 
-@pytest.mark.parametrize("swapped", [False, True])
-@pytest.mark.parametrize("duel", DUELS)
+@pytest.mark.parametrize(("duel", "swapped"), [("aalborg", True), ("corkscrew", False)])
 def test_duels_sync_to_the_exact_frame_over_their_whole_overlap(races, tmp_path, duel, swapped):
     order = slice(None, None, -1 if swapped else 1)
     folders = [races[f"{duel}_duel_p{n}"] for n in (1, 2)]

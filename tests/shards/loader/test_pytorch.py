@@ -93,6 +93,7 @@ def test_a_worker_names_a_damaged_shard(dataset, loaders, tmp_path):
         list(loaders.DataLoader(playshard.load(shard.parent, 4), num_workers=1))
 
 
+@pytest.mark.long
 def test_two_gloo_ranks_train_two_epochs_on_one_shard_and_on_three(plays, loaders, tmp_path):
     one, three = tmp_path / "one", built_in_shards(plays, tmp_path, 3)
     assert len(list(one.glob("*.tar"))) == 1

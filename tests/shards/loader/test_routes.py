@@ -41,6 +41,7 @@ def pictures(path, size):
         return np.array([cv2.resize(f, size, interpolation=cv2.INTER_AREA) for f in frames], int)
 
 
+@pytest.mark.long
 def test_a_duel_becomes_multiverses_files(footage):
     h5py = need_module("h5py")
     clips, lead = ["aalborg_duel_p1", "aalborg_duel_p2"], 37
