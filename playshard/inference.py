@@ -18,8 +18,12 @@ def import_runtime() -> ModuleType:
 
 @cache
 def open_model(path: Path) -> Any:
+    return new_session(path)
+
+
+def new_session(model: Path | bytes) -> Any:
     """On one thread: the work is spread over processes."""
     runtime = import_runtime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return runtime.InferenceSession(model, options, ["CPUExecutionProvider"])

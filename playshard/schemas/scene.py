@@ -9,6 +9,8 @@ from playshard.schemas.frame_stats import rows_at
 from playshard.schemas.geometry import Size
 
 TEXT_GRID = Size(32, 24)
+# A panel has this many rows of unusual text, with as many cells each, in the middle of the grid.
+MIDDLE, PANEL_ROWS, ROW_CELLS = np.s_[..., 4:20, 5:27], 4, 3
 
 
 @dataclass(frozen=True)
@@ -34,5 +36,18 @@ class Scene:
 
     def text_cells(self) -> Flags:
         """`[looks, rows, columns]`"""
-        bits = np.unpackbits(self.text[self.looked], axis=1).view(bool)
-        return bits.reshape(-1, TEXT_GRID.height, TEXT_GRID.width)
+        return unpacked_cells(self.text[self.looked])
+
+
+def unpacked_cells(bits: Pixels) -> Flags:
+    return np.unpackbits(bits).view(bool).reshape(-1, TEXT_GRID.height, TEXT_GRID.width)
+
+
+def panels(cells: Flags, usual: Flags) -> Flags:
+    """For each look: whether a panel of text stands where the game has none as a rule."""
+    # The scene's own lettering and name tags move on, and a panel stays.
+    stays = np.zeros_like(cells)
+    stays[1:] = cells[1:] & cells[:-1]
+    stays[:-1] |= stays[1:].copy()
+    rows = (stays & ~usual)[MIDDLE].sum(axis=2) >= ROW_CELLS
+    return np.asarray(rows.sum(axis=1) >= PANEL_ROWS)

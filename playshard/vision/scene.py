@@ -61,7 +61,7 @@ class SceneMeter:
     def add(self, time: Nanos, picture: Picture) -> None:
         looks = self._next_look is None or time >= self._next_look
         if looks:
-            self._next_look, self._text = time + LOOK_EVERY, _text_bits(picture)
+            self._next_look, self._text = time + LOOK_EVERY, text_bits(picture)
         self._times.append(time)
         self._numbers.extend(self._camera.next(picture))
         self._looked.append(looks)
@@ -98,7 +98,7 @@ def _likeness(before: Pixels, after: Pixels, right: int, down: int) -> float:
     return float((one @ other + blank) / np.sqrt((one @ one + blank) * (other @ other + blank)))
 
 
-def _text_bits(picture: Picture) -> bytes:
+def text_bits(picture: Picture) -> bytes:
     planes = Planes.of(picture).scaled(min(LOOK_SIDE / min(picture.size), 1))
     marked = (text_logits(planes) > TEXT_LOGIT).astype(np.float32)
     return np.packbits(cv2.resize(marked, TEXT_GRID, interpolation=cv2.INTER_AREA) > 0.08).tobytes()

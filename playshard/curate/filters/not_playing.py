@@ -8,13 +8,11 @@ from playshard.curate.filters.interface import MIN_CHANGE_OF_PLAY, PictureFilter
 from playshard.extract.timing.reactions import softened
 from playshard.runs import lasting, runs_of
 from playshard.schemas.recipe import Filters
-from playshard.schemas.scene import Scene
+from playshard.schemas.scene import MIDDLE, PANEL_ROWS, ROW_CELLS, Scene, panels
 from playshard.schemas.time import SECOND
 
 # Text belongs to the game's usual picture where it stands in this share of the looks at play.
 USUAL, FEWEST_LOOKS = 0.5, 10
-# A panel has this many rows of unusual text, with as many cells each, in the middle of the grid.
-MIDDLE, PANEL_ROWS, ROW_CELLS = np.s_[..., 4:20, 5:27], 4, 3
 # The HUD is the text along the edges that stands in this share of those looks, if it has this many
 # cells. It is gone when no more than the third share of it is left.
 HUD_SHARE, HUD_CELLS, HUD_LEFT = 0.75, 4, 0.1
@@ -58,12 +56,7 @@ def _by_text(frames: ViewFrames, scene: Scene) -> tuple[Flags, Flags]:
     if moving[scene.looked].sum() < FEWEST_LOOKS:
         return nowhere, nowhere
     shares = cells[moving[scene.looked]].mean(axis=0)
-    # The scene's own lettering and name tags move on, and a panel stays.
-    stays = np.zeros_like(cells)
-    stays[1:] = cells[1:] & cells[:-1]
-    stays[:-1] |= stays[1:].copy()
-    rows = (stays & (shares < USUAL))[MIDDLE].sum(axis=2) >= ROW_CELLS
-    panel = rows.sum(axis=1) >= PANEL_ROWS
+    panel = panels(cells, shares >= USUAL)
     # In a game of cards or of dialogue, panels are the play.
     panel &= panel[moving[scene.looked]].mean() < USUAL
 

@@ -8,23 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from playshard.errors import PlayshardError, UsageError, explain, reading
-from playshard.executors import Workers, run_jobs, threads_for_each
+from playshard.errors import PlayshardError, UsageError, explain
+from playshard.executors import Workers, threads_for_each
 from playshard.executors.interface import attempt
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.locate import find_hud
 from playshard.extract.hud.read import Readings, read_hud
+from playshard.extract.inputs import Made, find_inputs, run_extractions
 from playshard.extract.ocr import OcrName, open_ocr
 from playshard.extract.timing.controls import controls_on_screen
-from playshard.folders import Holds, holds
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view
-from playshard.progress import progress
 from playshard.recordings.drafts import new_draft, prepare_root
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder, log_path
-from playshard.recordings.intake import IncomingVideo, identify_videos
+from playshard.recordings.intake import IncomingVideo
 from playshard.recordings.scans import frame_stats_path, write_frame_stats
-from playshard.recordings.search import find_recordings, first_recording, folders_by_id
+from playshard.recordings.search import first_recording, folders_by_id
 from playshard.recordings.tables import write_log
 from playshard.schemas.profile import Profile
 from playshard.schemas.recording import (
@@ -73,12 +72,6 @@ class _Job:
         return recording_id("extract", self.video.checksum, *inputs)
 
 
-@dataclass(frozen=True)
-class _Made:
-    path: Path
-    damage: PlayshardError | None = None
-
-
 def extract(
     paths: Sequence[Path], settings: HudSettings, root: Path, tags: Tags, workers: Workers = None
 ) -> Iterator[Path | PlayshardError]:
@@ -92,36 +85,17 @@ def extract(
         raise UsageError("--hud", "the profile has no channels and no state values", remedy)
     open_ocr(settings.ocr)
     prepare_root(root)
-    sources: dict[Path, RecordingFolder | None] = {}
-    for path in (found.absolute() for given in paths for found in _inputs(given)):
-        if isinstance(source := attempt(_recording_at, path), PlayshardError):
-            yield source
-        else:
-            sources[path] = source
-
-    def video_of(path: Path) -> Path:
-        recording = sources[path]
-        return recording.video(0) if recording else path
-
+    inputs, failures = find_inputs(paths)
+    yield from failures
     jobs: dict[str, _Job] = {}
-    threads, stored = threads_for_each(len(sources)), folders_by_id(root.absolute())
-    for path, video in identify_videos(list(sources), video_of):
-        if isinstance(video, PlayshardError):
-            yield video
-        elif isinstance(logged := attempt(_has_inputs, sources[path]), PlayshardError):
+    threads, stored = threads_for_each(len(inputs)), folders_by_id(root.absolute())
+    for path, source, video in inputs:
+        if isinstance(logged := attempt(_has_inputs, source), PlayshardError):
             yield logged
         else:
-            job = _Job(path, sources[path], video, settings, root.absolute(), tags, threads, logged)
+            job = _Job(path, source, video, settings, root.absolute(), tags, threads, logged)
             jobs.setdefault(job.id, replace(job, stored=stored.get(job.id[:ID_DIGITS], ())))
-    with progress("Extracting", len(jobs), "videos", show=len(jobs) > 1) as advance:
-        for _, outcome in run_jobs(_run, list(jobs.values()), workers):
-            advance(1)
-            if isinstance(outcome, PlayshardError):
-                yield outcome
-                continue
-            yield root / outcome.path.name
-            if outcome.damage:
-                yield outcome.damage
+    yield from run_extractions(_run, list(jobs.values()), root, workers)
 
 
 def store_hud(path: Path, settings: HudSettings) -> None:
@@ -163,33 +137,7 @@ def _with_state(
     return recording.with_view(0, hud=readings.hud), kept | read
 
 
-def _inputs(path: Path) -> list[Path]:
-    """A folder of recordings stands for each of them that was not itself read off a HUD."""
-    try:
-        if not path.is_dir() or holds(path, Holds.RECORDING):
-            return [path]
-        found = list(find_recordings([path]))
-    except (UsageError, OSError):
-        return [path]
-    return [path for path in found if attempt(_is_derived, path) is not True]
-
-
-def _is_derived(path: Path) -> bool:
-    return RecordingFolder.open(path).recording.source in ("extract", "sync")
-
-
-def _recording_at(path: Path) -> RecordingFolder | None:
-    with reading(path):
-        if not holds(path, Holds.RECORDING):
-            return None
-    source = RecordingFolder.open(path)
-    if len(source.recording.views) > 1:
-        remedy = "Extract each view's own recording, then sync them."
-        raise PlayshardError(path, "it has several views", remedy)
-    return source
-
-
-def _run(job: _Job) -> _Made:
+def _run(job: _Job) -> Made:
     try:
         known = first_recording(job.stored)
         if known and job.source:
@@ -204,7 +152,7 @@ def _run(job: _Job) -> _Made:
         raise explain(error, job.path) from None
 
 
-def _make(job: _Job) -> _Made:
+def _make(job: _Job) -> Made:
     original, name = job.video.path, job.video.name
     video = job.video.open(job.threads)
     title = job.path.name.rpartition("-")[0] if job.source else job.path.stem
@@ -234,13 +182,7 @@ def _make(job: _Job) -> _Made:
         others = range(1, len(recording.players))
         logs = [log, *(job.source.log(player) for player in others if job.source)]
         folder = draft.commit(recording, [frames], logs)
-    damage = job.video.damage or video.damage
-    if not damage or job.source:
-        return _Made(folder.path)
-    remedy = (
-        f"Its {len(frames):,} readable frames are in {folder.path}; copy it again for the rest."
-    )
-    return _Made(folder.path, PlayshardError(original, damage, remedy))
+    return Made.of(folder, original, None if job.source else job.video.damage or video.damage)
 
 
 def _inheriting(recording: Recording, source: Recording) -> Recording:
@@ -255,17 +197,17 @@ def _inheriting(recording: Recording, source: Recording) -> Recording:
     return Tags.of(recording).apply(Tags.of(source).apply(recording))
 
 
-def _read_again(job: _Job, folder: RecordingFolder) -> _Made:
+def _read_again(job: _Job, folder: RecordingFolder) -> Made:
     hud = folder.recording.views[0].hud
     if hud and hud.origin == job.settings.profile.digest and not _has_other_inputs(job, folder):
-        return _Made(folder.update(job.tags.apply(folder.recording)).path)
+        return Made(folder.update(job.tags.apply(folder.recording)).path)
     readings = _read(job, Video(folder.video(0), job.threads, name=job.path))
     # Without its profile the description matches none, so a kill between the two files heals.
     bare = folder.recording.views[0].replace(hud=None)
     folder = folder.update(folder.recording.replace(views=(bare,), channels=(), state=()))
     recording, log = _described(folder.recording, job, readings, folder.frames(0))
     write_log(log_path(folder.path, 0), log)
-    return _Made(folder.update(recording).path)
+    return Made(folder.update(recording).path)
 
 
 def _has_other_inputs(job: _Job, folder: RecordingFolder) -> bool:
