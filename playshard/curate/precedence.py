@@ -40,10 +40,10 @@ def outranked(traces: Sequence[Trace]) -> dict[str, str]:
 
 
 def _losers(rivals: Sequence[Trace]) -> dict[str, str]:
-    """True inputs go before a HUD's readings, and a later log before an earlier one."""
+    """True inputs go before a HUD's, those before a model's, and a later log before an earlier."""
 
-    def rank(trace: Trace) -> tuple[bool, int]:
-        return not trace.read_off_hud, trace.generations[0]
+    def rank(trace: Trace) -> tuple[bool, bool, int]:
+        return not trace.model_labelled, not trace.read_off_hud, trace.generations[0]
 
     if len(rivals) < 2:
         return {}

@@ -65,6 +65,7 @@ def trace_of(
         frames=entry.frames,
         seconds=entry.frames / max(entry.form.captured_rates),
         read_off_hud=entry.form.read_off_hud,
+        model_labelled=entry.form.model_labelled,
         filtered=recipe.filters.apply_to(entry.form.people),
         unwanted=reason and reason.value,
     )

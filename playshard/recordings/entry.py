@@ -44,6 +44,7 @@ class Form:
     captured_rates: frozenset[float]
     rig: tuple[str, str]  # the way in, and the machine
     read_off_hud: bool
+    model_labelled: bool
     examined: bool  # for its game's rate and area, and its delays
 
     @property
@@ -104,6 +105,7 @@ class Entry:
             frozenset(view.fps for view in views),
             (recording.source, recording.rig),
             recording.is_read_off_hud(0),
+            any(player.labeller for player in recording.players),
             examined or not recording.people,
         )
         # Without defaults, so that a field added in a later release changes no digest.

@@ -8,7 +8,7 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.folders import DESCRIPTION
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.schemas.recording import Recording, Tags, Timing
+from playshard.schemas.recording import Recording, Tags
 
 
 def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
@@ -24,7 +24,7 @@ def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | Plays
         except PlayshardError as error:
             yield error
             continue
-        if tags.delay is not None and folder.recording.players[player].timing is Timing.SHOWN:
+        if tags.delay is not None and not folder.recording.players[player].can_lag:
             cause = "its actions are those that its frames show, so they have no delay"
             yield PlayshardError(path, cause, "Tag it without --delay.")
             continue

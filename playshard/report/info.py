@@ -12,6 +12,7 @@ from playshard.executors.interface import attempt
 from playshard.folders import INDEX, Holds, holds
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
+from playshard.schemas.manifest import with_scores
 from playshard.schemas.recording import DelaySource, seat
 from playshard.schemas.time import MILLISECOND, SECOND
 from playshard.shards.dataset import Dataset
@@ -32,6 +33,7 @@ def describe(path: Path) -> dict[str, Any]:
             f"{tag}s": dict(Counter(getattr(r, tag) or "unknown" for r in recordings))
             for tag in ("game", "map", "source")
         },
+        "labels": dict(Counter(str(r.labels or "unknown") for r in recordings)),
     }
 
 
@@ -55,6 +57,7 @@ def _recording(folder: RecordingFolder) -> dict[str, Any]:
         **recording.model_dump(
             include={"format", "id", "source", "game", "map", "map_guessed", "people"}
         ),
+        "labels": recording.labels and recording.labels.value,
         "frames": len(times),
         "seconds": round(int(np.ptp(times)) / SECOND + 1 / view.fps, 3) if len(times) else 0,
         **view.model_dump(include={"width", "height", "fps"}),
@@ -71,7 +74,7 @@ def _recording(folder: RecordingFolder) -> dict[str, Any]:
 
 
 def _dataset(dataset: Dataset) -> dict[str, Any]:
-    manifest, index = dataset.manifest, dataset.table(INDEX)
+    manifest, index = dataset.manifest, with_scores(dataset.table(INDEX), ())
 
     def frames_by(column: str) -> dict[str, int]:
         groups = index.group_by(column).aggregate([("frames", "sum")]).sort_by(column)
@@ -91,6 +94,7 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
         "shards": len(manifest.shards),
         "bytes": sum(shard.size for shard in manifest.shards),
         **{f"{column}s": frames_by(column) for column in ("game", "map", "split")},
+        "labels": frames_by("labels"),
         "left_out": manifest.left_out,
         "excluded": [exclusion.name for exclusion in manifest.excluded],
     }

@@ -23,20 +23,18 @@ from playshard.report.summary import (
     Summary,
     spread,
 )
-from playshard.schemas.manifest import TableRow
+from playshard.schemas.manifest import TableRow, with_scores
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
 
 # A clip is read whole, even for its actions alone. This much arrives from a bucket in a minute.
 SAMPLE_BYTES = 500_000_000
 
-PLACE = ("key", "shard", "offset", "size", "crc32")
-
 
 def summarize_dataset(dataset: Dataset) -> Summary:
     manifest = dataset.manifest
-    scores = ("confidence", "painted", "redaction")
-    index = dataset.table(INDEX, [*PLACE, *GROUPS, *scores, "frames", "start"])
+    # The index of an earlier release lacks some columns.
+    index = with_scores(dataset.table(INDEX), ())
     excerpts, failures = [], list[PlayshardError]()
     rows = _sample(index)
     with progress("Reading clips", len(rows), "clips") as advance:

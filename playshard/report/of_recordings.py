@@ -37,7 +37,10 @@ SAMPLE_RECORDINGS = 40
 LOOK_SECONDS = 300
 
 CONTENTS = pa.schema(
-    {**dict.fromkeys(("game", "map", "source", "redaction"), pa.string()), "seconds": pa.float64()}
+    {
+        **dict.fromkeys(("game", "map", "source", "labels", "redaction"), pa.string()),
+        "seconds": pa.float64(),
+    }
 )
 
 
@@ -83,6 +86,7 @@ def _row(recording: Recording) -> dict[str, object]:
     view = recording.views[0]
     return {
         **recording.model_dump(include={"game", "map", "source"}),
+        "labels": recording.labels,
         "redaction": redaction_of(recording, Recipe()).value,
         "seconds": view.frames / view.fps,
     }

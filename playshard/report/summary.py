@@ -17,7 +17,7 @@ SAMPLE_CLIPS = 200
 EXCERPT_FRAMES = 512
 
 # The columns by which hours are listed.
-GROUPS = ("game", "map", "source", "split")
+GROUPS = ("game", "map", "source", "labels", "split")
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ class Trace:
     frames: int = 0
     seconds: float = 0.0
     read_off_hud: bool = False
+    model_labelled: bool = False
     filtered: bool = False
     unwanted: str | None = None  # why the recipe does not take it
     forgotten: bool = False
@@ -73,7 +74,8 @@ LINEAGE_SCHEMA = pa.schema(
         **{"footage": _NAMES, "starts": _NUMBERS, "generations": _NUMBERS},
         **dict.fromkeys(("labels", "parts", "replaces", "players"), _NAMES),
         **{"map": pa.string(), "frames": pa.int64(), "seconds": pa.float64()},
-        **{"read_off_hud": pa.bool_(), "filtered": pa.bool_(), "unwanted": pa.string()},
+        **dict.fromkeys(("read_off_hud", "model_labelled"), pa.bool_()),
+        **{"filtered": pa.bool_(), "unwanted": pa.string()},
         **{"forgotten": pa.bool_(), "reason": pa.string(), "split": pa.string()},
         "drops": pa.list_(pa.struct({"reason": pa.string(), **_SPAN})),
         "excluded": pa.list_(pa.struct({"name": pa.string(), **_SPAN})),

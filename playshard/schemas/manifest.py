@@ -11,7 +11,7 @@ from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import DelaySource
+from playshard.schemas.recording import DelaySource, LabelSource
 from playshard.schemas.stored import Model, Stored
 
 CARD = "README.md"
@@ -42,6 +42,7 @@ INDEX_SCHEMA = pa.schema(
         "recording": pa.string(),
         "start": pa.float64(),
         "source": pa.string(),
+        "labels": pa.string(),  # a `LabelSource`; null without actions
         "game": pa.string(),
         "map": pa.string(),
         "players": pa.list_(pa.string()),
@@ -166,5 +167,13 @@ def with_scores(index: pa.Table, names: Iterable[str]) -> pa.Table:
 
 
 def frames_of_unknown_delay(index: pa.Table) -> int:
-    unknown = index.filter(pc.field("delay") == DelaySource.UNKNOWN.value)
-    return int(pc.sum(unknown["frames"]).as_py() or 0)
+    return _frames_with(index, "delay", DelaySource.UNKNOWN)
+
+
+def model_labelled_frames(index: pa.Table) -> int:
+    return _frames_with(index, "labels", LabelSource.MODEL)
+
+
+def _frames_with(index: pa.Table, column: str, value: str) -> int:
+    chosen = index.filter(pc.field(column) == str(value))
+    return int(pc.sum(chosen["frames"]).as_py() or 0)

@@ -24,6 +24,14 @@ class Timing(StrEnum):
     SHOWN = "shown"  # the frame at this time shows the control, so it held during the step before
 
 
+class LabelSource(StrEnum):
+    """Where actions come from, from the best way to the worst."""
+
+    LOGGED = "logged"  # true inputs: a device's, an engine's or an imported log's
+    HUD = "hud"
+    MODEL = "model"  # a labeller's estimate
+
+
 class DelaySource(StrEnum):
     """How a player's delay is known, from the best way to the worst."""
 
@@ -96,6 +104,13 @@ class Player(Model):
     delay_source: DelaySource | None = None
     # The digest of the tables on which it was measured.
     measured_on: str = ""
+    # The digest of the model that estimated the actions, where no log or HUD gave them.
+    labeller: str = Field("", exclude_if=lambda digest: not digest)
+
+    @property
+    def can_lag(self) -> bool:
+        """Actions that were taken from the frames have no delay to measure or to give."""
+        return self.timing is Timing.INPUT and not self.labeller
 
 
 class Part(Model):
@@ -199,6 +214,15 @@ class Recording(Stored):
         hud, player = self.views[view].hud, self.players[min(view, len(self.players) - 1)]
         return bool(hud and hud.profile.channels) and player.timing is Timing.SHOWN
 
+    @property
+    def labels(self) -> LabelSource | None:
+        """The worst among its players. None without actions."""
+        if any(player.labeller for player in self.players):
+            return LabelSource.MODEL
+        if any(map(self.is_read_off_hud, range(len(self.views)))):
+            return LabelSource.HUD
+        return LabelSource.LOGGED if self.channels else None
+
 
 class Tags(Model):
     """What the user says about a new recording."""
@@ -224,7 +248,7 @@ class Tags(Model):
 
     def apply(self, recording: Recording, player: int = 0) -> Recording:
         """The recording with each given tag in place of its own."""
-        if self.delay is not None and recording.players[player].timing is Timing.INPUT:
+        if self.delay is not None and recording.players[player].can_lag:
             recording = recording.with_delay(player, self.delay, DelaySource.GIVEN)
         players = list(recording.players)
         players[player] = players[player].replace(name=self.player or players[player].name)

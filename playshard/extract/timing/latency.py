@@ -10,7 +10,7 @@ from playshard.extract.timing.measure import measure
 from playshard.media.reader import Video
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.profile import Profile
-from playshard.schemas.recording import DelaySource, Timing, seat
+from playshard.schemas.recording import DelaySource, seat
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
 REMEDY = (
@@ -41,7 +41,7 @@ def store_delays(path: Path, profile: Profile | None) -> Iterator[Measured | Pla
         stored = RecordingFolder.open(path)
         for index, player in enumerate(stored.recording.players):
             subject, recording = f"{path} {seat(index)}", stored.recording
-            if player.timing is Timing.SHOWN:
+            if not player.can_lag:
                 cause = "its actions were read off the screen, so they have no delay"
                 yield PlayshardError(subject, cause, "Build it as it is.")
                 continue

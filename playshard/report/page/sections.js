@@ -9,12 +9,15 @@ const tone = ({ shift }) => (shift === null ? "unsure" : shift ? "bad" : "good")
 function headline({ facts, hours, alignment, painted, unreadable }) {
   const played = ["of play", duration(sum(hours.source.map(([, seconds]) => seconds)))];
   const warning = (text) => html("p", { class: "warning" }, text);
+  const estimated = hours.labels.find(([name]) => name === "model");
   return [
     html("a", { class: `badge ${tone(alignment)}`, href: "#alignment" },
       alignment.shift === null ? "Alignment: can't tell" : alignment.verdict),
     html("div", { class: "facts" }, [played, ...facts].map(([caption, value]) =>
       html("p", {}, html("b", {}, count(value)), value === 1 ? caption.replace(/s$/, "") : caption))),
     painted.off && warning("Built with --redact off: names on screen were not painted over."),
+    estimated && warning(`${duration(estimated[1])} of the play is model-labelled: ` +
+      "a labeller estimated those actions from the video."),
     unreadable && warning(`Could not be read, and missing from this page: ${count(unreadable)} ` +
       `of the ${report.private ? "recordings" : "sampled clips"}.`),
   ];

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from playshard.schemas.manifest import Manifest, frames_of_unknown_delay
+from playshard.schemas.manifest import Manifest, frames_of_unknown_delay, model_labelled_frames
 from playshard.shards.members import member_names
+
+GROUPS = ["game", "map", "source", "labels", "split"]
 
 TEMPLATE = """\
 ---
@@ -27,7 +29,7 @@ configs:
 from {totals.recordings:,} recordings.
 
 {rule}
-{delay}
+{delay}{estimated}
 Each clip has the members {members}. Actions and confidence are float32 \
 `[frames, {players}, {channel_count}]`: one row per player, one column per channel. \
 `boxes.npy` has the boxes that were painted over, as x, y, width and height. \
@@ -60,6 +62,11 @@ UNKNOWN_DELAY = """
 too early.** Their confidence is halved, and their `delay` in the index is `unknown`.
 """
 
+MODEL_LABELLED = """
+**{:,} frames are model-labelled: a model estimated their actions from the video, and some are \
+wrong.** Their confidence is that model's, and their `labels` in the index is `model`.
+"""
+
 REDACTION = {
     "auto": "In footage of people, text that may be a name is painted over, and so are faces.",
     "profile": "**Built with `--redact profile`: only the boxes of a profile were painted over.**",
@@ -68,7 +75,7 @@ REDACTION = {
 
 
 def card(manifest: Manifest, index: pa.Table) -> str:
-    groups = index.group_by(["game", "map", "source", "split"]).aggregate([("frames", "sum")])
+    groups = index.group_by(GROUPS).aggregate([("frames", "sum")])
     contents = sorted(
         tuple(cell or "unknown" for cell in row.values()) for row in groups.to_pylist()
     )
@@ -76,11 +83,12 @@ def card(manifest: Manifest, index: pa.Table) -> str:
     members = member_names(manifest.shape, manifest.recipe.codec)
     state = ", ".join(f"`{name}`" for name in manifest.state)
     channels = [(channel.name, channel.kind) for channel in manifest.channels]
-    unknown = frames_of_unknown_delay(index)
+    unknown, estimated = frames_of_unknown_delay(index), model_labelled_frames(index)
     return TEMPLATE.format(
         kind="with" if manifest.channels else "without",
         rule=RULE if manifest.channels else NO_ACTIONS,
         delay=UNKNOWN_DELAY.format(unknown) if unknown else "",
+        estimated=MODEL_LABELLED.format(estimated) if estimated else "",
         splits="\n".join(f"  - split: {split}\n    path: {split}-*.tar" for split in splits),
         totals=manifest.totals,
         size=manifest.size,
@@ -90,7 +98,7 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         channel_count=len(manifest.channels),
         channels=_table(("channel", "kind"), channels) if channels else "None.",
         state=f"\nState values, NaN where unknown: {state}.\n" if state else "",
-        contents=_table(("game", "map", "source", "split", "frames"), contents),
+        contents=_table((*GROUPS, "frames"), contents),
         left_out=_table(("reason", "frames"), manifest.left_out.items()),
         redaction=REDACTION[manifest.recipe.redact],
     )

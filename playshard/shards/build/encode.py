@@ -122,6 +122,7 @@ def _encode(
         "recording": place["recording"],
         "players": plan.pseudonyms.players(recording),
         "source": recording.source,
+        "labels": recording.labels and recording.labels.value,
         "start": place["start"],
         "frames": count,
     }

@@ -92,6 +92,8 @@ def _typing(folder: RecordingFolder, plan: Plan, times: Times) -> Flags:
         return typing
     has_buttons = any(channel.kind is Kind.BUTTON for channel in recording.channels)
     for index, player in enumerate(recording.players if has_buttons else ()):
+        if player.labeller:
+            continue  # A model knows no key that the picture does not show.
         log = folder.thin_log(index)
         typing |= only_keys_unknown(recording.channels, log, times - player.delay)
         for spell in typing_spells(recording.channels, log):

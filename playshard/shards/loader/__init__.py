@@ -1,11 +1,12 @@
 """Reading a dataset from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 
 from playshard.shards.dataset import Dataset
-from playshard.shards.loader.index import ClipIndex, Names
+from playshard.shards.loader.index import ClipIndex
 from playshard.shards.loader.stream import Loader, Settings
+from playshard.shards.loader.where import Names, Wanted, conditions
 from playshard.shards.loader.windows import Window
 from playshard.shards.loader.yuv import yuv_to_rgb
 
@@ -25,6 +26,7 @@ def load(
     split: Names = None,
     map: Names = None,
     game: Names = None,
+    where: Mapping[str, Wanted] | None = None,
     page: int | None = None,
     yuv: bool = False,
     masks: bool = False,
@@ -37,6 +39,8 @@ def load(
 
     `path` is a folder or a URL. `window` is a length or a list of frame offsets; without it a
     sample is a whole clip. `stride` is the step between windows, by default a window's span.
+    `where` chooses clips by any columns of the index. For each it has a value, a list of values,
+    or for numbers `(lowest, highest)`, as in `{"labels": "model", "confidence": (0.9, None)}`.
     `page` hands each window over in pieces of that many frames, and `yuv` as I420 planes.
     `masks` adds the pixels that were painted over, bool `[T, views, H, W]`.
     `all_actions` gives a sparse window the actions of every frame in its span.
@@ -45,5 +49,5 @@ def load(
     """
     settings = Settings(shuffle, seed, page, yuv, masks, all_actions, memory, rank, world_size)
     chosen = Window.of(window, stride)
-    index = ClipIndex.select(Dataset.open(path), split=split, map=map, game=game)
+    index = ClipIndex.select(Dataset.open(path), conditions(where, split=split, map=map, game=game))
     return Loader(index, chosen, settings)

@@ -1,25 +1,20 @@
 """The chosen clips of a dataset, laid end to end. A frame's place counts along that line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from playshard.arrays import Flags, Integers
+from playshard.arrays import Integers
 from playshard.errors import UsageError
 from playshard.folders import INDEX
 from playshard.shards.dataset import Dataset
-
-Names: TypeAlias = str | Sequence[str] | None
+from playshard.shards.loader.where import Wanted, check_columns, matching
 
 WHERE = ["key", "shard", "offset", "size", "crc32"]
-
-# An error lists this many of the names that a dataset does have.
-NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -32,17 +27,20 @@ class ClipIndex:
     runs: Integers  # [runs + 1] the first clip of each stretch of unbroken play, then the end
 
     @classmethod
-    def select(cls, dataset: Dataset, **wanted: Names) -> "ClipIndex":
-        """The clips that have, in each of these columns, one of the names given for it."""
-        filters = {column: names for column, names in wanted.items() if names is not None}
+    def select(cls, dataset: Dataset, filters: Mapping[str, Wanted]) -> "ClipIndex":
+        """The clips that have, in each of these columns, what is wanted of it."""
+        file = dataset.checked(INDEX)
+        schema = pq.read_schema(file)
+        check_columns(filters, schema)
+        texts = [name for name in filters if schema.field(name).type == pa.string()]
         table = pq.read_table(
-            dataset.checked(INDEX),
-            columns=[*WHERE, "frames", "continues", *filters],
-            read_dictionary=["shard", *filters],
+            file,
+            columns=list(dict.fromkeys([*WHERE, "frames", "continues", *filters])),
+            read_dictionary=["shard", *(name for name in texts if name not in WHERE)],
         )
         kept = np.ones(len(table), bool)
-        for column, names in filters.items():
-            kept &= _has(table[column], column, [names] if isinstance(names, str) else names)
+        for column, wanted in filters.items():
+            kept &= matching(table[column], column, wanted)
         if not kept.any():
             asked = ", ".join(f"{column}={names!r}" for column, names in filters.items())
             if not asked:
@@ -74,14 +72,3 @@ class ClipIndex:
             self.starts[clips.start : clips.stop + 1],
             np.array([0, len(clips)]),
         )
-
-
-def _has(column: pa.ChunkedArray, noun: str, names: Sequence[str]) -> Flags:
-    present = sorted(filter(None, pc.unique(column).to_pylist()))
-    for name in names:
-        if str(name).casefold() not in map(str.casefold, present):
-            remedy = f"The dataset has: {', '.join(present[:NAMES_SHOWN]) or 'none'}."
-            raise UsageError(f"{noun} {name!r}", f"no clip has this {noun}", remedy)
-    asked = {name.casefold() for name in names}
-    spelt = pa.array([name for name in present if name.casefold() in asked], pa.string())
-    return np.asarray(pc.is_in(column, spelt), bool)
