@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from playshard.api.pixels import extract_actions as extract_actions
     from playshard.api.pixels import hud_check as hud_check
     from playshard.api.pixels import hud_learn as hud_learn
+    from playshard.api.pixels import labeller_train as labeller_train
     from playshard.api.pixels import latency as latency
     from playshard.api.pixels import maps as maps
     from playshard.api.pixels import sync as sync
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from playshard.errors import PlayshardError as PlayshardError
     from playshard.extract.hud.gauges.interface import Gauge as Gauge
     from playshard.extract.hud.gauges.interface import Reading as Reading
+    from playshard.extract.labeller.interface import Labeller as Labeller
     from playshard.logs.events import EventLog as EventLog
     from playshard.results import Result as Result
     from playshard.shards.export.interface import Exporter as Exporter
@@ -53,7 +55,15 @@ __version__ = "0.2.0"
 _NAMES = {
     "api.capture": ("devices", "generate", "import_recordings", "record"),
     "api.datasets": ("build", "exclude", "export", "forget", "verify"),
-    "api.pixels": ("extract_actions", "hud_check", "hud_learn", "latency", "maps", "sync"),
+    "api.pixels": (
+        "extract_actions",
+        "hud_check",
+        "hud_learn",
+        "labeller_train",
+        "latency",
+        "maps",
+        "sync",
+    ),
     "api.recordings": ("info", "labels", "tag"),
     "api.reports": ("demo", "write_report"),
     "capture.bots.doom.policies": ("Observation",),
@@ -66,6 +76,7 @@ _NAMES = {
     "curate.filters.interface": ("Filter", "Play", "Verdict"),
     "errors": ("PlayshardError",),
     "extract.hud.gauges.interface": ("Gauge", "Reading"),
+    "extract.labeller.interface": ("Labeller",),
     "logs.events": ("EventLog",),
     "results": ("Result",),
     "shards.export.interface": ("Exporter",),

@@ -118,8 +118,9 @@ def test_every_command_has_a_documented_function():
         re.findall(r"^\| `([a-z ]+)` \| `(\w+)\(", text.partition("## Arguments")[0], re.M)
     )
     commands = typer.main.get_command(app).commands
-    hud = {f"hud {name}" for name in commands["hud"].commands}
-    assert listed.keys() == commands.keys() - {"hud"} | hud
+    groups = {"hud", "labeller"}
+    within = {f"{group} {name}" for group in groups for name in commands[group].commands}
+    assert listed.keys() == commands.keys() - groups | within
     assert all(getattr(package, function).__doc__ for function in listed.values())
 
 

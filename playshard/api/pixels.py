@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from playshard.api.arguments import (
+    Count,
     ExecutorName,
     Extensions,
     Location,
@@ -19,16 +21,21 @@ from playshard.api.arguments import (
     command,
     listed,
     log_options,
+    names,
     one_path,
     optional_path,
     paths,
 )
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, UsageError, import_extra
 from playshard.extract.hud.check import HudResult, check
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.learn.study import learn_to_file
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.run import HudSettings, extract
+from playshard.extract.labeller import choice
+from playshard.extract.labeller.interface import Labeller
+from playshard.extract.labeller.run import label_videos
+from playshard.extract.labeller.scores import Score, table
 from playshard.extract.maps.naming import name_maps
 from playshard.extract.ocr import OcrName
 from playshard.extract.sync import join
@@ -49,12 +56,23 @@ class LatencyResult(Result):
     delays: list[Measured]
 
 
+@dataclass(frozen=True, kw_only=True)
+class LabellerResult(Result):
+    scores: list[Score]  # of each channel
+    held_out: list[Path]  # the recordings that they were taken on
+
+    @property
+    def summary(self) -> str:
+        return table(self.scores)
+
+
 @command
 def extract_actions(
     videos: Locations,
     output: Location,
     *,
-    hud: Location,
+    hud: Location | None = None,
+    labeller: Extensions = None,
     gauges: Extensions = None,
     ocr: OcrName = "rapidocr",
     game: str | None = None,
@@ -65,10 +83,59 @@ def extract_actions(
     ray_address: str | None = None,
     on_made: OnMade = None,
 ) -> Result:
-    """Read the actions off the HUD of videos or recordings. `hud` is a profile's name or file."""
-    tags, settings = Tags.given(game, map, player), _hud_settings(hud, gauges, ocr)
+    """Find the actions in videos or recordings, by one of two ways.
+
+    `hud` is a profile's name or file. `labeller` is a file that `labeller_train` wrote, or a
+    `Labeller` of your own.
+    """
+    if (hud is None) == (labeller is None) or (gauges and hud is None):
+        remedy = "Give either --hud PROFILE, with any --gauge, or --labeller MODEL."
+        raise UsageError("extract", "it takes one way to find the actions", remedy)
+    tags, inputs, root = Tags.given(game, map, player), paths(videos), one_path(output)
+    if hud is not None:
+        run = partial(extract, inputs, _hud_settings(hud, gauges, ocr))
+    else:
+        run = partial(label_videos, inputs, _labeller(labeller))
     with chosen_workers(workers, executor, ray_address) as pool:
-        return collect(extract(paths(videos), settings, one_path(output), tags, pool), on_made)
+        return collect(run(root, tags, pool), on_made)
+
+
+@command
+def labeller_train(
+    recordings: Locations,
+    output: Location,
+    *,
+    channels: Names = None,
+    updates: Count = None,
+    workers: WorkerCount = None,
+) -> LabellerResult:
+    """Learn one game's actions from recordings with true inputs, and write the model.
+
+    A channel that the picture does not show is declined. That is a failure if it was named.
+    """
+    import_extra("torch", "torch")
+    from playshard.extract.labeller.model_file import check_target
+    from playshard.extract.labeller.train import train
+    from playshard.shards.lessons import gather_lessons
+
+    sources, file, asked = paths(recordings), one_path(output), names(channels)
+    check_target(file)
+    course, failures = gather_lessons(sources, asked, workers)
+    trained = train(course, file, updates, workers)
+    failures += trained.failures
+    declined = [score for score in trained.scores if score.declined]
+    made = [file] if len(declined) < len(trained.scores) else []
+    remedy = "Give more recordings in which it is used, or leave it out."
+    failures += [
+        PlayshardError(f"--channels {score.channel}", f"declined: {score.declined}", remedy)
+        for score in (declined if asked else ())
+    ]
+    if not made:
+        remedy = "Give more recordings, and check their alignment with playshard report."
+        failures.append(PlayshardError(file, "not written: every channel was declined", remedy))
+    return LabellerResult(
+        made=made, failures=failures, scores=trained.scores, held_out=trained.held_out
+    )
 
 
 @command
@@ -147,3 +214,9 @@ def latency(recordings: Locations, *, hud: Location | None = None) -> LatencyRes
 def _hud_settings(hud: Location, gauges: Extensions, ocr: OcrName) -> HudSettings:
     own = [load_class(given, Gauge) for given in listed(gauges)]
     return HudSettings(load_profile(one_path(hud), own), ocr, own)
+
+
+def _labeller(given: object) -> choice.Chosen:
+    if isinstance(given, Labeller | type) or (isinstance(given, str) and choice.names_code(given)):
+        return choice.from_code(given)
+    return choice.from_file(one_path(given))

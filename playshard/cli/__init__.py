@@ -22,6 +22,7 @@ from playshard.cli import (
     importing,
     inspect,
     label,
+    labeller,
     record,
     report,
 )
@@ -38,6 +39,7 @@ for _commands in (
     record,
     generate,
     extract,
+    labeller,
     importing,
     label,
     build,

@@ -13,9 +13,8 @@ hud = typer.Typer(help="Make and check profiles.", no_args_is_help=True)
 app.add_typer(hud, name="hud")
 
 
-HudOption = Annotated[
-    str, Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
-]
+HUD = Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
+HudOption = Annotated[str, HUD]
 OcrOption = Annotated[Literal["rapidocr", "easyocr"], Option(help="What reads numbers and words.")]
 VideoPath = Annotated[str, Argument(metavar="VIDEO", help="A video of the game.")]
 
@@ -23,8 +22,12 @@ VideoPath = Annotated[str, Argument(metavar="VIDEO", help="A video of the game."
 @app.command()
 def extract(
     videos: Annotated[list[str], Argument(metavar="VIDEOS", help="Videos, or recordings.")],
-    profile: HudOption,
     output: common.Recordings,
+    profile: Annotated[str | None, HUD] = None,
+    labeller: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="In place of --hud: a trained labeller, or MODULE:NAME."),
+    ] = None,
     game: common.Game = None,
     map_name: common.Map = None,
     player: common.PlayerName = None,
@@ -34,12 +37,13 @@ def extract(
     executor: common.Executor = "local",
     ray_address: common.RayAddress = None,
 ) -> None:
-    """Read the actions off the HUD of videos."""
+    """Read the actions off the HUD of videos, or let a labeller estimate them."""
     common.finish(
         playshard.extract_actions(
             videos,
             output,
             hud=profile,
+            labeller=labeller,
             gauges=gauges,
             ocr=ocr,
             game=game,

@@ -21,6 +21,7 @@ build r -o out --recipe gone.toml
 export gone --to wham -o out
 extract gone --hud torcs -o out
 extract v.mp4 --hud gone.toml -o out
+extract v.mp4 --labeller gone.onnx -o out
 forget ada gone
 generate script:gone.py -o out
 hud check gone --hud torcs -o out.png

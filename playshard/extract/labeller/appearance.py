@@ -1,0 +1,188 @@
+"""Learning how a game's play looks, and telling other games and menus from it."""
+
+from array import array
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Doubles, Flags, Floats, Indices, Integers, Pixels, Times
+from playshard.extract.labeller.lessons import Lesson, Samples
+from playshard.extract.labeller.pictures import grey, resized
+from playshard.media.picture import Picture
+from playshard.runs import lasting, runs_of
+from playshard.schemas.geometry import Size
+from playshard.schemas.labeller import COLOUR_LEVELS, GLANCE, MAX_PALETTES, TEXT_CELLS, Appearance
+from playshard.schemas.scene import TEXT_GRID, panels, unpacked_cells
+from playshard.schemas.time import SECOND, Nanos
+from playshard.vision.scene import LOOK_EVERY, text_bits
+
+# A pixel belongs to the layout if its mean contrast is above the first number, and above the second
+# times its spread. A layout needs the third number of pixels, and with the fourth it is enough.
+CLEAR, STEADY, FEWEST_PIXELS, ENOUGH_PIXELS = 0.2, 1.0, 8, 60
+# Play shows at least this share of the layout that all but the worst of the lessons' frames show.
+LAYOUT_SLACK, WORST = 0.55, 0.03
+# Its colours are at most this many times as far from known ones as most of one map's are from
+# the others'. Compression alone moves them by up to the second number.
+PALETTE_SLACK, PALETTE_NOISE = 1.5, 0.2
+# Text is usual where it stands in this share of play.
+USUAL = 0.5
+# Panels of text, or textures that look like them, tell nothing where they take the first share of
+# play, and standstills where they take the second.
+PANELS_IN_PLAY, STILL_IN_PLAY = 0.005, 0.3
+# A standstill is a pause once it is longer than nearly all in play, and lasts this many seconds.
+SHORTEST_PAUSE, RARE = 0.7, 0.01
+# A verdict is that of most frames within this many seconds, and a panel lasts the second number.
+VOTE_SECONDS, PANEL_SECONDS = 0.7, 0.35
+
+# Each of 256 values' share in each level. Most games are dark, so the levels are closer there, but
+# not so close that compression's noise would count.
+_ROOTS = np.sqrt(np.arange(256) + 40) - np.sqrt(40)
+_LEVELS = _ROOTS[:, None] / _ROOTS[-1] * (COLOUR_LEVELS - 1) - np.arange(COLOUR_LEVELS)
+_SHARES = (1 - np.abs(_LEVELS)).clip(0).astype(np.float32)
+
+
+def learn_appearance(lessons: Sequence[Lesson], samples: Sequence[Samples]) -> Appearance:
+    glances = [glance for own in samples for glance in own.glances]
+    contrasts = np.array([_contrast(glance) for glance in glances])
+    mean = contrasts.mean(axis=0)
+    steady = np.abs(mean) > np.maximum(CLEAR, STEADY * contrasts.std(axis=0))
+    layout = _percent(mean * steady * (steady.sum() >= FEWEST_PIXELS))
+    shown = [_share_of(layout / 100, contrast) for contrast in contrasts]
+    palettes, farthest = np.zeros((0, 0), np.float32), 0.0
+    if steady.sum() < ENOUGH_PIXELS:
+        places = [lesson.map or lesson.footage for lesson in lessons]
+        palettes, farthest = _palettes(
+            glances, np.repeat(places, [len(s.glances) for s in samples])
+        )
+    texts = b"".join(text for own in samples for text in own.texts)
+    cells = unpacked_cells(np.frombuffer(texts, np.uint8))
+    usual = cells.mean(axis=0) >= USUAL
+    has_panels = panels(cells, usual).mean() > PANELS_IN_PLAY
+    return Appearance(
+        layout=layout.tolist(),
+        least_layout=LAYOUT_SLACK * float(np.quantile(shown, WORST)),
+        palettes=_percent(palettes).tolist(),
+        farthest_palette=farthest,
+        longest_still=_longest_still(lessons, samples),
+        usual_text=None if has_panels else np.flatnonzero(usual).tolist(),
+    )
+
+
+def _palettes(
+    glances: Sequence[Pixels], places: np.typing.NDArray[np.str_]
+) -> tuple[Floats, float]:
+    """Some of the pictures' palettes, and how far those of new play may be from the nearest."""
+    palettes = np.array([_palette(glance) for glance in glances])
+    kept = _far_apart(palettes)
+    if len(set(places)) == 1:
+        places = (np.arange(len(places)) < len(places) / 2).astype(str)
+    distances = [
+        _distance(palettes[kept[places[kept] != place]], palette)
+        for palette, place in zip(palettes, places, strict=True)
+    ]
+    return palettes[kept], max(PALETTE_SLACK * float(np.quantile(distances, 0.75)), PALETTE_NOISE)
+
+
+def _far_apart(palettes: Floats) -> Indices:
+    """Each is the farthest from those before it, so that a rare room has one too."""
+    kept, nearest = [], np.full(len(palettes), np.inf)
+    for _ in range(MAX_PALETTES):
+        kept.append(int(nearest.argmax()))
+        nearest = np.minimum(nearest, np.linalg.norm(palettes - palettes[kept[-1]], axis=1))
+    return np.unique(kept)
+
+
+def _longest_still(lessons: Sequence[Lesson], samples: Sequence[Samples]) -> float | None:
+    played = sum(float(lesson.seconds[lesson.usable].sum()) for lesson in lessons)
+    spells = [
+        lesson.seconds[start:stop].sum()
+        for lesson, own in zip(lessons, samples, strict=True)
+        for start, stop in runs_of(own.still & lesson.usable)
+    ]
+    if sum(spells) > STILL_IN_PLAY * played:
+        return None
+    longest_first = np.sort(spells)[::-1]
+    common = longest_first[np.cumsum(longest_first) > RARE * played]
+    return float(common.max(initial=SHORTEST_PAUSE))
+
+
+class Recognizer:
+    """Watches a video's frames, and then says which are not the game's play."""
+
+    def __init__(self, appearance: Appearance) -> None:
+        self._known = appearance
+        self._layout = np.array(appearance.layout, np.float32) / 100
+        self._palettes = (np.array(appearance.palettes) / 100).astype(np.float32)
+        self._times, self._shown, self._distances = array("q"), array("f"), array("f")
+        self._looks, self._texts = array("q"), bytearray()
+
+    def add(self, time: Nanos, small: Pixels, picture: Picture) -> None:
+        """`small` is the picture as RGB of the working size."""
+        glance = resized(small, GLANCE)
+        self._times.append(time)
+        self._shown.append(_share_of(self._layout, _contrast(glance)))
+        if len(self._palettes):
+            self._distances.append(_distance(self._palettes, _palette(glance)))
+        due = not self._looks or time >= self._looks[-1] + LOOK_EVERY
+        if due and self._known.usual_text is not None:
+            self._looks.append(time)
+            self._texts += text_bits(picture)
+
+    def strange(self, still: Flags) -> dict[str, Flags]:
+        """By cause, for each frame. `still` says of each whether the next one is the same."""
+        known, times = self._known, np.array(self._times)
+        shown = np.array(self._shown)
+        other = _mostly(shown < known.least_layout, times) | (shown < known.least_layout / 2)
+        if len(self._palettes):
+            other |= _mostly(np.array(self._distances) > known.farthest_palette, times)
+        return {
+            "do not look like the game that the labeller learnt": other,
+            "show a panel of text": self._panels(times),
+            "stand still": lasting(still, times, (known.longest_still or 0) * SECOND),
+        }
+
+    def _panels(self, times: Times) -> Flags:
+        if not self._looks:
+            return np.zeros(len(times), bool)
+        usual = np.isin(np.arange(TEXT_CELLS), self._known.usual_text or ())
+        cells = unpacked_cells(np.frombuffer(self._texts, np.uint8))
+        looks = np.array(self._looks)
+        found = lasting(
+            panels(cells, usual.reshape(TEXT_GRID[::-1])), looks, PANEL_SECONDS * SECOND
+        )
+        # It came up somewhere after the look before.
+        found[:-1] |= found[1:].copy()
+        return np.asarray(found[np.searchsorted(looks, times, "right") - 1])
+
+
+def _contrast(glance: Pixels) -> Floats:
+    """Of each pixel with those around it, from -1 to 1."""
+    light = grey(glance).astype(np.float32)
+    difference = (light - cv2.blur(light, (5, 5))).ravel()
+    return np.asarray(difference / (np.abs(difference) + 6), np.float32)
+
+
+def _share_of(layout: Floats | Doubles, contrast: Floats) -> float:
+    return float(layout @ contrast / (layout @ layout)) if layout.any() else 1.0
+
+
+def _palette(glance: Pixels) -> Floats:
+    red, green, blue = _SHARES[resized(glance, Size(32, 24)).reshape(-1, 3).T]
+    counts = (red[:, :, None] * green[:, None]).reshape(len(red), -1).T @ blue
+    return np.asarray(np.sqrt(counts.ravel() / len(red)), np.float32)
+
+
+def _distance(palettes: Floats, palette: Floats) -> float:
+    return float(np.linalg.norm(palettes - palette, axis=1).min(initial=2))
+
+
+def _percent(values: Floats | Doubles) -> Integers:
+    return np.rint(100 * values).astype(int)
+
+
+def _mostly(flags: Flags, times: Times) -> Flags:
+    reach = VOTE_SECONDS * SECOND / 2
+    first, last = np.searchsorted(times, [times - reach, times + reach])
+    so_far = np.append(0, np.cumsum(flags))
+    return np.asarray(2 * (so_far[last] - so_far[first]) > last - first)

@@ -1,0 +1,121 @@
+"""Training the network. Labelling imports none of this, and so no PyTorch."""
+
+import io
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from playshard.arrays import Floats, Indices
+from playshard.extract.labeller.motion import CAMERA_START, WIDTH
+from playshard.extract.labeller.muon import Muon
+from playshard.extract.labeller.network import Network, steadied_turn
+from playshard.extract.labeller.pictures import LONGEST_SPAN
+from playshard.extract.labeller.steps import CHUNK, TOLERANCE, Steps
+from playshard.progress import progress
+from playshard.schemas.channels import Kind
+
+# An update takes this many windows of so many steps. Those at their ends lack neighbours.
+BATCH, WINDOW, MARGIN = 8, 64, 4
+LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
+# This share of the windows is shown at a lower rate, as other videos will be.
+SLOWER_SHARE = 0.25
+# The camera's turn gives a first estimate of a channel if it explains this share of its variance.
+LEAST_BY_TURN = 0.2
+
+
+def fit(steps: Steps, rows: Indices, spreads: Floats, updates: int) -> Network:
+    """Learn from windows around `rows`. The same steps give the same network on one machine."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    chance = np.random.default_rng(0)
+    buttons = torch.tensor(steps.of_kind(Kind.BUTTON), device=device)
+    with torch.random.fork_rng(), progress("Training", updates, "updates") as advance:
+        torch.manual_seed(0)
+        network = Network(len(spreads))
+        network.by_turn.copy_(_by_turn(steps, rows, spreads))
+        network.to(device)
+        matrices, others = network.hidden_matrices_and_rest()
+        muon = Muon(matrices, WEIGHT_DECAY)
+        optimizer = torch.optim.AdamW(others, weight_decay=WEIGHT_DECAY, foreach=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, LEARNING_RATE, total_steps=max(updates, 20), pct_start=0.1
+        )
+        for update in range(updates):
+            windows = [_window(steps, row, chance) for row in chance.choice(rows, BATCH)]
+            motion, span, wanted = (
+                torch.from_numpy(np.stack(part)).to(device).float()
+                for part in zip(
+                    *((one.motion, one.span, one.per_period() / spreads) for one in windows),
+                    strict=True,
+                )
+            )
+            outputs = network.read(motion, span, mirrored=bool(update % 2))
+            network.zero_grad()
+            _loss(outputs[:, MARGIN:-MARGIN], wanted[:, MARGIN:-MARGIN], buttons).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+            muon.step(optimizer.param_groups[0]["lr"])
+            optimizer.step()
+            schedule.step()
+            advance(1)
+    return network.cpu().eval()
+
+
+def _by_turn(steps: Steps, rows: Indices, spreads: Floats) -> Tensor:
+    """`[2, channels]`: 0 for a button, and for what the turn explains too little of."""
+    moved, span = (
+        torch.tensor(part[None]).float() for part in (steps.motion[:, CAMERA_START:], steps.span)
+    )
+    turn = steadied_turn(moved, span)[0].numpy()[rows]
+    wanted = np.nan_to_num(steps.per_period()[rows] / spreads)
+    weights = np.linalg.lstsq(turn, wanted)[0]
+    explains = (turn @ weights).var(axis=0) > LEAST_BY_TURN
+    return torch.tensor(weights * (explains & ~steps.of_kind(Kind.BUTTON)))
+
+
+def _window(steps: Steps, middle: int, chance: np.random.Generator) -> Steps:
+    slower = chance.random() < SLOWER_SHARE
+    # Mostly a little slower, as 30 frames a second are than 35.
+    ratio = (
+        min(LONGEST_SPAN ** (chance.random() ** 2), (len(steps.span) - 1) / WINDOW) if slower else 1
+    )
+    offsets = (np.arange(WINDOW + 1) * ratio + chance.random()).astype(np.intp)
+    start = int(np.clip(middle - offsets[-1] // 2, 0, len(steps.span) - offsets[-1]))
+    if not slower:
+        return steps.take(slice(start, start + WINDOW))
+    window = steps.merged(start + offsets)
+    # A converter that drops frames gives the rest even times.
+    even = np.where(window.span > 0, window.span / np.diff(offsets) * ratio, 0)
+    return replace(window, span=even.astype(np.float32)) if chance.random() < 0.7 else window
+
+
+def _loss(outputs: Tensor, wanted: Tensor, buttons: Tensor) -> Tensor:
+    known, wanted = ~wanted.isnan(), wanted.nan_to_num()
+    value, logit = outputs.unbind(2)
+    right = ((value.detach() - wanted).abs() < TOLERANCE).float()
+    surprise = functional.binary_cross_entropy_with_logits(
+        logit, torch.where(buttons, wanted, right), reduction="none"
+    )
+    error = functional.smooth_l1_loss(value, wanted, reduction="none", beta=0.5)
+    # Where a value is concerned, being right matters more than knowing when.
+    loss = torch.where(buttons, surprise, 2 * error + 0.2 * surprise)
+    return (loss * known).sum() / known[..., 0].sum().clamp(min=1)
+
+
+def exported(network: Network) -> bytes:
+    """As ONNX, for `CHUNK` steps."""
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The newer exporter would need a further package.
+        torch.onnx.export(
+            network,
+            (torch.zeros(CHUNK, WIDTH), torch.ones(CHUNK)),
+            file,  # type: ignore[arg-type]
+            input_names=["motion", "span"],
+            output_names=["outputs"],
+            opset_version=17,
+            dynamo=False,
+        )
+    return file.getvalue()

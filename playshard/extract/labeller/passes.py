@@ -1,0 +1,174 @@
+"""One pass of a labeller over a video. It holds a chunk of frames at a time."""
+
+import hashlib
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from playshard.arrays import Doubles, Flags, Floats, Halves, Pixels
+from playshard.errors import PlayshardError
+from playshard.extract.labeller.appearance import Recognizer
+from playshard.extract.labeller.interface import Labeller
+from playshard.extract.labeller.motion import BLANK, WORKING_SIZE, MotionMeter, is_still
+from playshard.extract.labeller.pictures import Shrinker, grey
+from playshard.extract.labeller.scores import labels_of
+from playshard.extract.labeller.steps import CHUNK, CONTEXT
+from playshard.inference import new_session
+from playshard.media.picture import Picture
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.geometry import Size
+from playshard.schemas.labeller import Description
+from playshard.schemas.time import SECOND, Nanos
+from playshard.usercode import FIX_IT, blaming
+
+# Steps this close to a menu or another game take the change of picture for motion.
+NEAR_STRANGE = 2
+# The steps that a model of the user's own labels in one call.
+OWN_CHUNK = 128
+
+
+@dataclass(frozen=True)
+class TrainedLabeller:
+    network: bytes  # the whole file
+    description: Description
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.network).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """A row for the step after each picture but the last."""
+
+    values: Doubles  # [steps, channels], NaN where unknown
+    confidence: Doubles
+    strange: dict[str, Flags]  # by what their frames do, the steps that are unknown for it
+
+
+class Pass(Protocol):
+    def add(self, time: Nanos, picture: Picture, span: float) -> None:
+        """`span` is the periods since the picture before, or 0 if this does not follow from it."""
+
+    def finish(self) -> Estimates: ...
+
+
+class NetworkRun:
+    """Gives the network chunks that overlap, so that each step has its neighbours."""
+
+    def __init__(self, network: bytes) -> None:
+        self._session, self._count = new_session(network), 0
+        self._waiting, self._done = [(BLANK, 0.0)] * CONTEXT, list[Floats]()
+
+    def add(self, motion: Halves, span: float) -> None:
+        self._waiting.append((motion, span))
+        self._count += 1
+        if len(self._waiting) == CHUNK:
+            motions, spans = (
+                np.array(part, np.float32) for part in zip(*self._waiting, strict=True)
+            )
+            (outputs,) = self._session.run(None, {"motion": motions, "span": spans})
+            self._done.append(outputs[CONTEXT:-CONTEXT].copy())
+            del self._waiting[: -2 * CONTEXT]
+
+    def outputs(self) -> Floats:
+        """`[steps, 2, channels]`. This ends the run."""
+        count = self._count
+        while len(self._done) * (CHUNK - 2 * CONTEXT) < max(count, 1):
+            self.add(BLANK, 0)
+        return np.concatenate(self._done)[:count]
+
+
+class TrainedPass:
+    def __init__(self, labeller: TrainedLabeller) -> None:
+        self._description, self._run = labeller.description, NetworkRun(labeller.network)
+        self._meter, self._recognizer = MotionMeter(), Recognizer(labeller.description.appearance)
+        self._shrink, self._spans, self._still = Shrinker(WORKING_SIZE), array("f"), array("b")
+        self._started = False
+
+    def add(self, time: Nanos, picture: Picture, span: float) -> None:
+        small = self._shrink(picture)
+        self._recognizer.add(time, small, picture)
+        motion, is_first = self._meter.next(grey(small), bool(span)), not self._started
+        self._started = True
+        if not is_first:
+            self._run.add(motion, span)
+            self._spans.append(span)
+            self._still.append(bool(span and is_still(motion)))
+
+    def finish(self) -> Estimates:
+        outputs, spans = self._run.outputs(), np.array(self._spans, np.float32)
+        columns = [
+            labels_of(outputs[..., index], spans, channel)
+            for index, channel in enumerate(self._description.channels)
+        ]
+        values, confidence = (np.column_stack(part) for part in zip(*columns, strict=True))
+        strange = self._recognizer.strange(np.array([*self._still, False], bool))
+        frames = np.any(list(strange.values()), axis=0)
+        near = np.convolve(frames, np.ones(2 * NEAR_STRANGE + 2))[NEAR_STRANGE + 1 :]
+        values[(near[: len(spans)] > 0) | (spans == 0)] = np.nan
+        return Estimates(values, confidence, {why: flags[:-1] for why, flags in strange.items()})
+
+
+class OwnPass:
+    def __init__(self, labeller: Labeller, channels: Sequence[Channel]) -> None:
+        self._labeller, self._channels = labeller, channels
+        self._shrink = Shrinker(Size(*labeller.size))
+        self._frames, self._times = list[Pixels](), list[Nanos]()
+        self._labelled = 0  # of the steps between those frames
+        self._parts: list[Doubles] = [np.empty((2, 0, len(channels)))]
+
+    def add(self, time: Nanos, picture: Picture, span: float) -> None:
+        if self._frames and not span:
+            self._label(len(self._frames) - 1)
+            self._parts.append(np.full((2, 1, len(self._channels)), np.nan))
+            self._frames, self._times, self._labelled = [], [], 0
+        self._frames.append(self._shrink(picture))
+        self._times.append(time)
+        context, stop = self._labeller.context, self._labelled + OWN_CHUNK
+        if len(self._frames) > stop + context:
+            self._label(stop)
+            passed = max(stop - context, 0)
+            del self._frames[:passed], self._times[:passed]
+            self._labelled = stop - passed
+
+    def finish(self) -> Estimates:
+        self._label(len(self._frames) - 1)
+        values, confidence = np.concatenate(self._parts, axis=1)
+        return Estimates(values, confidence, {})
+
+    def _label(self, stop: int) -> None:
+        if stop > self._labelled:
+            with blaming(f"--labeller {type(self._labeller).__name__}"):
+                answer = self._labeller.label(
+                    np.stack(self._frames), np.divide(self._times, SECOND)
+                )
+            self._parts.append(self._checked(answer)[:, self._labelled : stop])
+
+    def _checked(self, answer: object) -> Doubles:
+        subject = f"--labeller {type(self._labeller).__name__}"
+        shape = (len(self._frames) - 1, len(self._channels))
+        parts = answer if isinstance(answer, tuple | list) and len(answer) == 2 else ()
+        try:
+            arrays = [np.asarray(part, np.float64) for part in parts]
+        except (TypeError, ValueError, RuntimeError):
+            arrays = []
+        if [part.shape for part in arrays] != [shape, shape]:
+            cause = (
+                f"for {shape[0] + 1} frames it must return actions and confidence of {list(shape)}"
+            )
+            raise PlayshardError(subject, cause, FIX_IT)
+        for channel, values, confidence in zip(self._channels, *(a.T for a in arrays), strict=True):
+            known, (low, high) = ~np.isnan(values), channel.kind.limits
+            fits = (values >= low) & (values <= high) & (np.abs(values) <= np.finfo(np.float32).max)
+            if channel.kind is Kind.BUTTON:
+                fits = np.isin(values, (0, 1))
+            if len(wrong := values[known & ~fits]):
+                cause = f"it returned {wrong[0]:g} for the {channel.kind} {channel.name}"
+                raise PlayshardError(subject, cause, FIX_IT)
+            if not ((confidence >= 0) & (confidence <= 1))[known].all():
+                raise PlayshardError(subject, "a confidence is not from 0 to 1", FIX_IT)
+        return np.stack(arrays)

@@ -1,0 +1,54 @@
+"""From a video of any size and rate to the pictures that a labeller looks at."""
+
+from collections.abc import Callable
+from math import ceil
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Pixels, Times
+from playshard.extract.area.bars import BLACK, between_bars
+from playshard.media.picture import Converter, Picture
+from playshard.media.reader import Video
+from playshard.schemas.geometry import Box, Size
+from playshard.schemas.recording import View
+
+# A step may last from the first to the second of these many periods of the labeller's own rate.
+SHORTEST_SPAN, LONGEST_SPAN = 0.9, 4.0
+
+
+def stride_for(fps: float, labeller_fps: float) -> int:
+    """How many frames of faster footage make one step."""
+    return ceil(SHORTEST_SPAN * fps / labeller_fps)
+
+
+def game_area(video: Video, view: View | None, times: Callable[[], Times]) -> Box:
+    """The picture without black bars. `times` is called only if its first frame may have some."""
+    if view and view.current_area:
+        return view.current_area.box
+    luma = next(video.frames())[1].brightness(video.size)
+    sides = (*luma[[0, -1]], *luma.T[[0, -1]])
+    may_have_bars = any((side <= BLACK).mean() > 0.9 for side in sides)
+    return (may_have_bars and between_bars(video, times())) or Box(0, 0, *video.size)
+
+
+class Shrinker:
+    """Gives pictures as RGB of one size. One serves one thread."""
+
+    def __init__(self, size: Size) -> None:
+        self._size, self._double = size, Size(2 * size.width, 2 * size.height)
+        self._scale, self._convert = Converter(size, "rgb24"), Converter(self._double, "rgb24")
+
+    def __call__(self, picture: Picture) -> Pixels:
+        # Halving by OpenCV is many times as fast as FFmpeg's scaling.
+        if picture.size == self._double:
+            return resized(self._convert.pixels(picture), self._size)
+        return self._scale.pixels(picture)
+
+
+def resized(pixels: Pixels, size: Size) -> Pixels:
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def grey(rgb: Pixels) -> Pixels:
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)

@@ -1,0 +1,107 @@
+"""From the network's outputs to labels, and how good those are on held-out play."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from playshard.arrays import Doubles, Flags, Floats
+from playshard.extract.labeller.steps import TOLERANCE
+from playshard.runs import runs_of
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.labeller import LearnedChannel
+
+# The picture shows a channel if the network explains this share of its variance, and if it was
+# used this often in the held-out play: once may be luck.
+LEAST_EXPLAINED, FEWEST_USES = 0.25, 2
+# Only a logged input is certain.
+SUREST = 0.999
+
+
+@dataclass(frozen=True)
+class Score:
+    """One channel on held-out play."""
+
+    channel: str
+    measure: str  # F1 or R²
+    score: float | None
+    guess: float | None  # that of the best constant
+    declined: str | None  # why the labeller leaves it out
+
+
+def labels_of(outputs: Floats, span: Floats, channel: LearnedChannel) -> tuple[Doubles, Doubles]:
+    """One channel's `[steps, 2]` as its values, and the probability that each is right."""
+    probability = _sigmoid(channel.slope * outputs[:, 1].astype(np.float64) + channel.offset)
+    if channel.kind is Kind.BUTTON:
+        down = np.where(np.isnan(probability), np.nan, probability > 0.5)
+        return down, np.maximum(probability, 1 - probability).clip(max=SUREST)
+    value = outputs[:, 0].astype(np.float64) * channel.tolerance / TOLERANCE
+    # A control at rest is exactly 0, which a network never says.
+    value[np.abs(value) < channel.tolerance / 3] = 0
+    if channel.kind is Kind.DELTA:
+        value *= span
+    return value.clip(*channel.kind.limits), probability.clip(max=SUREST)
+
+
+def judge(
+    channel: Channel, spread: float, outputs: Floats, span: Floats, truth: Floats
+) -> tuple[LearnedChannel | None, Score]:
+    """The channel with its confidence calibrated, unless it is declined."""
+    is_button = channel.kind is Kind.BUTTON
+    measure = "F1" if is_button else "R²"
+    used = np.abs(truth) > channel.kind.slack
+    if not spread or not np.ptp(truth) or (is_button and len(runs_of(used)) < FEWEST_USES):
+        why = "too seldom used in the held-out play" if spread else "never changes"
+        return None, Score(channel.name, measure, None, None, why)
+    tolerance = 0.0 if is_button else TOLERANCE * spread
+    learned = LearnedChannel(
+        **dict(channel), score=0, guess=0, tolerance=tolerance, slope=1, offset=0
+    )
+    values, _ = labels_of(outputs, span, learned)
+    event = used if is_button else np.abs(values - truth) <= tolerance
+    slope, offset = _calibration(outputs[:, 1], event)
+    if is_button:
+        probability = _sigmoid(slope * outputs[:, 1].astype(np.float64) + offset)
+        explained = r_squared(probability, truth)
+        score, guess = f1(probability > 0.5, used), f1(np.ones_like(used), used)
+    else:
+        explained, score, guess = r_squared(values, truth), r_squared(values, truth), 0.0
+    if not (explained >= LEAST_EXPLAINED and score > guess):
+        return None, Score(channel.name, measure, score, guess, "the picture does not show it")
+    learned = learned.replace(score=score, guess=guess, slope=slope, offset=offset)
+    return learned, Score(channel.name, measure, score, guess, None)
+
+
+def f1(said: Flags, truth: Flags) -> float:
+    return float(2 * (said & truth).sum() / max(said.sum() + truth.sum(), 1))
+
+
+def r_squared(said: Doubles, truth: Floats | Doubles) -> float:
+    return float(1 - np.mean((said - truth) ** 2) / np.var(truth))
+
+
+def table(scores: Sequence[Score]) -> str:
+    width = max(len("channel"), *(len(score.channel) for score in scores))
+    lines = [f"{'channel':{width}}  held out  constant guess"]
+    for one in scores:
+        figures = "" if one.score is None else f"{one.measure} {one.score:5.2f}  {one.guess:14.2f}"
+        verdict = f"declined: {one.declined}" if one.declined else ""
+        lines.append(f"{one.channel:{width}}  {figures:24}  {verdict}".rstrip())
+    return "\n".join(lines)
+
+
+def _calibration(logits: Floats, event: Flags) -> tuple[float, float]:
+    """Platt's scaling. Its softened targets keep the slope finite where nothing is ever wrong."""
+    hits, misses = event.sum(), (~event).sum()
+    target = np.where(event, (hits + 1) / (hits + 2), 1 / (misses + 2))
+    inputs = np.column_stack([logits, np.ones(len(logits))])
+    weights = np.zeros(2)
+    for _ in range(30):  # Newton's method
+        probability = _sigmoid(inputs @ weights)
+        curvature = (inputs.T * probability * (1 - probability)) @ inputs + 1e-3 * np.eye(2)
+        weights += np.linalg.solve(curvature, inputs.T @ (target - probability))
+    return float(weights[0]), float(weights[1])
+
+
+def _sigmoid(logits: Doubles) -> Doubles:
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)

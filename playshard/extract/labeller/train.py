@@ -1,0 +1,150 @@
+"""Lessons in, a labeller's file out."""
+
+import logging
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from playshard.arrays import Flags, Floats
+from playshard.errors import PlayshardError
+from playshard.executors import Workers, run_jobs
+from playshard.extract.labeller.appearance import learn_appearance
+from playshard.extract.labeller.fit import BATCH, WINDOW, exported, fit
+from playshard.extract.labeller.lessons import Course, Lesson, Samples, Watching, watch
+from playshard.extract.labeller.model_file import write_labeller
+from playshard.extract.labeller.motion import WIDTH
+from playshard.extract.labeller.passes import NetworkRun
+from playshard.extract.labeller.scores import Score, judge
+from playshard.extract.labeller.steps import CONTEXT, Steps
+from playshard.progress import counted, progress
+from playshard.schemas.channels import Kind
+from playshard.schemas.labeller import Description
+
+logger = logging.getLogger(__name__)
+
+HELD_OUT_SHARE = 1 / 7
+# Steps that are needed to learn from, and to judge by.
+FEWEST_STEPS, FEWEST_HELD_OUT = 2 * WINDOW, 20
+# By default each step is seen this many times, within these numbers of updates.
+PASSES, FEWEST_UPDATES, MOST_UPDATES = 30, 200, 6000
+# Frames from which the game's looks are learnt.
+SAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Trained:
+    scores: list[Score]
+    held_out: list[Path]
+    failures: list[PlayshardError]
+
+
+def train(course: Course, output: Path, updates: int | None, workers: Workers) -> Trained:
+    """Where every channel is declined, nothing is written."""
+    _check_length(sum(int(lesson.usable.sum()) for lesson in course.lessons), FEWEST_STEPS)
+    with tempfile.TemporaryDirectory(prefix="playshard-", ignore_cleanup_errors=True) as folder:
+        steps, watched, failures = _watch_all(course, Path(folder) / "motion", workers)
+        held, held_paths = _held_out([job for job, _ in watched], len(steps.span))
+        usable = np.asarray(~np.isnan(steps.actions).any(axis=1))
+        taught = np.flatnonzero(usable & ~held)
+        _check_length(len(taught), FEWEST_STEPS)
+        _check_length(int((usable & held).sum()), FEWEST_HELD_OUT)
+        spreads = steps.per_period()[taught].std(axis=0)
+        enough = np.clip(PASSES * len(taught) // (BATCH * WINDOW), FEWEST_UPDATES, MOST_UPDATES)
+        # A channel that never changes has nothing to teach.
+        shown = np.where(held[:, None] | (spreads == 0), np.nan, steps.actions)
+        scales = np.where(steps.of_kind(Kind.BUTTON) | (spreads == 0), 1, spreads)
+        network = fit(replace(steps, actions=shown), taught, scales, updates or int(enough))
+        outputs = _outputs(exported(network), steps, held)[usable[held]]
+    span, truth = steps.span[usable & held], steps.actions[usable & held]
+    verdicts = [
+        judge(channel, float(spreads[index]), outputs[..., index], span, truth[:, index])
+        for index, channel in enumerate(course.channels)
+    ]
+    if kept := {index: learned for index, (learned, _) in enumerate(verdicts) if learned}:
+        description = Description(
+            game=course.game,
+            fps=course.fps,
+            channels=tuple(kept.values()),
+            delay_known=all(job.lesson.delay_known for job, _ in watched),
+            appearance=learn_appearance(
+                [job.lesson for job, _ in watched], [s for _, s in watched]
+            ),
+        )
+        network.keep_channels(list(kept))
+        write_labeller(output, exported(network), description)
+    return Trained([score for _, score in verdicts], held_paths, failures)
+
+
+def _check_length(steps: int, fewest: int) -> None:
+    if steps < fewest:
+        cause = f"they hold too little play: {counted(steps, 'step')} where {fewest} are needed"
+        raise PlayshardError("recordings", cause, "Give several, of some minutes in all.")
+
+
+def _watch_all(
+    course: Course, file: Path, workers: Workers
+) -> tuple[Steps, list[tuple[Watching, Samples]], list[PlayshardError]]:
+    """The lessons end to end, with blank rows between them. Their motion stays in the file."""
+    *firsts, rows = np.cumsum([CONTEXT, *(len(one) + CONTEXT for one in course.lessons)]).tolist()
+    motion = np.memmap(file, np.float16, "w+", shape=(rows, WIDTH))
+    span = np.zeros(rows, np.float32)
+    actions = np.full((rows, len(course.channels)), np.nan, np.float32)
+    jobs = [
+        Watching(lesson, file, first, max(rows // SAMPLES, 2))
+        for lesson, first in zip(course.lessons, firsts, strict=True)
+    ]
+    watched, failures = [], []
+    with progress("Measuring motion", sum(map(len, course.lessons))) as advance:
+        for job, outcome in run_jobs(watch, jobs, workers):
+            advance(len(job.lesson))
+            if isinstance(outcome, PlayshardError):
+                failures.append(outcome)
+                motion[job.rows] = 0
+            else:
+                watched.append((job, outcome))
+                span[job.rows] = job.lesson.seconds * course.fps
+                actions[job.rows] = job.lesson.actions
+    if not watched:
+        raise failures[0]
+    steps = Steps(motion, span, actions, tuple(channel.kind for channel in course.channels))
+    return steps, sorted(watched, key=lambda pair: pair[0].first_row), failures
+
+
+def _held_out(jobs: list[Watching], rows: int) -> tuple[Flags, list[Path]]:
+    """Whole recordings, since the steps of one are much alike."""
+    held, footage = np.zeros(rows, bool), _chosen_footage([job.lesson for job in jobs])
+    chosen = [job for job in jobs if job.lesson.footage in footage]
+    for job in chosen:
+        held[job.rows] = True
+    if not chosen:
+        logger.warning(
+            "There is one recording, so its last fifth is held out. That flatters the scores."
+        )
+        for job in jobs:
+            usable = job.first_row + np.flatnonzero(job.lesson.usable)
+            held[usable[len(usable) * 4 // 5] : job.rows.stop] = True
+    return held, list(dict.fromkeys(job.lesson.path for job in chosen))
+
+
+def _chosen_footage(lessons: list[Lesson]) -> set[str]:
+    """From all maps alike. Of few recordings, the one whose length fits best."""
+    lengths = Counter[str]()
+    for lesson in sorted(lessons, key=lambda lesson: (lesson.map or "", lesson.footage)):
+        lengths[lesson.footage] += int(lesson.usable.sum())
+    names, wanted = list(lengths), HELD_OUT_SHARE * lengths.total()
+    if (count := round(HELD_OUT_SHARE * len(names))) > 1:
+        return {names[(2 * index + 1) * len(names) // (2 * count)] for index in range(count)}
+    if len(names) == 1:
+        return set()
+    return {min(names, key=lambda name: abs(np.log(lengths[name] / wanted)))}
+
+
+def _outputs(network: bytes, steps: Steps, which: Flags) -> Floats:
+    """By the same way as in labelling. The blank rows between lessons come along."""
+    run, near = NetworkRun(network), np.convolve(which, np.ones(CONTEXT + 1), "same") > 0
+    for row in np.flatnonzero(near):
+        run.add(steps.motion[row], float(steps.span[row]))
+    return np.asarray(run.outputs()[which[near]])
