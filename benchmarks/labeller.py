@@ -2,10 +2,10 @@
 
     python -m benchmarks.labeller doom FOLDER
     python -m benchmarks.labeller world-model FOLDER
-    python -m benchmarks.labeller openarena FOLDER [TRAINING TEST]
+    python -m benchmarks.labeller openarena FOLDER
 
-Each makes its data in FOLDER, and a second run finds that and the trained labeller there. Without
-recordings of two maps, the last plays OpenArena, and must run as `benchmarks.openarena_play` says.
+Each makes its data in FOLDER, and a second run finds that and the trained labeller there. The last
+plays OpenArena, and must run as `benchmarks.openarena_play` says.
 """
 
 import sys
@@ -33,6 +33,8 @@ KEYS = ("move_forward", "move_backward", "move_left", "move_right", "turn_left",
 # What becomes of the test maps' video before it is labelled.
 CONVERSIONS = {"crf 23": "null", "crf 23, 640x480, 30 fps": "scale=640:480,fps=30"}
 SURE = 0.9
+# One match on each. The last is for the test.
+ARENAS = ("oa_dm6", "oa_dm2", "oa_dm3", "oa_dm5", "oa_dm4")
 WORLD_MODEL_STEPS, WORLD_MODEL_SEEDS = 600, (0,)
 
 
@@ -153,14 +155,14 @@ def world_model(folder: Path) -> Iterator[str]:
     )
 
 
-def openarena(folder: Path, *given: Path) -> Iterator[str]:
+def openarena(folder: Path) -> Iterator[str]:
     from benchmarks.openarena_play import record_match
 
-    training, test = given or (folder / "oa_dm1", folder / "oa_dm6")
-    for place, matches in () if given else ((training, 2), (test, 1)):
-        for _ in range(matches - len(list(place.glob("*/recording.json")))):
+    *training, test = (folder / name for name in ARENAS)
+    for place in (*training, test):
+        if not any(place.glob("*/recording.json")):
             record_match(place.name, place)
-    yield from trained([training], model := folder / "openarena.onnx")
+    yield from trained(training, model := folder / "openarena.onnx")
     ((truth, video),) = compressed(test, folder / "videos").items()
     playshard.latency(truth).raise_on_failure()
     start = time.process_time()
