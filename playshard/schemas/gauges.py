@@ -33,6 +33,16 @@ def _not_empty(box: Box) -> Box:
 Area = Annotated[Box, AfterValidator(_not_empty)]
 
 
+def _two_numbers(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] == ends[1]:
+        raise ValueError("must be two different numbers")
+    return ends
+
+
+# The values at the two ends of a gauge. They may fall.
+Ends = Annotated[tuple[float, float], AfterValidator(_two_numbers)]
+
+
 class _Gauge(Model):
     box: Area
     # Only for channels, and only where the gauge's usual kind is wrong.
@@ -52,7 +62,7 @@ class Bar(_Gauge):
     # Pixels between the two halves of a bar that grows from the middle.
     gap: int = Field(0, ge=0)
     # The values at the two ends of the box.
-    range: tuple[float, float] | None = None
+    range: Ends | None = None
 
     @property
     def centred(self) -> bool:
@@ -78,7 +88,7 @@ class Dial(_Gauge):
     gauge: Literal["dial"]
     # Degrees clockwise from straight up, at the two ends of `range`.
     angles: tuple[float, float]
-    range: tuple[float, float] | None = None
+    range: Ends | None = None
     # The needle's colour, or that of a mark on the wheel's rim.
     colour: Colour | None = None
     # Without a colour, the whole wheel is matched against this picture of it at angle 0.
@@ -97,6 +107,8 @@ class Lamp(_Gauge):
     off: Colour
     # How far from `off` towards `on` the lamp counts as lit.
     threshold: float = Field(0.5, gt=0, lt=1)
+    # Further than this many levels from both colours, something else is drawn there.
+    tolerance: float = Field(60.0, gt=0)
 
     @model_validator(mode="after")
     def _differs(self) -> Self:
@@ -145,15 +157,13 @@ class Text(_Gauge):
     # A clock whose last group is a fraction of a second, though a colon stands before it.
     fraction: bool = False
     # For a channel: the numbers shown at its lowest and highest, such as 0 and 100.
-    shows: tuple[float, float] | None = None
+    shows: Ends | None = None
     glyphs: Glyphs | None = None
 
     @model_validator(mode="after")
     def _has_words(self) -> Self:
         if self.gauge == "word" and not self.words:
             raise ValueError("a word gauge needs words, such as words = { PIT = 1 }")
-        if self.shows and self.shows[0] == self.shows[1]:
-            raise ValueError("shows must be two different numbers")
         return self
 
 

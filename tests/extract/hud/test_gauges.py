@@ -99,6 +99,8 @@ def test_scenery_of_a_bars_own_colour_does_not_lengthen_it():
         ({"gauge": "clock", "fraction": True}, "-01:46", -1.46),
         ({"gauge": "clock", "fraction": True}, "01:14:66", 74.66),
         ({"gauge": "number", "shows": (0, 100)}, "49%", 0.49),
+        ({"gauge": "number", "shows": (100, 0)}, "30", 0.7),
+        ({"gauge": "number", "shows": (90, -90), "kind": "axis"}, "-45", 0.5),
         ({"gauge": "number"}, "4-9", np.nan),
         ({"gauge": "word", "words": {"Pit in": 2}}, "PITIN", 2),
         ({"gauge": "word", "words": {"Pit in": 2}}, "7", np.nan),

@@ -14,6 +14,8 @@ FLANK = 3
 CLEAR_CONTRAST = 40.0
 # A pixel this far from every mix of empty and filled keeps a quarter of its vote.
 FOREIGN = 60.0
+# Where no pixel across the bar keeps more than this share, it is covered and says nothing.
+COVERED = 0.3
 # Flanks that differ by this much in luma halve its say.
 TEXTURE = 12.0
 # Even heavy compression leaves this share of a thin line's contrast.
@@ -107,7 +109,8 @@ class BarGauge(Gauge):
         along = np.clip(dot(seen, step) / contrast, 0, 1)
         # A pixel that looks like no mix of empty and filled has something else drawn over it.
         foreign = np.maximum(dot(seen, seen) - along**2 * contrast, 0) / FOREIGN**2
-        weight = contrast / (1 + foreign) ** 2
+        familiar = 1 / (1 + foreign) ** 2
+        weight = contrast * familiar
         votes = along * weight
         filled = votes.sum(0) / weight.sum(0)
         if spec.overlap and len(votes) > 1:
@@ -117,7 +120,9 @@ class BarGauge(Gauge):
             filled[root] = np.minimum(
                 *(votes[s, root].sum(0) / weight[s, root].sum(0) for s in sides)
             )
-        return filled, np.minimum(contrast.mean(0) / CLEAR_CONTRAST**2, 1)
+        clear = np.minimum(contrast.mean(0) / CLEAR_CONTRAST**2, 1)
+        # Where the game shows through, a cover cannot be told from odd scenery.
+        return filled, clear if flank else clear * (familiar.max(0) > COVERED)
 
     def _switched_off(self, strip: Floats) -> Flags:
         """The frames on which scenery shows even where the empty bar is drawn."""

@@ -18,6 +18,8 @@ SLACK = 6
 # The least score of a needle, as the share of a ray that it covers, and of a wheel, as a
 # correlation. At three times the needle's, or at 1, the reading is sure.
 FAINT_NEEDLE, FAINT_WHEEL = 0.04, 0.4
+# With another line this many degrees off and this share as clear, neither is surely the needle.
+NEEDLE_WIDTH, RIVAL = 15, 0.85
 
 
 class DialGauge(Gauge):
@@ -67,4 +69,8 @@ class DialGauge(Gauge):
         before, peak, after = (scores[frame, (ray + step) % RAYS] for step in (-1, 0, 1))
         angle = ray + peak_offset(before, peak, after).clip(-1, 1)
         value = scaled((angle - first) / (last - first), self.spec.range or (-1, 1))
-        return Reading.where(peak > faint, value, peak / min(3 * faint, 1))
+        legible = peak > faint
+        if self._wheel is None:
+            apart = np.abs((allowed - ray[:, None] + RAYS // 2) % RAYS - RAYS // 2) > NEEDLE_WIDTH
+            legible &= (scores[:, allowed % RAYS] * apart).max(axis=1) < RIVAL * peak
+        return Reading.where(legible, value, peak / min(3 * faint, 1))

@@ -19,8 +19,14 @@ class LampGauge(Gauge):
         away = np.median(distance(patches, self.spec.on), axis=(1, 2))
         return np.asarray(1 - away / np.sqrt(dot(step, step)), np.float32)
 
+    def strangeness(self, patches: Floats) -> Floats:
+        """How far most of the box is from the nearer of the two colours."""
+        away = np.minimum(distance(patches, self.spec.on), distance(patches, self.spec.off))
+        return np.asarray(np.median(away, axis=(1, 2)), np.float32)
+
     def read(self, patches: Floats) -> Reading:
         threshold = self.spec.threshold
         lead = self.glow(patches) - threshold
         confidence = np.where(lead > 0, lead / (1 - threshold), -lead / threshold)
-        return Reading.where(True, (lead > 0).astype(np.float32), confidence)
+        uncovered = self.strangeness(patches) <= self.spec.tolerance
+        return Reading.where(uncovered, (lead > 0).astype(np.float32), confidence)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from playshard.arrays import Floats
+from playshard.arrays import Flags, Floats, Indices
 from playshard.extract.hud.colours import distance
 from playshard.extract.hud.gauges.interface import Gauge, Reading, peak_offset
 from playshard.schemas.gauges import Stick
@@ -12,6 +12,8 @@ from playshard.schemas.gauges import Stick
 FAR = 160.0
 # A dot stands out from the ring around it by this much colour at least, and is sure at CLEAR.
 FAINT, CLEAR = 12.0, 60.0
+# What is further than this from the dot's colour, or this many travels from rest, is no dot.
+STRANGE, BEYOND = 80.0, 1.3
 # Closer to rest than this many pixels is at rest.
 SNAP = 0.3
 
@@ -30,6 +32,7 @@ class StickGauge(Gauge):
         disc = np.clip(radius + 0.5 - away, 0, 1)
         around = np.clip(radius + ring + 0.5 - away, 0, 1) - disc
         self._kernel = (around / around.sum() - disc / disc.sum()).astype(np.float32)
+        self._disc = np.argwhere(away <= radius - 1).T - reach
 
     def find(self, patches: Floats) -> tuple[Floats, Floats, Floats]:
         """The dot's pixels right of and above the middle of the box, and its contrast."""
@@ -49,4 +52,16 @@ class StickGauge(Gauge):
         right, up, contrast = self.find(patches)
         moved = (right if self.spec.axis == "x" else up) - self.spec.rest
         value = np.where(np.abs(moved) < SNAP, 0, moved / self.spec.travel)
-        return Reading.where(contrast > FAINT, value, contrast / CLEAR)
+        height, width = patches.shape[2:]
+        x = np.rint((width - 1) / 2 + right).astype(int).clip(0, width - 1)
+        y = np.rint((height - 1) / 2 - up).astype(int).clip(0, height - 1)
+        is_dot = self._own_colour(patches, x, y) & (np.abs(value) < BEYOND)
+        return Reading.where(is_dot & (contrast > FAINT), value, contrast / CLEAR)
+
+    def _own_colour(self, patches: Floats, x: Indices, y: Indices) -> Flags:
+        """Whether most of the disc about these pixels has the dot's colour."""
+        rows = (y[:, None] + self._disc[0]).clip(0, patches.shape[2] - 1)
+        columns = (x[:, None] + self._disc[1]).clip(0, patches.shape[3] - 1)
+        pixels = patches[:, np.arange(len(x))[:, None], rows, columns]
+        away = distance(pixels[..., None], self.spec.colour)
+        return np.asarray(np.median(away, axis=(1, 2)) < STRANGE)

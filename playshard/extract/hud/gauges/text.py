@@ -134,7 +134,8 @@ class TextGauge(Gauge):
             return np.nan
         number = float(text.rstrip("%"))
         if spec.shows:
-            return float(np.interp(number, spec.shows, kind_of(spec).limits))
+            share = (number - spec.shows[0]) / (spec.shows[1] - spec.shows[0])
+            return float(np.interp(share, (0, 1), kind_of(spec).limits))
         return number
 
 

@@ -23,6 +23,8 @@ MIN_EXPLAINED, NEAR_BEST = 0.3, 0.6
 DRAWN = 35.0
 # A nudge of the box must cut the error by this factor, or it only fits noise.
 WORTHWHILE = 0.98
+# Scenery that shows through a lamp may be this much further from its colours in another video.
+OTHER_SCENERY = 1.5
 
 
 def _switches(examples: Examples) -> tuple[Flags, Floats]:
@@ -51,9 +53,14 @@ def lamps(examples: Examples) -> Iterator[Lamp]:
     on, off = (hex_colour(np.median(pixels[:, when], axis=(1, 2))) for when in (lit, ~lit))
     if on != off:
         lamp = Lamp(gauge="lamp", box=box, on=on, off=off)
-        glow = LampGauge(lamp).glow(examples.patches[(..., *box.slices)])
+        gauge, patches = LampGauge(lamp), examples.patches[(..., *box.slices)]
+        glow = gauge.glow(patches)
         between = (np.quantile(glow[lit], 0.03) + np.quantile(glow[~lit], 0.97)) / 2
-        yield lamp.replace(threshold=round(float(np.clip(between, 0.3, 0.85)), 2))
+        strangest = np.quantile(gauge.strangeness(patches), 0.995)
+        yield lamp.replace(
+            threshold=round(float(np.clip(between, 0.3, 0.85)), 2),
+            tolerance=max(lamp.tolerance, round(float(OTHER_SCENERY * strangest))),
+        )
 
 
 def bars(examples: Examples) -> Iterator[Bar]:
