@@ -1,5 +1,8 @@
 """How a profile describes each kind of gauge. Boxes and lengths are in the profile's pixels."""
 
+import re
+import zlib
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,7 +16,7 @@ from pydantic import (
 )
 
 from playshard.schemas.channels import Kind
-from playshard.schemas.geometry import Box
+from playshard.schemas.geometry import Box, Size
 from playshard.schemas.stored import Model
 
 Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")]
@@ -159,11 +162,117 @@ class Text(_Gauge):
     # For a channel: the numbers shown at its lowest and highest, such as 0 and 100.
     shows: Ends | None = None
     glyphs: Glyphs | None = None
+    # Whether OCR reads what glyphs cannot. Left out, it does where no glyphs are stored.
+    ocr: bool | None = None
+
+    @property
+    def needs_ocr(self) -> bool:
+        return not self.glyphs if self.ocr is None else self.ocr
 
     @model_validator(mode="after")
     def _has_words(self) -> Self:
         if self.gauge == "word" and not self.words:
             raise ValueError("a word gauge needs words, such as words = { PIT = 1 }")
+        return self
+
+
+# Each limit is several times what `hud learn` makes.
+MAX_CELLS_ACROSS, MAX_LAYERS, MAX_UNITS, MAX_WEIGHTS_TEXT = 64, 4, 128, 400_000
+MAX_POSITIONS = 625
+LARGEST_WEIGHT = 127
+# Pixels between a control and the edge of its box. What lies there shows whether it is covered.
+LEARNED_ROOM = 7
+# Within these, no sum in a network overflows.
+Factor = Annotated[float, Field(ge=0, le=10)]
+Bias = Annotated[float, Field(ge=-1e6, le=1e6)]
+Cells = Annotated[int, Field(ge=1, le=MAX_CELLS_ACROSS)]
+
+
+def chroma_grid(grid: Size) -> Size:
+    """Colour is taken in cells about three times as wide and high as those of brightness."""
+    return Size(*(-(-cells // 3) for cells in grid))
+
+
+def _checksum(weights: str, scales: Sequence[float], bias: Sequence[float]) -> str:
+    numbers = [*weights.split(), *(f"{number:.6g}" for number in (*scales, *bias))]
+    return f"{zlib.crc32(' '.join(numbers).encode()):08x}"
+
+
+class Layer(Model):
+    """Each output is its scale times the sum of the inputs by its weights, plus its bias."""
+
+    scales: tuple[Factor, ...] = Field(max_length=MAX_UNITS)
+    bias: tuple[Bias, ...] = Field(min_length=1, max_length=MAX_UNITS)
+    checksum: str = Field(max_length=8)
+    # Whole numbers, output after output. As a list they would swell each recording's description.
+    weights: str = Field(max_length=MAX_WEIGHTS_TEXT)
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]], scales: list[float], bias: list[float]) -> Self:
+        weights = " ".join(str(weight) for row in rows for weight in row)
+        checksum = _checksum(weights, scales, bias)
+        return cls(scales=tuple(scales), bias=tuple(bias), checksum=checksum, weights=weights)
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        if not re.fullmatch(r"(?:\s*+-?\d{1,3}+(?!\S))*+\s*", self.weights, re.ASCII):
+            raise ValueError("weights must be whole numbers of at most three digits")
+        if len(self.scales) != len(self.bias):
+            raise ValueError("there must be one scale for each bias")
+        if self.checksum != _checksum(self.weights, self.scales, self.bias):
+            raise ValueError("its numbers were changed or damaged; restore or learn the profile")
+        return self
+
+
+def _outputs(inputs: int, layers: Sequence[Layer]) -> int:
+    for layer in layers:
+        found, needed = len(layer.weights.split()), inputs * len(layer.bias)
+        if found != needed:
+            raise ValueError(f"a layer has {found} weights, where its inputs need {needed}")
+        inputs = len(layer.bias)
+    return inputs
+
+
+def _inputs(grid: tuple[int, int]) -> int:
+    colour = chroma_grid(Size(*grid))
+    return grid[0] * grid[1] + 2 * colour.width * colour.height
+
+
+class Sight(Model):
+    """A network that gives the odds, as a logit, that a control is not covered."""
+
+    grid: tuple[Cells, Cells]
+    layers: tuple[Layer, ...] = Field(min_length=1, max_length=MAX_LAYERS)
+
+    @model_validator(mode="after")
+    def _connected(self) -> Self:
+        if _outputs(_inputs(self.grid), self.layers) != 1:
+            raise ValueError("the last layer must have one output")
+        return self
+
+
+class Learned(_Gauge):
+    """Any drawing of a control, by how it looks in each position."""
+
+    gauge: Literal["learned"]
+    kind: Kind
+    # The values at the first position and the last.
+    range: Ends
+    # How many positions there are along the value, and along a stick's other axis.
+    positions: tuple[Annotated[int, Field(ge=2, le=MAX_CELLS_ACROSS)], Cells]
+    # The box is averaged over so many columns and rows of cells.
+    grid: tuple[Cells, Cells]
+    sums: Layer  # of those cells, each with noise of about 1
+    looks: Layer  # what each sum is in each position
+    sight: Sight | None = None
+
+    @model_validator(mode="after")
+    def _connected(self) -> Self:
+        count = self.positions[0] * self.positions[1]
+        if count > MAX_POSITIONS:
+            raise ValueError(f"there may be {MAX_POSITIONS} positions at most")
+        if _outputs(_inputs(self.grid), [self.sums]) != _outputs(count, [self.looks]):
+            raise ValueError("sums and looks must have as many outputs")
         return self
 
 
@@ -179,16 +288,17 @@ def _tag(spec: Any) -> str:
     name = spec.get("gauge") if isinstance(spec, dict) else getattr(spec, "gauge", None)
     if name in ("number", "clock", "word"):
         return "text"
-    return name if name in ("bar", "dial", "lamp", "stick") else "other"
+    return name if name in ("bar", "dial", "lamp", "stick", "learned") else "other"
 
 
-AnyGauge = Bar | Dial | Lamp | Stick | Text | OtherGauge
+AnyGauge = Bar | Dial | Lamp | Stick | Text | Learned | OtherGauge
 GaugeSpec = Annotated[
     Annotated[Bar, Tag("bar")]
     | Annotated[Dial, Tag("dial")]
     | Annotated[Lamp, Tag("lamp")]
     | Annotated[Stick, Tag("stick")]
     | Annotated[Text, Tag("text")]
+    | Annotated[Learned, Tag("learned")]
     | Annotated[OtherGauge, Tag("other")],
     Discriminator(_tag),
 ]

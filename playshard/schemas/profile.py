@@ -40,6 +40,8 @@ class Profile(Stored):
 
     game: str | None = Field(None, min_length=1, max_length=200)
     size: WrittenSize  # of the picture in which the boxes were measured
+    # The picture is an overlay that lies on any game, and not a game's screen.
+    overlay: bool = False
     private: tuple[Area, ...] = ()
     keep: tuple[Area, ...] = ()  # text that the scan must leave alone
     minimap: Area | None = None
@@ -56,6 +58,12 @@ class Profile(Stored):
     @property
     def channel_list(self) -> tuple[Channel, ...]:
         return tuple(Channel(name=name, kind=kind_of(spec)) for name, spec in self.channels.items())
+
+    @property
+    def showing_actions(self) -> list[Box]:
+        """An overlay may also show controls that are no channels."""
+        boxes = [spec.box for spec in self.channels.values()]
+        return [Box(0, 0, *self.size)] if self.overlay and boxes else boxes
 
     @property
     def boxes(self) -> dict[str, Box]:

@@ -51,7 +51,7 @@ class Rules:
                 cover(box) for box in (*profile.keep, *(g.box for g in profile.gauges.values()))
             ]
             if recipe.hide_gauges:
-                always += [cover(gauge.box.grown(2)) for gauge in profile.channels.values()]
+                always += [cover(box.grown(2)) for box in profile.showing_actions]
             if redaction in (Redaction.SCAN, Redaction.PROFILE):
                 always += [cover(box) for box in profile.private]
         players = [player.name for player in recording.players if player.name]

@@ -29,7 +29,7 @@ LARGEST_OVERLAY, LARGE_OVERLAY, CALMER = 1 / 3, 0.12, 0.5
 def window_of(video: Video, times: Times, hud: Hud) -> Box | None:
     """None where the game is all of the picture, or may be."""
     box = _place(video, hud)
-    if box.size == video.size or min(box.size) < 8 * SLACK:
+    if hud.profile.overlay or box.size == video.size or min(box.size) < 8 * SLACK:
         return None
     moves, steps = np.zeros(video.size[::-1], np.float32), []
     before = None

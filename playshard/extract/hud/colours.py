@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from playshard.arrays import Floats
+from playshard.arrays import Floats, Pixels
 from playshard.errors import UsageError
 from playshard.media.patches import RGB_TO_YCC
 
 # Video stores chroma at half the resolution and with less care, so it counts for less than luma.
 TRUST = np.array([1.0, 0.5, 0.5], np.float32)
+YCC_TO_RGB = np.linalg.inv(RGB_TO_YCC)
 
 
 def ycc(colour: str) -> Floats:
@@ -23,6 +24,12 @@ def ycc(colour: str) -> Floats:
 def hex_colour(colour: ArrayLike) -> str:
     rgb = np.linalg.solve(RGB_TO_YCC, np.asarray(colour, float))
     return "#" + bytes(np.clip(np.rint(rgb), 0, 255).astype(np.uint8)).hex()
+
+
+def to_rgb(patch: Floats) -> Pixels:
+    """From YCC `[3, height, width]` to `[height, width, 3]`."""
+    rgb = cv2.transform(cv2.merge(list(patch)), YCC_TO_RGB)
+    return np.asarray((rgb + 0.5).clip(0, 255), np.uint8)
 
 
 def dot(a: Floats, b: Floats) -> Floats:

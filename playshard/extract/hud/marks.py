@@ -1,15 +1,16 @@
 """Marks: small pieces of a HUD that never change, and so show that it is on screen."""
 
 from collections.abc import Sequence
-from math import hypot
 
 import cv2
 import numpy as np
 
-from playshard.arrays import Flags, Floats
+from playshard.arrays import Doubles, Flags, Floats, Indices
 from playshard.extract.hud.colours import from_png, to_png
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Mark
+from playshard.vision.networks import GREY, Planes
+from playshard.vision.text_lines import find_lines
 
 # A mark is there at this correlation. Heavy compression leaves 0.8; other pictures stay below 0.5.
 MATCH = 0.6
@@ -23,6 +24,14 @@ MARKS = 4
 # A piece of the picture can be a mark if it matches this well in most frames, and has this much
 # contrast, in grey levels a pixel, in its weaker direction.
 STEADY, DETAIL = 0.85, 6.0
+# As shares of the picture: how much further from the gauges a mark may be than three times the
+# nearest one, and how far at all.
+FURTHER, FURTHEST = 0.1, 0.3
+# The game is bare in a pixel that changes this share as much as most do. A solid mark has less than
+# this share of such pixels.
+BARE, SOLID = 0.6, 0.08
+# The text detector is this sure of a real line.
+TEXT = 0.8
 
 
 class Marks:
@@ -72,7 +81,8 @@ def mark_at(box: Box, usual: Floats) -> Mark:
 def choose_marks(frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box]) -> tuple[Mark, ...]:
     """Steady, detailed pieces near the gauges. `frames` is luma, `[frames, height, width]`.
 
-    Those near the gauges most likely belong to them, and not to one map or one player.
+    What lies far from them may be a logo or a crosshair, and a line of text anywhere may be a
+    name or a counter that the next player has switched off.
     """
     usual = np.median(frames, axis=0).astype(np.float32)
 
@@ -93,24 +103,46 @@ def choose_marks(frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box]) ->
     weaker = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
     steadiness = np.quantile(scores, 0.3, axis=0)
 
+    change = np.median(np.abs(frames - usual), axis=0)
+    bare = mean((change > BARE * max(float(np.median(change)), 1)).astype(np.float32))
+
     places = np.argwhere((steadiness > STEADY) & (weaker > DETAIL**2))
-    boxes = [Box(2 * int(x), 2 * int(y), *MARK_SIZE) for y, x in places]
-    reach = np.array([min(_gap(box, gauge) for gauge in gauges) for box in boxes])
-    # A tenth of the picture further away costs as much as 0.01 of correlation. Rich detail
+    if not len(places):
+        return ()
+    corners, at, side = 2 * places[:, ::-1], tuple(places.T), max(usual.shape)
+    # A row of round buttons can pass for text, and a gauge's own label belongs to it.
+    text = [
+        line
+        for line in _lines_of_text(usual)
+        if not any(2 * line.shared_area(gauge) > gauge.area for gauge in gauges)
+    ]
+    free = _gaps(corners, [*gauges, *avoid, *text]) > 0
+    reach = _gaps(corners, gauges) / side if gauges else np.zeros(len(corners))
+    free &= reach <= min(3 * reach[free].min(initial=1) + FURTHER, FURTHEST)
+    # A tenth of the picture further away costs as much as 0.02 of correlation. Rich detail
     # tells a drawn dial from a plain road that merely stayed the same for a while.
-    worth = steadiness[tuple(places.T)] - 0.1 * reach / max(usual.shape)
-    worth += 0.03 * np.log(weaker[tuple(places.T)])
+    worth = steadiness[at] - 0.2 * reach + 0.03 * np.log(weaker[at])
+    # An outline against the game can vanish in another game, so half of the marks must do without.
+    solid = bare[at] < SOLID
     chosen: list[Box] = []
-    for index in np.argsort(-worth):
-        box = boxes[index]
-        if all(_gap(box, other) > 0 for other in (*gauges, *avoid)) and all(
-            _gap(box, other) > MARK_SIZE.height / 2 for other in chosen
-        ):
-            chosen.append(box)
-            if len(chosen) == MARKS:
-                break
+    while len(chosen) < MARKS and free.any():
+        wanted = free & solid if 2 * len(chosen) < MARKS and (free & solid).any() else free
+        x, y = corners[np.where(wanted, worth, -np.inf).argmax()].tolist()
+        chosen.append(Box(x, y, *MARK_SIZE))
+        free &= _gaps(corners, chosen[-1:]) > 0
     return tuple(mark_at(box, usual) for box in chosen)
 
 
-def _gap(a: Box, b: Box) -> float:
-    return hypot(max(a.x - b.right, b.x - a.right, 0), max(a.y - b.bottom, b.y - a.bottom, 0))
+def _lines_of_text(luma: Floats) -> list[Box]:
+    grey = np.full(luma.shape, GREY, np.uint8)
+    lines = find_lines(Planes(luma.clip(0, 255).astype(np.uint8), (grey, grey)), scale=1)
+    return [one.box for one in lines if one.score > TEXT and one.box.width > 2 * one.box.height]
+
+
+def _gaps(corners: Indices, boxes: Sequence[Box]) -> Doubles:
+    """From the mark at each top left corner to the nearest of the boxes."""
+    gaps = np.full(len(corners), np.inf)
+    for box in boxes:
+        apart = np.maximum(box[:2] - (corners + MARK_SIZE), corners - (box.right, box.bottom))
+        gaps = np.minimum(gaps, np.hypot(*apart.clip(0).T))
+    return gaps

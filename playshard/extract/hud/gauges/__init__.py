@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from playshard.errors import UsageError
-from playshard.extract.hud.gauges import bar, dial, lamp, stick, text
+from playshard.extract.hud.gauges import bar, dial, lamp, learned, stick, text
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.schemas.gauges import AnyGauge
 from playshard.usercode import blaming
@@ -12,6 +12,7 @@ GAUGES: tuple[type[Gauge], ...] = (
     bar.BarGauge,
     dial.DialGauge,
     lamp.LampGauge,
+    learned.LearnedGauge,
     stick.StickGauge,
     text.TextGauge,
 )

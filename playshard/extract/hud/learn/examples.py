@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from playshard.arrays import Flags, Floats
@@ -14,6 +15,16 @@ from playshard.schemas.geometry import Box, Size
 LEVELS = 32
 # Noise of this many levels is in every pixel, so a pixel must vary more to be explained.
 NOISE = 4.0
+# Scenery drifts with any slow control, but only a gauge changes within this many frames of it.
+INSTANT = 2
+# A pixel follows a value by a polynomial of this degree.
+DEGREE = 6
+# A pixel is part of the control if it follows it this well, and this share as well as the best.
+FOLLOWS, NEAR_BEST = 0.2, 0.45
+# Another channel shows too if the changes of some pixel correlate this well with its own.
+SHOWN = 0.3
+# A patch that is less than this share of the largest follows it by chance.
+LEAST_PART = 0.15
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class Examples:
     patches: Floats  # YCC, [3, frames, height, width]
     values: Floats
     kind: Kind
+    others: Floats  # [frames, channels]: every channel's value, and 0 where that is unknown
 
     @property
     def size(self) -> Size:
@@ -33,6 +45,7 @@ class Examples:
             self.patches[:, which] if isinstance(which, slice) else self.patches.compress(which, 1),
             self.values[which],
             self.kind,
+            self.others[which],
         )
 
     def few(self, count: int) -> "Examples":
@@ -87,6 +100,48 @@ class Examples:
         shares = (counts / counts.sum())[:, None, None]
         away = pictures - (pictures * shares).sum(axis=1, keepdims=True)
         return np.asarray(self.share_of_variance((away**2 * shares).sum(axis=1, keepdims=True))[0])
+
+    @cached_property
+    def control(self) -> Floats:
+        """How much each pixel tells of the value, and 0 outside the control that shows it."""
+        score, strength = _following(_changes(self.patches), self.values)
+        strong = score > max(FOLLOWS, NEAR_BEST * score.max())
+        _, parts = cv2.connectedComponents(strong.astype(np.uint8))
+        sizes = np.bincount(parts.ravel(), (strong * score**2).ravel())
+        strong &= sizes[np.asarray(parts, int)] >= LEAST_PART * sizes.max()
+        return np.asarray(strong * strength, np.float32)
+
+    @cached_property
+    def positions(self) -> Floats:
+        """`[frames, 1 or 2]`: the value, and for a stick that of its other axis."""
+        changes = _changes(self.patches[(slice(1), slice(None), *bounds(self.control > 0).slices)])
+        analogue = [
+            other
+            for other in self.others.T
+            if (other != self.values).any() and len(np.unique(other)) > 2
+        ]
+        scores = [_following(changes, other)[0].max() for other in analogue]
+        if self.kind is Kind.AXIS and max(scores, default=0) > SHOWN:
+            return np.column_stack([self.values, analogue[np.argmax(scores)]])
+        return self.values[:, None]
+
+
+def _changes(patches: Floats) -> Floats:
+    return patches[:, INSTANT:] - patches[:, :-INSTANT]
+
+
+def _following(changes: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """For each pixel, how well its changes correlate with the value's, and how large those are.
+
+    The pixel may depend on the value in any smooth way.
+    """
+    powers = np.vander(values, DEGREE + 1)[:, :-1].T
+    _, strengths, basis = np.linalg.svd(_changes(powers), full_matrices=False)
+    flat = changes.reshape(*changes.shape[:2], -1)
+    explained = ((basis[strengths > 0.01] @ flat) ** 2).sum(axis=(0, 1))
+    total = np.einsum("cij,cij->j", flat, flat) + flat.shape[1] * NOISE**2
+    score = cv2.blur(np.sqrt(explained / total).reshape(changes.shape[2:]), (3, 3))
+    return np.asarray(score, np.float32), np.sqrt(explained).reshape(score.shape)
 
 
 def bounds(mask: Flags) -> Box:

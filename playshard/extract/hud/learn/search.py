@@ -23,6 +23,8 @@ CHANGE: Nanos = 100 * MILLISECOND
 BLOCK = 8
 PLACES = 3
 MIN_CORRELATION = 0.15
+# A place that correlates less than this share as well as the best is scenery.
+RUNNER_UP = 0.65
 # Room around a place, for the part of a gauge that the video never reached, and its limit.
 MARGIN, MAX_SIDE = 14, 360
 BATCH = 128
@@ -59,9 +61,24 @@ def find_places(
     for name, own, motion in zip(log, switches, by_speed, strict=True):
         best, first = by_switch[first : first + len(own)].max(axis=0), first + len(own)
         moving = _places(motion, small.width / BLOCK / size.width, size, count=1, reach=1)
-        still = _places(best, shrink, size, count=PLACES, reach=15)
+        still = _joined(_places(best, shrink, size, count=PLACES, reach=15))
         places[name] = still[:1] + moving + still[1:]
     return places
+
+
+def _joined(places: list[Place]) -> list[Place]:
+    """Of a large shape that moves, only the two edges change, and those are one place."""
+    if not places:
+        return []
+    (first, *rest), apart = places, []
+    for place in rest:
+        both = first.box.joined(place.box)
+        near = first.box.grown(max(first.box.size) // 2).shared_area(place.box)
+        if near and max(both.size) <= MAX_SIDE and abs(place.delay - first.delay) <= CHANGE:
+            first = Place(both, first.delay)
+        else:
+            apart.append(place)
+    return [first, *apart]
 
 
 def _levels(values: Doubles) -> Doubles:
@@ -133,7 +150,8 @@ def _places(by_delay: Floats, shrink: float, size: Size, count: int, reach: int)
     """Strong pixels within `reach` of each other belong to one place."""
     score = cv2.blur(by_delay.max(axis=0), (2, 2))
     places: list[Place] = []
-    while len(places) < count and (peak := float(score.max())) > MIN_CORRELATION:
+    least = max(MIN_CORRELATION, RUNNER_UP * float(score.max()))
+    while len(places) < count and (peak := float(score.max())) > least:
         y, x = np.unravel_index(score.argmax(), score.shape)
         strong = score > 0.55 * peak
         _, parts = cv2.connectedComponents(

@@ -64,7 +64,7 @@ def _seal(text: bytes) -> bytes:
 
 
 def profile_text(profile: Profile, heading: str) -> str:
-    """TOML for a person to edit: a box on one line, and a picture on many."""
+    """TOML for a person to edit: a box on one line, and a picture or weights on many."""
     fields = {"format": profile.format, **profile.model_dump(mode="json", exclude_defaults=True)}
     for group in ("channels", "state"):
         for name, spec in fields.get(group, {}).items():
@@ -78,7 +78,7 @@ def _with_wrapped_pictures(value: Any, name: str = "") -> Any:
         return {key: _with_wrapped_pictures(part, key) for key, part in value.items()}
     if isinstance(value, list):
         return [_with_wrapped_pictures(part) for part in value]
-    if name == "picture" and isinstance(value, str):
+    if name in ("picture", "weights") and isinstance(value, str):
         lines = textwrap.wrap(value, 96, break_on_hyphens=False)
         return tomlkit.string("\n".join(["", *lines, ""]), multiline=True)
     return value

@@ -1,0 +1,203 @@
+"""The examples as other videos would show them: moved, blurred, over other games, and covered.
+
+Cells are YCC, `[3, frames, rows, columns]`, on the grid of a learned gauge.
+"""
+
+import io
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+
+from playshard.arrays import Doubles, Flags, Floats, Indices
+from playshard.extract.hud.colours import to_rgb
+from playshard.extract.hud.gauges.learned import interpolation, mixed, pooled, pooling
+from playshard.extract.hud.learn.examples import Examples
+from playshard.extract.hud.learn.translucency import MOST_THROUGH, Translucency
+from playshard.media.patches import Cutter
+from playshard.media.picture import Picture
+from playshard.media.reader import Video
+from playshard.media.writer import Encoding, VideoWriter
+from playshard.schemas.channels import Kind
+from playshard.schemas.geometry import Box, Placement, Size
+
+# The scale and the crf of each copy that goes through H.264. A button needs only the first.
+COPIES = ((0.8, 29), (1, 30), (1.3, 32))
+# Pixels around the box, for it to be shifted in.
+MARGIN = 3
+# So many examples share one shift, size and blur.
+GROUP = 48
+# How far off a placement may be, in pixels and as a share of the size. Scaling to half the size
+# and heavy compression blur by up to so many pixels.
+SHIFT, GROWTH, BLUR = 0.15, 0.002, 1.0
+# Noise of compression in a cell, in levels.
+NOISE = 4.0
+# A streamer may let this much more of the game show through, and a video may be this much darker.
+MORE_TRANSLUCENT, GAIN, OFFSET = 0.15, 0.04, 4.0
+COVERED_EXAMPLES = 0.55
+# Shares of the control under a cover: it is still in sight, and it must not be read.
+STILL_IN_SIGHT, HIDDEN = 0.03, 0.3
+# A cover cannot be told if it leaves the overlay within this many levels of some real frame.
+FAINTEST_COVER = 14.0
+
+
+@dataclass(frozen=True)
+class Variants:
+    box: Box  # in the pixels of the copies
+    copies: list[Floats]  # the patches as they are, and compressed
+    positions: Floats
+    control: Floats  # of the box
+    through: Floats  # how much of the game shows in each pixel of the box
+    scenery: Floats  # the game's usual colour
+
+    @classmethod
+    def of(cls, examples: Examples, box: Box, game: Translucency) -> "Variants":
+        around = box.grown(MARGIN).within(examples.size)
+        patches = np.ascontiguousarray(examples.patches[(..., *around.slices)])
+        settings = COPIES[:1] if examples.kind is Kind.BUTTON else COPIES
+        return cls(
+            box.moved(-around.x, -around.y),
+            [patches, *(_compressed(patches, *setting) for setting in settings)],
+            examples.positions,
+            examples.control[box.slices],
+            game.through[box.slices],
+            game.scenery[:, None, None, None],
+        )
+
+    def plain(self, grid: Size) -> list[Floats]:
+        """The cells of each copy."""
+        return [pooled(copy[(..., *self.box.slices)], grid) for copy in self.copies]
+
+    def disturbed(
+        self, grid: Size, count: int, dice: np.random.Generator
+    ) -> tuple[Floats, Indices]:
+        """Cells in which the control is in sight, and the frames that they were made from."""
+        chances = _balanced(self.positions[:, 0])
+        groups = dice.choice(len(chances), (count // GROUP, GROUP), p=chances)
+        copies = cycle([self.copies[0], *self.copies])
+        cells = np.concatenate(
+            [_resampled(next(copies)[:, rows], self.box, grid, dice) for rows in groups], axis=1
+        )
+        count = groups.size
+
+        def sometimes(share: float, amounts: Doubles) -> Floats:
+            return np.asarray((dice.random(count) < share) * amounts, np.float32)[:, None, None]
+
+        change = sometimes(0.6, dice.random(count)) * (_pictures(count, grid, dice) - self.scenery)
+        cells += change * pooled(self.through, grid)
+        fainter = sometimes(0.3, dice.uniform(0, MORE_TRANSLUCENT, count))
+        cells += fainter * (self.scenery + change - cells)
+        cells *= 1 + sometimes(0.5, dice.normal(0, GAIN, count))
+        cells[0] += sometimes(0.5, dice.normal(0, OFFSET, count))
+        return cells, groups.ravel()
+
+    def covered(self, grid: Size, count: int, dice: np.random.Generator) -> tuple[Floats, Floats]:
+        """Cells, many of them covered, and 1 for each in which the control is still in sight."""
+        cells, rows = self.disturbed(grid, count, dice)
+        count, control = len(rows), pooled(self.control, grid)
+        if self.positions.shape[1] > 1:
+            # A stick in a corner that the video never reached is in sight as well.
+            usual = self.plain(grid)[0]
+            moved = usual - usual.mean(axis=1, keepdims=True)
+            for start, axes in enumerate([(2,), (3,), (2, 3)]):
+                part = moved[:, rows[start::6]]
+                cells[:, start::6] += np.flip(part, axes) - part
+        bare = (pooled(self.through, grid) - MOST_THROUGH).clip(0) / (1 - MOST_THROUGH)
+        cells[:, ::2] += bare * (_pictures(len(rows[::2]), grid, dice) - cells[:, ::2])
+        cover = _covers(count, grid, dice) * (dice.random((count, 1, 1)) < COVERED_EXAMPLES)
+        cells += cover * (_covering(cells, dice) - cells)
+        shows = _unlikeness(cells, self.plain(grid)[0], bare < 0.1) > FAINTEST_COVER
+        cells[0] += NOISE * dice.random((count, 1, 1)) * dice.standard_normal(cells.shape[1:])
+        hidden = (cover * control).sum(axis=(1, 2)) / control.sum()
+        clear = (hidden < STILL_IN_SIGHT) | ((hidden > HIDDEN) & shows)
+        return cells[:, clear], (hidden[clear] < STILL_IN_SIGHT).astype(np.float32)
+
+
+def _unlikeness(cells: Floats, real: Floats, where: Flags) -> Floats:
+    """From each picture to the real one most like it: the root of the mean square difference."""
+    ours, theirs = (np.hstack(list(one[..., where])) for one in (cells, real[:, ::2]))
+    squares = (ours**2).sum(axis=1) + ((theirs**2).sum(axis=1) - 2 * ours @ theirs.T).min(axis=1)
+    return np.asarray(np.sqrt(squares.clip(0) / max(where.sum(), 1)))
+
+
+def _compressed(patches: Floats, scale: float, crf: int) -> Floats:
+    _, frames, height, width = patches.shape
+    whole = Box(0, 0, width, height)
+    size = Size(*(2 * max(round(side * scale / 2), 1) for side in whole.size))
+    encoding = Encoding("libx264", "yuv420p", {"crf": str(crf), "preset": "veryfast"})
+    file = io.BytesIO()
+    with VideoWriter(file, size, 30, encoding) as writer:
+        for frame in range(frames):
+            writer.write(Picture.from_array(to_rgb(patches[:, frame])))
+    pictures = [picture for _, picture in Video(file.getvalue()).frames()]
+    cutter = Cutter(pictures[0], whole, Placement.scaling(whole.size, size), frames)
+    for picture in pictures:
+        cutter.add(picture.planes())
+    return cutter.take()
+
+
+def _balanced(values: Floats) -> Floats:
+    """Each frame's chance to be drawn. Rare values are drawn more often than they occur."""
+    _, level, counts = np.unique(np.rint(4 * values), return_inverse=True, return_counts=True)
+    weights = counts[level] ** -0.5
+    return np.asarray(weights / weights.sum())
+
+
+def _resampled(patches: Floats, box: Box, grid: Size, dice: np.random.Generator) -> Floats:
+    """The box's cells, a little off in place and size, and blurred."""
+    scale, blur = 1 + dice.normal(0, GROWTH), 0.35 + BLUR * dice.random() ** 2
+
+    def weights(start: int, length: int, pixels: int, cells: int) -> Floats:
+        middle = (length - 1) / 2
+        source = start + middle + dice.normal(0, SHIFT) + scale * (np.arange(length) - middle)
+        near = np.exp(
+            -0.5 * ((source.clip(0, pixels - 1)[:, None] - np.arange(pixels)) / blur) ** 2
+        )
+        shares = near / near.sum(axis=1, keepdims=True)
+        return np.asarray(pooling(length, cells) @ shares, np.float32)
+
+    down = weights(box.y, box.height, patches.shape[2], grid.height)
+    return mixed(patches, down, weights(box.x, box.width, patches.shape[3], grid.width))
+
+
+def _pictures(count: int, grid: Size, dice: np.random.Generator) -> Floats:
+    """Cells of anything at all: any colour, flat or shaded, with or without edges and grain."""
+
+    def strength(most: float) -> Floats:
+        return most * dice.random((count, 1, 1), np.float32) ** 2
+
+    def clouds(side: int) -> Floats:
+        noise = dice.standard_normal((3, count, side, side), np.float32)
+        noise[1:] *= 0.35
+        return mixed(noise, interpolation(side, grid.height), interpolation(side, grid.width))
+
+    pictures = strength(60) * clouds(2) + strength(50) * clouds(7)
+    pictures += strength(60) * np.tanh(4 * clouds(4)) + strength(60) * clouds(12)
+    pictures *= dice.random((count, 1, 1)) < 0.75
+    pictures[0] += dice.uniform(-25, 280, (count, 1, 1))
+    pictures[1:] += strength(70) * dice.standard_normal((2, count, 1, 1), np.float32)
+    pictures[0] = pictures[0].clip(0, 255)
+    return pictures
+
+
+def _covers(count: int, grid: Size, dice: np.random.Generator) -> Floats:
+    """`[count, rows, columns]`: rectangles that reach past some sides, all or none."""
+
+    def spans(cells: int) -> Floats:
+        start, end = dice.uniform(-0.6, 0.6, (2, count, 1)) * cells
+        start[::5], end[::5] = 0, 0
+        start[1::3], end[1::3] = np.abs(start[1::3]) / 2.5, np.abs(end[1::3]) / 2.5
+        edges = np.arange(cells)
+        return np.asarray((edges + 1 - start).clip(0, 1) * (cells - end - edges).clip(0, 1))
+
+    return (spans(grid.height)[:, :, None] * spans(grid.width)[:, None]).astype(np.float32)
+
+
+def _covering(cells: Floats, dice: np.random.Generator) -> Floats:
+    """What covers are made of. Some hold the overlay's own shapes, out of their places."""
+    _, count, rows, columns = cells.shape
+    pictures = _pictures(count, Size(columns, rows), dice)
+    for part in np.array_split(dice.permutation(count)[: count // 6], 16):
+        steps = dice.uniform(0.3, 0.7, 2) * (rows, columns)
+        pictures[:, part] = np.roll(cells[:, part], np.rint(steps).astype(int), axis=(2, 3))
+    return pictures

@@ -1,0 +1,169 @@
+"""Choosing each channel's gauge among the shapes and models that are proposed for it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from playshard.arrays import Flags, Times
+from playshard.extract.hud.learn.bars import bars, lamps
+from playshard.extract.hud.learn.examples import Examples
+from playshard.extract.hud.learn.models import models, rough_models
+from playshard.extract.hud.learn.movers import movers
+from playshard.extract.hud.learn.search import DELAYS, Place
+from playshard.media.patches import Cutter
+from playshard.progress import progress
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.gauges import AnyGauge
+from playshard.schemas.geometry import Box
+from playshard.schemas.tables import Series
+from playshard.schemas.time import MILLISECOND, Nanos
+
+# Errors as shares of a blind guess's: good enough to look no further, and too poor to be a gauge.
+GOOD, POOR = 0.12, 0.4
+# A shape can be edited and holds in other scenery, so a model's error must be this share of its.
+CLEARLY_BETTER = 0.6
+# Shares that differ by less than this differ by a frame or two.
+AS_GOOD = 0.05
+LEAST_EXAMPLES = 20
+
+Propose = Callable[[Examples], Iterable[AnyGauge]]
+
+
+@dataclass(frozen=True)
+class Footage:
+    """One place on every few frames."""
+
+    place: Place
+    cutter: Cutter
+    rows: slice
+
+
+@dataclass(frozen=True)
+class Fit:
+    footage: Footage
+    propose: Propose
+    spec: AnyGauge  # in the place's own pixels
+    share: float  # its held-out error as a share of a blind guess's
+
+
+@dataclass(frozen=True)
+class Study:
+    times: Times
+    training: Flags
+    log: Mapping[str, Series]
+
+    def examples(
+        self, channel: Channel, footage: Footage, delay: Nanos
+    ) -> tuple[Examples, Examples]:
+        """Those to learn from, and those that are held out."""
+        logged = {n: s.at(self.times[footage.rows] - delay) for n, s in self.log.items()}
+        values = logged[channel.name].astype(np.float32)
+        others = np.nan_to_num(np.array(list(logged.values()), np.float32).T)
+        everything = Examples(footage.cutter.take(), values, channel.kind, others)
+        known, training = ~np.isnan(values), self.training[footage.rows]
+        return everything.some(known & training), everything.some(known & ~training)
+
+    def blind_error(self, channel: Channel) -> float:
+        values = self.log[channel.name].at(self.times)
+        return float(np.nanmean(np.abs(values - np.nanmedian(values))))
+
+    def rough_fit(self, channel: Channel, places: Sequence[Footage]) -> Fit | None:
+        """The simple shape that fits best, or else a rough model."""
+
+        def fits(propose: Propose, among: Sequence[Footage]) -> Iterator[Fit]:
+            return filter(None, (self.fit(channel, f, f.place.delay, propose) for f in among))
+
+        first = next(fits(rough_models, places[:1]), None)
+        if first and first.share < POOR:
+            box = first.footage.place.box
+            places = [one for one in places if _is_about(one.place.box, box)]
+        found = []
+        for fit in fits(lamps if channel.kind is Kind.BUTTON else bars, places):
+            found.append(fit)
+            if fit.share < GOOD:
+                return fit
+        model = min(fits(rough_models, places), key=_share, default=None)
+        # Moving shapes take long to try, so they are tried only where the model found most.
+        if model and model.share < 1 and channel.kind is not Kind.BUTTON:
+            found += fits(movers, [model.footage])
+        shape = min(found, key=_share, default=None)
+        if shape and shape.share < POOR:
+            return shape
+        best = min(filter(None, (shape, model)), key=_share, default=None)
+        return best if best and best.share < 2 * POOR else None
+
+    def final_fits(self, rough: Mapping[Channel, Fit], delay: Nanos) -> dict[Channel, Fit]:
+        """Shapes are fitted again with the true delay, and models where those are not good."""
+        fits: dict[Channel, Fit] = {}
+        with progress("Fitting gauges", len(rough), "channels") as advance:
+            for channel in sorted(rough, key=lambda channel: channel.kind is Kind.BUTTON):
+                footage, propose = rough[channel].footage, rough[channel].propose
+                fit = (
+                    None if propose is rough_models else self.fit(channel, footage, delay, propose)
+                )
+                # Lamps on a drawing that needs models are no plain patches of colour either, and
+                # a model can tell a lamp from a cover of the same colour.
+                on_drawing = channel.kind is Kind.BUTTON and any(
+                    other.propose is models for other in fits.values()
+                )
+                if not fit or fit.share >= GOOD or on_drawing:
+                    model = self.fit(channel, footage, delay, models)
+                    if model and (not fit or model.share <= _to_beat(fit, on_drawing)):
+                        fit = model
+                if fit and fit.share < POOR:
+                    fits[channel] = self._from_all_frames(channel, fit, delay)
+                advance(1)
+        return {channel: fits[channel] for channel in rough if channel in fits}
+
+    def _from_all_frames(self, channel: Channel, fit: Fit, delay: Nanos) -> Fit:
+        """A stick may reach some corner only in the parts that were held out."""
+        if fit.propose is not models or channel.kind is not Kind.AXIS:
+            return fit
+        whole = replace(self, training=np.ones_like(self.training))
+        examples, _ = whole.examples(channel, fit.footage, delay)
+        return replace(fit, spec=next(models(examples), fit.spec))
+
+    def fit(self, channel: Channel, footage: Footage, delay: Nanos, propose: Propose) -> Fit | None:
+        examples, held_out = self.examples(channel, footage, delay)
+        if len(examples.values) < LEAST_EXAMPLES or len(examples.by_level[0]) < 2:
+            return None
+        trial, best, least = examples.few(400), None, np.inf
+        for spec in propose(examples):
+            if (error := trial.error(spec)) < least:
+                best, least = spec, error
+            if error < GOOD * examples.blind_error:
+                break
+        if not (best and len(held_out.values)):
+            return None
+        return Fit(footage, propose, best, held_out.error(best) / self.blind_error(channel))
+
+    def delay(self, fits: Mapping[Channel, Fit]) -> Nanos:
+        """The delay at which the log best explains all the readings."""
+        delays = np.arange(
+            DELAYS[-1] + 50 * MILLISECOND, DELAYS[0] - 50 * MILLISECOND, -MILLISECOND
+        )
+        misses = np.zeros(len(delays))
+        for channel, fit in fits.items():
+            rows = fit.footage.rows
+            unlabelled = np.zeros(0, np.float32)
+            examples = Examples(fit.footage.cutter.take(), unlabelled, channel.kind, unlabelled)
+            readings = examples.read(fit.spec)
+            logged = self.log[channel.name].at(self.times[rows] - delays[:, None])
+            misses += np.nan_to_num(np.abs(logged - readings), nan=0.1) @ self.training[rows]
+        # With a row per frame, a frame's worth of delays tie. The longest is the one without lag.
+        return int(delays[misses.argmin()]) if fits else 0
+
+
+def _is_about(box: Box, other: Box) -> bool:
+    """The same place, and not a stretch of scenery that holds it."""
+    return box.shared_area(other) > 0 and box.area < 4 * other.area
+
+
+def _share(fit: Fit) -> float:
+    return fit.share
+
+
+def _to_beat(shape: Fit, on_drawing: bool) -> float:
+    """The share that a model must stay within to take a shape's place."""
+    return shape.share + AS_GOOD if on_drawing else shape.share * CLEARLY_BETTER

@@ -1,0 +1,71 @@
+"""Fitting a small classifier with NumPy alone, and storing layers as whole numbers."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from playshard.arrays import Floats
+from playshard.extract.hud.gauges.learned import Layers, activations
+from playshard.schemas.gauges import LARGEST_WEIGHT, Layer
+from playshard.vision.networks import sigmoid
+
+BATCH, RATE, WARM_UP, DECAY = 128, 0.015, 50, 0.02
+# Adam's usual memories of the gradient and of its square.
+MOMENTUM, SQUARES = 0.9, 0.99
+HIDDEN, STEPS = (14, 12), 1800
+# A wrong 0 costs this many times as much as a wrong 1, which the examples make far too common.
+CAUTION = 4
+# Whitening makes the fit quick. It leaves alone what varies by less than this many levels.
+FLOOR = 25.0
+
+
+def fit_classifier(inputs: Floats, truths: Floats, dice: np.random.Generator) -> tuple[Layer, ...]:
+    """Layers that give the odds of a truth of 1, as a logit."""
+    mean = inputs.mean(axis=0)
+    centred = inputs - mean
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+    whitening = directions / np.sqrt(variances + FLOOR**2)
+    (weights, bias), *later = _by_adam(centred @ whitening, truths, dice)
+    return stored(whitening @ weights, bias, mean), *(stored(*layer) for layer in later)
+
+
+def _by_adam(inputs: Floats, truths: Floats, dice: np.random.Generator) -> Layers:
+    sizes = list(pairwise((inputs.shape[1], *HIDDEN, 1)))
+    flat = np.zeros(sum((before + 1) * after for before, after in sizes), np.float32)
+    slope, moment, squares = (np.zeros_like(flat) for _ in range(3))
+    costs = 1 + (CAUTION - 1) * truths
+    layers, slopes = _views(flat, sizes), _views(slope, sizes)
+    for weights, _ in layers:
+        weights[:] = dice.normal(0, len(weights) ** -0.5, weights.shape)
+    for step, rows in enumerate(dice.integers(len(inputs), size=(STEPS, BATCH)), 1):
+        results = activations(layers, inputs[rows])
+        error = (sigmoid(results[-1]) - truths[rows, None]) * costs[rows, None]
+        for index in reversed(range(len(layers))):
+            slopes[index][0][:], slopes[index][1][:] = results[index].T @ error, error.sum(axis=0)
+            if index:
+                error = error @ layers[index][0].T * (results[index] > 0)
+        moment += (1 - MOMENTUM) * (slope - moment)
+        squares += (1 - SQUARES) * (slope**2 - squares)
+        rate = RATE * min(step / WARM_UP, 1 - step / STEPS)
+        flat -= rate * (moment / (np.sqrt(squares) + 1e-4) + DECAY * flat)
+    return layers
+
+
+def stored(weights: Floats, bias: Floats, centre: Floats | None = None) -> Layer:
+    """With whole weights. `centre` was taken off the inputs while fitting."""
+    largest = np.maximum(np.abs(weights).max(axis=0), 1e-9)
+    scales = np.array([float(f"{scale:.4g}") for scale in largest / LARGEST_WEIGHT])
+    whole = np.rint(weights / scales).astype(int)
+    if centre is not None:
+        bias = bias - centre @ (whole * scales)
+    return Layer.of(whole.T.tolist(), scales.tolist(), np.round(bias.astype(float), 5).tolist())
+
+
+def _views(flat: Floats, sizes: list[tuple[int, int]]) -> Layers:
+    """Layers that lie in one array, so that a step of all of them is one operation."""
+    ends = np.cumsum([(before + 1) * after for before, after in sizes])
+    blocks = (
+        block.reshape(-1, after)
+        for block, (_, after) in zip(np.split(flat, ends[:-1]), sizes, strict=True)
+    )
+    return [(block[:-1], block[-1]) for block in blocks]
