@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from playshard.arrays import Indices
+from playshard.extract.hud.diagnose import explain
 from playshard.extract.hud.profiles import check_writable, write_profile
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.hud.run import HudSettings
@@ -28,19 +29,20 @@ OTHER_BOXES = "#ffffff"
 
 @dataclass(frozen=True, kw_only=True)
 class HudResult(Result):
-    summary: str  # a line on each gauge
+    summary: str  # a line on each gauge, then why those fail that do
 
 
 def check(path: Path, settings: HudSettings, output: Path, save: Path | None) -> HudResult:
     drawing.check_png_target(output)
     if save:
         check_writable(save)
-    video = Video(path, threads=0)
-    readings = read_hud(video, settings.profile, open_ocr(settings.ocr), settings.gauges)
+    video, ocr = Video(path, threads=0), open_ocr(settings.ocr)
+    readings = read_hud(video, settings.profile, ocr, settings.gauges)
     _picture(video, readings).save(output)
     if save:
         write_profile(save, readings.hud.profile, "Saved by playshard hud check.")
-    lines = (f"{name}: {_summary(series)}" for name, series in readings.log.items())
+    lines = [f"{name}: {_summary(series)}" for name, series in readings.log.items()]
+    lines += explain(video, readings, ocr)
     return HudResult(made=[output, save] if save else [output], summary="\n".join(lines))
 
 

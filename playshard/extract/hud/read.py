@@ -15,6 +15,7 @@ from playshard.extract.hud.gauges.interface import Gauge, Reading
 from playshard.extract.hud.gauges.text import TextGauge
 from playshard.extract.hud.locate import BLACK, find_hud
 from playshard.extract.hud.marks import Marks
+from playshard.extract.hud.reread import reread
 from playshard.extract.ocr import Ocr, open_ocr
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.patches import Cutter, in_batches
@@ -23,7 +24,7 @@ from playshard.media.reader import SAME_TIME, Video
 from playshard.media.timestamps import sound_times
 from playshard.progress import progress
 from playshard.schemas.frame_stats import FrameStats
-from playshard.schemas.gauges import Text, kind_of
+from playshard.schemas.gauges import AnyGauge, Text, kind_of
 from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.tables import Log, Series
 from playshard.schemas.time import SECOND
@@ -37,6 +38,8 @@ LESSON_FRAMES = 1500
 # Loading OCR takes seconds, so it starts only for a misfit that lasts longer than this or recurs
 # this often. A glitch of compression does neither.
 NEW_GLYPH_FRAMES, NEW_GLYPH_SHARE = 8, 0.02
+# A saved profile keeps OCR for text of which it has corrected more than this share of the frames.
+OCR_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def read_hud(
             seen = times[-1]
         if pending:
             pending.result()
-        return reader.finish(sound_times(video, times), meter.stats(), ocr or open_ocr())
+        return reader.finish(video, sound_times(video, times), meter.stats(), ocr or open_ocr())
 
 
 @dataclass(frozen=True)
@@ -158,21 +161,28 @@ class _Reader:
             self._spool.write((ink[frames] * 255 + 0.5).astype(np.uint8).tobytes())
         return reading
 
-    def finish(self, times: Times, stats: FrameStats, ocr: Ocr) -> Readings:
-        profile, log, taught = self._hud.profile, {}, {}
-        for name, spec in profile.gauges.items():
-            gauge = self._gauges[name]
-            reading = Reading(*map(np.concatenate, zip(*self._readings[name], strict=True)))
-            if isinstance(gauge, TextGauge) and isinstance(spec, Text):
-                self._study(gauge, self._lessons[name], reading, ocr)
-                if gauge.font and gauge.font.glyphs:
-                    taught[name] = spec.replace(glyphs=gauge.font.stored())
-            value = np.round(reading.value.astype(np.float64), 4)
-            if name in profile.channels:
-                value = value.clip(*kind_of(spec).limits)
-            log[name] = Series.of(times, value[: len(times)], reading.confidence[: len(times)])
+    def finish(self, video: Video, times: Times, stats: FrameStats, ocr: Ocr) -> Readings:
+        profile, shown, log = self._hud.profile, np.concatenate(self._shown)[: len(times)], {}
+        readings = {
+            name: Reading(*map(np.concatenate, zip(*parts, strict=True)))
+            for name, parts in self._readings.items()
+        }
+        texts = {name: one for name, one in self._gauges.items() if isinstance(one, TextGauge)}
+        for name, gauge in texts.items():
+            self._study(gauge, self._lessons[name], readings[name], ocr)
+        by_glyphs = {name: readings[name].value.copy() for name in texts}
+        if again := {one: readings[name] for name, one in texts.items() if one.spec.needs_ocr}:
+            reread(video, times, shown, self._hud.placement, again, ocr)
+        for name, spec in profile.channels.items():
+            readings[name] = _within(spec, readings[name])
+        for name, (read, confidence) in readings.items():
+            value = np.round(read.astype(np.float64), 4)
+            log[name] = Series.of(times, value[: len(times)], confidence[: len(times)])
+        taught = {
+            name: _taught(one, by_glyphs[name], readings[name]) for name, one in texts.items()
+        }
         hud = self._hud.replace(profile=profile.with_gauges(taught))
-        return Readings(times, np.concatenate(self._shown)[: len(times)], log, hud, stats)
+        return Readings(times, shown, log, hud, stats)
 
     def _study(
         self, gauge: TextGauge, lessons: Sequence[_Lesson], reading: Reading, ocr: Ocr
@@ -192,3 +202,20 @@ class _Reader:
         self._spool.seek(lesson.offset)
         data = np.frombuffer(self._spool.read(len(lesson.frames) * gauge.box.area), np.uint8)
         return (data.reshape(-1, gauge.box.height, gauge.box.width) / 255).astype(np.float32)
+
+
+def _within(spec: AnyGauge, reading: Reading) -> Reading:
+    """A shape may overshoot a channel's range a little. A number beyond it is on another scale."""
+    value = reading.value.clip(*kind_of(spec).limits)
+    if not isinstance(spec, Text):
+        return Reading(value, reading.confidence)
+    return Reading.where(value == reading.value, value, reading.confidence)
+
+
+def _taught(gauge: TextGauge, by_glyphs: Floats, final: Reading) -> Text:
+    """With the font that was learned, and with OCR where that font is not enough."""
+    if not (gauge.font and gauge.font.glyphs):
+        return gauge.spec
+    corrected = ~np.isclose(by_glyphs, final.value, rtol=0, equal_nan=True)
+    ocr = True if corrected.mean() > OCR_SHARE else gauge.spec.ocr
+    return gauge.spec.replace(glyphs=gauge.font.stored(), ocr=ocr)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from playshard.arrays import Flags, Floats, Pixels
-from playshard.extract.hud.colours import dot, ycc
+from playshard.extract.hud.colours import distance, dot, ycc
 from playshard.extract.hud.gauges.interface import Gauge, Reading
 from playshard.extract.hud.glyphs import Font, Matches
 from playshard.extract.ocr import Ocr
@@ -16,6 +16,8 @@ from playshard.schemas.gauges import Text, kind_of
 PAPER = 0.25
 # Ink fades out from this squared distance off the line from paper to ink, in its lengths.
 FOREIGN = 0.3
+# Shading and compression take a stroke up to this far from its colour.
+SHADED = 70.0
 # The ink of a crisp stroke, and of the faintest that is still one.
 STROKE, FAINTEST = 0.85, 0.35
 # Fewer pixels' worth of ink than this is an empty field.
@@ -44,6 +46,7 @@ class TextGauge(Gauge):
     def __init__(self, spec: Text) -> None:
         super().__init__(spec)
         self._words = {word.replace(" ", "").upper(): value for word, value in spec.words.items()}
+        self.colours = (spec.colour,) if isinstance(spec.colour, str) else spec.colour
         self.font = Font.load(spec.glyphs, spec.box.height) if spec.glyphs else None
 
     def read(self, patches: Floats) -> Reading:
@@ -52,21 +55,40 @@ class TextGauge(Gauge):
     def ink(self, patches: Floats) -> Floats:
         border = [patches[:, :, 0, ::3], patches[:, :, -1, ::3], patches[..., 0], patches[..., -1]]
         paper = np.median(np.concatenate(border, axis=2), axis=2)[:, :, None, None]
-        colours, seen = self.spec.colour, patches - paper
+        seen = patches - paper
         ink = np.zeros(patches.shape[1:], np.float32)
-        for colour in [colours] if isinstance(colours, str) else colours:
+        for colour, in_use in zip(self.colours, self._in_use(patches), strict=True):
             step = ycc(colour)[:, None, None, None] - paper
             contrast = dot(step, step) + 1
             along = dot(seen, step) / contrast
             # A frame or an icon of some other colour is no ink, however bright.
             foreign = (dot(seen, seen) / contrast - along**2) / FOREIGN
-            np.maximum(ink, along * np.clip(2 - foreign, 0, 1), out=ink)
+            np.maximum(ink, along * np.clip(2 - foreign, 0, 1) * in_use, out=ink)
         ink = np.clip((ink - PAPER) / (1 - PAPER), 0, 1)
         # Blur and a darker picture fade thin strokes; this brings them back to one strength.
         squares = ink * ink
         level = (squares * ink).sum(axis=(1, 2)) / (squares.sum(axis=(1, 2)) + 1e-6)
         boost = np.where(level > FAINTEST, np.maximum(STROKE / (level + 1e-6), 1), 1)
         return np.minimum(ink * boost[:, None, None].astype(np.float32), 1)
+
+    def only_text(self, patches: Floats) -> Floats:
+        """Like ink, but by the text's colour alone, whatever the background's."""
+        near = (self._coloured(patches) * self._in_use(patches)).max(axis=0)
+        return np.asarray(np.minimum(2 * near, 1), np.float32)
+
+    def _coloured(self, patches: Floats) -> Floats:
+        """`[colours, frames, height, width]`: 1 at each of the text's colours, 0 far off."""
+        return np.array([np.maximum(1 - distance(patches, c) / SHADED, 0) for c in self.colours])
+
+    def _in_use(self, patches: Floats) -> Flags:
+        """`[colours, frames, 1, 1]`. Scenery of one of the colours reaches the edge of the box."""
+        if len(self.colours) == 1:
+            return np.ones((1, 1, 1, 1), bool)
+        near = self._coloured(patches)
+        edge = np.concatenate([near[..., 0, :], near[..., -1, :], near[..., 0], near[..., -1]], 2)
+        inner = near.mean(axis=(2, 3)) - 2 * edge.mean(axis=2)
+        best = inner.max(axis=0)
+        return np.asarray(inner >= np.minimum(best, best / 2))[..., None, None]
 
     def read_ink(self, ink: Floats) -> tuple[Reading, Flags]:
         """The reading, and the frames from which the font has something to learn."""
@@ -95,7 +117,7 @@ class TextGauge(Gauge):
                 break
             chosen = candidates[np.unique(np.linspace(0, len(candidates) - 1, READS).astype(int))]
             unread[chosen] = False
-            texts = [self._ask(ocr, line) for line in ink[chosen]]
+            texts = [self.ask(ocr, line) for line in ink[chosen]]
             if not any(texts):
                 break
             lessons += [(index, text) for index, text in zip(chosen, texts, strict=True) if text]
@@ -103,8 +125,8 @@ class TextGauge(Gauge):
             if taught.glyphs and _agreement(taught, ink, lessons) >= MIN_AGREEMENT:
                 self.font = taught
 
-    def _ask(self, ocr: Ocr, line: Floats) -> str:
-        (words,) = ocr.read([_for_ocr(line, copies=1)])
+    def ask(self, ocr: Ocr, line: Floats) -> str:
+        (words,) = ocr.read([for_ocr(line, copies=1)])
         if text := self._trusted(*words):
             return text
         # To hit one of the profile's few words by chance is unlikely, however unsure OCR is.
@@ -112,17 +134,18 @@ class TextGauge(Gauge):
             return letters if letters in self._words else ""
         # Engines miss a lone character, and read it well in a row of its own kind. Three reads
         # that agree vouch for each other, however unsure each is.
-        (row,) = ocr.read([_for_ocr(line, copies=3)])
+        (row,) = ocr.read([for_ocr(line, copies=3)])
         thrice = re.fullmatch(r"(\w)\1\1", re.sub(r"\W", "", row.text))
         return self._trusted(thrice[1], 1) if thrice else ""
 
     def _trusted(self, text: str, confidence: float) -> str:
+        return self.spelling(text) if confidence >= MIN_OCR_CONFIDENCE else ""
+
+    def spelling(self, text: str) -> str:
         """What OCR read, as this gauge would show it, or nothing."""
         text = text.replace(" ", "")
-        for spelling in (text.upper(), text.translate(LOOKALIKES)):
-            if confidence >= MIN_OCR_CONFIDENCE and not np.isnan(self.parse(spelling)):
-                return spelling
-        return ""
+        spellings = (text.upper(), text.translate(LOOKALIKES))
+        return next((one for one in spellings if not np.isnan(self.parse(one))), "")
 
     def parse(self, text: str) -> float:
         spec = self.spec
@@ -173,7 +196,7 @@ def _seconds(text: str, fraction: bool) -> float:
     return float((-1 if sign == "-" else 1) * (seconds + float(f"0.{part or 0}")))
 
 
-def _for_ocr(line: Floats, copies: int) -> Pixels:
+def for_ocr(line: Floats, copies: int) -> Pixels:
     """Black on white, large and with a margin, as the engines were trained."""
     columns = np.flatnonzero(line.max(axis=0) > 0.3)
     if len(columns):
