@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from playshard.extract.hud.learn.study import learn
 from playshard.extract.hud.profiles import load_profile
@@ -10,6 +11,7 @@ from tests.racing import CHANNELS, CLIPS, errors, true_actions, truth, video
 from tests.support import playshard
 
 
+@pytest.mark.long
 def test_a_profile_learned_from_one_race_and_an_early_log_reads_the_others(footage, tmp_path):
     times = truth("aalborg_mouse")["time"] - 0.1
     unseen = np.random.default_rng(0).random(len(times) // 20).repeat(20)
@@ -40,6 +42,7 @@ def test_a_profile_learned_from_one_race_and_an_early_log_reads_the_others(foota
         assert max(errors(log, clip).values()) <= 0.025, clip
 
 
+@pytest.mark.long
 def test_each_kind_of_gauge_is_told_from_its_pixels(drawn):
     kinds = {
         "left_x": "stick",
