@@ -123,7 +123,8 @@ class _TimedRows:
                 cuts += piece.times[1:][np.diff(piece.values[EPISODE]) != 0].tolist()
             if (end := self._end(piece)) is not None:
                 notes.append(
-                    f"it ends at {end / SECOND:.3f} s, so the actions after that are unknown"
+                    f"it ends at {end / SECOND:.3f} s, so the actions after that are unknown. "
+                    "If its last row holds on, repeat that at the video's end"
                 )
         if holes:
             notes.append(

@@ -27,6 +27,8 @@ UNIX_TIME = (1e8, 1e10)
 BEFORE_FRAME, AFTER_FRAME = 0.55, 0.98
 # More rows than this, and this share of all, with the time of the row before show a coarse clock.
 FEW_TIES, TIED_SHARE = 2, 0.02
+# A steady log may have a row for each frame though their numbers differ by this share.
+SPARE_ROWS = 0.05
 
 
 @dataclass(frozen=True)
@@ -247,7 +249,9 @@ class Placer:
     def _check_rows_are_not_frames(self, placing: Placing) -> None:
         """As many rows as frames, but at other times: the video may be written at a wrong rate."""
         surplus = abs(self.outline.rows - len(self.frames))
-        if self._vouched or self.table.options.changes or surplus > 1:
+        steps = np.diff(np.unique(placing.exact(self.outline.all(placing.column))))
+        spare = SPARE_ROWS * len(self.frames) * Pace.of(steps, self.period, False).steady
+        if self._vouched or self.table.options.changes or surplus > max(spare, 1):
             return
         times = np.sort(placing.exact(self.outline.all(placing.column)))
         if len(times) <= FEW_STEPS or times[0] > self.frames[-1] or times[-1] < 0:
@@ -279,6 +283,8 @@ class Placer:
         if self._agree(times, by_frame.exact(numbers)):
             steps = np.diff(np.sort(numbers))
             one_each = len(steps) and steps.min() == 1 and np.median(steps) == 1
+            if one_each:
+                self._check_first_frame(frame, self.period)
             return by_frame if one_each else by_time
         if self._agree(times, numbers * self.period):
             return by_time  # The numbers count frames that the video has lost, too.

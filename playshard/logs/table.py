@@ -12,6 +12,7 @@ from playshard.logs.layouts import Events, Layout, Source, recognize_layout
 from playshard.logs.mapping import ColumnMap
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
+from playshard.logs.pace import FEW_STEPS
 from playshard.logs.presses import EventTable, recognize_events
 from playshard.logs.sheet import Sheet, column_name, joined, peek, read_pieces
 from playshard.logs.stamps import (
@@ -163,6 +164,8 @@ def _clocks(
             remedy = f"Give one of {', '.join(first.columns)[:400]}, or {ROW}."
             raise PlayshardError(first.path, f"it has no clock {options.clock}", remedy)
         time, frame = (None, options.clock) if "frame" in options.clock else (options.clock, None)
+    if not (time or frame or options.rate):
+        _check_no_clock(first, options)
     if not time:
         return None, frame
     unit = TIME_COLUMNS.get(time) or units.get(time)
@@ -172,6 +175,18 @@ def _clocks(
             raise PlayshardError(first.path, f"the unit of {time} is {unit[:20]}", remedy)
         unit = None
     return TimeColumn(time, unit, time in TIMES), frame
+
+
+def _check_no_clock(first: Sheet, options: LogOptions) -> None:
+    """Rows must not be laid on the frames beside a clock of an unusual name."""
+    numbers = Numbers(first)
+    for name in first.columns if len(first.lines) > FEW_STEPS else ():
+        values = numbers.column(name).values
+        rises = (np.diff(values) > 0).all() and values[-1] > 1
+        is_index = np.array_equal(values, np.arange(len(values)))
+        if rises and not is_index and name not in (*options.kinds(), *options.scale):
+            remedy = f"Give --clock {name} if it is one, or --clock {ROW} for one row a frame."
+            raise PlayshardError(first.path, f"its column {name} rises like a clock", remedy)
 
 
 def _in_seconds(pieces: Iterable[Sheet], column: str) -> Iterator[Sheet]:

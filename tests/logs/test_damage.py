@@ -159,3 +159,19 @@ def test_a_mouse_that_rests_leaves_no_hole_and_a_timer_that_stalls_does(
     series = read_action_log(tmp_path / "log.csv", beat(300)).log["mouse_dx"]
     assert np.isnan(series.at(beat(300))).mean() == pytest.approx(unknown, abs=0.035)
     assert np.nansum(series.value) == moved[~silent].sum()
+
+
+@pytest.mark.parametrize(
+    ("clocks", "count", "remedy"),
+    [
+        ({"time": lambda row: row / 20}, 147, "--clock row"),
+        ({"frame": lambda row: row + 1, "time": lambda row: (row + 1) / 30}, 150, "counts from 1"),
+        ({"elapsed": lambda row: row / 20}, 150, "--clock elapsed"),
+    ],
+)
+def test_a_clock_that_is_in_doubt_is_refused(tmp_path, clocks, count, remedy):
+    rows = [[*(clock(row) for clock in clocks.values()), row / 1000] for row in range(count)]
+    lines = (",".join(map(str, row)) for row in [[*clocks, "throttle"], *rows])
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    with pytest.raises(PlayshardError, match=remedy):
+        read_action_log(tmp_path / "log.csv", beat(150))
