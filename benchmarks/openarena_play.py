@@ -104,7 +104,7 @@ def record_match(map_name: str, folder: Path) -> tuple[Path, Path]:
     with tempfile.TemporaryDirectory() as home, x_server("512x384") as display:
         environment = os.environ | {"HOME": home, "DISPLAY": display}
         command = openarena.command_line(Path(home), script, SETTINGS)
-        with running(command, env=environment, stderr=subprocess.DEVNULL):
+        with running(command, env=environment, stderr=subprocess.DEVNULL) as game:
             time.sleep(14)
             options = ["--keys", "w,a,s,d,space", "--mouse", "--fps", 20, "--game", "openarena"]
             with recorder(folder, *options, DISPLAY=display) as recording:
@@ -113,6 +113,7 @@ def record_match(map_name: str, folder: Path) -> tuple[Path, Path]:
                 match.play()
                 path = recording.end().path
                 print(recording.said(), file=sys.stderr)
+            game.kill()  # Asked to end, it can hang in its own signal handler.
     made = RecordingFolder.open(path)
     click = made.log(0)["mouse_middle"]
     began = int(click.time[click.value == 1][0] - made.frames(0).time[0]) / SECOND
