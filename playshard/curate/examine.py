@@ -1,7 +1,7 @@
 """What a first build finds out about recordings and stores in them: scans, rates, areas, delays."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
@@ -32,8 +32,8 @@ def examine(entries: Sequence[Entry], workers: Workers) -> list[Entry]:
     return [done.get(entry.id, entry) for entry in entries]
 
 
-def share_delays(entries: Sequence[Entry], is_new: Callable[[Entry], bool]) -> list[Entry]:
-    """Among recordings of one game and rig. Where none is new, that has been tried before."""
+def share_delays(entries: Sequence[Entry]) -> list[Entry]:
+    """Among recordings of one game and rig."""
     groups: dict[object, list[Seat]] = defaultdict(list)
     for index, entry in enumerate(entries):
         form = entry.form
@@ -43,7 +43,7 @@ def share_delays(entries: Sequence[Entry], is_new: Callable[[Entry], bool]) -> l
                 groups[str(entry.game).casefold(), rig].append((index, number))
     shared = list(entries)
     for seats in groups.values():
-        if len(seats) > 1 and any(is_new(entries[index]) for index, _ in seats):
+        if len(seats) > 1:
             _share(shared, seats)
     return shared
 

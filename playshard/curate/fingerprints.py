@@ -17,7 +17,7 @@ from playshard.schemas.frame_stats import THUMBNAIL
 from playshard.schemas.lineage import Fingerprints
 from playshard.schemas.time import MILLISECOND
 
-METHOD = 1
+METHOD = 2
 LEAD_MS = 500
 # Less change than this, in grey levels, is too much like noise to identify anything.
 MIN_MOTION = 2.0

@@ -118,8 +118,8 @@ def _with_their_matches(
 def _overlaps(
     out: Collection[str], kept: Sequence[Trace], prints: Prints, recipe: Recipe, workers: Workers
 ) -> list[_Overlap]:
-    """What was withdrawn is the original of any copy. Then a named recording is, then a longer."""
-    claims = {t.id: (not t.players, -t.frames, t.id) for t in kept}
+    """What was withdrawn is the original of any copy."""
+    claims = {trace.id: _claim(trace) for trace in kept}
     views = sorted(view for view in prints if view[0] in out)
     if not (views or recipe.filters.duplicates):
         return []
@@ -127,6 +127,13 @@ def _overlaps(
     views += sorted(own, key=lambda view: (view[1], claims[view[0]]))
     copies = find_copies([prints[view] for view in views], workers)
     return [_Overlap(views[copy.later], views[copy.earlier], copy) for copy in copies]
+
+
+def _claim(trace: Trace) -> tuple[bool, bool, int, bool, int, str]:
+    """Lowest first: the better labels, the corrected ones, a named recording, a longer one."""
+    corrections = max(trace.generations, default=0)
+    labels = trace.model_labelled, trace.read_off_hud, -corrections
+    return *labels, not trace.players, -trace.frames, trace.id
 
 
 def _join_copies(

@@ -9,10 +9,16 @@ from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.selection import unwanted
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
+from playshard.extract.area.bars import between_bars
 from playshard.extract.scans import frame_stats_of
+from playshard.media.frame_stats import FrameStatsMeter
+from playshard.media.reader import Video
+from playshard.media.reframe import cropped
 from playshard.progress import progress
 from playshard.recordings.entry import Entry
+from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made
+from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.lineage import Fingerprints, Trace
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.time import MILLISECOND
@@ -112,7 +118,18 @@ def new_fingerprints(
 def _fingerprints(job: tuple[str, Entry, Pseudonyms, str]) -> list[Fingerprints]:
     _, entry, key, basis = job
     folder = entry.open()
-    views = (frame_stats_of(folder, view) for view in range(entry.form.views))
+    views = (_stats_of_game(folder, view) for view in range(entry.form.views))
     return [
         fingerprints.fingerprints_of(one.video_time, one.thumbnail, key, basis) for one in views
     ]
+
+
+def _stats_of_game(folder: RecordingFolder, view: int) -> FrameStats:
+    """Without black bars, which a copy may have gained and a build cuts off again."""
+    video, times = Video(folder.video(view)), folder.frames(view).video_time
+    if not (game := between_bars(video, times)):
+        return frame_stats_of(folder, view)
+    meter = FrameStatsMeter()
+    for time, picture in zip(times.tolist(), video.at(times), strict=True):
+        meter.add(time, cropped(picture, game))
+    return meter.stats()

@@ -57,7 +57,7 @@ def gather_lessons(
     if (frames := sum(entry.frames * entry.form.players for entry in entries)) > MAX_FRAMES:
         cause = f"they have {frames:,} frames, and the limit is {MAX_FRAMES:,}"
         raise UsageError("recordings", cause, "Give a part of them.")
-    entries = share_delays(examine(entries, workers), lambda _: True)
+    entries = share_delays(examine(entries, workers))
     fps = median_low(min(entry.form.rates) for entry in entries)
     fps /= stride_for(fps, MAX_FPS)
     found = {}

@@ -67,14 +67,12 @@ def gather(
     else:
         memory = old
     # What a correction has replaced is deleted by it, and is not waited for.
-    memory = memory.without(
-        {n for n, t in memory.traces.items() if t.reason == Reason.REPLACED and n not in by_id}
-    )
+    replaced = {name for name, trace in memory.traces.items() if trace.reason == Reason.REPLACED}
+    corrected = {name for trace in memory.traces.values() for name in trace.replaces}
+    memory = memory.without((replaced & corrected) - by_id.keys())
 
     chosen = examine([e for name, e in by_id.items() if not memory.traces[name].reason], workers)
-    chosen = share_delays(
-        chosen, lambda entry: key.trace(key.recording(entry.id)) not in old.traces
-    )
+    chosen = share_delays(chosen)
     for entry in chosen:
         name = key.trace(key.recording(entry.id))
         if entry is not by_id[name]:

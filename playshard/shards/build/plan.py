@@ -175,8 +175,12 @@ def _show(setting: object) -> str:
 def check_same_plan(old: Dataset, plan: Plan) -> None:
     for before, now in ((old.manifest.recipe, plan.recipe), (old.manifest.shape, plan.shape)):
         if changed := [name for name, value in now if getattr(before, name) != value]:
-            remedy = "Build into another folder, or pass --replace to build this one anew."
-            raise UsageError(old.path, f"it was built with other {', '.join(changed)}", remedy)
+            cause = f"it was built with other {', '.join(changed)}"
+            if isinstance(now, Shape) and changed[0] in ("fps", "size"):
+                was, wanted = (_show(getattr(shape, changed[0])) for shape in (before, now))
+                cause += f" ({was}, and these recordings call for {wanted})"
+            remedy = "Build into another folder, or anew with --replace and all its options."
+            raise UsageError(old.path, cause, remedy)
 
 
 def grown_shape(old: Shape, new: Shape) -> Shape:

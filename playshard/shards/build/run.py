@@ -72,6 +72,8 @@ def build(
         old, memory = _recall(existing, anew, key)
         if old:
             check_same_plan(old, Plan(recipe, old.manifest.shape, key))
+        elif existing:
+            _mention_resets(existing, recipe)
         given = gather(sources, recipe, memory, key, pool, old.manifest.shape if old else None)
         plan = _plan(given, recipe, old, key, custom_filters)
         # A build anew that gives nothing leaves the dataset alone, unless all of it was withdrawn.
@@ -185,6 +187,15 @@ def _mention(changes: Sequence[Change], contents: Contents, recipe: Recipe, outp
             logger.warning(
                 f"{output}: the split {split} is empty. A match goes into one split whole."
             )
+
+
+def _mention_resets(old: Dataset, recipe: Recipe) -> None:
+    before, default = old.manifest.recipe, Recipe()
+    reset = [n for n, value in recipe if getattr(before, n) != value == getattr(default, n)]
+    if reset:
+        logger.warning(
+            f"{old.path}: --replace puts these back to their defaults: {', '.join(reset)}."
+        )
 
 
 def _mention_crops(changes: Sequence[Change], recipe: Recipe, output: Path) -> None:
