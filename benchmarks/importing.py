@@ -1,4 +1,8 @@
-"""`import` of many one-minute files like VPT's, beside ffmpeg's decoding on as many cores."""
+"""`import` of many one-minute files like VPT's, beside ffmpeg's decoding on as many cores.
+
+They have a quarter of VPT's pixels, beside which all else that `import` does weighs more. ffmpeg
+takes as long for each file, and decodes a tenth of them.
+"""
 
 import json
 import random
@@ -20,18 +24,20 @@ def rows(count: int = FILES) -> Iterator[Row]:
             _write_pair(folder / "in" / ("few" if number < fewer else "rest"), number, video, log)
         few = run([*PLAYSHARD, "import", folder / "in" / "few", "-o", folder / "few"])
         ours = run([*PLAYSHARD, "import", folder / "in", "-o", folder / "all"])
-        (folder / "list").write_text("".join(f"{path}\n" for path in folder.glob("in/*/*.mp4")))
+        (folder / "list").write_text("".join(f"{path}\n" for path in folder.glob("in/few/*.mp4")))
         each = ["xargs", "-a", folder / "list", "-P", core_count(), "-I", "FILE"]
         peer = run([*each, *FFMPEG, "-threads", 1, "-i", "FILE", "-f", "null", "-"])
-        what = f"`import`, {count:,} one-minute files like VPT's"
-        yield Row.of_times(what, ours, "ffmpeg's decode", peer, 1.3)
-        many, some = ours.seconds / count, few.seconds / fewer
-        beside = f"of {fewer:,}: {some:.2f} s"
-        yield Row(f"{what}, time for each", f"{many:.2f} s", beside, many / some, "about 1")
+        what = f"`import`, {count:,} one-minute files like VPT's, for each"
+        many, some, decode = ours.seconds / count, few.seconds / fewer, peer.seconds / fewer
+        for beside, seconds, target in (
+            ("ffmpeg's decode", decode, "1.3 or less"),
+            (f"of {fewer:,} files", some, "about 1"),
+        ):
+            yield Row(what, f"{many:.3f} s", f"{beside}: {seconds:.3f} s", many / seconds, target)
 
 
 def _video(folder: Path) -> bytes:
-    encoding = ["-vf", f"fps={FPS},scale=640:360", "-an", "-crf", 20, "-preset", "veryfast"]
+    encoding = ["-vf", f"fps={FPS},scale=320:180", "-an", "-crf", 20, "-preset", "veryfast"]
     run([*FFMPEG, "-i", racing_footage(folder, 2), *encoding, "-t", SECONDS, folder / "v.mp4"])
     return (folder / "v.mp4").read_bytes()
 

@@ -96,7 +96,7 @@ class Video:
     """
 
     def __init__(self, source: Path | bytes, threads: int = 1, name: object = None) -> None:
-        self._source, self._threads = source, threads
+        self._source, self.threads = source, threads
         self.name = name or ("video" if isinstance(source, bytes) else source)
         self.damage: str | None = None
         with self._open(threads=1) as container:
@@ -162,7 +162,7 @@ class Video:
         scale, divisor = self._tick.numerator * SECOND, self._tick.denominator
         # Containers without an index seek past their target; then we aim earlier and earlier.
         for lead in (0, SECOND, 16 * SECOND, start):
-            with self._open(self._threads) as container:
+            with self._open(self.threads) as container:
                 sought = start - lead > 0
                 if sought:
                     target = self._origin + (start - lead + 2 * SAME_TIME) * divisor // scale

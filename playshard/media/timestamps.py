@@ -45,7 +45,7 @@ def read_times(video: Video, *watchers: Callable[[Nanos, Picture], None]) -> Tim
 
 def sound_times(video: Video, times: Sequence[Nanos]) -> Times:
     """The times of a video that was read to its end, less any last frames that are broken."""
-    if times:
+    if times and video.threads != 1:
         ending = video.on_one_thread()
         checked = list(ending.times(times[-LAST_FRAMES:][0]))
         if ending.damage and not video.damage:
