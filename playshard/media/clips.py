@@ -5,16 +5,23 @@ Clips are our own H.264, whole by their checksum and at a steady rate, so none o
 """
 
 import io
+from functools import cache
 from itertools import islice
 
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from playshard.arrays import Pixels
 from playshard.errors import PlayshardError
-from playshard.media.picture import Converter, Picture
+from playshard.media.picture import BT601, Converter, Picture
 from playshard.schemas.geometry import Size
+
+# Limited-range BT.601, in which all clips are stored.
+BLACK, NEUTRAL = 16, 128
+LUMA_GAIN = 255 / 219
+RED_V, GREEN_U, GREEN_V, BLUE_U = 1.596027, -0.391762, -0.812968, 2.017232
 
 
 def frame_shape(size: Size, yuv: bool) -> tuple[int, ...]:
@@ -26,7 +33,7 @@ def decode_into(out: Pixels, video: bytes, size: Size, name: object) -> None:
     """Fill `out`, `[frames, *frame_shape]`, with the first frames of an MP4."""
     yuv, done = out.shape[1:] == frame_shape(size, True), 0
     scratch = np.empty(frame_shape(size, True), np.uint8)
-    convert = Converter(size, "rgb24")
+    convert, reformatter = Converter(size, "rgb24"), VideoReformatter()
     remedy = "Check the dataset with playshard verify."
     try:
         with av.open(io.BytesIO(video), "r", "mp4") as container:
@@ -37,12 +44,14 @@ def decode_into(out: Pixels, video: bytes, size: Size, name: object) -> None:
                     break
                 if yuv:
                     _copy_planes(frame, out[done])
-                elif frame.format.name == "yuv420p":
-                    # OpenCV assumes the limited-range BT.601 that we write, and beats FFmpeg.
+                elif frame.format.name != "yuv420p":
+                    out[done] = convert.pixels(Picture(frame))
+                elif _ffmpeg_is_exact(size):
+                    _copy_rgb(reformatter.reformat(frame, format="rgb24", threads=1), out[done])
+                else:
+                    # OpenCV assumes BT.601 too, but takes luma below black for black.
                     _copy_planes(frame, scratch)
                     cv2.cvtColor(scratch, cv2.COLOR_YUV2RGB_I420, out[done])
-                else:
-                    out[done] = convert.pixels(Picture(frame))
                 done += 1
     except av.FFmpegError as error:
         raise PlayshardError(name, f"a clip cannot be decoded ({error.strerror})", remedy) from None
@@ -54,6 +63,34 @@ def decode_on_one_thread() -> None:
     """For a process that is one of many readers."""
     # Not 1, which would wait for the end of threads that a forked process no longer has.
     cv2.setNumThreads(0)
+
+
+@cache
+def _ffmpeg_is_exact(size: Size) -> bool:
+    """Whether FFmpeg's RGB is within a level of the formula, on this processor and at this size.
+
+    Its code for Arm is, and takes half of OpenCV's time, but serves only some widths.
+    """
+    trial = Picture(av.VideoFrame(*size, "yuv420p"))
+    trial.frame.colorspace, trial.frame.color_range = BT601, ColorRange.MPEG
+    random = np.random.default_rng(0)
+    for plane in trial.planes():
+        plane[:] = random.integers(0, 256, plane.shape, np.uint8)
+    found = VideoReformatter().reformat(trial.frame, format="rgb24", threads=1).to_ndarray()
+    # The first rows take the same code as the rest.
+    luma, *chroma = (plane[:16].astype(np.float32) for plane in trial.planes())
+    u, v = (plane.repeat(2, 0).repeat(2, 1)[:16] - NEUTRAL for plane in chroma)
+    tint = np.dstack([RED_V * v, GREEN_U * u + GREEN_V * v, BLUE_U * u])
+    true = np.rint((luma[..., None] - BLACK) * LUMA_GAIN + tint).clip(0, 255)
+    return bool(np.abs(found[:16] - true).max() <= 1)
+
+
+def _copy_rgb(frame: av.VideoFrame, out: Pixels) -> None:
+    (plane,) = frame.planes
+    if plane.buffer_size == out.nbytes:
+        out.data.cast("B")[:] = plane
+    else:
+        out[:] = frame.to_ndarray()
 
 
 def _copy_planes(frame: av.VideoFrame, out: Pixels) -> None:

@@ -3,14 +3,10 @@
 from typing import TYPE_CHECKING
 
 from playshard.errors import UsageError, import_extra
+from playshard.media.clips import BLACK, BLUE_U, GREEN_U, GREEN_V, LUMA_GAIN, NEUTRAL, RED_V
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-# Limited-range BT.601, in which all clips are stored.
-BLACK, NEUTRAL = 16, 128
-LUMA_GAIN = 255 / 219
-RED_V, GREEN_U, GREEN_V, BLUE_U = 1.596027, -0.391762, -0.812968, 2.017232
 
 
 def yuv_to_rgb(frames: "Tensor") -> "Tensor":
@@ -30,7 +26,7 @@ def yuv_to_rgb(frames: "Tensor") -> "Tensor":
     quarter = down * across
     y, u, v = frames.flatten(-2).float().split([4 * quarter, quarter, quarter], -1)
     # Each 2x2 of luma shares one chroma sample, which broadcasting repeats for free.
-    y = (y.reshape(*batch, down, 2, across, 2, 1) - BLACK).clamp(min=0) * LUMA_GAIN
+    y = (y.reshape(*batch, down, 2, across, 2, 1) - BLACK) * LUMA_GAIN
     u, v = (plane.reshape(*batch, down, 1, across, 1) - NEUTRAL for plane in (u, v))
     tint = torch.stack([RED_V * v, GREEN_U * u + GREEN_V * v, BLUE_U * u], -1)
     rgb: Tensor = (y + tint).round_().clamp_(0, 255).to(torch.uint8)
