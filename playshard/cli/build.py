@@ -59,6 +59,9 @@ def build(
         int | None, Option(metavar="N", help="Keep the recordings with this many views.")
     ] = None,
     channels: Annotated[str | None, Option(metavar="A,B", help="Keep these channels.")] = None,
+    union: Annotated[
+        bool, Option("--union", help="Keep every channel, with confidence 0 where it is lacking.")
+    ] = False,
     state: Annotated[str | None, Option(metavar="A,B", help="Keep these state values.")] = None,
     clip_frames: Annotated[int | None, Option(metavar="N", help="Default: 128.")] = None,
     shard_size: Annotated[str | None, Option(metavar="BYTES", help="Default: 256MB.")] = None,
@@ -107,6 +110,7 @@ def build(
         fit=fit,
         views=views,
         channels=channels,
+        union=union or None,
         state=state,
         clip_frames=clip_frames,
         shard_size=shard_size,

@@ -58,7 +58,8 @@ def unwanted(recording: Entry, recipe: Recipe, with_actions: bool) -> Reason | N
         return Reason.OTHER_VIEWS
     if not recording.frames or (with_actions and not recording.form.channels):
         return Reason.NO_ACTIONS
-    if recipe.channels and not set(recipe.channels) <= {c.name for c in recording.form.channels}:
+    has = [name in {c.name for c in recording.form.channels} for name in recipe.channels]
+    if has and not (any(has) if recipe.union else all(has)):
         return Reason.MISSING_CHANNELS
     return None
 

@@ -88,6 +88,8 @@ class Recipe(Stored):
     fit: Literal["stretch", "crop", "pad"] = "stretch"  # what `size` does to another shape
     views: int | None = Field(None, ge=1)
     channels: tuple[Name, ...] = ()
+    # Take recordings with different channels. One that a recording lacks has confidence 0.
+    union: bool = Field(False, exclude_if=lambda union: not union)
 
     state: tuple[Name, ...] = ()
     clip_frames: int = Field(128, ge=1, le=MAX_CLIP_FRAMES)

@@ -18,10 +18,12 @@ class Unsure(Filter):
     def judge(self, play: Play) -> Verdict:
         if not play.channels:
             return Verdict(np.zeros(len(play), bool))
-        weakest = np.where(play.known, play.confidence.min(axis=(1, 2)), 1).astype(np.float32)
+        own = {channel.name for channel in play.recording.channels}
+        confidence = play.confidence.compress([c.name in own for c in play.channels], axis=2)
+        weakest = np.where(play.known, confidence.min(axis=(1, 2)), 1).astype(np.float32)
         around = cv2.blur(weakest[:, None], (1, round(WINDOW_SECONDS * play.fps) | 1))[:, 0]
         drop = play.known & (around < play.limits.min_confidence)
-        return Verdict(drop, play.confidence.mean(axis=(1, 2)))
+        return Verdict(drop, confidence.mean(axis=(1, 2)))
 
 
 class Idle(Filter):

@@ -67,11 +67,15 @@ def align(
     state = np.empty((count, shape.players, len(shape.state)), np.float32)
     without_hud, resting = np.zeros(count, bool), np.full(count, bool(recording.channels))
     further = [channel for channel in recording.channels if channel not in shape.channels]
+    own = {channel.name for channel in recording.channels}
     for p, player in enumerate(recording.players):
         view = recording.view_of(p)
         log = folder.thin_log(p, *(part.bounds for part in picks[view]))
         line, seen = lines[view], frames[view].time[frame[:, view]]
         for c, channel in enumerate([*shape.channels, *further]):
+            if channel.name not in own:  # It is another game's, in a union.
+                actions[:, p, c] = confidence[:, p, c] = 0
+                continue
             logged = series = log.get(channel.name, NO_ROWS)
             if player.timing is Timing.SHOWN:
                 series = before_shown(series, channel.kind, line.times, line.period)

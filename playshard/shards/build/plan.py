@@ -149,8 +149,12 @@ def settle_shape(
     def sizes(form: Form) -> set[Size]:
         return {own_size(area, recipe, uncropped, grown_size) for area in form.areas}
 
-    shared = common("channels", "Name those to keep with --channels.", channels)
-    order = recipe.channels or [channel.name for channel in entries[0].form.channels]
+    if recipe.union:
+        shared = _union(frozenset().union(*(one for form in forms for one in channels(form))))
+    else:
+        remedy = "Name those to keep with --channels, or keep all with --union."
+        shared = common("channels", remedy, channels)
+    order = recipe.channels or [channel.name for form in forms for channel in form.channels]
     shape = Shape(
         views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
         players=common("players", "Build each kind apart.", lambda form: {form.players}),
@@ -164,6 +168,14 @@ def settle_shape(
         remedy = "Lower --size or --clip-frames, or use --codec lossless."
         raise UsageError("--codec npy", "a clip would be larger than 1 GiB", remedy)
     return shape
+
+
+def _union(channels: frozenset[Channel]) -> frozenset[Channel]:
+    names = [channel.name for channel in channels]
+    if twice := frozenset(channel for channel in channels if names.count(channel.name) > 1):
+        remedy = "Leave it out with --channels, or build each game apart and load them together."
+        raise UsageError("--union", f"one name has several kinds ({_show(twice)})", remedy)
+    return channels
 
 
 def _show(setting: object) -> str:
@@ -183,7 +195,8 @@ def check_same_plan(old: Dataset, plan: Plan) -> None:
             raise UsageError(old.path, cause, remedy)
 
 
-def grown_shape(old: Shape, new: Shape) -> Shape:
+def grown_shape(old: Shape, new: Shape, union: bool) -> Shape:
     """A dataset keeps its order of columns, and state values that its new recordings lack."""
-    fits = set(new.channels) == set(old.channels) and set(new.state) <= set(old.state)
+    has, brought = set(old.channels), set(new.channels)
+    fits = (brought <= has if union else brought == has) and set(new.state) <= set(old.state)
     return new.replace(channels=old.channels, state=old.state) if fits else new

@@ -143,7 +143,7 @@ def _plan(
     fps, size = (old.manifest.fps, old.manifest.size) if old else (None, None)
     shape = settle_shape(given.chosen, recipe, fps, size) if given.chosen else None
     if old:
-        shape = grown_shape(old.manifest.shape, shape or old.manifest.shape)
+        shape = grown_shape(old.manifest.shape, shape or old.manifest.shape, recipe.union)
     plan = Plan(recipe, shape, key, own, "".join(map(digest_of, own))) if shape else None
     if old and plan:
         check_same_plan(old, plan)
