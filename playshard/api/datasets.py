@@ -121,13 +121,19 @@ def export(
     buttons: Names = None,
     action: Literal["led-to", "after"] | None = None,
     split: str | None = None,
+    mouse_scale: float | None = None,
+    mouse_bins: Sequence[float] = (),
     workers: WorkerCount = None,
 ) -> ExportResult:
     """Write a dataset as the files of `multiverse`, `wham`, `gamengen` or an exporter of your own.
 
     `channels` maps each channel that the format needs and the dataset lacks to another, or to 0.
+    A mouse goes in through `mouse_scale`, the counts in a step that stand for a stick's full
+    travel, or through `mouse_bins`, the counts at which the bins on either side of rest begin.
     """
     if isinstance(channels, Mapping):
         channels = [f"{needed}={given}" for needed, given in channels.items()]
-    options = ExportOptions(names(channels), names(buttons), action, split)
+    options = ExportOptions(
+        names(channels), names(buttons), action, split, mouse_scale, tuple(mouse_bins)
+    )
     return exporting.export(one_path(dataset), one_path(output), to, options, workers)

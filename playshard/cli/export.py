@@ -1,6 +1,6 @@
 """The command that writes other trainers' files."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import typer
 from typer import Argument, Option
@@ -38,6 +38,14 @@ def export(
         Option(help="gamengen: a row's action led to its frame (default) or came after it."),
     ] = None,
     split: Annotated[str | None, Option(metavar="NAME", help="Default: all clips.")] = None,
+    mouse_scale: Annotated[
+        float | None,
+        Option(metavar="COUNTS", help="wham, gamengen: a step's counts for a stick's full travel."),
+    ] = None,
+    mouse_bins: Annotated[
+        str | None,
+        Option(metavar="1,4,12", help="Or the counts at which bins begin, on either side of rest."),
+    ] = None,
     workers: common.Workers = None,
 ) -> None:
     """Write a dataset as the files that Multiverse, WHAM or GameNGen trains on."""
@@ -51,6 +59,8 @@ def export(
         buttons=buttons,
         action=action,
         split=split,
+        mouse_scale=mouse_scale,
+        mouse_bins=cast(list[float], mouse_bins.split(",")) if mouse_bins else (),
         workers=workers,
     )
     common.say(f"{output}: {done.frames:,} frames in {counted(len(done.made), 'file')}.")

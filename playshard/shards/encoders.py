@@ -5,6 +5,7 @@ All work on any leading axes, so on one step, a window or a batch.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -34,6 +35,37 @@ class Bins:
         """Bins of one width. The outer ones decode to `low` and `high`, so rest stays rest."""
         edges, values = (np.linspace(low, high, n).tolist() for n in (count + 1, count))
         return cls(tuple(edges), tuple(values))
+
+    @classmethod
+    def mu_law(cls, limit: float, count: int, mu: float = 10) -> "Bins":
+        """Narrow near 0 and wide towards `limit` either way, as for a mouse. 0 stays 0."""
+        if not (0 < limit < np.inf and 0 < mu < np.inf and count >= 3 and count % 2):
+            remedy = "Give a positive limit and mu, and an odd count from 3 up."
+            raise UsageError("mu_law", "there are no such bins", remedy)
+        half = count // 2
+        marks = np.arange(-count, count + 1) / (2 * half)  # Edges and middles in turn.
+        widened = np.sign(marks) * limit * np.expm1(np.abs(marks) * np.log1p(mu)) / mu
+        return cls(tuple(widened[::2].tolist()), tuple(widened[1::2].tolist()))
+
+    @classmethod
+    def quantiles(cls, values: ArrayLike, count: int) -> "Bins":
+        """Up to `count` bins with equal shares of `values`, which decode to their medians.
+
+        A value that would fill several, as a mouse's 0 does, gets one to itself.
+        """
+        numbers = np.sort(np.asarray(values, float), axis=None)
+        if count < 1 or not len(numbers) or not np.isfinite(numbers).all():
+            remedy = "Give some finite values, and a count from 1 up."
+            raise UsageError("quantiles", "there are no such bins", remedy)
+        marks = numbers[np.arange(count) * len(numbers) // count]
+        lows, times = np.unique(marks, return_counts=True)
+        after = np.searchsorted(numbers, lows[times > 1], "right")
+        lows = np.union1d(lows, numbers[after[after < len(numbers)]])
+        bins = np.split(numbers, np.searchsorted(numbers, lows[1:]))
+        # Half way between two bins' values, so that rounding moves none of them across.
+        inner = [(below[-1] + above[0]) / 2 for below, above in pairwise(bins)]
+        edges = (numbers[0], *inner, np.nextafter(numbers[-1], np.inf))
+        return cls(tuple(map(float, edges)), tuple(float(np.median(one)) for one in bins))
 
     def __len__(self) -> int:
         return len(self.edges) - 1

@@ -18,6 +18,7 @@ FITS = {
     Kind.BUTTON: (Kind.BUTTON, Kind.TRIGGER),
     Kind.TRIGGER: (Kind.BUTTON, Kind.TRIGGER),
     Kind.AXIS: (Kind.AXIS,),
+    Kind.DELTA: (Kind.DELTA,),
 }
 
 # A trigger counts as pressed from here on, as it does for XInput.

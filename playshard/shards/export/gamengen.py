@@ -9,13 +9,15 @@ import pyarrow.parquet as pq
 
 from playshard.errors import UsageError
 from playshard.media.jpeg import encode_jpeg
-from playshard.schemas.channels import Kind
+from playshard.schemas.channels import Channel, Kind
 from playshard.shards.encoders import Combinations
 from playshard.shards.export.columns import PRESSED, ChannelFinder, as_buttons
 from playshard.shards.export.interface import Exporter, ExportOptions
+from playshard.shards.export.mouse import STATE_IT, mouse_bins, mouse_steps
 from playshard.shards.loader.clip_cache import Sample
 
 JPEG_QUALITY = 85
+MOUSE = tuple(Channel(name=name, kind=Kind.DELTA) for name in ("mouse_dx", "mouse_dy"))
 SCHEMA = pa.schema(
     {
         "episode_id": pa.int64(),
@@ -28,30 +30,38 @@ SCHEMA = pa.schema(
 
 
 class GameNGen(Exporter):
-    preset, options = "gamengen", ("channels", "buttons", "action")
+    preset, options = "gamengen", ("channels", "buttons", "action", "mouse_scale", "mouse_bins")
     file_name = "episode_{}.parquet"
     shortest = 2
 
     def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:
-        buttons = options.buttons
-        channels = finder.shape.channels
-        if not buttons and (others := [c.name for c in channels if c.kind is not Kind.BUTTON]):
+        buttons, self.steps = options.buttons, mouse_steps(options)
+        mouse = [channel.name for channel in MOUSE] if self.steps else []
+        moved = [finder.mapped.get(name, name) for name in mouse]
+        channels = [channel for channel in finder.shape.channels if channel.name not in moved]
+        if not buttons and (others := [c for c in channels if c.kind is not Kind.BUTTON]):
             cause = "GameNGen's one action is a combination of buttons, and this is none"
-            raise UsageError(f"channel {others[0]}", cause, "Name those to keep with --buttons.")
+            remedy = "Name those to keep with --buttons."
+            if others[0].kind is Kind.DELTA and not self.steps:
+                remedy += f" {STATE_IT}"
+            raise UsageError(f"channel {others[0].name}", cause, remedy)
         self.names = tuple(buttons or (channel.name for channel in channels))
-        finder.only([*self.names, "health"])
-        self.buttons = finder.channels(as_buttons(self.names))
-        self.ids, self.health = Combinations([2] * len(self.names)), finder.state(["health"])
+        finder.only([*self.names, *mouse, "health"])
+        self.controls = finder.channels([*as_buttons(self.names), *(MOUSE if mouse else ())])
+        self.ids = Combinations([2] * len(self.names) + [2 * len(self.steps) + 1] * len(mouse))
+        self.health = finder.state(["health"])
         # A row has the action that led to its frame, not the one taken after it.
         self.led_to = options.action != "after"
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
         action = "led-to" if self.led_to else "after"
-        schema = SCHEMA.with_metadata({"buttons": ",".join(self.names), "action": action})
+        mouse = {"mouse_bins": ",".join(f"{step:g}" for step in self.steps)} if self.steps else {}
+        schema = SCHEMA.with_metadata({"buttons": ",".join(self.names), "action": action, **mouse})
         rows, waiting = 0, np.empty(0, np.int64)
         with pq.ParquetWriter(file, schema, compression="zstd") as writer:
             for page in pages:
-                ids = self.ids.encode(self.buttons.of(page["actions"][:, 0]) >= PRESSED)
+                held, moved = np.hsplit(self.controls.of(page["actions"][:, 0]), [len(self.names)])
+                ids = self.ids.encode(np.hstack([held >= PRESSED, mouse_bins(moved, self.steps)]))
                 if self.led_to:
                     ids = np.append(waiting, ids)
                     ids, waiting = ids[:-1], ids[-1:]

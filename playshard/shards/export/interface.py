@@ -15,6 +15,8 @@ class ExportOptions:
     buttons: tuple[str, ...] = ()
     action: Literal["led-to", "after"] | None = None
     split: str | None = None
+    mouse_scale: float | None = None  # the counts in a step that stand for a stick's full travel
+    mouse_bins: tuple[float, ...] = ()
 
 
 class Exporter(ABC):
@@ -24,7 +26,7 @@ class Exporter(ABC):
     shortest = 1  # frames of a file
     longest: int | None = None
     preset: str | None = None  # the shipped recipe whose size and views it needs
-    options: tuple[str, ...] = ()  # those that it takes, of "channels", "buttons" and "action"
+    options: tuple[str, ...] = ()  # the fields of `ExportOptions` that it takes, but for `split`
 
     def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:  # noqa: B027
         """Called once, on a copy, before anything is written: find channels, or raise."""

@@ -33,7 +33,13 @@ from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
 logger = logging.getLogger(__name__)
 
 
-FLAGS = {"channels": "--channel", "buttons": "--buttons", "action": "--action"}
+FLAGS = {
+    "channels": "--channel",
+    "buttons": "--buttons",
+    "action": "--action",
+    "mouse_scale": "--mouse-scale",
+    "mouse_bins": "--mouse-bins",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
