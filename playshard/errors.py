@@ -2,9 +2,14 @@
 
 import errno
 import importlib
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
+
+CHECK_ACCESS = "Check the URL, the network and your access."
+# The libraries that talk to buckets and servers, whose errors are not all an OSError.
+CLIENTS = ("botocore.", "aiohttp.", "gcsfs.", "google.auth.", "google.api_core.", "httpx")
 
 
 class PlayshardError(Exception):
@@ -38,8 +43,12 @@ class MissingPathError(PlayshardError):
 
 def is_expected(error: Exception) -> bool:
     """Whether an error is the fault of an input, the system or a bucket, and not ours."""
-    library = type(error).__module__.partition(".")[0]
-    return isinstance(error, PlayshardError | OSError) or library in ("botocore", "aiohttp")
+    modules = [type(error).__module__]
+    if isinstance(error, ValueError):  # That is how gcsfs reports a request that was refused.
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        modules += [frame.f_globals.get("__name__", "") for frame in frames[-1:]]
+    of_client = any(f"{module}.".startswith(CLIENTS) for module in modules)
+    return of_client or isinstance(error, PlayshardError | OSError)
 
 
 def explain(error: Exception, subject: object) -> PlayshardError:
@@ -47,7 +56,7 @@ def explain(error: Exception, subject: object) -> PlayshardError:
     if isinstance(error, PlayshardError):
         return error
     if not isinstance(error, OSError):
-        return PlayshardError(subject, str(error), "Check the URL, the network and your access.")
+        return PlayshardError(subject, str(error) or type(error).__name__, CHECK_ACCESS)
     subject = error.filename or subject
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         remedy = "Free some space and run the command again; finished work is kept."

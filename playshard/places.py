@@ -4,6 +4,7 @@ A URL becomes a `UPath`, which has a `Path`'s methods and is typed as one throug
 Ask it `exists`, not `is_file`: that one answers no when the server cannot be reached.
 """
 
+import os
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -11,7 +12,14 @@ from typing import Any, cast
 from playshard.errors import UsageError, import_extra
 
 # The library that each kind of URL needs, and the extra that installs it.
-EXTRAS = {"s3": ("s3fs", "s3"), "http": ("aiohttp", "http"), "https": ("aiohttp", "http")}
+EXTRAS = {
+    "s3": ("s3fs", "s3"),
+    "http": ("aiohttp", "http"),
+    "https": ("aiohttp", "http"),
+    "gs": ("gcsfs", "gcs"),
+    "gcs": ("gcsfs", "gcs"),
+    "hf": ("huggingface_hub", "hub"),
+}
 
 # With the S3 client's own backoff, this many tries outlast about a minute without the server.
 S3_OPTIONS = {"config_kwargs": {"retries": {"mode": "standard", "max_attempts": 14}}}
@@ -30,7 +38,7 @@ def locate(location: str | PathLike[str]) -> Path:
     # Other workers write to the same place, so a remembered listing would be out of date.
     options: dict[str, Any] = {
         "use_listings_cache": False,
-        **(S3_OPTIONS if protocol == "s3" else {}),
+        **(S3_OPTIONS | _s3_endpoint() if protocol == "s3" else {}),
     }
     try:
         path = cast(Path, UPath(str(location), **options))
@@ -39,6 +47,13 @@ def locate(location: str | PathLike[str]) -> Path:
         remedy = "Give a folder, or a URL that fsspec can open."
         raise UsageError(location, str(error), remedy) from None
     return Path(path.path) if protocol == "file" else path  # type: ignore[attr-defined]
+
+
+def _s3_endpoint() -> dict[str, Any]:
+    """As an option it travels with the path, to a cluster's workers with another environment."""
+    names = ("FSSPEC_S3_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    url = next(filter(None, map(os.environ.get, names)), None)
+    return {"endpoint_url": url} if url else {}
 
 
 def is_remote(path: object) -> bool:

@@ -1,8 +1,6 @@
 """Reading a finished dataset, on a disk or at a URL: its manifest, its tables and its clips."""
 
 import hashlib
-import time
-import warnings
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,15 +13,12 @@ import pyarrow.parquet as pq
 
 from playshard.errors import MissingPathError, PlayshardError, explain
 from playshard.folders import MANIFEST
-from playshard.places import file_system, is_remote, locate
+from playshard.places import is_remote, locate
 from playshard.schemas.manifest import Manifest
 from playshard.shards.members import unpack
+from playshard.shards.remote import download
 
 REMEDY = "Copy the file again, or run the build again with --replace."
-
-# A training run makes millions of requests, so some will fail. These seconds outlast a hiccup,
-# and still report a wrong address soon.
-RETRY_PAUSES = (0.2, 1.0, 4.0)
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ def _read(file: Path, start: int = 0, size: int | None = None) -> bytes | None:
     """`size` bytes or as many as there are, by default all. None if there is no such file."""
     try:
         if is_remote(file):
-            return _download(file, start, size)
+            return download(file, start, size)
         with file.open("rb") as opened:
             opened.seek(start)
             return opened.read(-1 if size is None else size)
@@ -87,28 +82,3 @@ def _read(file: Path, start: int = 0, size: int | None = None) -> bytes | None:
         return None
     except OSError as error:
         raise explain(error, file) from None
-
-
-def _download(file: Any, start: int, size: int | None) -> bytes:
-    part = {} if size is None else {"start": start, "end": start + size}
-    pauses = [] if file.protocol == "s3" else list(RETRY_PAUSES)  # The S3 client has its own.
-    while True:
-        try:
-            data: bytes = file_system(file).cat_file(file.path, **part)
-            break
-        except FileNotFoundError:
-            raise
-        except Exception as error:  # Each of fsspec's back ends has errors of its own.
-            status = getattr(error, "status", None)
-            if status == 416:  # The range begins past the file's end.
-                return b""
-            if not pauses or isinstance(error, PermissionError) or status in (401, 403):
-                cause = f"it cannot be read ({str(error) or type(error).__name__})"
-                remedy = "Check the URL, the network and your access."
-                raise PlayshardError(file, cause, remedy) from None
-            time.sleep(pauses.pop(0))
-    if size is not None and len(data) > size:
-        slow = "the server ignores Range requests, so each clip downloads its whole shard"
-        warnings.warn(f"{file.parent}: {slow}", stacklevel=1)
-        return data[start : start + size]
-    return data

@@ -1,12 +1,13 @@
 """The dataset card: a README that the Hugging Face Hub understands."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
 from playshard.schemas.manifest import Manifest, frames_of_unknown_delay, model_labelled_frames
-from playshard.shards.members import member_names
+from playshard.shards.members import BOXES, member_names
 
 GROUPS = ["game", "map", "source", "labels", "split"]
 
@@ -21,6 +22,8 @@ configs:
 - config_name: default
   data_files:
 {splits}
+dataset_info:
+  features: {features}
 ---
 
 # Gameplay {kind} actions
@@ -90,6 +93,7 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         delay=UNKNOWN_DELAY.format(unknown) if unknown else "",
         estimated=MODEL_LABELLED.format(estimated) if estimated else "",
         splits="\n".join(f"  - split: {split}\n    path: {split}-*.tar" for split in splits),
+        features=json.dumps(_features(members)),
         totals=manifest.totals,
         size=manifest.size,
         fps=manifest.fps,
@@ -102,6 +106,35 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         left_out=_table(("reason", "frames"), manifest.left_out.items()),
         redaction=REDACTION[manifest.recipe.redact],
     )
+
+
+def _features(members: Sequence[str]) -> list[dict[str, object]]:
+    """Each member's type. `datasets` would guess from five clips, in which a map may be null."""
+    texts = ("game", "map", "recording", "source", "labels")
+    facts = [
+        *({"name": name, "dtype": "string"} for name in texts),
+        *({"name": name, "list": "string"} for name in ("players", "channels", "state")),
+        *({"name": name, "dtype": "float64"} for name in ("start", "fps")),
+        {"name": "frames", "dtype": "int64"},
+    ]
+
+    def kind(member: str) -> dict[str, object]:
+        if member == "json":
+            return {"struct": facts}
+        if member.endswith(".mp4"):
+            return {"dtype": "video"}
+        if member == BOXES:
+            return _nested("int16", 4)
+        return _nested("uint8", 4) if re.match(r"p\d", member) else _nested("float32", 3)
+
+    added: list[dict[str, object]] = [
+        {"name": name, "dtype": "string"} for name in ("__key__", "__url__")
+    ]
+    return [*({"name": member, **kind(member)} for member in members), *added]
+
+
+def _nested(dtype: str, axes: int) -> dict[str, object]:
+    return {"list": _nested(dtype, axes - 1) if axes > 1 else dtype}
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

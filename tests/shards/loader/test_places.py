@@ -12,6 +12,7 @@ from upath import UPath
 import playshard
 from playshard.errors import PlayshardError, UsageError
 from playshard.shards import dataset as reading
+from playshard.shards import remote
 from tests.shards.loader.stage import serving
 from tests.shards.sets import documented, names, names_in, numbers
 from tests.support import need_module, number_of
@@ -20,7 +21,7 @@ from tests.support import need_module, number_of
 @pytest.fixture(autouse=True)
 def direct_and_quick(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(reading, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(remote, "RETRY_PAUSES", (0, 0))
 
 
 @pytest.fixture
