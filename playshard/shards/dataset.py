@@ -15,7 +15,8 @@ from playshard.errors import MissingPathError, PlayshardError, explain
 from playshard.folders import MANIFEST
 from playshard.places import is_remote, locate
 from playshard.schemas.manifest import Manifest
-from playshard.shards.members import unpack
+from playshard.schemas.statistics import STATISTICS, Statistics
+from playshard.shards.members import of_clip
 from playshard.shards.remote import download
 
 REMEDY = "Copy the file again, or run the build again with --replace."
@@ -56,8 +57,13 @@ class Dataset:
 
     def clip(self, row: Mapping[str, Any]) -> dict[str, bytes]:
         """The members of the clip in an index row, by their names after the key."""
-        data = clip_bytes(self.path / row["shard"], row)
-        return {name.partition(".")[2]: body for name, body in unpack(data).items()}
+        return of_clip(clip_bytes(self.path / row["shard"], row))
+
+    def statistics(self) -> Statistics:
+        if STATISTICS not in self.manifest.files:
+            remedy = "Run its build again, which adds them."
+            raise PlayshardError(self.path, "it was built before statistics were stored", remedy)
+        return Statistics.from_json(self.checked(STATISTICS).read(), self.path / STATISTICS)
 
 
 def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:

@@ -16,6 +16,7 @@ from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Codec, Recipe
 from playshard.schemas.recording import seat
 
+ACTIONS = ("actions.npy", "confidence.npy")
 BOXES = "boxes.npy"
 END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 
@@ -28,7 +29,7 @@ def member_names(shape: Shape, codec: Codec, boxes: bool = True) -> list[str]:
     """Clips that were built in format 1 have no `boxes`."""
     views = [view_member(view, codec) for view in range(shape.views)]
     state = ["state.npy"] if shape.state else []
-    return [*views, "actions.npy", "confidence.npy", *state, *([BOXES] if boxes else []), "json"]
+    return [*views, *ACTIONS, *state, *([BOXES] if boxes else []), "json"]
 
 
 def pack(key: str, members: Mapping[str, bytes]) -> bytes:
@@ -41,10 +42,10 @@ def pack(key: str, members: Mapping[str, bytes]) -> bytes:
     return b"".join(blocks)
 
 
-def unpack(data: bytes) -> dict[str, bytes]:
-    """The inverse of `pack`, by full member name."""
+def of_clip(data: bytes) -> dict[str, bytes]:
+    """The inverse of `pack`: a clip's members, by their names after the key."""
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
-        return {m.name: data[m.offset_data : m.offset_data + m.size] for m in tar}
+        return {m.name.partition(".")[2]: data[m.offset_data : m.offset_data + m.size] for m in tar}
 
 
 def encode_array(array: NDArray[Any]) -> bytes:

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
@@ -32,15 +33,15 @@ def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
     """Every fault found, at most one per file."""
     dataset = Dataset.open(path)
     manifest, faults = dataset.manifest, []
-    tables = {}
+    whole = {}
     for name in manifest.files.keys() - {CARD}:
         try:
-            tables[name] = dataset.table(name)
+            whole[name] = dataset.checked(name)
         except PlayshardError as error:
             faults.append(error)
-    if INDEX not in tables:
+    if INDEX not in whole:
         return faults
-    rows = tables[INDEX].to_pylist()
+    rows = pq.read_table(whole[INDEX]).to_pylist()
     faults += [PlayshardError(path / INDEX, f, REMEDY) for f in _index_faults(manifest, rows)]
 
     listed = {shard.name for shard in manifest.shards}

@@ -17,10 +17,12 @@ from playshard.schemas.manifest import (
     StoredFile,
     Totals,
 )
+from playshard.schemas.statistics import STATISTICS, TALLIES
 from playshard.shards.build.card import card
 from playshard.shards.build.contents import Contents
 from playshard.shards.build.pack import pack_shards
 from playshard.shards.build.plan import Plan
+from playshard.shards.build.statistics import kept_tallies, statistics_of
 from playshard.shards.build.workspace import Workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.memory import Memory
@@ -37,7 +39,7 @@ def commit(
     """`rejected` counts the frames of recordings that were left out whole."""
     old = space.dataset()
     taken = old.manifest.shards if old else ()
-    shards, rows = pack_shards(space, contents.loose, plan.recipe.shard_size, taken, workers)
+    shards, rows, new_tallies = pack_shards(space, contents.loose, plan, taken, workers)
     shards = sorted(contents.shards + shards, key=lambda shard: (shard.split, shard.number))
     rows = pa.concat_tables([contents.placed, rows]).sort_by("key")
     sources = [row for _, row in sorted(contents.sources.items())]
@@ -47,6 +49,11 @@ def commit(
         LINEAGE: _parquet(lineage_table(memory.traces.values())),
         FINGERPRINTS: _parquet(fingerprints_table(memory.prints)),
     }
+    if (tallies := kept_tallies(old, contents.shards, contents.placed, workers)) is not None:
+        tallies = pa.concat_tables([tallies.cast(new_tallies.schema), new_tallies])
+        tallies = tallies.sort_by([("shard", "ascending"), ("channel", "ascending")])
+        files[TALLIES] = _parquet(tallies)
+        files[STATISTICS] = statistics_of(tallies, shards, plan.shape.channels).to_json()
 
     manifest = Manifest(
         **dict(plan.shape),

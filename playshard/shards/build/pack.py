@@ -15,7 +15,11 @@ from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.files import atomic_file
 from playshard.progress import progress
-from playshard.schemas.manifest import Shard
+from playshard.schemas.channels import Channel
+from playshard.schemas.manifest import Shard, TableRow
+from playshard.schemas.statistics import TALLIES_SCHEMA
+from playshard.shards.build.plan import Plan
+from playshard.shards.build.statistics import Tally
 from playshard.shards.build.workspace import Workspace
 from playshard.shards.dataset import clip_bytes
 from playshard.shards.members import END_OF_TAR
@@ -26,27 +30,31 @@ class _Packing:
     subject: Path  # the shard
     work: Path
     clips: pa.Table
+    channels: Sequence[Channel]
 
 
 def pack_shards(
-    space: Workspace, clips: pa.Table, shard_size: int, taken: Sequence[Shard], workers: Workers
-) -> tuple[list[Shard], pa.Table]:
-    """Write shards numbered on from those `taken`. Returns them and the clips' new index rows.
+    space: Workspace, clips: pa.Table, plan: Plan, taken: Sequence[Shard], workers: Workers
+) -> tuple[list[Shard], pa.Table, pa.Table]:
+    """Write shards numbered on from those `taken`. Returns them, their index rows and tallies.
 
     In `clips`, `shard` names the file below the dataset's folder in which a clip lies now.
     """
     clips, sizes = clips.combine_chunks(), clips["size"].to_numpy()
-    groups = dict(_groups(clips, shard_size, taken))
+    groups = dict(_groups(clips, plan.recipe.shard_size, taken))
     space.claim(list(groups))
     columns = clips.select(["key", "shard", "offset", "size", "crc32", "frames"])
     jobs = (
-        _Packing(space.path / name, space.work, columns.take(rows)) for name, rows in groups.items()
+        _Packing(space.path / name, space.work, columns.take(rows), plan.shape.channels)
+        for name, rows in groups.items()
     )
-    shards = []
+    shards, tallies = [], [TALLIES_SCHEMA.empty_table()]
     with progress("Writing shards", len(clips), "clips") as advance:
-        for _, shard in run_jobs(_write, jobs, workers):
-            if isinstance(shard, PlayshardError):
-                raise shard
+        for _, written in run_jobs(_write, jobs, workers):
+            if isinstance(written, PlayshardError):
+                raise written
+            shard, counted = written
+            tallies.append(pa.Table.from_pylist(counted, TALLIES_SCHEMA))
             shards.append(shard)
             advance(shard.clips)
 
@@ -58,7 +66,7 @@ def pack_shards(
         "offset": pa.array(offset),
     }.items():
         clips = clips.set_column(clips.schema.get_field_index(name), name, column)
-    return shards, clips
+    return shards, clips, pa.concat_tables(tallies)
 
 
 def _groups(clips: pa.Table, limit: int, taken: Sequence[Shard]) -> Iterator[tuple[str, Indices]]:
@@ -89,15 +97,18 @@ def _groups(clips: pa.Table, limit: int, taken: Sequence[Shard]) -> Iterator[tup
             start, number = stop, number + 1
 
 
-def _write(job: _Packing) -> Shard:
-    digest, rows = hashlib.sha256(), job.clips.to_pylist()
+def _write(job: _Packing) -> tuple[Shard, list[TableRow]]:
+    digest, rows, tally = hashlib.sha256(), job.clips.to_pylist(), Tally(job.channels)
     with atomic_file(job.subject, job.work) as file:
         for row in [*rows, None]:
             data = clip_bytes(job.subject.parent / row["shard"], row) if row else END_OF_TAR
             file.write(data)
             digest.update(data)
+            if row:
+                tally.add(data)
         size = file.tell()
     frames = sum(row["frames"] for row in rows)
-    return Shard(
+    shard = Shard(
         name=job.subject.name, size=size, sha256=digest.hexdigest(), clips=len(rows), frames=frames
     )
+    return shard, list(tally.rows(shard.name))
