@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from playshard.api.capture import generate as generate
     from playshard.api.capture import import_recordings as import_recordings
     from playshard.api.capture import record as record
+    from playshard.api.datasets import annotate as annotate
     from playshard.api.datasets import build as build
     from playshard.api.datasets import exclude as exclude
     from playshard.api.datasets import export as export
@@ -54,7 +55,7 @@ __version__ = "0.2.0"
 
 _NAMES = {
     "api.capture": ("devices", "generate", "import_recordings", "record"),
-    "api.datasets": ("build", "exclude", "export", "forget", "verify"),
+    "api.datasets": ("annotate", "build", "exclude", "export", "forget", "verify"),
     "api.pixels": (
         "extract_actions",
         "hud_check",

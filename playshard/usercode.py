@@ -60,16 +60,16 @@ def digest_of(extension: object) -> str:
         if not kind.__module__.startswith(("playshard.", "abc", "builtins")):
             for name, member in sorted(vars(kind).items()):
                 if inspect.isfunction(member):
-                    parts.append(_code_digest(member.__code__))
+                    parts.append(code_digest(member.__code__))
                 elif not name.startswith("_") and not hasattr(member, "__get__"):
                     parts.append(_value_digest(member))
     parts += map(_value_digest, sorted(vars(extension).items()))
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
-def _code_digest(code: CodeType) -> bytes:
+def code_digest(code: CodeType) -> bytes:
     constants = (
-        _code_digest(one) if isinstance(one, CodeType) else _value_digest(one)
+        code_digest(one) if isinstance(one, CodeType) else _value_digest(one)
         for one in code.co_consts
     )
     return b"\0".join([code.co_code, *map(str.encode, code.co_names), *constants])
@@ -80,11 +80,20 @@ def _value_digest(value: object) -> bytes:
     return bytes(cloudpickle.dumps(sorted(map(repr, value)) if isinstance(value, Set) else value))
 
 
-def _named(text: str) -> object:
+def load_afresh(text: str, folder: Path) -> object:
+    """What `module:name` names as seen from `folder`. A file is run again, since it may differ."""
+    place, _, name = text.rpartition(":")
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    place = str(folder / place) if place.endswith(".py") else place
+    return _named(f"{place}:{name}", _load_module.__wrapped__)
+
+
+def _named(text: str, load: Callable[[str], ModuleType] | None = None) -> object:
     place, _, name = text.rpartition(":")
     if not place:
         raise UsageError(text, "not module:name", "Write it as in mine:Dark or mine.py:Dark.")
-    if not hasattr(module := _load_module(place), name):
+    if not hasattr(module := (load or _load_module)(place), name):
         raise UsageError(place, f"it has nothing named {name!r}", "Check the spelling.")
     return getattr(module, name)
 

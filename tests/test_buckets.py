@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+import playshard as package
 from playshard.errors import PlayshardError
 from playshard.places import locate
 from playshard.report.demo import SAMPLE
@@ -123,3 +124,15 @@ def test_of_two_writers_that_find_one_stale_lease_only_one_takes_over(s3, monkey
             pass
         check()
     assert not objects(s3[1], "bucket/stale")
+
+
+def test_annotations_in_a_bucket_follow_an_exclusion(s3, tmp_path):
+    make_recording(tmp_path / "r", count=40)
+    package.build(tmp_path / "r", tmp_path / "set", clip_frames=20, workers=0)
+    s3[1].put(str(tmp_path / "set"), "bucket/noted", recursive=True)
+    for dataset in (tmp_path / "set", "s3://bucket/noted"):
+        package.annotate(dataset, lambda clip: clip["key"], name="note", workers=0)
+        package.exclude(package.load(dataset)[0]["key"], dataset)
+        (clip,) = package.load(dataset, extras=["note"])
+        assert clip["note"] == clip["key"] and package.verify(dataset, workers=0).ok
+    assert objects(s3[1], "bucket/noted") == files_of(tmp_path / "set")

@@ -1,7 +1,9 @@
 """The commands that make, check, change and export datasets."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from playshard.api.arguments import (
     ExecutorName,
@@ -21,9 +23,11 @@ from playshard.api.arguments import (
 from playshard.curate.filters.interface import Filter
 from playshard.errors import UsageError
 from playshard.folders import MANIFEST, SOURCES
-from playshard.schemas.recipe import Filters
+from playshard.schemas.recipe import MAX_CLIP_FRAMES, Filters
 from playshard.shards import verify as verifying
 from playshard.shards import withdraw
+from playshard.shards.annotations import run as annotating
+from playshard.shards.annotations.run import AnnotateResult
 from playshard.shards.build import run as building
 from playshard.shards.build.run import BuildResult
 from playshard.shards.build.workspace import check_ours
@@ -31,6 +35,7 @@ from playshard.shards.dataset import Dataset
 from playshard.shards.export import run as exporting
 from playshard.shards.export.interface import ExportOptions
 from playshard.shards.export.run import ExportResult
+from playshard.shards.loader.index import TRAIN
 from playshard.shards.recipes import load_recipe
 from playshard.shards.verify_privacy import VerifyResult, verify_privacy
 from playshard.shards.withdraw import WithdrawResult
@@ -112,6 +117,34 @@ def exclude(name: str, dataset: Location, *, undo: bool = False) -> WithdrawResu
 
 
 @command
+def annotate(
+    dataset: Location,
+    function: Extensions = None,
+    *,
+    name: str,
+    every: Annotated[int, Field(ge=1, le=MAX_CLIP_FRAMES)] = 1,
+    replace: bool = False,
+    keep: bool = False,
+    remove: bool = False,
+    workers: WorkerCount = None,
+    executor: ExecutorName = "local",
+    ray_address: str | None = None,
+) -> AnnotateResult:
+    """Store what `function` makes of each whole clip's sample: an array, a number or a text.
+
+    An array has a row for each frame, or for `every` so many. A class is made once in each worker,
+    and then called. A changed function does all clips again, unless `keep` says that the earlier
+    results are still right; `replace` does them again in any case. `remove` deletes the results.
+    """
+    if remove == (function is not None):
+        raise UsageError("annotate", "it takes a function or --remove", "Give one of them.")
+    if remove:
+        return annotating.remove(one_path(dataset), name)
+    with chosen_workers(workers, executor, ray_address) as pool:
+        return annotating.annotate(one_path(dataset), function, name, every, replace, keep, pool)
+
+
+@command
 def export(
     dataset: Location,
     output: Location,
@@ -128,12 +161,13 @@ def export(
     """Write a dataset as the files of `multiverse`, `wham`, `gamengen` or an exporter of your own.
 
     `channels` maps each channel that the format needs and the dataset lacks to another, or to 0.
+    `split` is `train` unless given, and `all` is every clip.
     A mouse goes in through `mouse_scale`, the counts in a step that stand for a stick's full
     travel, or through `mouse_bins`, the counts at which the bins on either side of rest begin.
     """
     if isinstance(channels, Mapping):
         channels = [f"{needed}={given}" for needed, given in channels.items()]
     options = ExportOptions(
-        names(channels), names(buttons), action, split, mouse_scale, tuple(mouse_bins)
+        names(channels), names(buttons), action, split or TRAIN, mouse_scale, tuple(mouse_bins)
     )
     return exporting.export(one_path(dataset), one_path(output), to, options, workers)

@@ -13,6 +13,7 @@ import typer
 
 import playshard
 from playshard.cli import (
+    annotate,
     build,
     common,
     demo,
@@ -43,6 +44,7 @@ for _commands in (
     importing,
     label,
     build,
+    annotate,
     export,
     report,
     inspect,

@@ -37,7 +37,7 @@ def export(
         Literal["led-to", "after"] | None,
         Option(help="gamengen: a row's action led to its frame (default) or came after it."),
     ] = None,
-    split: Annotated[str | None, Option(metavar="NAME", help="Default: all clips.")] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="Or all. Default: train.")] = None,
     mouse_scale: Annotated[
         float | None,
         Option(metavar="COUNTS", help="wham, gamengen: a step's counts for a stick's full travel."),

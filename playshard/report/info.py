@@ -95,6 +95,7 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
         "bytes": sum(shard.size for shard in manifest.shards),
         **{f"{column}s": frames_by(column) for column in ("game", "map", "split")},
         "labels": frames_by("labels"),
+        "annotations": {name: one.clips for name, one in manifest.annotations.items()},
         "left_out": manifest.left_out,
         "excluded": [exclusion.name for exclusion in manifest.excluded],
     }

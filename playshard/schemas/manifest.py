@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from pydantic import Field, StringConstraints
 
 from playshard.errors import UsageError
+from playshard.schemas.annotations import Annotation, AnnotationName, Sidecar
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
@@ -142,6 +143,8 @@ class Manifest(Shape, Stored):
     left_out: dict[str, int]
     files: dict[Annotated[str, StringConstraints(pattern=r"^\w+\.\w+$")], StoredFile]
     shards: tuple[Shard, ...] = Field(repr=False)
+    annotations: dict[AnnotationName, Annotation] = Field({}, exclude_if=lambda some: not some)
+    sidecars: tuple[Sidecar, ...] = Field((), repr=False, exclude_if=lambda some: not some)
 
     def check_key(self, key_id: str, dataset: object) -> None:
         if key_id != self.key_id:
@@ -149,6 +152,11 @@ class Manifest(Shape, Stored):
                 "Set PLAYSHARD_KEY to that key, which is in the config folder of whoever built it."
             )
             raise UsageError(dataset, "it was built with another pseudonym key", remedy)
+
+    @property
+    def file_names(self) -> list[str]:
+        """All that belongs to the dataset, but for the manifest itself."""
+        return [*(s.name for s in self.shards), *(s.name for s in self.sidecars), *self.files]
 
     @property
     def shape(self) -> Shape:

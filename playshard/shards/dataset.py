@@ -1,6 +1,7 @@
 """Reading a finished dataset, on a disk or at a URL: its manifest, its tables and its clips."""
 
 import hashlib
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from playshard.errors import MissingPathError, PlayshardError, explain
+from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
 from playshard.folders import MANIFEST
 from playshard.places import is_remote, locate
+from playshard.schemas.annotations import SIDECAR_NAME, Annotation
 from playshard.schemas.manifest import Manifest
 from playshard.schemas.statistics import STATISTICS, Statistics
 from playshard.shards.members import of_clip
@@ -41,6 +43,10 @@ class Dataset:
     def remote(self) -> bool:
         return is_remote(self.path)
 
+    def light(self) -> "Dataset":
+        """Without its lists of shards: small enough to send with each job."""
+        return Dataset(self.path, self.manifest.replace(shards=(), sidecars=()))
+
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         """`INDEX` or `SOURCES`, checked against the manifest."""
         return pq.read_table(self.checked(name), columns=columns)
@@ -59,6 +65,12 @@ class Dataset:
         """The members of the clip in an index row, by their names after the key."""
         return of_clip(clip_bytes(self.path / row["shard"], row))
 
+    def annotation(self, name: str) -> Annotation:
+        if name not in (annotations := self.manifest.annotations):
+            remedy = f"It has: {', '.join(annotations) or 'none'}. playshard annotate adds one."
+            raise UsageError(self.path, f"it has no annotation {name!r:.60}", remedy)
+        return annotations[name]
+
     def statistics(self) -> Statistics:
         if STATISTICS not in self.manifest.files:
             remedy = "Run its build again, which adds them."
@@ -67,12 +79,24 @@ class Dataset:
 
 
 def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:
-    data = _read(file, row["offset"], row["size"])
-    if data is None:
-        raise PlayshardError(file, "the shard is missing", REMEDY)
+    return checked_clip(read_shard(file, row["offset"], row["size"]), file, row)
+
+
+def read_shard(file: Path, start: int, size: int) -> bytes:
+    if (data := _read(file, start, size)) is None:
+        raise PlayshardError(file, "the shard is missing", remedy_for(file))
+    return data
+
+
+def remedy_for(shard: Path) -> str:
+    is_sidecar = re.search(SIDECAR_NAME, "/".join(shard.parts[-3:]))
+    return "Copy the file again, or delete it and annotate again." if is_sidecar else REMEDY
+
+
+def checked_clip(data: bytes, file: Path, row: Mapping[str, Any]) -> bytes:
     if zlib.crc32(data) != row["crc32"]:
         fault = "cut short" if len(data) < row["size"] else "damaged"
-        raise PlayshardError(file, f"the shard is {fault} at clip {row['key']}", REMEDY)
+        raise PlayshardError(file, f"the shard is {fault} at clip {row['key']}", remedy_for(file))
     return data
 
 

@@ -17,8 +17,10 @@ from playshard.files import open_seekable, sha256_of
 from playshard.folders import INDEX
 from playshard.media.reader import Video
 from playshard.progress import progress
+from playshard.schemas.annotations import table_name
 from playshard.schemas.manifest import CARD, Manifest, Shard, TableRow
 from playshard.shards import members
+from playshard.shards.annotations.verify import annotation_faults
 from playshard.shards.dataset import REMEDY, Dataset
 
 
@@ -52,12 +54,15 @@ def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
     by_shard = defaultdict(list)
     for row in sorted(rows, key=lambda row: row["offset"]):
         by_shard[row["shard"]].append(row)
-    light = Dataset(path, manifest.replace(shards=()))
+    light = dataset.light()
     checks = [_ShardCheck(light, shard, by_shard[shard.name]) for shard in manifest.shards]
     with progress("Verifying", manifest.totals.clips, "clips") as advance:
         for check, fault in run_jobs(_check_shard, checks, workers):
             faults += [fault] if fault else []
             advance(check.shard.clips)
+    files = {name: whole.get(table_name(name)) for name in manifest.annotations}
+    tables = {name: pq.read_table(file) for name, file in files.items() if file is not None}
+    faults += annotation_faults(dataset, tables, rows, workers)
     return sorted(faults, key=lambda fault: fault.subject)
 
 

@@ -18,6 +18,7 @@ from playshard.executors import Workers, run_jobs
 from playshard.folders import DESCRIPTION, INDEX, MANIFEST, SOURCES
 from playshard.progress import progress
 from playshard.results import Result
+from playshard.schemas.annotations import table_name
 from playshard.schemas.geometry import Box
 from playshard.schemas.manifest import CARD, TableRow
 from playshard.schemas.recording import seat
@@ -29,6 +30,8 @@ from playshard.shards.dataset import Dataset
 EVERY_SECONDS, USUAL_PICTURES, FEWEST = 0.5, 2000, 3
 # Shorter names occur in compressed video by chance.
 MIN_BYTES_IN_VIDEO = 7
+# A name in an annotation's text is sought among this many words in a row.
+NAME_WORDS = 4
 REMEDY = (
     "Do not share this dataset. Build it with --redact auto, or give its profile a private box "
     "for a name or a keep box for harmless text."
@@ -53,6 +56,7 @@ class _Check:
     frames: list[int]
     people: bool
     kept_boxes: list[list[int]]
+    texts: dict[str, TableRow]  # for each annotation that is text, where the clip's lies
 
     def is_player(self, text: str) -> bool:
         """Whether some words of the text have the pseudonym of one of the clip's players."""
@@ -66,16 +70,22 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
     dataset, key = Dataset.open(path), Pseudonyms.of_user()
     manifest, rows = dataset.manifest, dataset.table(INDEX).to_pylist()
     sources = {row["recording"]: row for row in dataset.table(SOURCES).to_pylist()}
-    light = Dataset(path, manifest.replace(shards=()))
+    light = dataset.light()
     pictures = manifest.totals.frames * manifest.views
     step = max(EVERY_SECONDS * manifest.fps, pictures / USUAL_PICTURES)
+    texts = {
+        name: dataset.table(table_name(name)).to_pylist()
+        for name, annotation in manifest.annotations.items()
+        if annotation.form.kind == "text"
+    }
     checks = []
-    for row in rows:
+    for number, row in enumerate(rows):
         source = sources.get(row["recording"], {})
         # Format 1 does not say who played, and there only `generate` made footage of no people.
         people = row["source"] != "generate" if source.get("people") is None else source["people"]
         kept = source.get("kept_boxes") or []
-        checks.append(_Check(light, row, tuple(names), key, _chosen(row, step), people, kept))
+        own = {name: table[number] for name, table in texts.items() if table[number]["shard"]}
+        checks.append(_Check(light, row, tuple(names), key, _chosen(row, step), people, kept, own))
     faults = list(_in_files(dataset, rows, names))
     with progress("Looking for names", len(rows), "clips") as advance:
         for _, fault in run_jobs(_check, checks, workers):
@@ -133,6 +143,13 @@ def _check(check: _Check) -> None:
     where = f"{check.dataset.path / row['shard']}: clip {row['key']}"
     for cause in _in_bytes(check, clip):
         raise PlayshardError(where, cause, REMEDY)
+    for name, place in check.texts.items():
+        text = check.dataset.clip(place)[manifest.annotations[name].form.member(name)].decode()
+        words = text.split()
+        phrases = (" ".join(words[start : start + NAME_WORDS]) for start in range(len(words)))
+        if any(map(check.is_player, phrases)) or any(_has_word(text, n) for n in check.names):
+            remedy = f"Correct its function, or run playshard annotate --name {name} --remove."
+            raise PlayshardError(where, f"its annotation {name} holds a player's name", remedy)
     for view in range(manifest.views):
         member = members.view_member(view, manifest.recipe.codec)
         frames = members.decode_view(clip[member], manifest.recipe.codec, where)

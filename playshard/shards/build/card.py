@@ -41,7 +41,7 @@ Each clip has the members {members}. Actions and confidence are float32 \
 ## Channels
 
 {channels}
-{state}
+{state}{annotations}
 ## Contents
 
 {contents}
@@ -68,6 +68,15 @@ too early.** Their confidence is halved, and their `delay` in the index is `unkn
 MODEL_LABELLED = """
 **{:,} frames are model-labelled: a model estimated their actions from the video, and some are \
 wrong.** Their confidence is that model's, and their `labels` in the index is `model`.
+"""
+
+ANNOTATIONS = """
+## Annotations
+
+The tars in `annotations/NAME/` have each clip's result, with its actions and without its video. \
+Row `r` of an array belongs to frame `r * every`.
+
+{}
 """
 
 REDACTION = {
@@ -102,10 +111,16 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         channel_count=len(manifest.channels),
         channels=_table(("channel", "kind"), channels) if channels else "None.",
         state=f"\nState values, NaN where unknown: {state}.\n" if state else "",
+        annotations=_annotations(manifest),
         contents=_table((*GROUPS, "frames"), contents),
         left_out=_table(("reason", "frames"), manifest.left_out.items()),
         redaction=REDACTION[manifest.recipe.redact],
     )
+
+
+def _annotations(manifest: Manifest) -> str:
+    rows = [(name, a.form, a.every, a.clips) for name, a in manifest.annotations.items()]
+    return ANNOTATIONS.format(_table(("name", "form", "every", "clips"), rows)) if rows else ""
 
 
 def _features(members: Sequence[str]) -> list[dict[str, object]]:

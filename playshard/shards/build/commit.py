@@ -18,6 +18,7 @@ from playshard.schemas.manifest import (
     Totals,
 )
 from playshard.schemas.statistics import STATISTICS, TALLIES
+from playshard.shards.annotations.store import Packed, pack_results, stored_results, with_pieces
 from playshard.shards.build.card import card
 from playshard.shards.build.contents import Contents
 from playshard.shards.build.pack import pack_shards
@@ -72,13 +73,31 @@ def commit(
         files={},
         shards=tuple(shards),
     )
-    files[CARD] = card(manifest, rows).encode()
-    manifest = manifest.replace(files={name: _stored(data) for name, data in files.items()})
+    results = with_pieces(stored_results(old), space)
+    return store(
+        space, old, manifest, rows, files, pack_results(space, old, results, rows, workers)
+    )
+
+
+def store(
+    space: Workspace,
+    old: Dataset | None,
+    manifest: Manifest,
+    index: pa.Table,
+    files: dict[str, bytes],
+    packed: Packed,
+) -> Manifest:
+    """Put `files` in place with the annotations and the card. `manifest` lists those that stay."""
+    manifest = manifest.replace(annotations=packed.annotations, sidecars=packed.sidecars)
+    files = files | {name: _parquet(table) for name, table in packed.tables.items()}
+    files[CARD] = card(manifest, index).encode()
+    stored = manifest.files | {name: _stored(data) for name, data in files.items()}
+    manifest = manifest.replace(files=dict(sorted(stored.items())))
     if old and manifest == old.manifest:
         return manifest
     if _card_was_edited(space, old):
         del files[CARD]
-    obsolete = {shard.name for shard in taken} - {shard.name for shard in shards}
+    obsolete = set(old.manifest.file_names) - set(manifest.file_names) if old else ()
     space.commit({**files, MANIFEST: manifest.to_json()}, sorted(obsolete))
     return manifest
 

@@ -1,6 +1,7 @@
 """Sole, crash-safe access to a dataset's folder."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from playshard.files import (
 )
 from playshard.folders import BUILD_WORK, MANIFEST, USE_ANOTHER, Holds, require_ours
 from playshard.places import is_remote
+from playshard.schemas.annotations import SIDECAR_NAME
 from playshard.shards.dataset import Dataset
 from playshard.shards.lease import sole_writer
 
@@ -45,7 +47,9 @@ class Workspace:
         if clashing := names_in(self.path).intersection(shards):
             cause = "playshard did not write this file and needs its name"
             raise UsageError(self.path / min(clashing), cause, "Move it out of the dataset.")
-        write_atomically(self.work / SHARDS_BEGUN, json.dumps(list(shards)).encode())
+        begun = self.work / SHARDS_BEGUN
+        earlier = json.loads(begun.read_bytes()) if begun.exists() else []
+        write_atomically(begun, json.dumps([*earlier, *shards]).encode())
 
     def commit(self, files: Mapping[str, bytes], obsolete: Sequence[str]) -> None:
         """Put `files` in place, the manifest last, and delete the `obsolete` shards.
@@ -75,8 +79,14 @@ class Workspace:
 
     def _delete(self, names: Sequence[str], note: Path) -> None:
         sync(self.path)
+        sidecars = {name for name in names if re.match(SIDECAR_NAME, name)}
         for name in names:
-            (self.path / Path(name).name).unlink(missing_ok=True)
+            (self.path / (name if name in sidecars else Path(name).name)).unlink(missing_ok=True)
+        for folder in () if is_remote(self.path) else {(self.path / n).parent for n in sidecars}:
+            with suppress(OSError):  # Only empty folders can go.
+                sync(folder)
+                folder.rmdir()
+                folder.parent.rmdir()
         sync(self.path)
         note.unlink()
 

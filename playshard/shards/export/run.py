@@ -25,7 +25,7 @@ from playshard.shards.export.columns import ChannelFinder
 from playshard.shards.export.folder import export_folder
 from playshard.shards.export.interface import Exporter, ExportOptions
 from playshard.shards.loader.clip_cache import ClipCache, Parts
-from playshard.shards.loader.index import ClipIndex
+from playshard.shards.loader.index import ClipIndex, select
 from playshard.shards.loader.where import conditions
 from playshard.shards.recipes import load_recipe
 from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
@@ -63,7 +63,7 @@ def export(
 ) -> ExportResult:
     """`to` is a shipped exporter's name, or the user's own as `load_object` takes it."""
     name, exporter = _chosen(to)
-    index = ClipIndex.select(Dataset.open(dataset), conditions(None, split=options.split))
+    (index,) = select([Dataset.open(dataset)], conditions(None, split=options.split))
     manifest = index.dataset.manifest
     if exporter.preset and not manifest.channels:
         cause = f"it has no actions, and {exporter.preset} trains on them"

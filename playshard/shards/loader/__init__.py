@@ -2,22 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
+from typing import cast
 
+from playshard.errors import UsageError
 from playshard.shards.dataset import Dataset
-from playshard.shards.loader.index import ClipIndex
+from playshard.shards.loader.blend import shares_of
+from playshard.shards.loader.disk_cache import DiskCache
+from playshard.shards.loader.index import select
 from playshard.shards.loader.stream import Loader, Settings
+from playshard.shards.loader.union import Renames, check_alike, layouts
 from playshard.shards.loader.where import Names, Wanted, conditions
-from playshard.shards.loader.windows import Window
+from playshard.shards.loader.windows import Window, whole_number
 from playshard.shards.loader.yuv import yuv_to_rgb
 
 __all__ = ["Loader", "load", "yuv_to_rgb"]
 
 # Fifteen clips of 320x240 to draw from, and 64 readers on one machine still fit in 33 GB.
 SHUFFLE_BYTES = 512_000_000
+# About a day of play at 320x240, and room that a training machine can spare.
+CACHE_BYTES = 10_000_000_000
 
 
 def load(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Sequence[str | PathLike[str]],
     window: int | Sequence[int] | None = None,
     stride: int | None = None,
     shuffle: bool = False,
@@ -27,11 +35,17 @@ def load(
     map: Names = None,
     game: Names = None,
     where: Mapping[str, Wanted] | None = None,
+    weights: Sequence[float] | None = None,
+    rename: Renames = None,
+    frames: bool = True,
+    extras: Names = None,
     page: int | None = None,
     yuv: bool = False,
     masks: bool = False,
     all_actions: bool = False,
     memory: int = SHUFFLE_BYTES,
+    cache: str | PathLike[str] | None = None,
+    cache_size: int = CACHE_BYTES,
     rank: int | None = None,
     world_size: int | None = None,
 ) -> Loader:
@@ -39,7 +53,12 @@ def load(
 
     `path` is a folder or a URL. `window` is a length or a list of frame offsets; without it a
     sample is a whole clip. `stride` is the step between windows, by default a window's span.
-    `where` chooses clips by any columns of the index. For each it has a value, a list of values,
+    `split` is `train` unless given, and `all` is every clip.
+    A list of paths gives one stream over the union of their channels. `weights` are their shares
+    of the samples, and `rename` gives channels other names, as in `{"key_w": "forward"}`.
+    `extras` are annotations to add, and with `frames=False` no video is decoded.
+    `cache` is a folder that keeps up to `cache_size` bytes of what was read from a URL.
+    `where` chooses clips by index columns or annotations. For each it has a value, a list of them,
     or for numbers `(lowest, highest)`, as in `{"labels": "model", "confidence": (0.9, None)}`.
     `page` hands each window over in pieces of that many frames, and `yuv` as I420 planes.
     `masks` adds the pixels that were painted over, bool `[T, views, H, W]`.
@@ -47,7 +66,28 @@ def load(
     `memory` is the bytes of decoded frames that each reader may hold for shuffling.
     `rank` and `world_size` come from `torch.distributed` unless given.
     """
-    settings = Settings(shuffle, seed, page, yuv, masks, all_actions, memory, rank, world_size)
-    chosen = Window.of(window, stride)
-    index = ClipIndex.select(Dataset.open(path), conditions(where, split=split, map=map, game=game))
-    return Loader(index, chosen, settings)
+    paths = list(path) if isinstance(path, list | tuple) else [path]
+    if not paths:
+        raise UsageError("path", "the list is empty", "Give one or more datasets.")
+    room = whole_number("cache_size", cache_size, 1)
+    settings = Settings(
+        shuffle,
+        seed,
+        page,
+        yuv,
+        masks,
+        all_actions,
+        memory,
+        rank,
+        world_size,
+        frames=frames,
+        shares=shares_of(weights, len(paths)),
+        cache=None if cache is None else DiskCache(Path(cache).expanduser().absolute(), room),
+        numbered=isinstance(path, list | tuple),
+    )
+    names = [extras] if isinstance(extras, str) else list(extras or ())
+    datasets = [Dataset.open(cast(str, one)) for one in paths]
+    check_alike(datasets, names)
+    indexes = select(datasets, conditions(where, split=split, map=map, game=game), names)
+    chosen = Window.of(window, stride, indexes[0].every)
+    return Loader(indexes, layouts(datasets, rename), chosen, settings)

@@ -1,8 +1,7 @@
 """Frames and labels by their place, from clips that stay decoded for as long as they are needed."""
 
 import json
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -10,14 +9,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from playshard.arrays import Integers
+from playshard.arrays import Integers, Pixels
 from playshard.errors import PlayshardError
 from playshard.media.clips import decode_into, frame_shape
+from playshard.schemas.manifest import TableRow
 from playshard.shards import members
+from playshard.shards.annotations import results
+from playshard.shards.dataset import clip_bytes
 from playshard.shards.loader.index import ClipIndex
+from playshard.shards.loader.union import Layout
 from playshard.shards.masks import as_masks
 
 Sample: TypeAlias = dict[str, Any]
+Fetch: TypeAlias = Callable[[TableRow], bytes]
 ACTIONS = ("actions", "confidence")
 
 
@@ -28,37 +32,28 @@ class Parts:
     yuv: bool = False
     masks: bool = False
     all_actions: bool = False
+    frames: bool = True
+    layout: Layout | None = None  # None for the dataset's own columns
 
 
 @dataclass(frozen=True)
 class _Clip:
-    key: str
     facts: bytes
-    arrays: dict[str, NDArray[Any]]  # `frames` may stop before the clip does
-
-    def described(self, offset: int) -> Sample:
-        return {"key": self.key, "offset": offset, "json": _collatable(json.loads(self.facts))}
+    count: int  # of the frames that were decoded, which may stop before the clip does
+    arrays: dict[str, NDArray[Any]]
+    constants: Sample  # its key, and the extras that are a text or a number
 
 
 class ClipCache:
-    def __init__(self, index: ClipIndex, parts: Parts, pool: Executor | None = None) -> None:
-        self._index, self._parts, self._pool = index, parts, pool
+    def __init__(self, index: ClipIndex, parts: Parts, fetch: Fetch | None = None) -> None:
+        self._index, self._parts, self._rates = index, parts, index.rates
+        self._fetch = fetch or (lambda row: clip_bytes(index.dataset.path / row["shard"], row))
         self._held: dict[int, _Clip] = {}
-        self._coming: dict[int, Future[dict[str, bytes]]] = {}
-
-    def expect(self, clips: Iterable[int]) -> None:
-        """Download these clips in the pool, if there is one, and forget other downloads."""
-        if pool := self._pool:
-            self._coming = {
-                clip: self._coming.get(clip) or pool.submit(self._fetch, clip)
-                for clip in dict.fromkeys(clips)
-                if clip not in self._held
-            }
 
     def whole(self, clip: int) -> Sample:
         """A clip as one sample, which is handed over without a copy."""
         decoded = self._decode(clip, int(self._index.starts[clip + 1] - self._index.starts[clip]))
-        return decoded.described(0) | decoded.arrays
+        return self._described(decoded, 0) | decoded.arrays
 
     def read(self, places: Integers, hold: range | None = None) -> Sample:
         """The sample at these rising places. Its arrays are the caller's own.
@@ -84,44 +79,68 @@ class ClipCache:
             held = self._decoded(clip, int(stop - starts[clip]))
             parts.append((held, places[begin:end] - starts[clip], slice(begin, end)))
 
-        first, rows, _ = parts[0]
-        sample = first.described(int(rows[0]))
+        first, first_rows, _ = parts[0]
+        sample = self._described(first, int(first_rows[0]))
         for name in names or first.arrays:
             array = first.arrays[name]
+            if (every := self._rates.get(name, 1)) > 1:  # Such windows lie within one clip.
+                sample[name] = array[np.unique(first_rows // every)]
+                continue
             sample[name] = out = np.empty((len(places), *array.shape[1:]), array.dtype)
             for held, rows, span in parts:
                 # The default mode would copy through a buffer.
                 np.take(held.arrays[name], rows, 0, out[span], mode="clip")
         return sample
 
+    def _described(self, clip: _Clip, offset: int) -> Sample:
+        facts = json.loads(clip.facts)
+        if layout := self._parts.layout:
+            # A batch needs the same fields in all, and an earlier release stored no `labels`.
+            columns = {"channels": list(layout.kinds), "state": list(layout.state)}
+            facts = {"labels": None} | facts | columns
+        return clip.constants | {"offset": offset, "json": _collatable(facts)}
+
     def _decoded(self, clip: int, count: int) -> _Clip:
-        if clip not in self._held or len(self._held[clip].arrays["frames"]) < count:
+        if clip not in self._held or self._held[clip].count < count:
             self._held[clip] = self._decode(clip, count)
         return self._held[clip]
 
-    def _fetch(self, clip: int) -> dict[str, bytes]:
-        return self._index.dataset.clip(self._index.row(clip))
-
     def _decode(self, clip: int, count: int) -> _Clip:
-        dataset, row = self._index.dataset, self._index.row(clip)
-        manifest, shard = dataset.manifest, dataset.path / row["shard"]
-        content = self._coming.pop(clip).result() if clip in self._coming else self._fetch(clip)
+        dataset, parts = self._index.dataset, self._parts
+        rows, content = self._index.rows(clip, parts.frames), dict[str, bytes]()
+        for row in rows:
+            content |= members.of_clip(self._fetch(row))
+        labels = [name for name in (*ACTIONS, "state") if f"{name}.npy" in content]
+        arrays = {name: members.decode_array(content[f"{name}.npy"]) for name in labels}
+        if parts.layout:
+            arrays = parts.layout.labels(arrays)
+        if parts.frames:
+            arrays = {"frames": self._frames(content, count, rows[0]["shard"]), **arrays}
+        if parts.masks:
+            if members.BOXES not in content:
+                cause = f"clip {rows[0]['key']} was built before painted boxes were stored"
+                raise PlayshardError(dataset.path, cause, "Build it again with --replace.")
+            boxes = members.decode_array(content[members.BOXES])
+            arrays["masks"] = as_masks(boxes[:count], dataset.manifest.size)
+        constants = {"key": rows[0]["key"]}
+        for name in self._index.extras:
+            form = dataset.annotation(name).form
+            result = results.decode(form, content[form.member(name)])
+            (arrays if form.kind == "array" else constants)[name] = result
+        return _Clip(content["json"], count, arrays, constants)
+
+    def _frames(self, content: dict[str, bytes], count: int, shard: str) -> Pixels:
+        dataset = self._index.dataset
+        manifest = dataset.manifest
         shape = (count, manifest.views, *frame_shape(manifest.size, self._parts.yuv))
         frames = np.empty(shape, np.uint8)
         for view in range(manifest.views):
-            data = content.pop(members.view_member(view, manifest.recipe.codec))
+            data = content[members.view_member(view, manifest.recipe.codec)]
             if manifest.recipe.codec == "npy":
                 frames[:, view] = members.decode_array(data)[:count]
             else:
-                decode_into(frames[:, view], data, manifest.size, shard)
-        facts, boxes = content.pop("json"), content.pop(members.BOXES, None)
-        labels = {name.removesuffix(".npy"): members.decode_array(d) for name, d in content.items()}
-        if self._parts.masks:
-            if boxes is None:
-                cause = f"clip {row['key']} was built before painted boxes were stored"
-                raise PlayshardError(dataset.path, cause, "Build it again with --replace.")
-            labels["masks"] = as_masks(members.decode_array(boxes)[:count], manifest.size)
-        return _Clip(row["key"], facts, {"frames": frames, **labels})
+                decode_into(frames[:, view], data, manifest.size, dataset.path / shard)
+        return frames
 
 
 def _collatable(value: Any) -> Any:

@@ -1,27 +1,26 @@
 """One reader's samples of one epoch."""
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+import heapq
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
 from math import ceil
 
-from playshard.shards.loader.clip_cache import ClipCache, Parts, Sample
+from playshard.shards.loader.clip_cache import ClipCache, Fetch, Parts, Sample
+from playshard.shards.loader.disk_cache import DiskCache
+from playshard.shards.loader.downloads import Downloads, Need, fetch_one
 from playshard.shards.loader.order import Order
 from playshard.shards.loader.windows import Windows
-
-# A bucket answers in about the time that two clips take to decode; this many hide a slow answer.
-DOWNLOADS = 8
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Windows as they are handed over: whole, or as consecutive pages."""
+    """One dataset's windows as they are handed over: whole, or as consecutive pages."""
 
     windows: Windows
     page: int | None
     parts: Parts
+    cache: DiskCache | None
 
     @property
     def pages(self) -> int:
@@ -31,20 +30,27 @@ class Samples:
     def one(self, index: int) -> Sample:
         """Decodes no further than the sample's last frame."""
         number, page = divmod(index, self.pages)
-        cache = ClipCache(self.windows.index, self.parts)
+        clips = self.windows.index
+        cache = ClipCache(clips, self.parts, partial(fetch_one, clips.dataset, self.cache))
         return self._read(cache, number, page, self.windows.reach(range(number, number + 1)))
 
-    def stream(self, order: Order, positions: range, skip: int) -> Iterator[Sample]:
+    def stream(self, order: Order, positions: range, skip: int) -> Generator[Sample, None, None]:
         """The samples at these positions of the order, after the first `skip`."""
-        lanes = order.lanes(positions)
+        lanes, dataset = order.lanes(positions), self.windows.index.dataset
         skip, first_page = divmod(skip, self.pages)
-        pool = ThreadPoolExecutor(DOWNLOADS) if self.windows.index.dataset.remote else None
-        ahead = ceil(DOWNLOADS / max(len(lanes), 1))
+        downloads = None
+        if dataset.remote:
+            first, _ = order.round_after(lanes, skip)
+            needs = (self._needs(order, lane, first) for lane in lanes)
+            downloads = Downloads(dataset, self.cache, heapq.merge(*needs, key=lambda n: n.first))
+        fetch = downloads.get if downloads else None
         begun: dict[int, Iterator[tuple[ClipCache, int, range]]] = {}
         try:
             for lane, position in order.turns(lanes, skip):
+                if downloads:
+                    downloads.reach(position - lanes[lane].start)
                 if lane not in begun:
-                    begun[lane] = self._lane(order, range(position, lanes[lane].stop), pool, ahead)
+                    begun[lane] = self._lane(order, range(position, lanes[lane].stop), fetch)
                 cache, number, reach = next(begun[lane])
                 # Only a shuffle comes back to frames, and pages are there to hold few.
                 hold = reach if order.shuffled and not self.page else None
@@ -52,23 +58,27 @@ class Samples:
                     yield self._read(cache, number, page, hold)
                 first_page = 0
         finally:
-            if pool:
-                pool.shutdown(wait=False, cancel_futures=True)
+            if downloads:
+                downloads.close()
 
     def _lane(
-        self, order: Order, positions: range, pool: Executor | None, ahead: int
+        self, order: Order, positions: range, fetch: Fetch | None
     ) -> Iterator[tuple[ClipCache, int, range]]:
         """Each window's number, with the cache to read it from and the places of its block."""
-        index = self.windows.index
-        cache = ClipCache(index, self.parts, pool)
-        blocks = ((self.windows.reach(block), due) for block, due in order.blocks(positions))
-        coming = deque(islice(blocks, 1 + ahead if pool else 1))
-        while coming:
-            cache.expect(chain.from_iterable(index.clips_of(reach) for reach, _ in coming))
-            reach, due = coming.popleft()
+        cache = ClipCache(self.windows.index, self.parts, fetch)
+        for block, due in order.blocks(positions):
+            reach = self.windows.reach(block)
             for number in due.tolist():
                 yield cache, number, reach
-            coming.extend(islice(blocks, 1))
+
+    def _needs(self, order: Order, lane: range, first: int) -> Iterator[Need]:
+        """What each of a lane's blocks reads, from the round `first` on."""
+        index = self.windows.index
+        for _, due in order.blocks(lane[first:]):
+            clips = index.clips_of(self.windows.reach(range(due.min(), due.max() + 1)))
+            rows = [row for clip in clips for row in index.rows(clip, self.parts.frames)]
+            yield Need(first, first + len(due) - 1, rows)
+            first += len(due)
 
     def _read(self, cache: ClipCache, number: int, page: int, hold: range | None) -> Sample:
         if not self.windows.window.offsets:

@@ -1,20 +1,25 @@
 """The chosen clips of a dataset, laid end to end. A frame's place counts along that line."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import lcm
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from playshard.arrays import Integers
+from playshard.arrays import Flags, Integers
 from playshard.errors import UsageError
 from playshard.folders import INDEX
+from playshard.schemas.annotations import table_name
+from playshard.schemas.manifest import TableRow
 from playshard.shards.dataset import Dataset
 from playshard.shards.loader.where import Wanted, check_columns, matching
 
 WHERE = ["key", "shard", "offset", "size", "crc32"]
+TRAIN, ALL = "train", "all"
+EVERY_SPLIT = 'For every clip, give split="all", or --split all.'
 
 
 @dataclass(frozen=True)
@@ -25,38 +30,44 @@ class ClipIndex:
     table: pa.Table  # where each clip's bytes are
     starts: Integers  # [clips + 1] the place of each clip's first frame, then the end
     runs: Integers  # [runs + 1] the first clip of each stretch of unbroken play, then the end
+    extras: Mapping[str, pa.Table] = field(default_factory=dict)  # where each one's results are
 
     @classmethod
-    def select(cls, dataset: Dataset, filters: Mapping[str, Wanted]) -> "ClipIndex":
-        """The clips that have, in each of these columns, what is wanted of it."""
-        file = dataset.checked(INDEX)
-        schema = pq.read_schema(file)
-        check_columns(filters, schema)
-        texts = [name for name in filters if schema.field(name).type == pa.string()]
-        table = pq.read_table(
-            file,
-            columns=list(dict.fromkeys([*WHERE, "frames", "continues", *filters])),
-            read_dictionary=["shard", *(name for name in texts if name not in WHERE)],
-        )
-        kept = np.ones(len(table), bool)
-        for column, wanted in filters.items():
-            kept &= matching(table[column], column, wanted)
-        if not kept.any():
-            asked = ", ".join(f"{column}={names!r}" for column, names in filters.items())
-            if not asked:
-                raise UsageError(dataset.path, "it has no clips", "Build some recordings into it.")
-            raise UsageError(dataset.path, f"no clip has {asked}", "Ask for less.")
-        continues = table["continues"].to_numpy() & np.append(False, kept[:-1])
-        starts = np.append(0, np.cumsum(table["frames"].to_numpy()[kept], dtype=np.int64))
-        runs = np.flatnonzero(np.append(~continues[kept], True))
-        table = table.select(WHERE)
-        return cls(dataset, table if kept.all() else table.filter(kept), starts, runs)
+    def of_one(cls, dataset: Dataset, clip: TableRow) -> "ClipIndex":
+        table = pa.Table.from_pylist([clip])
+        return cls(dataset, table, np.array([0, clip["frames"]]), np.array([0, 1]))
+
+    @property
+    def every(self) -> int:
+        """The frames from one place at which all extras have a row to the next."""
+        return lcm(*self.rates.values())
+
+    @property
+    def rates(self) -> dict[str, int]:
+        """For each extra that is an array, the frames to a row."""
+        annotations = {name: self.dataset.annotation(name) for name in self.extras}
+        return {name: one.every for name, one in annotations.items() if one.form.kind == "array"}
+
+    def usable(self) -> Integers:
+        """The frames of each run, without any at its end that an extra has no row for."""
+        frames = np.diff(self.starts[self.runs])
+        for name, every in self.rates.items():
+            if every > 1:
+                frames = np.minimum(frames, self.extras[name]["rows"].to_numpy() * every)
+        return frames
+
+    def tables(self, frames: bool) -> list[pa.Table]:
+        """Where all that a sample needs lies. An extra comes with its clip's labels."""
+        return [*([self.table] if frames or not self.extras else []), *self.extras.values()]
+
+    def rows(self, clip: int, frames: bool) -> list[TableRow]:
+        return [_row(table, clip) for table in self.tables(frames)]
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def row(self, clip: int) -> dict[str, Any]:
-        return {name: self.table[name][clip].as_py() for name in WHERE}
+        return _row(self.table, clip)
 
     def clips_of(self, frames: range) -> range:
         """The clips that hold these places."""
@@ -65,10 +76,87 @@ class ClipIndex:
 
     def around(self, frames: range) -> "ClipIndex":
         """Only the clips of these unbroken frames, at the same places: small enough to send."""
-        clips, dataset = self.clips_of(frames), self.dataset
+        clips = self.clips_of(frames)
         return ClipIndex(
-            Dataset(dataset.path, dataset.manifest.replace(shards=())),
+            self.dataset.light(),
             pa.Table.from_pylist([self.row(clip) for clip in clips]),
             self.starts[clips.start : clips.stop + 1],
             np.array([0, len(clips)]),
         )
+
+
+def _row(table: pa.Table, clip: int) -> TableRow:
+    return {name: table[name][clip].as_py() for name in WHERE}
+
+
+def select(
+    datasets: Sequence[Dataset], filters: Mapping[str, Wanted], extras: Sequence[str] = ()
+) -> list[ClipIndex]:
+    """Of each dataset, the clips that have in each of these columns what is wanted of it.
+
+    The split is `train` unless one is named. A name is known if any of the datasets has it.
+    """
+    filters = {"split": TRAIN, **filters}
+    if ALL in np.char.lower(np.array(filters["split"], str)):
+        del filters["split"]
+    tables = [_columns(dataset, filters) for dataset in datasets]
+    ends = np.cumsum([len(table) for table in tables])
+    kept = np.ones(ends[-1], bool)
+    for name, wanted in filters.items():
+        column = pa.chunked_array([part for table in tables for part in table[name].chunks])
+        try:
+            kept &= matching(column, name, wanted)
+        except UsageError as error:
+            remedy = f"{error.remedy} {EVERY_SPLIT}" if name == "split" else error.remedy
+            raise UsageError(error.subject, error.cause, remedy) from None
+    chosen = list(zip(datasets, tables, np.split(kept, ends[:-1]), strict=True))
+    for dataset, _, flags in chosen:
+        if not flags.any():
+            asked = ", ".join(f"{column}={names!r}" for column, names in filters.items())
+            remedy = f"Ask for less. {EVERY_SPLIT}" if "split" in filters else "Ask for less."
+            raise UsageError(dataset.path, f"no clip has {asked}", remedy)
+    return [_index(dataset, table, flags, extras) for dataset, table, flags in chosen]
+
+
+def _columns(dataset: Dataset, filters: Mapping[str, Wanted]) -> pa.Table:
+    """An annotation's column has its number, or else whether the clip has a result."""
+    if not dataset.manifest.totals.clips:
+        raise UsageError(dataset.path, "it has no clips", "Build some recordings into it.")
+    file, annotations = dataset.checked(INDEX), dataset.manifest.annotations
+    schema = pq.read_schema(file)
+    check_columns(filters, pa.schema([*schema, *((name, pa.float64()) for name in annotations)]))
+    own = [name for name in filters if name in schema.names]
+    texts = [name for name in own if schema.field(name).type == pa.string()]
+    table = pq.read_table(
+        file,
+        columns=list(dict.fromkeys([*WHERE, "frames", "continues", *own])),
+        read_dictionary=["shard", *(name for name in texts if name not in WHERE)],
+    )
+    for name in filters.keys() - own:
+        results = dataset.table(table_name(name), ["size", "value"])
+        by_number = annotations[name].form.kind == "number" and not isinstance(filters[name], bool)
+        table = table.append_column(
+            name, results["value"] if by_number else results["size"].is_valid()
+        )
+    return table
+
+
+def _index(dataset: Dataset, table: pa.Table, kept: Flags, extras: Sequence[str]) -> ClipIndex:
+    continues = table["continues"].to_numpy() & np.append(False, kept[:-1])
+    # A video VAE begins anew with each clip, so its rows do not run on from one to the next.
+    annotations = [dataset.annotation(name) for name in extras]
+    if any(one.every > 1 and one.form.kind == "array" for one in annotations):
+        continues = np.zeros_like(continues)
+    starts = np.append(0, np.cumsum(table["frames"].to_numpy()[kept], dtype=np.int64))
+    runs = np.flatnonzero(np.append(~continues[kept], True))
+    results = {}
+    for name in extras:
+        file = dataset.checked(table_name(name))
+        rows = pq.read_table(file, columns=[*WHERE, "rows"], read_dictionary=["shard"])
+        results[name] = rows.filter(kept)
+        if lacking := results[name]["size"].null_count:
+            cause = f"{lacking:,} of the {kept.sum():,} chosen clips have no {name}"
+            remedy = f'Run playshard annotate again, or give where={{"{name}": True}}.'
+            raise UsageError(dataset.path, cause, remedy)
+    table = table.select(WHERE)
+    return ClipIndex(dataset, table if kept.all() else table.filter(kept), starts, runs, results)

@@ -28,11 +28,19 @@ MOST_LANES = 256
 # That costs each lane one more block, which here is 3% at most.
 STAGGER_BLOCKS = 32
 
+# A large dataset at a URL is shuffled in groups of this many neighbours, each one request. One core
+# then stays under the Hub's 10 requests a second. Shards are mixed, so a group is of many matches.
+NEIGHBOURS = 16
+# Groups are mixed within this part of a batch, so that few of them are torn between two batches.
+MIXED_SHARE = 4
+
 
 @dataclass(frozen=True)
 class Mixing:
     block_clips: int = 1
     lanes: int = 1
+    # The blocks that a lane fetches at a time from a URL. Above 1, a shard's neighbours stay near.
+    batch: int = 1
 
     @classmethod
     def within(cls, frames: int, window: Window, clip_frames: int) -> "Mixing":
@@ -58,7 +66,10 @@ class Order:
         self.shuffled = seed is not None
         edges = np.append(windows.firsts[: -1 : mixing.block_clips], len(windows))
         self._edges = edges[np.append(True, np.diff(edges) > 0)]
-        self._blocks = self._mixed(len(self._edges) - 1, 0)
+        if self.shuffled and mixing.batch > 1:
+            self._blocks = self._mixed_in_groups(windows, mixing.batch)
+        else:
+            self._blocks = self._mixed(len(self._edges) - 1, 0)
         self._starts = np.append(0, np.cumsum(np.diff(self._edges)[self._blocks]))
 
     def lanes(self, positions: range) -> list[range]:
@@ -82,17 +93,21 @@ class Order:
             mixed = numbers.start + self._mixed(len(numbers), 1, block)
             yield numbers, mixed[max(positions.start - start, 0) : positions.stop - start]
 
-    def turns(self, lanes: list[range], skip: int) -> Iterator[tuple[int, int]]:
-        """After the first `skip` windows, each one's lane and its position in the epoch."""
+    def round_after(self, lanes: list[range], skip: int) -> tuple[int, int]:
+        """The round that the first `skip` windows end in, and how many of them lie in it."""
         lengths = np.array([len(lane) for lane in lanes], np.int64)
-        rounds = range(lengths.max(initial=0))
 
         def before(turn: int) -> int:
             return int(np.minimum(lengths, turn).sum())
 
-        first = max(bisect_right(rounds, skip, key=before) - 1, 0)
-        skip -= before(first)
-        for turn in rounds[first:]:
+        first = max(bisect_right(range(lengths.max(initial=0)), skip, key=before) - 1, 0)
+        return first, skip - before(first)
+
+    def turns(self, lanes: list[range], skip: int) -> Iterator[tuple[int, int]]:
+        """After the first `skip` windows, each one's lane and its position in the epoch."""
+        lengths = np.array([len(lane) for lane in lanes], np.int64)
+        first, skip = self.round_after(lanes, skip)
+        for turn in range(first, lengths.max(initial=0)):
             open_lanes = np.flatnonzero(lengths > turn)
             for lane in open_lanes[self._mixed(len(open_lanes), 2, turn)][skip:].tolist():
                 yield lane, lanes[lane][turn]
@@ -101,6 +116,20 @@ class Order:
     def _slots(self, positions: range) -> range:
         first, last = np.searchsorted(self._starts, [positions[0], positions[-1]], "right") - 1
         return range(first, last + 1)
+
+    def _mixed_in_groups(self, windows: Windows, batch: int) -> Integers:
+        clips = np.searchsorted(windows.firsts, self._edges[:-1], "right") - 1
+        table, size = windows.index.table, min(batch, NEIGHBOURS)
+        shards = table["shard"].combine_chunks().indices.to_numpy()
+        stored = np.lexsort((table["offset"].to_numpy()[clips], shards[clips]))
+        # The groups' borders move with the epoch.
+        groups = (np.arange(len(stored)) + self._mixed(size, 3)[0]) // size
+        blocks = stored[np.argsort(self._mixed(groups[-1] + 1, 4)[groups], kind="stable")]
+        if (span := batch // MIXED_SHARE) > size:
+            blocks = blocks[
+                np.lexsort((self._mixed(len(blocks), 5), np.arange(len(blocks)) // span))
+            ]
+        return np.asarray(blocks, np.int64)
 
     def _mixed(self, count: int, *purpose: int) -> Integers:
         if self._seed is None or count == 1:

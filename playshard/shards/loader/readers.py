@@ -14,3 +14,10 @@ def worker_and_workers() -> tuple[int, int] | None:
     data = sys.modules.get("torch.utils.data")
     worker = data.get_worker_info() if data else None
     return (worker.id, worker.num_workers) if worker else None
+
+
+def seed_of_workers() -> int:
+    """The same in all workers that a DataLoader has started together, and new for the next."""
+    data = sys.modules.get("torch.utils.data")
+    worker = data.get_worker_info() if data else None
+    return int(worker.seed - worker.id) if worker else 0

@@ -28,7 +28,8 @@ class Window:
     stride: int
 
     @classmethod
-    def of(cls, window: int | Sequence[int] | None, stride: int | None) -> "Window":
+    def of(cls, window: int | Sequence[int] | None, stride: int | None, every: int = 1) -> "Window":
+        """Windows begin only at multiples of `every`, where the extras have a row."""
         if window is None:
             if stride is not None:
                 raise UsageError("stride", "whole clips have none", "Give a window too.")
@@ -41,7 +42,11 @@ class Window:
             whole_number("len(window)", len(offsets), 1, MAX_CLIP_FRAMES)
         else:
             offsets = tuple(range(whole_number("window", window, 1, MAX_CLIP_FRAMES)))
-        step = offsets[-1] + 1 if stride is None else whole_number("stride", stride, 1)
+        apart = (offsets[-1] // every + 1) * every
+        step = apart if stride is None else whole_number("stride", stride, 1)
+        if step % every:
+            cause = f"the extras have a row for every {every} frames, and a window begins at one"
+            raise UsageError(f"stride={step}", cause, f"Give a multiple of {every}.")
         return cls(offsets, step)
 
     @property
@@ -61,7 +66,7 @@ class Windows:
     def _count(self) -> Integers:
         index, span, stride = self.index, self.window.span, self.window.stride
         self._origins = index.starts[index.runs]
-        lengths, clips = np.diff(self._origins), np.diff(index.runs)
+        lengths, clips = index.usable(), np.diff(index.runs)
         if lengths.max() < span:
             cause = f"it spans {span:,} frames, and the longest unbroken play has {lengths.max():,}"
             raise UsageError("window", cause, "Use a shorter window.")

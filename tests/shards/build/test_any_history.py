@@ -64,7 +64,7 @@ def frames_in(dataset):
     if not (dataset / "manifest.json").exists():
         return {}
     rows, found = pq.read_table(dataset / "index.parquet").to_pylist(), {}
-    for row, clip in zip(rows, playshard.load(dataset) if rows else (), strict=True):
+    for row, clip in zip(rows, playshard.load(dataset, split="all") if rows else (), strict=True):
         for (step, view), label in np.ndenumerate(clip["actions"][..., 0]):
             place = int(label * 10), round(row["start"] * 10) + step
             assert place not in found, "the same footage is there twice"

@@ -36,10 +36,11 @@ def described(path, **options):
 
 
 @pytest.mark.parametrize("options", [{}, {"window": 7, "stride": 2}])
-def test_http_gives_the_same_samples_and_fetches_each_clip_once(dataset, server, options):
+def test_http_gives_the_same_samples_and_fetches_each_shard_once(dataset, server, options):
     assert described(f"{server.url}/set/", **options) == described(dataset, **options)
     index = reading.Dataset.open(dataset).table("index.parquet")
-    assert sorted(server.parts) == sorted(index["size"].to_pylist())
+    assert sum(server.parts) == sum(index["size"].to_pylist())
+    assert len(server.parts) == len(index["shard"].unique()) < len(index)
 
 
 @pytest.mark.parametrize("scheme", ["http", "s3"])

@@ -107,12 +107,14 @@ def stopped(dataset, count=5, **options):
 
 def test_a_state_serves_one_pass_of_its_own_epoch(dataset):
     data = stopped(dataset)
-    state, whole = data.state_dict(), names(data)
+    state = data.state_dict()
+    data.set_epoch(3)
+    whole, following = names(data), names(data)
     resumed = playshard.load(dataset, 4, shuffle=True)
     resumed.load_state_dict(state)
     assert (resumed.epoch, resumed.state_dict()) == (3, state)
     resumed.set_epoch(3)
-    assert (names(resumed), names(resumed)) == (whole[5:], whole)
+    assert (names(resumed), names(resumed)) == (whole[5:], following)
     resumed.load_state_dict(state)
     resumed.set_epoch(4)
     assert len(names(resumed)) == len(whole)
@@ -148,4 +150,4 @@ def test_a_copy_has_an_epoch_of_its_own(dataset):
     twin = copy.deepcopy(data)
     assert names(twin) == names(data)
     twin.set_epoch(9)
-    assert data.epoch == 3
+    assert data.epoch == 4

@@ -225,6 +225,7 @@ import sys, playshard
 data = playshard.load(sys.argv[1], 4, shuffle=True)
 order = [sample["index"] for sample in data]
 assert "torch" not in sys.modules
+data.set_epoch(0)
 from torch.utils.data import DataLoader
 assert [int(batch["index"]) for batch in DataLoader(data)] == order != sorted(order)
 """

@@ -1,0 +1,1 @@
+"""Results of users' functions: making, storing and checking them."""

@@ -1,0 +1,134 @@
+"""The user's function: telling one from another, and making it once in each worker."""
+
+import ast
+import dis
+import hashlib
+import importlib.util
+import inspect
+import sys
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from playshard.errors import MissingPathError, UsageError
+from playshard.usercode import FIX_IT, code_digest, describe, load_afresh
+
+# The function of the run that this process is working for, with whatever model it has loaded.
+_made: dict[str, Callable[..., Any]] = {}
+
+
+@dataclass(frozen=True)
+class Function:
+    given: Any  # a callable, a class of one, or `module:name`
+    digest: str
+    folder: Path  # where a module is sought
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @classmethod
+    def of(cls, given: object) -> "Function":
+        """A module is not imported here, so that only the workers load its model."""
+        if isinstance(given, str):
+            parts = [given.rpartition(":")[2].encode(), _source(given)]
+        elif callable(given):
+            parts = list(_parts(given, set()))
+        else:
+            raise UsageError(f"{given!r:.60}", "not a function", "Give one, or module:function.")
+        return cls(given, hashlib.sha256(b"\0".join(parts)).hexdigest()[:16], Path.cwd())
+
+    def made(self) -> Callable[..., Any]:
+        if self.run not in _made:
+            _made.clear()
+            found = self.given
+            if isinstance(found, str):
+                found = load_afresh(found, self.folder)
+            try:
+                found = found() if isinstance(found, type) else found
+            except Exception as error:
+                raise UsageError(self.given, f"it raised {describe(error)}", FIX_IT) from None
+            if not callable(found):
+                raise UsageError(self.given, "it cannot be called", "Give a function or a class.")
+            _made[self.run] = found
+        return _made[self.run]
+
+    def release(self) -> None:
+        _made.pop(self.run, None)
+
+
+def _source(text: str) -> bytes:
+    """The code of the function's whole file, without its comments and layout."""
+    place = text.rpartition(":")[0]
+    if not place:
+        raise UsageError(text, "not module:function", "Write it as in mine:depth or mine.py:depth.")
+    if place.endswith(".py") and not Path(place).is_file():
+        raise MissingPathError(place)
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        spec = None if place.endswith(".py") else importlib.util.find_spec(place)
+        file = Path(spec.origin if spec and spec.origin else place)
+        if not file.is_file():
+            raise ModuleNotFoundError(f"No module named {place!r}")
+        code = file.read_bytes()
+        return ast.unparse(ast.parse(code)).encode() if file.suffix == ".py" else code
+    except (ImportError, SyntaxError, ValueError) as error:
+        raise UsageError(place, f"it cannot be loaded: {error}", FIX_IT) from None
+
+
+def _parts(value: Any, seen: set[int]) -> Iterator[bytes]:
+    """Code and constant settings. Lists, dictionaries and models may change as a function runs."""
+    if isinstance(value, str | bytes | int | float | Path | np.generic | np.dtype):
+        yield repr(value).encode()
+    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        yield hashlib.sha256(value.tobytes()).digest()
+    elif isinstance(value, tuple):
+        yield from (part for one in value for part in _parts(one, seen))
+    elif callable(value) and id(value) not in seen:
+        seen.add(id(value))
+        yield getattr(value, "__qualname__", type(value).__qualname__).encode()
+        if inspect.isfunction(value):
+            yield code_digest(value.__code__)
+        yield from _parts(tuple(_inner(value)), seen)
+
+
+def _inner(value: Any) -> Iterator[Any]:
+    """What a callable is made of."""
+    if isinstance(value, partial):
+        yield from (value.func, value.args, *sorted(value.keywords.items()))
+    elif inspect.ismethod(value):
+        yield from (value.__func__, type(value.__self__), *_settings(value.__self__))
+    elif inspect.isfunction(value):
+        yield from (value.__defaults__, *sorted((value.__kwdefaults__ or {}).items()))
+        steps = list(_instructions(value.__code__))
+        changing = {s.argval for s in steps if s.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+        names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+        used = {name: value.__globals__.get(name) for name in names}
+        used |= inspect.getclosurevars(value).nonlocals
+        for name in sorted(used.keys() - changing):
+            if (
+                not callable(one := used[name])
+                or getattr(one, "__module__", "") == value.__module__
+            ):
+                yield one
+    elif isinstance(value, type):
+        for kind in value.__mro__:
+            yield from _settings(kind) if kind.__module__ == value.__module__ else ()
+    else:
+        yield from (getattr(value, "__wrapped__", type(value)), *_settings(value))
+
+
+def _settings(owner: object) -> list[Any]:
+    members = sorted(getattr(owner, "__dict__", {}).items())
+    return [one for name, one in members if not name.startswith("_") or inspect.isfunction(one)]
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)

@@ -1,0 +1,57 @@
+"""What a function returned, as a member of a tar, and back."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from playshard.errors import PlayshardError
+from playshard.schemas.annotations import Form
+from playshard.shards.members import decode_array, encode_array
+from playshard.usercode import FIX_IT
+
+# A clip's result is held in memory whole, by every reader.
+MAX_BYTES = 1 << 30
+# The factors by which video VAEs shorten time, to name one in a message.
+USUAL_RATES = (2, 4, 8, 16)
+
+
+def encode(result: Any, frames: int, every: int, subject: object) -> tuple[Form, bytes, Any]:
+    """Its form and bytes, and for the table an array's rows or a number's value."""
+    if isinstance(result, str):
+        return Form(kind="text"), _within_limit(result.encode(), subject), None
+    array = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+    if array.dtype.kind not in "biuf":
+        cause = f"the function returned {type(result).__name__} ({array.dtype})"
+        raise PlayshardError(subject, cause, "Return an array of numbers, one number or a text.")
+    if not array.ndim:
+        return Form(kind="number"), json.dumps(float(array)).encode(), float(array)
+    if not fits(len(array), frames, every):
+        rate = next((k for k in (1, *USUAL_RATES) if fits(len(array), frames, k)), None)
+        cause = f"the function returned the shape {list(array.shape)} for {frames} frames"
+        wanted = "each frame" if every == 1 else f"every {every} frames"
+        hint = f" If it has one for every {rate}, give --every {rate}." if rate else ""
+        raise PlayshardError(
+            subject, cause, f"Its first axis needs a row for {wanted}.{hint} {FIX_IT}"
+        )
+    array = array.astype(array.dtype.name, copy=False)  # In this machine's order of bytes.
+    form = Form(kind="array", dtype=array.dtype.name, shape=array.shape[1:])
+    return form, _within_limit(encode_array(array), subject), len(array)
+
+
+def fits(rows: int, frames: int, every: int) -> bool:
+    """Frames that do not fill a last row may have one or not."""
+    return frames // every <= rows <= -(-frames // every)
+
+
+def decode(form: Form, data: bytes) -> Any:
+    if form.kind == "array":
+        return decode_array(data)
+    return data.decode() if form.kind == "text" else float(json.loads(data))
+
+
+def _within_limit(data: bytes, subject: object) -> bytes:
+    if len(data) > MAX_BYTES:
+        cause = "the function returned more than 1 GiB"
+        raise PlayshardError(subject, cause, "Return less, or build with fewer --clip-frames.")
+    return data

@@ -1,0 +1,261 @@
+"""Running a user's function over the clips that have no result of it yet."""
+
+import json
+import logging
+import re
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.executors import Workers, open_executor, run_jobs
+from playshard.files import atomic_file, write_atomically
+from playshard.folders import BUILD_WORK, INDEX
+from playshard.places import is_remote
+from playshard.progress import counted, progress
+from playshard.results import Result
+from playshard.schemas.annotations import NAME, Annotation, table_name
+from playshard.schemas.manifest import Manifest, TableRow, with_scores
+from playshard.shards import members
+from playshard.shards.annotations import results
+from playshard.shards.annotations.function import Function
+from playshard.shards.annotations.store import (
+    PIECE,
+    Results,
+    pack_results,
+    places_in,
+    receipts,
+    stored_results,
+    with_pieces,
+)
+from playshard.shards.build.commit import store
+from playshard.shards.build.workspace import Workspace, workspace
+from playshard.shards.dataset import Dataset, clip_bytes
+from playshard.shards.loader.clip_cache import ClipCache, Parts
+from playshard.shards.loader.index import WHERE, ClipIndex
+from playshard.usercode import FIX_IT, blaming
+
+logger = logging.getLogger(__name__)
+
+# The keys of a sample, and the members of a clip.
+TAKEN = r"actions|state|boxes|masks|json|index|dataset|pages?|p\d+"
+# A kill costs each worker one unit. Small datasets get smaller ones, to have at least this many.
+UNIT_CLIPS, FEWEST_UNITS = 32, 64
+# After this many failures in a row it is the function that is wrong, and not the clips.
+GIVE_UP_AFTER = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnnotateResult(Result):
+    annotated: int  # clips that got a result now
+    lacking: int  # clips that still have none
+
+
+@dataclass(frozen=True)
+class _Unit:
+    dataset: Dataset
+    clips: list[TableRow]
+    function: Function
+    name: str
+    every: int
+
+    @property
+    def subject(self) -> str:
+        return f"{self.dataset.path}: clip {self.clips[0]['key']}"
+
+
+def annotate(
+    path: Path, given: object, name: str, every: int, anew: bool, keep: bool, workers: Workers
+) -> AnnotateResult:
+    """`anew` redoes every clip. `keep` takes a changed function for the one that it was."""
+    if anew and keep:
+        raise UsageError("--keep", "--replace is given too", "Give one of them.")
+    path = path if is_remote(path) else path.absolute()  # Ray's workers start elsewhere.
+    Dataset.open(path)  # A folder that is no dataset is refused before anything is made in it.
+    function = Function.of(given)
+    with workspace(path) as space:
+        dataset = Dataset.open(path)
+        index, stored = with_scores(dataset.table(INDEX), ()), stored_results(dataset)
+        _check_name(name, index)
+        if keep:
+            _adopt(space, stored, name, function.digest, every)
+        earlier = with_pieces(stored, space)
+        if name in stored and (anew or not _is_of(stored[name].annotation, function.digest, every)):
+            if not anew:
+                logger.warning(
+                    f"{path}: the function of {name} has changed, so every clip is done again. "
+                    "With --keep, the earlier results would stay."
+                )
+            del stored[name]
+        outdated = {
+            receipt
+            for receipt, of, rows in receipts(space)
+            if of == name and (anew or not _is_of(_made_by(rows[0]), function.digest, every))
+        }
+        done = with_pieces(stored, space, outdated).get(name)
+        due = index.filter(places_in(done, index).is_null())
+        unit = _Unit(dataset.light(), [], function, name, every)
+        try:
+            with open_executor(workers, len(due)) as pool:
+                failures = _work(unit, due, pool)
+        finally:
+            function.release()
+        found = with_pieces(stored, space, outdated)
+        lacking = places_in(found.get(name), index).null_count
+        failures += _misfits(space, name, found.get(name), due)
+        # A function that gives nothing at all leaves its forerunner's results alone.
+        _commit(space, dataset, index, earlier | found)
+    made = [path] if lacking < len(index) else []
+    return AnnotateResult(
+        made=made, failures=failures, annotated=len(due) - lacking, lacking=lacking
+    )
+
+
+def remove(path: Path, name: str) -> AnnotateResult:
+    Dataset.open(path)
+    with workspace(path) as space:
+        dataset = Dataset.open(path)
+        dataset.annotation(name)
+        found = with_pieces(stored_results(dataset), space)
+        found.pop(name, None)
+        manifest = _commit(space, dataset, with_scores(dataset.table(INDEX), ()), found)
+    return AnnotateResult(made=[path], annotated=0, lacking=manifest.totals.clips)
+
+
+def _check_name(name: str, index: pa.Table) -> None:
+    if not re.fullmatch(NAME, name):
+        remedy = "Use up to 32 small letters, digits and _, with a letter first."
+        raise UsageError(f"--name {name:.60}", "not a possible name", remedy)
+    if re.fullmatch(TAKEN, name) or name in index.column_names:
+        raise UsageError(f"--name {name}", "a sample or the index has that", "Choose another.")
+
+
+def _is_of(annotation: Annotation, digest: str, every: int) -> bool:
+    return (annotation.function, annotation.every) == (digest, every)
+
+
+def _made_by(row: TableRow) -> Annotation:
+    return Annotation.model_validate_json(row["annotation"])
+
+
+def _adopt(
+    space: Workspace, stored: dict[str, Results], name: str, digest: str, every: int
+) -> None:
+    """Make the results that there are count as those of the function with this digest."""
+    if not (found := with_pieces(stored, space).get(name)):
+        return
+    if found.annotation.every != every:
+        cause = f"the results to keep were made with --every {found.annotation.every}"
+        raise UsageError("--keep", cause, "Give the same.")
+    stored[name] = replace(found, annotation=found.annotation.replace(function=digest))
+
+
+def _work(model: _Unit, due: pa.Table, workers: Workers) -> list[PlayshardError]:
+    size = min(max(len(due) // FEWEST_UNITS, 1), UNIT_CLIPS)
+    due = due.select([*WHERE, "frames"])
+    failures: list[PlayshardError] = []
+    in_a_row = 0
+
+    def units() -> Iterator[_Unit]:
+        for start in range(0, len(due), size):
+            if in_a_row >= GIVE_UP_AFTER:
+                logger.warning(f"Stopped, after {counted(in_a_row, 'failure')} in a row.")
+                return
+            yield replace(model, clips=due.slice(start, size).to_pylist())
+
+    with progress("Annotating", len(due), "clips") as advance:
+        for unit, failed in run_jobs(_run_unit, units(), workers):
+            if isinstance(failed, UsageError):
+                raise failed
+            crashed = isinstance(failed, PlayshardError)
+            faults = [failed] if isinstance(failed, PlayshardError) else failed
+            failures += faults
+            in_a_row = in_a_row + len(faults) if crashed or len(faults) == len(unit.clips) else 0
+            advance(len(unit.clips))
+    return failures
+
+
+def _run_unit(unit: _Unit) -> list[PlayshardError]:
+    """Results go into a piece, and then their rows into its receipt."""
+    function, rows, failures = unit.function.made(), [], []
+    piece = f"{BUILD_WORK}/{PIECE}{unit.name}-{uuid.uuid4().hex}.results"
+    with atomic_file(unit.dataset.path / piece) as file:
+        for clip in unit.clips:
+            try:
+                row, data = _result(unit, clip, function)
+            except PlayshardError as error:
+                failures.append(error)
+                continue
+            place = {"shard": piece, "offset": file.tell(), "size": len(data)}
+            rows.append(row | place | {"crc32": zlib.crc32(data)})
+            file.write(data)
+    if rows:
+        write_atomically(
+            (unit.dataset.path / piece).with_suffix(".json"), json.dumps(rows).encode()
+        )
+    return failures
+
+
+def _result(unit: _Unit, clip: TableRow, function: Callable[..., Any]) -> tuple[TableRow, bytes]:
+    dataset, subject = unit.dataset, f"{unit.dataset.path}: clip {clip['key']}"
+    data = clip_bytes(dataset.path / clip["shard"], clip)
+    sample = ClipCache(ClipIndex.of_one(dataset, clip), Parts(), lambda _: data).whole(0)
+    with blaming(f"{subject}: the function"):
+        result = function(sample)
+        form, body, measure = results.encode(result, clip["frames"], unit.every, subject)
+    # With the clip's labels, so that training on results needs nothing of the video's shard.
+    manifest = dataset.manifest
+    views = {members.view_member(view, manifest.recipe.codec) for view in range(manifest.views)}
+    labels = {name: one for name, one in members.of_clip(data).items() if name not in views}
+    row = {
+        "annotation": Annotation(
+            function=unit.function.digest, every=unit.every, form=form
+        ).model_dump_json(),
+        "key": clip["key"],
+        "clip_crc32": clip["crc32"],
+        "rows" if form.kind == "array" else "value": measure,
+    }
+    return row, members.pack(clip["key"], {form.member(unit.name): body, **labels})
+
+
+def _misfits(
+    space: Workspace, name: str, found: Results | None, due: pa.Table
+) -> list[PlayshardError]:
+    """The clips whose results have another form than the others'."""
+    if not found:
+        return []
+    lacking = set(due.filter(places_in(found, due).is_null())["key"].to_pylist())
+    forms = {
+        row["key"]: _made_by(row).form
+        for _, of, rows in (receipts(space) if lacking else ())
+        for row in rows
+        if of == name
+        and row["key"] in lacking
+        and _is_of(_made_by(row), found.annotation.function, found.annotation.every)
+    }
+    return [
+        PlayshardError(
+            f"{space.path}: clip {key}",
+            f"the function returned {form}, and for other clips {found.annotation.form}",
+            FIX_IT,
+        )
+        for key, form in sorted(forms.items())
+        if form != found.annotation.form
+    ]
+
+
+def _commit(
+    space: Workspace, dataset: Dataset, index: pa.Table, found: dict[str, Results]
+) -> Manifest:
+    manifest = dataset.manifest
+    if not (found or manifest.annotations):
+        return manifest
+    tables = set(map(table_name, manifest.annotations))
+    staying = {name: file for name, file in manifest.files.items() if name not in tables}
+    manifest = manifest.replace(files=staying, format=Manifest.model_fields["format"].default)
+    return store(space, dataset, manifest, index, {}, pack_results(space, dataset, found, index, 0))

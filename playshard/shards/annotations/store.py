@@ -1,0 +1,180 @@
+"""Keeping results with their clips. A result holds for a clip's key and checksum, wherever it lies.
+
+Every commit gathers the results that still hold, from the dataset and from pieces in its work
+folder, and packs them into one sidecar for each shard.
+"""
+
+import hashlib
+import json
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.errors import PlayshardError
+from playshard.executors import Workers, run_jobs
+from playshard.files import atomic_file, make_folder, names_in, sizes_in
+from playshard.progress import progress
+from playshard.schemas.annotations import ANNOTATION_SCHEMA, FOLDER, Annotation, Sidecar, table_name
+from playshard.schemas.manifest import TableRow
+from playshard.shards.build.contents import among
+from playshard.shards.build.workspace import Workspace
+from playshard.shards.dataset import Dataset, clip_bytes
+from playshard.shards.members import END_OF_TAR
+
+logger = logging.getLogger(__name__)
+
+PIECE = "annotation-"
+
+
+@dataclass(frozen=True)
+class Results:
+    annotation: Annotation
+    rows: pa.Table  # of `ANNOTATION_SCHEMA`, for the clips that have a result
+
+
+@dataclass(frozen=True)
+class Packed:
+    annotations: dict[str, Annotation]
+    sidecars: tuple[Sidecar, ...]
+    tables: dict[str, pa.Table]  # by file name
+
+
+@dataclass(frozen=True)
+class _Packing:
+    subject: Path  # the sidecar
+    name: str
+    space: Workspace
+    rows: pa.Table
+
+
+def stored_results(old: Dataset | None) -> dict[str, Results]:
+    """Without those in files that are lost, so that such a loss holds up no command."""
+    found = {}
+    for name, annotation in old.manifest.annotations.items() if old else ():
+        assert old
+        try:
+            rows = old.table(table_name(name))
+        except PlayshardError as error:
+            logger.warning(f"{error.subject}: {error.cause}, so {name} has to be annotated again.")
+            continue
+        whole = [sidecar.name for sidecar in _whole_sidecars(old, name)]
+        found[name] = Results(annotation, rows.filter(among("shard", whole)))
+    return found
+
+
+def _whole_sidecars(old: Dataset, name: str) -> list[Sidecar]:
+    folder = old.path / FOLDER / name
+    sizes = sizes_in(folder) if folder.exists() else {}
+    own = (sidecar for sidecar in old.manifest.sidecars if sidecar.annotation == name)
+    return [sidecar for sidecar in own if sizes.get(Path(sidecar.name).name) == sidecar.size]
+
+
+def receipts(space: Workspace) -> Iterator[tuple[Path, str, list[TableRow]]]:
+    """Of each finished piece: its receipt, its annotation's name and its rows."""
+    for file in sorted(names_in(space.work)):
+        if file.startswith(PIECE) and file.endswith(".json"):
+            yield (
+                space.work / file,
+                file.split("-")[1],
+                json.loads((space.work / file).read_bytes()),
+            )
+
+
+def with_pieces(
+    stored: Mapping[str, Results], space: Workspace, outdated: Collection[Path] = ()
+) -> dict[str, Results]:
+    """Without pieces that are `outdated`, or of another function or form than what is stored."""
+    pieces: dict[str, dict[str, list[TableRow]]] = defaultdict(lambda: defaultdict(list))
+    for receipt, name, rows in receipts(space):
+        for row in () if receipt in outdated else rows:
+            pieces[name][row.pop("annotation")].append(row)
+    found = dict(stored)
+    for name, versions in pieces.items():
+        counts = Counter({version: len(rows) for version, rows in sorted(versions.items())})
+        usual = Annotation.model_validate_json(counts.most_common(1)[0][0])
+        before = found.get(name) or Results(usual, ANNOTATION_SCHEMA.empty_table())
+        rows = versions[before.annotation.replace(clips=0).model_dump_json()]
+        table = pa.concat_tables([before.rows, pa.Table.from_pylist(rows, ANNOTATION_SCHEMA)])
+        found[name] = Results(before.annotation, table)
+    return found
+
+
+def places_in(results: Results | None, index: pa.Table) -> pa.ChunkedArray:
+    """For each clip of the index the row of its result, or null."""
+    rows = results.rows if results else ANNOTATION_SCHEMA.empty_table()
+
+    def identity(table: pa.Table, checksum: str) -> pa.ChunkedArray:
+        return pc.binary_join_element_wise(table["key"], table[checksum].cast(pa.string()), " ")
+
+    return pc.index_in(identity(index, "crc32"), identity(rows, "clip_crc32").combine_chunks())
+
+
+def pack_results(
+    space: Workspace,
+    old: Dataset | None,
+    results: Mapping[str, Results],
+    index: pa.Table,
+    workers: Workers,
+) -> Packed:
+    """Write the sidecars that differ from those of the `old` dataset."""
+    annotations, tables, wanted, kept = {}, {}, dict[str, pa.Table](), dict[str, Sidecar]()
+    for name, found in sorted(results.items()):
+        rows = found.rows.take(places_in(found, index))
+        if count := len(rows) - rows["shard"].null_count:
+            annotations[name] = found.annotation.replace(clips=count)
+            tables[table_name(name)], sidecars = _laid_out(name, rows, index)
+            wanted |= sidecars
+            kept |= {s.name: s for s in _whole_sidecars(old, name)} if old else {}
+    lacking = [name for name in wanted if name not in kept]
+    if lacking:
+        space.claim(lacking)
+    jobs = [_Packing(space.path / n, n, Workspace(space.path), wanted[n]) for n in lacking]
+    with progress("Writing annotations", len(jobs), "shards") as advance:
+        for _, sidecar in run_jobs(_write, jobs, workers):
+            if isinstance(sidecar, PlayshardError):
+                raise sidecar
+            kept[sidecar.name] = sidecar
+            advance(1)
+    return Packed(annotations, tuple(kept[name] for name in sorted(wanted)), tables)
+
+
+def _laid_out(name: str, rows: pa.Table, index: pa.Table) -> tuple[pa.Table, dict[str, pa.Table]]:
+    """The annotation's new table, and for each of its sidecars where the results lie now."""
+    has = rows["shard"].is_valid().to_numpy()
+    shards = index["shard"].combine_chunks().dictionary_encode()
+    codes = shards.indices.to_numpy()
+    order = np.lexsort((index["offset"].to_numpy(), codes))
+    order = order[has[order]]
+    number, offset = np.zeros((2, len(index)), np.int64)
+    rows, sidecars = rows.combine_chunks(), dict[str, pa.Table]()
+    for group in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+        part = rows.take(group)
+        sizes = part["size"].to_numpy()
+        number[group], offset[group] = len(sidecars), np.cumsum(sizes) - sizes
+        # Named by its content, so that it never takes the place of a file that is in use.
+        tag = hashlib.sha256(repr(part.select(["key", "crc32"]).to_pydict()).encode()).hexdigest()
+        stem = shards[group[0]].as_py().removesuffix(".tar")
+        sidecars[f"{FOLDER}/{name}/{stem}-{tag[:16]}.tar"] = part
+    columns = {column: rows[column] for column in ANNOTATION_SCHEMA.names} | {
+        "key": index["key"],
+        "shard": pa.array(sidecars, pa.string()).take(pa.array(number, mask=~has)),
+        "offset": pa.array(offset, mask=~has),
+    }
+    return pa.table(columns, ANNOTATION_SCHEMA), sidecars
+
+
+def _write(job: _Packing) -> Sidecar:
+    digest = hashlib.sha256()
+    make_folder(job.subject.parent)
+    with atomic_file(job.subject, job.space.work) as file:
+        for row in [*job.rows.to_pylist(), None]:
+            data = clip_bytes(job.space.path / row["shard"], row) if row else END_OF_TAR
+            file.write(data)
+            digest.update(data)
+        return Sidecar(name=job.name, size=file.tell(), sha256=digest.hexdigest())

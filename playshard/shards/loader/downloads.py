@@ -1,0 +1,126 @@
+"""Fetching a reader's clips from a URL ahead of their use, with neighbours in one request."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from playshard.schemas.manifest import TableRow
+from playshard.shards.dataset import Dataset, checked_clip, read_shard
+from playshard.shards.loader.disk_cache import DiskCache
+
+# A bucket answers in about the time that two clips take to decode; this many hide a slow answer.
+THREADS = 8
+# Clips are asked for in batches of this size, one batch ahead: some seconds of a reader's work.
+BATCH_BYTES = 64_000_000
+# Used clips stay up to this size in all, since a shuffle's windows come back to them.
+HELD_BYTES = 3 * BATCH_BYTES
+# A longer request would save little, and keep the first of its clips waiting.
+REQUEST_BYTES = 16_000_000
+
+Place: TypeAlias = tuple[str, int]  # a shard, and an offset in it
+
+
+@dataclass(frozen=True)
+class Need:
+    """The rounds of the reader's lanes during which some clips are read."""
+
+    first: int
+    last: int
+    rows: list[TableRow]
+
+
+@dataclass
+class _Held:
+    size: int
+    last: int
+    request: "Future[dict[Place, bytes]] | None" = None
+    data: bytes | None = None
+
+
+def fetch(
+    dataset: Dataset, cache: DiskCache | None, rows: Sequence[TableRow]
+) -> dict[Place, bytes]:
+    """Of these neighbours, those that the cache lacks come in as few requests as can be."""
+    cache = cache if dataset.remote else None
+    found = {_place(row): data for row in rows if cache and (data := cache.get(row))}
+    for run in _neighbours([row for row in rows if _place(row) not in found]):
+        file, start = dataset.path / run[0]["shard"], run[0]["offset"]
+        data = read_shard(file, start, sum(row["size"] for row in run))
+        for row in run:
+            part = data[row["offset"] - start : row["offset"] - start + row["size"]]
+            found[_place(row)] = checked_clip(part, file, row)
+        if cache:
+            cache.put([(row, found[_place(row)]) for row in run])
+    return found
+
+
+def fetch_one(dataset: Dataset, cache: DiskCache | None, row: TableRow) -> bytes:
+    return fetch(dataset, cache, [row])[_place(row)]
+
+
+class Downloads:
+    """`needs` come in the order of their first rounds."""
+
+    def __init__(self, dataset: Dataset, cache: DiskCache | None, needs: Iterator[Need]) -> None:
+        self._dataset, self._cache, self._needs = dataset, cache, needs
+        self._pool = ThreadPoolExecutor(THREADS)
+        self._held: dict[Place, _Held] = {}
+        self._newest: int | None = -1  # the round in which the last batch begins; None at the end
+
+    def reach(self, now: int) -> None:
+        """Call it with each round."""
+        while self._newest is not None and self._newest <= now:
+            self._ask()
+            self._forget(now)
+
+    def get(self, row: TableRow) -> bytes:
+        held = self._held[_place(row)]
+        if held.request:
+            held.data, held.request = held.request.result().pop(_place(row)), None
+        assert held.data is not None
+        return held.data
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _ask(self) -> None:
+        wanted: dict[Place, TableRow] = {}
+        self._newest, size = None, 0
+        for need in self._needs:
+            self._newest = need.first if self._newest is None else self._newest
+            for row in need.rows:
+                if not (held := self._held.pop(_place(row), None)):
+                    held, wanted[_place(row)] = _Held(row["size"], need.last), row
+                    size += row["size"]
+                held.last = max(held.last, need.last)
+                self._held[_place(row)] = held
+            if size >= BATCH_BYTES:
+                break
+        urgency = {place: number for number, place in enumerate(wanted)}
+        runs = _neighbours(list(wanted.values()))
+        for run in sorted(runs, key=lambda run: min(urgency[_place(row)] for row in run)):
+            request = self._pool.submit(fetch, self._dataset, self._cache, run)
+            for row in run:
+                self._held[_place(row)].request = request
+
+    def _forget(self, now: int) -> None:
+        surplus = sum(held.size for held in self._held.values()) - HELD_BYTES
+        for place, held in list(self._held.items()):
+            if surplus > 0 and held.last < now:
+                surplus -= self._held.pop(place).size
+
+
+def _place(row: TableRow) -> Place:
+    return row["shard"], row["offset"]
+
+
+def _neighbours(rows: Sequence[TableRow]) -> list[list[TableRow]]:
+    runs: list[list[TableRow]] = []
+    end = None
+    for row in sorted(rows, key=_place):
+        if _place(row) != end or row["offset"] - runs[-1][0]["offset"] >= REQUEST_BYTES:
+            runs.append([])
+        runs[-1].append(row)
+        end = row["shard"], row["offset"] + row["size"]
+    return runs

@@ -1,0 +1,106 @@
+"""Reading within a service's limits."""
+
+import os
+import subprocess
+import sys
+from itertools import islice
+
+import pytest
+
+import playshard
+from playshard.errors import PlayshardError
+from playshard.shards import remote
+from playshard.shards.loader import downloads
+from tests.hub import URL, stand_in
+from tests.shards.sets import SIZE, built, names, numbers
+from tests.support import files_of, make_recording, need_module
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    root = tmp_path_factory.mktemp("large")
+    make_recording(root / "r", count=600, size=SIZE)
+    return built(root / "r", root / "set", codec="npy", clip_frames=5, shard_size="500kB")
+
+
+@pytest.fixture
+def hub(large, tmp_path):
+    with stand_in(tmp_path / "hf") as hub:
+        hub.private, hub.files = True, files_of(large)
+        hub.size = sum(map(len, hub.files.values()))
+        yield hub
+
+
+@pytest.mark.parametrize("scheme", ["hf", "http"])
+def test_an_epoch_fetches_the_dataset_once_and_outlasts_a_429(large, hub, scheme):
+    url, hub.limit = URL, 6
+    if scheme == "http":
+        need_module("aiohttp")
+        url, hub.when_busy = f"{hub.url}/datasets/a/b/resolve/main", {"Retry-After": "1"}
+    data = playshard.load(url, 8, 4, shuffle=True)
+    hub.left, hub.window_ends = 0, hub.window_ends + 0.5
+    assert list(map(numbers, data)) == list(map(numbers, playshard.load(large, 8, 4, shuffle=True)))
+    assert hub.refused and sum(hub.sent) < 1.1 * hub.size
+    assert len(hub.sent) == 2 + len(data.manifest.shards)
+
+
+def test_a_server_that_stays_busy_is_named(hub):
+    hub.limit, hub.when_busy = 0, {"Retry-After": str(remote.LONGEST_WAIT + 1)}
+    with pytest.raises(PlayshardError, match=r"(?s)429.*fewer readers"):
+        playshard.load(URL)
+
+
+@pytest.fixture
+def little_memory(monkeypatch):
+    """Makes the dataset several times as large as what a reader holds."""
+    monkeypatch.setattr(downloads, "BATCH_BYTES", 500_000)
+    monkeypatch.setattr(downloads, "HELD_BYTES", 500_000)
+
+
+def test_a_large_dataset_is_shuffled_with_neighbours_together(large, hub, little_memory):
+    data = playshard.load(URL, shuffle=True)
+    first = names(data)
+    assert sorted(first) == names(playshard.load(large)) != first
+    assert len(hub.sent) < len(first) / 5 and sum(hub.sent) < 1.1 * hub.size
+    assert names(data) != first
+
+
+def test_resuming_from_a_url_is_exact(hub, little_memory):
+    whole, stopped, resumed = (playshard.load(URL, 8, 4, True, memory=80_000) for _ in range(3))
+    before = names(islice(stopped, 77))
+    resumed.load_state_dict(stopped.state_dict())
+    assert before + names(resumed) == names(whole)
+
+
+def test_with_a_cache_a_second_epoch_costs_no_traffic(hub, little_memory, tmp_path):
+    data = playshard.load(URL, 8, 8, True, cache=tmp_path / "cache")
+    first, requests = sorted(map(numbers, data)), len(hub.requests)
+    assert sorted(map(numbers, data)) == first and len(hub.requests) == requests
+    next((tmp_path / "cache").glob("*-clip")).write_bytes(b"harmed")
+    assert sorted(map(numbers, data)) == first and len(hub.requests) > requests
+
+
+def test_a_cache_stays_within_its_size_and_deletes_only_its_own(hub, tmp_path):
+    (tmp_path / "cache").mkdir()
+    (mine := tmp_path / "cache" / "mine.txt").write_text("mine")
+    assert len(list(playshard.load(URL, cache=mine.parent, cache_size=200_000))) == 120
+    assert 100_000 < sum(map(len, files_of(mine.parent).values())) < 200_100 and mine.exists()
+
+
+@pytest.mark.long
+def test_the_datasets_library_reads_clips_whose_first_maps_are_null(tmp_path):
+    need_module("datasets")
+    make_recording(tmp_path / "r", "unknown", 60, size=SIZE)
+    built(tmp_path / "r", tmp_path / "set")
+    make_recording(tmp_path / "r", "known", 10, size=SIZE, map="Alps")
+    built(tmp_path / "r", tmp_path / "set")
+    script = """
+import datasets
+for streaming in (True, False):
+    clips = datasets.load_dataset("set", split="train", streaming=streaming)
+    maps = [clip["json"]["map"] for clip in clips.select_columns("json")]
+    assert maps == [None] * 6 + ["Alps"], maps
+"""
+    offline = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HOME": str(tmp_path / "hf")}
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | offline, cwd=tmp_path)
+    assert done.returncode == 0
