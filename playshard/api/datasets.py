@@ -24,6 +24,7 @@ from playshard.curate.filters.interface import Filter
 from playshard.errors import UsageError
 from playshard.folders import MANIFEST, SOURCES
 from playshard.schemas.recipe import MAX_CLIP_FRAMES, Filters
+from playshard.shards import publish as publishing
 from playshard.shards import verify as verifying
 from playshard.shards import withdraw
 from playshard.shards.annotations import run as annotating
@@ -36,6 +37,7 @@ from playshard.shards.export import run as exporting
 from playshard.shards.export.interface import ExportOptions
 from playshard.shards.export.run import ExportResult
 from playshard.shards.loader.index import TRAIN
+from playshard.shards.publish import PublishResult
 from playshard.shards.recipes import load_recipe
 from playshard.shards.verify_privacy import VerifyResult, verify_privacy
 from playshard.shards.withdraw import WithdrawResult
@@ -142,6 +144,23 @@ def annotate(
         return annotating.remove(one_path(dataset), name)
     with chosen_workers(workers, executor, ray_address) as pool:
         return annotating.annotate(one_path(dataset), function, name, every, replace, keep, pool)
+
+
+@command
+def publish(
+    dataset: Location,
+    repo: str,
+    *,
+    license: str | None = None,
+    public: bool = False,
+    players: str | Sequence[str] | None = None,
+    workers: WorkerCount = None,
+) -> PublishResult:
+    """Upload a dataset to `OWNER/NAME` on the Hugging Face Hub, if `verify(privacy=True)` passes.
+
+    It is private unless `public`, which needs a `license`. `players` are further names to look for.
+    """
+    return publishing.publish(one_path(dataset), repo, license, public, listed(players), workers)
 
 
 @command

@@ -24,6 +24,7 @@ from playshard.cli import (
     inspect,
     label,
     labeller,
+    publish,
     record,
     report,
 )
@@ -45,6 +46,7 @@ for _commands in (
     label,
     build,
     annotate,
+    publish,
     export,
     report,
     inspect,

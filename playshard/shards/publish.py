@@ -1,0 +1,132 @@
+"""Uploading a dataset to the Hugging Face Hub, once nothing personal was found in it."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from playshard.errors import PlayshardError, UsageError, import_extra
+from playshard.executors import Workers
+from playshard.folders import CLUTTER, MANIFEST
+from playshard.places import is_remote
+from playshard.progress import progress
+from playshard.results import Result
+from playshard.schemas.annotations import SIDECAR_NAME
+from playshard.schemas.manifest import CARD, SHARD_NAME, Manifest
+from playshard.shards.dataset import Dataset
+from playshard.shards.verify import verify
+from playshard.shards.verify_privacy import verify_privacy
+
+logger = logging.getLogger(__name__)
+
+# The Hub asks for fewer than 100 files in a commit, and takes no more than 10,000 in a folder.
+COMMIT_FILES, FOLDER_FILES = 50, 10_000
+# The Hub's word for a licence that nobody has stated.
+NO_LICENCE = "unknown"
+DATASET = {"repo_type": "dataset"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublishResult(Result):
+    url: str | None = None  # None where nothing was uploaded
+
+
+def publish(
+    path: Path, repo: str, licence: str | None, public: bool, names: Sequence[str], workers: Workers
+) -> PublishResult:
+    """Only the files that the manifest lists go up. `names` are further ones to look for."""
+    hub = import_extra("huggingface_hub", "hub")
+    if is_remote(path):
+        raise UsageError(path, "publish uploads from a disk", "Copy the dataset to one.")
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo, re.ASCII):
+        raise UsageError(repo, "not OWNER/NAME", "Write it as in my-lab/racing.")
+    dataset = Dataset.open(path)
+    if len(dataset.manifest.shards) + len(dataset.manifest.files) >= FOLDER_FILES:
+        cause = f"the Hub takes {FOLDER_FILES:,} files in a folder, and it has more"
+        raise UsageError(path, cause, "Build it with a larger --shard-size.")
+    card = _card(hub, path, licence, public)
+    if not hub.get_token():
+        raise UsageError(repo, "you are not logged in", "Run hf auth login, or set HF_TOKEN.")
+    if faults := verify(path, workers) or verify_privacy(path, names, workers).failures:
+        logger.warning(f"{path}: nothing was uploaded, since verify --privacy fails.")
+        return PublishResult(failures=faults)
+    if Dataset.open(path).manifest != dataset.manifest:
+        raise PlayshardError(path, "it changed while it was checked", "Run publish again.")
+    tables = {name: dataset.checked(name).read() for name in dataset.manifest.files if name != CARD}
+    try:
+        api = hub.HfApi()
+        url = api.create_repo(repo, private=True, exist_ok=True, **DATASET)
+        was_private = api.repo_info(repo, **DATASET).private
+        if not (was_private or public):
+            raise UsageError(repo, "it is public", "Give --public, or another name.")
+        _upload(hub, repo, dataset, {**tables, CARD: card, MANIFEST: dataset.manifest.to_json()})
+        if public and was_private:
+            api.update_repo_settings(repo, private=False, **DATASET)
+    except PlayshardError:
+        raise
+    except Exception as error:  # The library raises its own, its HTTP client's and plain ones.
+        remedy = "Check your token's rights and the network, and run it again; uploads are kept."
+        raise PlayshardError(repo, f"the upload failed ({error})", remedy) from None
+    return PublishResult(made=[path], url=str(url))
+
+
+def _card(hub: Any, path: Path, licence: str | None, public: bool) -> bytes:
+    try:
+        card = hub.DatasetCard((path / CARD).read_text("utf-8"))
+    except OSError:
+        raise
+    except Exception as error:
+        raise PlayshardError(path / CARD, f"not a dataset card ({error})", "Correct it.") from None
+    card.data.license = (licence or "").strip().lower() or card.data.license or NO_LICENCE
+    if public and not licence and card.data.license == NO_LICENCE:
+        remedy = "Give one that the game's footage allows, as in --license cc-by-4.0."
+        raise UsageError("--public", "the dataset has no licence", remedy)
+    return str(card).encode()
+
+
+def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> None:
+    """Shards first and the manifest after them, so that a reader never meets half a dataset."""
+    api, manifest = hub.HfApi(), dataset.manifest
+    present, names = api.list_repo_files(repo, **DATASET), {MANIFEST, *manifest.file_names}
+    if MANIFEST in present:
+        _check_successor(manifest, Dataset.open(f"hf://datasets/{repo}").manifest, repo)
+    elif foreign := {name for name in present if not _is_data(name)} - CLUTTER:
+        raise UsageError(repo, f"it holds something else ({min(foreign)})", "Give another name.")
+
+    def commit(operations: list[Any], message: str) -> None:
+        api.create_commit(repo, operations, commit_message=message, **DATASET)
+
+    shards = [name for name in manifest.file_names if name not in tables]
+    with progress("Uploading", len(shards), "shards") as advance:
+        for start in range(0, len(shards), COMMIT_FILES):
+            batch = shards[start : start + COMMIT_FILES]
+            commit([hub.CommitOperationAdd(n, dataset.path / n) for n in batch], "Add shards")
+            advance(len(batch))
+    commit([hub.CommitOperationAdd(n, data) for n, data in tables.items()], "Update the dataset")
+    obsolete = [name for name in present if _is_data(name) and name not in names]
+    for start in range(0, len(obsolete), COMMIT_FILES):
+        batch = obsolete[start : start + COMMIT_FILES]
+        commit([hub.CommitOperationDelete(name) for name in batch], "Remove old shards")
+    if manifest.forgotten or manifest.excluded:
+        # A deleted file stays in the repository's history, and what was withdrawn must not.
+        current = {file.sha256 for file in (*manifest.shards, *manifest.files.values())}
+        current |= {sidecar.sha256 for sidecar in manifest.sidecars}
+        stored = api.list_lfs_files(repo, **DATASET)
+        old = [file for file in stored if _is_data(file.filename) and file.file_oid not in current]
+        api.permanently_delete_lfs_files(repo, old, **DATASET)
+
+
+def _is_data(name: str) -> bool:
+    """Whether playshard would give a shard or a table this name."""
+    tables = r"^(index|recordings|lineage|fingerprints|tallies|annotation_\w+)\.parquet$"
+    return any(re.match(pattern, name) for pattern in (SHARD_NAME, SIDECAR_NAME, tables))
+
+
+def _check_successor(manifest: Manifest, published: Manifest, repo: str) -> None:
+    if published.key_id != manifest.key_id:
+        raise UsageError(repo, "it holds a dataset of another pseudonym key", "Give another name.")
+    if set(published.forgotten) - set(manifest.forgotten):
+        cause = "its dataset has forgotten a player whom this one has not"
+        raise UsageError(repo, cause, "Run playshard forget on this one too, or give another name.")

@@ -1,0 +1,94 @@
+import shutil
+
+import pytest
+
+import playshard
+from playshard.errors import PlayshardError, UsageError
+from playshard.schemas.recording import Player
+from playshard.shards import publish as publishing
+from tests.hub import REPO, URL, stand_in
+from tests.shards.sets import SIZE, built, numbers
+from tests.support import files_of, make_recording
+
+
+@pytest.fixture(scope="module")
+def stock(tmp_path_factory):
+    root = tmp_path_factory.mktemp("stock")
+    for name in ("Ada", "Bob"):
+        make_recording(root / "r", name, 3, size=SIZE, players=[Player(name=name)])
+    dataset = built(root / "r", root / "set", shard_size="1kB")
+    playshard.annotate(dataset, lambda sample: "a road", name="caption", workers=0)
+    return dataset
+
+
+@pytest.fixture
+def dataset(stock, tmp_path):
+    return shutil.copytree(stock, tmp_path / "set")
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with stand_in(tmp_path / "hf") as hub:
+        yield hub
+
+
+def publish(dataset, **options):
+    return playshard.publish(dataset, REPO, workers=0, **options)
+
+
+def test_only_the_dataset_goes_up_privately_and_forgetting_reaches_it(dataset, hub, monkeypatch):
+    monkeypatch.setattr(publishing, "COMMIT_FILES", 3)
+    own, backup = files_of(dataset), shutil.copytree(dataset, dataset.with_name("backup"))
+    (dataset / "notes.txt").write_text("mine")
+    (dataset / ".playshard-work").mkdir()
+    (dataset / ".playshard-work" / "piece.clips").write_text("unfinished")
+    assert publish(dataset, license="MIT").url == f"{hub.url}/datasets/{REPO}"
+    assert hub.private is True and b"license: mit\n" in hub.files["README.md"]
+    assert hub.files | {"README.md": b""} == own | {"README.md": b""}
+    samples = playshard.load(URL, extras=["caption"])
+    assert [(numbers(s), s["caption"]) for s in samples] == [([0, 1, 2], "a road")] * 2
+
+    playshard.forget("Ada", dataset)
+    assert publish(dataset, license="mit", public=True).ok and hub.private is False
+    assert hub.files.keys() == files_of(dataset).keys() - {"notes.txt"}
+    assert set(hub.objects.values()) <= set(files_of(dataset).values())
+    with pytest.raises(UsageError, match="has forgotten a player"):
+        publish(backup, license="mit", public=True)
+
+
+def name_in_a_caption(dataset):
+    playshard.annotate(dataset, lambda s: "the road " * 30 + "of Ada.", name="caption", workers=0)
+
+
+@pytest.mark.parametrize(
+    ("harm", "said"),
+    [
+        (name_in_a_caption, "caption holds a player's name"),
+        (
+            lambda dataset: make_recording(dataset.parent / "r", count=2).path.rename(
+                dataset / "r"
+            ),
+            "private recording",
+        ),
+        (lambda dataset: (dataset / "train-000000.tar").write_bytes(b""), "bytes"),
+    ],
+)
+def test_nothing_is_sent_unless_the_checks_pass(dataset, hub, harm, said):
+    harm(dataset)
+    assert said in str(publish(dataset).failures[0]) and hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("state", "options", "said"),
+    [
+        ({}, {"public": True}, "--license"),
+        ({"private": False}, {}, "it is public"),
+        ({"private": True, "files": {"thesis.pdf": b""}}, {}, "something else"),
+        ({"token": "hf_another"}, {}, "401"),
+    ],
+)
+def test_a_wrong_place_is_explained_and_left_alone(dataset, hub, state, options, said):
+    vars(hub).update(state)
+    with pytest.raises(PlayshardError, match=said):
+        publish(dataset, **options)
+    assert not hub.objects
