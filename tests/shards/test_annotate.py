@@ -1,6 +1,8 @@
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -198,3 +200,14 @@ def test_a_kill_then_growth_and_forget_leave_results_that_match(dataset, monkeyp
     kept = check(dataset, where={"shown": True})
     assert annotate(dataset, "mine.py:Model").annotated == 7 - kept < 7
     assert check(dataset) == 7
+
+
+def test_the_pages_snippets_work(dataset, monkeypatch):
+    monkeypatch.chdir(dataset.rename(dataset.with_name("dataset")).parent)
+    page = (ROOT / "docs" / "annotate.md").read_text("utf-8")
+    function, *readers = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    Path("mine.py").write_text(function)
+    assert annotate("dataset", "mine.py:brightness", "light").ok
+    exec("\n".join(readers), scope := {"playshard": playshard})
+    assert scope["sample"]["light"].shape == (16,)
+    assert len(scope["clip"]["light.npy"]) == scope["clip"]["json"]["frames"]
