@@ -29,7 +29,7 @@ test-wheel:
 	rm -rf build && $(PYTHON) -m venv build/venv
 	build/venv/bin/pip wheel --quiet --no-deps --wheel-dir build .
 	build/venv/bin/pip install --quiet "$$(echo build/*.whl)[dev]"
-	mkdir build/work && cp -r tests benchmarks examples pyproject.toml build/work
+	mkdir build/work && cp -r tests benchmarks docs examples pyproject.toml build/work
 	ln -s "$(CURDIR)/../shared" build/shared
 	cd build/work && PYTHONWARNINGS=error ../venv/bin/playshard demo
 	cd build/work && ../venv/bin/pytest -W error::DeprecationWarning:playshard -W error::FutureWarning \

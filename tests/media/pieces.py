@@ -28,7 +28,7 @@ def piece(kind, numbers, start=0, size=(64, 48), codec="libx264", b_frames=2, **
         if codec == "libx265":
             settings["x265-params"] = "log-level=none:pools=none"
         stream = output.add_stream(codec, 30, settings)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for index, number in enumerate(numbers):
             frame = av.VideoFrame.from_ndarray(numbered(number, size), "rgb24")
             frame.pts, frame.time_base = round(start * 30) + index, Fraction(1, 30)
