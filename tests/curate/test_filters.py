@@ -10,6 +10,7 @@ from playshard.curate.filters.picture import Dropped, Frozen
 from playshard.extract.timing.repeats import Repeats
 from playshard.media.reader import Video
 from playshard.media.writer import h264
+from playshard.schemas.channels import Channel
 from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters, Recipe
@@ -96,8 +97,10 @@ def test_clean_races_on_shared_tracks_lose_next_to_nothing(races, tmp_path):
 
 def play_of(confidence, resting):
     steps = len(resting)
+    channels = [Channel(name=name, kind="trigger") for name in ("throttle", "brake")]
     return SimpleNamespace(
-        channels=["throttle"],
+        recording=SimpleNamespace(channels=channels),
+        channels=channels,
         fps=30,
         time=beat(steps),
         confidence=confidence,

@@ -67,7 +67,8 @@ class Fit:
                 other = _peak(part, period, sharp=True)
             except WeakEvidence:  # It may be a menu.
                 continue
-            if abs(other - delay) > 1.1 * period and part.max() > SAY * self.whole.max():
+            height = _smoothed(part, period).max() / _smoothed(self.whole, period).max()
+            if abs(other - delay) > 1.1 * period and height > SAY:
                 raise WeakEvidence("parts of the recording disagree by more than a frame")
         return delay
 
@@ -116,9 +117,9 @@ class Search:
         return Fit(whole, [part / PARTS for part in parts])
 
     def _is_used(self, control: Control) -> Flags:
-        """In the whole, and in each part. One or two presses fit some place at any delay."""
+        """In the whole, and in each part. A lone press and its release fit at any delay."""
         parts = np.split(changed(self._times, [control])[self._steps], self._splits)
-        return np.array([True, *(part.sum() >= MIN_CHANGES for part in parts)])
+        return np.array([True, *(part.sum() > 2 for part in parts)])
 
     def _explained(self, done: Doubles, seen: Floats) -> Floats:
         """The squared correlation with the best place, for all steps and for each part.
@@ -177,14 +178,18 @@ def _peak(scores: Doubles, period: Nanos, sharp: bool) -> Nanos:
     scores = scores * (first[-1] >= DELAYS)
     if sharp and np.ptp(first) > 2 * period + SHARP:
         raise WeakEvidence("the screen follows the controls too slowly")
-    if abs(delay := _summit(scores, period)) > LONGEST + period:
+    if abs(delay := _summit(_smoothed(scores, period))) > LONGEST + period:
         raise WeakEvidence("the best fit lies beyond a second")
     return delay
 
 
-def _summit(scores: Doubles, period: Nanos) -> Nanos:
-    """A few presses make the peak jagged, so it is smoothed over a frame."""
-    scores = np.convolve(scores, np.hanning(2 * (period // SPACING // 2) + 3), "same")
+def _smoothed(scores: Doubles, period: Nanos) -> Doubles:
+    """Over a frame. A few presses make a peak jagged, and chance makes narrow ones."""
+    weights = np.hanning(2 * (period // SPACING // 2) + 3)
+    return np.convolve(scores, weights / weights.sum(), "same")
+
+
+def _summit(scores: Doubles) -> Nanos:
     top = scores >= (1 - SUMMIT) * scores.max()
     weights = scores[top] - (1 - SUMMIT) * scores.max() + STILL
     return int(round(np.average(DELAYS[top], weights=weights), -5))
