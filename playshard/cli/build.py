@@ -149,10 +149,7 @@ def print_built(built: "BuildResult", output: object) -> None:
 def verify(
     dataset: DatasetPath,
     privacy: Annotated[bool, Option("--privacy", help="Also look for names and faces.")] = False,
-    players: Annotated[
-        list[str] | None,
-        Option("--player", metavar="NAME", help="A further name to look for. Repeatable."),
-    ] = None,
+    players: common.FurtherNames = None,
     workers: common.Workers = None,
 ) -> None:
     """Check checksums, members, frame counts and the index of a dataset."""

@@ -21,6 +21,10 @@ PlayerName = Annotated[
     str | None,
     typer.Option("--player", metavar="NAME", help="The player. Datasets hold only a pseudonym."),
 ]
+FurtherNames = Annotated[
+    list[str] | None,
+    typer.Option("--player", metavar="NAME", help="A further name to look for. Repeatable."),
+]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one per core.")
 ]

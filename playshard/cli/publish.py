@@ -19,10 +19,7 @@ def publish(
         str | None, Option(metavar="ID", help="For the card, as in cc-by-4.0.")
     ] = None,
     public: Annotated[bool, Option("--public", help="Let everyone read it.")] = False,
-    players: Annotated[
-        list[str] | None,
-        Option("--player", metavar="NAME", help="A further name to look for. Repeatable."),
-    ] = None,
+    players: common.FurtherNames = None,
     workers: common.Workers = None,
 ) -> None:
     """Check a dataset for anything personal, and upload it to the Hugging Face Hub."""
