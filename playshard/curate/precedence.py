@@ -39,14 +39,15 @@ def outranked(traces: Sequence[Trace]) -> dict[str, str]:
     return reasons
 
 
+def rank_of_labels(trace: Trace) -> tuple[bool, bool, int]:
+    """Lowest first: true inputs, a HUD's, a model's; and a later log before an earlier."""
+    return trace.model_labelled, trace.read_off_hud, -max(trace.generations, default=0)
+
+
 def _losers(rivals: Sequence[Trace]) -> dict[str, str]:
-    """True inputs go before a HUD's, those before a model's, and a later log before an earlier."""
-
-    def rank(trace: Trace) -> tuple[bool, bool, int]:
-        return not trace.model_labelled, not trace.read_off_hud, trace.generations[0]
-
     if len(rivals) < 2:
         return {}
-    best = [trace.id for trace in rivals if rank(trace) == max(map(rank, rivals))]
+    first = min(map(rank_of_labels, rivals))
+    best = [trace.id for trace in rivals if rank_of_labels(trace) == first]
     losers = {trace.id: Reason.REPLACED.value for trace in rivals if trace.id not in best}
     return losers | dict.fromkeys(best if len(best) > 1 else (), Reason.TWO_LOGS.value)

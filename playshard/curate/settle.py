@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from playshard.curate.copy_search import Copy, find_copies
 from playshard.curate.matches import Matches
-from playshard.curate.precedence import outranked
+from playshard.curate.precedence import outranked, rank_of_labels
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.curate.splits import split_of
@@ -131,9 +131,7 @@ def _overlaps(
 
 def _claim(trace: Trace) -> tuple[bool, bool, int, bool, int, str]:
     """Lowest first: the better labels, the corrected ones, a named recording, a longer one."""
-    corrections = max(trace.generations, default=0)
-    labels = trace.model_labelled, trace.read_off_hud, -corrections
-    return *labels, not trace.players, -trace.frames, trace.id
+    return *rank_of_labels(trace), not trace.players, -trace.frames, trace.id
 
 
 def _join_copies(
