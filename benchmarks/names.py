@@ -1,7 +1,8 @@
 """How well a default build hides names whose boxes are known: python -m benchmarks.names [CLIP...].
 
 Each clip is imported with no profile and no player's name, built losslessly at its own size and
-rate, scored by `../shared/score_names.py` and checked by `verify --privacy`.
+rate, scored by `../shared/score_names.py` and checked by `verify --privacy`. A name counts once
+for each time that it appears, and is hidden only if it is so on every frame until it goes.
 """
 
 import csv
@@ -12,11 +13,13 @@ from pathlib import Path
 import playshard
 from benchmarks import openarena_match
 from benchmarks.measure import FOOTAGE, scratch
+from playshard.schemas.geometry import Box
 from tests.racing import CLIPS, name_boxes, video
 
 # Maps of OpenArena that no model was trained on.
 MATCHES = ("oa_dm4", "oa_shouse", "oa_dm7")
 GIVEN = {"replay": FOOTAGE / "shooter" / "replay.mp4", "online": FOOTAGE / "names" / "online.mp4"}
+NO_NAMES = ("keep", "scoreboard")
 
 
 def footage(clip: str, folder: Path) -> tuple[Path, Path]:
@@ -34,16 +37,48 @@ def footage(clip: str, folder: Path) -> tuple[Path, Path]:
     return video(clip), folder / "boxes.csv"
 
 
+def by_appearance(boxes: Path, target: Path) -> Path:
+    """A copy in which each appearance is a kind: the boxes of one text that overlap in turn."""
+    with boxes.open(encoding="utf-8") as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: int(row["frame"]))
+    latest: dict[str, tuple[int, tuple[str, str], Box]] = {}
+    for row in rows:
+        if row["kind"] in NO_NAMES:
+            continue
+        frame, what = int(row["frame"]), (row["kind"], row.get("text", ""))
+        box = Box(*(int(row[side]) for side in Box._fields))
+        overlaps = {
+            name: box.shared_area(before)
+            for name, (last, same, before) in latest.items()
+            if last == frame - 1 and same == what and box.shared_area(before)
+        }
+        row["kind"] = max(overlaps, key=overlaps.get, default=f"{row['kind']} {len(latest)}")
+        latest[row["kind"]] = frame, what, box
+    with target.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0].keys())
+        writer.writeheader()
+        writer.writerows(rows)
+    return target
+
+
 def scored(clip: str, folder: Path) -> str:
     path, boxes = footage(clip, folder)
     log, dataset = folder / "log.csv", folder / "set"
     log.write_text("time,throttle\n0,1\n3600,1\n")
     playshard.import_recordings(path, folder / "r", actions=log, time_unit="s")
     built = playshard.build(folder / "r", dataset, codec="lossless", filters={"footage": "none"})
-    shares = runpy.run_path(str(FOOTAGE.parent / "score_names.py"))["score"](path, boxes, dataset)
+    score = runpy.run_path(str(FOOTAGE.parent / "score_names.py"))["score"]
+    shares = score(path, by_appearance(boxes, folder / "appearances.csv"), dataset)
+    names = {kind: share for kind, share in shares.items() if " " in kind}
+    others = ", ".join(f"{kind} {share:.2%}" for kind, share in shares.items() if kind not in names)
+    missed = [
+        f"{kind}: hidden on {share:.1%} of its frames" for kind, share in names.items() if share < 1
+    ]
+    hidden = f"{len(names) - len(missed)} of {len(names)} names hidden"
     faults = playshard.verify(dataset, privacy=True).failures
-    figures = ", ".join(f"{kind} {share:.2%}" for kind, share in shares.items())
-    return "\n".join([f"{clip}: {figures}, painted {built.painted:.2%}", *map(str, faults)])
+    return "\n".join(
+        [f"{clip}: {hidden}, {others}, painted {built.painted:.2%}", *missed, *map(str, faults)]
+    )
 
 
 if __name__ == "__main__":
