@@ -17,7 +17,7 @@ NAMES = (
     "record",
 )
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
-HEADER = "| benchmark | what | playshard | beside | ratio | target |\n|---|---|---|---|---|---|\n"
+HEADER = "| benchmark | what | playshard | beside | ratio |\n|---|---|---|---|---|\n"
 
 
 def store(name: str, rows: list[str]) -> None:
@@ -35,5 +35,5 @@ if __name__ == "__main__":
         measured = []
         for row in importlib.import_module(f"benchmarks.{name}").rows():
             print(row, flush=True)
-            measured.append(str(row))
+            measured.append(row.cells)
         store(name, measured)

@@ -28,7 +28,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Row:
-    """One line of the table in docs/benchmarks.md."""
+    """One measurement. Its target is printed, and is no part of the manual."""
 
     what: str
     ours: str
@@ -49,8 +49,12 @@ class Row:
         ratio = long.peak_mb / short.peak_mb
         return cls(f"{what}, peak memory on ten minutes", *peaks, ratio, "flat, under 1 GB")
 
+    @property
+    def cells(self) -> str:
+        return f"| {self.what} | {self.ours} | {self.peer} | {self.ratio:.2f} |"
+
     def __str__(self) -> str:
-        return f"| {self.what} | {self.ours} | {self.peer} | {self.ratio:.2f} | {self.target} |"
+        return f"{self.cells} target: {self.target}" if self.target else self.cells
 
 
 def run(command: Sequence[object]) -> Cost:
