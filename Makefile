@@ -9,7 +9,7 @@ SIDE_BY_SIDE := --numprocesses auto --maxprocesses 4 --dist loadfile
 # Beside busy processes, a pool of BLAS threads only spins.
 test test-long test-wheel: export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: demo test test-long compiled test-wheel lint bench
+.PHONY: demo test test-long compiled test-wheel lint bench docs
 
 demo: .venv/installed
 	$(BIN)/playshard demo
@@ -43,6 +43,9 @@ lint: .venv/installed-$(EXTRAS)
 
 bench: .venv/installed-all-tests
 	$(BIN)/python -m benchmarks
+
+docs: .venv/installed
+	$(BIN)/python docs/make_commands.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

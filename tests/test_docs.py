@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -122,6 +123,12 @@ def test_every_command_has_a_documented_function():
     within = {f"{group} {name}" for group in groups for name in commands[group].commands}
     assert listed.keys() == commands.keys() - groups | within
     assert all(getattr(package, function).__doc__ for function in listed.values())
+
+
+def test_the_command_reference_is_what_the_code_gives():
+    text = runpy.run_path(str(ROOT / "docs" / "make_commands.py"))["page"]()
+    assert "| `--codec h264\\|lossless\\|npy` |" in text
+    assert text == (ROOT / "docs" / "commands.md").read_text("utf-8"), "Run make docs."
 
 
 def test_the_bots_snippets_work(tmp_path, monkeypatch):

@@ -41,19 +41,29 @@ def build(
     games: Annotated[
         list[str] | None, Option("--game", metavar="NAME", help="Keep this game. Repeatable.")
     ] = None,
-    max_hours_per_map: Annotated[float | None, Option(metavar="H", help="Default: all.")] = None,
+    max_hours_per_map: Annotated[
+        float | None, Option(metavar="H", help="Keep no more of any one map.")
+    ] = None,
     split: Annotated[
         str | None, Option(metavar="90,5,5", help="Shares of train, val and test. Default: train.")
     ] = None,
-    split_by: Annotated[SplitBy | None, Option(help="Default: recording.")] = None,
-    fps: Annotated[float | None, Option(metavar="F", help="Default: the recordings'.")] = None,
-    size: Annotated[str | None, Option(metavar="WxH", help="Default: the recordings'.")] = None,
+    split_by: Annotated[
+        SplitBy | None, Option(help="What stays within one split. Default: recording.")
+    ] = None,
+    fps: Annotated[
+        float | None, Option(metavar="F", help="Frames a second. Default: the recordings'.")
+    ] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="Of a frame. Default: the recordings'.")
+    ] = None,
     crop: Annotated[
         str | None,
-        Option(metavar="auto|off|X,Y,W,H", help="auto (default) keeps the game alone."),
+        Option(
+            metavar="auto|off|X,Y,W,H", help="auto (default) cuts off black bars and the desktop."
+        ),
     ] = None,
     fit: Annotated[
-        Fit | None, Option(help="What --size does to another shape. Default: stretch.")
+        Fit | None, Option(help="How a picture of another shape gets --size. Default: stretch.")
     ] = None,
     views: Annotated[
         int | None, Option(metavar="N", help="Keep the recordings with this many views.")
@@ -63,13 +73,17 @@ def build(
         bool, Option("--union", help="Keep every channel, with confidence 0 where it is lacking.")
     ] = False,
     state: Annotated[str | None, Option(metavar="A,B", help="Keep these state values.")] = None,
-    clip_frames: Annotated[int | None, Option(metavar="N", help="Default: 128.")] = None,
-    shard_size: Annotated[str | None, Option(metavar="BYTES", help="Default: 256MB.")] = None,
-    codec: Annotated[Codec | None, Option(help="Default: h264.")] = None,
+    clip_frames: Annotated[
+        int | None, Option(metavar="N", help="The frames of a clip. Default: 128.")
+    ] = None,
+    shard_size: Annotated[
+        str | None, Option(metavar="BYTES", help="The size of a shard. Default: 256MB.")
+    ] = None,
+    codec: Annotated[Codec | None, Option(help="How frames are stored. Default: h264.")] = None,
     redact: Annotated[
         Redact | None,
         Option(
-            help="auto (default) finds names and faces; profile trusts a profile's boxes alone."
+            help="auto (default) paints over all names and faces; profile only a profile's boxes."
         ),
     ] = None,
     custom_filters: Annotated[

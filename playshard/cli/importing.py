@@ -25,9 +25,7 @@ def import_files(
     output: common.Recordings,
     actions: Annotated[
         str | None,
-        Option(
-            metavar="LOG", help="CSV, Parquet or JSON Lines. Default: a file of the video's name."
-        ),
+        Option(metavar="LOG", help="CSV, Parquet or JSON Lines. Default: race.csv for race.mp4."),
     ] = None,
     channels: Annotated[
         str | None,
@@ -77,7 +75,7 @@ def import_files(
         bool,
         Option(
             "--changes",
-            help="A row is written only when something changes, so silence is no hole.",
+            help="The log has rows only for changes, so values hold through its gaps.",
             rich_help_panel=logs.PANEL,
         ),
     ] = False,
@@ -85,7 +83,7 @@ def import_files(
         str | None,
         Option(
             metavar="A,B",
-            help="The channels that were logged as positions and are to be movements.",
+            help="Columns that hold a pointer's position. Its movement is stored.",
             rich_help_panel=logs.PANEL,
         ),
     ] = None,
@@ -109,7 +107,7 @@ def import_files(
         str | None,
         Option(
             metavar="PATTERN",
-            help="The end of each path, as in '{game}/{map}/{player}_*'.",
+            help="Read tags from each path, as in '{game}/{map}/{player}_*'.",
             rich_help_panel=TAGS,
         ),
     ] = None,

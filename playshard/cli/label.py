@@ -14,7 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def maps(recordings: common.RecordingPaths, workers: common.Workers = None) -> None:
-    """Name the map of unlabelled recordings, after those that have a label."""
+    """Recognize the map of recordings that have none, from those that have one."""
     result = playshard.maps(recordings, workers=workers)
     table = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     table.writerows([path, name or "unknown"] for path, name in result.maps.items())
@@ -31,7 +31,9 @@ def tag(
         str | None,
         typer.Option(metavar="SECONDS", help="From an input to the screen: 0.047 or 47ms."),
     ] = None,
-    view: Annotated[str, typer.Option(metavar="p1", help="Whose --player and --delay.")] = "p1",
+    view: Annotated[
+        str, typer.Option(metavar="p1", help="The view that --player and --delay are for.")
+    ] = "p1",
 ) -> None:
     """Set or correct the game, map, player or delay of recordings."""
     common.finish(

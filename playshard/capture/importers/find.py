@@ -35,7 +35,7 @@ class Finder:
     ) -> None:
         self._actions, self._importers, self._options = actions, importers, options
         self._log_suffixes = tuple(suffix for one in importers for suffix in one.suffixes)
-        self._namesakes: dict[Path, dict[str, list[Path]]] = {}
+        self._files_by_stem: dict[Path, dict[str, list[Path]]] = {}
         self._listings: dict[Path, Listing] = {}
 
     def find(self, path: Path) -> list[Found]:
@@ -150,12 +150,12 @@ class Finder:
 
     def _beside(self, path: Path, suffixes: tuple[str, ...]) -> list[Path]:
         """The files of the same name, in any letter case, with one of these suffixes."""
-        if path.parent not in self._namesakes:
-            listing = self._namesakes[path.parent] = defaultdict(list)
+        if path.parent not in self._files_by_stem:
+            listing = self._files_by_stem[path.parent] = defaultdict(list)
             for file in sorted(path.parent.iterdir()):
                 listing[file.stem.casefold()].append(file)
-        namesakes = self._namesakes[path.parent][path.stem.casefold()]
-        found = [file for file in namesakes if file.suffix.lower() in suffixes]
+        same_stem = self._files_by_stem[path.parent][path.stem.casefold()]
+        found = [file for file in same_stem if file.suffix.lower() in suffixes]
         return [file for file in found if file.stem == path.stem] or found
 
 
