@@ -1,0 +1,145 @@
+"""Telling a capture that is frozen or black from a game that stands still.
+
+Play can stand still: in a menu, or against a wall. But then the player holds a control, or a press
+changes some pixel. A freeze is a picture that answers none of several presses, for seconds.
+"""
+
+import math
+import threading
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Flags, Pixels, Times
+from playshard.recordings.journal import Row
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.time import MILLISECOND, SECOND, Nanos
+
+# Longer than a fade between scenes, or a hitch.
+STILL_FOR: Nanos = 3 * SECOND
+# A few presses may do nothing. Those within one interval, such as a chord, count as one.
+UNANSWERED, INTERVAL = 4, 250 * MILLISECOND
+# A game answers within this long.
+ANSWER: Nanos = SECOND
+# A stick that is held against a wall trembles by less than this.
+DELIBERATE = 0.3
+# The pointer is not in the picture, so mouse motion may go unanswered. It counts only in a game
+# whose picture has changed on at least this share of the frames, as it does where a mouse looks.
+LIVELY_SHARE = 0.5
+# No colour value of a black picture is above this.
+BLACK = 8
+# A moving picture differs within every so many rows, which saves comparing all of them.
+ROW_STEP = 16
+
+
+@dataclass(frozen=True)
+class Freeze:
+    since: Nanos  # the first frame that showed the picture
+    until: Nanos  # the last one so far
+    black: bool
+
+    def cuts(self, times: Times) -> Flags:
+        """Which of these frames to mark in `Frames.cut`, so that each stands alone and enters no
+        clip: those of the freeze, and the next one."""
+        cuts = np.zeros(len(times), bool)
+        cuts[times.searchsorted(self.since) : times.searchsorted(self.until, "right") + 1] = True
+        return cuts
+
+
+class FreezeWatch:
+    """Takes pictures and inputs on one clock, from any threads, and either may lag by seconds.
+
+    Pictures may have any size and rate. `tolerance` is the levels by which two captures of one
+    picture can differ, as they do after compression.
+    """
+
+    def __init__(self, tolerance: int = 0) -> None:
+        self._tolerance, self._lock = tolerance, threading.Lock()
+        self._picture: Pixels | None = None
+        self._since = self._until = self._repeats = 0
+        self._frames = self._changes = 0  # before the present picture, and without freezes
+        self._values: dict[tuple[int, str], float] = {}
+        self._presses: list[Nanos] = []  # rising, one for each interval
+        self._motions: list[Nanos] = []
+        self._freezes: list[Freeze] = []
+        self._frozen = False
+
+    @property
+    def current(self) -> Freeze | None:
+        """The freeze that the latest picture is a part of."""
+        with self._lock:
+            return self._freezes[-1] if self._frozen else None
+
+    @property
+    def freezes(self) -> list[Freeze]:
+        """All so far. Each reaches back to before it could be noticed."""
+        with self._lock:
+            return list(self._freezes)
+
+    def add_picture(self, time: Nanos, pixels: Pixels) -> None:
+        """Grey, or with colours first in its last axis. It is kept, and must not be written to."""
+        with self._lock:
+            if not self._is_same(pixels):
+                self._begin(time, pixels)
+            self._until, self._repeats = time, self._repeats + 1
+            self._judge()
+
+    def add_inputs(self, channels: Iterable[Channel], rows: Iterable[Row]) -> None:
+        """As `InputLog.take` gives them."""
+        kinds = {channel.name: channel.kind for channel in channels}
+        with self._lock:
+            for row in rows:
+                if row.name in kinds and not math.isnan(row.value):
+                    self._add_input(row, kinds[row.name])
+            self._judge()
+
+    def _add_input(self, row: Row, kind: Kind) -> None:
+        control = row.player, row.name
+        if kind is Kind.DELTA:
+            if row.value:
+                _note(self._motions, row.time)
+        elif abs(row.value - self._values.setdefault(control, row.value)) >= DELIBERATE:
+            self._values[control] = row.value
+            if kind is not Kind.BUTTON or row.value:
+                _note(self._presses, row.time)
+
+    def _is_same(self, pixels: Pixels) -> bool:
+        if self._picture is None or self._picture.shape != pixels.shape:
+            return False
+        return self._picture is pixels or all(
+            cv2.norm(self._picture[::step], pixels[::step], cv2.NORM_INF) <= self._tolerance
+            for step in (ROW_STEP, 1)
+        )
+
+    def _begin(self, time: Nanos, pixels: Pixels) -> None:
+        if self._picture is not None and not self._frozen:
+            self._frames, self._changes = self._frames + self._repeats, self._changes + 1
+        self._picture, self._since, self._repeats, self._frozen = pixels, time, 0, False
+        for moments in (self._presses, self._motions):
+            del moments[: bisect_left(moments, time)]
+
+    def _judge(self) -> None:
+        if self._frozen:
+            self._freezes[-1] = Freeze(self._since, self._until, self._freezes[-1].black)
+        elif self._picture is not None and self._until - self._since >= STILL_FOR:
+            lively = self._changes >= LIVELY_SHARE * self._frames
+            if self._unanswered(self._presses) or (lively and self._unanswered(self._motions)):
+                self._frozen = True
+                self._freezes.append(Freeze(self._since, self._until, is_black(self._picture)))
+
+    def _unanswered(self, moments: list[Nanos]) -> bool:
+        count = bisect_right(moments, self._until - ANSWER) - bisect_left(moments, self._since)
+        return count >= UNANSWERED
+
+
+def is_black(pixels: Pixels) -> bool:
+    colours = pixels[..., :3] if pixels.ndim == 3 else pixels
+    return bool(colours.max() <= BLACK)
+
+
+def _note(moments: list[Nanos], time: Nanos) -> None:
+    if bisect_right(moments, time - INTERVAL) == bisect_left(moments, time + INTERVAL):
+        insort(moments, time)

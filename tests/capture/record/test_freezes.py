@@ -1,0 +1,90 @@
+"""Which still pictures are a broken capture, and which are play."""
+
+import numpy as np
+import pytest
+
+from playshard.capture.record.freezes import Freeze, FreezeWatch
+from playshard.recordings.journal import Row
+from playshard.schemas.channels import GAMEPAD, MOUSE
+from playshard.schemas.keys import key_channel
+from playshard.schemas.time import SECOND
+
+FPS = 10
+CHANNELS = (*GAMEPAD, *MOUSE, key_channel("w"))
+
+
+def at(frame):
+    return frame * SECOND // FPS
+
+
+def watched(shade, inputs, frames=100, lag=0, **options):
+    """`shade` gives one pixel of each frame, and `inputs` the values that channels take at it."""
+    watch, noticed = FreezeWatch(**options), None
+    watch.add_inputs(CHANNELS, [Row(0, channel.name, 0, 0) for channel in CHANNELS])
+    for frame in range(frames):
+        picture = np.full((40, 40, 4), 90, np.uint8)
+        picture[7, 9, 0] = shade(frame)
+        watch.add_picture(at(frame), picture)
+        if (then := frame - lag) >= 0:
+            rows = [Row(0, name, at(then), value) for name, value in inputs(then).items()]
+            watch.add_inputs(CHANNELS, rows)
+        noticed = noticed or (watch.current and frame)
+    return watch.freezes, noticed
+
+
+def tapping(frame):
+    return {"key_w": frame % 4 < 2}
+
+
+def steering(frame):
+    return {"left_x": np.sin(frame / 3)}
+
+
+def looking(frame):
+    return {"mouse_dx": 3}
+
+
+@pytest.mark.parametrize("lag", [0, 12])
+@pytest.mark.parametrize("inputs", [tapping, steering, looking])
+def test_a_freeze_is_noticed_within_seconds_and_reaches_back_to_its_start(inputs, lag):
+    freezes, noticed = watched(lambda f: 20 if 20 <= f < 80 else f, inputs, lag=lag)
+    assert freezes == [Freeze(at(20), at(79), black=False)]
+    assert noticed <= 20 + 4 * FPS
+    cuts = freezes[0].cuts(at(np.arange(100)))
+    assert np.flatnonzero(cuts).tolist() == list(range(20, 81))
+
+
+@pytest.mark.parametrize(
+    ("shade", "inputs"),
+    [
+        pytest.param(lambda f: 0, lambda f: {}, id="nobody plays"),
+        pytest.param(lambda f: 0, lambda f: {"key_w": f > 5}, id="a key against a wall"),
+        pytest.param(
+            lambda f: 0, lambda f: {"left_y": 0.9 + f % 2 / 10}, id="a stick against a wall"
+        ),
+        pytest.param(lambda f: (f - 3) % 4 < 2, tapping, id="a lamp of one pixel"),
+        pytest.param(lambda f: f // 25, tapping, id="a slow menu"),
+        pytest.param(lambda f: f > 15, looking, id="a pointer over a still game"),
+        pytest.param(
+            lambda f: max(f, 90), lambda f: tapping(f) if f > 80 else {}, id="a late answer"
+        ),
+        pytest.param(
+            lambda f: 0, lambda f: {"key_w": 1 if f % 6 else np.nan}, id="held through pauses"
+        ),
+    ],
+)
+def test_play_that_stands_still_is_no_freeze(shade, inputs):
+    assert watched(shade, inputs) == ([], None)
+
+
+def test_a_tolerance_sees_through_compression():
+    assert not watched(lambda f: f % 3, tapping)[0]
+    assert watched(lambda f: f % 3, tapping, tolerance=2)[0] == [Freeze(0, at(99), black=False)]
+
+
+def test_a_black_picture_is_named_so():
+    watch = FreezeWatch()
+    watch.add_inputs(CHANNELS, [Row(0, "a", at(f), f % 4 < 2) for f in range(50)])
+    for frame in range(0, 50, 5):
+        watch.add_picture(at(frame), np.full((9, 16, 4), (0, 0, 0, 255), np.uint8))
+    assert watch.current == Freeze(0, at(45), black=True)
