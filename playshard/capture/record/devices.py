@@ -38,8 +38,11 @@ def list_devices(backend: BackendName) -> DevicesResult:
     ]
     try:
         with open_screen() as screen:
-            for number, box in enumerate(screen.monitors()[1:], 1):
-                devices.append(Device(f"monitor {number}", _place(box), ""))
+            monitors = screen.monitors()[1:]
+            for number, box in enumerate(monitors, 1):
+                is_default = len(monitors) > 1 and number == screen.primary()
+                name = "primary" if is_default else ""
+                devices.append(Device(f"monitor {number}", _place(box), name))
             for window in this_desktop().windows():
                 devices.append(Device("window", _place(window.box), window.title))
     except PlayshardError as error:

@@ -29,7 +29,7 @@ from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Hud
 from playshard.schemas.recording import Player, Recording, Tags, View, WayIn, recording_id
-from playshard.schemas.time import SECOND, Nanos, exact_rate
+from playshard.schemas.time import MILLISECOND, SECOND, Nanos, exact_rate
 
 Item = TypeVar("Item")
 
@@ -41,6 +41,10 @@ BACKLOG_FRAGMENTS = 8
 
 # Grabs fail for a moment while the display changes its mode or Windows asks for consent.
 GRAB_PATIENCE: Nanos = 10 * SECOND
+
+# A frame has the time at which it appeared, but at most this share of a period before its grab.
+# It was on the screen then too, and no step between two frames looks like a lost one.
+EARLIEST = 0.4
 
 # An MP4 frame lasts 6.6 hours at most, so the video's own clock skips the rest of a longer pause.
 LONGEST_STILL: Nanos = 3600 * SECOND
@@ -202,30 +206,41 @@ class Session:
     def _grab(self) -> None:
         tally, cut, working = self.tally, False, now()
         calendar = time.time() - now() / SECOND
+        lead, taken = round(EARLIEST * SECOND / self._setup.fps), 0
         with open_screen(self._setup.display) as screen:
             for missed in self._beats():
-                box, pixels, began = self._look(), None, now()
+                box, grab, began = self._look(), None, now()
                 try:
-                    pixels = screen.grab(box) if box else None
+                    grab = screen.grabber.grab(box) if box else None
                     working = began
                 except ScreenShotError as error:
                     if began - working > GRAB_PATIENCE:
                         remedy = "Start the command again once the display is back."
                         raise PlayshardError("screen", f"grabs fail ({error})", remedy) from None
-                taken = (began + now()) // 2
-                tally.latest = pixels = pixels if self._look() == box else None
-                self.inputs.judge(began, allowed=pixels is not None)
+                grab = grab if self._look() == box else None
+                tally.latest = grab.pixels if grab else None
+                self.inputs.judge(began, allowed=grab is not None)
                 before, calendar = calendar, time.time() - now() / SECOND
-                cut |= pixels is None or calendar - before > SLEPT_SECONDS
-                if pixels is not None:
+                cut |= grab is None or calendar - before > SLEPT_SECONDS
+                if grab:
+                    # After a pause, the inputs are known only from `began` on.
+                    earliest = began - lead if tally.frames and not cut else began
+                    taken = max(grab.since, earliest, taken + MILLISECOND)
                     tally.dropped += 0 if cut else missed
-                    tally.repeats.add(taken, pixels)
-                    try:
-                        self._shots.put_nowait(_Shot(taken, pixels, cut))
-                        tally.frames, cut = tally.frames + 1, False
-                    except queue.Full:
-                        tally.dropped += 1
+                    if self._offer(_Shot(taken, grab.pixels, cut)):
+                        cut = False
         self.inputs.judge(now(), allowed=not cut and self._look() is not None)
+
+    def _offer(self, shot: _Shot) -> bool:
+        """Whether the encoder had room for it."""
+        self.tally.repeats.add(shot.time, shot.pixels)
+        try:
+            self._shots.put_nowait(shot)
+        except queue.Full:
+            self.tally.dropped += 1
+            return False
+        self.tally.frames += 1
+        return True
 
     def _beats(self) -> Iterator[int]:
         """Wait for each beat of the rate, and yield how many went by unused before it."""
