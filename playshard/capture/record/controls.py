@@ -33,6 +33,7 @@ class Controls:
         self._log, self._hotkeys, self.mouse = log, hotkeys, mouse
         self._channels = {key: key_channel(key) for key in keys}
         self._down: dict[str, set[Hashable]] = {key: set() for key in (*keys, *MODIFIERS, *hotkeys)}
+        self._buttons: set[str] = set()
         self._positions: dict[tuple[Hashable, str], float] = {}
         self.listening = threading.Event()
         log.guard_against_typing(self._channels.values())
@@ -47,6 +48,20 @@ class Controls:
     def logs(self) -> bool:
         """False if there are only hotkeys to listen for."""
         return self.mouse or bool(self._channels)
+
+    @property
+    def held(self) -> set[str]:
+        """The keys that are down, and the buttons as mouse_left and so on."""
+        keys = {name for name, codes in self._down.items() if codes}
+        return keys | {f"mouse_{name}" for name in self._buttons}
+
+    def release(self, name: str, time: Nanos) -> None:
+        """One of `held` went up without an event."""
+        if name in self._down:
+            for code in list(self._down[name]):
+                self.key(name, code, False, time)
+        else:
+            self.button(name.removeprefix("mouse_"), False, time)
 
     def key(self, name: str, code: Hashable, down: bool, time: Nanos) -> None:
         """`code` tells keys of one name apart: Shift is down while either Shift key is."""
@@ -68,6 +83,7 @@ class Controls:
     def button(self, name: str, down: bool, time: Nanos) -> None:
         """`name` is left, right or middle."""
         if self.mouse:
+            (self._buttons.add if down else self._buttons.discard)(name)
             self._log.add(f"mouse_{name}", time, float(down))
 
     def move(self, name: str, amount: float, time: Nanos) -> None:

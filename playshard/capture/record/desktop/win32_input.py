@@ -10,6 +10,7 @@ from playshard.capture.record.clock import now
 from playshard.capture.record.controls import WAKE_SECONDS, Controls
 from playshard.errors import PlayshardError
 from playshard.schemas.keys import VIRTUAL_KEYS, VIRTUAL_LETTERS
+from playshard.schemas.time import MILLISECOND, Nanos
 
 assert sys.platform == "win32"
 
@@ -27,6 +28,11 @@ KEY_IS_DOWN = 0x8000
 
 # Each button's virtual key, and its flag for going down. The flag for going up is the next bit.
 BUTTONS = {"left": (1, 0x1), "right": (2, 0x4), "middle": (4, 0x10)}
+CODES = VIRTUAL_KEYS | {f"mouse_{name}": (code,) for name, (code, _) in BUTTONS.items()}
+
+# A key that Windows says is up for this long has no event on its way. Either may come first.
+EVENT_LAG: Nanos = 100 * MILLISECOND
+HELD_WAKE_SECONDS = 0.025
 
 RAWINPUTDEVICE = struct.Struct("HHIP")  # usage page, usage, flags, window
 RAWINPUTHEADER = struct.Struct("IIPP")  # type, size, device, wParam
@@ -43,13 +49,15 @@ def listen(controls: Controls, ending: threading.Event) -> None:
         _report_held(controls)
         controls.listening.set()
         names = {code: name for name in controls.keys for code in VIRTUAL_KEYS[name]}
-        message = wintypes.MSG()
+        message, down_at = wintypes.MSG(), dict[str, Nanos]()
         while not ending.is_set():
-            user32.MsgWaitForMultipleObjects(0, None, False, int(WAKE_SECONDS * 1000), QS_ALLINPUT)
+            wait = int(1000 * (HELD_WAKE_SECONDS if controls.held else WAKE_SECONDS))
+            user32.MsgWaitForMultipleObjects(0, None, False, wait, QS_ALLINPUT)
             while user32.PeekMessageW(ctypes.byref(message), None, 0, 0, PM_REMOVE):
                 if message.message == WM_INPUT:
                     _report(wintypes.HANDLE(message.lParam), names, controls)
                 user32.DispatchMessageW(ctypes.byref(message))  # This frees the input's data.
+            down_at = _release_stuck(controls, down_at)
     finally:
         user32.DestroyWindow(window)
 
@@ -74,6 +82,23 @@ def _report_held(controls: Controls) -> None:
     for name, (code, _) in BUTTONS.items():
         if user32.GetAsyncKeyState(code) & KEY_IS_DOWN:
             controls.button(name, True, now())
+
+
+def _release_stuck(controls: Controls, before: dict[str, Nanos]) -> dict[str, Nanos]:
+    """No raw input comes from the secure desktop: the lock screen, Ctrl+Alt+Del, a consent prompt.
+
+    Returns when each control that we hold for down was last believed to be so.
+    """
+    down_at, time = {}, now()
+    for name in controls.held:
+        if any(user32.GetAsyncKeyState(code) & KEY_IS_DOWN for code in CODES[name]):
+            down_at[name] = time
+        elif name in before and time - before[name] >= EVENT_LAG:
+            controls.release(name, time)
+        # A game that captures the mouse may keep its buttons out of that state altogether.
+        elif name in before or name in VIRTUAL_KEYS:
+            down_at[name] = before.get(name, time)
+    return down_at
 
 
 def _side(name: str, scan: int, extended: bool) -> tuple[int, bool] | None:
