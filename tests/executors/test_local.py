@@ -1,6 +1,8 @@
 import logging
 import os
 import signal
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -53,3 +55,10 @@ def test_a_recording_that_crashes_its_worker_is_set_aside(tmp_path, monkeypatch,
     (failure,) = built.failures
     assert isinstance(failure, PlayshardError)
     assert (failure.subject, built.kept, built.left_out) == (str(made[1].path), 80, {"failed": 40})
+
+
+def test_more_workers_than_a_windows_process_pool_allows(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(ValueError, match="61"):
+        ProcessPoolExecutor(64)
+    assert dict(run_jobs(abs, iter([-1]), 64)) == {-1: 1}

@@ -1,19 +1,14 @@
 """What there is to record."""
 
-from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from playshard.capture.record.desktop import this_desktop
-from playshard.capture.record.pads import BackendName, open_backend
-from playshard.capture.record.pads.events import Plugged
+from playshard.capture.record.pads import BackendName, list_pads
 from playshard.capture.record.screen import open_screen
 from playshard.errors import PlayshardError
 from playshard.results import Result
 from playshard.schemas.geometry import Box
-
-# Some systems announce their pads only a moment after they are asked.
-DISCOVERY_POLLS, DISCOVERY_SECONDS = 4, 0.05
 
 
 class Device(NamedTuple):
@@ -29,13 +24,7 @@ class DevicesResult(Result):
 
 def list_devices(backend: BackendName) -> DevicesResult:
     """Pads are listed even where there is no display."""
-    with closing(open_backend(backend)) as pads:
-        events = [event for _ in range(DISCOVERY_POLLS) for event in pads.poll(DISCOVERY_SECONDS)]
-    devices = [
-        Device("pad", "Xbox layout" if event.standard else "plain axes", event.name)
-        for event in events
-        if isinstance(event, Plugged)
-    ]
+    devices = [Device("pad", pad.layout, pad.name) for pad in list_pads(backend)]
     try:
         with open_screen() as screen:
             monitors = screen.monitors()[1:]

@@ -1,12 +1,25 @@
 """Gamepads, wheels and pedals. Every back end reports them in the terms of `events`."""
 
 import sys
+from contextlib import closing
 from typing import Literal, TypeAlias
 
-from playshard.capture.record.pads.events import Backend
+from playshard.capture.record.pads.events import Backend, Listed, Plugged
 from playshard.errors import UsageError
 
 BackendName: TypeAlias = Literal["sdl", "inputs"]
+
+
+def list_pads(name: BackendName) -> list[Listed]:
+    """A game that uses them notices nothing."""
+    if name == "sdl":
+        from playshard.capture.record.pads.sdl import SdlPads
+
+        with closing(SdlPads()) as pads:
+            return pads.listed()
+    with closing(open_backend(name)) as backend:
+        plugged = [event for event in backend.poll(0) if isinstance(event, Plugged)]
+    return [Listed(event.name, event.standard) for event in plugged]
 
 
 def open_backend(name: BackendName) -> Backend:

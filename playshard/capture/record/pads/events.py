@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from playshard.schemas.channels import GAMEPAD
 from playshard.schemas.time import Nanos
@@ -11,6 +11,20 @@ from playshard.schemas.time import Nanos
 POLL_SECONDS = 0.002
 
 PAD_CHANNELS = frozenset(channel.name for channel in GAMEPAD)
+HAT = ("up", "right", "down", "left")
+
+# Some systems announce their pads only a moment after they are asked.
+DISCOVERY_POLLS, DISCOVERY_SECONDS = 6, 0.05
+
+
+class Listed(NamedTuple):
+    name: str  # which its owner may have chosen
+    standard: bool
+    model: str = ""  # the USB vendor and product, where they are known
+
+    @property
+    def layout(self) -> str:
+        return "Xbox layout" if self.standard else "plain axes"
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,10 @@ class Backend(Protocol):
 def stick(raw: int) -> float:
     """A signed 16-bit position as -1 to 1."""
     return max(raw / 32767, -1.0)
+
+
+def hat(number: int, bits: int) -> dict[str, float]:
+    return {f"hat_{number}_{way}": float(bits >> bit & 1) for bit, way in enumerate(HAT)}
 
 
 def upright(control: str, value: float) -> float:

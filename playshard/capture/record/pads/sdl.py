@@ -1,6 +1,8 @@
 """Pads by SDL, which knows the layout of hundreds of them."""
 
 import ctypes
+import logging
+import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -8,23 +10,32 @@ from typing import Any
 
 from playshard.capture.record.clock import ago, now
 from playshard.capture.record.pads.events import (
+    DISCOVERY_POLLS,
+    DISCOVERY_SECONDS,
     POLL_SECONDS,
     Changed,
     Event,
+    Listed,
     Plugged,
     Unplugged,
+    hat,
     stick,
     upright,
 )
+from playshard.capture.record.pads.winmm import SharedDevice, find_shared
 from playshard.errors import PlayshardError
-from playshard.schemas.time import MILLISECOND, Nanos
+from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
 with warnings.catch_warnings(action="ignore"):  # It announces which binaries it uses.
     import sdl2
 
+logger = logging.getLogger(__name__)
+
 HINTS = {
     b"SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS": b"1",  # The game has the focus, not we.
-    b"SDL_JOYSTICK_THREAD": b"1",  # Else, without a window, Windows delivers no Xbox pad's input.
+    b"SDL_JOYSTICK_THREAD": b"1",  # Else, without a window, Windows announces no new pad.
+    # Through that driver, only an Xbox pad's triggers may arrive. XInput then takes the pad.
+    b"SDL_JOYSTICK_RAWINPUT": b"0",
     b"SDL_GAMECONTROLLER_USE_BUTTON_LABELS": b"0",  # `a` is the lower button on Nintendo's too.
     b"SDL_LINUX_JOYSTICK_DEADZONES": b"0",
     b"SDL_NO_SIGNAL_HANDLERS": b"1",
@@ -36,9 +47,13 @@ BUTTONS = (
     *("a", "b", "x", "y", "back", "guide", "start", "left_stick", "right_stick"),
     *("left_bumper", "right_bumper", "dpad_up", "dpad_down", "dpad_left", "dpad_right"),
 )
-HAT = ("up", "right", "down", "left")
 
 PAD_BUTTON_EVENTS = (sdl2.SDL_CONTROLLERBUTTONDOWN, sdl2.SDL_CONTROLLERBUTTONUP)
+
+# This byte of a device's GUID names SDL's driver. On Windows, zero is DirectInput.
+DRIVER_BYTE = 14
+# How often to try again with a device that did not open.
+RETRY: Nanos = 2 * SECOND
 
 
 class SdlPads:
@@ -46,34 +61,44 @@ class SdlPads:
         for hint, value in HINTS.items():
             sdl2.SDL_SetHint(hint, value)
         if sdl2.SDL_InitSubSystem(sdl2.SDL_INIT_GAMECONTROLLER):
-            cause = f"SDL did not start ({sdl2.SDL_GetError().decode(errors='replace')})"
+            cause = f"SDL did not start ({_last_error()})"
             raise PlayshardError("gamepads", cause, "Try --pad-backend inputs.")
-        # By SDL's instance id. A device is in one of the two.
+        # By SDL's instance id. A device is in one of the three.
         self._pads: dict[int, Any] = {}
         self._plain: dict[int, Any] = {}
-        self._scan = True
+        self._shared: dict[int, tuple[SharedDevice, dict[str, float]]] = {}
+        self._refused: set[int] = set()
+        self._scan_at: Nanos | None = 0
+
+    def listed(self) -> list[Listed]:
+        """None of them is opened."""
+        for _ in range(DISCOVERY_POLLS):
+            _wait(DISCOVERY_SECONDS)
+            sdl2.SDL_PumpEvents()
+        return [_describe(index) for index in range(sdl2.SDL_NumJoysticks())]
 
     def poll(self, seconds: float) -> Iterator[Event]:
         # SDL's own wait, without a window, is a loop that asks every millisecond.
-        time.sleep(min(seconds, POLL_SECONDS) if self._pads or self._plain else seconds)
+        _wait(min(seconds, POLL_SECONDS) if self._pads or self._plain or self._shared else seconds)
         event = sdl2.SDL_Event()
         while sdl2.SDL_PollEvent(ctypes.byref(event)):
             age = (sdl2.SDL_GetTicks() - event.common.timestamp) * MILLISECOND
             yield from self._translate(event, ago(age))
-        if self._scan:
-            self._scan = False
+        yield from self._read_shared()
+        if self._scan_at is not None and now() >= self._scan_at:
+            self._scan_at = None
             for index in range(sdl2.SDL_NumJoysticks()):
                 yield from self._open(index)
 
     def close(self) -> None:
-        for device in [*self._pads, *self._plain]:
+        for device in [*self._pads, *self._plain, *self._shared]:
             self._release(device)
         sdl2.SDL_QuitSubSystem(sdl2.SDL_INIT_GAMECONTROLLER)
 
     def _translate(self, event: Any, when: Nanos) -> Iterator[Event]:
         kind, device = event.type, event.jdevice.which
         if kind == sdl2.SDL_JOYDEVICEADDED:
-            self._scan = True
+            self._scan_at = 0
         elif kind == sdl2.SDL_JOYDEVICEREMOVED:
             if self._release(device):
                 yield Unplugged(device, when)
@@ -90,29 +115,101 @@ class SdlPads:
                 button = event.jbutton
                 yield Changed(device, when, f"button_{button.button}", float(button.state))
             elif kind == sdl2.SDL_JOYHATMOTION:
-                for control, value in _hat(event.jhat.hat, event.jhat.value).items():
+                for control, value in hat(event.jhat.hat, event.jhat.value).items():
                     yield Changed(device, when, control, value)
+
+    def _read_shared(self) -> Iterator[Event]:
+        for device, (shared, before) in list(self._shared.items()):
+            if state := shared.state():
+                self._shared[device] = shared, state
+                for control, value in state.items() - before.items():
+                    yield Changed(device, now(), control, value)
+            else:
+                self._release(device)
+                self._scan_at = now() + RETRY
+                yield Unplugged(device, now())
 
     def _open(self, index: int) -> Iterator[Plugged]:
         device = sdl2.SDL_JoystickGetDeviceInstanceID(index)
-        if device in self._pads or device in self._plain:
+        if device in self._pads or device in self._plain or device in self._shared:
             return
-        name = (sdl2.SDL_JoystickNameForIndex(index) or b"unnamed").decode(errors="replace")
-        standard = bool(sdl2.SDL_IsGameController(index))
-        if handle := (sdl2.SDL_GameControllerOpen if standard else sdl2.SDL_JoystickOpen)(index):
-            (self._pads if standard else self._plain)[device] = handle
-            sdl2.SDL_JoystickUpdate()
-            state = _pad_state(handle) if standard else _plain_state(handle)
+        name, standard, _ = _describe(index)
+        if _must_share(index):
+            state, why = self._share(index, device), "Windows does not share it"
+        else:
+            state, why = self._take(index, device, standard), _last_error()
+        if state is not None:
             yield Plugged(device, now(), name, standard, state)
+            return
+        self._scan_at = now() + RETRY
+        if device not in self._refused:
+            self._refused.add(device)
+            cause = f"it cannot be opened ({why}), so it is not recorded"
+            remedy = "Plug it in again, and close other programs that use it, but for the game."
+            logger.warning(f"{PlayshardError(name, cause, remedy)}")
+
+    def _take(self, index: int, device: int, standard: bool) -> dict[str, float] | None:
+        handle = (sdl2.SDL_GameControllerOpen if standard else sdl2.SDL_JoystickOpen)(index)
+        if not handle:
+            return None
+        (self._pads if standard else self._plain)[device] = handle
+        sdl2.SDL_JoystickUpdate()
+        return _pad_state(handle) if standard else _plain_state(handle)
+
+    def _share(self, index: int, device: int) -> dict[str, float] | None:
+        taken = [shared.number for shared, _ in self._shared.values()]
+        if (shared := find_shared(*_model(index), taken)) and (state := shared.state()):
+            self._shared[device] = shared, state
+            return state
+        return None
 
     def _release(self, device: int) -> bool:
         if device in self._pads:
             sdl2.SDL_GameControllerClose(self._pads.pop(device))
         elif device in self._plain:
             sdl2.SDL_JoystickClose(self._plain.pop(device))
+        elif device in self._shared:
+            del self._shared[device]
         else:
             return False
         return True
+
+
+def _wait(seconds: float) -> None:
+    if sys.platform == "darwin":
+        import objc
+        import Quartz
+
+        # macOS announces Xbox pads, and updates them, only while the main thread's loop runs.
+        with objc.autorelease_pool():
+            ending = Quartz.CFRunLoopRunInMode(Quartz.kCFRunLoopDefaultMode, seconds, False)
+        if ending != Quartz.kCFRunLoopRunFinished:  # A loop with nothing in it ends at once.
+            return
+    time.sleep(seconds)
+
+
+def _describe(index: int) -> Listed:
+    name = (sdl2.SDL_JoystickNameForIndex(index) or b"unnamed").decode(errors="replace")
+    standard = bool(sdl2.SDL_IsGameController(index)) and not _must_share(index)
+    return Listed(name, standard, "{:04x}:{:04x}".format(*_model(index)))
+
+
+def _model(index: int) -> tuple[int, int]:
+    return sdl2.SDL_JoystickGetDeviceVendor(index), sdl2.SDL_JoystickGetDeviceProduct(index)
+
+
+def _must_share(index: int) -> bool:
+    """Whether it may have force feedback, which opening it would take from the game."""
+    on_windows = sys.platform == "win32"
+    if not on_windows or sdl2.SDL_JoystickGetDeviceGUID(index).data[DRIVER_BYTE]:
+        return False
+    # SDL does not know every wheel as one, and has a pad's layout for some.
+    is_wheel = sdl2.SDL_JoystickGetDeviceType(index) == sdl2.SDL_JOYSTICK_TYPE_WHEEL
+    return is_wheel or not sdl2.SDL_IsGameController(index)
+
+
+def _last_error() -> str:
+    return str(sdl2.SDL_GetError().decode(errors="replace"))
 
 
 def _pad_state(pad: Any) -> dict[str, float]:
@@ -128,9 +225,5 @@ def _plain_state(device: Any) -> dict[str, float]:
     for number in range(sdl2.SDL_JoystickNumButtons(device)):
         state[f"button_{number}"] = float(sdl2.SDL_JoystickGetButton(device, number))
     for number in range(sdl2.SDL_JoystickNumHats(device)):
-        state |= _hat(number, sdl2.SDL_JoystickGetHat(device, number))
+        state |= hat(number, sdl2.SDL_JoystickGetHat(device, number))
     return state
-
-
-def _hat(number: int, bits: int) -> dict[str, float]:
-    return {f"hat_{number}_{way}": float(bits >> bit & 1) for bit, way in enumerate(HAT)}
