@@ -3,16 +3,43 @@
 A bucket has no rename and needs none: an object appears whole or not at all.
 """
 
+import errno
 import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from playshard.places import file_system, is_remote
+
+# On Windows, a virus scanner or an indexer keeps a new file from being renamed while it reads it.
+# These waits add up to 3 s, for which a live recording can hold its frames.
+RENAME_WAITS = (0.01, 0.02, 0.04, 0.08, 0.15, *[0.3] * 9)
+
+# A folder of this name is shown to no reader until it is renamed as a whole.
+DRAFT_PREFIX = ".draft-"
+
+
+class RenameRefusedError(PermissionError):
+    """It was refused for longer than a moment. Both names are as they were."""
+
+
+def rename(source: Path, target: Path) -> None:
+    """A file or a folder, within one disk. A file replaces one that has the name."""
+    for wait in (0, *RENAME_WAITS):
+        time.sleep(wait)
+        try:
+            source.replace(target)
+            return
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EBUSY):
+                raise
+    cause = "renaming is refused, perhaps by a virus scanner; running the command again finishes it"
+    raise RenameRefusedError(errno.EACCES, cause, str(target))
 
 
 @contextmanager
@@ -30,14 +57,26 @@ def atomic_file(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _give_name(partial, path)
         sync(path.parent)
     except OSError as error:
         if error.filename in (None, str(partial)):
             error.filename = str(path)
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(PermissionError):  # What refused the rename refuses this too.
+            partial.unlink(missing_ok=True)
+
+
+def _give_name(partial: Path, path: Path) -> None:
+    try:
+        rename(partial, path)
+    except RenameRefusedError:
+        if not any(part.startswith(DRAFT_PREFIX) for part in path.parts):
+            raise
+        # Failing here would cost the whole recording, and in a draft nobody sees half a file.
+        shutil.copyfile(partial, path)
+        sync(path)
 
 
 def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
@@ -68,7 +107,7 @@ def move_file(source: Path, target: Path) -> None:
         write_atomically(target, source.read_bytes())
         source.unlink()
     else:
-        source.replace(target)
+        rename(source, target)
 
 
 def make_folder(path: Path) -> None:

@@ -1,5 +1,10 @@
-"""Making a recording: its folder appears only when it is whole."""
+"""Making a recording: its folder appears only when it is whole.
 
+If the system refuses to rename a whole one, it stays hidden, and a note in `UNNAMED` has the next
+command finish it.
+"""
+
+import logging
 import shutil
 import tempfile
 import zlib
@@ -11,13 +16,33 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.files import copy_file, make_folder, remove_folder, sync, write_atomically
+from playshard.files import (
+    DRAFT_PREFIX,
+    RenameRefusedError,
+    copy_file,
+    make_folder,
+    names_in,
+    remove_folder,
+    rename,
+    sync,
+    write_atomically,
+)
 from playshard.folders import DESCRIPTION, Holds, holds, in_dataset
 from playshard.places import is_remote
 from playshard.recordings.folder import RecordingFolder, folder_name, frames_path, log_path
 from playshard.recordings.tables import write_frames, write_log
 from playshard.schemas.recording import Recording
 from playshard.schemas.tables import Frames, Log
+
+logger = logging.getLogger(__name__)
+
+# Beside the recordings. Each note has a recording's final name, and holds where it lies meanwhile.
+UNNAMED = ".unnamed"
+LOCK = ".lock"
+
+
+class UnnamedError(PlayshardError):
+    """A whole recording could not be given its name, and is kept."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +55,13 @@ class Draft:
 
     def publish(self) -> Path:
         self.lock.release()
-        Path(self.lock.lock_file).unlink(missing_ok=True)
-        publish(self.path, self.final)
+        with suppress(PermissionError):
+            Path(self.lock.lock_file).unlink(missing_ok=True)
+        try:
+            publish(self.path, self.final)
+        except UnnamedError:
+            self.lock.acquire()  # A live recording goes on, and must not be moved meanwhile.
+            raise
         return self.final
 
     def commit(
@@ -48,7 +78,28 @@ class Draft:
 
 
 def prepare_root(root: Path) -> None:
-    """Make the folder that receives recordings."""
+    """Make the folder that receives recordings, and name those that an earlier run could not."""
+    _make_root(root)
+    for final, folder in _unnamed(root).items():
+        draft = root / folder.relative_to(root).parts[0]
+        lock = FileLock(draft / LOCK, thread_local=False)
+        try:
+            if final.exists() or not (folder / DESCRIPTION).exists():
+                _remove_note(final)
+                continue
+            lock.acquire(blocking=False)
+            Draft(folder, final, lock).publish()
+            remove_folder(draft)
+            logger.info(f"Finished {final}, which an earlier run could not rename.")
+        except UnnamedError as error:
+            logger.warning(f"{error}")
+        except (Timeout, FileNotFoundError):
+            pass  # Another command is at work on it.
+        finally:
+            lock.release()
+
+
+def _make_root(root: Path) -> None:
     remedy = "Give -o a new folder, or one that holds recordings."
     if root.is_file():
         raise UsageError(root, "this is a file", remedy)
@@ -62,27 +113,30 @@ def prepare_root(root: Path) -> None:
 @contextmanager
 def new_draft(root: Path, name: str, recording_id: str) -> Iterator[Draft]:
     """A hidden folder in `root`, removed unless committed. It replaces a killed run's draft."""
-    prepare_root(root)
-    path = root / f".draft-{recording_id}"
+    _make_root(root)
+    path = root / f"{DRAFT_PREFIX}{recording_id}"
     if is_remote(root):
         path = (
             Path(tempfile.gettempdir())
             / f".playshard-{recording_id}-{zlib.crc32(str(root).encode())}"
         )
     path.mkdir(exist_ok=True)
-    lock = FileLock(path / ".lock", thread_local=False)
+    lock = FileLock(path / LOCK, thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         cause = "another playshard command is making this recording"
         raise PlayshardError(root / name, cause, "Wait until that one has ended.") from None
     try:
-        for left in (left for left in path.iterdir() if left.name != ".lock"):
+        for final in _unnamed_in(path):
+            _remove_note(final)
+        for left in (left for left in path.iterdir() if left.name != LOCK):
             shutil.rmtree(left) if left.is_dir() else left.unlink()
         yield Draft(path, root / folder_name(name, recording_id), lock)
     finally:
         lock.release()
-        shutil.rmtree(path, ignore_errors=True)
+        if not _unnamed_in(path):
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def publish(folder: Path, final: Path) -> None:
@@ -92,9 +146,40 @@ def publish(folder: Path, final: Path) -> None:
         for file in sorted(files, key=lambda file: file.name == DESCRIPTION):
             copy_file(file, final / file.relative_to(folder).as_posix())
         shutil.rmtree(folder)
-    else:
-        folder.rename(final)
-        sync(final.parent)
+        return
+    try:
+        rename(folder, final)
+    except RenameRefusedError:
+        note = final.parent / UNNAMED / final.name
+        make_folder(note.parent)
+        note.write_text(folder.absolute().relative_to(final.absolute().parent).as_posix(), "utf-8")
+        sync(note)
+        cause = "this recording is kept, but renaming it is refused, perhaps by a virus scanner"
+        remedy = "The next record, generate, extract or import into the same folder finishes it."
+        raise UnnamedError(folder, cause, remedy) from None
+    sync(final.parent)
+    _remove_note(final)
+
+
+def _unnamed(root: Path) -> dict[Path, Path]:
+    """Where each such recording lies, by its final path."""
+    found = {}
+    for name in () if is_remote(root) else sorted(names_in(root / UNNAMED)):
+        with suppress(FileNotFoundError):  # Another command has just finished it.
+            place = (root / UNNAMED / name).read_text("utf-8", "replace")
+            if place.startswith(DRAFT_PREFIX) and ".." not in Path(place).parts:
+                found[root / name] = root / place
+    return found
+
+
+def _unnamed_in(draft: Path) -> list[Path]:
+    return [final for final, at in _unnamed(draft.parent).items() if at.is_relative_to(draft)]
+
+
+def _remove_note(final: Path) -> None:
+    with suppress(OSError):  # Mostly there is none. Only an empty folder can go.
+        (final.parent / UNNAMED / final.name).unlink()
+        (final.parent / UNNAMED).rmdir()
 
 
 def discard(folder: Path) -> None:
@@ -103,7 +188,8 @@ def discard(folder: Path) -> None:
         (folder / DESCRIPTION).unlink()
     else:
         remove_folder(hidden := folder.with_name(f".{folder.name}"))
-        folder = folder.rename(hidden)
+        rename(folder, hidden)
+        folder = hidden
     remove_folder(folder)
 
 

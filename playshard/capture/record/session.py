@@ -23,6 +23,7 @@ from playshard.capture.record.spool import Spool
 from playshard.errors import PlayshardError, UsageError, explain
 from playshard.media.live import Fragment, live_encoding, live_writer
 from playshard.media.picture import Picture
+from playshard.recordings.drafts import UnnamedError
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.journal import FrameRow
 from playshard.schemas.channels import Channel
@@ -45,6 +46,9 @@ GRAB_PATIENCE: Nanos = 10 * SECOND
 # A frame has the time at which it appeared, but at most this share of a period before its grab.
 # It was on the screen then too, and no step between two frames looks like a lost one.
 EARLIEST = 0.4
+
+# A folder that could not be renamed is tried again after this many fragments, about ten seconds.
+PUBLISH_EVERY = 25
 
 # An MP4 frame lasts 6.6 hours at most, so the video's own clock skips the rest of a longer pause.
 LONGEST_STILL: Nanos = 3600 * SECOND
@@ -272,10 +276,11 @@ class Session:
             raise PlayshardError(self.encoding.codec, cause, remedy) from None
 
     def _write(self, fragments: Iterator[Fragment]) -> None:
-        for fragment in fragments:
+        for number, fragment in enumerate(fragments):
             self._append(fragment)
-            if self._setup.crash_safe:
-                self.spool.publish()
+            if self._setup.crash_safe and number % PUBLISH_EVERY == 0:
+                with suppress(UnnamedError):  # It is kept meanwhile, even through a crash.
+                    self.spool.publish()
         self._append(Fragment(b"", 0), last=True)
 
     def _append(self, fragment: Fragment, last: bool = False) -> None:

@@ -10,6 +10,7 @@ from filelock import FileLock
 from platformdirs import user_config_path
 
 from playshard.errors import UsageError
+from playshard.files import rename
 from playshard.recordings.entry import Entry
 from playshard.schemas.recording import Recording
 
@@ -35,7 +36,7 @@ class Pseudonyms:
                     file.write(secrets.token_hex(32) + "\n")
                     file.flush()
                     os.fsync(descriptor)
-                (folder / "key.new").replace(path)
+                rename(folder / "key.new", path)
         if not (stored := path.read_bytes().strip()):
             raise UsageError(path, "the key is empty", "Restore it, or delete it to get a new one.")
         return cls(stored)

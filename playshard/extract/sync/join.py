@@ -12,6 +12,7 @@ from playshard.extract.maps.minimap import Minimap, likeness
 from playshard.extract.sync.evidence import gather
 from playshard.extract.sync.offsets import NoMatch, Span, match
 from playshard.extract.sync.parts import MARGIN, retimed_log, with_parts
+from playshard.files import rename
 from playshard.folders import DESCRIPTION
 from playshard.media.reader import Video
 from playshard.places import is_remote
@@ -94,7 +95,10 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
         made = draft.commit(recording, frames, logs).path
     for old in earlier:
         discard(old.path)
-    return made if made == final or is_remote(root) or final.exists() else made.rename(final)
+    if made == final or is_remote(root) or final.exists():
+        return made
+    rename(made, final)
+    return final
 
 
 def _check(folders: Sequence[RecordingFolder], offsets: Sequence[float] | None) -> None:
