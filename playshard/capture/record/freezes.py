@@ -39,7 +39,6 @@ ROW_STEP = 16
 class Freeze:
     since: Nanos  # the first frame that showed the picture
     until: Nanos  # the last one so far
-    black: bool
 
     def cuts(self, times: Times) -> Flags:
         """Which of these frames to mark in `Frames.cut`, so that each stands alone and enters no
@@ -123,12 +122,12 @@ class FreezeWatch:
 
     def _judge(self) -> None:
         if self._frozen:
-            self._freezes[-1] = Freeze(self._since, self._until, self._freezes[-1].black)
+            self._freezes[-1] = Freeze(self._since, self._until)
         elif self._picture is not None and self._until - self._since >= STILL_FOR:
             lively = self._changes >= LIVELY_SHARE * self._frames
             if self._unanswered(self._presses) or (lively and self._unanswered(self._motions)):
                 self._frozen = True
-                self._freezes.append(Freeze(self._since, self._until, is_black(self._picture)))
+                self._freezes.append(Freeze(self._since, self._until))
 
     def _unanswered(self, moments: list[Nanos]) -> bool:
         count = bisect_right(moments, self._until - ANSWER) - bisect_left(moments, self._since)

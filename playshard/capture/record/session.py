@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 import av
+import numpy as np
 from mss.exception import ScreenShotError
 
 from playshard.arrays import Pixels
 from playshard.capture.record.clock import now
+from playshard.capture.record.freezes import FreezeWatch
 from playshard.capture.record.inputlog import InputLog
 from playshard.capture.record.repeat_counter import RepeatCounter
 from playshard.capture.record.screen import Screen, open_screen
@@ -128,6 +130,7 @@ class Session:
         )
         self.tally, self.inputs = Tally(), inputs or InputLog()
         self.inputs.declare(setup.channels)
+        self.watch = FreezeWatch()
         self.spool = Spool(root, setup.name, self._recording)
         self.ending = threading.Event()  # set by `stop`, and by a failure
         self._failure: BaseException | None = None
@@ -136,6 +139,7 @@ class Session:
         )
         self._fragments: queue.Queue[Fragment | None] = queue.Queue(BACKLOG_FRAGMENTS)
         self._encoded: deque[FrameRow] = deque()
+        self._written: Nanos = -1  # the time of the last frame on the disk
         self._threads = [
             threading.Thread(target=stage, daemon=True)
             for stage in (self._grabbing, self._encoding, self._writing)
@@ -238,6 +242,9 @@ class Session:
     def _offer(self, shot: _Shot) -> bool:
         """Whether the encoder had room for it."""
         self.tally.repeats.add(shot.time, shot.pixels)
+        # A script's own display is always grabbed truly, and its bot may well press at a wall.
+        if self._setup.source == "record":
+            self.watch.add_picture(shot.time, shot.pixels)
         try:
             self._shots.put_nowait(shot)
         except queue.Full:
@@ -290,7 +297,20 @@ class Session:
             players = (known.players[0], *[Player()] * (count - 1))
             self._recording = known.replace(channels=channels, players=players)
         frames = [self._encoded.popleft() for _ in range(fragment.frames)]
+        if self._setup.source == "record":
+            self.watch.add_inputs(channels, rows)
+            frames = self._cut_freezes(frames)
         self.spool.append(self._recording, fragment.data, frames, rows)
+
+    def _cut_freezes(self, frames: list[FrameRow]) -> list[FrameRow]:
+        times = np.array([self._written, *(time for time, _, _ in frames)])
+        frozen, self._written = np.zeros(len(times), bool), int(times[-1])
+        for freeze in self.watch.freezes:
+            frozen |= freeze.cuts(times)
+        return [
+            (time, position, cut or bool(is_frozen))
+            for (time, position, cut), is_frozen in zip(frames, frozen[1:], strict=True)
+        ]
 
 
 def _grabbed_size(screen: Screen, box: Box) -> Size:

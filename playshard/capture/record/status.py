@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from playshard.capture.record.clock import now
+from playshard.capture.record.freezes import is_black
 from playshard.capture.record.session import Session
 from playshard.capture.record.window import USE_OBS, Gate, Pause
 from playshard.progress import LOG_EVERY_SECONDS, console, counted
@@ -26,8 +27,8 @@ RATE_SAMPLES = 9
 BLACK_FOR: Nanos = 3 * SECOND
 SILENT_FOR: Nanos = 4 * SECOND
 
-# No colour value of a black picture is above this. Every 8th row and column is looked at.
-BLACK, SAMPLE_STEP = 8, 8
+# Every 8th row and column is looked at for black.
+SAMPLE_STEP = 8
 
 # A stick that shows in the line is past its drift.
 SHOWN_FROM = 0.1
@@ -37,6 +38,10 @@ MANY_DROPS = 0.05
 
 REMEDIES = {
     "the picture is black": f"Set the game to a borderless window, or {USE_OBS}.",
+    "the picture stands still": (
+        "It answers no input, so these frames will enter no dataset. "
+        f"Set the game to a borderless window, or {USE_OBS}."
+    ),
     "no input arrives": "Check the pad with playshard devices, or give --keys or --mouse.",
     "many frames are dropped": "Lower --fps, or the size of the game's window.",
 }
@@ -44,7 +49,9 @@ REMEDIES = {
 
 def dropped_text(session: Session) -> str:
     lost, repeated = session.lost
-    return f"{lost:,} dropped" + (f" ({repeated:,} repeated pictures)" if repeated else "")
+    text = f"{lost:,} dropped" + (f" ({repeated:,} repeated pictures)" if repeated else "")
+    frozen = sum(freeze.until - freeze.since for freeze in session.watch.freezes)
+    return text + (f", {frozen / SECOND:,.0f} s frozen" if frozen else "")
 
 
 class Status:
@@ -98,10 +105,11 @@ class Status:
         time, tally = now(), self._session.tally
         if (picture := tally.latest) is None:
             self._lit = self._resumed = time
-        elif picture[::SAMPLE_STEP, ::SAMPLE_STEP, :3].max() > BLACK:
+        elif not is_black(picture[::SAMPLE_STEP, ::SAMPLE_STEP]):
             self._lit = time
         found = (
             time - self._lit > BLACK_FOR,
+            picture is not None and self._session.watch.current is not None,
             time - max(last_input or 0, self._resumed) > SILENT_FOR,
             time - self._began > BLACK_FOR and self._session.lost[0] > MANY_DROPS * tally.frames,
         )

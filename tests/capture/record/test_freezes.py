@@ -3,11 +3,18 @@
 import numpy as np
 import pytest
 
+from playshard.capture.record import freezes
 from playshard.capture.record.freezes import Freeze, FreezeWatch
+from playshard.capture.record.session import Session, Setup
+from playshard.capture.record.status import Status
+from playshard.capture.record.window import Gate
 from playshard.recordings.journal import Row
 from playshard.schemas.channels import GAMEPAD, MOUSE
+from playshard.schemas.geometry import Box
 from playshard.schemas.keys import key_channel
 from playshard.schemas.time import SECOND
+from tests.capture.record.stage import moving_picture
+from tests.support import wait_for
 
 FPS = 10
 CHANNELS = (*GAMEPAD, *MOUSE, key_channel("w"))
@@ -47,10 +54,10 @@ def looking(frame):
 @pytest.mark.parametrize("lag", [0, 12])
 @pytest.mark.parametrize("inputs", [tapping, steering, looking])
 def test_a_freeze_is_noticed_within_seconds_and_reaches_back_to_its_start(inputs, lag):
-    freezes, noticed = watched(lambda f: 20 if 20 <= f < 80 else f, inputs, lag=lag)
-    assert freezes == [Freeze(at(20), at(79), black=False)]
+    found, noticed = watched(lambda f: 20 if 20 <= f < 80 else f, inputs, lag=lag)
+    assert found == [Freeze(at(20), at(79))]
     assert noticed <= 20 + 4 * FPS
-    cuts = freezes[0].cuts(at(np.arange(100)))
+    cuts = found[0].cuts(at(np.arange(100)))
     assert np.flatnonzero(cuts).tolist() == list(range(20, 81))
 
 
@@ -79,12 +86,48 @@ def test_play_that_stands_still_is_no_freeze(shade, inputs):
 
 def test_a_tolerance_sees_through_compression():
     assert not watched(lambda f: f % 3, tapping)[0]
-    assert watched(lambda f: f % 3, tapping, tolerance=2)[0] == [Freeze(0, at(99), black=False)]
+    assert watched(lambda f: f % 3, tapping, tolerance=2)[0] == [Freeze(0, at(99))]
 
 
-def test_a_black_picture_is_named_so():
+def test_a_few_small_black_pictures_are_enough():
     watch = FreezeWatch()
     watch.add_inputs(CHANNELS, [Row(0, "a", at(f), f % 4 < 2) for f in range(50)])
     for frame in range(0, 50, 5):
         watch.add_picture(at(frame), np.full((9, 16, 4), (0, 0, 0, 255), np.uint8))
-    assert watch.current == Freeze(0, at(45), black=True)
+    assert watch.current == Freeze(0, at(45))
+
+
+@pytest.fixture
+def frozen_play(display, tmp_path, monkeypatch, caplog):
+    """Scenery moves, stands still while a key is tapped, and moves again. Time runs faster."""
+    for name in ("STILL_FOR", "INTERVAL", "ANSWER"):
+        monkeypatch.setattr(freezes, name, getattr(freezes, name) // 8)
+    setup = Setup("0" * 32, "play", "record", 30, Box(0, 0, 64, 48), channels=[key_channel("w")])
+    with Session(tmp_path, setup) as session:
+
+        def go_on():
+            goal = session.tally.frames + 20
+            wait_for(lambda: session.tally.frames >= goal)
+
+        def tapped_in_vain():
+            for value in (1, 0):
+                session.log("key_w", session.now(), value)
+            return session.watch.current
+
+        status = Status(session, Gate(lambda: setup.box, settle=0), [])
+        with moving_picture(display, 64, 48):
+            go_on()
+        wait_for(tapped_in_vain)
+        assert "THE PICTURE STANDS STILL" in status._line() and "enter no dataset" in caplog.text
+        go_on()
+        with moving_picture(display, 64, 48):
+            go_on()
+        assert "STANDS STILL" not in status._line()
+        return session.stop(), session.watch.freezes[0]
+
+
+def test_a_recorder_announces_a_freeze_and_cuts_its_frames(frozen_play):
+    folder, freeze = frozen_play
+    frames = folder.frames(0)
+    assert frames.cut[frames.time <= freeze.until][-15:].all()
+    assert not frames.cut[frames.time < freeze.since].any() and not frames.cut[-10:].any()
