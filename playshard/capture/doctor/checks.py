@@ -1,0 +1,175 @@
+"""The checks. Each uses the code that `record` uses, and stores nothing.
+
+Each imports that code itself, so that a library that does not load fails only its own check.
+"""
+
+import ctypes
+import os
+import platform
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from playshard.capture.doctor.findings import Check, Finding, Outcome
+from playshard.capture.record.clock import now
+from playshard.capture.record.window import USE_OBS
+from playshard.errors import PlayshardError
+from playshard.progress import counted
+from playshard.schemas.geometry import Size
+from playshard.schemas.time import DEFAULT_FPS, SECOND
+
+LIBRARIES = ("av", "mss", "pysdl2-dll", *(["dxcam"] if sys.platform == "win32" else []))
+
+# Each rate is measured over this many frames, or for a second if that is shorter.
+TRIAL_FRAMES = 30
+TRIAL_SIZE = Size(1920, 1080)
+SLOW_REMEDY = "Record a smaller window, or lower --fps."
+
+# SDL passes over a pad that it may not read, and says nothing.
+JOYSTICKS, DEVICES = Path("/sys/class/input"), Path("/dev/input")
+MAC_SETTINGS = "System Settings > Privacy & Security"
+
+
+def system() -> Finding:
+    release = platform.mac_ver()[0] or platform.release()
+    # A kernel that somebody built can have their name after its number.
+    name = f"{platform.system()} {release.partition('-')[0]} {platform.machine()}"
+    libraries = [f"{library} {version(library)}" for library in LIBRARIES]
+    return Finding(Outcome.OK, ", ".join([name, f"Python {platform.python_version()}", *libraries]))
+
+
+def permissions() -> Finding:
+    return {"win32": _on_windows, "darwin": _on_macos}.get(sys.platform, _on_linux)()
+
+
+def picture() -> Finding:
+    from playshard.capture.record.freezes import is_black
+    from playshard.capture.record.screen import open_screen
+
+    with open_screen() as screen:
+        monitors = screen.monitors()[1:]
+        pixels, method = screen.grab(monitors[screen.primary() - 1]), screen.grabber.method
+    height, width, _ = pixels.shape
+    detail = f"{width}x{height} by {method}, {counted(len(monitors), 'monitor')}"
+    remedy = f"Set the game to a borderless window, or {USE_OBS}."
+    if is_black(pixels):
+        return Finding(Outcome.WARNING, f"{detail}, but it is all black", remedy)
+    if method == "GDI":
+        return Finding(Outcome.WARNING, f"{detail}, which may not see a fullscreen game", remedy)
+    return Finding(Outcome.OK, detail)
+
+
+def rate() -> Finding:
+    from playshard.capture.record.screen import open_screen
+
+    try:
+        with open_screen() as screen:
+            box = screen.monitors()[screen.primary()]
+            screen.grab(box)  # The first one sets things up.
+            began, spent = now(), list[int]()
+            while len(spent) < TRIAL_FRAMES and (start := now()) - began < SECOND:
+                screen.grab(box)
+                spent.append(now() - start)
+                time.sleep(max(1 / DEFAULT_FPS - spent[-1] / SECOND, 0))
+    except PlayshardError:
+        return Finding(Outcome.SKIPPED, "there is no picture")
+    return _speed("the primary monitor can be grabbed", len(spent), sum(spent))
+
+
+def encoder() -> Finding:
+    from playshard.media.live import encodes, live_encoding, live_writer
+    from playshard.media.picture import Picture
+
+    encoding = live_encoding(TRIAL_SIZE, DEFAULT_FPS)
+    if not encodes(encoding, TRIAL_SIZE, DEFAULT_FPS):
+        remedy = "Run pip install --force-reinstall --only-binary av av."
+        return Finding(Outcome.FAILED, "no encoder makes H.264", remedy)
+    width, height = TRIAL_SIZE
+    # Blocks of colour that scroll cost an encoder about as much as a game does.
+    blocks = np.random.default_rng(0).integers(256, size=(height // 4, width // 8, 4), dtype="u1")
+    scenery = blocks.repeat(8, axis=0).repeat(8, axis=1)
+    began, frames = now(), 0
+    with live_writer(TRIAL_SIZE, DEFAULT_FPS, encoding, lambda _: None) as writer:
+        while frames < TRIAL_FRAMES and (not frames or now() - began < SECOND):
+            writer.write(Picture.from_array(scenery[3 * frames :][:height], "bgra"))
+            frames += 1
+    return _speed(f"{encoding.codec} encodes {TRIAL_SIZE}", frames, now() - began)
+
+
+def pads() -> Finding:
+    """People give their pads names, so only the model is told."""
+    from playshard.capture.record.pads import list_pads
+
+    found = [f"{pad.model} with {pad.layout}" for pad in list_pads("sdl")]
+    return Finding(Outcome.OK, ", ".join(found) or "none is plugged in")
+
+
+def keys() -> Finding:
+    from playshard.capture.record.controls import WAKE_SECONDS, Controls
+    from playshard.capture.record.desktop import this_desktop
+    from playshard.capture.record.inputlog import InputLog
+    from playshard.capture.record.screen import open_screen
+
+    if sys.platform not in ("win32", "darwin"):
+        with open_screen():  # Without X11 there are no keys either, and this says why.
+            pass
+    controls, ending = Controls(InputLog(), (), True, {}), threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        listener = thread.submit(this_desktop().listen, controls, ending)
+        while not controls.listening.wait(WAKE_SECONDS) and not listener.done():
+            pass
+        ending.set()
+        listener.result()
+    return Finding(Outcome.OK, "keys and mouse can be read")
+
+
+# In the order of the report.
+CHECKS: dict[str, Check] = {
+    "system": system,
+    "permissions": permissions,
+    "picture": picture,
+    "rate": rate,
+    "encoder": encoder,
+    "pads": pads,
+    "keys": keys,
+}
+
+
+def _speed(what: str, frames: int, spent: int) -> Finding:
+    fps = frames * SECOND / max(spent, 1)
+    detail = f"{what} at {fps:,.0f} fps"
+    if fps < DEFAULT_FPS:
+        return Finding(Outcome.WARNING, f"{detail}, and record needs {DEFAULT_FPS:g}", SLOW_REMEDY)
+    return Finding(Outcome.OK, detail)
+
+
+def _on_windows() -> Finding:
+    if vars(ctypes)["WinDLL"]("shell32").IsUserAnAdmin():
+        return Finding(Outcome.OK, "administrator")
+    return Finding(Outcome.OK, "an ordinary user, who gets no keys from an administrator's game")
+
+
+def _on_macos() -> Finding:
+    import Quartz
+
+    allowed = {
+        "Screen Recording": Quartz.CGPreflightScreenCaptureAccess(),
+        "Input Monitoring": Quartz.CGPreflightListenEventAccess(),
+    }
+    if missing := " and ".join(name for name in allowed if not allowed[name]):
+        remedy = f"Allow it under {MAC_SETTINGS}, and open the terminal again."
+        return Finding(Outcome.FAILED, f"this terminal lacks {missing}", remedy)
+    return Finding(Outcome.OK, " and ".join(allowed))
+
+
+def _on_linux() -> Finding:
+    nodes = [DEVICES / event.name for event in JOYSTICKS.glob("js*/device/event*")]
+    if refused := sum(node.exists() and not os.access(node, os.R_OK) for node in nodes):
+        remedy = "Add your user to the group input, and log in again."
+        return Finding(Outcome.FAILED, f"{counted(refused, 'pad')} cannot be read", remedy)
+    return Finding(Outcome.OK, "nothing is refused")

@@ -1,0 +1,64 @@
+"""Running the checks, so that one that raises, crashes or hangs costs no other."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from playshard.capture.doctor.findings import Check, Finding, Outcome
+from playshard.errors import PlayshardError
+from playshard.executors import open_executor
+from playshard.results import Result
+
+# A check takes a second or two, after its process has started on a machine that may be busy.
+PATIENCE_SECONDS = 30
+
+REPORT_IT = "Update playshard and the drivers. If it stays, report a bug with this output."
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoctorResult(Result):
+    findings: dict[str, Finding]  # by the check's name
+
+    def __str__(self) -> str:
+        lines = []
+        for name, finding in self.findings.items():
+            lines.append(f"{finding.outcome:<9}{name:<13}{finding.detail}")
+            if finding.remedy:
+                lines.append(f"{'':<22}{finding.remedy}")
+        return "\n".join(lines)
+
+
+def run_checks(checks: Mapping[str, Check], isolated: bool = True) -> DoctorResult:
+    """`isolated` runs them in another process, on its main thread, where drivers can do no harm."""
+    findings = {}
+    with ExitStack() as stack:
+        executor = stack.enter_context(open_executor(int(isolated)))
+        for name, check in checks.items():
+            try:
+                found = executor.submit(_try, check).result(PATIENCE_SECONDS)
+            except TimeoutError:
+                found = Finding(Outcome.FAILED, f"it hung for {PATIENCE_SECONDS} s", REPORT_IT)
+                stack.close()
+                executor = stack.enter_context(open_executor(int(isolated)))
+            if not isinstance(found, Finding):
+                found = Finding(Outcome.FAILED, "it crashed its process", REPORT_IT)
+            findings[name] = found
+    failures = [
+        PlayshardError(name, finding.detail, finding.remedy)
+        for name, finding in findings.items()
+        if finding.outcome is Outcome.FAILED
+    ]
+    return DoctorResult(findings=findings, failures=failures)
+
+
+def _try(check: Check) -> Finding:
+    try:
+        return check()
+    except PlayshardError as error:
+        # In a cause, the system's own words stand in parentheses. They may name a host or a path.
+        return Finding(Outcome.FAILED, error.cause.partition(" (")[0], error.remedy)
+    except ImportError as error:
+        remedy = "Install playshard again, with its dependencies."
+        return Finding(Outcome.FAILED, f"{error.name or 'a library'} cannot be loaded", remedy)
+    except Exception as error:
+        return Finding(Outcome.FAILED, f"it raised {type(error).__name__}", REPORT_IT)
