@@ -13,7 +13,7 @@ from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.geometry import Box
 from playshard.schemas.keys import key_channel
 from playshard.schemas.time import SECOND
-from tests.capture.record.stage import moving_picture
+from tests.capture.record.stage import Pane
 from tests.support import wait_for
 
 FPS = 10
@@ -99,15 +99,20 @@ def test_a_few_small_black_pictures_are_enough():
 
 @pytest.fixture
 def frozen_play(display, tmp_path, monkeypatch, caplog):
-    """Scenery moves, stands still while a key is tapped, and moves again. Time runs faster."""
+    """A picture moves, stands still while a key is tapped, and moves again. Limits are short."""
     for name in ("STILL_FOR", "INTERVAL", "ANSWER"):
         monkeypatch.setattr(freezes, name, getattr(freezes, name) // 8)
     setup = Setup("0" * 32, "play", "record", 30, Box(0, 0, 64, 48), channels=[key_channel("w")])
     with Session(tmp_path, setup) as session:
 
-        def go_on():
-            goal = session.tally.frames + 20
-            wait_for(lambda: session.tally.frames >= goal)
+        def go_on(moving):
+            goal = session.tally.frames + 12
+            while (frame := session.tally.frames) < goal:
+                if moving:
+                    pane.window.change_attributes(background_pixel=frame * 0x0F1D27 & 0xFFFFFF)
+                    pane.window.clear_area()
+                    pane.display.sync()
+                wait_for(lambda: session.tally.frames > frame)
 
         def tapped_in_vain():
             for value in (1, 0):
@@ -115,13 +120,12 @@ def frozen_play(display, tmp_path, monkeypatch, caplog):
             return session.watch.current
 
         status = Status(session, Gate(lambda: setup.box, settle=0), [])
-        with moving_picture(display, 64, 48):
-            go_on()
+        pane = Pane(display, "Game", setup.box, 0x808080)
+        go_on(moving=True)
         wait_for(tapped_in_vain)
         assert "THE PICTURE STANDS STILL" in status._line() and "enter no dataset" in caplog.text
-        go_on()
-        with moving_picture(display, 64, 48):
-            go_on()
+        go_on(moving=False)
+        go_on(moving=True)
         assert "STANDS STILL" not in status._line()
         return session.stop(), session.watch.freezes[0]
 
@@ -129,5 +133,5 @@ def frozen_play(display, tmp_path, monkeypatch, caplog):
 def test_a_recorder_announces_a_freeze_and_cuts_its_frames(frozen_play):
     folder, freeze = frozen_play
     frames = folder.frames(0)
-    assert frames.cut[frames.time <= freeze.until][-15:].all()
-    assert not frames.cut[frames.time < freeze.since].any() and not frames.cut[-10:].any()
+    assert frames.cut[frames.time <= freeze.until][-10:].all()
+    assert not frames.cut[frames.time < freeze.since].any() and not frames.cut[-5:].any()
