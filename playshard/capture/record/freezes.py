@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from playshard.arrays import Flags, Pixels, Times
-from playshard.recordings.journal import Row
+from playshard.recordings.journal import FROZEN, Row
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
@@ -46,6 +46,10 @@ class Freeze:
         cuts = np.zeros(len(times), bool)
         cuts[times.searchsorted(self.since) : times.searchsorted(self.until, "right") + 1] = True
         return cuts
+
+    def row(self) -> Row:
+        """For a journal, which then cuts the frames that it already holds."""
+        return Row(0, FROZEN, self.since, self.until - self.since)
 
 
 class FreezeWatch:

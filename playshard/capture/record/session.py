@@ -140,6 +140,7 @@ class Session:
         self._fragments: queue.Queue[Fragment | None] = queue.Queue(BACKLOG_FRAGMENTS)
         self._encoded: deque[FrameRow] = deque()
         self._written: Nanos = -1  # the time of the last frame on the disk
+        self._journaled = 0  # freezes
         self._threads = [
             threading.Thread(target=stage, daemon=True)
             for stage in (self._grabbing, self._encoding, self._writing)
@@ -300,6 +301,9 @@ class Session:
         if self._setup.source == "record":
             self.watch.add_inputs(channels, rows)
             frames = self._cut_freezes(frames)
+            noticed = self.watch.freezes[self._journaled :]
+            rows += [freeze.row() for freeze in noticed]
+            self._journaled += len(noticed)
         self.spool.append(self._recording, fragment.data, frames, rows)
 
     def _cut_freezes(self, frames: list[FrameRow]) -> list[FrameRow]:

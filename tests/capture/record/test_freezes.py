@@ -1,8 +1,10 @@
 """Which still pictures are a broken capture, and which are play."""
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
+import playshard
 from playshard.capture.record import freezes
 from playshard.capture.record.freezes import Freeze, FreezeWatch
 from playshard.capture.record.session import Session, Setup
@@ -100,10 +102,11 @@ def test_a_few_small_black_pictures_are_enough():
 @pytest.fixture
 def frozen_play(display, tmp_path, monkeypatch, caplog):
     """A picture moves, stands still while a key is tapped, and moves again. Limits are short."""
+    monkeypatch.setenv("PLAYSHARD_KEY", "key")
     for name in ("STILL_FOR", "INTERVAL", "ANSWER"):
         monkeypatch.setattr(freezes, name, getattr(freezes, name) // 8)
     setup = Setup("0" * 32, "play", "record", 30, Box(0, 0, 64, 48), channels=[key_channel("w")])
-    with Session(tmp_path, setup) as session:
+    with Session(tmp_path / "recordings", setup) as session:
 
         def go_on(moving):
             goal = session.tally.frames + 12
@@ -130,8 +133,14 @@ def frozen_play(display, tmp_path, monkeypatch, caplog):
         return session.stop(), session.watch.freezes[0]
 
 
-def test_a_recorder_announces_a_freeze_and_cuts_its_frames(frozen_play):
+def test_a_recorder_announces_a_freeze_and_cuts_its_frames(frozen_play, tmp_path):
     folder, freeze = frozen_play
     frames = folder.frames(0)
-    assert frames.cut[frames.time <= freeze.until][-10:].all()
-    assert not frames.cut[frames.time < freeze.since].any() and not frames.cut[-5:].any()
+    assert frames.cut.tolist() == freeze.cuts(frames.time).tolist()
+    assert list(folder.log(0)) == ["key_w"]
+    unfiltered = {"filters": {"footage": "none"}, "shortest_clip": 2, "redact": "off"}
+    playshard.build(folder.path, tmp_path / "dataset", workers=0, **unfiltered).raise_on_failure()
+    starts = pq.read_table(tmp_path / "dataset" / "index.parquet").select(["start", "frames"])
+    since, until = (np.array([freeze.since, freeze.until]) - frames.time[0]) / SECOND
+    spans = [(row["start"], row["start"] + (row["frames"] - 1) / 30) for row in starts.to_pylist()]
+    assert spans and all(last < since or first > until for first, last in spans)
