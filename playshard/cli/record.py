@@ -20,7 +20,7 @@ HudProfile = Annotated[
 @app.command()
 def record(
     output: common.Recordings,
-    monitor: Annotated[int | None, Option(metavar="N", help="Default: monitor 1.")] = None,
+    monitor: Annotated[int | None, Option(metavar="N", help="Default: the primary.")] = None,
     region: Annotated[str | None, Option(metavar="X,Y,W,H", help="Part of the screen.")] = None,
     window: Annotated[
         str | None, Option(metavar="TITLE", help="One window, only while it is in front.")

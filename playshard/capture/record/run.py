@@ -41,7 +41,8 @@ ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 @dataclass(frozen=True)
 class Request:
-    target: int | Box | str = 1  # a monitor's number, a region or a window's title
+    # A monitor's number, a region or a window's title. None is the primary monitor.
+    target: int | Box | str | None = None
     fps: float = 30.0
     seconds: float | None = None
     keys: tuple[str, ...] = ()
@@ -56,7 +57,9 @@ class Request:
             raise UsageError(f"--seconds {self.seconds:g}", "not a duration", "Give more than 0.")
 
 
-def chosen_target(monitor: int | None, region: str | None, window: str | None) -> int | Box | str:
+def chosen_target(
+    monitor: int | None, region: str | None, window: str | None
+) -> int | Box | str | None:
     if sum(choice is not None for choice in (monitor, region, window)) > 1:
         raise UsageError("--monitor, --region, --window", "more than one is given", "Choose one.")
     if window is not None:
@@ -64,7 +67,7 @@ def chosen_target(monitor: int | None, region: str | None, window: str | None) -
             raise UsageError("--window", "the title is empty", "playshard devices lists them.")
         return window
     if region is None:
-        return 1 if monitor is None else monitor
+        return monitor
     numbers = re.fullmatch(r"(-?\d+),(-?\d+),(\d+),(\d+)", region.replace(" ", ""))
     if not numbers or min((box := Box(*map(int, numbers.groups())))[2:]) < 2:
         remedy = "Write it as in 0,0,1280,720, with sides of 2 pixels or more."
@@ -161,7 +164,7 @@ def _finish(session: Session) -> list[Path | PlayshardError]:
     return [folder.path]
 
 
-def _aim(target: int | Box | str, screen: Screen, stack: ExitStack) -> Gate:
+def _aim(target: int | Box | str | None, screen: Screen, stack: ExitStack) -> Gate:
     if isinstance(target, str):
         desktop = this_desktop()
         watcher = stack.enter_context(
@@ -174,6 +177,7 @@ def _aim(target: int | Box | str, screen: Screen, stack: ExitStack) -> Gate:
 
         return Gate(sight, SETTLE)
     monitors = screen.monitors()
+    target = screen.primary() if target is None else target
     if isinstance(target, int) and not 1 <= target < len(monitors):
         remedy = "playshard devices lists the monitors."
         raise UsageError(f"--monitor {target}", "there is no such monitor", remedy)
