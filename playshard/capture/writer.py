@@ -19,7 +19,7 @@ from playshard.media.picture import Picture
 from playshard.media.timestamps import MAX_FPS, MAX_HOURS
 from playshard.media.writer import LOSSLESS, VideoWriter, h264
 from playshard.places import locate
-from playshard.recordings.drafts import Draft, new_draft
+from playshard.recordings.drafts import Draft, new_draft, prepare_root
 from playshard.recordings.folder import folder_name
 from playshard.recordings.search import find_by_id
 from playshard.schemas.geometry import Size
@@ -63,6 +63,7 @@ class RecordingWriter:
         self._video: VideoWriter | None = None
 
     def __enter__(self) -> Self:
+        prepare_root(self._root)
         self._draft = self._drafting.enter_context(
             new_draft(self._root, self._name, uuid.uuid4().hex)
         )
