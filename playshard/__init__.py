@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from playshard.api.datasets import forget as forget
     from playshard.api.datasets import publish as publish
     from playshard.api.datasets import verify as verify
+    from playshard.api.doctor import doctor as doctor
     from playshard.api.pixels import extract_actions as extract_actions
     from playshard.api.pixels import hud_check as hud_check
     from playshard.api.pixels import hud_learn as hud_learn
@@ -57,6 +58,7 @@ __version__ = "0.2.0"
 _NAMES = {
     "api.capture": ("devices", "generate", "import_recordings", "record"),
     "api.datasets": ("annotate", "build", "exclude", "export", "forget", "publish", "verify"),
+    "api.doctor": ("doctor",),
     "api.pixels": (
         "extract_actions",
         "hud_check",

@@ -17,6 +17,7 @@ from playshard.cli import (
     build,
     common,
     demo,
+    doctor,
     export,
     extract,
     generate,
@@ -39,6 +40,7 @@ app = typer.Typer(
 for _commands in (
     demo,
     record,
+    doctor,
     generate,
     extract,
     labeller,
