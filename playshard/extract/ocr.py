@@ -66,6 +66,11 @@ class RapidOcr:
             }
         )
 
+    @cached_property
+    def _reader(self) -> Any:
+        self.read([np.zeros((8, 8, 3), np.uint8)])  # The engine loads it when it first reads.
+        return self._engine.text_rec
+
     def find(self, picture: Pixels) -> list[Box]:
         bgr = np.ascontiguousarray(picture[..., ::-1])
         found = self._engine(bgr, use_det=True, use_cls=False, use_rec=False)
@@ -78,6 +83,20 @@ class RapidOcr:
             texts = getattr(found, "txts", None)
             words.append(Words(texts[0], float(found.scores[0])) if texts else Words("", 0))
         return words
+
+    def weigh(self, line: Pixels, least: float) -> list[dict[str, float]]:
+        """For each thin slice of a line, from the left: what may be there, and how probably.
+
+        A character can take several slices, and "" is the room between two. Only probabilities
+        above `least` are given.
+        """
+        reader, (height, width, _) = self._reader, line.shape
+        given = reader.resize_norm_img(line[..., ::-1], max(width / height, 1))
+        characters = ["", *reader.postprocess_op.character[1:]]
+        return [
+            {characters[index]: float(row[index]) for index in np.flatnonzero(row > least)}
+            for row in reader.session(given[None])[0]
+        ]
 
 
 class EasyOcr:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
@@ -11,9 +11,11 @@ import numpy as np
 
 from playshard.arrays import Pixels
 from playshard.capture.bots.episodes import Episode, GameStoppedError
-from playshard.capture.bots.scripts import sight
 from playshard.capture.bots.scripts.display import MOUSE_BUTTONS, Display
-from playshard.capture.bots.scripts.program import REMEDY, Program
+from playshard.capture.bots.scripts.failures import Evidence
+from playshard.capture.bots.scripts.output import Output
+from playshard.capture.bots.scripts.program import Program
+from playshard.capture.bots.scripts.searches import NotSeenError, PictureSearch, Search, TextSearch
 from playshard.capture.record.session import Session, Setup
 from playshard.errors import UsageError
 from playshard.extract.hud.profiles import load_profile
@@ -38,6 +40,9 @@ TIMEOUT = 60.0
 # Longer than a game stalls to load something in mid-play.
 HANG_SECONDS = 10.0
 
+# Every so many rows and columns are enough to tell whether the screen is black.
+SPARSE = 3
+
 
 class Game:
     """Any call that takes time raises if the game has died or hung, and the episode starts anew."""
@@ -50,6 +55,9 @@ class Game:
         self.recordings: list[Path] = []
         self._job, self._display = episode, display
         self._program: Program | None = None
+        self._output: Output | None = None  # of the last game that was launched
+        self._last_picture = display.grab()  # the last one with anything in it
+        self._looked = 0.0
         self._held: set[str] = set()
         self._session: Session | None = None
         self._recording = ExitStack()
@@ -61,6 +69,7 @@ class Game:
         """Start the game, in place of the one that runs. `env` adds to its environment."""
         self.quit()
         self._program = Program([*map(str, command)], self._display, self.home, env or {})
+        self._output, self._last_picture = self._program.output, self._display.grab()
 
     def quit(self) -> None:
         """End the game. A recording that was not stopped is dropped."""
@@ -131,12 +140,11 @@ class Game:
         self, path: str | PathLike[str], within: Area | None = None, timeout: float = TIMEOUT
     ) -> Box:
         """Where the picture in a file appears, at its own size."""
-        picture = sight.read_picture(Path(path))
-        return self._wait_for(str(path), lambda s: sight.find_picture(s, picture), within, timeout)
+        return self._wait_for(PictureSearch(Path(path)), within, timeout)
 
     def wait_for_text(self, text: str, within: Area | None = None, timeout: float = TIMEOUT) -> Box:
-        """Where a line with this text appears. A small area is read much sooner."""
-        return self._wait_for(repr(text), lambda s: sight.find_text(s, text), within, timeout)
+        """Where a line with these whole words appears. A small area is read much sooner."""
+        return self._wait_for(TextSearch(text), within, timeout)
 
     def start_recording(
         self,
@@ -206,6 +214,7 @@ class Game:
         """Raise if the game has died, or has hung during a recording."""
         if self._program:
             self._program.check_alive()
+            self._remember_picture()
         if self._session:
             self._check_drawing()
             if self._session.ending.is_set():
@@ -214,6 +223,23 @@ class Game:
     @property
     def is_recording(self) -> bool:
         return self._session is not None
+
+    def quit_with_evidence(self, error: Exception) -> Evidence:
+        """End the game, and return what it showed and printed up to this error."""
+        screen, lines = self._last_picture, None
+        if isinstance(error, NotSeenError):
+            screen, lines = error.screen, error.lines
+        elif self._program and self._program.is_running and self._display.server.poll() is None:
+            screen = self._display.grab()
+        self.quit()
+        return Evidence(screen, lines, self._output.text() if self._output else "")
+
+    def _remember_picture(self) -> None:
+        """A game's window goes with it, so the picture of a crash must be taken before."""
+        if time.monotonic() - self._looked >= POLL_SECONDS:
+            picture, self._looked = self._display.grab(), time.monotonic()
+            if picture[::SPARSE, ::SPARSE, :3].any():
+                self._last_picture = picture
 
     def _check_drawing(self) -> float:
         assert self._program
@@ -224,23 +250,22 @@ class Game:
             raise GameStoppedError(self._program.name, cause, remedy)
         return still
 
-    def _wait_for(
-        self, what: str, find: Callable[[Pixels], Box | None], within: Area | None, timeout: float
-    ) -> Box:
+    def _wait_for(self, search: Search, within: Area | None, timeout: float) -> Box:
         size = self._display.size
         area = Box(*(within or (0, 0, *size))).within(size)
         if not area.area:
             raise UsageError(within, f"not on the {size} display", "Give x, y, width and height.")
-        end, searched = time.monotonic() + timeout, np.empty(0, np.uint8)
+        end = time.monotonic() + timeout
         while True:
             self.check()
-            late, screen = time.monotonic() > end, self._display.grab()[area.slices]
-            if not np.array_equal(screen, searched) and (box := find(screen)):
-                return box._replace(x=box.x + area.x, y=box.y + area.y)
-            if late:
+            # However long a look takes, the last one is at the screen as it is after the limit.
+            last, screen = time.monotonic() >= end, self._display.grab()
+            if box := search.look(screen, area, last):
+                return box
+            if last:
+                self.check()
                 name = self._program.name if self._program else "the game"
-                raise GameStoppedError(name, f"{what} did not appear in {timeout:g} s", REMEDY)
-            searched = screen
+                raise search.failure(name, timeout, screen)
             time.sleep(POLL_SECONDS)
 
     def _set(self, keys: Sequence[str], down: bool) -> None:

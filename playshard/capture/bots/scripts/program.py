@@ -14,6 +14,7 @@ from playshard.capture.bots import guard
 from playshard.capture.bots.episodes import GameStoppedError
 from playshard.capture.bots.program_folder import program_folder
 from playshard.capture.bots.scripts.display import Display
+from playshard.capture.bots.scripts.output import Output
 from playshard.errors import UsageError
 
 # These would lead a game to the user's own desktop, or to settings that hold the user's name.
@@ -25,9 +26,6 @@ PERSONAL = (
     "XDG_STATE_HOME",
     "XDG_CACHE_HOME",
 )
-
-# Of a game's output, enough for its last line.
-TAIL_BYTES = 400
 
 REMEDY = "Check that it runs by hand; finished episodes are kept."
 
@@ -43,26 +41,32 @@ class Program:
             raise UsageError(command[0], "no such program", "Install it, or give its full path.")
         with ExitStack() as stack:
             self._programs = stack.enter_context(program_folder())
-            self._output = self._programs.folder / "output"
             inherited = {k: v for k, v in self._programs.environment.items() if k not in PERSONAL}
-            with self._output.open("wb") as output:
-                self._process = subprocess.Popen(
-                    [Path(found).absolute(), *command[1:]],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    cwd=home,
-                    env={**inherited, "DISPLAY": display.name, "HOME": str(home), **env},
-                )
+            self._process = subprocess.Popen(
+                [Path(found).absolute(), *command[1:]],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=home,
+                env={**inherited, "DISPLAY": display.name, "HOME": str(home), **env},
+            )
             self._stack = stack.pop_all()
+        assert self._process.stdout
+        self.output = Output(self._process.stdout)
         self._picture, self._moved = display.grab(), time.monotonic()
+
+    @property
+    def is_running(self) -> bool:
+        # A launcher may end and leave the game running.
+        return self._process.poll() is None or bool(guard.members(self._programs.folder))
 
     def check_alive(self) -> None:
         if self._display.server.poll() is not None:
             raise GameStoppedError(self.name, "its display ended", REMEDY)
-        # A launcher may end and leave the game running.
-        if self._process.poll() is not None and not guard.members(self._programs.folder):
-            cause = f"the game ended with status {self._process.returncode}{self._last_words()}"
+        if not self.is_running:
+            cause = f"the game ended with status {self._process.returncode}"
+            if last := self.output.last_line():
+                cause += f" after printing {last!r}"
             raise GameStoppedError(self.name, cause, REMEDY)
 
     def still_seconds(self) -> float:
@@ -78,9 +82,3 @@ class Program:
         self._stack.close()
         self._process.kill()
         self._process.wait()
-
-    def _last_words(self) -> str:
-        with self._output.open("rb") as output:
-            output.seek(max(self._output.stat().st_size - TAIL_BYTES, 0))
-            lines = output.read().decode(errors="replace").strip().splitlines()
-        return f" after printing {lines[-1]!r}" if lines else ""

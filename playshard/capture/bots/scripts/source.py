@@ -53,6 +53,7 @@ class Script:
     def play(self, episode: Episode) -> list[RecordingFolder]:
         # Not at the top: these need X11, and `of` has to say so where there is none.
         from playshard.capture.bots.scripts.display import private_display
+        from playshard.capture.bots.scripts.failures import with_evidence
         from playshard.capture.bots.scripts.game import Game
 
         play = usercode.load_function(str(self.path), "play")
@@ -74,6 +75,11 @@ class Script:
                         if not isinstance(error, PlayshardError):
                             game.check()  # The game's death explains whatever followed from it.
                         raise
+            except UsageError:
+                raise
+            except PlayshardError as error:
+                name = f"{self.path.stem}-{episode.index}"
+                raise with_evidence(error, name, game.quit_with_evidence(error)) from None
             finally:
                 game.quit()
             paths = game.recordings if chosen is None else self._paths(chosen, scratch.path)
