@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 from textwrap import dedent, indent
@@ -8,14 +9,38 @@ import psutil
 import pytest
 
 import playshard as library
+from playshard.capture.bots import generate as generation
 from playshard.media.reader import Video
 from tests.capture.bots.helpers import family, generate, generating, recordings
+from tests.extract.test_ocr import written
 from tests.support import ROOT, all_end, kill, need_program, playshard, wait_for
 
 SMALL = ("--size", "160x120")
 TOY = Path(__file__).with_name("toy_game.py")
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="scripts need Linux")
+
+
+@pytest.fixture(autouse=True)
+def logs(tmp_path, monkeypatch):
+    """The folder that takes what failed tries leave."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state" / "playshard" / "log" / "scripts"
+
+
+@pytest.fixture
+def failure(script, tmp_path, monkeypatch):
+    """Plays a script once, and gives its error and the folder which that names."""
+    monkeypatch.setattr(generation, "TRIES", 1)
+
+    def play(body):
+        result = library.generate(script(body), tmp_path / "out", size="160x120", workers=0)
+        (error,) = result.failures
+        assert not list((tmp_path / "out").iterdir())
+        named = re.search("; see (.*) for the screen", str(error))
+        return str(error), named and Path(named[1])
+
+    return play
 
 
 @pytest.fixture
@@ -30,8 +55,8 @@ def script(tmp_path):
         head = f"""
             import pathlib, sys, psutil
             here = pathlib.Path(__file__).parent
-            def start(game):
-                game.launch(sys.executable, {str(TOY)!r})
+            def start(game, *arguments):
+                game.launch(sys.executable, {str(TOY)!r}, *arguments)
                 found = game.wait_for_picture(here / "badge.png", (80, 20, 60, 60))
                 assert found == (98, 38, 24, 14)
                 return max(psutil.Process().children(), key=lambda c: {str(TOY)!r} in c.cmdline())
@@ -130,6 +155,50 @@ def test_a_fault_gets_one_message(script, tmp_path, body, status, message):
     assert not list((tmp_path / "out").iterdir())
 
 
+def test_a_wait_in_vain_leaves_the_screen_and_what_was_read(failure, tmp_path):
+    cv2.imwrite(str(tmp_path / "menu.png"), written({(20, 40): "Player 1"}, (160, 120)))
+    message, folder = failure(f"""
+        game.launch(sys.executable, {str(TOY)!r}, "1", here / "menu.png")
+        game.wait_for_text("player 1")
+        game.wait_for_text("Player 2", timeout=0)
+    """)
+    assert "'Player 2' did not appear in 0 s (the nearest text was 'Player 1')" in message
+    assert "\tPlayer 1\n" in (folder / "text.txt").read_text()
+    assert (folder / "output.txt").read_text() == "line 0\n"
+    shown, kept = (cv2.imread(str(path)) for path in (tmp_path / "menu.png", folder / "screen.png"))
+    assert np.array_equal(shown, kept)
+
+
+def test_a_dead_game_leaves_its_last_picture_and_both_ends_of_its_output(failure):
+    message, folder = failure("""
+        toy = start(game, "100000")
+        game.wait(0.2)
+        toy.kill()
+        game.wait(60)
+    """)
+    assert "after printing 'line 99999'" in message
+    assert cv2.imread(str(folder / "screen.png"))[45, 110].tolist() == [255, 0, 0]
+    output = (folder / "output.txt").read_text()
+    assert output.startswith("line 0\n") and output.endswith("line 99999\n")
+    assert "bytes left out" in output and len(output) < 140_000
+
+
+def test_a_script_that_raises_leaves_its_traceback_and_old_failures_go(failure, logs):
+    for number in range(40):
+        (logs / f"failure-2001{number:04}").mkdir(parents=True)
+    (logs / "mine").mkdir()
+    _, folder = failure("{}['lap']")
+    assert "{}['lap']" in (folder / "error.txt").read_text()
+    left = {path.name for path in logs.iterdir()}
+    assert left == {folder.name, "mine", *(f"failure-2001{number:04}" for number in range(11, 40))}
+
+
+def test_an_error_is_told_although_its_evidence_cannot_be_stored(failure, tmp_path):
+    (tmp_path / "state").touch()
+    message, folder = failure("{}['lap']")
+    assert "KeyError: 'lap'" in message and folder is None
+
+
 def test_not_even_a_detached_game_outlives_a_killed_command(script, tmp_path):
     source = script("""
         game.launch("setsid", "-f", "sh", "-c", f"echo $$ > {here}/pid; trap '' TERM; sleep 600")
@@ -143,17 +212,35 @@ def test_not_even_a_detached_game_outlives_a_killed_command(script, tmp_path):
         assert all_end(everyone)
 
 
+def shortened(example, seconds, folder):
+    (folder / "short.py").write_text(
+        f"import sys; sys.path.append({str(ROOT / 'examples')!r})\n"
+        f"import {example}\n"
+        f"{example}.SECONDS = {seconds}\n"
+        f"play = {example}.play\n"
+    )
+    return f"script:{folder / 'short.py'}"
+
+
+@pytest.mark.long
+def test_the_openarena_example_builds_with_a_measured_delay(tmp_path):
+    need_program("Xvfb")
+    need_program("openarena")
+    generate(shortened("openarena", 15, tmp_path), tmp_path / "out", "--size", "320x240")
+    library.build(tmp_path / "out", tmp_path / "dataset", workers=0).raise_on_failure()
+    (folder,) = recordings(tmp_path / "out")
+    (player,) = folder.recording.players
+    assert player.delay_source == "measured" and player.delay > 0
+    data = library.load(tmp_path / "dataset", split="all", frames=False)
+    actions = np.concatenate([clip["actions"][:, 0] for clip in data])
+    assert all(np.ptp(actions[:, data.channels.index(name)]) for name in ("key_w", "mouse_dx"))
+
+
 @pytest.mark.long
 def test_the_torcs_example_yields_two_views_although_the_game_is_killed(tmp_path):
     need_program("Xvfb")
     need_program("torcs")
-    (tmp_path / "short.py").write_text(
-        f"import sys; sys.path.append({str(ROOT / 'examples')!r})\n"
-        "import torcs\n"
-        "torcs.SECONDS = 6\n"
-        "play = torcs.play\n"
-    )
-    with generating(f"script:{tmp_path / 'short.py'}", tmp_path / "out") as command:
+    with generating(shortened("torcs", 6, tmp_path), tmp_path / "out") as command:
         wait_for(lambda: list(tmp_path.glob("out/.draft-*/.draft-*")))
         family(command, "torcs-bin")[0].kill()
         said = command.stderr.read()

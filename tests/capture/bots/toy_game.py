@@ -1,10 +1,19 @@
-"""A real X program: its left half is white while space is down, and its corner flickers."""
+"""A real X program: its left half is white while space is down, and its corner flickers.
+
+Given a number, it prints that many lines first. Given a picture too, it shows that instead.
+"""
 
 import itertools
+import sys
 import time
 
+from PIL import Image
 from Xlib import XK, X
 from Xlib.display import Display
+
+for line in range(int(sys.argv[1]) if sys.argv[1:] else 0):
+    print("line", line)
+sys.stdout.flush()
 
 display = Display()
 screen = display.screen()
@@ -14,6 +23,11 @@ window = screen.root.create_window(
 )
 window.map()
 pen, down = window.create_gc(), False
+
+if sys.argv[2:]:
+    window.put_pil_image(pen, 0, 0, Image.open(sys.argv[2]))
+    display.sync()
+    time.sleep(600)
 
 for tick in itertools.count():
     while display.pending_events():
