@@ -91,6 +91,7 @@ class NameFinder:
         self._keep, self._players = keep, players
         self._frames: deque[_Frame] = deque()
         self._counters: deque[Box] = deque(maxlen=PLACES)
+        self._ended = False
 
     def add(self, time: Nanos, seen: Sequence[Sighting]) -> None:
         self._frames.append(_Frame(time, list(seen)))
@@ -100,6 +101,10 @@ class NameFinder:
         for frame in self._frames:
             if frame.time > time:
                 frame.seen += seen
+
+    def end(self) -> None:
+        """No more frames come."""
+        self._ended = True
 
     def boxes_at(self, time: Nanos) -> list[Box]:
         while len(self._frames) > 2 and self._frames[1].time < time - self.LOOKAHEAD:
@@ -139,9 +144,10 @@ class NameFinder:
             return
         around = _around(frames, index)
         others = [one for i in around for one in frames[i].seen]
+        enough = min(VOUCHED * len(around), self._frames_to_an_end(frames, index))
         for one, row in zip(new, _in_place(new, others), strict=True):
             peers = [others[i] for i in np.flatnonzero(row)]
-            if not _is_text(one, peers, len(around)):
+            if not _is_text(one, peers, enough):
                 one.verdict = Verdict.SCENERY
             elif self._is_harmless(one, peers, len(around)):
                 one.verdict = Verdict.HARMLESS
@@ -151,6 +157,13 @@ class NameFinder:
                 one.lasts = one.line.score >= LIKELY and any(
                     _same_line(box, other) and _is_level(box, other) for other in clear
                 )
+
+    def _frames_to_an_end(self, frames: Sequence[_Frame], index: int) -> int:
+        """On its shorter side, itself included. At a stretch's end a line can show in no more."""
+        near = [i for i, one in enumerate(frames) if abs(one.time - frames[index].time) <= CONTEXT]
+        before, after = index - near[0], near[-1] - index
+        goes_on = near[-1] == len(frames) - 1 and not self._ended
+        return 1 + (before if goes_on else min(before, after))
 
     def _is_harmless(self, one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
         """`peers` are the lines in its place on that many frames, itself among them."""
@@ -197,12 +210,12 @@ class NameFinder:
         return found
 
 
-def _is_text(one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
+def _is_text(one: Sighting, peers: Sequence[Sighting], enough_frames: float) -> bool:
     if one.is_text or sum(peer.is_text for peer in peers) >= VOUCHED * len(peers):
         return True
     # Tiny or thin letters and rare scripts get low scores, but scenery does not keep its place.
     likely = (peer.line.box for peer in peers if peer.is_likely)
-    return sum(_same_line(one.line.box, box) for box in likely) >= VOUCHED * frames
+    return sum(_same_line(one.line.box, box) for box in likely) >= enough_frames
 
 
 def _in_place(lines: Sequence[Sighting], others: Sequence[Sighting]) -> Flags:

@@ -17,7 +17,7 @@ from playshard.schemas.time import Nanos
 from playshard.vision.networks import Planes
 
 # Counts up whenever another version would paint differently, so that builds redo their clips.
-METHOD = 3
+METHOD = 4
 # Frames wait for the ones after them, but never more of them than this many pixels.
 WAITING_PIXELS = 160_000_000
 
@@ -110,5 +110,6 @@ def _scanned(
             or len(waiting) * size.width * size.height > WAITING_PIXELS
         ):
             yield oldest()
+    names.end()
     while waiting:
         yield oldest()
