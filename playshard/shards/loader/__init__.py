@@ -10,7 +10,8 @@ from playshard.shards.dataset import Dataset
 from playshard.shards.loader.blend import shares_of
 from playshard.shards.loader.disk_cache import DiskCache
 from playshard.shards.loader.index import select
-from playshard.shards.loader.stream import Loader, Settings
+from playshard.shards.loader.settings import Settings
+from playshard.shards.loader.stream import Loader
 from playshard.shards.loader.union import Renames, check_alike, layouts
 from playshard.shards.loader.where import Names, Wanted, conditions
 from playshard.shards.loader.windows import Window, whole_number

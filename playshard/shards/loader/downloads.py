@@ -70,8 +70,9 @@ class Downloads:
 
     def reach(self, now: int) -> None:
         """Call it with each round."""
-        while self._newest is not None and self._newest <= now:
-            self._ask()
+        if self._is_due(now):
+            while self._is_due(now):
+                self._ask()
             self._forget(now)
 
     def get(self, row: TableRow) -> bytes:
@@ -83,6 +84,9 @@ class Downloads:
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _is_due(self, now: int) -> bool:
+        return self._newest is not None and self._newest <= now
 
     def _ask(self) -> None:
         wanted: dict[Place, TableRow] = {}

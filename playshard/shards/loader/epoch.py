@@ -1,6 +1,7 @@
 """One reader's samples of one epoch."""
 
 import heapq
+import sys
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -73,11 +74,12 @@ class Samples:
 
     def _needs(self, order: Order, lane: range, first: int) -> Iterator[Need]:
         """What each of a lane's blocks reads, from the round `first` on."""
-        index = self.windows.index
+        index, begin = self.windows.index, first
         for _, due in order.blocks(lane[first:]):
             clips = index.clips_of(self.windows.reach(range(due.min(), due.max() + 1)))
             rows = [row for clip in clips for row in index.rows(clip, self.parts.frames)]
-            yield Need(first, first + len(due) - 1, rows)
+            # The lane before this one ends where this one begins, and reads those clips last.
+            yield Need(first, sys.maxsize if first == begin else first + len(due) - 1, rows)
             first += len(due)
 
     def _read(self, cache: ClipCache, number: int, page: int, hold: range | None) -> Sample:

@@ -1,12 +1,13 @@
 """The chosen clips of a dataset, laid end to end. A frame's place counts along that line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import lcm
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from playshard.arrays import Flags, Integers
@@ -83,6 +84,10 @@ class ClipIndex:
             self.starts[clips.start : clips.stop + 1],
             np.array([0, len(clips)]),
         )
+
+
+def bytes_in(tables: Iterable[pa.Table]) -> int:
+    return sum(int(pc.sum(table["size"]).as_py()) for table in tables)
 
 
 def _row(table: pa.Table, clip: int) -> TableRow:

@@ -9,20 +9,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from math import ceil
 
 import numpy as np
 
 from playshard.arrays import Integers
-from playshard.shards.loader.windows import Window, Windows
-
-# The frames that a block's last windows share with the next block are decoded twice. Blocks are
-# this many times longer than that overlap, as long as the memory still holds FEWEST_LANES.
-BLOCK_OVERLAPS = 2
-FEWEST_LANES = 4
-
-# More than one reader puts into a batch, so further lanes would mix nothing better.
-MOST_LANES = 256
+from playshard.shards.loader.windows import Windows
 
 # Lanes of this many blocks begin in mid-block, so that they do not all stop to decode at once.
 # That costs each lane one more block, which here is 3% at most.
@@ -41,15 +32,8 @@ class Mixing:
     lanes: int = 1
     # The blocks that a lane fetches at a time from a URL. Above 1, a shard's neighbours stay near.
     batch: int = 1
-
-    @classmethod
-    def within(cls, frames: int, window: Window, clip_frames: int) -> "Mixing":
-        """The best mixing for a reader that may hold this many decoded frames."""
-        if not window.offsets:
-            return cls()
-        wished = ceil(BLOCK_OVERLAPS * (window.span - window.stride) / clip_frames)
-        clips = max(1, min(wished, (frames // FEWEST_LANES - window.span) // clip_frames))
-        return cls(clips, max(1, min(frames // (clips * clip_frames + window.span), MOST_LANES)))
+    # The blocks that stay in their recording's order, so that a clip serves two for one download.
+    chain: int = 1
 
 
 def share(total: int, rank: int, ranks: int, worker: int, workers: int) -> range:
@@ -68,6 +52,8 @@ class Order:
         self._edges = edges[np.append(True, np.diff(edges) > 0)]
         if self.shuffled and mixing.batch > 1:
             self._blocks = self._mixed_in_groups(windows, mixing.batch)
+        elif self.shuffled and mixing.chain > 1:
+            self._blocks = self._mixed_in_chains(mixing.chain)
         else:
             self._blocks = self._mixed(len(self._edges) - 1, 0)
         self._starts = np.append(0, np.cumsum(np.diff(self._edges)[self._blocks]))
@@ -116,6 +102,12 @@ class Order:
     def _slots(self, positions: range) -> range:
         first, last = np.searchsorted(self._starts, [positions[0], positions[-1]], "right") - 1
         return range(first, last + 1)
+
+    def _mixed_in_chains(self, length: int) -> Integers:
+        # Turned by any amount, so that every block is as likely to be in an epoch that ends early.
+        blocks = np.arange(len(self._edges) - 1)
+        turned, chains = np.roll(blocks, self._mixed(len(blocks), 6)[0]), blocks // length
+        return turned[np.argsort(self._mixed(chains[-1] + 1, 7)[chains], kind="stable")]
 
     def _mixed_in_groups(self, windows: Windows, batch: int) -> Integers:
         clips = np.searchsorted(windows.firsts, self._edges[:-1], "right") - 1

@@ -83,10 +83,20 @@ class Windows:
         """Of a window's frames."""
         if not self.window.offsets:
             return np.arange(*self.index.starts[number : number + 2], dtype=np.int64)
-        run = np.searchsorted(self._before, number, "right") - 1
-        start = self._origins[run] + (number - self._before[run]) * self.window.stride
-        return self._offsets + int(start)
+        return self._offsets + self._start(number)
+
+    def overhang(self) -> float:
+        """How many further clips the windows that begin in a clip reach into, on average."""
+        if not self.window.offsets:
+            return 0
+        clips = np.flatnonzero(np.diff(self.firsts))
+        ends = self._start(self.firsts[clips + 1] - 1) + self.window.span - 1
+        return float(np.mean(np.searchsorted(self.index.starts, ends, "right") - 1 - clips))
 
     def reach(self, numbers: range) -> range:
         """The places from the first frame of these windows to their last."""
         return range(self.places(numbers[0])[0], self.places(numbers[-1])[-1] + 1)
+
+    def _start(self, numbers: int | Integers) -> Integers:
+        runs = np.searchsorted(self._before, numbers, "right") - 1
+        return np.asarray(self._origins[runs] + (numbers - self._before[runs]) * self.window.stride)

@@ -12,6 +12,7 @@ from playshard.errors import PlayshardError
 from playshard.shards import remote
 from playshard.shards.loader import downloads
 from tests.hub import URL, stand_in
+from tests.shards.loader.test_readers import as_worker
 from tests.shards.sets import SIZE, built, names, numbers
 from tests.support import files_of, make_recording, need_module
 
@@ -57,12 +58,46 @@ def little_memory(monkeypatch):
     monkeypatch.setattr(downloads, "HELD_BYTES", 500_000)
 
 
-def test_a_large_dataset_is_shuffled_with_neighbours_together(large, hub, little_memory):
-    data = playshard.load(URL, shuffle=True)
+@pytest.mark.parametrize("window", [None, 5])
+def test_a_large_dataset_is_shuffled_with_neighbours_together(large, hub, little_memory, window):
+    data = playshard.load(URL, window, shuffle=True, memory=30_000)
     first = names(data)
-    assert sorted(first) == names(playshard.load(large)) != first
+    assert sorted(first) == names(playshard.load(large, window)) != first
     assert len(hub.sent) < len(first) / 5 and sum(hub.sent) < 1.1 * hub.size
     assert names(data) != first
+
+
+@pytest.mark.parametrize(
+    ("window", "stride", "lanes", "batch", "workers"),
+    [(8, 4, 12, 50_000, 1), (4, 4, 5, 1, 2), (12, 6, 2, 50_000, 1), (4, 3, 20, 10**9, 2)],
+)
+def test_shuffled_windows_fetch_a_dataset_of_any_size_once(
+    large, hub, monkeypatch, window, stride, lanes, batch, workers
+):
+    monkeypatch.setattr(downloads, "BATCH_BYTES", batch)
+    monkeypatch.setattr(downloads, "HELD_BYTES", 3 * batch)
+    memory = lanes * (5 + window) * SIZE[0] * SIZE[1] * 3
+    data, found = playshard.load(URL, window, stride, True, memory=memory), []
+    data.set_epoch(0)
+    for worker in range(workers):
+        with as_worker(worker, workers):
+            found += map(numbers, data)
+    assert sorted(found) == list(map(numbers, playshard.load(large, window, stride))) != found
+    assert sum(hub.sent) < 1.1 * hub.size
+
+
+def test_a_reader_holds_a_small_part_of_a_large_dataset(hub, monkeypatch):
+    monkeypatch.setattr(downloads, "BATCH_BYTES", 30_000)
+    monkeypatch.setattr(downloads, "HELD_BYTES", 90_000)
+    held, get = [], downloads.Downloads.get
+
+    def watched(self, row):
+        held.append(sum(one.size for one in self._held.values()))
+        return get(self, row)
+
+    monkeypatch.setattr(downloads.Downloads, "get", watched)
+    assert len(list(playshard.load(URL, 4, shuffle=True, memory=30_000))) == 150
+    assert max(held) < hub.size / 6
 
 
 def test_resuming_from_a_url_is_exact(hub, little_memory):
