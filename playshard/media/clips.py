@@ -5,6 +5,7 @@ Clips are our own H.264, whole by their checksum and at a steady rate, so none o
 """
 
 import io
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
@@ -29,34 +30,59 @@ def frame_shape(size: Size, yuv: bool) -> tuple[int, ...]:
     return (size.height * 3 // 2, size.width) if yuv else (size.height, size.width, 3)
 
 
-def decode_into(out: Pixels, video: bytes, size: Size, name: object) -> None:
-    """Fill `out`, `[frames, *frame_shape]`, with the first frames of an MP4."""
-    yuv, done = out.shape[1:] == frame_shape(size, True), 0
-    scratch = np.empty(frame_shape(size, True), np.uint8)
-    convert, reformatter = Converter(size, "rgb24"), VideoReformatter()
-    remedy = "Check the dataset with playshard verify."
+class ClipDecoder:
+    """Goes forwards through an MP4, only as far as it is asked to."""
+
+    def __init__(self, video: bytes, size: Size, name: object) -> None:
+        self._video, self._size, self._name = video, size, name
+        self._frames, self._next = _frames(video, size, name), 0
+        self._convert, self._reformatter = Converter(size, "rgb24"), VideoReformatter()
+
+    def fill(self, out: Pixels, numbers: Sequence[int]) -> None:
+        """`out`, `[frames, *frame_shape]`, gets the frames with these rising numbers."""
+        if numbers[0] < self._next:
+            self._frames, self._next = _frames(self._video, self._size, self._name), 0
+        write = None
+        for picture, number in zip(out, numbers, strict=True):
+            frame = next(islice(self._frames, number - self._next, None))
+            self._next = number + 1
+            write = write or self._writer(frame, out.shape[1:] == frame_shape(self._size, True))
+            write(frame, picture)
+
+    def _writer(self, first: av.VideoFrame, yuv: bool) -> Callable[[av.VideoFrame, Pixels], None]:
+        if yuv:
+            return _copy_planes
+        if first.format.name != "yuv420p":
+            return self._by_converter
+        return self._by_ffmpeg if _ffmpeg_is_exact(self._size) else _by_opencv
+
+    def _by_converter(self, frame: av.VideoFrame, out: Pixels) -> None:
+        out[:] = self._convert.pixels(Picture(frame))
+
+    def _by_ffmpeg(self, frame: av.VideoFrame, out: Pixels) -> None:
+        rgb = self._reformatter.reformat(frame, format="rgb24", threads=1)
+        (plane,) = rgb.planes
+        if plane.buffer_size == out.nbytes:
+            out.data.cast("B")[:] = plane
+        else:
+            out[:] = rgb.to_ndarray()
+
+
+def _frames(video: bytes, size: Size, name: object) -> Iterator[av.VideoFrame]:
+    """Asking for one more than there are is an error."""
+    count, remedy = 0, "Check the dataset with playshard verify."
     try:
         with av.open(io.BytesIO(video), "r", "mp4") as container:
             stream = container.streams.video[0]
             stream.codec_context.thread_count = 1
-            for frame in islice(container.decode(stream), len(out)):
+            for frame in container.decode(stream):
                 if (frame.width, frame.height) != size:
                     break
-                if yuv:
-                    _copy_planes(frame, out[done])
-                elif frame.format.name != "yuv420p":
-                    out[done] = convert.pixels(Picture(frame))
-                elif _ffmpeg_is_exact(size):
-                    _copy_rgb(reformatter.reformat(frame, format="rgb24", threads=1), out[done])
-                else:
-                    # OpenCV assumes BT.601 too, but takes luma below black for black.
-                    _copy_planes(frame, scratch)
-                    cv2.cvtColor(scratch, cv2.COLOR_YUV2RGB_I420, out[done])
-                done += 1
+                yield frame
+                count += 1
     except av.FFmpegError as error:
         raise PlayshardError(name, f"a clip cannot be decoded ({error.strerror})", remedy) from None
-    if done < len(out):
-        raise PlayshardError(name, f"a clip has {done} frames of {size}, not {len(out)}", remedy)
+    raise PlayshardError(name, f"a clip has only {count} frames of {size}", remedy)
 
 
 def decode_on_one_thread() -> None:
@@ -85,12 +111,11 @@ def _ffmpeg_is_exact(size: Size) -> bool:
     return bool(np.abs(found[:16] - true).max() <= 1)
 
 
-def _copy_rgb(frame: av.VideoFrame, out: Pixels) -> None:
-    (plane,) = frame.planes
-    if plane.buffer_size == out.nbytes:
-        out.data.cast("B")[:] = plane
-    else:
-        out[:] = frame.to_ndarray()
+def _by_opencv(frame: av.VideoFrame, out: Pixels) -> None:
+    """It assumes BT.601 too, but takes luma below black for black."""
+    planes = np.empty(frame_shape(Size(frame.width, frame.height), True), np.uint8)
+    _copy_planes(frame, planes)
+    cv2.cvtColor(planes, cv2.COLOR_YUV2RGB_I420, out)
 
 
 def _copy_planes(frame: av.VideoFrame, out: Pixels) -> None:

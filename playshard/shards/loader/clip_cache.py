@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from playshard.arrays import Integers, Pixels
 from playshard.errors import PlayshardError
-from playshard.media.clips import decode_into, frame_shape
+from playshard.media.clips import ClipDecoder, frame_shape
 from playshard.schemas.manifest import TableRow
 from playshard.shards import members
 from playshard.shards.annotations import results
@@ -42,10 +43,19 @@ class _Clip:
     count: int  # of the frames that were decoded, which may stop before the clip does
     arrays: dict[str, NDArray[Any]]
     constants: Sample  # its key, and the extras that are a text or a number
+    decoders: list[ClipDecoder]  # for each view, where frames are not among the arrays
 
 
 class ClipCache:
-    def __init__(self, index: ClipIndex, parts: Parts, fetch: Fetch | None = None) -> None:
+    """With `once`, a video's frames are not held, but decoded straight into their sample.
+
+    That saves a copy where each frame is read at most once, and in rising order.
+    """
+
+    def __init__(
+        self, index: ClipIndex, parts: Parts, fetch: Fetch | None = None, once: bool = False
+    ) -> None:
+        self._once = once
         self._index, self._parts, self._rates = index, parts, index.rates
         self._fetch = fetch or (lambda row: clip_bytes(index.dataset.path / row["shard"], row))
         self._held: dict[int, _Clip] = {}
@@ -81,6 +91,11 @@ class ClipCache:
 
         first, first_rows, _ = parts[0]
         sample = self._described(first, int(first_rows[0]))
+        if first.decoders and not names:
+            sample["frames"] = frames = self._empty_frames(len(places))
+            for held, rows, span in parts:
+                for view, decoder in enumerate(held.decoders):
+                    decoder.fill(frames[span, view], rows.tolist())
         for name in names or first.arrays:
             array = first.arrays[name]
             if (every := self._rates.get(name, 1)) > 1:  # Such windows lie within one clip.
@@ -114,8 +129,14 @@ class ClipCache:
         arrays = {name: members.decode_array(content[f"{name}.npy"]) for name in labels}
         if parts.layout:
             arrays = parts.layout.labels(arrays)
+        decoders, codec = [], dataset.manifest.recipe.codec
         if parts.frames:
-            arrays = {"frames": self._frames(content, count, rows[0]["shard"]), **arrays}
+            views = [content[members.view_member(v, codec)] for v in range(dataset.manifest.views)]
+            shard = dataset.path / rows[0]["shard"]
+            if self._once and codec != "npy":
+                decoders = [ClipDecoder(view, dataset.manifest.size, shard) for view in views]
+            else:
+                arrays = {"frames": self._frames(views, count, shard), **arrays}
         if parts.masks:
             if members.BOXES not in content:
                 cause = f"clip {rows[0]['key']} was built before painted boxes were stored"
@@ -127,20 +148,21 @@ class ClipCache:
             form = dataset.annotation(name).form
             result = results.decode(form, content[form.member(name)])
             (arrays if form.kind == "array" else constants)[name] = result
-        return _Clip(content["json"], count, arrays, constants)
+        return _Clip(content["json"], count, arrays, constants, decoders)
 
-    def _frames(self, content: dict[str, bytes], count: int, shard: str) -> Pixels:
-        dataset = self._index.dataset
-        manifest = dataset.manifest
-        shape = (count, manifest.views, *frame_shape(manifest.size, self._parts.yuv))
-        frames = np.empty(shape, np.uint8)
-        for view in range(manifest.views):
-            data = content[members.view_member(view, manifest.recipe.codec)]
+    def _frames(self, views: Sequence[bytes], count: int, shard: Path) -> Pixels:
+        manifest, frames = self._index.dataset.manifest, self._empty_frames(count)
+        for view, data in enumerate(views):
             if manifest.recipe.codec == "npy":
                 frames[:, view] = members.decode_array(data)[:count]
             else:
-                decode_into(frames[:, view], data, manifest.size, dataset.path / shard)
+                ClipDecoder(data, manifest.size, shard).fill(frames[:, view], range(count))
         return frames
+
+    def _empty_frames(self, count: int) -> Pixels:
+        manifest = self._index.dataset.manifest
+        shape = frame_shape(manifest.size, self._parts.yuv)
+        return np.empty((count, manifest.views, *shape), np.uint8)
 
 
 def _collatable(value: Any) -> Any:

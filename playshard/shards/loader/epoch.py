@@ -5,13 +5,17 @@ import sys
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
-from math import ceil
+from itertools import islice
+from math import ceil, prod
 
 from playshard.shards.loader.clip_cache import ClipCache, Fetch, Parts, Sample
 from playshard.shards.loader.disk_cache import DiskCache
 from playshard.shards.loader.downloads import Downloads, Need, fetch_one
 from playshard.shards.loader.order import Order
 from playshard.shards.loader.windows import Windows
+
+# An open decoder takes a megabyte or two. Smaller clips are cheaper to hold whole, and to copy.
+LARGE_CLIP_PIXELS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,8 @@ class Samples:
     def one(self, index: int) -> Sample:
         """Decodes no further than the sample's last frame."""
         number, page = divmod(index, self.pages)
-        clips = self.windows.index
-        cache = ClipCache(clips, self.parts, partial(fetch_one, clips.dataset, self.cache))
+        clips, once = self.windows.index, bool(self.windows.window.offsets)
+        cache = ClipCache(clips, self.parts, partial(fetch_one, clips.dataset, self.cache), once)
         return self._read(cache, number, page, self.windows.reach(range(number, number + 1)))
 
     def stream(self, order: Order, positions: range, skip: int) -> Generator[Sample, None, None]:
@@ -45,32 +49,49 @@ class Samples:
             needs = (self._needs(order, lane, first) for lane in lanes)
             downloads = Downloads(dataset, self.cache, heapq.merge(*needs, key=lambda n: n.first))
         fetch = downloads.get if downloads else None
-        begun: dict[int, Iterator[tuple[ClipCache, int, range]]] = {}
+        begun: dict[int, Iterator[Sample]] = {}
         try:
             for lane, position in order.turns(lanes, skip):
                 if downloads:
                     downloads.reach(position - lanes[lane].start)
                 if lane not in begun:
-                    begun[lane] = self._lane(order, range(position, lanes[lane].stop), fetch)
-                cache, number, reach = next(begun[lane])
-                # Only a shuffle comes back to frames, and pages are there to hold few.
-                hold = reach if order.shuffled and not self.page else None
-                for page in range(first_page, self.pages):
-                    yield self._read(cache, number, page, hold)
+                    rest = range(position, lanes[lane].stop)
+                    begun[lane] = self._lane(order, rest, first_page, fetch)
+                yield from islice(begun[lane], self.pages - first_page)
                 first_page = 0
         finally:
             if downloads:
                 downloads.close()
 
     def _lane(
-        self, order: Order, positions: range, fetch: Fetch | None
-    ) -> Iterator[tuple[ClipCache, int, range]]:
-        """Each window's number, with the cache to read it from and the places of its block."""
-        cache = ClipCache(self.windows.index, self.parts, fetch)
+        self, order: Order, positions: range, first_page: int, fetch: Fetch | None
+    ) -> Iterator[Sample]:
+        once = self._frames_serve_once()
+        cache = ClipCache(self.windows.index, self.parts, fetch, once)
         for block, due in order.blocks(positions):
-            reach = self.windows.reach(block)
+            if once:
+                yield from self._read_forwards(cache, due.tolist())
+                continue
+            # Only a shuffle comes back to frames, and pages are there to hold few.
+            hold = self.windows.reach(block) if order.shuffled and not self.page else None
             for number in due.tolist():
-                yield cache, number, reach
+                for page in range(first_page, self.pages):
+                    yield self._read(cache, number, page, hold)
+                first_page = 0
+
+    def _frames_serve_once(self) -> bool:
+        window, manifest = self.windows.window, self.windows.index.dataset.manifest
+        apart = bool(window.offsets) and window.stride >= window.span and not self.page
+        return apart and manifest.recipe.clip_frames * prod(manifest.size) >= LARGE_CLIP_PIXELS
+
+    def _read_forwards(self, cache: ClipCache, due: list[int]) -> Iterator[Sample]:
+        """Windows that are passed on the way to a later one wait for their turn."""
+        ahead, waiting = iter(sorted(due)), dict[int, Sample]()
+        for number in due:
+            while number not in waiting:
+                passed = next(ahead)
+                waiting[passed] = self._read(cache, passed, 0, None)
+            yield waiting.pop(number)
 
     def _needs(self, order: Order, lane: range, first: int) -> Iterator[Need]:
         """What each of a lane's blocks reads, from the round `first` on."""

@@ -2,6 +2,8 @@ import subprocess
 import sys
 import weakref
 from collections import Counter
+from itertools import islice
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,12 +12,13 @@ from hypothesis import strategies as st
 
 import playshard
 from playshard.errors import UsageError
+from playshard.media.clips import ClipDecoder
 from playshard.media.reader import Video
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.recording import Player
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
-from playshard.shards.loader import clip_cache, yuv_to_rgb
+from playshard.shards.loader import epoch, yuv_to_rgb
 from tests.shards.loader.stage import store_play
 from tests.shards.sets import CLIP, PLAYS, SIZE, built, name, names, numbers
 from tests.support import beat, need_module, number_of, numbered
@@ -29,14 +32,14 @@ sparse = st.sets(st.integers(1, 35), max_size=5).map(lambda offsets: [0, *sorted
 @pytest.fixture
 def decoded(monkeypatch):
     """For each real decoding, its frames and how many frames were then held in all."""
-    calls, arrays, decode = [], [], clip_cache.decode_into
+    calls, arrays, decode = [], [], ClipDecoder.fill
 
-    def watched(out, *rest):
+    def watched(decoder, out, numbers):
         arrays.append(weakref.ref(out.base))
         calls.append((len(out), sum(len(array()) for array in arrays if array() is not None)))
-        decode(out, *rest)
+        decode(decoder, out, numbers)
 
-    monkeypatch.setattr(clip_cache, "decode_into", watched)
+    monkeypatch.setattr(ClipDecoder, "fill", watched)
     return calls
 
 
@@ -59,6 +62,29 @@ def test_windows_run_across_clips_and_never_across_recordings(dataset, window, s
     again = data[samples[-1]["index"]]
     assert name(again) == name(samples[-1])
     assert np.array_equal(again["frames"], samples[-1]["frames"])
+
+
+@settings(max_examples=12)
+@given(sparse | st.integers(2, 25), st.integers(0, 9), st.booleans(), st.integers(0, 4))
+def test_large_clips_are_decoded_into_the_same_samples(dataset, window, gap, shuffle, stop):
+    stride = gap + (window if isinstance(window, int) else window[-1] + 1)
+
+    def loader():
+        options = {"masks": True, "all_actions": True, "memory": 60 * FRAME_BYTES}
+        return playshard.load(dataset, window, stride, shuffle, **options)
+
+    expected, stopped, resumed = list(loader()), loader(), loader()
+    with mock.patch.object(epoch, "LARGE_CLIP_PIXELS", 0):
+        found = list(islice(stopped, stop))
+        resumed.load_state_dict(stopped.state_dict())
+        found += resumed
+    np.testing.assert_equal(found, expected)
+
+
+def test_windows_that_share_no_frame_are_decoded_into_place(dataset, decoded, monkeypatch):
+    monkeypatch.setattr(epoch, "LARGE_CLIP_PIXELS", 0)
+    count = len(list(playshard.load(dataset, [0, 2, 3], 4, shuffle=True)))
+    assert sum(frames for frames, _ in decoded) == 3 * count
 
 
 def test_no_window_spans_a_cut_within_a_recording(tmp_path):
