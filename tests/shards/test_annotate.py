@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import playshard
 from playshard.errors import PlayshardError, UsageError
 from playshard.schemas.recording import Player, Tags
 from tests.shards.sets import SIZE, built, numbers
-from tests.support import PLAYSHARD, ROOT, files_of, make_recording, number_of
+from tests.support import PLAYSHARD, ROOT, files_of, make_recording, need_module, number_of
 
 
 def shown(sample):
@@ -127,6 +128,33 @@ def test_a_changed_function_is_noticed(dataset):
     assert annotate(dataset, keep=True).annotated == annotate(dataset).annotated == 0
     assert annotate(dataset, replace=True).annotated == 8
     assert len(annotate(dataset, lambda sample: 1 / 0).failures) == check(dataset) == 8
+
+
+@pytest.mark.parametrize("first_ends", [True, False])
+def test_an_interrupted_replace_goes_on_and_mixes_in_nothing_earlier(dataset, first_ends):
+    model = {}
+
+    def function(sample):
+        model["calls"] -= 1
+        if model["calls"] < 0:
+            raise KeyboardInterrupt
+        return model["weight"] * shown(sample)
+
+    model |= {"weight": 2, "calls": 8 if first_ends else 6}
+    with suppress(KeyboardInterrupt):
+        annotate(dataset, function)
+    model |= {"weight": 1, "calls": 3}
+    with pytest.raises(KeyboardInterrupt):
+        annotate(dataset, function, replace=True)
+    model["calls"] = 8
+    assert [annotate(dataset, function).annotated for _ in range(2)] == [5, 0]
+    assert check(dataset) == 8
+
+
+def test_bfloat16_latents_are_stored(dataset):
+    torch = need_module("torch")
+    assert annotate(dataset, lambda sample: torch.tensor(shown(sample)).bfloat16()).ok
+    assert check(dataset) == 8
 
 
 @pytest.mark.parametrize(

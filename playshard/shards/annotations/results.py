@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from playshard.errors import PlayshardError
 from playshard.schemas.annotations import Form
@@ -20,7 +21,7 @@ def encode(result: Any, frames: int, every: int, subject: object) -> tuple[Form,
     """Its form and bytes, and for the table an array's rows or a number's value."""
     if isinstance(result, str):
         return Form(kind="text"), _within_limit(result.encode(), subject), None
-    array = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+    array = _as_array(result)
     if array.dtype.kind not in "biuf":
         cause = f"the function returned {type(result).__name__} ({array.dtype})"
         raise PlayshardError(subject, cause, "Return an array of numbers, one number or a text.")
@@ -37,6 +38,14 @@ def encode(result: Any, frames: int, every: int, subject: object) -> tuple[Form,
     array = array.astype(array.dtype.name, copy=False)  # In this machine's order of bytes.
     form = Form(kind="array", dtype=array.dtype.name, shape=array.shape[1:])
     return form, _within_limit(encode_array(array), subject), len(array)
+
+
+def _as_array(result: Any) -> NDArray[Any]:
+    if hasattr(result, "detach"):
+        result = result.detach().cpu()
+        if str(result.dtype) == "torch.bfloat16":  # NumPy lacks it, and float32 holds it exactly.
+            result = result.float()
+    return np.asarray(result)
 
 
 def fits(rows: int, frames: int, every: int) -> bool:

@@ -26,6 +26,7 @@ from playshard.shards.annotations import results
 from playshard.shards.annotations.function import Function
 from playshard.shards.annotations.store import (
     PIECE,
+    REPLACING,
     Results,
     pack_results,
     places_in,
@@ -43,7 +44,7 @@ from playshard.usercode import FIX_IT, blaming
 logger = logging.getLogger(__name__)
 
 # The keys of a sample, and the members of a clip.
-TAKEN = r"actions|state|boxes|masks|json|index|dataset|pages?|p\d+"
+TAKEN = r"actions|confidence|state|boxes|masks|json|index|dataset|pages?|p\d+"
 # A kill costs each worker one unit. Small datasets get smaller ones, to have at least this many.
 UNIT_CLIPS, FEWEST_UNITS = 32, 64
 # After this many failures in a row it is the function that is wrong, and not the clips.
@@ -84,9 +85,11 @@ def annotate(
         _check_name(name, index)
         if keep:
             _adopt(space, stored, name, function.digest, every)
+        else:
+            function = replace(function, digest=_version(space, name, function.digest, anew))
         earlier = with_pieces(stored, space)
-        if name in stored and (anew or not _is_of(stored[name].annotation, function.digest, every)):
-            if not anew:
+        if name in stored and not _is_of(stored[name].annotation, function.digest, every):
+            if not function.digest.endswith(REPLACING):
                 logger.warning(
                     f"{path}: the function of {name} has changed, so every clip is done again. "
                     "With --keep, the earlier results would stay."
@@ -95,7 +98,7 @@ def annotate(
         outdated = {
             receipt
             for receipt, of, rows in receipts(space)
-            if of == name and (anew or not _is_of(_made_by(rows[0]), function.digest, every))
+            if of == name and not _is_of(_made_by(rows[0]), function.digest, every)
         }
         done = with_pieces(stored, space, outdated).get(name)
         due = index.filter(places_in(done, index).is_null())
@@ -133,6 +136,13 @@ def _check_name(name: str, index: pa.Table) -> None:
         raise UsageError(f"--name {name:.60}", "not a possible name", remedy)
     if re.fullmatch(TAKEN, name) or name in index.column_names:
         raise UsageError(f"--name {name}", "a sample or the index has that", "Choose another.")
+
+
+def _version(space: Workspace, name: str, digest: str, anew: bool) -> str:
+    """The digest for this run's pieces. Without `anew`, it goes on with the last run begun."""
+    begun = (_made_by(rows[0]).function for _, of, rows in receipts(space) if of == name)
+    last = max((one for one in begun if one.rstrip(REPLACING) == digest), default=digest)
+    return last + REPLACING if anew else last
 
 
 def _is_of(annotation: Annotation, digest: str, every: int) -> bool:

@@ -30,6 +30,8 @@ from playshard.shards.members import END_OF_TAR
 logger = logging.getLogger(__name__)
 
 PIECE = "annotation-"
+# Each --replace adds this to the digest in its pieces, so that they never mix with earlier results.
+REPLACING = "+"
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,8 @@ def pack_results(
     for name, found in sorted(results.items()):
         rows = found.rows.take(places_in(found, index))
         if count := len(rows) - rows["shard"].null_count:
-            annotations[name] = found.annotation.replace(clips=count)
+            function = found.annotation.function.rstrip(REPLACING)
+            annotations[name] = found.annotation.replace(function=function, clips=count)
             tables[table_name(name)], sidecars = _laid_out(name, rows, index)
             wanted |= sidecars
             kept |= {s.name: s for s in _whole_sidecars(old, name)} if old else {}
