@@ -29,6 +29,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", options.meeting)
+    rank = distributed.get_rank()
 
     data = playshard.load(options.datasets, WINDOW, 1, shuffle=True, weights=options.weights)
     batches = StatefulDataLoader(data, batch_size=BATCH)  # type: ignore[arg-type]
@@ -52,8 +53,9 @@ def main() -> None:
             optimizer.step()
             step += 1
             used = {name: batch[name].tolist() for name in ("dataset", "index")}
-            print(json.dumps({"step": step, "loss": loss.item(), **used}), flush=True)
-            if distributed.get_rank() == 0:  # One rank's state serves all.
+            line = json.dumps({"rank": rank, "step": step, "loss": loss.item(), **used})
+            print(f"{line}\n", end="", flush=True)  # In one write, as the ranks share a terminal.
+            if rank == 0:  # One rank's state serves all.
                 states = {name: part.state_dict() for name, part in parts.items()}
                 partial = options.checkpoint.with_suffix(".partial")
                 torch.save({"epoch": epoch, "step": step, **states}, partial)
