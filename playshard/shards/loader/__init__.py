@@ -88,6 +88,9 @@ def load(
     )
     names = [extras] if isinstance(extras, str) else list(extras or ())
     datasets = [Dataset.open(cast(str, one)) for one in paths]
+    for dataset in datasets:
+        if settings.cache and dataset.remote:
+            settings.cache.drop_withdrawn(dataset)
     check_alike(datasets, names)
     indexes = select(datasets, conditions(where, split=split, map=map, game=game), names)
     chosen = Window.of(window, stride, indexes[0].every)

@@ -11,10 +11,15 @@ from pathlib import Path
 from filelock import FileLock
 
 from playshard.errors import reading
+from playshard.folders import INDEX
+from playshard.schemas.annotations import table_name
 from playshard.schemas.manifest import TableRow
+from playshard.shards.dataset import Dataset
 
 # A full cache is emptied down to this share, so that it is not listed again for every clip.
 AFTER_EMPTYING = 0.9
+# Of an index, this many at a time are held as Python objects.
+ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -24,22 +29,39 @@ class DiskCache:
     folder: Path
     limit: int  # bytes
 
-    def get(self, row: TableRow) -> bytes | None:
+    def get(self, dataset: Dataset, row: TableRow) -> bytes | None:
         with suppress(OSError):
-            data = (file := self._file(row)).read_bytes()
+            data = (file := self._file(dataset, row)).read_bytes()
             if zlib.crc32(data) == row["crc32"]:
                 os.utime(file)
                 return data
         return None
 
-    def put(self, clips: Sequence[tuple[TableRow, bytes]]) -> None:
+    def put(self, dataset: Dataset, clips: Sequence[tuple[TableRow, bytes]]) -> None:
         with reading(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / "clips.lock"):
                 for row, data in clips:
                     if len(data) <= self.limit * AFTER_EMPTYING:
                         self._reserve(len(data))
-                        self._file(row).write_bytes(data)
+                        self._file(dataset, row).write_bytes(data)
+
+    def drop_withdrawn(self, dataset: Dataset) -> None:
+        """Delete what the dataset no longer has, so that `forget` reaches the cache too."""
+        tag, version = _digest(str(dataset.path)), _digest(dataset.manifest.to_json().decode())
+        with reading(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / "clips.lock"):
+                note = self.folder / f"{tag}.playshard-version"
+                if note.exists() and note.read_text() == version:
+                    return
+                gone = set(self.folder.glob(f"{tag}-*.playshard-clip"))
+                for name in [INDEX, *map(table_name, dataset.manifest.annotations)] if gone else ():
+                    for rows in dataset.table(name, ["key", "size", "crc32"]).to_batches(ROWS):
+                        gone -= {self._file(dataset, row) for row in rows.to_pylist()}
+                for file in gone:
+                    file.unlink(missing_ok=True)
+                note.write_text(version)
 
     def _reserve(self, size: int) -> None:
         """Bytes are counted before they are written, so a kill leaves the count too high."""
@@ -56,6 +78,10 @@ class DiskCache:
                 used -= facts.st_size
         note.write_text(str(used + size))
 
-    def _file(self, row: TableRow) -> Path:
-        name = hashlib.sha256(f"{row['key']} {row['size']} {row['crc32']}".encode()).hexdigest()
-        return self.folder / f"{name[:32]}.playshard-clip"
+    def _file(self, dataset: Dataset, row: TableRow) -> Path:
+        clip = _digest(f"{row['key']} {row['size']} {row['crc32']}")
+        return self.folder / f"{_digest(str(dataset.path))}-{clip}.playshard-clip"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

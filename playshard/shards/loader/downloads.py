@@ -43,7 +43,7 @@ def fetch(
 ) -> dict[Place, bytes]:
     """Of these neighbours, those that the cache lacks come in as few requests as can be."""
     cache = cache if dataset.remote else None
-    found = {_place(row): data for row in rows if cache and (data := cache.get(row))}
+    found = {_place(row): data for row in rows if cache and (data := cache.get(dataset, row))}
     for run in _neighbours([row for row in rows if _place(row) not in found]):
         file, start = dataset.path / run[0]["shard"], run[0]["offset"]
         data = read_shard(file, start, sum(row["size"] for row in run))
@@ -51,7 +51,7 @@ def fetch(
             part = data[row["offset"] - start : row["offset"] - start + row["size"]]
             found[_place(row)] = checked_clip(part, file, row)
         if cache:
-            cache.put([(row, found[_place(row)]) for row in run])
+            cache.put(dataset, [(row, found[_place(row)]) for row in run])
     return found
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import playshard
 from playshard.errors import PlayshardError
+from playshard.schemas.recording import Player
 from playshard.shards import remote
 from playshard.shards.loader import downloads
 from tests.hub import URL, stand_in
@@ -113,6 +114,25 @@ def test_with_a_cache_a_second_epoch_costs_no_traffic(hub, little_memory, tmp_pa
     assert sorted(map(numbers, data)) == first and len(hub.requests) == requests
     next((tmp_path / "cache").glob("*-clip")).write_bytes(b"harmed")
     assert sorted(map(numbers, data)) == first and len(hub.requests) > requests
+
+
+def test_a_cache_loses_a_forgotten_players_clips_and_keeps_the_rest(hub, tmp_path):
+    for player in ("Ada", "Bob"):
+        make_recording(tmp_path / "r", player, 20, size=SIZE, players=[Player(name=player)])
+    dataset, cache = built(tmp_path / "r", tmp_path / "set", codec="npy"), tmp_path / "cache"
+    playshard.annotate(dataset, lambda sample: "a caption", name="caption", workers=0)
+
+    def cached():
+        hub.files = files_of(dataset)
+        keys = {sample["key"] for sample in playshard.load(URL, extras="caption", cache=cache)}
+        return keys, sorted(file.read_bytes() for file in cache.glob("*-clip"))
+
+    assert len(cached()[1]) == 8
+    playshard.forget("Ada", dataset)
+    hub.requests.clear()
+    keys, files = cached()
+    assert len(files) == 4 and {data.partition(b".")[0].decode() for data in files} == keys
+    assert not any(path.endswith(".tar") for path in hub.requests)
 
 
 def test_a_cache_stays_within_its_size_and_deletes_only_its_own(hub, tmp_path):
