@@ -39,7 +39,7 @@ class Parts:
 
 @dataclass(frozen=True)
 class _Clip:
-    facts: bytes
+    facts: str  # as JSON, so that each sample gets its own
     count: int  # of the frames that were decoded, which may stop before the clip does
     arrays: dict[str, NDArray[Any]]
     constants: Sample  # its key, and the extras that are a text or a number
@@ -108,12 +108,15 @@ class ClipCache:
         return sample
 
     def _described(self, clip: _Clip, offset: int) -> Sample:
-        facts = json.loads(clip.facts)
+        return clip.constants | {"offset": offset, "json": json.loads(clip.facts)}
+
+    def _facts(self, stored: bytes) -> str:
+        facts = json.loads(stored)
         if layout := self._parts.layout:
             # A batch needs the same fields in all, and an earlier release stored no `labels`.
             columns = {"channels": list(layout.kinds), "state": list(layout.state)}
             facts = {"labels": None} | facts | columns
-        return clip.constants | {"offset": offset, "json": _collatable(facts)}
+        return json.dumps(_collatable(facts))
 
     def _decoded(self, clip: int, count: int) -> _Clip:
         if clip not in self._held or self._held[clip].count < count:
@@ -148,7 +151,7 @@ class ClipCache:
             form = dataset.annotation(name).form
             result = results.decode(form, content[form.member(name)])
             (arrays if form.kind == "array" else constants)[name] = result
-        return _Clip(content["json"], count, arrays, constants, decoders)
+        return _Clip(self._facts(content["json"]), count, arrays, constants, decoders)
 
     def _frames(self, views: Sequence[bytes], count: int, shard: Path) -> Pixels:
         manifest, frames = self._index.dataset.manifest, self._empty_frames(count)
