@@ -62,6 +62,9 @@ def publish(
         if not (was_private or public):
             raise UsageError(repo, "it is public", "Give --public, or another name.")
         _upload(hub, repo, dataset, {**tables, CARD: card, MANIFEST: dataset.manifest.to_json()})
+        # Earlier versions were not checked now, and may have been replaced for what they showed.
+        if dataset.manifest.forgotten or dataset.manifest.excluded or (public and was_private):
+            _delete_history(api, repo, dataset.manifest)
         if public and was_private:
             api.update_repo_settings(repo, private=False, **DATASET)
     except PlayshardError:
@@ -109,13 +112,15 @@ def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> 
     for start in range(0, len(obsolete), COMMIT_FILES):
         batch = obsolete[start : start + COMMIT_FILES]
         commit([hub.CommitOperationDelete(name) for name in batch], "Remove old shards")
-    if manifest.forgotten or manifest.excluded:
-        # A deleted file stays in the repository's history, and what was withdrawn must not.
-        current = {file.sha256 for file in (*manifest.shards, *manifest.files.values())}
-        current |= {sidecar.sha256 for sidecar in manifest.sidecars}
-        stored = api.list_lfs_files(repo, **DATASET)
-        old = [file for file in stored if _is_data(file.filename) and file.file_oid not in current]
-        api.permanently_delete_lfs_files(repo, old, **DATASET)
+
+
+def _delete_history(api: Any, repo: str, manifest: Manifest) -> None:
+    """A file that a commit has deleted or replaced can still be had from the commits before."""
+    current = {file.sha256 for file in (*manifest.shards, *manifest.files.values())}
+    current |= {sidecar.sha256 for sidecar in manifest.sidecars}
+    stored = api.list_lfs_files(repo, **DATASET)
+    old = [file for file in stored if _is_data(file.filename) and file.file_oid not in current]
+    api.permanently_delete_lfs_files(repo, old, **DATASET)
 
 
 def _is_data(name: str) -> bool:

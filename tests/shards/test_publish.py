@@ -56,6 +56,13 @@ def test_only_the_dataset_goes_up_privately_and_forgetting_reaches_it(dataset, h
         publish(backup, license="mit", public=True)
 
 
+def test_what_was_private_and_replaced_does_not_become_public(dataset, hub):
+    publish(dataset)
+    playshard.annotate(dataset, name="caption", remove=True)
+    assert publish(dataset, license="mit", public=True).ok
+    assert set(hub.objects.values()) <= set(files_of(dataset).values())
+
+
 def name_in_a_caption(dataset):
     playshard.annotate(dataset, lambda s: "the road " * 30 + "of Ada.", name="caption", workers=0)
 
