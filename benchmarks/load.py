@@ -98,7 +98,7 @@ def _rows_of(policy: str, only_targets: bool) -> Iterator[Row]:
         rates = f"{mine:,.0f} frames/s", f"{theirs:,.0f} frames/s ({peer_name})"
         yield Row(f"{footage}: {what}", *rates, mine / theirs, target)
     for other, name, target in others:
-        own, peers = (f"{s.bytes_a_frame:,.0f} at {s.psnr:.1f} dB" for s in (ours, other))
+        own, peers = (f"{s.bytes_a_frame:,.0f} at {s.psnr:.2f} dB" for s in (ours, other))
         ratio = ours.bytes_a_frame / other.bytes_a_frame
         yield Row(f"{footage}: bytes a frame", own, f"{peers} ({name})", ratio, target)
 

@@ -40,6 +40,8 @@ def for_training(size: Size, crf: int) -> Encoding:
     """Tuned for pixel error in RGB and for decoding speed, not for the eye."""
     plain = h264(size, crf)
     tuning = "psy=0:aq-mode=0:chroma-qp-offset=-4:bframes=0:8x8dct=0"
+    # Decoding time goes with the bytes, and these save some at the same error.
+    tuning += ":rc-lookahead=30:weightp=1:scenecut=0:deadzone-intra=16"
     return Encoding(plain.codec, plain.pixel_format, {**plain.options, "x264-params": tuning})
 
 
