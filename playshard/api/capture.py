@@ -36,6 +36,7 @@ from playshard.capture.importers.tagging import Tagger
 from playshard.capture.record import run as recorder
 from playshard.capture.record.afterwards import study_recording
 from playshard.capture.record.devices import DevicesResult, list_devices
+from playshard.capture.record.obs.client import DEFAULT_PORT
 from playshard.capture.record.upload import by_way_of_disk
 from playshard.errors import PlayshardError
 from playshard.extract.hud.gauges.interface import Gauge
@@ -56,6 +57,8 @@ def record(
     monitor: int | None = None,
     region: str | tuple[int, int, int, int] | None = None,
     window: str | None = None,
+    obs: bool = False,
+    obs_port: Annotated[int, Field(ge=1, le=65535)] | None = None,
     fps: float = 30,
     seconds: float | None = None,
     keys: Names = None,
@@ -70,7 +73,8 @@ def record(
 ) -> Result:
     """Record the screen with gamepads, and with keys and mouse on request.
 
-    It returns after `seconds`, the stop hotkey or Ctrl-C. Call it on the main thread.
+    It returns after `seconds`, the stop hotkey or Ctrl-C. Call it on the main thread. With `obs`
+    or `obs_port`, a running OBS captures the picture. PLAYSHARD_OBS_PASSWORD holds its password.
     """
     own = [load_class(given, Gauge) for given in listed(gauges)]
     profile = None if hud is None else load_profile(one_path(hud), own)
@@ -84,6 +88,7 @@ def record(
         mouse=mouse,
         pad_backend=pad_backend,
         tags=Tags.given(game or (profile.game if profile else None), map, player),
+        obs_port=obs_port or (DEFAULT_PORT if obs else None),
     )
 
     def record_into(root: Path) -> Iterator[Path | PlayshardError]:

@@ -32,6 +32,17 @@ class Picture:
         """Wrap `[height, width, 3 or 4]` pixels without copying them."""
         return cls(av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), format=order))
 
+    @classmethod
+    def from_yuv420(cls, samples: Pixels, canvas: Size, size: Size) -> "Picture":
+        """Copy the top left corner of limited-range BT.709 planes that lie in a row."""
+        picture, area = cls(av.VideoFrame(*size, "yuv420p")), canvas.width * canvas.height
+        picture.frame.colorspace, picture.frame.color_range = BT709, ColorRange.MPEG
+        luma = samples[:area].reshape(canvas.height, canvas.width)
+        blue, red = samples[area:].reshape(2, canvas.height // 2, canvas.width // 2)
+        for plane, source in zip(picture.planes(), (luma, blue, red), strict=True):
+            plane[:] = source[: plane.shape[0], : plane.shape[1]]
+        return picture
+
     @property
     def size(self) -> Size:
         return Size(self.frame.width, self.frame.height)

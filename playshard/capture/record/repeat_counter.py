@@ -24,7 +24,8 @@ class RepeatCounter:
 
     def add(self, time: Nanos, pixels: Pixels) -> None:
         step = max(len(pixels) // SAMPLED_ROWS, 1)
-        sample, before = pixels[::step, ::step, 1].copy(), self._before
+        shade = pixels[..., 1] if pixels.ndim == 3 else pixels
+        sample, before = shade[::step, ::step].copy(), self._before
         self._before, self._length = sample, self._length + 1
         change = float(np.mean(sample != before)) if sample.shape == before.shape else 1.0
         if change > SAME:

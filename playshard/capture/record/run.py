@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,12 +17,16 @@ from playshard.capture.record.clock import now
 from playshard.capture.record.controls import PAUSE_KEY, STOP_KEY, Controls, hotkey
 from playshard.capture.record.desktop import this_desktop
 from playshard.capture.record.inputlog import InputLog
+from playshard.capture.record.obs.client import Client
+from playshard.capture.record.obs.feed import ObsFeed
+from playshard.capture.record.obs.sources import sources_for
+from playshard.capture.record.obs.studio import open_feed, open_obs
 from playshard.capture.record.pads import BackendName, open_backend
 from playshard.capture.record.pads.seats import Seats
-from playshard.capture.record.screen import Screen, open_screen
+from playshard.capture.record.screen import Screen, on_wayland, open_screen
 from playshard.capture.record.session import Session, Setup
 from playshard.capture.record.status import Status, dropped_text
-from playshard.capture.record.window import SETTLE, Gate, Pause, find_window
+from playshard.capture.record.window import SETTLE, Gate, Pause, Window, find_window
 from playshard.errors import PlayshardError, UsageError
 from playshard.recordings.drafts import prepare_root
 from playshard.schemas.geometry import Box
@@ -38,6 +42,12 @@ WAIT_SECONDS = 0.05
 MIN_FPS, MAX_FPS = 5, 240
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
+HOTKEYS = f"{hotkey(PAUSE_KEY)} pauses; {hotkey(STOP_KEY)} or Ctrl-C stops."
+ON_WAYLAND = (
+    "Wayland tells no program the keys, the mouse or the focus of another. So only pads are "
+    "logged, the hotkeys do not work and nothing pauses. Pick the game's window in the dialog."
+)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -49,6 +59,7 @@ class Request:
     mouse: bool = False
     pad_backend: BackendName = "sdl"
     tags: Tags = field(default_factory=Tags)
+    obs_port: int | None = None  # of the OBS that captures the picture
 
     def __post_init__(self) -> None:
         if not MIN_FPS <= self.fps <= MAX_FPS:
@@ -78,15 +89,18 @@ def chosen_target(
 def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
     """Record until told to stop. Yields the recording, then any failure that ended it."""
     with ExitStack() as stack:
+        # First, so that Ctrl-C still ends its prompt for a password.
+        obs = stack.enter_context(open_obs(request.obs_port)) if request.obs_port else None
         rig = _Rig(request, stack)
         prepare_root(root)
         box = rig.await_picture()
+        feed = stack.enter_context(rig.feed_of(obs, box)) if obs else None
         name = f"{request.tags.game or 'play'} {time.strftime('%Y%m%d %H%M%S')}"
         setup = Setup(secrets.token_hex(16), name, "record", request.fps, box, tags=request.tags)
-        session = stack.enter_context(Session(root, setup, rig.gate.look, rig.log))
+        session = stack.enter_context(Session(root, setup, rig.gate.look, rig.log, feed))
         logger.info(
             f"Recording {session.size} at {request.fps:g} fps with {session.encoding.codec}. "
-            f"{hotkey(PAUSE_KEY)} pauses; {hotkey(STOP_KEY)} or Ctrl-C stops."
+            + ("Ctrl-C stops." if rig.blind else HOTKEYS)
         )
         status = Status(session, rig.gate, rig.seats)
         display = threading.Thread(target=status.show, args=[session.ending], daemon=True)
@@ -98,6 +112,10 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
             logger.info("The window was closed.")
         outcomes = _finish(session)
     yield from outcomes
+    if feed and feed.failure:
+        if not isinstance(feed.failure, PlayshardError):
+            raise feed.failure
+        yield feed.failure
     if rig.listener.done():
         rig.listener.result()
 
@@ -108,11 +126,22 @@ class _Rig:
     def __init__(self, request: Request, stack: ExitStack) -> None:
         self._request, self._stopped = request, False
         stack.enter_context(_on_ending_signals(self._stop))
-        self.gate = _aim(request.target, stack.enter_context(open_screen()), stack)
         self.log = InputLog()
-        hotkeys = {PAUSE_KEY: self._pause, STOP_KEY: self._stop}
-        controls = Controls(self.log, request.keys, request.mouse, hotkeys)
-        self.listener = stack.enter_context(_listen(controls))
+        self.blind = bool(request.obs_port) and on_wayland()  # to windows, keys and the mouse
+        self._window: Window | None = None
+        self.listener: Future[None] = Future()
+        if self.blind:
+            if isinstance(request.target, int | Box):
+                cause, remedy = "on Wayland, a dialog asks what to record", "Leave them out."
+                raise UsageError("--monitor, --region", cause, remedy)
+            logger.warning(ON_WAYLAND)
+            self.gate = Gate(lambda: Box(0, 0, 0, 0), settle=0)
+        else:
+            screen = stack.enter_context(open_screen())
+            self.gate, self._window = _aim(request.target, screen, stack)
+            hotkeys = {PAUSE_KEY: self._pause, STOP_KEY: self._stop}
+            controls = Controls(self.log, request.keys, request.mouse, hotkeys)
+            self.listener = stack.enter_context(_listen(controls))
         self._pads = stack.enter_context(closing(open_backend(request.pad_backend)))
         self.seats = Seats(self.log)
         self.seats.apply(self._pads.poll(0))
@@ -132,6 +161,10 @@ class _Rig:
             cause = f"nothing was recorded ({self.gate.pause})"
             raise PlayshardError(self._request.target, cause, "Bring the window to the front.")
         return self.gate.box
+
+    def feed_of(self, obs: Client, box: Box) -> AbstractContextManager[ObsFeed]:
+        sources, fps = sources_for(obs, self._window, self.blind), self._request.fps
+        return open_feed(obs, sources, box, fps, self.gate.look, lambda: self._stopped)
 
     def serve(self, until: Callable[[], bool]) -> None:
         """Read the pads until `until` holds, time is up or the person stops."""
@@ -164,25 +197,26 @@ def _finish(session: Session) -> list[Path | PlayshardError]:
     return [folder.path]
 
 
-def _aim(target: int | Box | str | None, screen: Screen, stack: ExitStack) -> Gate:
+def _aim(
+    target: int | Box | str | None, screen: Screen, stack: ExitStack
+) -> tuple[Gate, Window | None]:
     if isinstance(target, str):
         desktop = this_desktop()
-        watcher = stack.enter_context(
-            closing(desktop.watch(find_window(desktop.windows(), target)))
-        )
+        window = find_window(desktop.windows(), target)
+        watcher = stack.enter_context(closing(desktop.watch(window)))
 
         def sight() -> Box | Pause:
             seen = watcher.sight()
             return Pause.OFF_SCREEN if isinstance(seen, Box) and not screen.holds(seen) else seen
 
-        return Gate(sight, SETTLE)
+        return Gate(sight, SETTLE), window
     monitors = screen.monitors()
     target = screen.primary() if target is None else target
     if isinstance(target, int) and not 1 <= target < len(monitors):
         remedy = "playshard devices lists the monitors."
         raise UsageError(f"--monitor {target}", "there is no such monitor", remedy)
     box = monitors[target] if isinstance(target, int) else target
-    return Gate(lambda: box, settle=0)
+    return Gate(lambda: box, settle=0), None
 
 
 @contextmanager

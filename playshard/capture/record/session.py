@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -16,9 +17,10 @@ import numpy as np
 from mss.exception import ScreenShotError
 
 from playshard.arrays import Pixels
-from playshard.capture.record.clock import now
+from playshard.capture.record.clock import SleepWatch, now
 from playshard.capture.record.freezes import FreezeWatch
 from playshard.capture.record.inputlog import InputLog
+from playshard.capture.record.obs.feed import ObsFeed
 from playshard.capture.record.repeat_counter import RepeatCounter
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.capture.record.spool import Spool
@@ -55,9 +57,6 @@ PUBLISH_EVERY = 25
 # An MP4 frame lasts 6.6 hours at most, so the video's own clock skips the rest of a longer pause.
 LONGEST_STILL: Nanos = 3600 * SECOND
 
-# Our clock stands still while the computer sleeps. The calendar then runs ahead by more than this.
-SLEPT_SECONDS = 1.0
-
 
 @dataclass(frozen=True)
 class Setup:
@@ -82,13 +81,14 @@ class Tally:
     frames: int = 0
     dropped: int = 0
     repeats: RepeatCounter = field(default_factory=RepeatCounter)
-    latest: Pixels | None = None  # BGRA; None during a pause
+    latest: Pixels | None = None  # BGRA or grey; None during a pause
 
 
 @dataclass(frozen=True)
 class _Shot:
     time: Nanos
-    pixels: Pixels
+    picture: Picture
+    pixels: Pixels  # to look at: BGRA or grey
     cut: bool
 
 
@@ -97,7 +97,7 @@ class Session:
 
     `look` is asked before and after each grab. It gives the box to grab, or None while neither
     picture nor input may be stored. `inputs` is a log that devices already write to.
-    All times are those of `now`.
+    A `feed` takes the place of the screen, and does its own looking. All times are those of `now`.
     """
 
     now = staticmethod(now)
@@ -108,11 +108,15 @@ class Session:
         setup: Setup,
         look: Callable[[], Box | None] | None = None,
         inputs: InputLog | None = None,
+        feed: ObsFeed | None = None,
     ) -> None:
-        with open_screen(setup.display) as screen:
-            box = setup.box or screen.monitors()[0]
-            self.size = _grabbed_size(screen, box)
-        self._setup, self._look = setup, look or (lambda: box)
+        if feed:
+            self.size = feed.size
+        else:
+            with open_screen(setup.display) as screen:
+                box = setup.box or screen.monitors()[0]
+                self.size = _grabbed_size(screen, box)
+        self._setup, self._look, self.feed = setup, look or (lambda: box), feed
         self.encoding = live_encoding(self.size, setup.fps)
         width, height = self.size
         view = View(
@@ -123,7 +127,8 @@ class Session:
                 id=setup.id,
                 source=setup.source,
                 people=setup.people,
-                rig=recording_id("rig", platform.node())[:12],
+                # Each way of capture has its own delay.
+                rig=recording_id("rig", platform.node() + (" OBS" if feed else ""))[:12],
                 views=(view,),
                 players=(Player(),),
             )
@@ -201,7 +206,7 @@ class Session:
         deque(items, maxlen=0)  # After a failure, the stage before must not wait for this one.
 
     def _grabbing(self) -> None:
-        self._guarded(self._grab)
+        self._guarded(partial(self._receive, self.feed) if self.feed else self._grab)
         self.inputs.judge(now(), allowed=False)
         self._shots.put(None)
 
@@ -214,7 +219,7 @@ class Session:
 
     def _grab(self) -> None:
         tally, cut, working = self.tally, False, now()
-        calendar = time.time() - now() / SECOND
+        sleep = SleepWatch()
         lead, taken = round(EARLIEST * SECOND / self._setup.fps), 0
         with open_screen(self._setup.display) as screen:
             for missed in self._beats():
@@ -229,16 +234,29 @@ class Session:
                 grab = grab if self._look() == box else None
                 tally.latest = grab.pixels if grab else None
                 self.inputs.judge(began, allowed=grab is not None)
-                before, calendar = calendar, time.time() - now() / SECOND
-                cut |= grab is None or calendar - before > SLEPT_SECONDS
+                cut |= sleep.slept() or grab is None
                 if grab:
                     # After a pause, the inputs are known only from `began` on.
                     earliest = began - lead if tally.frames and not cut else began
                     taken = max(grab.since, earliest, taken + MILLISECOND)
                     tally.dropped += 0 if cut else missed
-                    if self._offer(_Shot(taken, grab.pixels, cut)):
+                    picture = Picture.from_array(grab.pixels, "bgra")
+                    if self._offer(_Shot(taken, picture, grab.pixels, cut)):
                         cut = False
         self.inputs.judge(now(), allowed=not cut and self._look() is not None)
+
+    def _receive(self, feed: ObsFeed) -> None:
+        cut = False
+        for delivery in feed.deliveries(self.ending):
+            self.inputs.judge(delivery.time, allowed=delivery.picture is not None)
+            if picture := delivery.picture:
+                self.tally.latest = grey = picture.brightness(self.size)
+                self.tally.dropped += 0 if cut else delivery.missed
+                if self._offer(_Shot(delivery.time, picture, grey, cut)):
+                    cut = False
+            else:
+                self.tally.latest, cut = None, True
+        self.ending.set()
 
     def _offer(self, shot: _Shot) -> bool:
         """Whether the encoder had room for it."""
@@ -278,7 +296,7 @@ class Session:
                     last = shot.time
                     # Before the frame goes in, because its fragment may come out at once.
                     self._encoded.append((shot.time, position, shot.cut))
-                    out.write(Picture.from_array(shot.pixels, "bgra"), position)
+                    out.write(shot.picture, position)
         except av.FFmpegError as error:
             cause, remedy = f"the encoder failed ({error.strerror})", "Start the command again."
             raise PlayshardError(self.encoding.codec, cause, remedy) from None

@@ -83,7 +83,8 @@ class Status:
         for trouble in troubles:
             if trouble not in self._warned:
                 self._warned.add(trouble)
-                logger.warning(f"{trouble}. {REMEDIES[trouble]}")
+                other_way = "record without --obs" if self._session.feed else USE_OBS
+                logger.warning(f"{trouble}. {REMEDIES[trouble].replace(USE_OBS, other_way)}")
         rate = (tally.frames - frames) * SECOND / (time - then)
         pads = len(self._pads)
         parts = [

@@ -10,7 +10,7 @@ from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import MILLISECOND, Nanos
 
-USE_OBS = "record with OBS and bring the video in with playshard import"
+USE_OBS = "record with OBS (playshard record --obs)"
 # After another window leaves, its pixels stay until the game redraws or an animation ends.
 SETTLE: Nanos = 400 * MILLISECOND
 

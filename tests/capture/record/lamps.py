@@ -68,6 +68,7 @@ class Trial:
     logged: int  # presses that the dataset's actions hold
     measured: float  # seconds
     errors: np.ndarray  # for each, the frames by which its lamp lit later than the rule says
+    steps: np.ndarray  # and its step in the dataset
 
 
 def script(presses, fps):
@@ -83,12 +84,19 @@ def script(presses, fps):
 
 
 def trial(name, folder, presses, delay, fps):
+    return judged(played(name, folder, presses, delay, fps), folder, presses)
+
+
+def played(name, folder, presses, delay, fps, *more, rounds=(0,), **environment):
+    """The recording, with so many presses from each of the seconds in `rounds` on."""
     lamps, hands = Lamps(name, delay, glow=2.5 / fps), Hands(name)
-    options = ("--window", "Lamps", "--fps", fps, "--keys", ",".join(KEYS))
-    with recorder(folder / "recordings", *options, program=WITH_PAD, DISPLAY=name) as recording:
+    options = ("--window", "Lamps", "--fps", fps, "--keys", ",".join(KEYS), *more)
+    events = [(start + when, *rest) for start in rounds for when, *rest in script(presses, fps)]
+    environment["DISPLAY"] = name
+    with recorder(folder / "recordings", *options, program=WITH_PAD, **environment) as recording:
         recording.go_on(1)
         began = time.monotonic()
-        for when, lamp, down in script(presses, fps):
+        for when, lamp, down in events:
             time.sleep(max(began + when - time.monotonic(), 0))
             if lamp < len(KEYS):
                 hands.key(KEYS[lamp], down)
@@ -98,6 +106,10 @@ def trial(name, folder, presses, delay, fps):
         recording.go_on(fps)
         path = recording.end().path
     lamps.close()
+    return path
+
+
+def judged(path, folder, presses):
     # Every press must be counted, also one that falls beside a stall of a busy machine.
     whole = {"filters": {"footage": "none"}, "shortest_clip": 1, "redact": "off"}
     library.build(
@@ -114,7 +126,7 @@ def trial(name, folder, presses, delay, fps):
         for step in steps
     ]
     measured = RecordingFolder.open(path).recording.players[0].delay / MILLISECOND / 1000
-    return Trial(presses, len(errors), measured, np.array(errors))
+    return Trial(presses, len(errors), measured, np.array(errors), np.concatenate(done))
 
 
 def _onsets(flags):

@@ -65,9 +65,14 @@ def open_screen(display: str | None = None) -> Iterator[Screen]:
             yield Screen(copying, copying)
 
 
+def on_wayland() -> bool:
+    named = os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland"
+    return bool(named) and sys.platform not in ("win32", "darwin")
+
+
 def _require_x11() -> None:
     # XWayland's own display opens, but its picture is black.
-    if os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland":
+    if on_wayland():
         cause = "Wayland lets no program read the screen or the keys of another"
         raise UsageError("screen", cause, f"Log in to an X11 session, or {USE_OBS}.")
     if not os.environ.get("DISPLAY"):

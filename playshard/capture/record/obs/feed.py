@@ -1,0 +1,158 @@
+"""The frames that OBS sends, each with its time on our clock, less those that may not be stored."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from playshard.arrays import Pixels
+from playshard.capture.record.clock import SleepWatch, now
+from playshard.capture.record.obs.client import Client
+from playshard.capture.record.obs.scene import STALL_SECONDS, Scene
+from playshard.capture.record.obs.timecode import NUMBERS, Beat, colour_of, serial_of
+from playshard.capture.record.obs.watchdog import drain
+from playshard.errors import PlayshardError
+from playshard.media.picture import Picture
+from playshard.schemas.geometry import Box
+from playshard.schemas.time import SECOND, Nanos
+
+AGAIN = "Start the command again, and leave OBS alone meanwhile."
+
+
+@dataclass(frozen=True)
+class Delivery:
+    time: Nanos
+    picture: Picture | None  # None: nothing may be stored from the last delivery up to `time`
+    missed: int = 0  # frames since the last delivery that OBS repeated, or whose time is unknown
+
+
+@dataclass(frozen=True)
+class _Mark:
+    """What is known of the frames that show one serial number."""
+
+    answered: Nanos  # the first of them was begun just before this
+    replaced: Nanos  # and the last before this
+    spell: int | None  # counts the spells of plain view. None: they do not lie within one.
+
+
+class ObsFeed:
+    """`look` is as for a `Session`. `failure` says what ended the frames early."""
+
+    def __init__(
+        self,
+        client: Client,
+        scene: Scene,
+        rate: Fraction,
+        link: socket.socket,
+        look: Callable[[], Box | None],
+    ) -> None:
+        self._client, self._scene, self._link, self._look = client, scene, link, look
+        self.size, self._period = scene.size, float(SECOND / rate)
+        self.failure: Exception | None = None
+        self._changed = threading.Condition()
+        self._marks: dict[int, _Mark] = {}  # by serial number, modulo `NUMBERS`
+        self._sent = self._marked = -1  # the latest serial numbers
+        self._marking = True
+
+    def deliveries(self, ending: threading.Event) -> Iterator[Delivery]:
+        began, marker = now(), threading.Thread(target=self._mark, daemon=True)
+        marker.start()
+        try:
+            yield from self._deliver(began, ending)
+        except PlayshardError as error:
+            self.failure = self.failure or error
+        finally:
+            self.close()
+            marker.join()
+
+    def close(self) -> None:
+        self._marking = False
+        drain(self._link)
+
+    def _mark(self) -> None:
+        """Number every frame, and look at the window between any two."""
+        try:
+            box, spell, aimed = self._look(), 0, self._scene.aim(self._scene.aimed)
+            sleep = SleepWatch()
+            previous: tuple[Nanos, int | None] | None = None
+            while self._marking:
+                serial, began_in = self._sent + 1, spell if box else None
+                updates = {self._scene.marker: {"color": colour_of(serial)}}
+                if box and (aim := self._scene.aim(box)) != aimed:
+                    updates[self._scene.game] = aimed = aim
+                self._sent = serial
+                self._client.update_at_next_frame(updates)
+                answered = now()
+                if (seen := self._look()) != box or sleep.slept():
+                    box, spell = seen, spell + 1
+                if previous:
+                    then, of_spell = previous
+                    mark = _Mark(then, answered, spell if of_spell == spell else None)
+                    with self._changed:
+                        self._marks[(serial - 1) % NUMBERS], self._marked = mark, serial - 1
+                        self._changed.notify()
+                previous = answered, began_in
+        except Exception as error:
+            self.failure = self.failure or error
+        finally:
+            with self._changed:
+                self._marking = False
+                self._changed.notify()
+
+    def _deliver(self, began: Nanos, ending: threading.Event) -> Iterator[Delivery]:
+        beat, shown, before = Beat(self._period), -1, np.empty(0, np.uint8)
+        spell: int | None = None
+        last, delivered = began, 0
+        for index, frame in enumerate(self._frames()):
+            if ending.is_set():
+                return
+            if now() - last > STALL_SECONDS * SECOND:
+                raise PlayshardError("OBS", "what it sends is not our scene, or is late", AGAIN)
+            serial = serial_of(self._marker_in(frame), self._sent)
+            if serial is None or serial < shown or not (mark := self._await_mark(serial)):
+                if self._marking:
+                    continue
+                return
+            if fresh := serial > shown:
+                beat.add(index, mark.answered)
+            repeated = not fresh and np.array_equal(frame, before)
+            shown, before, time = serial, frame, beat.time_of(index)
+            # An answer that is a frame late leaves open whether OBS was late, or only the answer.
+            earliest = max(mark.answered - self._period, last)
+            if time is None or repeated or not earliest < time < mark.replaced:
+                continue
+            if mark.spell is None or mark.spell != spell:
+                yield Delivery(time, None)
+            if mark.spell is not None:
+                picture = Picture.from_yuv420(frame, self._scene.canvas, self.size)
+                yield Delivery(time, picture, index - delivered - 1)
+            spell, last, delivered = mark.spell, time, index
+
+    def _await_mark(self, serial: int) -> _Mark | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._marked >= serial or not self._marking)
+            return self._marks[serial % NUMBERS] if self._marked >= serial else None
+
+    def _frames(self) -> Iterator[Pixels]:
+        """Each as its planes of Y, U and V in a row."""
+        width, height = self._scene.canvas
+        self._link.settimeout(STALL_SECONDS)
+        with self._link.makefile("rb") as stream:
+            while True:
+                frame = np.empty(width * height * 3 // 2, np.uint8)
+                try:
+                    whole = stream.readinto(frame.data) == len(frame)
+                except OSError:
+                    whole = False
+                if not whole:
+                    raise PlayshardError("OBS", "it has ended, or stopped its recording", AGAIN)
+                yield frame
+
+    def _marker_in(self, frame: Pixels) -> Pixels:
+        (width, height), box = self._scene.canvas, self._scene.marker_box
+        x, y, area = box.x + box.width // 2, box.y + box.height // 2, width * height
+        chroma = area + y // 2 * (width // 2) + x // 2
+        return frame[[y * width + x, chroma, chroma + area // 4]]

@@ -1,0 +1,154 @@
+"""Our scene and our profile in OBS: the game alone, the marker below it, and no sound."""
+
+import math
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from playshard.capture.record.obs.client import POLL_SECONDS, Client, Fields
+from playshard.capture.record.obs.restore import (
+    OUR_URL,
+    OURS,
+    clear_inputs,
+    current_profile,
+    switch_collection,
+    switch_profile,
+)
+from playshard.capture.record.obs.sources import Source
+from playshard.errors import PlayshardError
+from playshard.schemas.geometry import Box, Size
+
+# The marker's side. As many rows above it keep its colour out of the game's last row.
+MARKER = 8
+# The canvas's sides are multiples of this. OBS takes none that is smaller, and shears the colours
+# of one whose width is no multiple of 8.
+CANVAS_STEP = 32
+
+# OBS queues frames without limit, so it is to give up on a reader that is stuck for this long.
+STALL_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Scene:
+    size: Size  # of the game's picture, in the top left corner of the canvas
+    game: str  # the names of the two inputs
+    marker: str
+    aimed: Box  # where the game was when the scene was made
+    aim: Callable[[Box], Fields]  # the game input's settings, for a window at this box
+
+    @property
+    def canvas(self) -> Size:
+        sides = self.size.width, self.marker_box.bottom
+        return Size(*(math.ceil(side / CANVAS_STEP) * CANVAS_STEP for side in sides))
+
+    @property
+    def marker_box(self) -> Box:
+        return Box(0, self.size.height + MARKER, MARKER, MARKER)
+
+
+def make_scene(
+    client: Client, sources: Sequence[Source], box: Box, stopped: Callable[[], bool]
+) -> Scene:
+    """With the first of `sources` that gives a picture."""
+    switch_collection(client, OURS)
+    # In studio mode, what is recorded is a copy of the scene, which does not follow it.
+    client.call("SetStudioModeEnabled", studioModeEnabled=False)
+    for source in sources:
+        clear_inputs(client)
+        if scene := _try_source(client, source, box, stopped):
+            return scene
+    remedy = "Keep the game in front, and give OBS the rights that it has (administrator, screen)."
+    raise PlayshardError("OBS", "it gets no picture of the game", remedy)
+
+
+def make_profile(client: Client, canvas: Size, rate: Fraction, port: int) -> None:
+    """Its recordings go to `port`, as bare frames of limited-range BT.709 in 4:2:0."""
+    users = current_profile(client)
+    # Between profiles that differ in these, OBS asks whether to restart.
+    audio = {name: client.parameter("Audio", name) for name in ("SampleRate", "ChannelSetup")}
+    video = {
+        "BaseCX": canvas.width,
+        "BaseCY": canvas.height,
+        "OutputCX": canvas.width,
+        "OutputCY": canvas.height,
+        "FPSType": 2,  # a fraction
+        "FPSNum": rate.numerator,
+        "FPSDen": rate.denominator,
+        "ColorFormat": "I420",
+        "ColorSpace": "709",
+        "ColorRange": "Partial",
+    }
+    output = {
+        "RecType": "FFmpeg",
+        "FFOutputToFile": "false",
+        "FFURL": f"{OUR_URL}:{port}?tcp_nodelay=1&timeout={STALL_SECONDS * 1_000_000}",
+        "FFFormat": "rawvideo",
+        "FFVEncoder": "rawvideo",
+        "FFMCustom": "flush_packets=1",
+        "FFAudioMixes": 0,
+    }
+    sections: dict[str, Fields] = {
+        "Audio": audio,
+        "Video": video,
+        "AdvOut": output,
+        "Output": {"Mode": "Advanced"},
+    }
+    switch_profile(client, OURS)
+    for section, values in sections.items():
+        for name, value in values.items():
+            where = {"parameterCategory": section, "parameterName": name}
+            client.call("SetProfileParameter", **where, parameterValue=str(value))
+    # OBS reads them only when it opens a profile.
+    switch_profile(client, users)
+    switch_profile(client, OURS)
+    found = client.call("GetVideoSettings")
+    if (found["outputWidth"], found["outputHeight"]) != canvas:
+        remedy = "Make the game's window smaller, or restart OBS."
+        raise PlayshardError("OBS", f"it does not take a canvas of {canvas}", remedy)
+
+
+def _try_source(
+    client: Client, source: Source, box: Box, stopped: Callable[[], bool]
+) -> Scene | None:
+    scene_name = client.call("GetCurrentProgramScene")["currentProgramSceneName"]
+    # A removed input keeps its name for a while.
+    game, marker = (f"{role} {secrets.token_hex(2)}" for role in ("game", "marker"))
+
+    def add(name: str, kind: str, settings: Fields) -> Fields:
+        fields = {"inputName": name, "inputKind": kind, "inputSettings": settings}
+        return {"sceneName": scene_name} | client.call(
+            "CreateInput", sceneName=scene_name, **fields
+        )
+
+    item, choices = add(game, source.kind, source.settings), []
+    if source.listed:
+        listing = {"inputName": game, "propertyName": source.listed}
+        choices = client.call("GetInputPropertiesListPropertyItems", **listing)["propertyItems"]
+        client.update_at_next_frame({game: source.aim(choices, box)})
+    # Once this has reached the next frame too, the game's source has its new size.
+    mark = add(marker, "color_source_v3", {"color": 0})
+    client.update_at_next_frame({marker: {"width": MARKER, "height": MARKER}})
+    if not (full := _await_size(client, item, source.patience, stopped)):
+        return None
+    size = Size(full.width - full.width % 2, full.height - full.height % 2)
+    scene = Scene(size, game, marker, box, lambda box: source.aim(choices, box))
+    # A window that is resized later is scaled to its first size.
+    fit = {"boundsType": "OBS_BOUNDS_STRETCH", "boundsWidth": full[0], "boundsHeight": full[1]}
+    client.call("SetSceneItemTransform", **item, sceneItemTransform=fit)
+    place = {"positionX": scene.marker_box.x, "positionY": scene.marker_box.y}
+    client.call("SetSceneItemTransform", **mark, sceneItemTransform=place)
+    return scene
+
+
+def _await_size(
+    client: Client, item: Fields, seconds: float, stopped: Callable[[], bool]
+) -> Size | None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and not stopped():
+        found = client.call("GetSceneItemTransform", **item)["sceneItemTransform"]
+        if min(size := Size(int(found["sourceWidth"]), int(found["sourceHeight"]))) >= 2:
+            return size
+        time.sleep(POLL_SECONDS)
+    return None

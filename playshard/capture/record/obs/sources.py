@@ -1,0 +1,83 @@
+"""Which of OBS's sources shows the game on each system. None of them draws the pointer."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from playshard.capture.record.obs.client import Client, Fields
+from playshard.capture.record.window import Window
+from playshard.errors import UsageError
+from playshard.schemas.geometry import Box
+
+# Game capture tries to hook a game every few seconds.
+CAPTURE_SECONDS = 10
+# On Wayland, a person picks the window in a dialog.
+DIALOG_SECONDS = 120
+
+GRAPHICS_CAPTURE = 2  # window capture's `method`; the other one gives many games a black picture
+WINDOW_STREAM = 1  # screen capture's `type`
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: str
+    settings: Fields
+    # Further settings for the game at this box, given the choices that OBS lists for `listed`.
+    aim: Callable[[list[Fields], Box], Fields] = lambda choices, box: {}
+    listed: str | None = None
+    patience: float = CAPTURE_SECONDS
+
+
+def sources_for(client: Client, window: Window | None, wayland: bool) -> list[Source]:
+    """The best first."""
+    system = client.call("GetVersion")["platform"]
+    if wayland:
+        # Later versions of OBS put the second in the place of the first.
+        kinds = ("pipewire-window-capture-source", "pipewire-screen-capture-source")
+        wanted = [Source(kind, {"ShowCursor": False}, patience=DIALOG_SECONDS) for kind in kinds]
+    elif system not in ("windows", "macos", "osx"):
+        wanted = [Source("xshm_input", {"screen": 0, "show_cursor": False}, _cuts, "screen")]
+    elif not window:
+        cause = "on this system it records one game, not a part of the desktop"
+        raise UsageError("OBS", cause, "Give --window; playshard devices lists the titles.")
+    elif system == "windows":
+        wanted = _on_windows(window)
+    else:
+        settings = {"type": WINDOW_STREAM, "window": window.handle, "show_cursor": False}
+        wanted = [Source("screen_capture", settings)]
+    present = client.call("GetInputKindList")["inputKinds"]
+    if found := [source for source in wanted if source.kind in present]:
+        return found[:1] if wayland else found
+    if wayland:
+        remedy = "Install PipeWire and your desktop's xdg-desktop-portal, and start OBS again."
+        raise UsageError("OBS", "it has no source for Wayland's windows", remedy)
+    remedy = "Update OBS and the system, or record without --obs."
+    raise UsageError("OBS", "it has no source that captures a window here", remedy)
+
+
+def _on_windows(window: Window) -> list[Source]:
+    def by_title(choices: list[Fields], _: Box) -> Fields:
+        """A window is listed as title:class:program. One that is not listed gives no picture."""
+        title = window.title.replace("#", "#22").replace(":", "#3A")
+        values = (choice["itemValue"] for choice in choices)
+        return {"window": next((value for value in values if value.startswith(f"{title}:")), "")}
+
+    hooked = {"capture_mode": "window", "capture_cursor": False, "capture_overlays": False}
+    plain = {"method": GRAPHICS_CAPTURE, "cursor": False, "client_area": True}
+    return [
+        Source("game_capture", hooked, by_title, "window"),
+        Source("window_capture", plain, by_title, "window"),
+    ]
+
+
+def _cuts(screens: list[Fields], box: Box) -> Fields:
+    """From the first screen. Negative cuts reach into the others."""
+    place = re.search(r"(\d+)x(\d+) @ (\d+),(\d+)", screens[0]["itemName"])
+    assert place
+    width, height, x, y = map(int, place.groups())
+    return {
+        "cut_left": box.x - x,
+        "cut_top": box.y - y,
+        "cut_right": x + width - box.right,
+        "cut_bot": y + height - box.bottom,
+    }
