@@ -42,9 +42,11 @@ def alignment(recording: Path, folder: Path, minutes: float) -> Iterator[Row]:
 
 
 def kills(folder: Path, victim: str) -> Row:
+    """While it records, and as many again while OBS is being set up. Any fault raises."""
     seed = np.random.default_rng().integers(1 << 32).item()
     losses = isolated(obs_trials.kills, folder, victim, KILLS, seed)
     obs_trials.build_each(folder)
+    isolated(obs_trials.early_kills, folder / "early", victim, KILLS, seed)
     what = f"{KILLS} SIGKILLs of {victim}: all built, OBS as it was"
     return Row(what, f"at most {max(losses):.2f} s lost", "", max(losses), "≤ 1")
 

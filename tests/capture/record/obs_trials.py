@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import playshard
+from playshard.capture.record.obs.restore import OURS
 from playshard.schemas.time import SECOND
 from tests.capture.record.lamps import played
 from tests.capture.record.obs_stage import obs_studio
@@ -129,6 +130,8 @@ def _kill(victim, recording, studio):
 
 def _assert_restored(studio, before):
     wait_for(lambda: not studio.note.exists())
+    assert OURS not in (studio.folder / "global.ini").read_text()
+    assert not list(studio.folder.rglob(f"{OURS}*"))
     if studio.has_been_killed:
         studio.start()
     assert studio.settings() == before

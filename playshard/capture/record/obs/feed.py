@@ -86,7 +86,8 @@ class ObsFeed:
                 self._sent = serial
                 self._client.update_at_next_frame(updates)
                 answered = now()
-                if (seen := self._look()) != box or sleep.slept():
+                seen = self._look()
+                if sleep.slept() or seen != box:
                     box, spell = seen, spell + 1
                 if previous:
                     then, of_spell = previous

@@ -121,13 +121,14 @@ def restore_running(client: Client) -> None:
         require_idle(client)
     if current_profile(client) == OURS:
         switch_profile(client, note.profile)
-    if OURS in client.call("GetProfileList")["profiles"]:
-        client.call("RemoveProfile", profileName=OURS)
     if current_collection(client) == OURS:
         if note.studio_mode:
             client.call("SetStudioModeEnabled", studioModeEnabled=True)
         clear_inputs(client)
         switch_collection(client, note.collection)
+    # Last, because only this makes OBS store at once which scene collection is open.
+    if OURS in client.call("GetProfileList")["profiles"]:
+        client.call("RemoveProfile", profileName=OURS)
     if note.installation:
         config_files.remove_traces(Path(note.installation.folder), OURS)
     note_path(client.port).unlink()
