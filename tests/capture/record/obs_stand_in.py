@@ -62,6 +62,7 @@ class StandIn:
         self.collections, self.profile, self.collection = ["Mine"], "Mine", "Mine"
         self.inputs, self.created, self.requests = {}, [], []
         self.studio_mode, self.opened, self.link = True, {}, None
+        self.asked_to_restart = False
         self.enough = lambda: False  # Once this holds, its user stops the recording.
 
     def handle(self, connection):
@@ -115,7 +116,9 @@ class StandIn:
             case "GetProfileList":
                 return {"profiles": list(self.profiles), "currentProfileName": self.profile}
             case "CreateProfile" | "SetCurrentProfile":
-                self.profile = fields["profileName"]
+                before, self.profile = self.profiles[self.profile], fields["profileName"]
+                if rate := self.profiles.get(self.profile, {}).get(("Audio", "SampleRate")):
+                    self.asked_to_restart |= rate != before.get(("Audio", "SampleRate"), "48000")
                 self.opened = dict(self.profiles.setdefault(self.profile, {}))
             case "RemoveProfile":
                 del self.profiles[fields["profileName"]]

@@ -147,10 +147,20 @@ def test_the_next_run_restores_what_a_power_cut_left():
     obs = StandIn(*ON_WINDOWS)
     with serving(obs.handle) as port:
         left_in_our_profile(port)
-        assert obs.profiles[OURS]["Audio", "SampleRate"] == "44100" and not obs.studio_mode
+        assert not obs.asked_to_restart and not obs.studio_mode
         with open_obs(port):
             assert (obs.profile, obs.collection, obs.studio_mode) == ("Mine", "Mine", True)
     assert list(obs.profiles) == ["Mine"] and not restore.note_path(port).exists()
+
+
+def test_a_profile_that_was_only_just_made_is_left_without_a_question():
+    obs = StandIn(*ON_WINDOWS)
+    with serving(obs.handle) as port:
+        with open_obs(port) as link:
+            write_note(link)
+            restore.switch_profile(link, OURS)
+        restore.restore(port, "")
+    assert obs.profile == "Mine" and not obs.asked_to_restart
 
 
 def test_a_users_own_recording_in_our_profile_is_left_alone():

@@ -98,6 +98,11 @@ class Client:
         where = {"parameterCategory": section, "parameterName": name}
         return self.call("GetProfileParameter", **where)["parameterValue"]
 
+    def set_parameters(self, section: str, values: Fields) -> None:
+        for name, value in values.items():
+            where = {"parameterCategory": section, "parameterName": name}
+            self.call("SetProfileParameter", **where, parameterValue=str(value))
+
     def identify(self, password: Callable[[], str]) -> None:
         try:
             greeting = json.loads(self._connection.recv(GREETING_SECONDS))

@@ -20,6 +20,7 @@ from playshard.capture.record.obs.client import (
     PATIENCE_SECONDS,
     Client,
     Code,
+    Fields,
     RefusedError,
     comes_true,
     connect,
@@ -54,6 +55,7 @@ class Note(BaseModel):
     profile: str
     collection: str
     studio_mode: bool
+    audio: Fields
     installation: config_files.Installation | None
 
 
@@ -79,6 +81,7 @@ def write_note(client: Client) -> None:
         profile=current_profile(client),
         collection=current_collection(client),
         studio_mode=client.call("GetStudioModeEnabled")["studioModeEnabled"],
+        audio=audio_format(client),
         installation=config_files.find_installation(client.port),
     )
     if OURS in (note.profile, note.collection):
@@ -120,6 +123,7 @@ def restore_running(client: Client) -> None:
     if OURS in (current_profile(client), current_collection(client)):
         require_idle(client)
     if current_profile(client) == OURS:
+        client.set_parameters("Audio", note.audio)  # The run may not have come so far.
         switch_profile(client, note.profile)
     if current_collection(client) == OURS:
         if note.studio_mode:
@@ -132,6 +136,11 @@ def restore_running(client: Client) -> None:
     if note.installation:
         config_files.remove_traces(Path(note.installation.folder), OURS)
     note_path(client.port).unlink()
+
+
+def audio_format(client: Client) -> Fields:
+    """Our profile needs the user's. Between two that differ, OBS asks whether to restart."""
+    return {name: client.parameter("Audio", name) for name in ("SampleRate", "ChannelSetup")}
 
 
 def current_profile(client: Client) -> str:

@@ -11,6 +11,7 @@ from playshard.capture.record.obs.client import POLL_SECONDS, Client, Fields
 from playshard.capture.record.obs.restore import (
     OUR_URL,
     OURS,
+    audio_format,
     clear_inputs,
     current_profile,
     switch_collection,
@@ -65,9 +66,7 @@ def make_scene(
 
 def make_profile(client: Client, canvas: Size, rate: Fraction, port: int) -> None:
     """Its recordings go to `port`, as bare frames of limited-range BT.709 in 4:2:0."""
-    users = current_profile(client)
-    # Between profiles that differ in these, OBS asks whether to restart.
-    audio = {name: client.parameter("Audio", name) for name in ("SampleRate", "ChannelSetup")}
+    users, audio = current_profile(client), audio_format(client)
     video = {
         "BaseCX": canvas.width,
         "BaseCY": canvas.height,
@@ -89,17 +88,11 @@ def make_profile(client: Client, canvas: Size, rate: Fraction, port: int) -> Non
         "FFMCustom": "flush_packets=1",
         "FFAudioMixes": 0,
     }
-    sections: dict[str, Fields] = {
-        "Audio": audio,
-        "Video": video,
-        "AdvOut": output,
-        "Output": {"Mode": "Advanced"},
-    }
     switch_profile(client, OURS)
-    for section, values in sections.items():
-        for name, value in values.items():
-            where = {"parameterCategory": section, "parameterName": name}
-            client.call("SetProfileParameter", **where, parameterValue=str(value))
+    client.set_parameters("Audio", audio)
+    client.set_parameters("Video", video)
+    client.set_parameters("AdvOut", output)
+    client.set_parameters("Output", {"Mode": "Advanced"})
     # OBS reads them only when it opens a profile.
     switch_profile(client, users)
     switch_profile(client, OURS)
