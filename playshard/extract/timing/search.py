@@ -178,7 +178,10 @@ def _peak(scores: Doubles, period: Nanos, sharp: bool) -> Nanos:
     scores = scores * (first[-1] >= DELAYS)
     if sharp and np.ptp(first) > 2 * period + SHARP:
         raise WeakEvidence("the screen follows the controls too slowly")
-    if abs(delay := _summit(_smoothed(scores, period))) > LONGEST + period:
+    # Smoothing moves a summit toward its gentler flank, so only a jagged peak is smoothed.
+    rising = np.diff(scores[np.isin(DELAYS, first)]) > 0
+    jagged = len(first) < 3 or np.any(rising[1:] > rising[:-1])
+    if abs(delay := _summit(_smoothed(scores, period) if jagged else scores)) > LONGEST + period:
         raise WeakEvidence("the best fit lies beyond a second")
     return delay
 
