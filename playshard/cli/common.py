@@ -32,8 +32,9 @@ Executor = Annotated[Literal["local", "ray"], typer.Option(help="What runs the w
 RayAddress = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster. Default: a local Ray.")
 ]
-
-
+ObsPort = Annotated[
+    int | None, typer.Option(metavar="N", help="The port of OBS's WebSocket server. Default: 4455.")
+]
 Gauges = Annotated[
     list[str] | None,
     typer.Option(

@@ -3,15 +3,16 @@
 import typer
 
 import playshard
+from playshard.cli import common
 
 app = typer.Typer()
 
 
 @app.command()
-def doctor() -> None:
+def doctor(obs_port: common.ObsPort = None) -> None:
     """Try whether this machine can record. The output is safe to paste into a bug report."""
     print(f"playshard {playshard.__version__}", flush=True)
-    result = playshard.doctor()
+    result = playshard.doctor(obs_port=obs_port)
     print(result)
     if not result.ok:
         raise typer.Exit(1)

@@ -26,9 +26,7 @@ def record(
         str | None, Option(metavar="TITLE", help="One window, only while it is in front.")
     ] = None,
     obs: Annotated[bool, Option("--obs", help="Let a running OBS capture the picture.")] = False,
-    obs_port: Annotated[
-        int | None, Option(metavar="N", help="The port of OBS's WebSocket server. Default: 4455.")
-    ] = None,
+    obs_port: common.ObsPort = None,
     fps: Annotated[float, Option(metavar="F", help="Frames a second.")] = 30,
     seconds: Annotated[float | None, Option(metavar="S", help="Default: until stopped.")] = None,
     keys: Annotated[str | None, Option(metavar="W,A,S,D", help="Log only these keys.")] = None,

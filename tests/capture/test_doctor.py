@@ -1,6 +1,7 @@
 """The checks on a real X server and without one, and checks that go wrong."""
 
 import os
+import socket
 import sys
 import time
 from types import SimpleNamespace
@@ -10,8 +11,10 @@ import pytest
 from playshard.capture.doctor import checks, run
 from playshard.capture.doctor.findings import Finding, Outcome
 from playshard.capture.doctor.run import run_checks
+from playshard.capture.record.obs.client import PASSWORD_VARIABLE
 from playshard.errors import PlayshardError
 from playshard.schemas.geometry import Size
+from tests.capture.record.obs_stand_in import StandIn, serving
 from tests.capture.record.stage import Pane, x_server
 from tests.capture.record.virtual_pad import VirtualDevice, sdl2
 
@@ -24,8 +27,8 @@ def quick(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-def tried(*names):
-    return run_checks({name: checks.CHECKS[name] for name in names}, isolated=False)
+def tried(*names, obs_port=None):
+    return run_checks({name: checks.all_checks(obs_port)[name] for name in names}, isolated=False)
 
 
 def test_a_desktop_passes_and_nothing_is_named_or_opened(monkeypatch):
@@ -49,7 +52,6 @@ def test_a_desktop_passes_and_nothing_is_named_or_opened(monkeypatch):
     [
         ("DISPLAY", "", "there is no display"),
         ("DISPLAY", "kims-machine", "cannot be opened"),
-        ("WAYLAND_DISPLAY", "kims-wayland", "Wayland"),
     ],
 )
 def test_without_a_screen_each_failure_has_its_remedy(monkeypatch, variable, value, cause):
@@ -58,6 +60,30 @@ def test_without_a_screen_each_failure_has_its_remedy(monkeypatch, variable, val
     assert [failure.subject for failure in result.failures] == ["picture", "keys"]
     assert all(cause in failure.cause and "OBS" in failure.remedy for failure in result.failures)
     assert result.findings["rate"].outcome is Outcome.SKIPPED and "kim" not in str(result)
+
+
+def test_obs_is_needed_only_on_wayland(monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        port = unused.getsockname()[1]
+        assert tried("OBS", obs_port=port).findings["OBS"].outcome is Outcome.SKIPPED
+        monkeypatch.setenv("WAYLAND_DISPLAY", "kims-wayland")
+        result = tried("picture", "rate", "keys", "OBS", obs_port=port)
+    (failure,) = result.failures
+    assert failure.subject == "OBS" and "WebSocket Server Settings" in failure.remedy
+    assert "no keys or mouse" in result.findings["keys"].detail and "kim" not in str(result)
+
+
+def test_obs_is_asked_for_its_version_and_its_password_is_not_told(monkeypatch):
+    monkeypatch.delenv(PASSWORD_VARIABLE, raising=False)
+    studio = StandIn("windows", [], password="kims secret")
+    with serving(studio.handle) as port:
+        assert PASSWORD_VARIABLE in tried("OBS", obs_port=port).findings["OBS"].remedy
+        monkeypatch.setenv(PASSWORD_VARIABLE, "kims guess")
+        refused = str(tried("OBS", obs_port=port))
+        monkeypatch.setenv(PASSWORD_VARIABLE, "kims secret")
+        assert tried("OBS", obs_port=port).findings["OBS"] == Finding(Outcome.OK, "version 31.0.3")
+    assert "refused the password" in refused and "kim" not in refused
 
 
 def test_a_pad_that_may_not_be_read_is_a_failure(monkeypatch, tmp_path):

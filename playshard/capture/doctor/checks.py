@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -49,8 +50,10 @@ def permissions() -> Finding:
 
 def picture() -> Finding:
     from playshard.capture.record.freezes import is_black
-    from playshard.capture.record.screen import open_screen
+    from playshard.capture.record.screen import on_wayland, open_screen
 
+    if on_wayland():
+        return Finding(Outcome.WARNING, "on Wayland only OBS gives one", "Use record --obs.")
     with open_screen() as screen:
         monitors = screen.monitors()[1:]
         pixels, method = screen.grab(monitors[screen.primary() - 1]), screen.grabber.method
@@ -113,8 +116,11 @@ def keys() -> Finding:
     from playshard.capture.record.controls import WAKE_SECONDS, Controls
     from playshard.capture.record.desktop import this_desktop
     from playshard.capture.record.inputlog import InputLog
-    from playshard.capture.record.screen import open_screen
+    from playshard.capture.record.screen import on_wayland, open_screen
 
+    if on_wayland():
+        remedy = "Play with a pad, or log in to an X11 session."
+        return Finding(Outcome.WARNING, "Wayland gives no keys or mouse", remedy)
     if sys.platform not in ("win32", "darwin"):
         with open_screen():  # Without X11 there are no keys either, and this says why.
             pass
@@ -128,16 +134,35 @@ def keys() -> Finding:
     return Finding(Outcome.OK, "keys and mouse can be read")
 
 
-# In the order of the report.
-CHECKS: dict[str, Check] = {
-    "system": system,
-    "permissions": permissions,
-    "picture": picture,
-    "rate": rate,
-    "encoder": encoder,
-    "pads": pads,
-    "keys": keys,
-}
+def obs(port: int) -> Finding:
+    """Only on Wayland does recording need it."""
+    from playshard.capture.record.obs.client import GoneError, NoPasswordError
+    from playshard.capture.record.obs.studio import try_obs
+    from playshard.capture.record.screen import on_wayland
+
+    try:
+        return Finding(Outcome.OK, f"version {try_obs(port).partition('-')[0]}")
+    except NoPasswordError as error:
+        return Finding(Outcome.WARNING, error.cause, error.remedy)
+    except PlayshardError as error:
+        if on_wayland():
+            raise
+        outcome = Outcome.SKIPPED if isinstance(error, GoneError) else Outcome.WARNING
+        return Finding(outcome, error.cause.partition(" (")[0], f"For record --obs: {error.remedy}")
+
+
+def all_checks(obs_port: int) -> dict[str, Check]:
+    """In the order of the report."""
+    return {
+        "system": system,
+        "permissions": permissions,
+        "picture": picture,
+        "rate": rate,
+        "encoder": encoder,
+        "pads": pads,
+        "keys": keys,
+        "OBS": partial(obs, obs_port),
+    }
 
 
 def _speed(what: str, frames: int, spent: int) -> Finding:

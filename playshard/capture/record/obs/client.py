@@ -31,6 +31,7 @@ PATIENCE_SECONDS = 30
 POLL_SECONDS = 0.05
 
 SERVER_SETTINGS = "Tools > WebSocket Server Settings"
+SET_PASSWORD = f"Set {PASSWORD_VARIABLE} to the one under {SERVER_SETTINGS} > Show Connect Info."
 UPDATE = f"Install OBS {OLDEST_VERSION} or later from obsproject.com."
 
 WRONG_PASSWORD = 4009  # the code with which OBS closes the connection
@@ -56,6 +57,11 @@ class Code(IntEnum):
 
 class GoneError(PlayshardError):
     """No OBS is at the port, or no longer."""
+
+
+class NoPasswordError(UsageError):
+    def __init__(self) -> None:
+        super().__init__("OBS", "it asks for a password", SET_PASSWORD)
 
 
 class RefusedError(PlayshardError):
@@ -130,7 +136,7 @@ class Client:
             raise _not_responding() from None
         except ConnectionClosed as closed:
             if closed.rcvd and closed.rcvd.code == WRONG_PASSWORD:
-                raise _no_password("it refused the password") from None
+                raise UsageError("OBS", "it refused the password", SET_PASSWORD) from None
             raise GoneError("OBS", "it has ended", "Start it, and then the command.") from None
         return answer
 
@@ -138,7 +144,7 @@ class Client:
 def password_from_environment() -> str:
     if password := os.environ.get(PASSWORD_VARIABLE):
         return password
-    raise _no_password("it asks for a password")
+    raise NoPasswordError
 
 
 def users_password() -> str:
@@ -206,8 +212,3 @@ def _digest(text: str) -> str:
 def _stranger(port: int) -> GoneError:
     cause = f"what answers on port {port} is another program, or an OBS that is too old"
     return GoneError("OBS", cause, f"{UPDATE} Give --obs-port the port under {SERVER_SETTINGS}.")
-
-
-def _no_password(cause: str) -> UsageError:
-    remedy = f"Set {PASSWORD_VARIABLE} to the one under {SERVER_SETTINGS} > Show Connect Info."
-    return UsageError("OBS", cause, remedy)
