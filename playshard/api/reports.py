@@ -1,6 +1,6 @@
 """The commands that make something to look at."""
 
-from playshard.api.arguments import Location, command, one_path, optional_path
+from playshard.api.arguments import Location, WorkerCount, command, one_path, optional_path
 from playshard.report import demo as demonstration
 from playshard.report.demo import DemoResult
 from playshard.report.report import ReportResult, report
@@ -8,13 +8,19 @@ from playshard.report.report import ReportResult, report
 
 @command
 def write_report(
-    path: Location, output: Location = "report.html", *, compare: Location | None = None
+    path: Location,
+    output: Location = "report.html",
+    *,
+    compare: Location | None = None,
+    check_all: bool = False,
+    workers: WorkerCount = None,
 ) -> ReportResult:
     """Write one HTML page that plays clips with their actions and checks their alignment.
 
     `path` and `compare` are each a dataset, a recording or a folder of recordings.
+    `check_all` gives every recording a verdict, and not only a few minutes' worth of them.
     """
-    return report(one_path(path), one_path(output), optional_path(compare))
+    return report(one_path(path), one_path(output), optional_path(compare), check_all, workers)
 
 
 @command

@@ -1,11 +1,7 @@
 """The first command that a new user runs."""
 
-import os
-import re
-import shlex
 import shutil
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +9,7 @@ import typer
 
 import playshard
 from playshard.cli.build import print_built
+from playshard.report.shell import command_line
 
 app = typer.Typer()
 
@@ -36,18 +33,5 @@ def demo(
     ]
     print(f"\nDataset: {made.dataset}\nDuel:    {made.duel}\nPicture: {made.sheet}\n\nTry next:")
     for words in suggestions:
-        print(f"  {command_line([*program, *map(str, words)], os.name == 'nt')}")
+        print(f"  {command_line([*program, *words])}")
     print(f"\nOpen the report in a browser:\n  {made.report.resolve().as_uri()}")
-
-
-def command_line(words: Sequence[str], windows: bool) -> str:
-    """For a POSIX shell, or in the one form that both cmd.exe and PowerShell take."""
-    if not windows:
-        return shlex.join(words)
-
-    def quoted(word: str) -> str:
-        return word if re.fullmatch(r"[\w.:/\\-]*", word) else f'"{word}"'
-
-    # PowerShell takes a line that begins with a quote for text, so the drive stays outside.
-    program = "\\".join(map(quoted, words[0].split("\\")))
-    return " ".join([program, *map(quoted, words[1:])])

@@ -1,11 +1,14 @@
 """Looking at the data before training on it."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import playshard
 from playshard.cli import common
+
+if TYPE_CHECKING:
+    from playshard.report.alignment import Alignment
 
 app = typer.Typer()
 
@@ -20,13 +23,33 @@ def report(
     ] = "report.html",
     compare: Annotated[
         str | None,
-        typer.Option(metavar="OTHER", help="Measure how far another set's actions are from these."),
+        typer.Option(metavar="OTHER", help="Say which channels differ from another set's."),
     ] = None,
+    check_all: Annotated[
+        bool, typer.Option("--check-all", help="Check every recording's alignment, not a sample's.")
+    ] = False,
+    workers: common.Workers = None,
 ) -> None:
     """Write one HTML page that plays clips with their actions and checks their alignment."""
-    made = playshard.write_report(path, output, compare=compare)
-    common.say(f"Alignment: {made.alignment.verdict}. {made.alignment.why}")
+    made = playshard.write_report(
+        path, output, compare=compare, check_all=check_all, workers=workers
+    )
+    _say_alignment(made.alignment)
+    if comparison := made.comparison:
+        common.say(f"Against {compare}: {comparison.verdict}.")
+        for line in (*comparison.differing, *comparison.notes):
+            common.say(f"  {line}")
     if made.private:
         common.say("This report is private: it shows recordings, with any names on screen.")
     print(output)
     common.finish(made)
+
+
+def _say_alignment(alignment: "Alignment") -> None:
+    """Only recordings with a command are named. The page has the others."""
+    common.say(f"Alignment: {alignment.verdict}. {alignment.why}")
+    if alignment.total > len(alignment.recordings) + len(alignment.failures):
+        common.say("--check-all checks them all.")
+    for verdict in alignment.recordings:
+        if verdict.commands:
+            common.say(f"  {verdict}")

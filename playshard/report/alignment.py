@@ -1,188 +1,216 @@
-"""Whether actions sit on the right frame, judged by when the picture responds to them.
+"""Whether actions sit on the right frame: a verdict on each recording, and one on the whole."""
 
-A held action explains the frames around it almost as well as its own, so only changes are used:
-a change of action against a change of the picture's motion. All shifts are fitted together, and
-each is scored by what it alone explains. Inertia and wind-ups add later responses, never earlier
-ones, so the verdict goes by the first response and not by the largest.
-"""
-
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain, islice, zip_longest
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from playshard.arrays import Floats
-from playshard.progress import progress
-from playshard.report.motion import changes
-from playshard.report.summary import Excerpt, spread
-from playshard.schemas.channels import Channel, Kind
+from playshard.errors import PlayshardError
+from playshard.executors import Workers, open_executor, run_jobs
+from playshard.executors.interface import attempt
+from playshard.extract.timing.following import Finding, Following, among_peers, follow
+from playshard.extract.timing.links import Evidence
+from playshard.extract.timing.reactions import Watched, watch_picture
+from playshard.media.picture import Converter, Picture
+from playshard.progress import Advance, counted, progress
+from playshard.report.footage import Footage, Roster
+from playshard.report.summary import Excerpt, Summary
+from playshard.report.verdicts import (
+    ALIGNED,
+    CANT_TELL,
+    ONCE_BUILT,
+    SETTLES,
+    Checked,
+    Verdict,
+    heading,
+    verdict_on,
+)
 
-REACH = 5
-SHIFTS = range(-REACH, REACH + 1)
-# Fitted but not judged, so that a response just out of reach is not taken for one at its edge.
-MARGIN = 2
-FITTED = 2 * (REACH + MARGIN) + 1
-
-# Pictures that are decoded: some seconds of work.
-SAMPLE_FRAMES = 4000
-# Of the channels that change most often, those that move the picture most are fitted.
-BUSIEST, FITTED_CHANNELS = 32, 4
-# With fewer changes than this, one coincidence could decide.
-MIN_CHANGES = 12
-# Four for each coefficient of the fit.
-MIN_FRAMES = 4 * FITTED * FITTED_CHANNELS
-# A respawn or a cut changes the picture more than any action. This share of values is capped.
-OUTLIERS = 0.03
-# A score is the mean over the few numbers of the picture that respond best.
-BEST = 3
-# Chance is the best score with the actions moved far away, in this many different ways.
-CHANCE_TRIES = 6
-# A response must be this many times chance, this many times every earlier shift's score,
-# and this share of the largest response.
-OVER_CHANCE, OVER_EARLIER, OF_LARGEST = 2.0, 3.0, 0.25
-# An earlier score this many times chance may be the true response, faintly seen,
-# unless it is less than this share of the one that follows.
-FAINT, NEGLIGIBLE = 1.5, 0.1
+# Frames that are decoded of one recording's view, and by default in all: a few minutes of work.
+RECORDING_FRAMES, ALL_FRAMES = 2000, 80_000
+# Opening a recording, however short, costs as much as this many frames.
+OPENING_FRAMES = 200
+# Fewer frames are done before worker processes have started.
+FRAMES_FOR_WORKERS = 5000
+# Recordings are held against each other in batches of this many, so that memory does not grow.
+BATCH = 400
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """At shift s, `actions[t]` is set against the change from frame `t+s` to frame `t+s+1`."""
-
-    scores: Sequence[float]  # for each of `SHIFTS`: the share of the change that it alone explains
-    chance: float
-    frames: int
-    shift: int | None  # None where the evidence is weak
+    aligned: bool | None  # None where the footage does not tell
+    verdict: str
     why: str
+    recordings: list[Verdict]  # those that were checked: the wrong ones first, the aligned last
+    total: int  # recordings, checked or not
+    failures: list[PlayshardError] = field(default_factory=list)
 
     @property
-    def verdict(self) -> str:
-        if self.shift is None:
-            return "Can't tell"
-        if not self.shift:
-            return "Aligned"
-        count, way = abs(self.shift), "early" if self.shift > 0 else "late"
-        return f"Actions are {count} frame{'s' * (count > 1)} {way}"
+    def wrong(self) -> list[Verdict]:
+        return [one for one in self.recordings if one.aligned is False]
+
+    @property
+    def shift(self) -> int | None:
+        """In frames, if all recordings that tell have the same."""
+        shifts = {one.shift for one in self.recordings if one.aligned is not None}
+        return 0 if self.aligned else shifts.pop() if len(shifts) == 1 else None
 
 
-def judge(excerpts: Sequence[Excerpt]) -> Alignment:
-    if excerpts and not any(excerpt.channels for excerpt in excerpts):
-        return _unmeasured(0, "There are no actions.")
-    usable = [excerpt for excerpt in excerpts if len(excerpt) > FITTED + 1]
-    cost = sum(len(excerpt) * excerpt.views for excerpt in usable)
-    wanted = max(len(usable) * SAMPLE_FRAMES // max(cost, 1), 1)
-    sample = [usable[index] for index in spread(len(usable), wanted)]
-    if not (channels := _busiest(sample)):
-        return _unmeasured(0, "The sampled clips are too short, or their actions hardly change.")
-    parts: list[tuple[Floats, ...]] = []
-    with progress("Checking alignment", len(sample), "clips") as advance:
-        for excerpt in sample:
-            parts += _evidence(excerpt, channels)
-            advance(1)
-    moves, motion, colours = (np.concatenate(part) for part in zip(*parts, strict=True))
-    if len(moves) < MIN_FRAMES:
-        return _unmeasured(len(moves), "There are too few frames.")
-    found = _measure(moves, motion)
-    # Where motion says nothing, a gauge or a cursor may follow a stick or a pedal. Buttons are
-    # not asked: what they light up, such as a muzzle flash, often comes after a wind-up.
-    analog = [channel.kind is not Kind.BUTTON for channel in channels]
-    if found.shift is None and any(analog):
-        second = _measure(moves[..., analog], colours)
-        return found if second.shift is None else second
-    return found
+@dataclass(frozen=True)
+class _Result:
+    footage: Footage
+    players: list[Checked]
+    kind: Hashable  # the same for recordings that should respond alike
 
 
-def _unmeasured(frames: int, why: str) -> Alignment:
-    return Alignment([0.0] * len(SHIFTS), 0.0, frames, None, why)
+@dataclass(frozen=True)
+class _Group:
+    """Recordings of one kind, of which some do not tell alone."""
+
+    found: Finding
+    frames: int  # of those
 
 
-def _busiest(excerpts: Sequence[Excerpt]) -> list[Channel]:
-    counts = Counter[Channel]()
-    for excerpt in excerpts:
-        changed = np.count_nonzero(np.diff(excerpt.actions, axis=0), axis=(0, 1))
-        counts.update(dict(zip(excerpt.channels, changed.tolist(), strict=True)))
-    return [channel for channel, count in counts.most_common(BUSIEST) if count >= MIN_CHANGES]
+def judge(summary: Summary, check_all: bool = False, workers: Workers = 0) -> Alignment:
+    roster, verdicts, groups = summary.roster, list[Verdict](), list[_Group]()
+    chosen = list(range(len(roster.frames))) if check_all else _sample(roster)
+    if sum(_cost(roster, index) for index in chosen) < FRAMES_FOR_WORKERS:
+        workers = 0
+    failures = list[PlayshardError]()
+    with (
+        open_executor(workers, len(chosen)) as pool,
+        progress("Checking alignment", len(chosen), "recordings") as advance,
+    ):
+        for start in range(0, len(chosen), BATCH):
+            batch = [roster.footage(index) for index in chosen[start : start + BATCH]]
+            for results in _by_kind(batch, pool, failures, advance):
+                own = _verdicts(results)
+                verdicts += own
+                groups += _together(results, own)
+    verdicts.sort(key=lambda one: ([False, None, True].index(one.aligned), one.name))
+    return replace(_whole(verdicts, groups, len(roster.frames)), failures=failures)
 
 
-def _evidence(excerpt: Excerpt, channels: Sequence[Channel]) -> Iterator[tuple[Floats, ...]]:
-    """For each view: changes of action `[rows, FITTED, channels]`, of motion and of colour."""
-    actions = np.zeros((*excerpt.actions.shape[:2], len(channels)), np.float32)
-    for index, channel in enumerate(channels):
-        if channel in excerpt.channels:
-            actions[..., index] = excerpt.actions[..., excerpt.channels.index(channel)]
-    steps = np.arange(REACH + MARGIN + 1, len(excerpt) - REACH - MARGIN)
-    for view in range(min(excerpt.views, actions.shape[1])):
-        # Players who share a screen all move it.
-        own = actions[:, view:].sum(axis=1) if view == excerpt.views - 1 else actions[:, view]
-        moves = sliding_window_view(np.diff(own, axis=0), FITTED, axis=0)[..., ::-1]
-        motion, colours = changes(islice(excerpt.pictures(view), len(excerpt)))
-        # A control sets a speed, as in turning, or a force, as in walking.
-        speed = motion[steps] - motion[steps - 1]
-        force = speed - (motion[steps - 1] - motion[steps - 2])
-        yield moves.transpose(0, 2, 1), np.hstack([speed, force]), colours[steps]
+def _cost(roster: Roster, index: int) -> int:
+    return min(max(roster.frames[index], OPENING_FRAMES), RECORDING_FRAMES)
 
 
-def _measure(moves: Floats, responses: Floats) -> Alignment:
-    cap = np.quantile(np.abs(responses), 1 - OUTLIERS, axis=0)
-    capped = _standardized(responses.clip(-cap, cap))
-    away = np.linspace(0, len(moves), CHANCE_TRIES + 2).astype(int)[1:-1]
-    unrelated = np.array([_scores(np.roll(moves, rows, axis=0), capped) for rows in away])
-    # Any actions at all explain a little, the more so the fewer frames there are.
-    floor = np.median(unrelated)
-    scores, chance = (_scores(moves, capped) - floor).clip(0), float(unrelated.max() - floor)
-    shift, why = _first_response(scores, chance)
-    return Alignment(scores[MARGIN:-MARGIN].tolist(), chance, len(moves), shift, why)
+def _sample(roster: Roster) -> list[int]:
+    """The same ones every time. Up to half are of those whose delay is unknown."""
+    order = np.random.default_rng(0).permutation(len(roster.frames)).tolist()
+    kinds = ([i for i in order if roster.unmeasured[i] == wanted] for wanted in (True, False))
+    mixed = [index for index in chain.from_iterable(zip_longest(*kinds)) if index is not None]
+    costs = np.cumsum([_cost(roster, index) for index in mixed])
+    return sorted(mixed[: np.searchsorted(costs, ALL_FRAMES, "right")])
 
 
-def _scores(moves: Floats, responses: Floats) -> Floats:
-    """For each fitted shift, the share of variance that is lost when it is left out of the fit."""
-    inputs = _telling(moves, responses)
-    width = inputs.shape[1] // FITTED
-    # A little ridge, for channels that mirror each other such as left and right.
-    inverse = np.linalg.inv(inputs.T @ inputs + 1e-3 * np.eye(FITTED * width, dtype=np.float32))
-    weights = inverse @ (inputs.T @ responses)
-    scores = []
-    for start in range(0, FITTED * width, width):
-        own = slice(start, start + width)
-        lost = (weights[own] * np.linalg.solve(inverse[own, own], weights[own])).sum(axis=0)
-        scores.append(np.sort(lost)[-BEST:].mean())
-    return np.array(scores)
+def _by_kind(
+    batch: list[Footage], workers: Workers, failures: list[PlayshardError], advance: Advance
+) -> list[list[_Result]]:
+    results, kinds = [], defaultdict(list)
+    for _, outcome in run_jobs(_check, batch, workers):
+        if isinstance(outcome, PlayshardError):
+            failures.append(outcome)
+        else:
+            results.append(outcome)
+        advance(1)
+    for result in sorted(results, key=lambda result: result.footage.name):
+        kinds[result.kind].append(result)
+    return list(kinds.values())
 
 
-def _telling(moves: Floats, responses: Floats) -> Floats:
-    """`[rows, FITTED * channels]`, of the channels that go best with the picture at any shift."""
-    inputs = _standardized(moves)
-    strength = np.abs(np.tensordot(inputs, responses, (0, 0))).max(axis=(0, 2))
-    return inputs[..., np.argsort(strength)[-FITTED_CHANNELS:]].reshape(len(moves), -1)
+def _check(footage: Footage) -> _Result:
+    if not (excerpts := footage.excerpts(RECORDING_FRAMES)):
+        return _Result(footage, [Checked(Finding(Following.IDLE), 1, 0)], None)
+    first = excerpts[0]
+    times = np.concatenate([one.start + np.arange(len(one)) / one.fps for one in excerpts])
+    players = []
+    for found in _findings(excerpts):
+        stretch = found.stretch and (float(times[found.stretch[0]]), float(times[found.stretch[1]]))
+        players.append(Checked(found, first.fps, len(times), stretch))
+    kind = (first.game or "").casefold(), first.channels, first.fps, footage.labels
+    return _Result(footage, players, kind)
 
 
-def _standardized(columns: Floats) -> Floats:
-    centred = columns - columns.mean(axis=0)
-    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12))
+def _findings(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
+    """For each player."""
+    first = excerpts[0]
+    actions = np.concatenate([one.actions for one in excerpts])
+
+    @lru_cache(1)
+    def watched(view: int) -> Watched:
+        pictures = (islice(one.pictures(view), len(one)) for one in excerpts)
+        return watch_picture(_planar(chain.from_iterable(pictures)), len(actions))
+
+    for player in range(actions.shape[1]):
+        seen = watched(min(player, first.views - 1))
+        yield follow(Evidence(seen, first.channels, actions[:, player], first.fps))
 
 
-def _first_response(scores: Floats, chance: float) -> tuple[int | None, str]:
-    strong = scores > max(OVER_CHANCE * chance, OF_LARGEST * scores.max())
-    if not strong.any():
-        return None, "At no shift do the actions explain the picture clearly better than chance."
-    first = int(strong.argmax())
-    shift, earlier = first - REACH - MARGIN, scores[:first].max(initial=0)
-    if shift not in SHIFTS:
-        return None, f"The picture seems to respond more than {REACH} frames from the actions."
-    faint = earlier > max(FAINT * chance, NEGLIGIBLE * scores[first])
-    if faint or scores[first] < OVER_EARLIER * earlier:
-        return None, "The picture responds gradually, so no single shift stands out."
-    if shift > 0:
-        return shift, (
-            f"The effect of actions[t] first shows in frame t+{shift + 1}, not t+1. Either the "
-            "log runs ahead of the video, or the game itself takes that long to respond."
-        )
-    if shift < 0:
-        return shift, (
-            f"The effect of actions[t] already shows in frame t{f'{shift + 1:+}' * (shift < -1)}, "
-            "before the action was taken. The log runs behind the video."
-        )
-    return 0, "The effect of actions[t] first shows in frame t+1, as it should."
+def _planar(pictures: Iterator[Picture]) -> Iterator[Picture]:
+    """As a decoder gives them, also where a dataset stores arrays."""
+    converter = lru_cache(1)(lambda size: Converter(size, "yuv444p"))
+    return (converter(one.size)(one) if one.layout[0] == "rgb24" else one for one in pictures)
+
+
+def _verdicts(results: Sequence[_Result]) -> list[Verdict]:
+    findings = iter(among_peers([one.found for result in results for one in result.players]))
+    return [
+        verdict_on(result.footage, [replace(one, found=next(findings)) for one in result.players])
+        for result in results
+    ]
+
+
+def _together(results: Sequence[_Result], verdicts: Sequence[Verdict]) -> list[_Group]:
+    """A bot's episodes may each be too short to tell, and yet tell when they are joined."""
+    pairs = list(zip((result.footage for result in results), verdicts, strict=True))
+    untold = [pair for pair in pairs if pair[1].aligned is None]
+    frames, joined = 0, []
+    for footage, verdict in [*untold, *(pair for pair in pairs if pair[1].aligned)]:
+        if verdict.frames and frames + verdict.frames <= 2 * RECORDING_FRAMES:
+            frames += verdict.frames
+            joined.append(footage)
+    if not untold or len(joined) < 2 or isinstance(found := attempt(_join, joined), PlayshardError):
+        return []
+    return [_Group(found, sum(verdict.frames for _, verdict in untold))]
+
+
+def _join(recordings: Sequence[Footage]) -> Finding:
+    """Of each one's first player."""
+    excerpts = (one for footage in recordings for one in footage.excerpts(RECORDING_FRAMES))
+    return next(_findings([replace(one, actions=one.actions[:, :1]) for one in excerpts]))
+
+
+def _whole(verdicts: list[Verdict], groups: Sequence[_Group], total: int) -> Alignment:
+    aligned, title, why = _conclusion(verdicts, groups)
+    if len(verdicts) < total:
+        why += f" {len(verdicts):,} of {counted(total, 'recording')} were checked."
+    return Alignment(aligned, title, why, verdicts, total)
+
+
+def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool | None, str, str]:
+    if not verdicts:
+        return None, CANT_TELL, "There are no actions to check."
+    if len(verdicts) == 1:
+        return verdicts[0].aligned, verdicts[0].verdict, verdicts[0].why
+    wrong, right = ([one for one in verdicts if one.aligned is state] for state in (False, True))
+    untold = len(verdicts) - len(wrong) - len(right)
+    tally = f"Aligned: {len(right):,}. Not aligned: {len(wrong):,}. Can't tell: {untold:,}."
+    if wrong:
+        if not right and len({one.verdict for one in wrong}) == 1:
+            return False, wrong[0].verdict, tally
+        verb = "is" if len(wrong) == 1 else "are"
+        return False, f"{len(wrong):,} of {len(verdicts):,} recordings {verb} not aligned", tally
+    for found in (group.found for group in groups):
+        if found.following is Following.SHIFTED and not right:
+            return False, heading(found.shift), f"{tally} That shows only when they are joined."
+        if found.following in (Following.SHIFTED, Following.VARYING):
+            return None, CANT_TELL, f"{tally} Joined, they disagree with each other. {SETTLES}"
+    joined = sum(group.frames for group in groups if group.found.following is Following.AT_ONCE)
+    if 2 * (joined + sum(one.frames for one in right)) <= sum(one.frames for one in verdicts):
+        return None, CANT_TELL, f"{tally} {SETTLES}"
+    title = ONCE_BUILT if any(one.verdict == ONCE_BUILT for one in right) else ALIGNED
+    return True, title, f"{tally} Joined, they are aligned." if joined else tally

@@ -63,7 +63,7 @@ def demo(folder: Path) -> DemoResult:
 
     logger.info("Writing the report")
     page = folder / "report.html"
-    report(duel, page, compare=dataset)
+    report(duel, page, other=dataset)
     return DemoResult(
         made=[folder],
         recordings=recordings,

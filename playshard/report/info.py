@@ -12,6 +12,7 @@ from playshard.executors.interface import attempt
 from playshard.folders import INDEX, Holds, holds
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
+from playshard.report.census import Census
 from playshard.schemas.manifest import with_scores
 from playshard.schemas.recording import DelaySource, seat
 from playshard.schemas.time import MILLISECOND, SECOND
@@ -24,16 +25,21 @@ def describe(path: Path) -> dict[str, Any]:
         return _recording(RecordingFolder.open(path))
     if holds(path, Holds.DATASET):
         return _dataset(Dataset.open(path))
-    recordings = [RecordingFolder.open(found).recording for found in find_recordings([path])]
+    census = Census.of(path)
+    for error in census.failures:
+        raise error
+    recordings = [entry.open().recording for entry in census.counted]
     return {
         "type": "recordings",
         "recordings": len(recordings),
-        "frames": sum(recording.views[0].frames for recording in recordings),
+        "frames": sum(entry.frames for entry in census.counted),
+        "seconds": round(sum(r.views[0].frames / r.views[0].fps for r in recordings), 3),
         **{
             f"{tag}s": dict(Counter(getattr(r, tag) or "unknown" for r in recordings))
             for tag in ("game", "map", "source")
         },
         "labels": dict(Counter(str(r.labels or "unknown") for r in recordings)),
+        "left_out": dict(census.left_out),
     }
 
 

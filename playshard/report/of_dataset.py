@@ -1,18 +1,22 @@
-"""A summary of a dataset. Nothing is read but its own files, and its location is not kept."""
+"""A summary of a dataset. Nothing is read but its own files, and no page gets its location."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from playshard.curate.privacy.redact import Redaction
 from playshard.errors import PlayshardError
 from playshard.folders import INDEX, SOURCES
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.progress import progress
+from playshard.report.footage import Remedy, Roster, busiest_stretches
+from playshard.report.shell import command_line
 from playshard.report.stills import still
 from playshard.report.summary import (
     EXCERPT_FRAMES,
@@ -24,11 +28,50 @@ from playshard.report.summary import (
     spread,
 )
 from playshard.schemas.manifest import TableRow, with_scores
+from playshard.schemas.recording import DelaySource
+from playshard.schemas.time import Nanos
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
+from playshard.shards.masks import painted_shares
 
 # A clip is read whole, even for its actions alone. This much arrives from a bucket in a minute.
 SAMPLE_BYTES = 500_000_000
+# Of the index's checksum: enough to tell one dataset from another.
+NAME_DIGITS = 8
+
+
+@dataclass(frozen=True)
+class DatasetFootage:
+    dataset: Dataset
+    rows: list[TableRow]  # of one recording, by time
+
+    @property
+    def name(self) -> str:
+        return str(self.rows[0]["recording"])
+
+    @property
+    def labels(self) -> str | None:
+        return self.rows[0]["labels"]  # type: ignore[no-any-return]
+
+    def excerpts(self, frames: int) -> list[Excerpt]:
+        lengths = [row["frames"] for row in self.rows]
+        activity = np.repeat([1 - (row["idle"] or 0) for row in self.rows], lengths)
+        stretches = busiest_stretches(lengths, activity, frames)
+        return [_excerpt(self.dataset, self.rows[clip], span) for clip, span in stretches]
+
+    def pending_delay(self, player: int) -> Nanos:
+        return 0
+
+    def remedy(self, player: int, shift: int | None) -> Remedy:
+        advice = (
+            f"To mend it, find it with playshard info RECORDINGS --find {self.name} and report "
+            "on that folder. To take it out of the dataset:"
+        )
+        place = self.dataset.path if self.dataset.remote else self.dataset.path.absolute()
+        exact, shareable = (
+            command_line(["playshard", "exclude", self.name, where]) for where in (place, ".")
+        )
+        return Remedy(advice, (exact,), (shareable,))
 
 
 def summarize_dataset(dataset: Dataset) -> Summary:
@@ -40,17 +83,15 @@ def summarize_dataset(dataset: Dataset) -> Summary:
     with progress("Reading clips", len(rows), "clips") as advance:
         for row in rows:
             try:
-                excerpts.append(_excerpt(dataset, row))
+                excerpts.append(_excerpt(dataset, row, slice(0, EXCERPT_FRAMES)))
             except PlayshardError as error:
                 failures.append(error)
             advance(1)
-    try:
-        painting = _painting(dataset, index)
-    except PlayshardError as error:
-        painting, failures = None, [*failures, error]
+    painting = painting_in(dataset, index, failures)
     seconds = pc.divide(index["frames"].cast(pa.float64()), manifest.fps)
     return Summary(
         private=False,
+        name=manifest.files[INDEX].sha256[:NAME_DIGITS],
         facts={
             "frames": manifest.totals.frames,
             "clips": manifest.totals.clips,
@@ -61,6 +102,8 @@ def summarize_dataset(dataset: Dataset) -> Summary:
         },
         contents=index.select([*GROUPS, "redaction"]).append_column("seconds", seconds),
         excerpts=excerpts,
+        roster=_roster(dataset, index if manifest.channels else index.slice(0, 0)),
+        clips=manifest.totals.clips,
         kept=manifest.totals.frames,
         left_out=manifest.left_out,
         examples=_examples(dataset),
@@ -77,35 +120,52 @@ def _sample(index: pa.Table) -> list[TableRow]:
     return rows
 
 
-def _excerpt(dataset: Dataset, row: TableRow) -> Excerpt:
+def _roster(dataset: Dataset, index: pa.Table) -> Roster:
+    """The index has each recording's clips in one run."""
+    numbers = pc.index_in(index["recording"], index["recording"].unique()).to_numpy()
+    edges = np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(index))
+    frames = np.diff(np.append(0, np.cumsum(index["frames"].to_numpy()))[edges])
+    delays, light = index["delay"].take(edges[:-1]).to_pylist(), dataset.light()
+    return Roster(
+        frames.tolist(),
+        [delay == DelaySource.UNKNOWN for delay in delays],
+        lambda number: DatasetFootage(light, index[edges[number] : edges[number + 1]].to_pylist()),
+    )
+
+
+def _excerpt(dataset: Dataset, row: TableRow, span: slice) -> Excerpt:
     manifest, clip = dataset.manifest, dataset.clip(row)
     actions, confidence, *state = (
-        members.decode_array(clip[name])[:EXCERPT_FRAMES].copy()
+        members.decode_array(clip[name])
         for name in ("actions.npy", "confidence.npy", "state.npy")
         if name in clip
     )
+    # In a union, a channel of another game has confidence 0 throughout. Nobody is unsure of it.
+    own = np.asarray((confidence + np.abs(actions)).any(axis=(0, 1)) | (not manifest.recipe.union))
     return Excerpt(
         name=row["key"],
         game=row["game"],
         map=row["map"],
-        start=row["start"],
+        start=row["start"] + span.start / manifest.fps,
         fps=manifest.fps,
         views=manifest.views,
-        channels=manifest.channels,
+        channels=tuple(compress(manifest.channels, own)),
         state_names=manifest.state,
-        actions=actions,
-        confidence=confidence,
-        state=state[0] if state else np.empty((*actions.shape[:2], 0), np.float32),
-        pictures=partial(_pictures, dataset, row),
+        actions=actions[span][..., own],
+        confidence=confidence[span][..., own],
+        state=(state[0] if state else np.empty((*actions.shape[:2], 0), np.float32))[span].copy(),
+        pictures=partial(_pictures, dataset, row, span.start),
+        recording=row["recording"],
     )
 
 
-def _pictures(dataset: Dataset, row: TableRow, view: int) -> Iterator[Picture]:
+def _pictures(dataset: Dataset, row: TableRow, first: int, view: int) -> Iterator[Picture]:
     codec = dataset.manifest.recipe.codec
     data = dataset.clip(row)[members.view_member(view, codec)]
     if codec == "npy":
-        return map(Picture.from_array, members.decode_array(data))
-    return (picture for _, picture in Video(data, name=dataset.path / row["shard"]).frames())
+        return map(Picture.from_array, members.decode_array(data)[first:])
+    frames = Video(data, name=dataset.path / row["shard"]).frames()
+    return (picture for _, picture in islice(frames, first, None))
 
 
 def _examples(dataset: Dataset) -> dict[str, bytes]:
@@ -115,11 +175,25 @@ def _examples(dataset: Dataset) -> dict[str, bytes]:
     return dict(pair.values() for pair in pc.list_flatten(lists).to_pylist())
 
 
-def _painting(dataset: Dataset, index: pa.Table) -> Painting | None:
+def painting_in(dataset: Dataset, index: pa.Table, failures: list[PlayshardError]) -> Painting:
     shares = index["painted"].fill_null(0).to_numpy()
+    sought = index.filter(pc.field("redaction").isin([Redaction.SCAN, Redaction.PROFILE]))
+    complete = not sought["painted_peak"].null_count
     if not shares.any():
-        return None
+        return Painting(0.0, complete)
     (row,) = index.slice(int(shares.argmax()), 1).to_pylist()
-    middle = next(islice(_pictures(dataset, row, 0), row["frames"] // 2, None))
-    mean = np.average(shares, weights=index["frames"].to_numpy())
-    return Painting(row["key"], still(middle), row["painted"], float(mean))
+    mean, jpeg = float(np.average(shares, weights=index["frames"].to_numpy())), None
+    try:
+        jpeg = still(_most_painted(dataset, row))
+    except PlayshardError as error:
+        failures.append(error)
+    return Painting(mean, complete, row["key"], row["painted"], jpeg)
+
+
+def _most_painted(dataset: Dataset, row: TableRow) -> Picture:
+    view, frame = 0, row["frames"] // 2
+    if stored := dataset.clip(row).get(members.BOXES):
+        boxes, size = members.decode_array(stored), dataset.manifest.size
+        shares = [painted_shares(boxes[:, [own]], size) for own in range(boxes.shape[1])]
+        view, frame = divmod(int(np.argmax(shares)), len(boxes))
+    return next(_pictures(dataset, row, frame, view))

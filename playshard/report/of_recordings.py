@@ -1,32 +1,27 @@
 """A summary of recordings: a sample of them is aligned and filtered as a default build would."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
-from playshard.arrays import Times
 from playshard.curate.examine import make_missing_scans
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.privacy.redact import redaction_of
 from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError
-from playshard.media.picture import Picture
-from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made
-from playshard.recordings.search import find_recordings
+from playshard.report.census import Census
+from playshard.report.folder_footage import FolderFootage, as_built, excerpt_of, shape_of
+from playshard.report.footage import Roster
 from playshard.report.stills import THUMBNAIL, still
-from playshard.report.summary import EXCERPT_FRAMES, SAMPLE_CLIPS, Excerpt, Summary, spread
-from playshard.schemas.manifest import Shape
+from playshard.report.summary import SAMPLE_CLIPS, Excerpt, Summary, spread
 from playshard.schemas.recipe import Filters, Recipe
-from playshard.schemas.recording import Recording
-from playshard.schemas.time import SECOND
-from playshard.shards.align.steps import Steps
+from playshard.schemas.recording import DelaySource, Recording
 from playshard.shards.build.plan import Plan
 from playshard.shards.build.select_clips import ClipSelection, select_clips
 
@@ -45,41 +40,58 @@ CONTENTS = pa.schema(
 
 
 def summarize_recordings(path: Path) -> Summary:
-    paths, sampler = list(find_recordings([path])), _Sampler()
-    sampled, folders, rows, frames = set(spread(len(paths), SAMPLE_RECORDINGS)), [], [], 0
-    with_actions = False
-    with progress("Listing recordings", len(paths), "recordings") as advance:
-        for number, found in enumerate(paths):
-            try:
-                folder = RecordingFolder.open(found)
-            except PlayshardError as error:
-                sampler.failures.append(error)
-            else:
-                rows.append(_row(folder.recording))
-                with_actions |= bool(folder.recording.channels)
-                frames += folder.recording.views[0].frames
-                folders += [folder] if number in sampled else []
+    census, sampler, rows = Census.of(path), _Sampler(), []
+    entries = census.counted
+    with progress("Listing recordings", len(entries), "recordings") as advance:
+        for entry in entries:
+            rows.append(_row(entry.open().recording))
             advance(1)
-    sampler.add_all(folders, with_actions)
-    notes = ["That is by the default recipe, with each recording alone: duplicates are not sought."]
-    if len(paths) > SAMPLE_RECORDINGS:
-        notes.append(f"The counts are of {len(folders)} of the {len(paths):,} recordings.")
+    sampled = [entries[index] for index in spread(len(entries), SAMPLE_RECORDINGS)]
+    sampler.add_all(sampled, any(entry.form.channels for entry in entries))
+    notes = ["That is by the default recipe. Footage that was encoded twice is not sought."]
+    if len(sampled) < len(entries):
+        notes.append(f"The counts are of {len(sampled)} of the {len(entries):,} recordings.")
     if sampler.unfiltered:
         notes.append(
             f"No filter ran on {sampler.unfiltered:,} of them, for want of a scan of their "
             "pictures. After playshard build --dry-run they are filtered too."
         )
+    left_out = sampler.left_out
+    if len(sampled) == len(entries):
+        left_out += census.left_out
+    elif census.left_out:
+        whole = ", ".join(f"{frames:,} as {why}" for why, frames in census.left_out.items())
+        notes.append(f"Whole recordings add these frames: {whole}.")
+    failed = sampler.failed
     return Summary(
         private=True,
-        facts={"frames": frames, "recordings": len(rows)},
+        name=str(path),
+        facts={"frames": sum(entry.frames for entry in entries), "recordings": len(entries)},
         contents=pa.Table.from_pylist(rows, CONTENTS),
         excerpts=sampler.excerpts,
+        roster=_roster([entry for entry in entries if entry.id not in failed], census, sampler),
+        clips=sampler.clips,
         kept=sampler.kept,
-        left_out=+sampler.left_out,
+        left_out=+left_out,
         examples=sampler.examples,
         left_out_notes=notes,
-        failures=sampler.failures,
+        failures=[*census.failures, *failed.values()],
     )
+
+
+def _roster(entries: Sequence[Entry], census: Census, sampler: "_Sampler") -> Roster:
+    entries = [entry for entry in entries if entry.frames and entry.form.channels]
+
+    def footage(number: int) -> FolderFootage:
+        entry = entries[number]
+        return FolderFootage(entry, census.parts_of(entry), sampler.measured.get(entry.id))
+
+    unmeasured = [
+        entry.form.people
+        and any(p.can_lag and p.delay_source in (None, DelaySource.UNKNOWN) for p in entry.players)
+        for entry in entries
+    ]
+    return Roster([entry.frames for entry in entries], unmeasured, footage)
 
 
 def _row(recording: Recording) -> dict[str, object]:
@@ -96,62 +108,58 @@ class _Sampler:
     """Gathers what recordings give. One that fails is listed, and the rest go on."""
 
     def __init__(self) -> None:
-        self.excerpts, self.failures = list[Excerpt](), list[PlayshardError]()
+        self.excerpts, self.failed = list[Excerpt](), dict[str, PlayshardError]()
         self.left_out, self.examples = Counter[str](), dict[str, bytes]()
-        self.kept = self.unfiltered = 0
+        self.kept = self.clips = self.unfiltered = 0
+        self.measured: dict[str, RecordingFolder] = {}  # by id, with the delays of a build
         self._look_seconds: float = LOOK_SECONDS
 
-    def add_all(self, folders: Sequence[RecordingFolder], with_actions: bool) -> None:
-        total = sum(folder.recording.views[0].frames for folder in folders)
+    def add_all(self, entries: Sequence[Entry], with_actions: bool) -> None:
+        total = sum(entry.frames for entry in entries)
         with progress("Aligning actions", total) as advance:
-            for folder in folders:
-                frames = folder.recording.views[0].frames
+            for entry in entries:
                 # By length, so that every frame has about the same chance to be sampled.
-                clips = max(round(SAMPLE_CLIPS * frames / max(total, 1)), 1)
+                clips = max(round(SAMPLE_CLIPS * entry.frames / max(total, 1)), 1)
                 try:
-                    self._add(folder, clips, with_actions)
+                    self._add(entry, clips, with_actions)
                 except PlayshardError as error:
-                    self.failures.append(error)
-                    self.left_out[Reason.FAILED.value] += frames
-                advance(frames)
+                    self.failed[entry.id] = error
+                    self.left_out[Reason.FAILED.value] += entry.frames
+                advance(entry.frames)
 
-    def _add(self, folder: RecordingFolder, clips: int, with_actions: bool) -> None:
-        recording = folder.recording
-        is_empty = not all(view.frames for view in recording.views)
-        if is_empty or (with_actions and not recording.channels):
-            self.left_out[Reason.NO_ACTIONS.value] += recording.views[0].frames
+    def _add(self, entry: Entry, clips: int, with_actions: bool) -> None:
+        if not entry.frames or (with_actions and not entry.form.channels):
+            self.left_out[Reason.NO_ACTIONS.value] += entry.frames
             return
-        selection = self._select_clips(folder)
+        folder, selection = self._select_clips(entry)
+        steps = selection.steps
         # A missing or cut-off video fails here, and not while the page is being made.
-        ends = _times(selection.steps, slice(-1, None))
-        for view in range(len(recording.views)):
-            list(_pictures(folder, ends, view))
+        end = excerpt_of(folder, steps, slice(len(steps.time) - 1, None))
+        for view in range(end.views):
+            list(end.pictures(view))
         for reason, step in selection.examples.items():
             if reason not in self.examples:
-                times = _times(selection.steps, slice(step, step + 1))
-                self.examples[reason] = still(next(_pictures(folder, times, 0)), THUMBNAIL)
+                pictures = excerpt_of(folder, steps, slice(step, step + 1)).pictures(0)
+                self.examples[reason] = still(next(pictures), THUMBNAIL)
         self.left_out += selection.left_out
         self.kept += sum(clip.steps.stop - clip.steps.start for clip in selection.clips)
+        self.clips += len(selection.clips)
         self.excerpts += [
-            _excerpt(folder, selection.steps, selection.clips[index].steps)
+            excerpt_of(folder, steps, selection.clips[index].steps)
             for index in spread(len(selection.clips), clips)
         ]
 
-    def _select_clips(self, folder: RecordingFolder) -> ClipSelection:
-        recording, recipe = folder.recording, Recipe()
-        if recipe.filters.apply_to(recording.people) and not self._look_at(folder):
-            self.unfiltered += 1
-            recipe = Recipe(filters=Filters(footage="none"))
-        shape = Shape(
-            fps=recording.views[0].fps,
-            size=recording.views[0].size,
-            views=len(recording.views),
-            players=len(recording.players),
-            channels=recording.channels,
-            state=recording.state,
-        )
+    def _select_clips(self, entry: Entry) -> tuple[RecordingFolder, ClipSelection]:
+        folder, recipe = entry.open(), Recipe()
+        if recipe.filters.apply_to(entry.form.people):
+            if self._look_at(folder):
+                folder = self.measured[entry.id] = as_built(entry)
+            else:
+                self.unfiltered += 1
+                recipe = Recipe(filters=Filters(footage="none"))
         # Selecting names nobody, so it needs no key.
-        return select_clips(folder, Plan(recipe, shape, Pseudonyms(b"")), ())
+        plan = Plan(recipe, shape_of(folder.recording), Pseudonyms(b""))
+        return folder, select_clips(folder, plan, ())
 
     def _look_at(self, folder: RecordingFolder) -> bool:
         """Whether the filters have their scans, which are made if there is time for it."""
@@ -169,31 +177,3 @@ class _Sampler:
         for error in failed.values():
             raise error
         return True
-
-
-def _excerpt(folder: RecordingFolder, steps: Steps, clip: slice) -> Excerpt:
-    recording = folder.recording
-    span = slice(clip.start, min(clip.stop, clip.start + EXCERPT_FRAMES))
-    return Excerpt(
-        name=folder.path.resolve().name,
-        game=recording.game,
-        map=recording.map,
-        start=int(steps.time[span.start]) / SECOND,
-        fps=recording.views[0].fps,
-        views=len(recording.views),
-        channels=recording.channels,
-        state_names=recording.state,
-        # Copies, so that the whole recording's arrays can go.
-        actions=steps.actions[span].copy(),
-        confidence=steps.confidence[span].copy(),
-        state=steps.state[span].copy(),
-        pictures=partial(_pictures, folder, _times(steps, span)),
-    )
-
-
-def _times(steps: Steps, span: slice) -> list[Times]:
-    return [table.video_time[steps.frame[span, view]] for view, table in enumerate(steps.frames)]
-
-
-def _pictures(folder: RecordingFolder, times: Sequence[Times], view: int) -> Iterator[Picture]:
-    return Video(folder.video(view)).at(times[view])

@@ -1,6 +1,8 @@
 """One HTML file on a dataset or on recordings, which needs no server and no network."""
 
+import html
 import json
+import os
 from base64 import b64encode
 from dataclasses import asdict, dataclass
 from hashlib import sha256
@@ -8,17 +10,21 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from playshard.errors import UsageError
-from playshard.files import write_atomically
-from playshard.folders import Holds, holds, in_dataset
+from playshard.errors import PlayshardError, UsageError
+from playshard.executors import Workers
+from playshard.files import make_folder, write_atomically
+from playshard.folders import Holds, holds
+from playshard.places import is_remote
 from playshard.recordings.search import find_recordings
 from playshard.report import tallies
-from playshard.report.alignment import SHIFTS, Alignment, judge
+from playshard.report.alignment import Alignment, judge
+from playshard.report.comparison import Comparison, compare
 from playshard.report.histograms import histograms
 from playshard.report.of_dataset import summarize_dataset
 from playshard.report.of_recordings import summarize_recordings
 from playshard.report.player_clips import player_clips
 from playshard.report.summary import Summary
+from playshard.report.verdicts import Verdict
 from playshard.results import Result
 from playshard.shards.dataset import Dataset
 
@@ -33,6 +39,8 @@ recordings as they are, with any names on screen. A dataset's report is the one 
 
 # More than any keyboard and gamepad have. It bounds the page for a huge discrete action space.
 MAX_HISTOGRAMS = 500
+# Recordings whose verdict the page lists, the wrong ones first. The result has them all.
+MAX_VERDICTS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,24 +49,62 @@ class ReportResult(Result):
 
     private: bool  # it shows recordings, with any names on screen
     alignment: Alignment
+    comparison: Comparison | None
 
 
-def report(source: Path, output: Path, compare: Path | None = None) -> ReportResult:
-    """`source` and `compare` are each a dataset, a recording or a folder of recordings."""
-    subject, rival = _open(source), None if compare is None else _open(compare)
+def report(
+    source: Path,
+    output: Path,
+    other: Path | None = None,
+    check_all: bool = False,
+    workers: Workers = 0,
+) -> ReportResult:
+    """`source` and `other` are each a dataset, a recording or a folder of recordings."""
+    subject, rival = _open(source), None if other is None else _open(other)
     _check_output(output, private=not isinstance(subject, Dataset))
-    summary, other = _summarize(subject), None if rival is None else _summarize(rival)
-    channels = histograms(summary.excerpts, other.excerpts if other else ())
-    if other and not any("distance" in channel for channel in channels):
+    summary, beside = _summarize(subject), None if rival is None else _summarize(rival)
+    comparison = compare(summary.excerpts, beside.excerpts) if beside else None
+    if comparison and not comparison.channels:
         cause = "the two sets have no actions of one channel to compare"
-        raise UsageError(f"--compare {compare}", cause, "playshard info lists their channels.")
-    alignment = judge(summary.excerpts)
-    data = {
+        remedy = " ".join(comparison.notes) or "Give sets that have actions."
+        raise UsageError(f"--compare {other}", cause, remedy)
+    alignment = judge(summary, check_all, workers)
+    data = _data(summary, alignment, comparison) | {"clips": player_clips(summary.excerpts)}
+    make_folder(output.parent)
+    write_atomically(output, _page(data, summary).encode())
+    return ReportResult(
+        made=[output],
+        failures=[*_failures(summary, alignment), *(beside.failures if beside else ())],
+        private=summary.private,
+        alignment=alignment,
+        comparison=comparison,
+    )
+
+
+def sections(source: Path) -> dict[str, Any]:
+    """What a report on `source` shows, but for the clips of its player."""
+    summary = _summarize(_open(source))
+    return _data(summary, judge(summary), None)
+
+
+def _failures(summary: Summary, alignment: Alignment) -> list[PlayshardError]:
+    """A damaged clip may be met twice."""
+    return list({str(error): error for error in (*summary.failures, *alignment.failures)}.values())
+
+
+def _data(summary: Summary, alignment: Alignment, comparison: Comparison | None) -> dict[str, Any]:
+    channels = histograms(summary.excerpts)
+    return {
         "private": summary.private,
+        "name": summary.name,
         "facts": list(summary.facts.items()),
-        "unreadable": len(summary.failures),
-        "clips": player_clips(summary.excerpts),
-        "alignment": asdict(alignment) | {"shifts": list(SHIFTS), "verdict": alignment.verdict},
+        "unreadable": len(_failures(summary, alignment)),
+        "clipCount": summary.clips,
+        "alignment": {
+            **{name: getattr(alignment, name) for name in ("aligned", "verdict", "why", "total")},
+            "checked": len(alignment.recordings),
+            "recordings": list(map(_verdict, alignment.recordings[:MAX_VERDICTS])),
+        },
         "hours": tallies.hours(summary),
         "kept": summary.kept,
         "leftOut": tallies.left_out(summary),
@@ -66,15 +112,28 @@ def report(source: Path, output: Path, compare: Path | None = None) -> ReportRes
         "sampledFrames": sum(map(len, summary.excerpts)),
         "channelCount": len(channels),
         "channels": channels[:MAX_HISTOGRAMS],
-        "compared": other is not None,
+        "comparison": comparison
+        and {
+            "verdict": comparison.verdict,
+            "notes": comparison.notes,
+            "channels": [
+                asdict(one) | {"differs": one.differs}
+                for one in comparison.channels[:MAX_HISTOGRAMS]
+            ],
+        },
         "painted": tallies.painted(summary),
     }
-    output.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(output, _page(data, summary.private).encode())
-    failures = [*summary.failures, *(other.failures if other else ())]
-    return ReportResult(
-        made=[output], failures=failures, private=summary.private, alignment=alignment
-    )
+
+
+def _verdict(verdict: Verdict) -> dict[str, Any]:
+    remedy = verdict.remedy
+    return {
+        **{name: getattr(verdict, name) for name in ("name", "aligned", "verdict", "why", "shift")},
+        "frames": verdict.frames,
+        "advice": remedy.advice,
+        "commands": remedy.shareable or remedy.commands,
+        "plot": verdict.plot and asdict(verdict.plot),
+    }
 
 
 def _open(path: Path) -> Dataset | Path:
@@ -101,9 +160,17 @@ def _check_output(output: Path, private: bool) -> None:
         raise UsageError(output, "this is a folder", remedy)
     if output.exists() and not _is_report(output):
         raise UsageError(output, "this file is not a playshard report", remedy)
-    if private and in_dataset(output.parent):
+    if private and any(holds(folder, Holds.DATASET) for folder in _around(output)):
         cause = "a report on recordings is private, and this is in a dataset"
         raise UsageError(output, cause, "Give -o a file outside the dataset.")
+
+
+def _around(path: Path) -> set[Path]:
+    """The folders that it lies in: as it is written, and where its links lead."""
+    if is_remote(path):
+        return set(path.parents)
+    written = Path(os.path.abspath(path))  # noqa: PTH100
+    return {*written.parents, *path.resolve().parents, *(path.parent.resolve() / path.name).parents}
 
 
 def _is_report(path: Path) -> bool:
@@ -113,11 +180,12 @@ def _is_report(path: Path) -> bool:
         return file.read(len(SIGNATURE)) == SIGNATURE
 
 
-def _page(data: dict[str, Any], private: bool) -> str:
+def _page(data: dict[str, Any], summary: Summary) -> str:
+    kind, played = "Recordings" if summary.private else "Dataset", tallies.subject(summary)
     script = "\n".join((PAGE / name).read_text("utf-8") for name in SCRIPTS)
     return Template((PAGE / "page.html").read_text("utf-8")).substitute(
-        title="Recordings report" if private else "Dataset report",
-        banner=PRIVATE if private else "",
+        title=html.escape(f"{kind} of {played}" if played else f"{kind} report"),
+        banner=PRIVATE if summary.private else "",
         style=(PAGE / "page.css").read_text("utf-8"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -9,6 +9,7 @@ import pyarrow as pa
 from playshard.arrays import Floats
 from playshard.errors import PlayshardError
 from playshard.media.picture import Picture
+from playshard.report.footage import Roster
 from playshard.schemas.channels import Channel
 
 # Clips whose actions are read. With 128 frames each, a histogram's bars are good to a few percent.
@@ -36,6 +37,7 @@ class Excerpt:
     confidence: Floats  # [frames, players, channels]
     state: Floats  # [frames, players, values]
     pictures: Callable[[int], Iterator[Picture]]  # of one view, from the first frame on
+    recording: str = ""  # the same for all clips of one
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -43,21 +45,25 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Painting:
-    """The clip in which most was painted over."""
-
-    name: str
-    jpeg: bytes
-    share: float
-    mean_share: float  # over all frames of the dataset
+    mean_share: float  # of the picture, over all frames
+    # Format 1 looked only at each clip's middle frame, and so missed paint.
+    complete: bool
+    # The clip in which most was painted over, its share, and its most painted frame.
+    name: str | None = None
+    share: float = 0.0
+    jpeg: bytes | None = None
 
 
 @dataclass(frozen=True)
 class Summary:
     private: bool
+    name: str  # of the folder, or what tells one dataset from another
     facts: Mapping[str, int | str]  # the headline figures, by their captions
     # One row per clip or recording: `seconds`, `redaction` and those of `GROUPS` that apply.
     contents: pa.Table
     excerpts: Sequence[Excerpt]
+    roster: Roster
+    clips: int  # from which the excerpts were drawn
     kept: int  # frames
     left_out: Mapping[str, int]
     examples: Mapping[str, bytes]  # a JPEG for each reason that has one

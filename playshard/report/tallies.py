@@ -10,8 +10,10 @@ from playshard.curate.reasons import Reason
 from playshard.report.stills import data_url
 from playshard.report.summary import GROUPS, Summary
 
-# Longer lists, such as a procedural game's maps, end in one row for the rest.
-MAX_ROWS = 12
+# Only a procedural game has more maps. The longest and the thinnest are still listed.
+MAX_ROWS = 5000
+# The title names this many games and maps.
+NAMED = 3
 
 MEANINGS: dict[str, str] = {
     Reason.FORGOTTEN: "A player asked to be removed.",
@@ -47,6 +49,15 @@ METHODS: dict[str, str] = {
 }
 
 
+def subject(summary: Summary) -> str:
+    """What was played."""
+    phrases = []
+    for column in ("game", "map"):
+        names = sorted(summary.contents[column].drop_null().unique().to_pylist())
+        phrases.append(", ".join(names) if len(names) <= NAMED else f"{len(names):,} {column}s")
+    return " on ".join(filter(None, phrases))
+
+
 def hours(summary: Summary) -> dict[str, list[tuple[str, float]]]:
     present = [group for group in GROUPS if group in summary.contents.column_names]
     return {group: _seconds_by(summary.contents, group) for group in present}
@@ -65,16 +76,18 @@ def left_out(summary: Summary) -> list[dict[str, Any]]:
 
 
 def painted(summary: Summary) -> dict[str, Any]:
-    methods, most = _seconds_by(summary.contents, "redaction"), summary.painting
+    methods, paint = _seconds_by(summary.contents, "redaction"), summary.painting
     return {
         "methods": [(METHODS.get(method, method), seconds) for method, seconds in methods],
         "off": Redaction.OFF in dict(methods),
-        "most": most
+        "complete": not paint or paint.complete,
+        "most": paint
+        and paint.name
         and {
-            "name": most.name,
-            "picture": data_url(most.jpeg),
-            "share": most.share,
-            "meanShare": most.mean_share,
+            "name": paint.name,
+            "picture": paint.jpeg and data_url(paint.jpeg),
+            "share": paint.share,
+            "meanShare": paint.mean_share,
         },
     }
 
@@ -82,8 +95,9 @@ def painted(summary: Summary) -> dict[str, Any]:
 def _seconds_by(contents: pa.Table, column: str) -> list[tuple[str, float]]:
     groups = contents.group_by(column, use_threads=False).aggregate([("seconds", "sum")])
     groups = groups.sort_by([("seconds_sum", "descending"), (column, "ascending")])
-    shown = len(groups) if len(groups) <= MAX_ROWS else MAX_ROWS - 1
-    rows = [(row[column] or "unknown", row["seconds_sum"]) for row in groups[:shown].to_pylist()]
-    if rest := groups[shown:]:
-        rows.append((f"{len(rest):,} others", float(rest["seconds_sum"].to_numpy().sum())))
+    rows = [(row[column] or "unknown", row["seconds_sum"]) for row in groups.to_pylist()]
+    if len(rows) > MAX_ROWS:
+        middle = slice(MAX_ROWS // 2, 1 - MAX_ROWS // 2)
+        seconds = [own for _, own in rows[middle]]
+        rows[middle] = [(f"{len(seconds):,} between these", sum(seconds))]
     return rows

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 import playshard as package
 from playshard.cli import app
-from playshard.cli.demo import command_line
 from playshard.errors import MissingPathError
 from playshard.report.demo import SAMPLE
+from playshard.report.shell import command_line
 from tests.support import make_recording, playshard
 
 WITH_A_MISSING_PATH = """

@@ -1,58 +1,214 @@
-"""The verdict on real Doom, whose random player holds each action for a while."""
+"""The verdict on each recording, and the commands that come with it."""
 
+import os
+import shlex
 import shutil
-from dataclasses import replace
+import subprocess
+import sys
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
-from playshard.recordings.folder import RecordingFolder, log_path
+import playshard
+from playshard.cli import app
+from playshard.recordings.drafts import new_draft
 from playshard.recordings.search import find_recordings
-from playshard.recordings.tables import write_log
-from playshard.report.alignment import judge
-from playshard.report.of_dataset import summarize_dataset
-from playshard.schemas.recipe import Recipe
-from playshard.schemas.tables import Series
-from playshard.shards.build.run import build
-from playshard.shards.dataset import Dataset
-from tests.support import need_module, playshard
+from playshard.report import alignment
+from playshard.report.footage import busiest_stretches
+from playshard.report.of_recordings import summarize_recordings
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.recording import Player, Recording, Timing, View, recording_id
+from playshard.schemas.tables import Frames, Series
+from tests.report import faults
+from tests.report.test_report import data_of
+from tests.support import beat, make_recording, need_module, write_video
+
+COUNT = 360
+NOISE = np.random.default_rng(0).integers(0, 255, (6, 40, 3), np.uint8)
+WALL = cv2.resize(NOISE, (320, 48), interpolation=cv2.INTER_CUBIC)
 
 
-@pytest.fixture(scope="module", params=[1, 3], ids="repeat {}".format)
-def doom(request, tmp_path_factory):
-    need_module("vizdoom")
-    root = tmp_path_factory.mktemp("doom")
-    options = f"--frames 900 --size 160x120 --repeat {request.param} --workers 1"
-    playshard("generate", "vizdoom:deathmatch", *options.split(), "-o", root)
+def turning(root, name, views=1, count=COUNT, **fields):
+    """A recording in which each view turns as far as its player's mouse moves."""
+    chance, times = np.random.default_rng(list(name.encode())), beat(count)
+    recording = Recording(
+        **{
+            "id": recording_id(name),
+            "source": "generate",
+            "people": False,
+            "channels": [Channel(name="mouse_dx", kind=Kind.DELTA)],
+            "views": [
+                View(video=f"p{n + 1}.mp4", width=64, height=48, frames=count, fps=30)
+                for n in range(views)
+            ],
+            "players": [Player()] * views,
+            **fields,
+        }
+    )
+    logs = []
+    with new_draft(root, name, recording.id) as draft:
+        for view in recording.views:
+            moves = np.repeat(chance.integers(-2, 3, count), chance.integers(1, 5, count))[:count]
+            pictures = (np.roll(WALL, -x, 1)[:, :64] for x in np.cumsum(moves) - moves)
+            write_video(draft.path / view.video, pictures)
+            logs.append({"mouse_dx": Series.of(times, moves)})
+        return draft.commit(recording, [Frames.unbroken(times)] * views, logs).path
+
+
+@pytest.fixture(scope="module")
+def right(tmp_path_factory):
+    root = tmp_path_factory.mktemp("right")
+    for name in "abcd":
+        turning(root, name)
     return root
 
 
-def excerpts_of(recordings, tmp_path, frames_early=0):
-    """Of a dataset built from a copy whose logs are moved."""
-    copy = shutil.copytree(recordings, tmp_path / "copy")
-    for folder in map(RecordingFolder.open, find_recordings([copy])):
-        times = folder.frames(0).time
-        then = times.take(np.arange(len(times)) + frames_early, mode="clip")
-        log = {name: Series.of(times, rows.at(then)) for name, rows in folder.log(0).items()}
-        write_log(log_path(folder.path, 0), log)
-    build([copy], tmp_path / "set", Recipe(), workers=0)
-    return summarize_dataset(Dataset.open(tmp_path / "set")).excerpts
+def spoiled(source, tmp_path, wrongs):
+    """A copy whose first logs are wrong, and the folders of those."""
+    root = shutil.copytree(source, tmp_path / "Ada's play $HOME")
+    paths = list(find_recordings([root]))[: len(wrongs)]
+    for path, wrong in zip(paths, wrongs, strict=True):
+        faults.rewrite(path, wrong)
+    return root, paths
 
 
-@pytest.mark.parametrize(
-    ("shift", "verdict"),
-    [(0, "Aligned"), (2, "Actions are 2 frames early"), (-2, "Actions are 2 frames late")],
-)
-def test_the_verdict_names_the_logs_shift(doom, tmp_path, shift, verdict):
-    found = judge(excerpts_of(doom, tmp_path, shift))
-    assert (found.shift, found.verdict) == (shift, verdict)
+def judged(folder, **options):
+    return alignment.judge(summarize_recordings(folder), **options)
 
 
-def test_weak_evidence_gives_no_verdict(doom, tmp_path):
-    excerpts = excerpts_of(doom, tmp_path)
-    for weak in (
-        [replace(clip, actions=clip.actions[::-1]) for clip in excerpts],
-        [replace(clip, actions=np.zeros_like(clip.actions)) for clip in excerpts],
-        excerpts[:1],
-    ):
-        assert judge(weak).verdict == "Can't tell"
+def reported(path, tmp_path):
+    return playshard.write_report(path, tmp_path / "report.html", workers=0).alignment
+
+
+def run(line):
+    """In this process, but split as a shell would."""
+    program, *words = shlex.split(line)
+    if program == "playshard":
+        assert CliRunner().invoke(app, words, catch_exceptions=False).exit_code == 0
+    else:
+        subprocess.run(line, shell=True, check=True)
+
+
+posix = pytest.mark.skipif(os.name == "nt", reason="commands are split as a POSIX shell does")
+
+
+@posix
+def test_three_wrong_logs_of_four_are_named_and_their_commands_work(right, tmp_path):
+    root, paths = spoiled(right, tmp_path, [faults.early(2), faults.early(-35), faults.foreign])
+    found = judged(root)
+    assert (found.aligned, found.verdict) == (False, "3 of 4 recordings are not aligned")
+    assert [(one.name, one.verdict) for one in found.wrong] == [
+        (str(paths[0]), "Actions are 2 frames early"),
+        (str(paths[1]), "Actions are 35 frames late"),
+        (str(paths[2]), "The log does not fit"),
+    ]
+    for one in found.wrong:
+        run(*one.commands)
+    assert [one.verdict for one in judged(root).recordings] == ["Aligned"] * 3
+    assert len(list(root.rglob("p1.mp4"))) == 4
+
+
+@posix
+@pytest.mark.long
+def test_a_dataset_names_pseudonyms_and_its_page_has_no_path(right, tmp_path, monkeypatch):
+    root, paths = spoiled(right, tmp_path, [faults.half_foreign, faults.drifting(6)])
+    playshard.build(root, dataset := tmp_path / "my set", workers=0, codec="npy")
+    found = reported(dataset, tmp_path)
+    folders = {playshard.info(root, find=one.name)["path"] for one in found.wrong}
+    assert folders == set(map(str, paths))
+    text = (tmp_path / "report.html").read_text("utf-8")
+    assert [word for word in ("my set", "Ada", tmp_path.name) if word in text] == []
+    run(*found.wrong[0].commands)
+    monkeypatch.chdir(dataset)
+    run(*data_of(tmp_path / "report.html")["alignment"]["recordings"][1]["commands"])
+    assert sorted(playshard.info(dataset)["excluded"]) == [one.name for one in found.wrong]
+
+
+@posix
+def test_the_wrong_view_is_named_and_mended_alone(tmp_path):
+    path = turning(tmp_path, "duel", views=2, count=200)
+    faults.rewrite(path, faults.early(-2), player=1)
+    (wrong,) = judged(path).wrong
+    assert wrong.why.startswith("p2:")
+    run(*wrong.commands)
+    assert playshard.info(path)["delay_ms"] == pytest.approx([0, -66.7])
+
+
+def test_a_shift_that_a_build_mends_is_not_a_wrong_stored_delay(tmp_path):
+    path = turning(tmp_path, "person", count=200, source="record", people=True)
+    faults.rewrite(path, faults.early(15))
+    before = (path / "recording.json").read_bytes()
+    found = judged(path)
+    assert (found.aligned, found.verdict) == (True, "Aligned once built")
+    assert "500 ms ahead" in found.why and (path / "recording.json").read_bytes() == before
+    playshard.tag(path, delay=0)
+    (wrong,) = judged(path).wrong
+    assert (wrong.shift, wrong.commands[0].split()[-1]) == (15, "--delay=500.0ms")
+
+
+def test_labels_that_can_have_no_delay_are_set_aside(tmp_path):
+    # This log has each movement on the frame before it shows.
+    path = turning(tmp_path, "read", count=200, players=[Player(timing=Timing.SHOWN)])
+    (wrong,) = judged(path).wrong
+    assert wrong.shift == 1 and ".set-aside-read" in wrong.commands[0]
+
+
+def test_footage_that_does_not_tell_is_not_named_and_says_what_would(right, tmp_path):
+    root = shutil.copytree(next(right.iterdir()), tmp_path / "play" / "right").parent
+    dark = turning(root, "dark", count=200)
+    write_video(dark / "p1.mp4", [np.zeros((48, 64, 3), np.uint8)] * 200)
+    found = judged(root)
+    assert [one.verdict for one in found.recordings] == ["Can't tell", "Aligned"]
+    assert "would settle it" in found.recordings[0].why and not found.recordings[0].commands
+
+
+def test_episodes_that_are_too_short_alone_tell_together(tmp_path):
+    for name in "abcd":
+        turning(tmp_path, name, count=50)
+    found = judged(tmp_path)
+    assert (found.verdict, {one.verdict for one in found.recordings}) == ("Aligned", {"Can't tell"})
+
+
+def test_of_many_recordings_a_sample_is_checked_unless_all_are_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(alignment, "ALL_FRAMES", 2 * alignment.OPENING_FRAMES)
+    for name in "abc":
+        make_recording(tmp_path, name, count=20)
+    assert "2 of 3 recordings were checked" in judged(tmp_path).why
+    assert len(judged(tmp_path, check_all=True).recordings) == 3
+
+
+def test_a_long_recording_is_seen_from_start_to_end_where_it_is_busy():
+    activity = np.ones(10_000)
+    activity[2000:3800] = 0
+    stretches = busiest_stretches([1000] * 10, activity, 1000)
+    frames = np.concatenate([np.arange(1000)[span] + 1000 * clip for clip, span in stretches])
+    assert (len(frames), frames[0], frames[-1]) == (1000, 0, 9999)
+    assert activity[frames].mean() > 0.95
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("policy", ["random", "explorer"])
+def test_doom_is_aligned_but_for_the_logs_that_were_moved(tmp_path, policy):
+    need_module("vizdoom")
+    options = {"episodes": 4, "episode_frames": 600, "size": "160x120", "workers": 0}
+    playshard.generate("vizdoom:freedoom2", tmp_path / "doom", policy=policy, **options)
+    wrongs = {"random": [faults.early(35)], "explorer": [faults.early(2), faults.early(-2)]}[policy]
+    root, paths = spoiled(tmp_path / "doom", tmp_path, wrongs)
+    playshard.build(root, dataset := tmp_path / "set", workers=0)
+    command = [sys.executable, "-m", "playshard", "report", dataset, "-o", tmp_path / "report.html"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    lines = [line for line in said.splitlines() if "playshard exclude" in line]
+    named = {Path(playshard.info(root, find=line.split()[2])["path"]) for line in lines}
+    assert named == set(paths)
+    assert f"Aligned: {4 - len(paths)}. Not aligned: {len(paths)}." in said
+
+
+@pytest.mark.long
+def test_ordinary_shooter_play_is_aligned_also_small_and_slow(footage, tmp_path):
+    live = shutil.copytree(footage / "shooter" / "live", tmp_path / "live")
+    assert judged(live).verdict == "Aligned"
+    playshard.build(live, tmp_path / "set", fps=10, size="96x72", redact="off", workers=0)
+    assert reported(tmp_path / "set", tmp_path).verdict == "Aligned"

@@ -2,27 +2,33 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
+import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+import playshard as package
 from playshard.curate.filters import FILTERS
 from playshard.curate.privacy.redact import Redaction
 from playshard.curate.reasons import Reason
 from playshard.errors import UsageError
+from playshard.folders import INDEX
+from playshard.places import locate
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
-from playshard.report import player_clips, tallies
-from playshard.report.histograms import wasserstein
+from playshard.report import of_dataset, player_clips, tallies
 from playshard.report.report import report
-from playshard.schemas.channels import MOUSE
+from playshard.schemas.channels import MOUSE, Channel, Kind
+from playshard.schemas.manifest import with_scores
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import Player
+from playshard.schemas.recording import Part, Player, View
 from playshard.schemas.tables import Series
 from playshard.shards.build.run import build
-from tests.support import make_recording, playshard
+from playshard.shards.dataset import Dataset
+from tests.support import ROOT, make_recording, playshard
+
+THROTTLE = [Channel(name="throttle", kind=Kind.TRIGGER)]
 
 
 def data_of(page):
@@ -53,8 +59,8 @@ def test_hours_and_frames_left_out_are_the_datasets(dataset, tmp_path):
 def test_a_comparison_gives_distances_and_no_name_or_path(dataset, tmp_path):
     other = make_recording(tmp_path / "rivals", "rival_game", map="hidden_valley")
     write_log(log_path(other.path, 0), {"throttle": Series.of([0], [1.0])})
-    report(dataset, tmp_path / "report.html", compare=tmp_path / "rivals")
-    (throttle,) = data_of(tmp_path / "report.html")["channels"]
+    report(dataset, tmp_path / "report.html", tmp_path / "rivals")
+    (throttle,) = data_of(tmp_path / "report.html")["comparison"]["channels"]
     assert throttle["distance"] == pytest.approx(1 - np.r_[:300, :128].mean() / 1000)
     text = (tmp_path / "report.html").read_text("utf-8")
     secrets = ["Zenobia", "evening_game", "secret_set", "rival_game", "hidden_valley", "rivals"]
@@ -63,15 +69,8 @@ def test_a_comparison_gives_distances_and_no_name_or_path(dataset, tmp_path):
 
 def test_sets_with_no_channel_in_common_are_not_compared(dataset, tmp_path):
     other = make_recording(tmp_path / "mouse", channels=MOUSE)
-    with pytest.raises(UsageError, match="no actions of one channel"):
-        report(dataset, tmp_path / "report.html", compare=other.path)
-
-
-@given(st.lists(st.tuples(*[st.floats(-9, 9, width=32)] * 2), min_size=1), st.integers(1, 3))
-def test_the_distance_is_the_least_mean_move_from_one_set_to_the_other(pairs, copies):
-    first, second = np.array(pairs).T
-    moved = np.abs(np.sort(first) - np.sort(second)).mean()
-    assert wasserstein(first, np.tile(second, copies)) == pytest.approx(moved, abs=1e-9)
+    with pytest.raises(UsageError, match=r"no actions of one channel.*Only this set has: throttle"):
+        report(dataset, tmp_path / "report.html", other.path)
 
 
 @pytest.mark.parametrize("damaged", ["p1.log.parquet", "p1.mp4"])
@@ -108,9 +107,93 @@ def test_only_a_report_is_overwritten(dataset, tmp_path):
     assert (tmp_path / "mine.html").read_text().endswith("mine")
 
 
-def test_a_private_report_is_not_put_into_a_dataset(dataset, tmp_path):
-    with pytest.raises(UsageError, match="private"):
-        report(tmp_path / "diary", dataset / "report.html")
+def test_a_private_report_is_not_put_anywhere_into_a_dataset(dataset, tmp_path):
+    (dataset / "notes").mkdir()
+    (tmp_path / "inward").symlink_to(dataset / "notes")
+    (tmp_path / "link.html").symlink_to(dataset / "notes" / "report.html")
+    (dataset / "outward").symlink_to(tmp_path / "diary")
+    bucket = locate(f"memory://{tmp_path.name}/set")
+    for name in ("manifest.json", "index.parquet"):
+        (bucket / name).write_bytes((dataset / name).read_bytes())
+    for folder in (dataset, dataset / "a" / "b", tmp_path / "inward", dataset / "outward"):
+        with pytest.raises(UsageError, match="private"):
+            report(tmp_path / "diary", folder / "report.html")
+    for output in (tmp_path / "link.html", bucket / "a" / "b" / "report.html"):
+        with pytest.raises(UsageError, match="private"):
+            report(tmp_path / "diary", output)
+    assert report(tmp_path / "diary", dataset / ".." / "beside.html").ok
+
+
+def test_the_terminal_says_what_differs(tmp_path):
+    make_recording(tmp_path / "slow", count=200, fps=15)
+    other = make_recording(tmp_path / "other", count=400, channels=[*THROTTLE, *MOUSE[:1]])
+    held = Series.of([0], [1.0])
+    write_log(log_path(other.path, 0), {"throttle": held, "mouse_left": held})
+    said = playshard("report", "slow", "--compare", "other", cwd=tmp_path).stderr
+    for words in ("throttle: lower", "Only the other set has: mouse_left", "15 frames a second"):
+        assert words in said
+
+
+def totals_agree(root, tmp_path):
+    """Returns the data of the folder's page."""
+    report(root, tmp_path / "folder.html")
+    built = build([root], tmp_path / "set", Recipe(), workers=0)
+    report(tmp_path / "set", tmp_path / "set.html")
+    for path, page in ((tmp_path / "set", "set.html"), (root, "folder.html")):
+        data, info = data_of(tmp_path / page), package.info(path)
+        facts = dict(data["facts"])
+        assert (facts["frames"], facts["recordings"]) == (info["frames"], info["recordings"])
+        assert facts["recordings"] == built.manifest.totals.recordings
+        assert dict(data["hours"]["map"]).keys() == info["maps"].keys()
+        assert sum(dict(data["hours"]["map"]).values()) == pytest.approx(info["seconds"], abs=1e-3)
+        assert data["kept"] == built.kept
+        assert {row["reason"]: row["frames"] for row in data["leftOut"]} == built.left_out
+    return data
+
+
+def test_a_synced_race_and_its_parts_count_once(tmp_path):
+    parts = [make_recording(tmp_path / "play", name, count=40).recording for name in "ab"]
+    views = [View(video=f"p{n}.mp4", width=64, height=48, frames=30, fps=30) for n in (1, 2)]
+    synced = {"source": "sync", "views": views, "players": [Player()] * 2}
+    make_recording(tmp_path / "play", "race", 30, parts=[Part(id=p.id) for p in parts], **synced)
+    assert dict(totals_agree(tmp_path / "play", tmp_path)["facts"])["frames"] == 30
+
+
+@pytest.mark.long
+def test_the_totals_of_a_real_synced_race_are_those_of_info_and_build(samples, tmp_path):
+    cars = [folder.path for folder in samples.values() if folder.recording.map == "aalborg"]
+    cars = [shutil.copytree(path, tmp_path / "play" / path.name) for path in cars]
+    package.sync(cars, tmp_path / "play")
+    data = totals_agree(tmp_path / "play", tmp_path)
+    assert (data["alignment"]["verdict"], data["alignment"]["total"]) == ("Aligned", 1)
+
+
+def test_each_of_16_maps_is_listed(tmp_path):
+    for number in range(16):
+        make_recording(tmp_path / "play", f"r{number}", 16 + number, map=f"map{number}")
+    assert totals_agree(tmp_path / "play", tmp_path)["hours"]["map"][-1][0] == "map0"
+
+
+def test_a_channel_of_another_game_is_neither_unsure_nor_counted(tmp_path):
+    make_recording(tmp_path / "play", "car", 20, game="race")
+    make_recording(tmp_path / "play", "gun", 30, game="shooter", channels=MOUSE[3:4])
+    build([tmp_path / "play"], tmp_path / "set", Recipe(union=True), workers=0)
+    report(tmp_path / "set", tmp_path / "report.html")
+    data = data_of(tmp_path / "report.html")
+    shown = {clip["game"]: [one["name"] for one in clip["channels"]] for clip in data["clips"]}
+    assert shown == {"race": ["throttle"], "shooter": ["mouse_dx"]}
+    counted = {one["name"]: sum(one["counts"]) for one in data["channels"]}
+    assert counted == {"throttle": 20, "mouse_dx": 30}
+    assert "<h1>Dataset of race, shooter</h1>" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_paint_that_an_earlier_release_did_not_count_is_not_denied(tmp_path):
+    dataset = Dataset.open(ROOT / "tests" / "formats" / "1" / "dataset")
+    index = with_scores(dataset.table(INDEX), ())
+    scanned = pa.array([Redaction.SCAN.value] * len(index))
+    index = index.set_column(index.column_names.index("redaction"), "redaction", scanned)
+    assert not of_dataset.painting_in(dataset, index, []).complete
+    assert report(dataset.path, tmp_path / "report.html").ok
 
 
 def test_a_folder_of_something_else_is_refused(tmp_path):

@@ -81,13 +81,13 @@ def _fits(folder: RecordingFolder, player: int) -> Iterator[tuple[str, Search, F
     if is_made(scene_path(folder.path, index)) and (scene := scene_of(folder, index)):
         change, motion = frame_stats_of(folder, index).change[stretch], scene.motion[stretch]
     else:
-        watched = watch_picture(video, frames)
+        watched = watch_picture(video.at(frames.video_time), len(frames))
         change, motion = watched.difference, watched.camera
     new = np.flatnonzero(~briefly_repeated(change, frames.time, view))
     search, camera = searching(frames.take(new)), Camera(motion[new[1:]])
     yield "the camera", search, search.fit(camera.aimed), False
     yield "the camera", search, search.fit(camera.pushed), True
-    places = (watched or watch_picture(video, frames)).places
+    places = (watched or watch_picture(video.at(frames.video_time), len(frames))).places
     places = Places(places.change[new[1:]], places.motion[new[1:]])
     yield "the picture", search, search.fit(places.pairs, PICTURE_WORTH), True
 

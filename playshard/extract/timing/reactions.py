@@ -1,6 +1,6 @@
 """The ways in which a screen can follow a control. Each gives pairs for the search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from playshard.extract.hud.read import read_hud
 from playshard.extract.timing.controls import Control
 from playshard.extract.timing.search import Pair
 from playshard.media.frame_stats import FrameStatsMeter
-from playshard.media.picture import Converter
+from playshard.media.picture import Converter, Picture
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.geometry import Size
@@ -40,6 +40,10 @@ class Camera:
             _rise(control.push(bounds), 1),
             _softened_columns(_rise(self.motion, 0).astype(np.float32)),
         )
+
+    def accelerated(self, control: Control, bounds: Times) -> Iterator[Pair]:
+        """It starts and stops gathering speed, as in walking."""
+        yield from Camera(_rise(self.motion, 0).astype(np.float32)).pushed(control, bounds)
 
 
 @dataclass(frozen=True)
@@ -74,15 +78,15 @@ class Watched:
     camera: Floats
 
 
-def watch_picture(video: Video, frames: Frames) -> Watched:
+def watch_picture(pictures: Iterable[Picture], count: int) -> Watched:
     shrink = Converter(THUMBNAIL, "yuv444p")
     grid = Size(THUMBNAIL.width // CELL, THUMBNAIL.height // CELL)
-    motion = np.zeros((len(frames), grid.width * grid.height), np.float32)
-    change = np.zeros((len(frames), 3 * motion.shape[1]), np.float32)
-    camera, moves, stats = CameraMeter(), np.zeros((len(frames), 3), np.float32), FrameStatsMeter()
+    motion = np.zeros((count, grid.width * grid.height), np.float32)
+    change = np.zeros((count, 3 * motion.shape[1]), np.float32)
+    camera, moves, stats = CameraMeter(), np.zeros((count, 3), np.float32), FrameStatsMeter()
     before = None
-    with progress("Watching the picture", len(frames)) as advance:
-        for frame, picture in enumerate(video.at(frames.video_time)):
+    with progress("Watching the picture", count) as advance:
+        for frame, picture in enumerate(pictures):
             after = np.dstack(shrink(picture).planes()).astype(np.float32)
             if before is not None:
                 difference = after - before

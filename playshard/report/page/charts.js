@@ -1,5 +1,11 @@
 // Bars, histograms and the alignment plot.
 
+// A longer list of bars shows this many at either end, and the middle on request.
+const LIST_ENDS = 10;
+
+const folded = (title, content) =>
+  html("details", { style: "margin-top:12px" }, html("summary", { class: "note" }, title), content);
+
 function shareBar(name, figure, share) {
   return html("div", { class: "share" }, html("span", {}, name), html("output", {}, figure),
     html("span", { class: "rail" }, html("i", { style: `width:${100 * share}%` })));
@@ -7,8 +13,12 @@ function shareBar(name, figure, share) {
 
 function timeBars(title, rows) {
   const total = sum(rows.map(([, seconds]) => seconds)) || 1;
-  return html("div", { class: "card" }, html("h3", {}, title),
-    rows.map(([name, seconds]) => shareBar(name, duration(seconds), seconds / total)));
+  const bars = rows.map(([name, seconds]) => shareBar(name, duration(seconds), seconds / total));
+  if (bars.length > 4 * LIST_ENDS) {
+    const middle = bars.splice(LIST_ENDS, bars.length - 2 * LIST_ENDS);
+    bars.splice(LIST_ENDS, 0, folded(`${count(middle.length)} more`, middle));
+  }
+  return html("div", { class: "card" }, html("h3", {}, title), bars);
 }
 
 function histogram(channel, index) {
@@ -33,27 +43,28 @@ function presses(buttons) {
       buttons.map(({ name, mean }) => shareBar(name, percent(mean), mean))));
 }
 
-function alignmentPlot({ scores, shifts, shift, chance }) {
+function alignmentPlot({ scores, shifts, chance }, shift) {
   const top = Math.max(...scores, 2 * chance) || 1;
   const height = (score) => `${(100 * score) / top}%`;
   const signed = (number) => (number > 0 ? `+${number}` : String(number).replace("-", "−"));
   const bars = scores.map((score, index) => html("i", {
     class: shifts[index] === shift ? "found" : "",
     style: `height:${height(score)}`,
-    title: percent(score),
-  }, score > 0 && score === Math.max(...scores) && html("span", {}, percent(score))));
+  }));
   return html("figure", { class: "plot" },
     html("div", { class: "bins" }, bars,
       chance && html("b", { class: "chance", style: `bottom:${height(chance)}` }, "chance")),
     html("div", { class: "ticks" }, shifts.map((own) => html(own ? "span" : "b", {}, signed(own)))),
-    html("figcaption", {}, "Share of the picture's change that the actions explain, by shift in frames"));
+    html("figcaption", {}, "How well the picture follows the actions, by shift in frames"));
 }
 
 function distances(channels) {
   const row = (tag, ...cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  const figure = (value, otherwise) => value?.toFixed(3) ?? otherwise;
-  return html("div", { class: "card" }, html("table", {},
-    row("th", "channel", "to the other set", "between this set's halves"),
-    channels.map((channel) => row("td", channel.name,
-      html("distance" in channel ? "b" : "small", {}, figure(channel.distance, "not in both")), figure(channel.within, "–")))));
+  const figure = (value) => (value === null ? "–" : String(+value.toPrecision(3)));
+  return html("table", {},
+    row("th", "channel", "in this set", "distance", "scale"),
+    channels.map(({ channel, differs, direction, distance, scale }) =>
+      row("td", html(differs ? "b" : "span", {}, channel),
+        differs ? direction : html("small", {}, scale === null ? "too little play" : "within chance"),
+        figure(distance), figure(scale))));
 }

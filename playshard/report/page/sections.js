@@ -4,17 +4,24 @@ const report = JSON.parse(document.getElementById("data").textContent);
 const note = (text) => html("p", { class: "note" }, text);
 const section = (id, title, lead, ...content) =>
   html("section", { id }, html("h2", {}, title), note(lead), ...content);
-const tone = ({ shift }) => (shift === null ? "unsure" : shift ? "bad" : "good");
+const tone = ({ aligned }) => (aligned === null ? "unsure" : aligned ? "good" : "bad");
 
-function headline({ facts, hours, alignment, painted, unreadable }) {
+function badge(alignment) {
+  const { aligned, verdict, checked, total } = alignment;
+  return html("a", { class: `badge ${tone(alignment)}`, href: "#alignment" },
+    aligned === null ? "Alignment: can't tell" : verdict,
+    checked < total && ` (${count(checked)} of ${count(total)} checked)`);
+}
+
+function headline({ name, facts, hours, alignment, painted, unreadable }) {
   const played = ["of play", duration(sum(hours.source.map(([, seconds]) => seconds)))];
   const warning = (text) => html("p", { class: "warning" }, text);
   const estimated = hours.labels.find(([name]) => name === "model");
   return [
-    html("a", { class: `badge ${tone(alignment)}`, href: "#alignment" },
-      alignment.shift === null ? "Alignment: can't tell" : alignment.verdict),
+    badge(alignment),
     html("div", { class: "facts" }, [played, ...facts].map(([caption, value]) =>
-      html("p", {}, html("b", {}, count(value)), value === 1 ? caption.replace(/s$/, "") : caption))),
+      html("p", {}, html("b", {}, count(value)), value === 1 ? caption.replace(/s$/, "") : caption)),
+      html("p", {}, html("b", {}, name), report.private ? "folder" : "checksum of the index")),
     painted.off && warning("Built with --redact off: names on screen were not painted over."),
     estimated && warning(`${duration(estimated[1])} of the play is model-labelled: ` +
       "a labeller estimated those actions from the video."),
@@ -23,25 +30,46 @@ function headline({ facts, hours, alignment, painted, unreadable }) {
   ];
 }
 
-function watch({ clips }) {
+function watch({ clips, clipCount }) {
   if (!clips.length) return section("watch", "Watch", "No clip came out of this footage.");
+  const sample = clips.length < clipCount
+    ? `A sample: ${clips.length} of ${count(clipCount)} clips. playshard view shows them all. ` : "";
   return section("watch", "Watch",
-    "Each frame with what the player did next. Step with ← and →. Amber marks low confidence.",
+    `${sample}Each frame with what the player did next. Step with ← and →. Amber marks low confidence.`,
     player(clips));
 }
 
-function aligned({ alignment }) {
+function recordingVerdict(recording) {
+  const { name, verdict, why, advice, commands, frames, plot, shift } = recording;
+  return html("div", { class: `card split recording ${tone(recording)}`, style: "margin-top:12px" },
+    html("div", {},
+      html("h3", {}, name),
+      html("p", {}, html("b", { style: "color:var(--colour)" }, `${verdict}. `), why),
+      advice && html("p", {}, advice),
+      commands.map((line) => html("p", {}, html("code", { style: "user-select:all" }, line))),
+      commands.length && !report.private && note("The dot is the dataset's folder."),
+      note(`Seen on ${count(frames)} frames.`)),
+    plot && alignmentPlot(plot, shift));
+}
+
+function verdicts({ alignment }) {
+  const { verdict, why, recordings, checked, total } = alignment;
+  const named = recordings.filter(({ commands, aligned }) =>
+    commands.length || aligned === false || checked === 1);
+  const others = recordings.filter((recording) => !named.includes(recording));
   return section("alignment", "Alignment",
-    "When does the picture respond to a change of action? It should first do so at shift 0.",
-    html("div", { class: `card split ${tone(alignment)}` },
-      html("div", {},
-        html("p", { id: "verdict" }, alignment.verdict), html("p", {}, alignment.why),
-        alignment.chance && note(`Measured on ${count(alignment.frames)} frames.`)),
-      alignment.chance && alignmentPlot(alignment)));
+    "Does each recording's picture follow its actions? It should do so best at shift 0.",
+    html("div", { class: `card ${tone(alignment)}` },
+      html("p", { id: "verdict" }, verdict), (checked !== 1 || total > 1) && html("p", {}, why),
+      checked < total && note("playshard report --check-all checks them all."),
+      recordings.length < checked && note(`The first ${count(recordings.length)} are listed.`)),
+    named.map(recordingVerdict),
+    others.length && folded(`${count(others.length)} with nothing to mend`, others.map(recordingVerdict)));
 }
 
 function contents({ hours }) {
-  return section("hours", "Hours", "Play time of all the data, not of a sample.",
+  const once = report.private ? " Synced recordings count once, and their parts do not." : "";
+  return section("hours", "Hours", `Play time of all the data, not of a sample.${once}`,
     html("div", { class: "grid" },
       Object.entries(hours).map(([group, rows]) => timeBars(`by ${group}`, rows))));
 }
@@ -71,25 +99,32 @@ function actions({ channels, channelCount, sampledFrames }) {
     buttons.length && presses(buttons));
 }
 
-function comparison({ compared, channels }) {
-  return compared && section("compare", "Against the other set",
-    "The Wasserstein distance between the two sets' actions, in each channel's own unit. " +
-    "At 0 they are spread alike. The distance between this set's own halves gives a scale.",
-    distances(channels));
+function against({ comparison }) {
+  return comparison && section("compare", "Against the other set",
+    "How far each channel's values are from the other set's, the worst first. " +
+    "The scale is the most that two runs of one policy differ, with this much play.",
+    html("div", { class: "card" },
+      html("h3", {}, comparison.verdict), comparison.notes.map((line) => html("p", {}, line)),
+      distances(comparison.channels)));
 }
 
-function paint({ painted: { methods, most } }) {
-  const lead = report.private
-    ? "Nothing is painted over in recordings. A build would keep names out like this."
-    : most ? `Grey boxes cover ${percent(most.meanShare)} of the picture on average.`
-      : "No paint was found in any clip.";
-  return section("painted", "Painted over", lead,
+function paintLead({ most, complete }) {
+  if (report.private) return "Nothing is painted over in recordings. A build would keep names out like this.";
+  const share = most && `Grey boxes cover ${percent(most.meanShare)} of the picture on average.`;
+  if (complete) return share || "Nothing was painted over.";
+  return `${share || "Any clip may have paint."} An earlier release built clips of this dataset, ` +
+    "and counted paint only on their middle frames.";
+}
+
+function paint({ painted }) {
+  const { methods, most } = painted;
+  return section("painted", "Painted over", paintLead(painted),
     html("div", { class: most ? "card split painted" : "" }, timeBars("by method", methods),
       most && html("figure", {},
-        html("img", { src: most.picture, alt: "A frame with grey boxes" }),
+        most.picture && html("img", { src: most.picture, alt: "A frame with grey boxes" }),
         html("figcaption", {}, `The most painted clip: ${percent(most.share)} of ${most.name}`))));
 }
 
 fill(document.querySelector("header"), {}, headline(report));
 fill(document.querySelector("main"), {},
-  [watch, aligned, contents, omitted, actions, comparison, paint].map((part) => part(report)));
+  [watch, verdicts, contents, omitted, actions, against, paint].map((part) => part(report)));
