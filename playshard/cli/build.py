@@ -206,10 +206,11 @@ def exclude(
     from playshard.progress import counted
 
     result = playshard.exclude(name, dataset, undo=undo)
-    done = (
-        "the next build with its recording brings it back"
-        if undo
-        else f"removed {counted(result.removed, 'clip')}"
-    )
+    if result.restored:
+        done = "the clip is back"
+    elif undo:
+        done = "the next build with its recording brings it back"
+    else:
+        done = f"removed {counted(result.removed, 'clip')}"
     common.say(f"{dataset}: {done}.")
     common.finish(result)

@@ -17,6 +17,9 @@ from playshard.schemas.stored import Model, Stored
 
 CARD = "README.md"
 SHARD_NAME = r"^([a-z]+)-(\d{6,})\.tar$"
+# Cut at another rate, other footage can get the key of an excluded clip. If that is excluded too,
+# its name ends in this.
+AGAIN = "+"
 
 SCORES = (
     "confidence",
@@ -116,6 +119,12 @@ class Exclusion(Model):
     footage: tuple[str, ...]  # of each view
     # For a clip: its first and last millisecond in each view's video.
     spans: tuple[tuple[int, int], ...] = ()
+    # The clip is only set aside: readers skip it, and the next commit of clips removes its bytes.
+    in_shards: bool = Field(False, exclude_if=lambda in_shards: not in_shards)
+
+    @property
+    def key(self) -> str:
+        return self.name.rstrip(AGAIN)
 
 
 class Totals(Model):
@@ -152,6 +161,14 @@ class Manifest(Shape, Stored):
                 "Set PLAYSHARD_KEY to that key, which is in the config folder of whoever built it."
             )
             raise UsageError(dataset, "it was built with another pseudonym key", remedy)
+
+    @property
+    def set_aside(self) -> list[str]:
+        """The keys of the clips that are excluded, and still in the index and the shards."""
+        return [one.key for one in self.excluded if one.in_shards]
+
+    def not_set_aside(self, keys: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.invert(pc.is_in(keys, pa.array(self.set_aside, pa.string())))
 
     @property
     def file_names(self) -> list[str]:

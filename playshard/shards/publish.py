@@ -11,13 +11,14 @@ from playshard.errors import PlayshardError, UsageError, import_extra
 from playshard.executors import Workers
 from playshard.folders import CLUTTER, MANIFEST
 from playshard.places import is_remote
-from playshard.progress import progress
+from playshard.progress import counted, progress
 from playshard.results import Result
 from playshard.schemas.annotations import SIDECAR_NAME
 from playshard.schemas.manifest import CARD, SHARD_NAME, Manifest
 from playshard.shards.dataset import Dataset
 from playshard.shards.verify import verify
 from playshard.shards.verify_privacy import verify_privacy
+from playshard.shards.withdraw import remove_set_aside
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,10 @@ def publish(
     card = _card(hub, path, licence, public)
     if not hub.get_token():
         raise UsageError(repo, "you are not logged in", "Run hf auth login, or set HF_TOKEN.")
+    if waiting := dataset.manifest.set_aside:
+        logger.info(f"{path}: first removing {counted(len(waiting), 'excluded clip')}.")
+        remove_set_aside(path)
+        dataset, card = Dataset.open(path), _card(hub, path, licence, public)
     if faults := verify(path, workers) or verify_privacy(path, names, workers).failures:
         logger.warning(f"{path}: nothing was uploaded, since verify --privacy fails.")
         return PublishResult(failures=faults)

@@ -1,7 +1,11 @@
-"""Taking a player, a recording or a clip out of a dataset for good. No recording is needed."""
+"""Taking a player, a recording or a clip out of a dataset for good. No recording is needed.
+
+A clip can first be set aside, which changes only the manifest. So it is quick and can be undone.
+"""
 
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +13,10 @@ from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.curate.settle import Withdrawn
 from playshard.errors import PlayshardError, UsageError
+from playshard.folders import INDEX, LINEAGE, MANIFEST
 from playshard.results import Result
-from playshard.schemas.manifest import Exclusion
+from playshard.schemas.lineage import Trace, traces_in
+from playshard.schemas.manifest import AGAIN, Exclusion, Manifest, TableRow
 from playshard.shards.build.apply import apply_changes, built_in, clip_span
 from playshard.shards.build.changes import Action, plan_changes
 from playshard.shards.build.commit import commit
@@ -26,6 +32,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class WithdrawResult(Result):
     removed: int  # clips
+    restored: bool = False  # an undone clip was still in the shards, and is back already
 
 
 def forget(player: str, path: Path) -> WithdrawResult:
@@ -62,17 +69,56 @@ def forget(player: str, path: Path) -> WithdrawResult:
 def exclude(name: str, path: Path, undo: bool = False) -> WithdrawResult:
     """`name` is a clip's key or a recording's pseudonym."""
     key, name = Pseudonyms.of_user(), name.strip().lower()
-    Dataset.open(path)
+    if name in Dataset.open(path).manifest.set_aside and undo:
+        take_back(name, path)
+        return WithdrawResult(made=[path], removed=0, restored=True)
     with workspace(path) as space:
         dataset, memory, contents = _open(path, key)
         excluded = {one.name: one for one in memory.withdrawn.excluded}
+        rows = contents.clips.filter(among("key", [name])).to_pylist()
         if undo and not excluded.pop(name, None):
             raise UsageError(name, "it is not excluded", f"playshard info {path} lists what is.")
-        if not undo and name not in excluded:
-            excluded[name] = _exclusion(name, dataset, memory, contents, key)
-        withdrawn = replace(memory.withdrawn, excluded=tuple(excluded[n] for n in sorted(excluded)))
+        if not undo and (rows or name not in excluded) and name not in dataset.manifest.set_aside:
+            trace = memory.traces.get(key.trace(rows[0]["recording"] if rows else name))
+            new = _exclusion(name, rows, trace, dataset)
+            excluded[new.name] = new
+        withdrawn = replace(memory.withdrawn, excluded=_by_name(excluded.values()))
         removed = _withdraw(space, dataset, memory, contents, withdrawn, key)
     return WithdrawResult(made=[path], removed=removed)
+
+
+def set_aside(row: TableRow, seen: Dataset) -> None:
+    """Exclude the clip in this row of the index, and leave its bytes where they are."""
+    key, path = Pseudonyms.of_user(), seen.path
+    with workspace(path, keep_work=True) as space:
+        dataset = Dataset.open(path)
+        manifest = dataset.manifest
+        manifest.check_key(key.key_id, path)
+        if manifest.files[INDEX] != seen.manifest.files[INDEX]:
+            raise PlayshardError(path, "its clips have just changed", "Look at the clip again.")
+        if row["key"] not in manifest.set_aside:
+            new = _exclusion(row["key"], [row], _trace(dataset, row["recording"], key), dataset)
+            _store(space, manifest, [*manifest.excluded, new.replace(in_shards=True)])
+
+
+def take_back(clip: str, path: Path) -> None:
+    """Undo `set_aside`."""
+    with workspace(path, keep_work=True) as space:
+        manifest = Dataset.open(path).manifest
+        others = [one for one in manifest.excluded if not (one.in_shards and one.key == clip)]
+        if clip in manifest.set_aside:
+            _store(space, manifest, others)
+        elif any(one.key == clip for one in others):
+            remedy = f"After playshard exclude --undo {clip} DATASET, a build brings it back."
+            raise PlayshardError(clip, "it has been removed from the shards", remedy)
+
+
+def remove_set_aside(path: Path) -> int:
+    """Returns the number of clips that went."""
+    key = Pseudonyms.of_user()
+    with workspace(path) as space:
+        dataset, memory, contents = _open(path, key)
+        return _withdraw(space, dataset, memory, contents, memory.withdrawn, key)
 
 
 def _open(path: Path, key: Pseudonyms) -> tuple[Dataset, Memory, Contents]:
@@ -81,17 +127,32 @@ def _open(path: Path, key: Pseudonyms) -> tuple[Dataset, Memory, Contents]:
     return dataset, Memory.of(dataset, key), Contents(dataset)
 
 
-def _exclusion(
-    name: str, dataset: Dataset, memory: Memory, contents: Contents, key: Pseudonyms
-) -> Exclusion:
-    rows = contents.clips.filter(among("key", [name])).to_pylist()
-    trace = memory.traces.get(key.trace(rows[0]["recording"] if rows else name))
+def _trace(dataset: Dataset, recording: str, key: Pseudonyms) -> Trace | None:
+    """Without making the traces of all the others, which takes seconds in a large dataset."""
+    if LINEAGE not in dataset.manifest.files:
+        return Memory.of(dataset, key).traces.get(key.trace(recording))
+    found = traces_in(dataset.table(LINEAGE).filter(among("id", [key.trace(recording)])))
+    return found[0] if found else None
+
+
+def _exclusion(name: str, rows: list[TableRow], trace: Trace | None, dataset: Dataset) -> Exclusion:
+    """`rows` has the clip's row of the index, or nothing for a whole recording."""
     if not trace:
         remedy = "Give a key or a recording as index.parquet has them."
         raise PlayshardError(dataset.path, f"it has no clip or recording {name[:80]!r}", remedy)
+    while any(one.name == name for one in dataset.manifest.excluded):
+        name += AGAIN
     views = range(len(trace.footage) or 1)
     spans = [clip_span(row, trace, dataset.manifest.fps, view) for row in rows for view in views]
     return Exclusion(name=name, trace=trace.id, footage=trace.footage, spans=tuple(spans))
+
+
+def _by_name(exclusions: Iterable[Exclusion]) -> tuple[Exclusion, ...]:
+    return tuple(sorted(exclusions, key=lambda one: one.name))
+
+
+def _store(space: Workspace, manifest: Manifest, exclusions: Iterable[Exclusion]) -> None:
+    space.commit({MANIFEST: manifest.replace(excluded=_by_name(exclusions)).to_json()}, [])
 
 
 def _untraced_copies(

@@ -61,7 +61,7 @@ def commit(
         recipe=plan.recipe,
         key_id=plan.pseudonyms.key_id,
         forgotten=memory.withdrawn.forgotten,
-        excluded=memory.withdrawn.excluded,
+        excluded=tuple(one.replace(in_shards=False) for one in memory.withdrawn.excluded),
         totals=Totals(
             recordings=len(rows["recording"].unique()),
             clips=len(rows),

@@ -62,7 +62,8 @@ def gather(
         traces[other.id] = replace(traces[other.id], players=players)
     prints = new_fingerprints(by_id, list(traces.values()), old.prints, key, workers)
     memory = Memory(traces, old.prints | prints, old.withdrawn)
-    if prints or not grown or any(_differs(traces[name], old.traces.get(name)) for name in by_id):
+    changed = any(_differs(traces[name], old.traces.get(name)) for name in by_id)
+    if prints or changed or not grown or any(one.in_shards for one in old.withdrawn.excluded):
         memory = memory.settled(recipe, key, workers)
     else:
         memory = old

@@ -92,14 +92,17 @@ class Workspace:
 
 
 @contextmanager
-def workspace(path: Path) -> Iterator[Workspace]:
-    """Unfinished work stays for the next run if the block fails, and is removed if it ends well."""
+def workspace(path: Path, keep_work: bool = False) -> Iterator[Workspace]:
+    """Unfinished work stays for the next run if the block fails, and is removed if it ends well.
+
+    With `keep_work` it stays in any case, for the interrupted command whose work it is.
+    """
     check_ours(path)
     space, existed = Workspace(path), path.exists()
     make_folder(space.work)
     try:
         with sole_writer(space.work / LOCK, path) as check:
-            space, useful = Workspace(path, check), False
+            space, useful = Workspace(path, check), keep_work
             try:
                 space.recover()
                 yield space

@@ -106,7 +106,7 @@ def select(
         del filters["split"]
     tables = [_columns(dataset, filters) for dataset in datasets]
     ends = np.cumsum([len(table) for table in tables])
-    kept = np.ones(ends[-1], bool)
+    kept = np.concatenate(list(map(_not_set_aside, datasets, tables)))
     for name, wanted in filters.items():
         column = pa.chunked_array([part for table in tables for part in table[name].chunks])
         try:
@@ -121,6 +121,12 @@ def select(
             remedy = f"Ask for less. {EVERY_SPLIT}" if "split" in filters else "Ask for less."
             raise UsageError(dataset.path, f"no clip has {asked}", remedy)
     return [_index(dataset, table, flags, extras) for dataset, table, flags in chosen]
+
+
+def _not_set_aside(dataset: Dataset, table: pa.Table) -> Flags:
+    if not dataset.manifest.set_aside:
+        return np.ones(len(table), bool)
+    return np.asarray(dataset.manifest.not_set_aside(table["key"]).to_numpy())
 
 
 def _columns(dataset: Dataset, filters: Mapping[str, Wanted]) -> pa.Table:
