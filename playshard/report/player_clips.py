@@ -17,6 +17,8 @@ from playshard.report.summary import Excerpt, spread
 PLAYER_CLIPS = 6
 # Of the page's 25 MB, this much is for the player.
 PLAYER_BYTES = 18_000_000
+# The longest side in pixels below which a whole clip is worth less than a part that can be seen.
+SMALLEST = 240
 
 
 def player_clips(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
@@ -46,28 +48,43 @@ def choose(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
     return [excerpts[index] for index in sorted(chosen)]
 
 
-def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
-    """As many of the excerpt's frames as fit into `budget` bytes."""
+def labels_of(excerpt: Excerpt, length: int) -> dict[str, Any]:
+    """All that the player needs of the first `length` frames, but for their pictures."""
+    facts = ("name", "game", "map", "start", "fps", "views")
     arrays = {"actions": excerpt.actions, "confidence": excerpt.confidence, "state": excerpt.state}
-    numbers = sum(len(_packed(array[0])) for array in arrays.values())
-    # Many views share the room of two.
-    longest = round(LARGE * min(sqrt(2 / excerpt.views), 1))
-    views = [excerpt.pictures(view) for view in range(excerpt.views)]
-    frames = []
-    for _, *pictures in zip(range(len(excerpt)), *views, strict=False):
-        urls = [data_url(still(picture, longest)) for picture in pictures]
-        budget -= numbers + sum(map(len, urls))
-        if budget < 0:
-            break
-        frames.append(urls)
     return {
-        **{name: getattr(excerpt, name) for name in ("name", "game", "map", "start", "fps")},
+        **{name: getattr(excerpt, name) for name in facts},
+        "length": length,
         "players": excerpt.actions.shape[1],
         "channels": [channel.model_dump(mode="json") for channel in excerpt.channels],
         "stateNames": excerpt.state_names,
-        "frames": frames,
-        **{name: _packed(array[: len(frames)]) for name, array in arrays.items()},
+        **{name: _packed(array[:length]) for name, array in arrays.items()},
     }
+
+
+def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
+    """Whole, in smaller pictures if need be. Failing that, as many frames as fit into `budget`."""
+    # Many views share the room of two.
+    longest = round(LARGE * min(sqrt(2 / excerpt.views), 1))
+    frames, cut_short = _frames(excerpt, longest, budget)
+    while len(frames) < len(excerpt) and cut_short and longest > SMALLEST:
+        # Bytes fall more slowly than pixels, about as a side to the power of 1.5.
+        longest = max(int(0.95 * longest * (len(frames) / len(excerpt)) ** (1 / 1.5)), SMALLEST)
+        frames, cut_short = _frames(excerpt, longest, budget)
+    return labels_of(excerpt, len(frames)) | {"frames": frames, "cutShort": cut_short}
+
+
+def _frames(excerpt: Excerpt, longest: int, budget: int) -> tuple[list[list[str]], bool]:
+    """The views of each frame that fits, and whether the clip goes on after them."""
+    numbers = sum(len(_packed(a[0])) for a in (excerpt.actions, excerpt.confidence, excerpt.state))
+    frames: list[list[str]] = []
+    for pictures in zip(*map(excerpt.pictures, range(excerpt.views)), strict=False):
+        urls = [data_url(still(picture, longest)) for picture in pictures]
+        budget -= numbers + sum(map(len, urls))
+        if budget < 0 or len(frames) == len(excerpt):
+            return frames, True
+        frames.append(urls)
+    return frames, False
 
 
 def _packed(array: Floats) -> str:

@@ -29,7 +29,15 @@ from playshard.results import Result
 from playshard.shards.dataset import Dataset
 
 PAGE = Path(__file__).parent / "page"
-SCRIPTS = ("dom.js", "controls.js", "player.js", "charts.js", "sections.js")
+SCRIPTS = (
+    "dom.js",
+    "devices.js",
+    "controls.js",
+    "curves.js",
+    "player.js",
+    "charts.js",
+    "sections.js",
+)
 
 # How every report begins. Only a file that begins so is ever replaced.
 SIGNATURE = b"<!doctype html>\n<!-- playshard report -->"

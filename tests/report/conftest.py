@@ -26,9 +26,9 @@ def visit(browser):
     context, faults = browser.new_context(offline=True), []
     context.set_default_timeout(120_000)
 
-    def open_page(path, width=1200):
+    def open_page(path, width=1200, height=900):
         page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 900})
+        page.set_viewport_size({"width": width, "height": height})
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -3,39 +3,25 @@
 import html
 import io
 import shlex
-from base64 import b64decode
 
 import numpy as np
 import pytest
 import webdataset
-from PIL import Image
 
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
+from playshard.report import player_clips
+from playshard.report.of_dataset import summarize_dataset
 from playshard.report.report import report
-from playshard.schemas.channels import GAMEPAD
+from playshard.schemas.channels import GAMEPAD, MOUSE
+from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, View
 from playshard.schemas.tables import Series
 from playshard.shards.build.run import build
+from playshard.shards.dataset import Dataset
+from tests.report.player import HOSTILE, at_frame, numbers_on_screen, pixels_of, shown
 from tests.support import beat, make_recording, number_of, playshard
-
-HOSTILE = "<script>alert(1)</script>"
-
-
-def at_frame(page, frame):
-    page.wait_for_selector(f"#player[data-frame='{frame}']")
-
-
-def numbers_on_screen(page):
-    urls = page.eval_on_selector_all("canvas", "all => all.map(canvas => canvas.toDataURL())")
-    pictures = (Image.open(io.BytesIO(b64decode(url.partition(",")[2]))) for url in urls)
-    return [number_of(np.asarray(picture)) for picture in pictures]
-
-
-def shown(page, channel, player=0):
-    selector = f"[data-channel='{channel}'][data-player='{player}']"
-    return float(page.get_attribute(selector, "data-value"))
 
 
 def clips_by_key(dataset):
@@ -81,10 +67,59 @@ def test_playing_keeps_picture_and_action_together(visit, tmp_path):
         "[document.querySelector('canvas').toDataURL(),"
         " document.querySelector('.gauge').dataset.value]"
     )
-    picture = np.asarray(Image.open(io.BytesIO(b64decode(url.partition(",")[2]))))
-    assert float(value) == pytest.approx(number_of(picture) / 1000)
-    page.click("#play")
+    assert float(value) == pytest.approx(number_of(pixels_of(url)) / 1000)
+    page.click("#back")
     assert page.inner_text("#play") == "Play"
+
+
+def test_space_plays_to_the_end_after_a_click_and_scrolls_past_the_player(visit, tmp_path):
+    report(make_recording(tmp_path / "play", count=16).path, tmp_path / "report.html")
+    page = visit(tmp_path / "report.html", height=400)
+    page.click("#next")
+    at_frame(page, 1)
+    page.keyboard.press("Space")
+    at_frame(page, 15)
+    page.wait_for_selector("#play:text-is('Play')")
+    top = page.evaluate("document.querySelector('#alignment').scrollIntoView(), scrollY")
+    page.keyboard.press("Space")
+    page.wait_for_function("top => scrollY > top", arg=top)
+    assert (page.inner_text("#play"), numbers_on_screen(page)) == ("Play", [15])
+
+
+def test_keys_and_a_mouse_are_drawn_and_each_pressed_button_has_a_curve(visit, tmp_path):
+    channels = [*map(key_channel, VIRTUAL_KEYS), *MOUSE]
+    folder = make_recording(tmp_path / "play", count=20, channels=channels)
+    used = [f"key_{key}" for key in (*"wasdqerf1", "space", "up")] + ["mouse_left", "mouse_dy"]
+    log = {c.name: Series.of(beat(20), np.zeros(20)) for c in channels}
+    log |= {name: Series.of(beat(20), np.arange(20) == n) for n, name in enumerate(used)}
+    write_log(log_path(folder.path, 0), log)
+    report(folder.path, tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    at_frame(page, 0)
+    curves = page.eval_on_selector_all(".curve", "all => all.map(one => one.dataset.curve)")
+    assert sorted(curves) == sorted(used)
+    assert page.locator(".keyboard [data-channel]").count() == len(VIRTUAL_KEYS)
+    for name in ("key_w", "key_up", "mouse_left"):
+        page.fill("#seek", str(used.index(name)))
+        at_frame(page, used.index(name))
+        assert page.locator(".devices [data-channel].on").get_attribute("data-channel") == name
+    page.keyboard.press("ArrowRight")
+    at_frame(page, used.index("mouse_dy"))
+    top, tip = (float(page.get_attribute(".motion", end)) for end in ("y1", "y2"))
+    assert tip > top
+
+
+def test_a_clip_is_shrunk_to_fit_the_page_or_says_that_it_is_cut(visit, tmp_path, monkeypatch):
+    make_recording(tmp_path / "play", count=16, size=(480, 360))
+    build([tmp_path / "play"], tmp_path / "set", Recipe(), workers=0)
+    (whole,) = player_clips.player_clips(summarize_dataset(Dataset.open(tmp_path / "set")).excerpts)
+    for share, is_cut in ((0.8, False), (0.1, True)):
+        monkeypatch.setattr(player_clips, "PLAYER_BYTES", int(share * len(str(whole["frames"]))))
+        report(tmp_path / "set", tmp_path / "report.html")
+        page = visit(tmp_path / "report.html")
+        length = int(page.get_attribute("#seek", "max")) + 1
+        assert (length < 16) == is_cut
+        assert (f"Only its first {length} frames" in page.inner_text("#player")) == is_cut
 
 
 def test_the_gamepad_moves_and_low_confidence_is_marked(visit, tmp_path):

@@ -6,7 +6,11 @@ const colourOf = (index) => COLOURS[index % COLOURS.length];
 const seat = (index) => `p${index + 1}`;
 
 function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  for (const [name, value] of Object.entries(attributes)) {
+    // A strict content policy refuses the attribute, and allows this.
+    if (name === "style") node.style.cssText = value;
+    else node.setAttribute(name, value);
+  }
   node.append(...children.flat().filter(Boolean));
   return node;
 }
@@ -17,7 +21,15 @@ const html = (tag, attributes = {}, ...children) =>
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const button = (id, label, ...content) =>
+  html("button", { id, type: "button", "aria-label": label, title: label }, ...content);
+
+// Whether a key press is meant for a field, or is one of the browser's own shortcuts.
+const isTaken = (event) => event.altKey || event.ctrlKey || event.metaKey ||
+  event.target.matches("select, textarea, summary, input:not([type=range]), dialog *");
+
 const count = (number) => number.toLocaleString("en");
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 function percent(share) {
   return share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;

@@ -1,145 +1,212 @@
 // The player. A frame's pictures and its actions change in one step, once the pictures are decoded.
+//
+// Beside its labels, a clip has frameAt(t, still). That gives, or promises, the `pictures` of all
+// views as URLs, and may give each view's painted `boxes`. `still` says that the player stands.
 
-// More curves than this no longer fit beside the picture.
-const MAX_CURVES = 8;
+// Where pictures come late, playing skips up to this many frames at a time, and then slows down.
+const MAX_SKIP = 4;
+// Narrower pictures are enlarged without smoothing, so that their pixels show as they are.
+const SMALL_WIDTH = 200;
+// With less of the player on the screen than this, keys are left to the page.
+const IN_SIGHT = 0.25;
 
-function curve(track) {
-  const y = (value) => (38 - 36 * shareOf(track, value)).toFixed(1);
-  const steps = track.values.map((value, t) => `V${y(value)}H${t + 1}`).join("");
-  const doubts = track.doubtful.map((low, t) => (low ? `M${t} 0h1v40h-1z` : "")).join("");
-  const box = { viewBox: `0 0 ${track.values.length} 40`, preserveAspectRatio: "none" };
-  return html("div", { class: "curve", style: `--colour:${track.colour}` },
-    svg("svg", box,
-      svg("path", { class: "doubt", d: doubts }),
-      svg("path", { class: "area", d: `M0 ${y(0)}${steps}V${y(0)}z` }),
-      svg("path", { class: "line", d: `M0 ${y(track.values[0])}${steps}` })),
-    html("span", {}, track.name));
-}
-
-function curves(tracks, seek) {
-  const length = tracks[0].values.length;
-  // Sticks, pedals and the mouse come first, then the buttons that change most.
-  const interest = ({ used, kind, values }) =>
-    (used && kind !== "button" ? length : sum(values.map((value, t) => value !== values[t - 1])));
-  const busiest = [...tracks].sort((a, b) => interest(b) - interest(a)).slice(0, MAX_CURVES);
-  const telling = tracks.filter((track) =>
-    busiest.includes(track) && (track.used || tracks.length <= MAX_CURVES));
-  const head = html("i", { class: "head" });
-  const node = html("div", { class: "curves" }, telling.map(curve), head);
-  node.onpointerdown = node.onpointermove = (event) => {
-    const { left, width } = node.getBoundingClientRect();
-    if (event.buttons) seek(Math.floor((length * (event.clientX - left)) / width));
+function monitor(view, title) {
+  const canvas = html("canvas", { role: "img", "aria-label": "Frame" });
+  // Black boxes with a white rim, as a mask: where boxes overlap, only their outer edge is left.
+  const outlines = svg("path");
+  const masks = svg("svg", { class: "masks" }, svg("mask", { id: `painted-${view}` }, outlines),
+    svg("rect", { width: "100%", height: "100%", mask: `url(#painted-${view})` }));
+  const flag = html("b", { class: "flag", hidden: "" }, "low confidence");
+  const show = (picture, boxes, doubtful) => {
+    const { width, height } = picture;
+    Object.assign(canvas, { width, height, className: width < SMALL_WIDTH ? "small" : "" });
+    canvas.getContext("2d").drawImage(picture, 0, 0);
+    masks.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    outlines.setAttribute("d", boxes.map(([x, y, w, h]) => `M${x} ${y}h${w}v${h}h${-w}z`).join(""));
+    flag.hidden = !doubtful;
   };
-  return { node, show: (t) => { head.style.left = `${(100 * (t + 0.5)) / length}%`; } };
+  return { node: html("div", { class: "screen" }, canvas, masks, title && html("span", {}, title), flag), show };
 }
 
-// The pictures and controls of one clip.
+// The pictures, controls and curves of one clip.
 function stage(clip, seek) {
   const tracks = tracksOf(clip);
   const state = columns(clip, clip.state, clip.stateNames.length);
-  const screens = clip.frames[0].map(() => html("canvas", { role: "img", "aria-label": "Frame" }));
-  const flags = screens.map(() => html("b", { class: "flag", hidden: "" }, "low confidence"));
-  const parts = tracks.map((own, player) =>
-    [controls(own, clip.stateNames, state[player]), ...(own.length ? [curves(own, seek)] : [])]);
-  const watching = (view) => [...tracks.keys()]
-    .filter((player) => Math.min(player, screens.length - 1) === view);
-  const seats = screens.map((screen, view) => html("div", { class: "seat" },
-    html("div", { class: "screen" }, screen, html("span", {}, seat(view)), flags[view]),
-    html("div", { class: "panels" }, watching(view).flatMap((player) => [
-      watching(view).length > 1 && html("h3", {}, seat(player)),
-      ...parts[player].map((part) => part.node),
-    ]))));
-  const show = (t, pictures) => {
-    screens.forEach((screen, view) => {
-      Object.assign(screen, { width: pictures[view].width, height: pictures[view].height });
-      screen.getContext("2d").drawImage(pictures[view], 0, 0);
-      const doubtful = (player) => tracks[player].some((track) => track.doubtful[t]);
-      flags[view].hidden = !watching(view).some(doubtful);
-    });
-    parts.flat().forEach((part) => part.show(t));
+  const monitors = Array.from({ length: clip.views }, (_, view) => monitor(view, clip.views > 1 && seat(view)));
+  const hands = tracks.map((own, player) =>
+    controls(clip.players > 1 && seat(player), own, clip.stateNames, state[player]));
+  const timelines = tracks.map((own) => curves(own, clip.length, seek));
+  const across = clip.views <= 3 ? clip.views : Math.ceil(Math.sqrt(clip.views));
+  const row = (name, parts) => html("div", { class: name }, parts.map((part) => part.node));
+  const node = html("div", { class: "stage", style: `--across:${across};--down:${Math.ceil(clip.views / across)}` },
+    row("screens", monitors), row("hands", hands), row("timelines", timelines));
+  node.classList.toggle("side", clip.views === 1 || hands[0].hasDevices);
+  node.classList.toggle("several", clip.players > 1);
+  node.classList.toggle("pair", clip.views === 2);
+  // Player n watches view n, or the last view on a shared screen.
+  const watching = monitors.map((_, view) =>
+    tracks.flat().filter((track) => Math.min(track.player, clip.views - 1) === view));
+  const show = (t, pictures, boxes) => {
+    node.style.setProperty("--ratio", pictures[0].width / pictures[0].height);
+    monitors.forEach((own, view) =>
+      own.show(pictures[view], boxes?.[view] ?? [], watching[view].some((track) => track.doubtful[t])));
+    [...hands, ...timelines].forEach((part) => part.show(t));
   };
-  return { node: html("div", { class: seats.length > 1 ? "stage" : "stage single" }, seats), show };
+  return { node, show };
 }
 
-const loadPicture = (src) => new Promise((resolve) => {
-  const picture = Object.assign(new Image(), { src, onload: () => resolve(picture) });
+const loadPicture = (src) => new Promise((resolve, reject) => {
+  const onerror = () => reject(new Error("The browser could not decode this frame."));
+  const picture = Object.assign(new Image(), { src, onload: () => resolve(picture), onerror });
 });
 
-function player(clips) {
-  let clip, shown, wanted, timer;
-  let request = 0;
-  const button = (id, label, text) => html("button", { id, "aria-label": label, title: label }, text);
+// A player with no clip yet. `above` and `below` are nodes of the page that uses it.
+function emptyPlayer(above, below) {
+  let clip, shown, wanted, playing, drawing;
   const play = button("play", "Play or pause (space)", "Play");
   const back = button("back", "Previous frame (left arrow)", "‹");
   const next = button("next", "Next frame (right arrow)", "›");
   const slider = html("input", { id: "seek", type: "range", min: 0, "aria-label": "Frame" });
-  const [position, caption] = [html("output", { id: "position" }), html("p", { class: "note" })];
-  const holder = html("div");
-  const tabs = clips.map((own) => html("button", { class: "tab" },
-    html("img", { src: own.frames[0][0], alt: "" }),
-    html("span", {}, html("b", {}, own.map ?? "unknown map"), `at ${duration(own.start)}`)));
-  const node = html("div", { id: "player", class: "card" },
-    html("div", { class: "tabs" }, tabs), holder,
-    html("div", { class: "transport" }, play, back, next, slider, position), caption);
+  const [position, holder] = [html("output", { id: "position" }), html("div")];
+  const transport = html("div", { class: "transport" }, play, back, next, slider, position);
+  const node = html("div", { id: "player", class: "card" }, above, holder, transport, below);
+  const last = () => clip.length - 1;
 
-  async function go(frame) {
-    const t = (wanted = Math.max(0, Math.min(frame, clip.frames.length - 1)));
-    const mine = ++request;
-    const pictures = await Promise.all(clip.frames[t].map(loadPicture));
-    if (mine !== request) return;
-    shown.show(t, pictures);
-    slider.value = node.dataset.frame = t;
-    node.dataset.clip = clip.name;
-    position.textContent = `frame ${t} · ${(clip.start + t / clip.fps).toFixed(2)} s`;
+  async function draw(own, t, still) {
+    try {
+      const { pictures, boxes } = await own.frameAt(t, still);
+      const decoded = await Promise.all(pictures.map(loadPicture));
+      if (own !== clip) return;
+      shown.show(t, decoded, boxes);
+      if (holder.firstChild !== shown.node) holder.replaceChildren(shown.node);
+      if (t === wanted) slider.value = t;
+      Object.assign(node.dataset, { clip: own.name, frame: t, still });
+      position.textContent = `frame ${t} of 0–${last()} · ${(own.start + t / own.fps).toFixed(2)}\u00a0s`;
+    } catch (error) {
+      if (own !== clip) return;
+      pause();
+      holder.replaceChildren(html("div", { class: "trouble", role: "alert" }, error.message));
+      delete node.dataset.frame;
+    }
+  }
+
+  // One frame is fetched at a time, and after it the one that is wanted by then.
+  async function catchUp() {
+    let drawn = [];
+    while (clip && [clip, wanted, !playing].some((value, index) => value !== drawn[index])) {
+      drawn = [clip, wanted, !playing];
+      await draw(...drawn);
+    }
+    drawing = null;
+  }
+
+  function go(frame) {
+    wanted = Math.max(0, Math.min(frame, last()));
+    return (drawing ??= catchUp());
   }
 
   function pause() {
-    cancelAnimationFrame(timer);
-    timer = null;
+    playing = null;
     play.textContent = "Play";
-  }
-
-  function start() {
-    const [first, began] = [wanted, performance.now()];
-    const tick = () => {
-      const passed = Math.floor(((performance.now() - began) * clip.fps) / 1000);
-      const due = (first + passed) % clip.frames.length;
-      // A slow machine skips frames, but first shows the one that it is decoding.
-      if (due !== wanted && +node.dataset.frame === wanted) go(due);
-      timer = requestAnimationFrame(tick);
-    };
-    play.textContent = "Pause";
-    tick();
   }
 
   function seek(frame) {
     pause();
-    go(frame);
+    if (clip) go(frame);
   }
 
-  function open(index) {
-    clip = clips[index];
-    shown = stage(clip, seek);
-    holder.replaceChildren(shown.node);
-    tabs.forEach((tab, other) => tab.setAttribute("aria-pressed", other === index));
-    slider.max = clip.frames.length - 1;
-    caption.textContent = [clip.game, clip.map, clip.name].filter(Boolean).join(" · ");
+  async function start() {
+    const run = (playing = {});
+    play.textContent = "Pause";
+    await go(wanted === last() ? 0 : wanted);
+    let since = performance.now();
+    while (playing === run && wanted < last()) {
+      await new Promise(requestAnimationFrame);
+      const due = Math.floor(((performance.now() - since) * clip?.fps) / 1000);
+      if (playing !== run || !due) continue;
+      since = due > MAX_SKIP ? performance.now() : since + (1000 * due) / clip.fps;
+      await go(wanted + Math.min(due, MAX_SKIP));
+    }
+    if (playing === run) seek(wanted);
+  }
+
+  function open(own) {
+    [clip, shown] = [own, stage(own, seek)];
+    slider.max = last();
+    transport.hidden = false;
     seek(0);
   }
 
-  tabs.forEach((tab, index) => { tab.onclick = () => open(index); });
-  play.onclick = () => (timer ? pause() : start());
+  // Let go of the clip, and dim it until the next one shows.
+  function wait() {
+    clip = null;
+    pause();
+    delete node.dataset.clip;
+    delete node.dataset.frame;
+  }
+
+  // Show these nodes in the place of a clip.
+  function say(...content) {
+    wait();
+    transport.hidden = true;
+    holder.replaceChildren(html("div", { class: "trouble" }, ...content));
+  }
+
+  function inSight() {
+    const { top, bottom, height } = node.getBoundingClientRect();
+    return Math.min(bottom, innerHeight) - Math.max(top, 0) >= IN_SIGHT * Math.min(height, innerHeight);
+  }
+
+  const toggle = () => (playing ? seek(wanted) : start());
+  const keys = {
+    " ": (event) => event.repeat || toggle(),
+    ArrowLeft: (event) => seek(wanted - (event.shiftKey ? 10 : 1)),
+    ArrowRight: (event) => seek(wanted + (event.shiftKey ? 10 : 1)),
+    Home: () => seek(0),
+    End: () => seek(last()),
+  };
+  play.onclick = () => clip && toggle();
   back.onclick = () => seek(wanted - 1);
   next.onclick = () => seek(wanted + 1);
   slider.oninput = () => seek(+slider.value);
-  document.addEventListener("keydown", (event) => {
-    const target = { ArrowLeft: back, ArrowRight: next, " ": play }[event.key];
-    // Space on a button already presses that button.
-    const taken = event.key === " " && event.target instanceof HTMLButtonElement;
-    if (!target || taken || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    target.click();
+  // Space never presses the button that was clicked last. Enter does.
+  const isSpaceOnControl = (event) => event.key === " " && event.target.matches("button, [type=range]");
+  document.addEventListener("keyup", (event) => {
+    if (isSpaceOnControl(event) && !isTaken(event)) event.preventDefault();
   });
-  open(0);
+  document.addEventListener("keydown", (event) => {
+    if (!Object.hasOwn(keys, event.key) || isTaken(event)) return;
+    if (!transport.hidden && inSight()) {
+      event.preventDefault();
+      if (clip) keys[event.key](event);
+    } else if (isSpaceOnControl(event)) {
+      event.preventDefault();
+      scrollBy(0, (event.shiftKey ? -0.875 : 0.875) * innerHeight);
+    }
+  });
+  return { node, open, wait, say, inSight };
+}
+
+// The player of a report, whose clips bring their pictures with them.
+function player(clips) {
+  const tabs = clips.map((clip) => html("button", { class: "tab" },
+    html("img", { src: clip.frames[0][0], alt: "" }),
+    html("span", {}, html("b", {}, clip.map ?? "unknown map"), `at ${duration(clip.start)}`)));
+  const caption = html("p", { class: "note" });
+  const { node, open } = emptyPlayer(html("div", { class: "tabs" }, tabs), caption);
+
+  function choose(index) {
+    const clip = clips[index];
+    tabs.forEach((tab, other) => tab.setAttribute("aria-pressed", other === index));
+    caption.replaceChildren([clip.game, clip.map, clip.name].filter(Boolean).join(" · "));
+    if (clip.cutShort) {
+      caption.prepend(html("b", { class: "cut" },
+        `Only its first ${count(clip.length)} frames fit this page. playshard view plays all. `));
+    }
+    open({ ...clip, frameAt: (t) => ({ pictures: clip.frames[t] }) });
+  }
+
+  tabs.forEach((tab, index) => { tab.onclick = () => choose(index); });
+  choose(0);
   return node;
 }
