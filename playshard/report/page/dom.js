@@ -41,5 +41,11 @@ function duration(seconds) {
   return `${count(Math.round(seconds / 360) / 10)} h`;
 }
 
+// A place in a recording, as minutes and seconds.
+function clock(seconds) {
+  const tenths = Math.round(10 * seconds);
+  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+}
+
 const rounded = (value) => (Number.isNaN(value) ? "unknown" : String(+value.toFixed(2)));
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);

@@ -191,7 +191,7 @@ function emptyPlayer(above, below) {
 function player(clips) {
   const tabs = clips.map((clip) => html("button", { class: "tab" },
     html("img", { src: clip.frames[0][0], alt: "" }),
-    html("span", {}, html("b", {}, clip.map ?? "unknown map"), `at ${duration(clip.start)}`)));
+    html("span", {}, html("b", {}, clip.map ?? "unknown map"), `at ${clock(clip.start)}`)));
   const caption = html("p", { class: "note" });
   const { node, open } = emptyPlayer(html("div", { class: "tabs" }, tabs), caption);
 

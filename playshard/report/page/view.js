@@ -1,0 +1,218 @@
+// The viewer: the list beside the report's player, excluding and undoing, and the other sections.
+
+import { clipList, titleOf } from "./list.js";
+import { ask, remoteClip } from "./server.js";
+
+// Milliseconds between two questions for the sections that are being made.
+const POLL = 1000;
+
+const about = await ask("about");
+const words = (...content) => html("p", {}, ...content);
+const command = (text) => html("code", {}, `playshard ${text}`);
+const key = (name) => html("kbd", {}, name);
+
+// The chosen row, and the list's last page.
+let row, page;
+let [excluded, changes] = [new Set(), Promise.resolve()];
+const undoable = [];
+
+const [title, said] = [html("div"), html("p", { id: "said", class: "note", role: "status" })];
+const masks = button("masks", "Outline what was painted over (M)", "Masks ", key("M"));
+const exclude = button("exclude", "Exclude this clip (X), or undo that (U)");
+const [earlier, later] = [button("earlier", "Previous clip (K)", "↑"), button("later", "Next clip (J)", "↓")];
+const screen = emptyPlayer(html("div", { id: "about" }, title, masks, exclude, earlier, later), said);
+const list = clipList(about.private, watch, showPage);
+
+function dialog(content, ...choices) {
+  const node = html("dialog", { class: "card" }, html("form", { method: "dialog" }, content,
+    html("menu", {}, choices.map((choice) => html("button", { value: choice }, choice)))));
+  document.body.appendChild(node).showModal();
+  return new Promise((resolve) => {
+    node.onclose = () => {
+      node.remove();
+      resolve(node.returnValue);
+    };
+  });
+}
+
+function describe() {
+  const isExcluded = excluded.has(row?.key);
+  screen.node.classList.toggle("excluded", isExcluded);
+  exclude.hidden = !row?.version || Boolean(row.reason);
+  exclude.replaceChildren(...(isExcluded ? ["Undo ", key("U")] : ["Exclude ", key("X")]));
+  if (isExcluded) {
+    said.replaceChildren(html("b", {}, "Excluded. "),
+      "From now on load and export skip it. You can undo this until a build or publish removes it from its shard.");
+  } else if (row?.reason && row.version) {
+    said.replaceChildren(html("b", {}, `Left out: ${row.reason}. `), about.meanings[row.reason] ?? "");
+  } else {
+    said.replaceChildren(html("span", { class: "keys" },
+      key("Space"), " plays · ", key("←"), " ", key("→"), " step · ", key("Home"), " ", key("End"),
+      " first and last frame · ", key("J"), " ", key("K"), " next and previous clip · ", key("/"), " searches"));
+  }
+}
+
+function heading() {
+  const recording = html("button", { class: "link", title: "List this recording's clips" }, row.recording);
+  recording.onclick = () => list.only({ recording: row.recording, sort: "time" });
+  const facts = [row.map && row.game, row.split, row.labels && `${row.labels} labels`, row.delay && `delay ${row.delay}`];
+  const players = row.players?.length ? ` · ${row.players.join(", ")}` : "";
+  return [
+    words(html("b", {}, titleOf(row)), " ", html("small", {}, facts.filter(Boolean).join(" · "))),
+    // In a dataset, a key is the recording's name and a number.
+    html("p", { class: "note" }, row.recording && recording,
+      row.version && !about.private && row.key.slice(row.recording.length), players),
+  ];
+}
+
+function withoutFrames({ reason, note, frames, recording }) {
+  return [
+    reason && html("h3", {}, frames ? `${counted(frames, "frame")} left out: ${reason}` : `Left out: ${reason}`),
+    words(note ?? about.meanings[reason] ?? ""),
+    !about.private && recording && html("p", { class: "note" }, "A dataset does not hold these frames. " +
+      `To watch them, run playshard view on its recordings, choose "Left out" and search for ${recording}.`),
+  ];
+}
+
+async function watch(chosen, byClick) {
+  [row, masks.hidden] = [chosen, true];
+  title.replaceChildren(...(row ? heading() : []));
+  describe();
+  if (byClick) screen.node.scrollIntoView({ block: "nearest" });
+  if (!row) return screen.say(html("p", { class: "note" }, "No clip is chosen."));
+  if (!row.version) return screen.say(withoutFrames(row));
+  screen.wait();
+  const clip = await remoteClip(row.key).catch((error) => error);
+  if (row !== chosen) return;
+  if (clip instanceof Error) return screen.say(html("p", { class: "problem", role: "alert" }, clip.message));
+  row.version = clip.version;
+  masks.hidden = !clip.masked;
+  screen.open(clip);
+}
+
+// Changes are made in the order of the keys, and the page shows one only once it is stored.
+function change(address, target, onStored) {
+  changes = changes.then(async () => {
+    const own = target();
+    if (!own) return;
+    try {
+      list.setExcluded(await ask(address, { key: own.key, version: own.version }, "POST"));
+      onStored(own);
+    } catch (error) {
+      said.replaceChildren(html("b", { role: "alert" }, "Nothing was changed. "), error.message);
+      said.scrollIntoView({ block: "nearest" });
+    }
+  });
+}
+
+function excludeChosen() {
+  const own = row;
+  if (exclude.hidden || excluded.has(own.key)) return;
+  if (about.private) explainExcluding(own);
+  else change("exclude", () => own, () => undoable.push(own));
+}
+
+// Of the chosen clip if that is excluded, and else of the last one that was.
+function undo() {
+  const own = row;
+  const target = () => [...undoable, own].findLast((one) => excluded.has(one?.key));
+  change("undo", target, (undone) => { if (undone.key !== row?.key) list.choose(undone); });
+}
+
+function explainExcluding({ key: clip, start }) {
+  const search = `search for ${clip.split("_")[0]}, and press X on the clip at ${clock(start)}.`;
+  // What a build still has to measure can move the cuts, and with them the keys.
+  const then = page.unexamined
+    ? [command("view dataset"), words(`There, ${search}`)]
+    : [command(`exclude ${clip} dataset`), words(`With another recipe the key differs. Then view the dataset, ${search}`)];
+  dialog([
+    html("h3", {}, "Clips are excluded from a dataset"),
+    words("Recordings stay as they are. Build a dataset and exclude the clip there, and its later builds leave it out:"),
+    command(`build ${about.argument} -o dataset`), ...then,
+  ], "Close");
+}
+
+async function removeExcluded({ target }) {
+  const answer = await dialog([
+    html("h3", {}, `Remove ${counted(excluded.size, "excluded clip")} from the shards?`),
+    words("Their shards are written again, which can take minutes. After that, undoing takes playshard exclude --undo and a build with their recordings."),
+  ], "Cancel", "Remove");
+  if (answer !== "Remove") return;
+  Object.assign(target, { disabled: true, textContent: "Removing…" });
+  await changes;
+  ask("remove", {}, "POST").then(() => location.reload(), (error) => {
+    showNotice();
+    list.notice.append(html("p", { class: "problem", role: "alert" }, error.message));
+  });
+}
+
+function showNotice() {
+  const { read, waiting, unexamined, locked } = page;
+  const remove = Object.assign(html("button", { id: "remove" }, "Remove from the shards now"), { onclick: removeExcluded });
+  const parts = [
+    Number.isInteger(read) && words(`Listing recordings: ${count(read)} so far.`),
+    waiting && words(`${counted(waiting, "recording")} still to be cut. Those that the list shows come first.`),
+    about.private && words("Cut as a default build would, with each recording alone."),
+    unexamined && words(`No build has examined ${counted(unexamined, "recording")} yet, so delays and picture filters may be missing. ` +
+      "Run playshard build --dry-run on them, and reload."),
+    locked && words(`Clips cannot be excluded here. ${locked}`),
+    excluded.size && words(`Excluded, and still in the shards: ${counted(excluded.size, "clip")}. ` +
+      "Other programs find such clips there until the next build, publish, exclude or forget removes them."),
+    excluded.size && !locked && remove,
+  ].filter(Boolean);
+  list.notice.replaceChildren(...parts);
+  list.notice.hidden = !parts.length;
+}
+
+function showPage(answer) {
+  // A build has changed the dataset, and so every figure on the page.
+  if (page && page.edition !== answer.edition) location.reload();
+  [page, excluded] = [answer, new Set(answer.excluded)];
+  showNotice();
+  describe();
+}
+
+async function showSections() {
+  const header = document.querySelector("header");
+  header.replaceChildren(html("p", { class: "note" }, "Measuring alignment, hours and actions…"));
+  try {
+    let made;
+    while (!(made = await ask("sections"))) await new Promise((resolve) => { setTimeout(resolve, POLL); });
+    header.replaceChildren();
+    document.getElementById("data").textContent = JSON.stringify({ ...made, clips: [] });
+  } catch (error) {
+    header.replaceChildren(html("p", { class: "warning" }, `The report's other sections are missing. ${error.message}`));
+    return;
+  }
+  document.body.appendChild(html("script", { src: "page/sections.js" })).onload = () => {
+    document.getElementById("watch").remove();
+    document.getElementById("top").append(header.querySelector(".badge"));
+    if (about.private) list.refresh();
+  };
+}
+
+masks.setAttribute("aria-pressed", true);
+masks.onclick = () => masks.setAttribute("aria-pressed", !screen.node.classList.toggle("unmasked"));
+exclude.onclick = () => (excluded.has(row.key) ? undo() : excludeChosen());
+earlier.onclick = () => list.step(-1);
+later.onclick = () => list.step(1);
+document.addEventListener("keydown", (event) => {
+  const inList = event.target.matches(".row");
+  const act = new Map([
+    ["j", later.onclick], ["k", earlier.onclick], ["/", list.search], ["m", masks.onclick],
+    ["arrowdown", inList && later.onclick], ["arrowup", inList && earlier.onclick],
+    // Nothing changes by a held key, or to a clip that is out of sight.
+    ...(event.repeat || !screen.inSight() ? [] : [["x", excludeChosen], ["u", undo]]),
+  ]).get(event.key.toLowerCase());
+  if (!act || isTaken(event)) return;
+  event.preventDefault();
+  act();
+});
+
+document.title = `${about.path.split(/[\\/]/).findLast(Boolean)} · playshard`;
+fill(document.querySelector("h1"), { title: about.path }, [about.path]);
+fill(document.getElementById("top"), {}, [about.private && html("p", { class: "banner", role: "alert" },
+  html("b", {}, "Private"), html("span", {}, ": recordings, with any names on screen"))]);
+screen.say();
+document.getElementById("review").append(list.node, screen.node);
+list.loaded.then(showSections);

@@ -1,0 +1,49 @@
+"""What keeps other sites' pages from reading from the viewer, or changing anything through it."""
+
+import secrets
+
+from flask import Flask, Response, abort, request
+
+HOST = "127.0.0.1"
+TOKEN_HEADER = "X-Playshard-Token"
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",  # Recordings are private, and a removed clip must not linger.
+}
+
+
+def guard(app: Flask, public: set[str]) -> str:
+    """Returns the token that a request needs, unless it is for one of the `public` endpoints.
+
+    Only the page itself holds the token, and no other site can read the page.
+    """
+    token = secrets.token_urlsafe(32)
+    # A site that points its own name at this machine sends that name. Any port will do: tunnels.
+    app.config["TRUSTED_HOSTS"] = [HOST, "localhost"]
+
+    @app.before_request
+    def refuse_others() -> None:
+        headers, own = request.headers, f"http://{request.host}"
+        is_link = request.path == "/" and headers.get("Sec-Fetch-Dest") == "document"
+        from_elsewhere = headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
+        if headers.get("Origin", own) != own or (from_elsewhere and not is_link):
+            abort(403, "Only the viewer's own page may ask for this.")
+        has_token = secrets.compare_digest(headers.get(TOKEN_HEADER, "").encode(), token.encode())
+        if request.endpoint and request.endpoint not in public and not has_token:
+            abort(403, "This page is not of the viewer that runs now. Reload it.")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        return response
+
+    return token

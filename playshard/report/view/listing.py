@@ -1,0 +1,196 @@
+"""A list of clips, or of what was left out: searching, filtering, sorting and paging it.
+
+It stays a table of columns, so that each of those takes milliseconds for 100,000 rows.
+"""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+from math import isfinite
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from playshard.arrays import Flags
+from playshard.errors import UsageError
+from playshard.schemas.manifest import TableRow
+from playshard.schemas.recording import DelaySource
+from playshard.schemas.stored import Model
+
+PAGE_ROWS = 50
+# A longer menu is of no use. The search finds the others.
+MENU_VALUES = 500
+MENUS = ("map", "split", "player", "recording", "reason")
+
+# Beside these a table has its scores, which are all its float32 columns.
+ROWS = pa.schema(
+    {
+        "key": pa.string(),
+        "version": pa.string(),  # changes with what the key stands for; null without frames
+        **dict.fromkeys(("recording", "game", "map", "split", "delay", "labels"), pa.string()),
+        "players": pa.list_(pa.string()),
+        "start": pa.float64(),
+        "frames": pa.int64(),
+        "reason": pa.string(),  # why it is left out
+        "note": pa.string(),
+    }
+)
+
+# A clip's doubt is what its confidence lacks of 1, and these on top. So a clip that is half
+# painted over weighs as much as one of no confidence.
+PAINT_DOUBT, UNMEASURED_DOUBT = 2.0, 0.25
+
+
+class Query(Model):
+    show: Literal["clips", "excluded", "left out"] = "clips"
+    search: str = Field("", max_length=500)
+    map: str | None = None
+    split: str | None = None
+    player: str | None = None
+    recording: str | None = None
+    reason: str | None = None
+    score: str | None = None
+    lowest: float | None = None
+    highest: float | None = None
+    sort: str = "doubt"
+    descending: bool = True
+    page: int = Field(0, ge=0)
+
+
+class Listing:
+    def __init__(self, table: pa.Table, pseudonym: Callable[[str], str] | None = None) -> None:
+        """Rows are by recording and time. `pseudonym` gives that of a player's real name."""
+        self.scores = [field.name for field in table.schema if field.type == pa.float32()]
+        self.table, self._pseudonym = table.combine_chunks(), pseudonym
+
+    def row(self, key: str) -> TableRow | None:
+        place = pc.index(self.table["key"], key).as_py()
+        return None if place < 0 else self.table.slice(place, 1).to_pylist()[0]
+
+    def page(self, query: Query, only: Collection[str] | None = None) -> dict[str, Any]:
+        """`only` has the keys to which the list is limited. Past the last page, that is given."""
+        chosen = self._matching(query)
+        if only is not None:
+            chosen &= _flags(pc.is_in(self.table["key"], pa.array(list(only), pa.string())))
+        places = np.flatnonzero(chosen)
+        direction = "descending" if query.descending else "ascending"
+        order = pc.array_sort_indices(self._sorted_by(query.sort).take(places), order=direction)
+        pages = max(-(-len(places) // PAGE_ROWS), 1)
+        page = min(query.page, pages - 1)
+        shown = places[order.to_numpy()[page * PAGE_ROWS :][:PAGE_ROWS]]
+        return {
+            "total": len(places),
+            "all": len(self.table),
+            "page": page,
+            "pages": pages,
+            "first": page * PAGE_ROWS,
+            "rows": list(map(self._described, self.table.take(shown).to_pylist())),
+            "menus": self._menus,
+            "scores": [name for name in self.scores if self.table[name].null_count < len(chosen)],
+        }
+
+    def _described(self, row: TableRow) -> dict[str, Any]:
+        scores = {name: row[name] for name in self.scores}
+        known = {
+            name: value for name, value in scores.items() if value is not None and isfinite(value)
+        }
+        return {name: row[name] for name in ROWS.names} | {"scores": known}
+
+    def _matching(self, query: Query) -> Flags:
+        chosen = self._found(query.search)
+        for name in MENUS:
+            if (wanted := getattr(query, name)) is not None:
+                chosen &= self._having(name, wanted)
+        if query.score is not None:
+            values = self._score(query.score)
+            # In the scores' own precision, or 0.9 would not be among those from 0.9 on.
+            for limit, holds in ((query.lowest, pc.greater_equal), (query.highest, pc.less_equal)):
+                if limit is not None:
+                    chosen &= _flags(holds(values, pa.scalar(limit, pa.float32())))
+        return chosen
+
+    def _found(self, search: str) -> Flags:
+        """The rows that hold each of the words, or whose player has this real name."""
+        found = np.ones(len(self.table), bool)
+        for word in pc.utf8_lower(search).as_py().split():
+            found &= _flags(pc.match_substring(self._text, word))
+        if self._pseudonym and search.strip():
+            found |= self._having("player", self._pseudonym(search))
+        return found
+
+    def _having(self, menu: str, value: str) -> Flags:
+        if menu != "player":
+            return _flags(pc.equal(self.table[menu], value))
+        players, found = self.table["players"], np.zeros(len(self.table), bool)
+        rows = pc.list_parent_indices(players).filter(pc.equal(pc.list_flatten(players), value))
+        found[rows.to_numpy()] = True
+        return found
+
+    def _score(self, name: str) -> pa.ChunkedArray:
+        if name not in self.scores:
+            raise UsageError(f"{name!r:.60}", "there is no such score", "Choose one of the menu.")
+        return self.table[name]
+
+    def _sorted_by(self, name: str) -> pa.Array:
+        if name == "doubt":
+            return self._doubt
+        if name == "time":
+            return pa.array(np.arange(len(self.table)))
+        if name == "unmeasured":
+            return pa.array(self._unmeasured)
+        if name == "player":
+            return self._players.combine_chunks()
+        column = self.table[name] if name in (*MENUS, "frames") else self._score(name)
+        return column.combine_chunks()
+
+    @cached_property
+    def _unmeasured(self) -> Flags:
+        return self._having("delay", DelaySource.UNKNOWN.value)
+
+    @cached_property
+    def _doubt(self) -> pa.Array:
+        def score(name: str, otherwise: float) -> Any:
+            has = name in self.scores
+            return self.table[name].fill_null(otherwise).to_numpy() if has else otherwise
+
+        doubt = 1 - score("confidence", 1) + PAINT_DOUBT * score("painted", 0)
+        return pa.array(doubt + UNMEASURED_DOUBT * self._unmeasured)
+
+    @cached_property
+    def _players(self) -> pa.ChunkedArray:
+        return pc.binary_join(self.table["players"], " ")
+
+    @cached_property
+    def _text(self) -> pa.ChunkedArray:
+        names = ("key", "recording", "game", "map", "split", "labels", "reason")
+        columns = [*(self.table[name] for name in names), self._players]
+        texts = [column.cast(pa.large_string()) for column in columns]
+        space = pa.scalar(" ", pa.large_string())
+        return pc.utf8_lower(pc.binary_join_element_wise(*texts, space, null_handling="replace"))
+
+    @cached_property
+    def _menus(self) -> dict[str, dict[str, Any]]:
+        menus = {}
+        for name in MENUS:
+            has_lists = name == "player"
+            column = pc.list_flatten(self.table["players"]) if has_lists else self.table[name]
+            values = pc.unique(column).drop_null().sort()
+            menus[name] = {"values": values[:MENU_VALUES].to_pylist(), "count": len(values)}
+        return menus
+
+
+def with_columns(table: pa.Table) -> pa.Table:
+    """With all columns of `ROWS`, in their types. Further ones stay."""
+    for field in ROWS:
+        if field.name in table.column_names:
+            place = table.schema.get_field_index(field.name)
+            table = table.set_column(place, field, table[field.name].cast(field.type))
+        else:
+            table = table.append_column(field, pa.nulls(len(table), field.type))
+    return table
+
+
+def _flags(column: pa.ChunkedArray) -> Flags:
+    return np.array(column.fill_null(False).to_numpy(), bool)
