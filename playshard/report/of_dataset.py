@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from playshard.arrays import Flags, Floats
 from playshard.curate.privacy.redact import Redaction
 from playshard.errors import PlayshardError
 from playshard.folders import INDEX, SOURCES
@@ -79,7 +80,9 @@ def summarize_dataset(dataset: Dataset) -> Summary:
     # The index of an earlier release lacks some columns.
     index = with_scores(dataset.table(INDEX), ())
     excerpts, failures = [], list[PlayshardError]()
-    rows = _sample(index)
+    # A clip that is set aside still counts, and is not shown.
+    shown = index.filter(manifest.not_set_aside(index["key"]))
+    rows = _sample(shown)
     with progress("Reading clips", len(rows), "clips") as advance:
         for row in rows:
             try:
@@ -87,7 +90,7 @@ def summarize_dataset(dataset: Dataset) -> Summary:
             except PlayshardError as error:
                 failures.append(error)
             advance(1)
-    painting = painting_in(dataset, index, failures)
+    painting = painting_in(dataset, shown, failures)
     seconds = pc.divide(index["frames"].cast(pa.float64()), manifest.fps)
     return Summary(
         private=False,
@@ -102,7 +105,7 @@ def summarize_dataset(dataset: Dataset) -> Summary:
         },
         contents=index.select([*GROUPS, "redaction"]).append_column("seconds", seconds),
         excerpts=excerpts,
-        roster=_roster(dataset, index if manifest.channels else index.slice(0, 0)),
+        roster=_roster(dataset, shown if manifest.channels else shown.slice(0, 0)),
         clips=manifest.totals.clips,
         kept=manifest.totals.frames,
         left_out=manifest.left_out,
@@ -140,8 +143,7 @@ def _excerpt(dataset: Dataset, row: TableRow, span: slice) -> Excerpt:
         for name in ("actions.npy", "confidence.npy", "state.npy")
         if name in clip
     )
-    # In a union, a channel of another game has confidence 0 throughout. Nobody is unsure of it.
-    own = np.asarray((confidence + np.abs(actions)).any(axis=(0, 1)) | (not manifest.recipe.union))
+    own = own_channels(actions, confidence, manifest.recipe.union)
     return Excerpt(
         name=row["key"],
         game=row["game"],
@@ -157,6 +159,11 @@ def _excerpt(dataset: Dataset, row: TableRow, span: slice) -> Excerpt:
         pictures=partial(_pictures, dataset, row, span.start),
         recording=row["recording"],
     )
+
+
+def own_channels(actions: Floats, confidence: Floats, union: bool) -> Flags:
+    """In a union, a channel of another game has confidence 0 throughout. Nobody is unsure of it."""
+    return np.asarray(confidence.any(axis=(0, 1)) | actions.any(axis=(0, 1)) | (not union))
 
 
 def _pictures(dataset: Dataset, row: TableRow, first: int, view: int) -> Iterator[Picture]:

@@ -1,5 +1,6 @@
 """The viewer in a real browser."""
 
+import re
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,11 +11,14 @@ import pytest
 
 import playshard
 from playshard.api.view import view
+from playshard.extract.hud.profiles import load_profile
 from playshard.folders import INDEX
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
 from playshard.schemas.channels import GAMEPAD, MOUSE
+from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import MOVEMENT_KEYS, key_channel
+from playshard.schemas.profile import Hud
 from playshard.schemas.recording import Player, View
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
@@ -106,6 +110,26 @@ def test_picture_controls_and_curves_share_one_screen(review, tmp_path, seats, c
         page.set_viewport_size({"width": width, "height": height})
         assert page.evaluate(OVERFLOWING) == []
         assert page.locator(".screen").first.bounding_box()["height"] >= height / 6
+
+
+@pytest.mark.long
+def test_paint_is_outlined_and_a_button_removes_what_is_excluded(review, tmp_path):
+    hud = Hud(profile=load_profile("torcs"), placement=Placement(), origin="")
+    own = View(video="p1.mp4", width=640, height=480, frames=4, fps=30, hud=hud)
+    folder = make_recording(tmp_path / "r", count=4, size=(640, 480), views=[own])
+    dataset = built(folder.path, tmp_path / "set", clip_frames=2, hide_gauges=True)
+    page, sample = review(dataset), next(iter(playshard.load(dataset, masks=True)))
+    outlined = np.zeros((480, 640), bool)
+    for box in re.findall(r"M(\d+) (\d+)h(\d+)v(\d+)", page.get_attribute(".masks path", "d")):
+        outlined[Box(*map(int, box)).slices] = True
+    assert outlined.any() and (outlined == sample["masks"][0, 0]).all()
+    page.keyboard.press("m")
+    assert not page.is_visible(".masks")
+    page.keyboard.press("x")
+    page.click("#remove")
+    page.click("dialog [value=Remove]")
+    page.wait_for_selector("#found:text-is('1 of 1')")
+    assert Dataset.open(dataset).manifest.totals.clips == 1
 
 
 @pytest.mark.long

@@ -7,6 +7,7 @@ import pytest
 import playshard
 from playshard.errors import PlayshardError
 from playshard.folders import BUILD_WORK, INDEX
+from playshard.report.of_dataset import summarize_dataset
 from playshard.shards.build.workspace import workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.withdraw import set_aside, take_back
@@ -57,6 +58,7 @@ def test_readers_skip_it_and_undoing_gives_back_every_byte(dataset, tmp_path):
     assert not list(playshard.load(dataset, window=10, stride=1, split="all"))[2:]
     assert playshard.export(dataset, tmp_path / "out", to=Nothing(), workers=0).frames == 20
     assert playshard.info(dataset)["excluded"] == [key]
+    assert key not in [clip.name for clip in summarize_dataset(Dataset.open(dataset)).excerpts]
     assert playshard.verify(dataset, workers=0).ok
     assert playshard.exclude(key, dataset, undo=True).restored
     assert files_of(dataset) == before

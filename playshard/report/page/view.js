@@ -8,7 +8,7 @@ const POLL = 1000;
 
 const about = await ask("about");
 const words = (...content) => html("p", {}, ...content);
-const command = (text) => html("code", {}, `playshard ${text}`);
+const command = (text) => html("code", {}, text);
 const key = (name) => html("kbd", {}, name);
 
 // The chosen row, and the list's last page.
@@ -95,6 +95,7 @@ function change(address, target, onStored) {
   changes = changes.then(async () => {
     const own = target();
     if (!own) return;
+    said.replaceChildren("Storing the change…");
     try {
       list.setExcluded(await ask(address, { key: own.key, version: own.version }, "POST"));
       onStored(own);
@@ -107,9 +108,9 @@ function change(address, target, onStored) {
 
 function excludeChosen() {
   const own = row;
-  if (exclude.hidden || excluded.has(own.key)) return;
+  if (exclude.hidden) return;
   if (about.private) explainExcluding(own);
-  else change("exclude", () => own, () => undoable.push(own));
+  else change("exclude", () => !excluded.has(own.key) && own, () => undoable.push(own));
 }
 
 // Of the chosen clip if that is excluded, and else of the last one that was.
@@ -123,12 +124,12 @@ function explainExcluding({ key: clip, start }) {
   const search = `search for ${clip.split("_")[0]}, and press X on the clip at ${clock(start)}.`;
   // What a build still has to measure can move the cuts, and with them the keys.
   const then = page.unexamined
-    ? [command("view dataset"), words(`There, ${search}`)]
-    : [command(`exclude ${clip} dataset`), words(`With another recipe the key differs. Then view the dataset, ${search}`)];
+    ? [command("playshard view dataset"), words(`There, ${search}`)]
+    : [command(`playshard exclude ${clip} dataset`), words(`With another recipe the key differs. Then view the dataset, ${search}`)];
   dialog([
     html("h3", {}, "Clips are excluded from a dataset"),
     words("Recordings stay as they are. Build a dataset and exclude the clip there, and its later builds leave it out:"),
-    command(`build ${about.argument} -o dataset`), ...then,
+    command(about.build), ...then,
   ], "Close");
 }
 
@@ -209,8 +210,9 @@ document.addEventListener("keydown", (event) => {
   act();
 });
 
-document.title = `${about.path.split(/[\\/]/).findLast(Boolean)} · playshard`;
-fill(document.querySelector("h1"), { title: about.path }, [about.path]);
+const shortPath = about.path.split(/[\\/]/).filter(Boolean).slice(-2).join("/");
+document.title = `${shortPath} · playshard`;
+fill(document.querySelector("h1"), { title: about.path }, [shortPath]);
 fill(document.getElementById("top"), {}, [about.private && html("p", { class: "banner", role: "alert" },
   html("b", {}, "Private"), html("span", {}, ": recordings, with any names on screen"))]);
 screen.say();

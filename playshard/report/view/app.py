@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shlex
 import traceback
 from pathlib import Path
 from string import Template
@@ -14,6 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from playshard.errors import UsageError, explain, is_expected
 from playshard.report.report import PAGE
+from playshard.report.shell import command_line
 from playshard.report.tallies import MEANINGS
 from playshard.report.view.frames import OpenClips
 from playshard.report.view.guard import guard
@@ -57,7 +57,7 @@ def viewer_app(path: Path, source: Source, clips: OpenClips, sections: Sections)
         source.look_again()
         return {
             "path": str(path),
-            "argument": shlex.quote(str(path)),
+            "build": command_line(["playshard", "build", path, "-o", "dataset"]),
             "private": not isinstance(source, DatasetClips),
             "meanings": MEANINGS,
         }

@@ -1,19 +1,17 @@
 """One recording, cut as a build with the default recipe would cut it alone. Nothing is stored."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.extract.scans import has_scene
 from playshard.media.picture import Picture
-from playshard.media.reader import Video
 from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made, scene_path
-from playshard.report.summary import Excerpt
+from playshard.report.folder_footage import excerpt_of
 from playshard.report.view.source import Footage
 from playshard.runs import runs_of
 from playshard.schemas.manifest import Shape, TableRow
@@ -74,30 +72,19 @@ class Cut:
                     yield start, min(start + LONGEST_STRETCH, stop), why
 
     def footage(self, row: TableRow) -> Footage:
-        folder, steps = self.folder, self.selection.steps
-        first = int(row["key"].partition("_")[2])
-        span = slice(first, first + row["frames"])
-        times = [own.video_time[steps.frame[span, view]] for view, own in enumerate(steps.frames)]
+        folder, steps, shape = self.folder, self.selection.steps, self.shape
+        start = int(row["key"].partition("_")[2])
+        stop = start + row["frames"]
 
         def pictures(view: int, first: int) -> Iterator[Picture]:
-            return Video(folder.video(view)).at(times[view][first:])
+            return excerpt_of(folder, steps, slice(start + first, stop)).pictures(view)
 
-        excerpt = Excerpt(
-            name=row["key"],
-            game=row["game"],
-            map=row["map"],
-            start=row["start"],
-            fps=self.shape.fps,
-            views=self.shape.views,
-            channels=self.shape.channels,
-            state_names=self.shape.state,
-            # Copies, so that the whole recording's arrays can go.
-            actions=steps.actions[span].copy(),
-            confidence=steps.confidence[span].copy(),
-            state=steps.state[span].copy(),
-            pictures=partial(pictures, first=0),
+        excerpt = excerpt_of(folder, steps, slice(start, stop))
+        return Footage(
+            replace(excerpt, name=row["key"], fps=shape.fps, state_names=shape.state),
+            sum(view.width * view.height for view in folder.recording.views),
+            pictures,
         )
-        return Footage(excerpt, sum(v.width * v.height for v in folder.recording.views), pictures)
 
 
 def is_scanned(folder: RecordingFolder) -> bool:

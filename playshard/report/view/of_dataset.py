@@ -1,7 +1,6 @@
 """The clips of a dataset. A build may change it at any time, so its manifest is read again."""
 
 import logging
-import shlex
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -15,6 +14,7 @@ from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.errors import PlayshardError, UsageError
 from playshard.folders import BUILD_WORK, INDEX, LINEAGE, MANIFEST, SOURCES
 from playshard.progress import counted
+from playshard.report.shell import command_line
 from playshard.report.view.inside import check_inside
 from playshard.report.view.listing import ROWS, Listing, Query, with_columns
 from playshard.report.view.source import Footage, changed
@@ -70,13 +70,14 @@ class DatasetClips:
             self._check_shard(dataset, name)
 
     def close(self) -> None:
+        """Nothing has to be stored. But the user should know what is left to do."""
         with suppress(PlayshardError, OSError):
             if waiting := self.excluded():
+                command = command_line(["playshard", "exclude", waiting[0], self._path])
                 logger.info(
                     f"Excluded, and still in the shards: {counted(len(waiting), 'clip')}. load and "
                     "export skip such clips, and other programs do not. The next build removes "
-                    f"them all, and so does: playshard exclude {waiting[0]} "
-                    f"{shlex.quote(str(self._path))}"
+                    f"them all, and so does: {command}"
                 )
 
     def exclude(self, key: str, version: str) -> list[str]:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from playshard.errors import PlayshardError
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
+from playshard.report.of_dataset import own_channels
 from playshard.report.summary import Excerpt
 from playshard.report.view.source import Footage
 from playshard.schemas.manifest import Manifest, TableRow
@@ -93,8 +94,7 @@ def _footage(manifest: Manifest, row: TableRow, folder: Path, where: str) -> Foo
         if file.suffix == ".npy":
             array(file.name, height, width, 3)
     actions, confidence = (labels(name, len(manifest.channels)) for name in members.ACTIONS)
-    # In a union, a channel of another game has confidence 0 throughout.
-    own = confidence.any(axis=(0, 1)) | actions.any(axis=(0, 1)) | (not manifest.recipe.union)
+    own = own_channels(actions, confidence, manifest.recipe.union)
     excerpt = Excerpt(
         name=row["key"],
         game=row["game"],
