@@ -13,6 +13,7 @@ NAMES = (
     "scale",
     "length",
     "load",
+    "view",
     "generate",
     "record",
 )

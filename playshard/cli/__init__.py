@@ -28,6 +28,7 @@ from playshard.cli import (
     publish,
     record,
     report,
+    view,
 )
 from playshard.errors import explain, is_expected
 
@@ -51,6 +52,7 @@ for _commands in (
     publish,
     export,
     report,
+    view,
     inspect,
 ):
     app.add_typer(_commands.app)

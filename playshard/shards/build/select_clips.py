@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playshard.arrays import Flags, Floats, Times
+from playshard.arrays import Flags, Floats, Indices, Times
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.custom import custom_verdict
 from playshard.curate.filters.interface import PictureFilter, Play, ViewFrames
@@ -30,6 +30,7 @@ class ClipSelection:
     left_out: Counter[str]
     examples: dict[str, int]  # for each reason, a step that it left out
     repeated: int
+    lost: dict[str, Indices]  # the steps that are left out, by reason
 
 
 def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> ClipSelection:
@@ -82,7 +83,8 @@ def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> 
         for reason, rows in lost.items()
         if reason not in withdrawn
     }
-    return ClipSelection(steps, clips, scores, +left_out, examples, len(steps.frame) - distinct)
+    repeated = len(steps.frame) - distinct
+    return ClipSelection(steps, clips, scores, +left_out, examples, repeated, lost)
 
 
 def _typing(folder: RecordingFolder, plan: Plan, times: Times) -> Flags:
