@@ -132,8 +132,10 @@ class Stick(_Gauge):
 
     @model_validator(mode="after")
     def _moves(self) -> Self:
-        if not self.travel or self.dot > min(self.box[2:]):
-            raise ValueError("the dot must fit into the box, and travel cannot be 0")
+        if not self.travel or max(self.dot, 3) > min(self.box[2:]):
+            raise ValueError(
+                "the box must hold the dot and 3 pixels each way, and travel cannot be 0"
+            )
         return self
 
 

@@ -13,6 +13,8 @@ from playshard.schemas.stored import Model, Stored
 
 # Several times a full gamepad with every dial of a cockpit.
 MAX_GAUGES = 128
+# An 8K screen. Several frames of the profile's size are held while marks are chosen.
+MAX_PIXELS = 8192 * 4320
 
 
 class Mark(Model):
@@ -20,6 +22,12 @@ class Mark(Model):
 
     box: Area
     picture: Png | None = None  # taken from each video where it is left out
+
+    @model_validator(mode="after")
+    def _has_a_shape(self) -> Self:
+        if min(self.box.size) < 2:
+            raise ValueError("a mark must be at least 2 pixels wide and high")
+        return self
 
 
 class Sync(Model):
@@ -97,6 +105,8 @@ class Profile(Stored):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.size.width * self.size.height > MAX_PIXELS:
+            raise ValueError(f"size: {self.size} is larger than an 8K screen")
         for name, box in self.boxes.items():
             if 2 * box.within(self.size).area < box.area:
                 raise ValueError(f"{name}: {list(box)} lies outside the {self.size} picture")

@@ -1,17 +1,19 @@
 """Finding a profile's HUD in a video of another size, with black bars, or in a window."""
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import reduce
+from itertools import combinations, islice
 
 import numpy as np
 
 from playshard.errors import PlayshardError
 from playshard.extract.hud.colours import to_png
-from playshard.extract.hud.marks import Marks, choose_marks, mark_at
+from playshard.extract.hud.marks import Marks, Overlay, choose_marks, mark_at
 from playshard.extract.hud.placing import fitting, search, settled, sits_exactly, whole_luma
 from playshard.media.patches import cut
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
+from playshard.schemas.channels import Kind
 from playshard.schemas.gauges import LEARNED_ROOM, AnyGauge, Dial, Learned
 from playshard.schemas.geometry import Box, Placement, Size
 from playshard.schemas.profile import Hud, Profile
@@ -32,8 +34,9 @@ def find_hud(video: Video, profile: Profile) -> Hud:
     known = [mark for mark in profile.marks or () if mark.picture]
     placement = _by_marks(video, profile, Marks(known)) if known else _by_shape(video, profile)
     for name, spec in profile.gauges.items():
-        box = placement.cover(spec.box)
-        if box.within(video.size).area < 0.9 * placement.cover(spec.box.within(profile.size)).area:
+        part = _changing_part(spec)
+        box = placement.cover(part)
+        if box.within(video.size).area < 0.9 * placement.cover(part.within(profile.size)).area:
             cause = f"the gauge for {name} lies outside the picture"
             raise PlayshardError(video.name, cause, "Use the uncropped video.")
     return Hud(
@@ -110,10 +113,22 @@ def complete_profile(video: Video, profile: Profile, placement: Placement) -> Pr
     usual = np.median(frames, axis=0)
     if marks is None:
         gauges = [_changing_part(spec) for spec in profile.gauges.values()]
-        marks = choose_marks(frames, gauges, [*profile.private, *filter(None, [profile.minimap])])
+        avoid = [*profile.private, *filter(None, [profile.minimap])]
+        marks = choose_marks(frames, gauges, avoid, _overlay(profile))
     return profile.with_gauges(
         {name: w.replace(picture=to_png(usual[w.box.slices])) for name, w in wheels.items()}
     ).replace(marks=[mark if mark.picture else mark_at(mark.box, usual) for mark in marks])
+
+
+def _overlay(profile: Profile) -> Overlay | None:
+    """None around a single control, for whatever covered that would take all marks with it."""
+    learned = [spec for spec in profile.gauges.values() if isinstance(spec, Learned)]
+    parts = [_changing_part(spec) for spec in learned]
+    if all(one.shared_area(other) for one, other in combinations(parts, 2)):
+        return None
+    # A button may be up in every frame that is looked at, so no mark reaches into one.
+    roomy = [_changing_part(spec) for spec in learned if spec.kind is not Kind.BUTTON]
+    return Overlay(reduce(Box.joined, (spec.box for spec in learned)), roomy)
 
 
 def _changing_part(spec: AnyGauge) -> Box:

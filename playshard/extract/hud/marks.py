@@ -1,6 +1,7 @@
 """Marks: small pieces of a HUD that never change, and so show that it is on screen."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,14 +25,25 @@ MARKS = 4
 # A piece of the picture can be a mark if it matches this well in most frames, and has this much
 # contrast, in grey levels a pixel, in its weaker direction.
 STEADY, DETAIL = 0.85, 6.0
+# One that reaches into a gauge must match this well wherever the control is.
+ALWAYS = 0.75
 # As shares of the picture: how much further from the gauges a mark may be than three times the
 # nearest one, and how far at all.
 FURTHER, FURTHEST = 0.1, 0.3
 # The game is bare in a pixel that changes this share as much as most do. A solid mark has less than
 # this share of such pixels.
 BARE, SOLID = 0.6, 0.08
-# The text detector is this sure of a real line.
-TEXT = 0.8
+# The text detector is this sure of a real line. Two digits are this much wider than high, and a
+# round button is not.
+TEXT, TEXT_SHAPE = 0.8, 1.2
+
+
+class Overlay(NamedTuple):
+    """Gauges that may be drawn over another game next time, whose own HUD must give no marks."""
+
+    extent: Box
+    # Those of the gauges whose boxes also hold pixels that never change, such as a frame.
+    roomy: Sequence[Box]
 
 
 class Marks:
@@ -78,7 +90,9 @@ def mark_at(box: Box, usual: Floats) -> Mark:
     return Mark(box=box, picture=to_png(np.rint(usual[box.slices] / 17) * 17))
 
 
-def choose_marks(frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box]) -> tuple[Mark, ...]:
+def choose_marks(
+    frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box], overlay: Overlay | None = None
+) -> tuple[Mark, ...]:
     """Steady, detailed pieces near the gauges. `frames` is luma, `[frames, height, width]`.
 
     What lies far from them may be a logo or a crosshair, and a line of text anywhere may be a
@@ -117,26 +131,43 @@ def choose_marks(frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box]) ->
         if not any(2 * line.shared_area(gauge) > gauge.area for gauge in gauges)
     ]
     free = _gaps(corners, [*gauges, *avoid, *text]) > 0
+    on_overlay: Flags = np.zeros(len(corners), bool)
+    if overlay:
+        middles = corners + np.divide(MARK_SIZE, 2) - overlay.extent[:2]
+        on_overlay = np.asarray(((middles >= 0) & (middles <= overlay.extent.size)).all(axis=1))
+        tight = [gauge for gauge in gauges if gauge not in overlay.roomy]
+        always = np.quantile(scores, 0.05, axis=0)[at] > ALWAYS
+        free |= on_overlay & always & (_gaps(corners, [*tight, *avoid, *text]) > 0)
     reach = _gaps(corners, gauges) / side if gauges else np.zeros(len(corners))
     free &= reach <= min(3 * reach[free].min(initial=1) + FURTHER, FURTHEST)
     # A tenth of the picture further away costs as much as 0.02 of correlation. Rich detail
     # tells a drawn dial from a plain road that merely stayed the same for a while.
     worth = steadiness[at] - 0.2 * reach + 0.03 * np.log(weaker[at])
+    # One that reaches into a gauge comes last.
+    worth -= _gaps(corners, gauges) == 0
     # An outline against the game can vanish in another game, so half of the marks must do without.
     solid = bare[at] < SOLID
     chosen: list[Box] = []
     while len(chosen) < MARKS and free.any():
-        wanted = free & solid if 2 * len(chosen) < MARKS and (free & solid).any() else free
+        wanted = _preferring(free, on_overlay)
+        if 2 * len(chosen) < MARKS:
+            wanted = _preferring(wanted, solid)
         x, y = corners[np.where(wanted, worth, -np.inf).argmax()].tolist()
         chosen.append(Box(x, y, *MARK_SIZE))
         free &= _gaps(corners, chosen[-1:]) > 0
     return tuple(mark_at(box, usual) for box in chosen)
 
 
+def _preferring(among: Flags, better: Flags) -> Flags:
+    return among & better if (among & better).any() else among
+
+
 def _lines_of_text(luma: Floats) -> list[Box]:
     grey = np.full(luma.shape, GREY, np.uint8)
     lines = find_lines(Planes(luma.clip(0, 255).astype(np.uint8), (grey, grey)), scale=1)
-    return [one.box for one in lines if one.score > TEXT and one.box.width > 2 * one.box.height]
+    return [
+        one.box for one in lines if one.score > TEXT and one.box.width > TEXT_SHAPE * one.box.height
+    ]
 
 
 def _gaps(corners: Indices, boxes: Sequence[Box]) -> Doubles:
