@@ -9,7 +9,7 @@ import numpy as np
 from playshard.arrays import Floats
 from playshard.extract.hud.colours import distance, dot, hex_colour, to_rgb
 from playshard.extract.hud.gauges.lamp import LampGauge
-from playshard.extract.hud.gauges.learned import IN_SIGHT, LearnedGauge
+from playshard.extract.hud.gauges.learned import DOUBTFUL, LearnedGauge
 from playshard.extract.hud.gauges.text import MIN_OCR_CONFIDENCE, TextGauge
 from playshard.extract.hud.read import Readings
 from playshard.extract.hud.reread import LEAST_COLOUR
@@ -64,8 +64,11 @@ def _shape(spec: AnyGauge, patch: Floats) -> Fault:
         remedy = "Unless it is covered there, correct on and off, or raise tolerance."
         return Fault(f"it is {seen}, which is {away:.0f} levels from on or off", remedy)
     if isinstance(spec, Learned):
-        if LearnedGauge(spec).in_sight(patch)[0] > IN_SIGHT:
-            return Fault("it looks like several values at once", "Use a sharper video.")
+        if LearnedGauge(spec).odds_in_sight(patch)[0] >= DOUBTFUL:
+            return Fault(
+                "it looks like several values at once",
+                "Use a sharper video, or learn the profile from footage like this.",
+            )
         remedy = "If nothing covers it, learn the profile from footage like this."
         return Fault("it is covered, or is not the drawing that was learned", remedy)
     if isinstance(spec, Dial) and not spec.colour:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from playshard.extract.hud.gauges import open_gauge
+from playshard.extract.hud.gauges.learned import in_sight
 from playshard.media.patches import RGB_TO_YCC
 from playshard.schemas.profile import Profile
 from tests.extract.hud import overlay
@@ -47,3 +48,17 @@ def test_a_bar_whose_end_is_hidden_is_unknown():
     frame = drawn_frame()
     frame[90:120, 240:280] = (30, 90, 255)
     assert np.isnan(read("pedal", [frame]).value[0])
+
+
+def test_a_lamp_is_unsure_of_a_colour_that_is_only_near_its_own():
+    value, confidence = read("a", [np.full((300, 640, 3), grey) for grey in (64, 12)])
+    assert not value.any()
+    assert confidence[0] == pytest.approx(1, abs=0.01)
+    assert confidence[1] < 0.3
+
+
+def test_a_brief_doubt_is_no_cover_but_a_lasting_or_a_sure_one_is():
+    odds = np.full(100, 15, np.float32)
+    odds[10:14], odds[30:50], odds[70] = -2, -2, -20
+    odds[40] = 1
+    assert np.flatnonzero(~in_sight(odds)).tolist() == [*range(30, 50), 70]

@@ -8,10 +8,14 @@ import pytest
 
 import playshard
 from playshard.errors import UsageError
+from playshard.extract.hud.learn.examples import Examples
+from playshard.extract.hud.learn.models import trial_models
+from playshard.extract.hud.learn.translucency import translucency
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
 from playshard.media.reader import Video
 from playshard.media.writer import h264
+from playshard.schemas.channels import Kind
 from playshard.schemas.geometry import Box, Size
 from tests.support import ffmpeg, write_video
 
@@ -70,6 +74,33 @@ def test_a_fade_is_read_elsewhere_over_other_scenery_and_is_unknown_under_a_cove
     assert np.abs(series.value[:50] - GLOW[LEARNED:][:50]).mean() < 0.04
     assert readings.shown[50:].mean() >= 0.8  # So it is the gauge that has noticed.
     assert np.isnan(series.value[50:]).all()
+
+
+def two_keys(down):
+    """Examples of the left one of two keys on a panel that is 15% clear, with scenery below it."""
+    luma = np.array(scenery(3, (60, 48)), np.float32)[..., 0]
+    panel = np.full((FRAMES, 32, 60), 60, np.float32)
+    for key, left in zip(down.T, (10, 36), strict=True):
+        panel[:, 10:24, left : left + 14] += 180 * key[:, None, None]
+    luma[:, :32] = 0.85 * panel + 0.15 * luma[:, :32]
+    return Examples(np.array([luma, 0 * luma, 0 * luma]), down[:, 0], Kind.BUTTON, down)
+
+
+TAPS = np.random.default_rng(0).integers(0, 2, (FRAMES, 2)).astype(np.float32)
+
+
+def test_a_key_beside_a_control_is_not_taken_for_scenery():
+    through = translucency(two_keys(TAPS)).through
+    assert through[:31].max() <= 0.2
+    assert through[33:].min() == 1
+
+
+def test_a_key_that_looks_half_pressed_is_unknown():
+    half = TAPS.copy()
+    half[:10, 0] = [0.42, 0.58] * 5
+    read = two_keys(half).read(next(trial_models(two_keys(TAPS))))
+    assert np.isnan(read[:10]).all()
+    assert (read[10:] == TAPS[10:, 0]).all()
 
 
 def test_a_profile_saved_by_another_editor_is_the_same(profile, tmp_path):

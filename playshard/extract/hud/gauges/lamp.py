@@ -28,5 +28,7 @@ class LampGauge(Gauge):
         threshold = self.spec.threshold
         lead = self.glow(patches) - threshold
         confidence = np.where(lead > 0, lead / (1 - threshold), -lead / threshold)
-        uncovered = self.strangeness(patches) <= self.spec.tolerance
-        return Reading.where(uncovered, (lead > 0).astype(np.float32), confidence)
+        # A cover may come close to one of the colours, so from half the tolerance on it is unsure.
+        room = 1 - self.strangeness(patches) / self.spec.tolerance
+        confidence = np.minimum(confidence, 2 * room)
+        return Reading.where(room >= 0, (lead > 0).astype(np.float32), confidence)

@@ -35,6 +35,9 @@ NOISE = 4.0
 # A streamer may let this much more of the game show through, and a video may be this much darker.
 MORE_TRANSLUCENT, GAIN, OFFSET = 0.15, 0.04, 4.0
 COVERED_EXAMPLES = 0.55
+# This share of the made-up scenery has the control's own colour, give or take so many levels.
+# Without those, a control that blends into the game is taken to be covered.
+BLENDING, BLENDING_SPREAD = 0.4, 10.0
 # Shares of the control under a cover: it is still in sight, and it must not be read.
 STILL_IN_SIGHT, HIDDEN = 0.03, 0.3
 # A cover cannot be told if it leaves the overlay within this many levels of some real frame.
@@ -103,7 +106,10 @@ class Variants:
                 part = moved[:, rows[start::6]]
                 cells[:, start::6] += np.flip(part, axes) - part
         bare = (pooled(self.through, grid) - MOST_THROUGH).clip(0) / (1 - MOST_THROUGH)
-        cells[:, ::2] += bare * (_pictures(len(rows[::2]), grid, dice) - cells[:, ::2])
+        games = _pictures(len(rows[::2]), grid, dice)
+        own = (cells[:, ::2] * control).sum(axis=(2, 3), keepdims=True) / control.sum()
+        games += _blending(own - games.mean(axis=(2, 3), keepdims=True), dice)
+        cells[:, ::2] += bare * (games - cells[:, ::2])
         cover = _covers(count, grid, dice) * (dice.random((count, 1, 1)) < COVERED_EXAMPLES)
         cells += cover * (_covering(cells, dice) - cells)
         shows = _unlikeness(cells, self.plain(grid)[0], bare < 0.1) > FAINTEST_COVER
@@ -111,6 +117,12 @@ class Variants:
         hidden = (cover * control).sum(axis=(1, 2)) / control.sum()
         clear = (hidden < STILL_IN_SIGHT) | ((hidden > HIDDEN) & shows)
         return cells[:, clear], (hidden[clear] < STILL_IN_SIGHT).astype(np.float32)
+
+
+def _blending(towards: Floats, dice: np.random.Generator) -> Doubles:
+    """For some pictures about this step to the control's colour, and for the others none."""
+    steps = towards + dice.normal(0, BLENDING_SPREAD, towards.shape)
+    return steps * (dice.random((towards.shape[1], 1, 1)) < BLENDING)
 
 
 def _unlikeness(cells: Floats, real: Floats, where: Flags) -> Floats:

@@ -1,6 +1,6 @@
 """One place of the picture over many frames, with the value that a channel had on each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -114,16 +114,26 @@ class Examples:
     @cached_property
     def positions(self) -> Floats:
         """`[frames, 1 or 2]`: the value, and for a stick that of its other axis."""
-        changes = _changes(self.patches[(slice(1), slice(None), *bounds(self.control > 0).slices)])
-        analogue = [
-            other
-            for other in self.others.T
-            if (other != self.values).any() and len(np.unique(other)) > 2
+        other = self._other_axis()
+        return np.column_stack([self.values, other.values]) if other else self.values[:, None]
+
+    def _other_axis(self) -> "Examples | None":
+        """The channel that shows best across the control, and is not that of a gauge beside it."""
+        if self.kind is not Kind.AXIS or not self.control.any():
+            return None
+        own = bounds(self.control > 0)
+        side = max(own.size)
+        square = Box(own.x - (side - own.width) // 2, own.y - (side - own.height) // 2, side, side)
+        changes = _changes(self.patches[(..., *square.within(self.size).slices)])
+        axes = [
+            one for one in self.others.T if (one != self.values).any() and len(np.unique(one)) > 2
         ]
-        scores = [_following(changes, other)[0].max() for other in analogue]
-        if self.kind is Kind.AXIS and max(scores, default=0) > SHOWN:
-            return np.column_stack([self.values, analogue[np.argmax(scores)]])
-        return self.values[:, None]
+        scores = np.array([_following(changes, one)[0].max() for one in axes])
+        for index in np.argsort(-scores)[: np.count_nonzero(scores > SHOWN)]:
+            other = replace(self, values=axes[index])
+            if other.control.any() and bounds(other.control > 0).shared_area(own):
+                return other
+        return None
 
 
 def _changes(patches: Floats) -> Floats:

@@ -8,13 +8,13 @@ import numpy as np
 from playshard.arrays import Flags, Times
 from playshard.extract.hud.learn.bars import bars, lamps
 from playshard.extract.hud.learn.examples import Examples
-from playshard.extract.hud.learn.models import models, rough_models
+from playshard.extract.hud.learn.models import models, rough_models, trial_models
 from playshard.extract.hud.learn.movers import movers
 from playshard.extract.hud.learn.search import DELAYS, Place
 from playshard.media.patches import Cutter
 from playshard.progress import progress
 from playshard.schemas.channels import Channel, Kind
-from playshard.schemas.gauges import AnyGauge
+from playshard.schemas.gauges import AnyGauge, Learned
 from playshard.schemas.geometry import Box
 from playshard.schemas.tables import Series
 from playshard.schemas.time import MILLISECOND, Nanos
@@ -105,24 +105,25 @@ class Study:
                 # Lamps on a drawing that needs models are no plain patches of colour either, and
                 # a model can tell a lamp from a cover of the same colour.
                 on_drawing = channel.kind is Kind.BUTTON and any(
-                    other.propose is models for other in fits.values()
+                    isinstance(other.spec, Learned) for other in fits.values()
                 )
                 if not fit or fit.share >= GOOD or on_drawing:
-                    model = self.fit(channel, footage, delay, models)
+                    propose = trial_models if channel.kind is Kind.AXIS else models
+                    model = self.fit(channel, footage, delay, propose)
                     if model and (not fit or model.share <= _to_beat(fit, on_drawing)):
                         fit = model
+                if fit and fit.share < POOR and fit.propose is trial_models:
+                    fit = self._from_all_frames(channel, fit, delay)
                 if fit and fit.share < POOR:
-                    fits[channel] = self._from_all_frames(channel, fit, delay)
+                    fits[channel] = fit
                 advance(1)
         return {channel: fits[channel] for channel in rough if channel in fits}
 
-    def _from_all_frames(self, channel: Channel, fit: Fit, delay: Nanos) -> Fit:
+    def _from_all_frames(self, channel: Channel, fit: Fit, delay: Nanos) -> Fit | None:
         """A stick may reach some corner only in the parts that were held out."""
-        if fit.propose is not models or channel.kind is not Kind.AXIS:
-            return fit
         whole = replace(self, training=np.ones_like(self.training))
         examples, _ = whole.examples(channel, fit.footage, delay)
-        return replace(fit, spec=next(models(examples), fit.spec))
+        return next((replace(fit, spec=spec) for spec in models(examples)), None)
 
     def fit(self, channel: Channel, footage: Footage, delay: Nanos, propose: Propose) -> Fit | None:
         examples, held_out = self.examples(channel, footage, delay)

@@ -12,17 +12,17 @@ import numpy as np
 from playshard.arrays import Floats
 
 # A look is a sum of bumps over the positions: so many along one channel, or along each of two.
-BUMPS = (17, 9)
+BUMPS = (17, 12)
 # A bump's width, in steps between two of them.
 WIDTH = 1.3
-RIDGE = 0.1
+RIDGE = 0.2
 # Scenery lasts from frame to frame, so the fit looks at changes: this much of a frame is taken
 # off the next.
-LASTING = 0.65
+LASTING = 0.85
 # The variance, in squared levels, that any cell may have beyond what the examples show.
-UNSEEN = 30.0
+UNSEEN = 60.0
 # A sum is kept if the position moves it by this share of its noise, in variance.
-TELLING, MOST_SUMS = 0.05, 18
+TELLING, MOST_SUMS = 0.02, 48
 
 
 @dataclass(frozen=True)

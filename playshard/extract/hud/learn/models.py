@@ -20,11 +20,15 @@ CELLS = {Kind.AXIS: 600, Kind.TRIGGER: 300, Kind.BUTTON: 120}
 SIGHT_CELLS = 110
 # The positions that are stored along one channel, or along each of two.
 POSITIONS = ((33, 1), (15, 15))
-EXAMPLES, SIGHT_EXAMPLES = 4000, 9000
-# A box that has this share of bare scenery grows by so many pixels, to the side that has least.
+EXAMPLES = 4000
+# The examples and the hidden units that tell a cover: on the overlay alone, and amid scenery, which
+# can look like anything.
+SIGHT_ON_OVERLAY, SIGHT_AMID_SCENERY = (8000, (14, 12)), (15_000, (32, 16))
+# A box that has this share of bare scenery lies amid it. It grows by so many pixels, to the side
+# that has least.
 AMID_SCENERY, ANCHOR = 0.2, 14
 # How much the disturbed examples count beside the real ones, whose precision they cost.
-DISTURBED = 0.2
+DISTURBED = 0.3
 
 
 def rough_models(examples: Examples) -> Iterator[Learned]:
@@ -43,7 +47,12 @@ def rough_models(examples: Examples) -> Iterator[Learned]:
         )
 
 
-def models(examples: Examples) -> Iterator[Learned]:
+def trial_models(examples: Examples) -> Iterator[Learned]:
+    """They cannot tell a cover, which takes as long to learn as all the rest."""
+    return models(examples, with_sight=False)
+
+
+def models(examples: Examples, with_sight: bool = True) -> Iterator[Learned]:
     if examples.control.any():
         game, dice = translucency(examples), np.random.default_rng(0)
         box = _anchored(_box(examples), game.through)
@@ -54,16 +63,19 @@ def models(examples: Examples) -> Iterator[Learned]:
         noise = DISTURBED * looks.noise(inputs_of(cells), examples.positions[rows])
         noise += (1 - DISTURBED) * looks.noise(real, looks.positions)
         sums = looks.telling_sums(noise)
-        yield _gauge(examples.kind, box, grid, looks, sums).replace(sight=_sight(variants, dice))
+        gauge = _gauge(examples.kind, box, grid, looks, sums)
+        yield gauge.replace(sight=_sight(variants, dice)) if with_sight else gauge
 
 
 def _sight(variants: Variants, dice: np.random.Generator) -> Sight:
     grid = _grid(variants.box, SIGHT_CELLS)
-    cells, in_sight = variants.covered(grid, SIGHT_EXAMPLES, dice)
+    amid_scenery = (variants.through == 1).mean() >= AMID_SCENERY
+    count, hidden = SIGHT_AMID_SCENERY if amid_scenery else SIGHT_ON_OVERLAY
+    cells, in_sight = variants.covered(grid, count, dice)
     real = inputs_of(np.concatenate(variants.plain(grid), axis=1))
     inputs = np.vstack([inputs_of(cells), real])
-    layers = fit_classifier(inputs, np.append(in_sight, np.ones(len(real), np.float32)), dice)
-    return Sight(grid=grid, layers=layers)
+    truths = np.append(in_sight, np.ones(len(real), np.float32))
+    return Sight(grid=grid, layers=fit_classifier(inputs, truths, hidden, dice))
 
 
 def _gauge(kind: Kind, box: Box, grid: Size, looks: Looks, sums: Floats) -> Learned:

@@ -1,5 +1,6 @@
 """Fitting a small classifier with NumPy alone, and storing layers as whole numbers."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,35 +10,39 @@ from playshard.extract.hud.gauges.learned import Layers, activations
 from playshard.schemas.gauges import LARGEST_WEIGHT, Layer
 from playshard.vision.networks import sigmoid
 
-BATCH, RATE, WARM_UP, DECAY = 128, 0.015, 50, 0.02
+PASSES, BATCH, RATE, WARM_UP, DECAY = 28, 128, 0.015, 50, 0.02
 # Adam's usual memories of the gradient and of its square.
 MOMENTUM, SQUARES = 0.9, 0.99
-HIDDEN, STEPS = (14, 12), 1800
 # A wrong 0 costs this many times as much as a wrong 1, which the examples make far too common.
 CAUTION = 4
 # Whitening makes the fit quick. It leaves alone what varies by less than this many levels.
 FLOOR = 25.0
 
 
-def fit_classifier(inputs: Floats, truths: Floats, dice: np.random.Generator) -> tuple[Layer, ...]:
+def fit_classifier(
+    inputs: Floats, truths: Floats, hidden: Sequence[int], dice: np.random.Generator
+) -> tuple[Layer, ...]:
     """Layers that give the odds of a truth of 1, as a logit."""
     mean = inputs.mean(axis=0)
     centred = inputs - mean
     variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
     whitening = directions / np.sqrt(variances + FLOOR**2)
-    (weights, bias), *later = _by_adam(centred @ whitening, truths, dice)
+    (weights, bias), *later = _by_adam(centred @ whitening, truths, hidden, dice)
     return stored(whitening @ weights, bias, mean), *(stored(*layer) for layer in later)
 
 
-def _by_adam(inputs: Floats, truths: Floats, dice: np.random.Generator) -> Layers:
-    sizes = list(pairwise((inputs.shape[1], *HIDDEN, 1)))
+def _by_adam(
+    inputs: Floats, truths: Floats, hidden: Sequence[int], dice: np.random.Generator
+) -> Layers:
+    sizes = list(pairwise((inputs.shape[1], *hidden, 1)))
     flat = np.zeros(sum((before + 1) * after for before, after in sizes), np.float32)
     slope, moment, squares = (np.zeros_like(flat) for _ in range(3))
+    steps = PASSES * len(inputs) // BATCH
     costs = 1 + (CAUTION - 1) * truths
     layers, slopes = _views(flat, sizes), _views(slope, sizes)
     for weights, _ in layers:
         weights[:] = dice.normal(0, len(weights) ** -0.5, weights.shape)
-    for step, rows in enumerate(dice.integers(len(inputs), size=(STEPS, BATCH)), 1):
+    for step, rows in enumerate(dice.integers(len(inputs), size=(steps, BATCH)), 1):
         results = activations(layers, inputs[rows])
         error = (sigmoid(results[-1]) - truths[rows, None]) * costs[rows, None]
         for index in reversed(range(len(layers))):
@@ -46,7 +51,7 @@ def _by_adam(inputs: Floats, truths: Floats, dice: np.random.Generator) -> Layer
                 error = error @ layers[index][0].T * (results[index] > 0)
         moment += (1 - MOMENTUM) * (slope - moment)
         squares += (1 - SQUARES) * (slope**2 - squares)
-        rate = RATE * min(step / WARM_UP, 1 - step / STEPS)
+        rate = RATE * min(step / WARM_UP, 1 - step / steps)
         flat -= rate * (moment / (np.sqrt(squares) + 1e-4) + DECAY * flat)
     return layers
 
