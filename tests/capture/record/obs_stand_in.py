@@ -25,12 +25,15 @@ KINDS = {
         "capture_overlays": False,
     },
     "window_capture": {"window": "", "method": 0, "cursor": True, "client_area": True},
+    "xshm_input_v2": {"screen": -1, "show_cursor": True}
+    | dict.fromkeys(("cut_left", "cut_top", "cut_right", "cut_bot"), 0),
     "screen_capture": {"type": 0, "window": 0, "show_cursor": True},
     "pipewire-window-capture-source": {"ShowCursor": True},
     "pipewire-screen-capture-source": {"ShowCursor": True},
     "color_source_v3": {"color": 0xFFD1D1D1, "width": 1920, "height": 1080},
 }
 WINDOWS = ("Quest#3A II - Wiki:Browser:browser.exe", "Quest#3A II:SDL_app:quest.exe")
+SCREEN = {"itemName": "DP-1 (1920x1080 @ 0,0)", "itemValue": 0}
 
 
 class Refusal(Exception):
@@ -62,8 +65,16 @@ class StandIn:
         self.collections, self.profile, self.collection = ["Mine"], "Mine", "Mine"
         self.inputs, self.created, self.requests = {}, [], []
         self.studio_mode, self.opened, self.link = True, {}, None
-        self.asked_to_restart = False
+        self.asked_to_restart, self._placed, self.recorded_boxes = False, {}, []
         self.enough = lambda: False  # Once this holds, its user stops the recording.
+
+    def _boxes(self):
+        """Of the items on the canvas. OBS 31 keeps them from its centre, in units of its height."""
+        width, height = self._canvas
+        return [
+            (width / 2 + x * height, y * height, across * height, down * height)
+            for x, y, across, down in self._placed.values()
+        ]
 
     def handle(self, connection):
         lock = {"authentication": {"salt": "s", "challenge": "c"}} if self._password else {}
@@ -138,9 +149,10 @@ class StandIn:
                 self.link = socket.create_connection((address.hostname, address.port))
                 self.running.add("GetRecordStatus")
                 self._began, self._frames = time.monotonic(), 0
+                self.recorded_boxes = self._boxes()
             case "StopRecord":
                 self._stop()
-            case "PauseRecord" | "SetSceneItemTransform":
+            case "PauseRecord":
                 pass
             case _:
                 return self._on_inputs(name, fields)
@@ -167,6 +179,16 @@ class StandIn:
                 settings |= fields["inputSettings"]
             case "RemoveInput":
                 del self.inputs[fields["inputName"]]
+            case "GetSceneItemId":
+                later = len(self.inputs) - 1 - list(self.inputs).index(fields["sourceName"])
+                return {"sceneItemId": len(self.created) - later}
+            case "SetSceneItemTransform":
+                (width, height), given = self._canvas, fields["sceneItemTransform"]
+                box = [given["positionX"] - width / 2, given["positionY"]]
+                box += [given["boundsWidth"], given["boundsHeight"]]
+                self._placed[fields["sceneItemId"]] = [value / height for value in box]
+            case "GetInputPropertiesListPropertyItems" if fields["propertyName"] == "screen":
+                return {"propertyItems": [SCREEN]}
             case "GetInputPropertiesListPropertyItems":
                 return {"propertyItems": [{"itemValue": value} for value in ("", *WINDOWS)]}
             case "GetSceneItemTransform":
@@ -178,7 +200,8 @@ class StandIn:
 
     @property
     def _canvas(self):
-        return [int(self.opened["Video", side]) for side in ("OutputCX", "OutputCY")]
+        sides = {"OutputCX": 1920, "OutputCY": 1080}
+        return [int(self.opened.get(("Video", side), usual)) for side, usual in sides.items()]
 
     def _next_frame(self):
         """On the beat. As OBS does, it repeats a frame for each beat that has gone by."""

@@ -5,17 +5,18 @@ import logging
 import socket
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 
 import playshard
-from playshard.capture.record.obs import client, restore
+from playshard.capture.record.obs import client, restore, sources
 from playshard.capture.record.obs.client import PASSWORD_VARIABLE, connect
 from playshard.capture.record.obs.config_files import choose_at_startup, remove_traces
 from playshard.capture.record.obs.restore import OURS, OUTPUTS, write_note
 from playshard.capture.record.obs.scene import make_profile, make_scene
 from playshard.capture.record.obs.sources import sources_for
-from playshard.capture.record.obs.studio import open_obs, try_obs
+from playshard.capture.record.obs.studio import open_feed, open_obs, try_obs
 from playshard.capture.record.window import Window
 from playshard.errors import PlayshardError
 from playshard.recordings.folder import RecordingFolder
@@ -35,11 +36,16 @@ def own_state(monkeypatch, tmp_path):
     monkeypatch.delenv(PASSWORD_VARIABLE, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def desktop(monkeypatch):
+    monkeypatch.setattr(sources, "this_desktop", lambda: SimpleNamespace(windows=lambda: [GAME]))
+
+
 def captured_with(obs, window=GAME, wayland=False):
     """The kind and the settings of the game's source."""
     with serving(obs.handle) as port, connect(port) as link:
-        sources = [replace(one, patience=0.1) for one in sources_for(link, window, wayland)]
-        assert make_scene(link, sources, GAME.box, lambda: False).size == (64, 48)
+        brief = [replace(one, patience=0.1) for one in sources_for(link, window, wayland)]
+        assert make_scene(link, brief, GAME.box, lambda: False).size == (64, 48)
     assert len(obs.inputs) == 2
     return obs.created[-2]
 
@@ -110,6 +116,30 @@ def test_on_windows_the_game_is_hooked_or_else_its_window_is_captured():
         captured_with(StandIn(*ON_WINDOWS), window=None)
 
 
+def test_on_windows_a_game_is_found_after_its_title_has_changed():
+    earlier = replace(GAME, title="Quest: II (loading)")
+    assert captured_with(StandIn(*ON_WINDOWS), earlier)[1]["window"] == WINDOWS[1]
+
+
+def test_on_x11_the_screen_capture_of_later_versions_is_cut_to_the_game():
+    cuts = {"cut_left": 0, "cut_top": 0, "cut_right": 1920 - 65, "cut_bot": 1080 - 48}
+    found = captured_with(StandIn("ubuntu", ["xshm_input_v2"]))
+    assert found == ("xshm_input_v2", {"screen": 0, "show_cursor": False} | cuts)
+
+
+def test_an_output_that_starts_while_obs_looks_for_the_game_keeps_its_profile():
+    obs = StandIn(*ON_WINDOWS)
+
+    def stopped():
+        obs.running.add("GetStreamStatus")
+
+    with serving(obs.handle) as port, open_obs(port) as link:
+        feed = open_feed(link, sources_for(link, GAME, False), GAME.box, 30, lambda: None, stopped)
+        with pytest.raises(PlayshardError, match="a stream is running"), feed:
+            pass
+    assert list(obs.profiles) == ["Mine"] and "StartRecord" not in obs.requests
+
+
 def test_on_macos_the_window_is_captured_by_its_number():
     found = captured_with(StandIn("macos", ["window_capture", "screen_capture"]))
     assert found == ("screen_capture", {"type": 1, "window": 4711, "show_cursor": False})
@@ -132,6 +162,7 @@ def test_on_wayland_it_says_that_there_are_no_keys_and_stores_none(monkeypatch, 
     folder = RecordingFolder.open(result.made[0])
     assert not any(channel.name in ("key_w", "mouse_dx") for channel in folder.recording.channels)
     assert {(rgb.shape, round(rgb.mean())) for rgb in pictures_of(folder)} == {((48, 64, 3), 128)}
+    assert obs.recorded_boxes == [(0, 0, 65, 48), (0, 56, 8, 8)]
     assert obs.profiles == {"Mine": {("Audio", "SampleRate"): "44100"}}
     assert (obs.profile, obs.collection, obs.studio_mode, obs.inputs) == ("Mine", "Mine", True, {})
 

@@ -17,7 +17,7 @@ from playshard.capture.record.obs.restore import (
     switch_collection,
     switch_profile,
 )
-from playshard.capture.record.obs.sources import Source
+from playshard.capture.record.obs.sources import Aim, Source
 from playshard.errors import PlayshardError
 from playshard.schemas.geometry import Box, Size
 
@@ -33,11 +33,16 @@ STALL_SECONDS = 10
 
 @dataclass(frozen=True)
 class Scene:
-    size: Size  # of the game's picture, in the top left corner of the canvas
+    source_size: Size  # of the game's picture, in the top left corner of the canvas
     game: str  # the names of the two inputs
     marker: str
     aimed: Box  # where the game was when the scene was made
-    aim: Callable[[Box], Fields]  # the game input's settings, for a window at this box
+    aim: Aim
+
+    @property
+    def size(self) -> Size:
+        """What is stored of it."""
+        return Size(*(side - side % 2 for side in self.source_size))
 
     @property
     def canvas(self) -> Size:
@@ -52,7 +57,7 @@ class Scene:
 def make_scene(
     client: Client, sources: Sequence[Source], box: Box, stopped: Callable[[], bool]
 ) -> Scene:
-    """With the first of `sources` that gives a picture."""
+    """With the first of `sources` that gives a picture. Its items are not placed yet."""
     switch_collection(client, OURS)
     # In studio mode, what is recorded is a copy of the scene, which does not follow it.
     client.call("SetStudioModeEnabled", studioModeEnabled=False)
@@ -102,6 +107,18 @@ def make_profile(client: Client, canvas: Size, rate: Fraction, port: int) -> Non
         raise PlayshardError("OBS", f"it does not take a canvas of {canvas}", remedy)
 
 
+def place_items(client: Client, scene: Scene) -> None:
+    """On our canvas. From version 31 on, OBS moves and scales all items when the canvas changes."""
+    scene_name = client.call("GetCurrentProgramScene")["currentProgramSceneName"]
+    boxes = {scene.game: Box(0, 0, *scene.source_size), scene.marker: scene.marker_box}
+    for name, box in boxes.items():
+        item = client.call("GetSceneItemId", sceneName=scene_name, sourceName=name)
+        # With bounds, a window that is resized later is scaled to its first size.
+        place = {"positionX": box.x, "positionY": box.y, "boundsType": "OBS_BOUNDS_STRETCH"}
+        place |= {"boundsWidth": box.width, "boundsHeight": box.height}
+        client.call("SetSceneItemTransform", sceneName=scene_name, **item, sceneItemTransform=place)
+
+
 def _try_source(
     client: Client, source: Source, box: Box, stopped: Callable[[], bool]
 ) -> Scene | None:
@@ -119,20 +136,13 @@ def _try_source(
     if source.listed:
         listing = {"inputName": game, "propertyName": source.listed}
         choices = client.call("GetInputPropertiesListPropertyItems", **listing)["propertyItems"]
-        client.update_at_next_frame({game: source.aim(choices, box)})
+    aim = source.aim_among(choices)
+    client.update_at_next_frame({game: aim(box)})
     # Once this has reached the next frame too, the game's source has its new size.
-    mark = add(marker, "color_source_v3", {"color": 0})
+    add(marker, "color_source_v3", {"color": 0})
     client.update_at_next_frame({marker: {"width": MARKER, "height": MARKER}})
-    if not (full := _await_size(client, item, source.patience, stopped)):
-        return None
-    size = Size(full.width - full.width % 2, full.height - full.height % 2)
-    scene = Scene(size, game, marker, box, lambda box: source.aim(choices, box))
-    # A window that is resized later is scaled to its first size.
-    fit = {"boundsType": "OBS_BOUNDS_STRETCH", "boundsWidth": full[0], "boundsHeight": full[1]}
-    client.call("SetSceneItemTransform", **item, sceneItemTransform=fit)
-    place = {"positionX": scene.marker_box.x, "positionY": scene.marker_box.y}
-    client.call("SetSceneItemTransform", **mark, sceneItemTransform=place)
-    return scene
+    size = _await_size(client, item, source.patience, stopped)
+    return Scene(size, game, marker, box, aim) if size else None
 
 
 def _await_size(

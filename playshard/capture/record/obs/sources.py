@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
+from playshard.capture.record.desktop import this_desktop
 from playshard.capture.record.obs.client import Client, Fields
 from playshard.capture.record.window import Window
 from playshard.errors import UsageError
@@ -17,13 +19,16 @@ DIALOG_SECONDS = 120
 GRAPHICS_CAPTURE = 2  # window capture's `method`; the other one gives many games a black picture
 WINDOW_STREAM = 1  # screen capture's `type`
 
+# The settings of the game's input, for a window at this box.
+Aim: TypeAlias = Callable[[Box], Fields]
+
 
 @dataclass(frozen=True)
 class Source:
     kind: str
     settings: Fields
-    # Further settings for the game at this box, given the choices that OBS lists for `listed`.
-    aim: Callable[[list[Fields], Box], Fields] = lambda choices, box: {}
+    # It is given the choices that OBS has just listed for the setting `listed`.
+    aim_among: Callable[[list[Fields]], Aim] = lambda choices: lambda box: {}
     listed: str | None = None
     patience: float = CAPTURE_SECONDS
 
@@ -36,7 +41,9 @@ def sources_for(client: Client, window: Window | None, wayland: bool) -> list[So
         kinds = ("pipewire-window-capture-source", "pipewire-screen-capture-source")
         wanted = [Source(kind, {"ShowCursor": False}, patience=DIALOG_SECONDS) for kind in kinds]
     elif system not in ("windows", "macos", "osx"):
-        wanted = [Source("xshm_input", {"screen": 0, "show_cursor": False}, _cuts, "screen")]
+        # Later versions of OBS list only the first.
+        kinds, whole = ("xshm_input_v2", "xshm_input"), {"screen": 0, "show_cursor": False}
+        wanted = [Source(kind, whole, _by_cuts, "screen") for kind in kinds]
     elif not window:
         cause = "on this system it records one game, not a part of the desktop"
         raise UsageError("OBS", cause, "Give --window; playshard devices lists the titles.")
@@ -56,11 +63,14 @@ def sources_for(client: Client, window: Window | None, wayland: bool) -> list[So
 
 
 def _on_windows(window: Window) -> list[Source]:
-    def by_title(choices: list[Fields], _: Box) -> Fields:
+    def by_title(choices: list[Fields]) -> Aim:
         """A window is listed as title:class:program. One that is not listed gives no picture."""
-        title = window.title.replace("#", "#22").replace(":", "#3A")
+        # Many games put their level or their frame rate into the title.
+        titles = {other.handle: other.title for other in this_desktop().windows()}
+        title = titles.get(window.handle, window.title).replace("#", "#22").replace(":", "#3A")
         values = (choice["itemValue"] for choice in choices)
-        return {"window": next((value for value in values if value.startswith(f"{title}:")), "")}
+        chosen = next((value for value in values if value.startswith(f"{title}:")), "")
+        return lambda _: {"window": chosen}
 
     hooked = {"capture_mode": "window", "capture_cursor": False, "capture_overlays": False}
     plain = {"method": GRAPHICS_CAPTURE, "cursor": False, "client_area": True}
@@ -70,12 +80,13 @@ def _on_windows(window: Window) -> list[Source]:
     ]
 
 
-def _cuts(screens: list[Fields], box: Box) -> Fields:
+def _by_cuts(screens: list[Fields]) -> Aim:
     """From the first screen. Negative cuts reach into the others."""
-    place = re.search(r"(\d+)x(\d+) @ (\d+),(\d+)", screens[0]["itemName"])
+    first = next(screen for screen in screens if screen["itemValue"] == 0)
+    place = re.search(r"(\d+)x(\d+) @ (\d+),(\d+)", first["itemName"])
     assert place
     width, height, x, y = map(int, place.groups())
-    return {
+    return lambda box: {
         "cut_left": box.x - x,
         "cut_top": box.y - y,
         "cut_right": x + width - box.right,

@@ -20,7 +20,7 @@ from playshard.capture.record.obs.restore import (
     sole_user,
     write_note,
 )
-from playshard.capture.record.obs.scene import make_profile, make_scene
+from playshard.capture.record.obs.scene import make_profile, make_scene, place_items
 from playshard.capture.record.obs.sources import Source
 from playshard.capture.record.obs.watchdog import watching
 from playshard.errors import PlayshardError
@@ -60,7 +60,9 @@ def open_feed(
         write_note(client)
         try:
             scene = make_scene(client, sources, box, stopped)
+            require_idle(client)  # And so may its picture, to reach OBS.
             make_profile(client, scene.canvas, exact_rate(fps), listener.getsockname()[1])
+            place_items(client, scene)
             client.call("StartRecord")
             link = sockets.enter_context(_accept(listener))
             watchdog.share(link)
