@@ -27,7 +27,7 @@ ANSWER: Nanos = SECOND
 # A stick that is held against a wall trembles by less than this.
 DELIBERATE = 0.3
 # The pointer is not in the picture, so mouse motion may go unanswered. It counts only in a game
-# whose picture has changed on at least this share of the frames, as it does where a mouse looks.
+# whose picture has changed on more than this share of the frames, as it does where a mouse looks.
 LIVELY_SHARE = 0.5
 # No colour value of a black picture is above this.
 BLACK = 8
@@ -63,7 +63,7 @@ class FreezeWatch:
         self._tolerance, self._lock = tolerance, threading.Lock()
         self._picture: Pixels | None = None
         self._since = self._until = self._repeats = 0
-        self._frames = self._changes = 0  # before the present picture, and without freezes
+        self._frames = self._changes = 0  # before the present picture
         self._values: dict[tuple[int, str], float] = {}
         self._presses: list[Nanos] = []  # rising, one for each interval
         self._motions: list[Nanos] = []
@@ -118,7 +118,7 @@ class FreezeWatch:
         )
 
     def _begin(self, time: Nanos, pixels: Pixels) -> None:
-        if self._picture is not None and not self._frozen:
+        if self._picture is not None:
             self._frames, self._changes = self._frames + self._repeats, self._changes + 1
         self._picture, self._since, self._repeats, self._frozen = pixels, time, 0, False
         for moments in (self._presses, self._motions):
@@ -128,7 +128,7 @@ class FreezeWatch:
         if self._frozen:
             self._freezes[-1] = Freeze(self._since, self._until)
         elif self._picture is not None and self._until - self._since >= STILL_FOR:
-            lively = self._changes >= LIVELY_SHARE * self._frames
+            lively = self._changes > LIVELY_SHARE * self._frames
             if self._unanswered(self._presses) or (lively and self._unanswered(self._motions)):
                 self._frozen = True
                 self._freezes.append(Freeze(self._since, self._until))

@@ -74,6 +74,7 @@ def test_a_freeze_is_noticed_within_seconds_and_reaches_back_to_its_start(inputs
         pytest.param(lambda f: (f - 3) % 4 < 2, tapping, id="a lamp of one pixel"),
         pytest.param(lambda f: f // 25, tapping, id="a slow menu"),
         pytest.param(lambda f: f > 15, looking, id="a pointer over a still game"),
+        pytest.param(lambda f: f // 40, looking, id="a pointer over a game that begins still"),
         pytest.param(
             lambda f: max(f, 90), lambda f: tapping(f) if f > 80 else {}, id="a late answer"
         ),
@@ -84,6 +85,12 @@ def test_a_freeze_is_noticed_within_seconds_and_reaches_back_to_its_start(inputs
 )
 def test_play_that_stands_still_is_no_freeze(shade, inputs):
     assert watched(shade, inputs) == ([], None)
+
+
+def test_one_long_thought_does_not_make_freezes_of_all_later_ones():
+    """A board game: each move slides for five frames, and then the pointer wanders."""
+    found, _ = watched(lambda f: f // 50 * 5 + min(f % 50, 5), looking, frames=300)
+    assert not [freeze for freeze in found if freeze.since > at(5)]
 
 
 def test_a_tolerance_sees_through_compression():
