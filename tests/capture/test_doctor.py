@@ -58,7 +58,7 @@ def test_without_a_screen_each_failure_has_its_remedy(monkeypatch, variable, val
     monkeypatch.setenv(variable, value)
     result = tried("picture", "rate", "keys")
     assert [failure.subject for failure in result.failures] == ["picture", "keys"]
-    assert all(cause in failure.cause and "OBS" in failure.remedy for failure in result.failures)
+    assert all(cause in one.cause and "desktop" in one.remedy for one in result.failures)
     assert result.findings["rate"].outcome is Outcome.SKIPPED and "kim" not in str(result)
 
 

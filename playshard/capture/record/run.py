@@ -216,6 +216,8 @@ def _aim(
         remedy = "playshard devices lists the monitors."
         raise UsageError(f"--monitor {target}", "there is no such monitor", remedy)
     box = monitors[target] if isinstance(target, int) else target
+    if not screen.holds(box):
+        raise screen.off_screen(box)
     return Gate(lambda: box, settle=0), None
 
 

@@ -24,7 +24,7 @@ from playshard.capture.record.obs.feed import ObsFeed
 from playshard.capture.record.repeat_counter import RepeatCounter
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.capture.record.spool import Spool
-from playshard.errors import PlayshardError, UsageError, explain
+from playshard.errors import PlayshardError, explain
 from playshard.media.live import Fragment, live_encoding, live_writer
 from playshard.media.picture import Picture
 from playshard.recordings.drafts import UnnamedError
@@ -341,5 +341,4 @@ def _grabbed_size(screen: Screen, box: Box) -> Size:
         if screen.holds(box):
             height, width, _ = screen.grab(box).shape
             return Size(width, height)
-    remedy = f"Stay within {','.join(map(str, screen.monitors()[0]))} (X,Y,W,H)."
-    raise UsageError(f"region {','.join(map(str, box))}", "it is not all on the screen", remedy)
+    raise screen.off_screen(box)

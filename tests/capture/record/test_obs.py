@@ -140,6 +140,12 @@ def test_an_output_that_starts_while_obs_looks_for_the_game_keeps_its_profile():
     assert list(obs.profiles) == ["Mine"] and "StartRecord" not in obs.requests
 
 
+def test_a_region_beyond_the_screen_is_refused(display, tmp_path):
+    obs = StandIn("ubuntu", ["xshm_input_v2"])
+    with serving(obs.handle) as port, pytest.raises(PlayshardError, match="not all on the screen"):
+        playshard.record(tmp_path, obs_port=port, region="600,0,100,100", seconds=1)
+
+
 def test_on_macos_the_window_is_captured_by_its_number():
     found = captured_with(StandIn("macos", ["window_capture", "screen_capture"]))
     assert found == ("screen_capture", {"type": 1, "window": 4711, "show_cursor": False})

@@ -5,7 +5,7 @@ from typing import Any
 import objc
 import Quartz
 
-from playshard.capture.record.window import USE_OBS, Pause, Window, overlap
+from playshard.capture.record.window import Pause, Window, overlap
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 
@@ -23,7 +23,7 @@ def require_screen_permission() -> None:
     if not Quartz.CGPreflightScreenCaptureAccess() and not Quartz.CGRequestScreenCaptureAccess():
         remedy = (
             "Allow it under System Settings > Privacy & Security > Screen Recording "
-            f"and open the terminal again, or {USE_OBS}."
+            "and open the terminal again."
         )
         raise UsageError("screen", "macOS does not let this terminal record it", remedy)
 

@@ -16,6 +16,8 @@ from playshard.capture.record.window import USE_OBS
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 
+USE_DESKTOP = "Run the command on the desktop that shows the game."
+
 
 @dataclass(frozen=True)
 class Screen:
@@ -37,6 +39,12 @@ class Screen:
         inside = box.right <= desktop.right and box.bottom <= desktop.bottom
         return inside and box.x >= desktop.x and box.y >= desktop.y
 
+    def off_screen(self, box: Box) -> UsageError:
+        remedy = f"Stay within {','.join(map(str, self.monitors()[0]))} (X,Y,W,H)."
+        return UsageError(
+            f"region {','.join(map(str, box))}", "it is not all on the screen", remedy
+        )
+
     def grab(self, box: Box) -> Pixels:
         """As `Grab.pixels`."""
         return self.grabber.grab(box).pixels
@@ -55,8 +63,7 @@ def open_screen(display: str | None = None) -> Iterator[Screen]:
         copying = CopyingGrabber(display)
     except ScreenShotError as error:
         subject = f"display {display or os.environ.get('DISPLAY', '')}".strip()
-        remedy = f"Run the command on the desktop that shows the game, or {USE_OBS}."
-        raise UsageError(subject, f"it cannot be opened ({error})", remedy) from None
+        raise UsageError(subject, f"it cannot be opened ({error})", USE_DESKTOP) from None
     with closing(copying):
         if sys.platform == "win32":
             with closing(DuplicationGrabber(copying)) as duplication:
@@ -76,5 +83,4 @@ def _require_x11() -> None:
         cause = "Wayland lets no program read the screen or the keys of another"
         raise UsageError("screen", cause, f"Log in to an X11 session, or {USE_OBS}.")
     if not os.environ.get("DISPLAY"):
-        remedy = f"Run the command on the desktop that shows the game, or {USE_OBS}."
-        raise UsageError("screen", "there is no display (DISPLAY is not set)", remedy)
+        raise UsageError("screen", "there is no display (DISPLAY is not set)", USE_DESKTOP)
