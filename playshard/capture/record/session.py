@@ -3,7 +3,6 @@
 import platform
 import queue
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -16,17 +15,15 @@ import av
 import numpy as np
 from mss.exception import ScreenShotError
 
-from playshard.arrays import Pixels
-from playshard.capture.record.clock import SleepWatch, now
+from playshard.capture.record.clock import now
 from playshard.capture.record.freezes import FreezeWatch
 from playshard.capture.record.inputlog import InputLog
+from playshard.capture.record.intake import Intake, Shot
 from playshard.capture.record.obs.feed import ObsFeed
-from playshard.capture.record.repeat_counter import RepeatCounter
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.capture.record.spool import Spool
 from playshard.errors import PlayshardError, explain
 from playshard.media.live import Fragment, live_encoding, live_writer
-from playshard.media.picture import Picture
 from playshard.recordings.drafts import UnnamedError
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.journal import FrameRow
@@ -34,22 +31,12 @@ from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Hud
 from playshard.schemas.recording import Player, Recording, Tags, View, WayIn, recording_id
-from playshard.schemas.time import MILLISECOND, SECOND, Nanos, exact_rate
+from playshard.schemas.time import SECOND, Nanos
 
 Item = TypeVar("Item")
 
-# Frames wait this long for the encoder at most; then new ones are dropped. A crash takes them.
-BACKLOG_SECONDS = 0.4
-
 # A disk may stall for this many fragments, about three seconds, before frames are dropped.
 BACKLOG_FRAGMENTS = 8
-
-# Grabs fail for a moment while the display changes its mode or Windows asks for consent.
-GRAB_PATIENCE: Nanos = 10 * SECOND
-
-# A frame has the time at which it appeared, but at most this share of a period before its grab.
-# It was on the screen then too, and no step between two frames looks like a lost one.
-EARLIEST = 0.4
 
 # A folder that could not be renamed is tried again after this many fragments, about ten seconds.
 PUBLISH_EVERY = 25
@@ -74,22 +61,6 @@ class Setup:
     hud: Hud | None = None
     # True: the folder appears with its first frames and outlasts a crash. False: at `stop`.
     crash_safe: bool = True
-
-
-@dataclass
-class Tally:
-    frames: int = 0
-    dropped: int = 0
-    repeats: RepeatCounter = field(default_factory=RepeatCounter)
-    latest: Pixels | None = None  # BGRA or grey; None during a pause
-
-
-@dataclass(frozen=True)
-class _Shot:
-    time: Nanos
-    picture: Picture
-    pixels: Pixels  # to look at: BGRA or grey
-    cut: bool
 
 
 class Session:
@@ -133,15 +104,16 @@ class Session:
                 players=(Player(),),
             )
         )
-        self.tally, self.inputs = Tally(), inputs or InputLog()
+        self.inputs = inputs or InputLog()
         self.inputs.declare(setup.channels)
         self.watch = FreezeWatch()
         self.spool = Spool(root, setup.name, self._recording)
         self.ending = threading.Event()  # set by `stop`, and by a failure
         self._failure: BaseException | None = None
-        self._shots: queue.Queue[_Shot | None] = queue.Queue(
-            max(2, round(BACKLOG_SECONDS * setup.fps))
-        )
+        # A script's own display is always grabbed truly, and its bot may well press at a wall.
+        watch = self.watch if setup.source == "record" else None
+        self._intake = Intake(setup.fps, self.inputs, watch, self.ending)
+        self.tally = self._intake.tally
         self._fragments: queue.Queue[Fragment | None] = queue.Queue(BACKLOG_FRAGMENTS)
         self._encoded: deque[FrameRow] = deque()
         self._written: Nanos = -1  # the time of the last frame on the disk
@@ -206,87 +178,21 @@ class Session:
         deque(items, maxlen=0)  # After a failure, the stage before must not wait for this one.
 
     def _grabbing(self) -> None:
-        self._guarded(partial(self._receive, self.feed) if self.feed else self._grab)
+        if self.feed:
+            self._guarded(partial(self._intake.receive, self.feed))
+        else:
+            self._guarded(partial(self._intake.grab, self._setup.display, self._look))
         self.inputs.judge(now(), allowed=False)
-        self._shots.put(None)
+        self._intake.shots.put(None)
 
     def _encoding(self) -> None:
-        self._consume(self._shots, self._encode)
+        self._consume(self._intake.shots, self._encode)
         self._fragments.put(None)
 
     def _writing(self) -> None:
         self._consume(self._fragments, self._write)
 
-    def _grab(self) -> None:
-        tally, cut, working = self.tally, False, now()
-        sleep = SleepWatch()
-        lead, taken = round(EARLIEST * SECOND / self._setup.fps), 0
-        with open_screen(self._setup.display) as screen:
-            for missed in self._beats():
-                box, grab, began = self._look(), None, now()
-                try:
-                    grab = screen.grabber.grab(box) if box else None
-                    working = began
-                except ScreenShotError as error:
-                    if began - working > GRAB_PATIENCE:
-                        remedy = "Start the command again once the display is back."
-                        raise PlayshardError("screen", f"grabs fail ({error})", remedy) from None
-                grab = grab if self._look() == box else None
-                tally.latest = grab.pixels if grab else None
-                self.inputs.judge(began, allowed=grab is not None)
-                cut |= sleep.slept() or grab is None
-                if grab:
-                    # After a pause, the inputs are known only from `began` on.
-                    earliest = began - lead if tally.frames and not cut else began
-                    taken = max(grab.since, earliest, taken + MILLISECOND)
-                    tally.dropped += 0 if cut else missed
-                    picture = Picture.from_array(grab.pixels, "bgra")
-                    if self._offer(_Shot(taken, picture, grab.pixels, cut)):
-                        cut = False
-        self.inputs.judge(now(), allowed=not cut and self._look() is not None)
-
-    def _receive(self, feed: ObsFeed) -> None:
-        cut = False
-        for delivery in feed.deliveries(self.ending):
-            self.inputs.judge(delivery.time, allowed=delivery.picture is not None)
-            if picture := delivery.picture:
-                self.tally.latest = grey = picture.brightness(self.size)
-                self.tally.dropped += 0 if cut else delivery.missed
-                if self._offer(_Shot(delivery.time, picture, grey, cut)):
-                    cut = False
-            else:
-                self.tally.latest, cut = None, True
-        self.ending.set()
-
-    def _offer(self, shot: _Shot) -> bool:
-        """Whether the encoder had room for it."""
-        self.tally.repeats.add(shot.time, shot.pixels)
-        # A script's own display is always grabbed truly, and its bot may well press at a wall.
-        if self._setup.source == "record":
-            self.watch.add_picture(shot.time, shot.pixels)
-        try:
-            self._shots.put_nowait(shot)
-        except queue.Full:
-            self.tally.dropped += 1
-            return False
-        self.tally.frames += 1
-        return True
-
-    def _beats(self) -> Iterator[int]:
-        """Wait for each beat of the rate, and yield how many went by unused before it."""
-        period, origin, last = SECOND / float(exact_rate(self._setup.fps)), now(), -1
-        while True:
-            # Unlike a wait on an event, `sleep` is exact to a millisecond on Windows too.
-            time.sleep(max(origin + (last + 1) * period - now(), 0) / SECOND)
-            if self.ending.is_set():
-                return
-            # A grab more than half a period late would be taken for the next beat's.
-            beat = round((now() - origin) / period)
-            time.sleep(max(origin + beat * period - now(), 0) / SECOND)
-            yield beat - last - 1
-            last = beat
-
-    def _encode(self, shots: Iterator[_Shot]) -> None:
+    def _encode(self, shots: Iterator[Shot]) -> None:
         last: Nanos | None = None
         position = 0
         try:

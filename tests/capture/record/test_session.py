@@ -37,7 +37,7 @@ def test_a_session_that_is_not_crash_safe_appears_only_when_stopped(tmp_path):
 
 
 def test_grabs_that_keep_failing_end_the_recording_and_keep_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("playshard.capture.record.session.GRAB_PATIENCE", 0)
+    monkeypatch.setattr("playshard.capture.record.intake.GRAB_PATIENCE", 0)
     with ExitStack() as server:
         setup = Setup("0" * 32, "play", "record", 30, display=server.enter_context(x_server()))
         with Session(tmp_path, setup) as session:
