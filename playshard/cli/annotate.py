@@ -14,15 +14,17 @@ app = typer.Typer()
 @app.command()
 def annotate(
     dataset: Annotated[str, Argument(metavar="DATASET", help="A dataset's folder or URL.")],
-    name: Annotated[str, Option("--name", metavar="NAME", help="What load calls the results.")],
+    name: Annotated[str, Option("--name", metavar="NAME", help="The annotation's name in load.")],
     function: Annotated[
         str | None,
-        Argument(metavar="MODULE:FUNCTION", help="Or a class, which each worker makes once."),
+        Argument(
+            metavar="MODULE:FUNCTION", help="A function, or a class that each worker makes once."
+        ),
     ] = None,
     every: Annotated[
-        int, Option(min=1, metavar="N", help="An array has a row for this many frames.")
+        int, Option(min=1, metavar="N", help="Frames for each row of a returned array.")
     ] = 1,
-    replace: Annotated[bool, Option("--replace", help="Do every clip again.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Annotate every clip again.")] = False,
     keep: Annotated[
         bool, Option("--keep", help="Keep earlier results though the function has changed.")
     ] = False,

@@ -42,10 +42,11 @@ def build(
         list[str] | None, Option("--game", metavar="NAME", help="Keep this game. Repeatable.")
     ] = None,
     max_hours_per_map: Annotated[
-        float | None, Option(metavar="H", help="Keep no more of any one map.")
+        float | None, Option(metavar="H", help="Keep at most H hours of each map.")
     ] = None,
     split: Annotated[
-        str | None, Option(metavar="90,5,5", help="Shares of train, val and test. Default: train.")
+        str | None,
+        Option(metavar="90,5,5", help="Shares of train, val and test. Default: all train."),
     ] = None,
     split_by: Annotated[
         SplitBy | None, Option(help="What stays within one split. Default: recording.")
@@ -54,7 +55,7 @@ def build(
         float | None, Option(metavar="F", help="Frames a second. Default: the recordings'.")
     ] = None,
     size: Annotated[
-        str | None, Option(metavar="WxH", help="Of a frame. Default: the recordings'.")
+        str | None, Option(metavar="WxH", help="The size of a frame. Default: the recordings'.")
     ] = None,
     crop: Annotated[
         str | None,
@@ -63,18 +64,22 @@ def build(
         ),
     ] = None,
     fit: Annotated[
-        Fit | None, Option(help="How a picture of another shape gets --size. Default: stretch.")
+        Fit | None, Option(help="How to fit another aspect ratio into --size. Default: stretch.")
     ] = None,
     views: Annotated[
         int | None, Option(metavar="N", help="Keep the recordings with this many views.")
     ] = None,
     channels: Annotated[str | None, Option(metavar="A,B", help="Keep these channels.")] = None,
     union: Annotated[
-        bool, Option("--union", help="Keep every channel, with confidence 0 where it is lacking.")
+        bool,
+        Option(
+            "--union",
+            help="Mix recordings with different channels. A missing one has confidence 0.",
+        ),
     ] = False,
     state: Annotated[str | None, Option(metavar="A,B", help="Keep these state values.")] = None,
     clip_frames: Annotated[
-        int | None, Option(metavar="N", help="The frames of a clip. Default: 128.")
+        int | None, Option(metavar="N", help="Frames in a clip. Default: 128.")
     ] = None,
     shard_size: Annotated[
         str | None, Option(metavar="BYTES", help="The size of a shard. Default: 256MB.")
@@ -198,7 +203,9 @@ def forget(
 
 @app.command()
 def exclude(
-    name: Annotated[str, Argument(metavar="CLIP_KEY", help="Or a recording's pseudonym.")],
+    name: Annotated[
+        str, Argument(metavar="CLIP_KEY", help="A clip's key, or a recording's pseudonym.")
+    ],
     dataset: DatasetPath,
     undo: Annotated[bool, Option("--undo", help="Let the next build bring it back.")] = False,
 ) -> None:

@@ -9,7 +9,7 @@ from playshard.results import Result
 
 Recordings = Annotated[
     str,
-    typer.Option("--output", "-o", metavar="RECORDINGS", help="Folder or bucket."),
+    typer.Option("--output", "-o", metavar="RECORDINGS", help="The folder or bucket to write to."),
 ]
 RecordingPaths = Annotated[
     list[str],
@@ -26,9 +26,11 @@ FurtherNames = Annotated[
     typer.Option("--player", metavar="NAME", help="A further name to look for. Repeatable."),
 ]
 Workers = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one per core.")
+    int | None, typer.Option(min=1, metavar="N", help="Worker processes. Default: one per core.")
 ]
-Executor = Annotated[Literal["local", "ray"], typer.Option(help="What runs the work.")]
+Executor = Annotated[
+    Literal["local", "ray"], typer.Option(help="Run jobs in local processes or on Ray.")
+]
 RayAddress = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster. Default: a local Ray.")
 ]

@@ -10,7 +10,7 @@ app = typer.Typer()
 
 @app.command()
 def doctor(obs_port: common.ObsPort = None) -> None:
-    """Try whether this machine can record. The output is safe to paste into a bug report."""
+    """Check whether this machine can record. The output is safe to paste into a bug report."""
     print(f"playshard {playshard.__version__}", flush=True)
     result = playshard.doctor(obs_port=obs_port)
     print(result)

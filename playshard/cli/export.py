@@ -27,7 +27,7 @@ def export(
         Option(
             "--channel",
             metavar="NEEDED=YOURS",
-            help="Stand in for a channel that the dataset lacks; 0 gives zeros. Repeatable.",
+            help="Use your channel for one that the format needs; 0 gives zeros. Repeatable.",
         ),
     ] = None,
     buttons: Annotated[
@@ -37,14 +37,22 @@ def export(
         Literal["led-to", "after"] | None,
         Option(help="gamengen: a row's action led to its frame (default) or came after it."),
     ] = None,
-    split: Annotated[str | None, Option(metavar="NAME", help="Or all. Default: train.")] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="train (default), val, test or all.")
+    ] = None,
     mouse_scale: Annotated[
         float | None,
-        Option(metavar="COUNTS", help="wham, gamengen: a step's counts for a stick's full travel."),
+        Option(
+            metavar="COUNTS",
+            help="wham, gamengen: the mouse counts a frame that equal a fully tilted stick.",
+        ),
     ] = None,
     mouse_bins: Annotated[
         str | None,
-        Option(metavar="1,4,12", help="Or the counts at which bins begin, on either side of rest."),
+        Option(
+            metavar="1,4,12",
+            help="In place of --mouse-scale: the counts at which bins begin, in each direction.",
+        ),
     ] = None,
     workers: common.Workers = None,
 ) -> None:

@@ -69,7 +69,7 @@ def sync(
         Option(
             "--offset",
             metavar="SECONDS",
-            help="How long after the first recording the next one began. Once for each.",
+            help="How long after the first recording the next one began. One for each after p1.",
         ),
     ] = None,
 ) -> None:
@@ -80,7 +80,9 @@ def sync(
 @hud.command()
 def learn(
     video: VideoPath,
-    actions: Annotated[str, Option(metavar="LOG", help="The inputs behind the video.")],
+    actions: Annotated[
+        str, Option(metavar="LOG", help="The log of the player's inputs in the video.")
+    ],
     output: Annotated[str, Option("--output", "-o", metavar="PROFILE.toml", help="The profile.")],
     channels: Annotated[
         str | None, Option(metavar="A,B", help="The log's columns to look for. Default: all.")

@@ -37,14 +37,18 @@ def generate(
     maps: Annotated[
         list[str] | None,
         Option(
-            "--map", metavar="NAME", help="ViZDoom: maps to play in turn, or all. Else a label."
+            "--map",
+            metavar="NAME",
+            help="ViZDoom: maps to play in turn, or all. Other sources: the map tag.",
         ),
     ] = None,
     size: Annotated[
-        str | None, Option(metavar="WxH", help="ViZDoom's picture, or a script's display.")
+        str | None,
+        Option(metavar="WxH", help="The size of ViZDoom's picture, or of a script's display."),
     ] = None,
     repeat: Annotated[
-        int | None, Option(min=1, max=35, metavar="N", help="ViZDoom ticks a frame. Default: 1.")
+        int | None,
+        Option(min=1, max=35, metavar="N", help="ViZDoom: game ticks in each frame. Default: 1."),
     ] = None,
     seed: Annotated[int, Option(metavar="S", help="The same seed gives the same episodes.")] = 0,
     workers: common.Workers = None,

@@ -63,13 +63,17 @@ def import_files(
         str | None,
         Option(
             metavar="COLUMN",
-            help="The column that says when a row holds, or 'row' for one row a frame.",
+            help="The column with each row's time, or 'row' for one row a frame.",
             rich_help_panel=logs.PANEL,
         ),
     ] = None,
     rate: Annotated[
         float | None,
-        Option(metavar="HZ", help="Rows, or frame numbers, a second.", rich_help_panel=logs.PANEL),
+        Option(
+            metavar="HZ",
+            help="Rows a second, or the rate at which a frame column counts.",
+            rich_help_panel=logs.PANEL,
+        ),
     ] = None,
     changes: Annotated[
         bool,

@@ -44,7 +44,7 @@ def _as_text(value: object) -> str:
 @app.command()
 def labels(
     recording: Annotated[str, Argument(metavar="RECORDING", help="One recording's folder.")],
-    view: Annotated[str, Option(metavar="p1", help="Whose labels.")] = "p1",
+    view: Annotated[str, Option(metavar="p1", help="The view whose labels to print.")] = "p1",
 ) -> None:
     """Print each frame's channels and state values as CSV."""
     table = playshard.labels(recording, view=view)

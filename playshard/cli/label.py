@@ -29,7 +29,9 @@ def tag(
     player: common.PlayerName = None,
     delay: Annotated[
         str | None,
-        typer.Option(metavar="SECONDS", help="From an input to the screen: 0.047 or 47ms."),
+        typer.Option(
+            metavar="SECONDS", help="The time from an input to the screen: 0.047 or 47ms."
+        ),
     ] = None,
     view: Annotated[
         str, typer.Option(metavar="p1", help="The view that --player and --delay are for.")

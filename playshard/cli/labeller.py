@@ -18,10 +18,16 @@ def train(
     recordings: common.RecordingPaths,
     output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The ONNX file.")],
     channels: Annotated[
-        str | None, Option(metavar="A,B", help="The channels to learn. Default: all.")
+        str | None,
+        Option(
+            metavar="A,B", help="The channels to learn. Default: those that all recordings have."
+        ),
     ] = None,
     updates: Annotated[
-        int | None, Option(min=1, metavar="N", help="How long to train. Default: by the footage.")
+        int | None,
+        Option(
+            min=1, metavar="N", help="Training steps. Default: 200 to 6,000, by the amount of play."
+        ),
     ] = None,
     workers: common.Workers = None,
 ) -> None:

@@ -21,5 +21,5 @@ Offset = Annotated[
 ]
 TimeUnit = Annotated[
     Literal["s", "ms", "us", "ns"] | None,
-    Option(help="Of the time column. Default: s.", rich_help_panel=PANEL),
+    Option(help="The unit of the time column. Default: s.", rich_help_panel=PANEL),
 ]

@@ -14,9 +14,15 @@ app = typer.Typer()
 @app.command()
 def publish(
     dataset: Annotated[str, Argument(metavar="DATASET", help="A folder that build wrote.")],
-    repo: Annotated[str, Argument(metavar="OWNER/NAME", help="A repository, new or its own.")],
+    repo: Annotated[
+        str,
+        Argument(
+            metavar="OWNER/NAME",
+            help="A new repository, or the one that this dataset was published to.",
+        ),
+    ],
     license: Annotated[
-        str | None, Option(metavar="ID", help="For the card, as in cc-by-4.0.")
+        str | None, Option(metavar="ID", help="The licence for the dataset card, as in cc-by-4.0.")
     ] = None,
     public: Annotated[bool, Option("--public", help="Let everyone read it.")] = False,
     players: common.FurtherNames = None,

@@ -20,7 +20,9 @@ HudProfile = Annotated[
 @app.command()
 def record(
     output: common.Recordings,
-    monitor: Annotated[int | None, Option(metavar="N", help="Default: the primary.")] = None,
+    monitor: Annotated[
+        int | None, Option(metavar="N", help="The monitor to record. Default: the primary.")
+    ] = None,
     region: Annotated[str | None, Option(metavar="X,Y,W,H", help="Part of the screen.")] = None,
     window: Annotated[
         str | None, Option(metavar="TITLE", help="One window, only while it is in front.")
@@ -28,7 +30,9 @@ def record(
     obs: Annotated[bool, Option("--obs", help="Let a running OBS capture the picture.")] = False,
     obs_port: common.ObsPort = None,
     fps: Annotated[float, Option(metavar="F", help="Frames a second.")] = 30,
-    seconds: Annotated[float | None, Option(metavar="S", help="Default: until stopped.")] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="S", help="How long to record. Default: until stopped.")
+    ] = None,
     keys: Annotated[str | None, Option(metavar="W,A,S,D", help="Log only these keys.")] = None,
     mouse: Annotated[bool, Option("--mouse", help="Log mouse buttons and raw motion.")] = False,
     pad_backend: PadBackend = "sdl",

@@ -19,7 +19,10 @@ def view(
         str, typer.Argument(metavar="PATH", help="A dataset, a recording or a folder of them.")
     ],
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: a free one.")
+        int | None,
+        typer.Option(
+            min=0, max=65535, metavar="N", help="The port to listen on. Default: a free one."
+        ),
     ] = None,
 ) -> None:
     """Serve a page on this machine that lists, plays and excludes any clip."""
