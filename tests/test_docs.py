@@ -20,7 +20,7 @@ from playshard.schemas.profile import Profile
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.settings import read_settings
 from tests.racing import answers, video
-from tests.support import ROOT, ffmpeg, footage, need_module, need_program, playshard
+from tests.support import ROOT, ffmpeg, need_module, need_program, playshard
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The tests in shards/loader run these two pages, with the devices and data that they need.
@@ -70,10 +70,12 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.long
-def test_the_readme_leads_from_a_recorded_shooter_to_a_training_loop(tmp_path, monkeypatch):
+def test_the_readme_leads_from_a_recorded_shooter_to_a_training_loop(
+    footage, tmp_path, monkeypatch
+):
     need_module("torch")
     readme = ROOT / "README.md"
-    shutil.copytree(footage("shooter/flicks"), tmp_path / "played")
+    shutil.copytree(footage / "shooter" / "flicks", tmp_path / "played")
     monkeypatch.chdir(tmp_path)
     (command,) = re.findall(r"^playshard (build played .*)", readme.read_text("utf-8"), re.M)
     playshard(*command.split())
