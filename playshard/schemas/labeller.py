@@ -15,8 +15,8 @@ MAX_CHANNELS = 256
 MAX_FPS = 60
 
 # A game's looks are judged at this size, at which no name can be read.
-GLANCE = Size(64, 48)
-GLANCE_PIXELS, TEXT_CELLS = GLANCE.width * GLANCE.height, TEXT_GRID.width * TEXT_GRID.height
+GLANCE = Size(80, 60)
+LAYOUT_SIZE, TEXT_CELLS = 2 * GLANCE.width * GLANCE.height, TEXT_GRID.width * TEXT_GRID.height
 # Colours are counted in this many levels each of red, green and blue.
 COLOUR_LEVELS, MAX_PALETTES = 6, 256
 COLOURS = COLOUR_LEVELS**3
@@ -39,8 +39,8 @@ class LearnedChannel(Channel):
 class Appearance(Model):
     """How play looks, by which other footage is known."""
 
-    # Row by row: the contrast of each pixel that keeps it throughout, as a HUD's do, and else 0.
-    layout: tuple[Percent, ...] = Field(min_length=GLANCE_PIXELS, max_length=GLANCE_PIXELS)
+    # Row by row, two for each pixel: the way of an edge that stays, as a HUD's do, and else 0.
+    layout: tuple[Percent, ...] = Field(min_length=LAYOUT_SIZE, max_length=LAYOUT_SIZE)
     least_layout: float  # the share of that which play shows
     # Where the layout says too little: the roots of some pictures' shares of each colour.
     palettes: tuple[Palette, ...] = Field(max_length=MAX_PALETTES)

@@ -28,6 +28,15 @@ def own_ray(folder):
     assert all_end(psutil.Process().children(recursive=True))
 
 
+def labeller(folder):
+    """The folder has two videos and a model."""
+    extract = ["extract", *sorted(folder.glob("*.mp4")), "--labeller", "m.onnx", "-o"]
+    playshard(*extract, "here", cwd=folder)
+    playshard(*extract, "ray", "--executor", "ray", cwd=folder)
+    assert len(list(folder.glob("ray/*/p1.log.parquet"))) == 2
+    assert files_of(folder / "ray") == files_of(folder / "here")
+
+
 def two_nodes(folder):
     from ray.cluster_utils import Cluster
 
@@ -66,4 +75,5 @@ if __name__ == "__main__":
         HOME=sys.argv[2], RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
     )
     (Path(sys.argv[2]) / "ray_bootstrap_config.yaml").write_text("{}")
-    {"own_ray": own_ray, "two_nodes": two_nodes}[sys.argv[1]](Path(sys.argv[2]))
+    trials = {"own_ray": own_ray, "labeller": labeller, "two_nodes": two_nodes}
+    trials[sys.argv[1]](Path(sys.argv[2]))

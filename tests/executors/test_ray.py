@@ -11,6 +11,10 @@ from tests.support import ROOT, need_module, need_program
 def test_ray_gives_the_bytes_of_the_local_pool(trial, tmp_path):
     for module in ("ray", "moto", "s3fs", "vizdoom"):
         need_module(module)
+    run_trial(trial, tmp_path)
+
+
+def run_trial(trial, folder):
     # Ray's own processes listen widely and report home; here they can reach nothing.
     private = [
         need_program("unshare"),
@@ -23,6 +27,6 @@ def test_ray_gives_the_bytes_of_the_local_pool(trial, tmp_path):
     ]
     if subprocess.run([*private, "true"], capture_output=True).returncode:
         pytest.skip("this system gives no private network namespace")
-    command = [*private, sys.executable, "-m", "tests.executors.ray_trials", trial, tmp_path]
+    command = [*private, sys.executable, "-m", "tests.executors.ray_trials", trial, folder]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr[-4000:]

@@ -8,7 +8,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Integers, Pixels, Times
 from playshard.extract.labeller.lessons import Lesson, Samples
-from playshard.extract.labeller.pictures import grey, resized
+from playshard.extract.labeller.pictures import resized
 from playshard.media.picture import Picture
 from playshard.runs import lasting, runs_of
 from playshard.schemas.geometry import Size
@@ -17,11 +17,13 @@ from playshard.schemas.scene import TEXT_GRID, panels, unpacked_cells
 from playshard.schemas.time import SECOND, Nanos
 from playshard.vision.scene import LOOK_EVERY, text_bits
 
-# A pixel belongs to the layout if its mean contrast is above the first number, and above the second
+# A pixel belongs to the layout if its mean edge is above the first number, and above the second
 # times its spread. A layout needs the third number of pixels, and with the fourth it is enough.
-CLEAR, STEADY, FEWEST_PIXELS, ENOUGH_PIXELS = 0.2, 1.0, 8, 60
+CLEAR, STEADY, FEWEST_PIXELS, ENOUGH_PIXELS = 0.15, 1.0, 8, 60
+# An edge with this gradient, over all three colours, counts half. A line has the second length.
+FAINT_EDGE, LINE = 60, 5
 # Play shows at least this share of the layout that all but the worst of the lessons' frames show.
-LAYOUT_SLACK, WORST = 0.55, 0.03
+LAYOUT_SLACK, WORST = 0.5, 0.03
 # Its colours are at most this many times as far from known ones as most of one map's are from
 # the others'. Compression alone moves them by up to the second number.
 PALETTE_SLACK, PALETTE_NOISE = 1.5, 0.2
@@ -44,11 +46,11 @@ _SHARES = (1 - np.abs(_LEVELS)).clip(0).astype(np.float32)
 
 def learn_appearance(lessons: Sequence[Lesson], samples: Sequence[Samples]) -> Appearance:
     glances = [glance for own in samples for glance in own.glances]
-    contrasts = np.array([_contrast(glance) for glance in glances])
-    mean = contrasts.mean(axis=0)
-    steady = np.abs(mean) > np.maximum(CLEAR, STEADY * contrasts.std(axis=0))
+    edges = np.array([_edges(glance) for glance in glances])
+    mean = edges.mean(axis=0)
+    steady = np.abs(mean) > np.maximum(CLEAR, STEADY * edges.std(axis=0))
     layout = _percent(mean * steady * (steady.sum() >= FEWEST_PIXELS))
-    shown = [_share_of(layout / 100, contrast) for contrast in contrasts]
+    shown = [_share_of(layout / 100, own) for own in edges]
     palettes, farthest = np.zeros((0, 0), np.float32), 0.0
     if steady.sum() < ENOUGH_PIXELS:
         places = [lesson.map or lesson.footage for lesson in lessons]
@@ -115,19 +117,27 @@ class Recognizer:
         self._layout = np.array(appearance.layout, np.float32) / 100
         self._palettes = (np.array(appearance.palettes) / 100).astype(np.float32)
         self._times, self._shown, self._distances = array("q"), array("f"), array("f")
-        self._looks, self._texts = array("q"), bytearray()
+        self._looks, self._texts, self._next_look = array("q"), bytearray(), 0
+        usual = np.isin(np.arange(TEXT_CELLS), appearance.usual_text or ())
+        self._usual_text = usual.reshape(TEXT_GRID[::-1])
 
     def add(self, time: Nanos, small: Pixels, picture: Picture) -> None:
         """`small` is the picture as RGB of the working size."""
         glance = resized(small, GLANCE)
         self._times.append(time)
-        self._shown.append(_share_of(self._layout, _contrast(glance)))
+        self._shown.append(_share_of(self._layout, _edges(glance)))
         if len(self._palettes):
             self._distances.append(_distance(self._palettes, _palette(glance)))
-        due = not self._looks or time >= self._looks[-1] + LOOK_EVERY
-        if due and self._known.usual_text is not None:
-            self._looks.append(time)
-            self._texts += text_bits(picture)
+        if self._known.usual_text is not None and (not self._looks or time >= self._next_look):
+            self._look_for_text(time, picture)
+
+    def _look_for_text(self, time: Nanos, picture: Picture) -> None:
+        """It is the dearest check, so it is made half as often until it finds something."""
+        bits = text_bits(picture)
+        self._looks.append(time)
+        self._texts += bits
+        if_it_stays = panels(unpacked_cells(np.frombuffer(2 * bits, np.uint8)), self._usual_text)
+        self._next_look = time + (LOOK_EVERY if if_it_stays.any() else 2 * LOOK_EVERY)
 
     def strange(self, still: Flags) -> dict[str, Flags]:
         """By cause, for each frame. `still` says of each whether the next one is the same."""
@@ -145,26 +155,35 @@ class Recognizer:
     def _panels(self, times: Times) -> Flags:
         if not self._looks:
             return np.zeros(len(times), bool)
-        usual = np.isin(np.arange(TEXT_CELLS), self._known.usual_text or ())
         cells = unpacked_cells(np.frombuffer(self._texts, np.uint8))
         looks = np.array(self._looks)
-        found = lasting(
-            panels(cells, usual.reshape(TEXT_GRID[::-1])), looks, PANEL_SECONDS * SECOND
-        )
+        found = lasting(panels(cells, self._usual_text), looks, PANEL_SECONDS * SECOND)
         # It came up somewhere after the look before.
         found[:-1] |= found[1:].copy()
         return np.asarray(found[np.searchsorted(looks, times, "right") - 1])
 
 
-def _contrast(glance: Pixels) -> Floats:
-    """Of each pixel with those around it, from -1 to 1."""
-    light = grey(glance).astype(np.float32)
-    difference = (light - cv2.blur(light, (5, 5))).ravel()
-    return np.asarray(difference / (np.abs(difference) + 6), np.float32)
+def _edges(glance: Pixels) -> Floats:
+    """Which way the edge at each pixel runs, as two numbers from -1 to 1.
+
+    It is the same whether a HUD is lighter than what lies behind it, darker, or of another hue.
+    """
+    right, down = (cv2.Sobel(glance, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
+    upright, level, slanted = (
+        cv2.transform(product, np.ones((1, 3), np.float32))
+        for product in (right * right, down * down, right * down)
+    )
+    strength = upright + level + FAINT_EDGE**2
+    ways = np.dstack([upright - level, 2 * slanted]) / strength[..., None]
+    # Any game may have a long straight line, and at the picture's rim every edge looks like one.
+    for line in ((LINE, 1), (1, LINE)):
+        ways -= cv2.blur(ways, line)
+    ways[[0, -1]] = ways[:, [0, -1]] = 0
+    return np.asarray(ways.ravel().clip(-1, 1), np.float32)
 
 
-def _share_of(layout: Floats | Doubles, contrast: Floats) -> float:
-    return float(layout @ contrast / (layout @ layout)) if layout.any() else 1.0
+def _share_of(layout: Floats | Doubles, edges: Floats) -> float:
+    return float(layout @ edges / (layout @ layout)) if layout.any() else 1.0
 
 
 def _palette(glance: Pixels) -> Floats:

@@ -2,63 +2,139 @@
 
 A walk moves each point along a line from the heading, by however much its depth says. What moves it
 across that line is the turn. A network learns this only from far more play than a few minutes.
+
+Vectors are right, down and forward, and angles are radians. Several headings are fitted side by
+side, since a wall allows two answers, and each counts by how well it fits.
 """
 
 import numpy as np
 
 from playshard.arrays import Floats
+from playshard.extract.labeller.tracks import Tracks
 from playshard.schemas.geometry import Size
 
-# Motion is in half widths of the picture, and the doubt is the logarithm of the turn's variance.
+# The turn is as the picture moved. Motion is in pixels, and the doubt is the logarithm of the
+# turn's variance in radians. The support is the trust of the points that fit, in hundreds.
 MEASURES = ("turn right", "turn down", "walk forward", "walk right", "doubt", "support")
+NOTHING_SEEN = np.zeros(len(MEASURES), np.float32)
 
-HEADINGS = 12
-# A cell this far off a fit counts half: at first the one, and in the end the other.
-SLACKS = (0.008, 0.003, 0.001, 0.001)
-# Against turning right, down and around the line of sight. Games hardly roll.
-PRIOR = np.diag([2e-4, 2e-2, 2e-1]).astype(np.float32)
-# A walk costs a cell that moves against it by the first amount, and a little one that moves with it
-# by the second, so that standing still wins where it fits.
-AGAINST, WITH, WALK_COST = 0.01, 0.02, 0.2
-# Neighbouring cells err together, so this many count as one.
-CELLS_ALIKE = 3
+FEWEST_POINTS, HEADINGS = 6, 10
+# A point is off its line by this much as a rule, and moves against the walk by the second amount.
+# In the first rounds of the fit both count as so many times more.
+SLACK, AGAINST, LOOSENESS = 0.0015, 0.004, (4, 2, 1, 1)
+# A point that moves with the walk by this much costs a little, so that standing still wins where
+# it fits. No point costs more than the last number.
+WITH, WALK_COST, STRAY_COST = 0.02, 0.12, 4
+# How far a step turns around each axis as a rule, and how steeply a walk climbs. Games hardly roll.
+USUAL_TURN, USUAL_CLIMB = np.array([0.02, 0.15, 0.005], np.float32), 0.3
+# In the very first round, motion along the lines counts for this share of that across them.
+FIRST_ALONG = 0.003
+# One round moves a heading by no more than this.
+LONGEST_STRIDE = 0.4
+# Neighbouring points err together, so each counts for this much.
+SHARE = 0.5
+
+_PRIOR = np.array([*USUAL_TURN, LONGEST_STRIDE, USUAL_CLIMB], np.float32) ** -2
+_ANGLES = np.arange(HEADINGS, dtype=np.float32) * np.float32(2 * np.pi / HEADINGS) + 0.1
 
 
-class CameraFit:
-    """It takes the view to be 90 degrees wide. For another, the turn is off by a factor."""
+def camera_motion(tracks: Tracks, size: Size) -> Floats:
+    """`MEASURES`. It takes the view to be 90 degrees wide; for another, the turn is less exact."""
+    if len(tracks.trust) < FEWEST_POINTS:
+        return NOTHING_SEEN
+    fit = _Fit(_rays(tracks.start, size), _rays(tracks.end, size))
+    trust = SHARE * tracks.trust
+    # The first round has no residuals to judge by yet.
+    alike = trust / np.float32(WITH**2)
+    fit.improve(alike, alike * np.float32(FIRST_ALONG), steer=False)
+    for looseness in LOOSENESS:
+        fit.improve(*fit.weights(trust, looseness), steer=True)
 
-    def __init__(self, grid: Size) -> None:
-        across, down = ((np.arange(side) - (side - 1) / 2) * 2 / grid.width for side in grid)
-        self._places = np.array(np.meshgrid(across, down), np.float32).reshape(2, -1)
-        angles = np.arange(HEADINGS, dtype=np.float32)[:, None] * np.float32(np.pi / HEADINGS)
-        self._forward, self._right = np.cos(angles), np.sin(angles)
+    costs = fit.point_costs()
+    total = costs @ trust + fit.turns**2 @ _PRIOR[:3] / 2
+    total += np.log1p(_PRIOR[4] * fit.headings[:, 1] ** 2 / 2)
+    odds = np.exp(total.min() - total)
+    odds /= odds.sum()
+    up, right, _ = odds @ fit.turns
+    variance = odds @ (fit.variances + (fit.turns[:, 1] - right) ** 2)
+    fitting = np.exp(-costs) * tracks.trust
+    support = fitting.sum(axis=1)
+    pace = odds * (fit.along * fitting).sum(axis=1) / support
+    walk_right, _, walk_forward = pace @ fit.headings
+    moves = np.multiply([right, -up, walk_forward, walk_right], size.width / 2)
+    return np.array([*moves, np.log(variance + 1e-8), odds @ support / 100], np.float32)
 
-    def __call__(self, flow: Floats, trust: Floats) -> Floats:
-        """`flow` is `[2, cells]` in half widths. Returns `MEASURES`, as the picture moved."""
-        x, y = self._places + flow / 2
-        along = np.stack([x * self._forward - self._right, y * self._forward])
-        along /= np.hypot(*along) + 0.02  # [2, headings, cells]
-        # [2, 3, cells]: how each kind of turn moves each cell.
-        turning = np.array([[1 + x * x, x * y, -y], [x * y, 1 + y * y, x]])
-        basis = along[0, :, None] * turning[1] - along[1, :, None] * turning[0]
-        across = along[0] * flow[1] - along[1] * flow[0]
-        weights = np.broadcast_to(trust, across.shape)
-        for slack in SLACKS:
-            weighted = basis * weights[:, None]
-            inverse = np.linalg.inv(weighted @ basis.swapaxes(1, 2) + PRIOR)
-            turns = (inverse @ (weighted @ across[..., None]))[..., 0]
-            misfit = (across - (turns[:, None] @ basis)[:, 0]) ** 2 / 2
-            weights = trust / (1 + misfit / slack**2)
 
-        # Each heading, forwards and backwards, counts by how well it fits.
-        walked = (along * (flow[:, None] - turns @ turning)).sum(axis=0)
-        cost = np.log1p(misfit / SLACKS[-1] ** 2) + WALK_COST * np.log1p(np.abs(walked) / WITH)
-        against = np.log1p((np.stack([walked, -walked]).clip(max=0) / AGAINST) ** 2)
-        costs = (cost + against) @ trust
-        odds = np.exp((costs.min() - costs) / CELLS_ALIKE).sum(axis=0)
-        odds /= odds.sum()
-        right, down, _ = odds @ turns
-        variance = odds @ (inverse[:, 0, 0] * 32 * SLACKS[-1] ** 2 + (turns[:, 0] - right) ** 2)
-        pace = odds * (walked * weights).sum(axis=1) / (weights.sum(axis=1) + 1e-3)
-        walk = pace @ self._forward[:, 0], pace @ self._right[:, 0]
-        return np.array([right, down, *walk, np.log(variance + 1e-8), trust.mean()], np.float32)
+class _Fit:
+    """Gauss-Newton on the turn and the heading. Each array has a row for each of `HEADINGS`."""
+
+    def __init__(self, before: Floats, after: Floats) -> None:
+        self._moves, self._rays = after - before, (after + before) / 2
+        x, y, z = self._rays
+        # A vector times this is each ray's cross product with it.
+        self._crossing = np.array([[0 * x, z, -y], [-z, 0 * x, x], [y, -x, 0 * x]]).reshape(3, -1)
+        self._bearings, self._slopes = _ANGLES.copy(), np.zeros(HEADINGS, np.float32)
+        self.turns = np.zeros((HEADINGS, 3), np.float32)
+        self.variances = np.ones(HEADINGS, np.float32)
+        self._measure()
+
+    def _measure(self) -> None:
+        """How far the turn leaves each point across its line from the heading, and along it."""
+        sine, cosine = np.sin(self._bearings), np.cos(self._bearings)
+        down, level = np.sin(self._slopes), np.cos(self._slopes)
+        frames = np.array(
+            [
+                [sine * level, down, cosine * level],
+                [cosine, 0 * down, -sine],
+                [-sine * down, level, -cosine * down],
+            ]
+        ).transpose(2, 0, 1)
+        self.headings, self._steering = frames[:, 0], frames[:, 1:]
+        ahead = (self.headings @ self._rays)[:, None]
+        normals = self._crossed(self.headings)
+        self._scale = 1 / np.sqrt((normals * normals).sum(axis=1, keepdims=True) + 1e-3)
+        self._normals = normals * self._scale
+        self._lines = (ahead * self._rays - self.headings[..., None]) * self._scale
+        left = self._moves + self._crossed(self.turns)
+        self.across = (self._normals * left).sum(axis=1)
+        self.along = (self._lines * left).sum(axis=1)
+
+    def _crossed(self, vectors: Floats) -> Floats:
+        return np.asarray(vectors @ self._crossing).reshape(HEADINGS, 3, -1)
+
+    def weights(self, trust: Floats, looseness: float) -> tuple[Floats, Floats]:
+        """Of what is left across and along. A point that is far off counts for little."""
+        squares = self.along**2
+        against, onward = (looseness * AGAINST) ** 2 + squares / 2, (WITH**2 + squares) / WALK_COST
+        return (
+            trust / ((looseness * SLACK) ** 2 + self.across**2 / 2),
+            trust / np.where(self.along < 0, against, onward),
+        )
+
+    def improve(self, of_across: Floats, of_along: Floats, steer: bool) -> None:
+        by_heading = (self._steering @ self._normals) * self._scale * self.along[:, None]
+        slopes = np.concatenate([self._lines, -by_heading if steer else 0 * by_heading], axis=1)
+        weighted, normals = slopes * of_across[..., None, :], self._normals * of_along[..., None, :]
+        curvature = weighted @ slopes.swapaxes(1, 2) + np.diag(_PRIOR)
+        curvature[:, :3, :3] += normals @ self._normals.swapaxes(1, 2)
+        pull = weighted @ self.across[..., None]
+        pull[:, :3] -= normals @ self.along[..., None] + (_PRIOR[:3] * self.turns)[..., None]
+        pull[:, 4, 0] -= _PRIOR[4] * self._slopes
+        inverse = np.linalg.inv(curvature)
+        step = (inverse @ pull)[..., 0]
+        self.turns, self.variances = self.turns + step[:, :3], inverse[:, 1, 1].clip(min=0)
+        aside, down = step[:, 3:].clip(-LONGEST_STRIDE, LONGEST_STRIDE).T
+        self._bearings, self._slopes = self._bearings + aside, self._slopes + down
+        self._measure()
+
+    def point_costs(self) -> Floats:
+        misfit = (self.across / SLACK) ** 2 + (self.along.clip(max=0) / AGAINST) ** 2
+        walking = WALK_COST / 2 * np.log1p((self.along / WITH) ** 2)
+        return np.asarray(np.log1p(misfit / 2).clip(max=STRAY_COST) + walking)
+
+
+def _rays(places: Floats, size: Size) -> Floats:
+    """`[3, points]` of length 1."""
+    middle = (np.array(size, np.float32) - 1) / 2
+    rays = np.vstack([(places - middle).T * (2 / size.width), np.ones(len(places), np.float32)])
+    return np.asarray(rays / np.sqrt((rays * rays).sum(axis=0)), np.float32)

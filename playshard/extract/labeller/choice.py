@@ -12,6 +12,7 @@ from playshard.errors import UsageError
 from playshard.extract.labeller.interface import Labeller
 from playshard.extract.labeller.passes import OwnPass, Pass, TrainedPass
 from playshard.schemas.channels import Channel, Kind, Name
+from playshard.schemas.geometry import Size
 from playshard.schemas.labeller import MAX_CHANNELS
 from playshard.schemas.stored import Model, field_errors
 from playshard.usercode import FIX_IT, digest_of, load_object
@@ -63,4 +64,5 @@ def from_code(given: object) -> Chosen:
     except ValidationError as error:
         raise UsageError(f"--labeller {type(own).__name__}", field_errors(error), FIX_IT) from None
     channels = tuple(Channel(name=name, kind=kind) for name, kind in settings.channels.items())
-    return Chosen(digest_of(own), channels, settings.fps, partial(OwnPass, own, channels))
+    start = partial(OwnPass, own, channels, Size(settings.width, settings.height), settings.context)
+    return Chosen(digest_of(own), channels, settings.fps, start)

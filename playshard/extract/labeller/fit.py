@@ -14,7 +14,7 @@ from playshard.extract.labeller.motion import CAMERA_START, WIDTH
 from playshard.extract.labeller.muon import Muon
 from playshard.extract.labeller.network import Network, steadied_turn
 from playshard.extract.labeller.pictures import LONGEST_SPAN
-from playshard.extract.labeller.steps import CHUNK, TOLERANCE, Steps
+from playshard.extract.labeller.steps import CHUNK, CONTEXT, TOLERANCE, Steps
 from playshard.progress import progress
 from playshard.schemas.channels import Kind
 
@@ -63,6 +63,23 @@ def fit(steps: Steps, rows: Indices, spreads: Floats, updates: int) -> Network:
     return network.cpu().eval()
 
 
+@torch.no_grad()
+def weigh_rest(network: Network, steps: Steps, rows: Indices, spreads: Floats) -> None:
+    """Where the turn gives a channel, add as much of the rest as helps on `rows`, which are new."""
+    if not (turned := network.by_turn.any(dim=0)).any():
+        return
+    parts = []
+    for chunk in np.unique(rows // CHUNK):
+        start, own = max(chunk * CHUNK - CONTEXT, 0), rows[rows // CHUNK == chunk]
+        near = steps.take(slice(start, (chunk + 1) * CHUNK + CONTEXT))
+        outputs = network.read_both(torch.tensor(near.motion).float(), torch.tensor(near.span))
+        parts.append(outputs[own - start])
+    by_turn, rest, _ = torch.cat(parts).unbind(1)
+    missing = torch.tensor(steps.per_period()[rows] / spreads) - by_turn
+    share = (missing * rest).sum(0) / ((rest * rest).sum(0) + 1e-6)
+    network.rest_share.copy_(torch.where(turned, share.clamp(0, 1), 1))
+
+
 def _by_turn(steps: Steps, rows: Indices, spreads: Floats) -> Tensor:
     """`[2, channels]`: 0 for a button, and for what the turn explains too little of."""
     moved, span = (
@@ -93,12 +110,15 @@ def _window(steps: Steps, middle: int, chance: np.random.Generator) -> Steps:
 
 def _loss(outputs: Tensor, wanted: Tensor, buttons: Tensor) -> Tensor:
     known, wanted = ~wanted.isnan(), wanted.nan_to_num()
-    value, logit = outputs.unbind(2)
+    by_turn, rest, logit = outputs.unbind(2)
+    # The first part must stand by itself, for the rest may be learnt by heart and then left out.
+    value = by_turn.detach() + rest
     right = ((value.detach() - wanted).abs() < TOLERANCE).float()
     surprise = functional.binary_cross_entropy_with_logits(
         logit, torch.where(buttons, wanted, right), reduction="none"
     )
     error = functional.smooth_l1_loss(value, wanted, reduction="none", beta=0.5)
+    error = error + functional.smooth_l1_loss(by_turn, wanted, reduction="none")
     # Where a value is concerned, being right matters more than knowing when.
     loss = torch.where(buttons, surprise, 2 * error + 0.2 * surprise)
     return (loss * known).sum() / known[..., 0].sum().clamp(min=1)

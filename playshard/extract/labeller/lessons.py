@@ -7,7 +7,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Pixels, Times
 from playshard.extract.labeller.motion import BLANK, WORKING_SIZE, MotionMeter, is_still
-from playshard.extract.labeller.pictures import Shrinker, game_area, grey, resized
+from playshard.extract.labeller.pictures import Shrinker, game_area, grey, one_thread, resized
 from playshard.media.reader import Video
 from playshard.media.reframe import cropped
 from playshard.schemas.channels import Channel
@@ -73,6 +73,7 @@ class Samples:
     still: Flags  # [steps]
 
 
+@one_thread()
 def watch(job: Watching) -> Samples:
     lesson, meter = job.lesson, MotionMeter()
     video = Video(lesson.video)

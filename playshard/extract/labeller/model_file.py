@@ -10,10 +10,9 @@ from google.protobuf.message import DecodeError
 
 from playshard.errors import MissingPathError, PlayshardError, UsageError, reading
 from playshard.extract.labeller.motion import WIDTH
-from playshard.extract.labeller.passes import TrainedLabeller
+from playshard.extract.labeller.passes import NetworkRun, TrainedLabeller
 from playshard.extract.labeller.steps import CHUNK
 from playshard.files import make_folder, write_atomically
-from playshard.inference import new_session
 from playshard.schemas.labeller import Description
 
 DESCRIPTION_KEY, CHECKSUM_KEY = "playshard.labeller", "playshard.sha256"
@@ -56,7 +55,7 @@ def read_labeller(path: Path) -> TrainedLabeller:
     try:
         fault = _foreign_part(model) or _wrong_shape(model, len(description.channels))
         if not fault:
-            new_session(data)
+            NetworkRun(data).outputs()
     except Exception as error:  # Each check of ONNX and its runtime has a class of its own.
         fault = f"cannot be run ({str(error).strip():.200})"
     if fault:

@@ -15,7 +15,9 @@ DILATIONS = (1, 1, 2, 3, 4)
 DROPOUT = 0.1
 # In pixels: a turn is known to no better than the first variance, changes by the second from one
 # step to the next, and is mostly within the third number.
-SUREST_TURN, DRIFT, WIDEST_TURN = 0.2, 2.0, 8
+SUREST_TURN, DRIFT, WIDEST_TURN = 0.3, 2.0, 8
+# The steps whose turns are blended into one's own.
+LAGS = range(-3, 4)
 
 
 class Network(nn.Module):
@@ -40,17 +42,23 @@ class Network(nn.Module):
         self.heads = nn.ModuleList(nn.Linear(STEP_WIDTH, 2 * channels) for _ in range(2))
         # What follows from the camera's turn alone, by least squares. The heads add the rest.
         self.by_turn = nn.Parameter(torch.zeros(2, channels), requires_grad=False)
+        self.rest_share = nn.Parameter(torch.ones(channels), requires_grad=False)
+        self.blend = _Blend()
 
     def forward(self, motion: Tensor, span: Tensor) -> Tensor:
-        """From `[steps, WIDTH]` to `[steps, 2, channels]`: the mean of both sides' `read`."""
+        """From `[steps, WIDTH]` to `[steps, 2, channels]`: each channel's value and logit."""
+        by_turn, rest, logit = self.read_both(motion, span).unbind(1)
+        return torch.stack([by_turn + self.rest_share * rest, logit], 1)
+
+    def read_both(self, motion: Tensor, span: Tensor) -> Tensor:
         plain, mirrored = (self.read(motion[None], span[None], side)[0] for side in (False, True))
         return (plain + mirrored) / 2
 
     def read(self, motion: Tensor, span: Tensor, mirrored: bool) -> Tensor:
         """`span` is each step's length in periods, and 0 where there is none.
 
-        For each channel come its value in spreads a period, and a logit: of a button being down,
-        or of another value being right.
+        For each channel come two parts of its value in spreads a period, that which follows from
+        the turn and the rest, and a logit: of a button being down, or of another value being right.
         """
         cells = motion[..., :CAMERA_START].reshape(*span.shape, *CELLS)
         moved, periods = motion[..., CAMERA_START:], span.clamp(min=0.5)[..., None]
@@ -70,8 +78,8 @@ class Network(nn.Module):
         hidden = self.step(regions) + self.whole(torch.cat(whole, 2))
         for layer in self.around:
             hidden = layer(hidden)
-        value, logit = self.heads[mirrored](hidden).reshape(*span.shape, 2, -1).unbind(2)
-        return torch.stack([turn @ self.by_turn + value, logit], 2)
+        rest, logit = self.heads[mirrored](hidden).reshape(*span.shape, 2, -1).unbind(2)
+        return torch.stack([self.blend(moved, span, turn) @ self.by_turn, rest, logit], 2)
 
     def _planes(self, cells: Tensor, periods: Tensor) -> tuple[Tensor, Tensor]:
         """`[PLANES, cells of a block, batch, steps, BLOCKS]`, each of about unit size, so that a
@@ -108,6 +116,7 @@ class Network(nn.Module):
 
     def keep_channels(self, kept: list[int]) -> None:
         self.by_turn = nn.Parameter(self.by_turn[:, kept], requires_grad=False)
+        self.rest_share = nn.Parameter(self.rest_share[kept], requires_grad=False)
         for head in self.heads:
             assert isinstance(head, nn.Linear)
             rows = torch.arange(len(head.bias)).view(2, -1)[:, kept].flatten()
@@ -128,12 +137,46 @@ class _Around(nn.Module):
         return hidden + added
 
 
+class _Blend(nn.Module):
+    """Learns how far to believe each step's turn, and how much a hand's speed changes.
+
+    It knows no place and no direction, so a few minutes of play are enough for it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.signs = nn.Linear(6 * len(LAGS), 32)
+        self.odds, self.gain = nn.Linear(32, len(LAGS) + 1), nn.Linear(32, 1)
+        for layer in (self.odds, self.gain):
+            nn.init.zeros_(layer.weight)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, moved: Tensor, span: Tensor, steadied: Tensor) -> Tensor:
+        """`[batch, steps, 2]` in pixels a period."""
+        turn = moved[..., :2] / span.clamp(min=0.5)[..., None]
+        sizes = [one.abs().sum(2) for one in (turn, turn - steadied, moved[..., 2:4])]
+        known = [moved[..., 4] / 4 + 2, moved[..., 5], span.clamp(max=2) - 1]
+        signs = torch.stack([*((size + 0.5).log() for size in sizes), *known], 2)
+        hidden = self.signs(torch.cat([signs.roll(lag, 1) for lag in LAGS], 2)).relu()
+        variance = _variance(moved) + 1e6 * (span[..., None] == 0)
+        doubts = [(variance + DRIFT * lag**2).roll(lag, 1) for lag in LAGS]
+        odds = self.odds(hidden) - torch.cat([*doubts, torch.ones_like(variance)], 2).log()
+        turns = torch.stack([*(turn.roll(lag, 1) for lag in LAGS), steadied], 2)
+        gain = 1 + self.gain(hidden).tanh() / 2
+        blended: Tensor = gain * (odds.softmax(2)[..., None] * turns).sum(2)
+        return blended
+
+
 def steadied_turn(moved: Tensor, span: Tensor) -> Tensor:
     """`[batch, steps, 2]` in pixels a period. Doubtful and stray steps lean on their neighbours."""
     turn = moved[..., :2] / span.clamp(min=0.5)[..., None]
-    variance = moved[..., 4:5].exp() * (WORKING_SIZE.width / 2) ** 2 + SUREST_TURN
+    variance = _variance(moved)
     first = _weighted_mean(turn, variance, span)
     return _weighted_mean(turn, variance * (1 + (turn - first) ** 2 / (variance + DRIFT) / 2), span)
+
+
+def _variance(moved: Tensor) -> Tensor:
+    return moved[..., 4:5].exp() * (WORKING_SIZE.width / 2) ** 2 + SUREST_TURN
 
 
 def _weighted_mean(turn: Tensor, variance: Tensor, span: Tensor) -> Tensor:

@@ -114,9 +114,11 @@ class TrainedPass:
 
 
 class OwnPass:
-    def __init__(self, labeller: Labeller, channels: Sequence[Channel]) -> None:
-        self._labeller, self._channels = labeller, channels
-        self._shrink = Shrinker(Size(*labeller.size))
+    def __init__(
+        self, labeller: Labeller, channels: Sequence[Channel], size: Size, context: int
+    ) -> None:
+        self._labeller, self._channels, self._context = labeller, channels, context
+        self._shrink = Shrinker(size)
         self._frames, self._times = list[Pixels](), list[Nanos]()
         self._labelled = 0  # of the steps between those frames
         self._parts: list[Doubles] = [np.empty((2, 0, len(channels)))]
@@ -128,7 +130,7 @@ class OwnPass:
             self._frames, self._times, self._labelled = [], [], 0
         self._frames.append(self._shrink(picture))
         self._times.append(time)
-        context, stop = self._labeller.context, self._labelled + OWN_CHUNK
+        context, stop = self._context, self._labelled + OWN_CHUNK
         if len(self._frames) > stop + context:
             self._label(stop)
             passed = max(stop - context, 0)

@@ -1,6 +1,7 @@
 """From a video of any size and rate to the pictures that a labeller looks at."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import ceil
 
 import cv2
@@ -15,6 +16,17 @@ from playshard.schemas.recording import View
 
 # A step may last from the first to the second of these many periods of the labeller's own rate.
 SHORTEST_SPAN, LONGEST_SPAN = 0.9, 4.0
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """On pictures this small, OpenCV's threads mostly wait for each other."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(0)  # Not 1, which would wait for threads that a forked process lacks.
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads if threads > 1 else 0)
 
 
 def stride_for(fps: float, labeller_fps: float) -> int:

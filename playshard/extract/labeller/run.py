@@ -13,7 +13,7 @@ from playshard.executors import Workers, threads_for_each
 from playshard.extract.inputs import Input, Made, find_inputs, run_extractions
 from playshard.extract.labeller.choice import Chosen
 from playshard.extract.labeller.label import Labelling
-from playshard.extract.labeller.pictures import game_area
+from playshard.extract.labeller.pictures import game_area, one_thread
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
@@ -77,6 +77,7 @@ def label_videos(
     yield from run_extractions(_run, list(jobs.values()), root, workers)
 
 
+@one_thread()
 def _run(job: _Job) -> Made:
     try:
         if known := first_recording(job.stored):

@@ -10,6 +10,7 @@ from playshard.extract.labeller.steps import TOLERANCE
 from playshard.runs import runs_of
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.labeller import LearnedChannel
+from playshard.vision.networks import sigmoid
 
 # The picture shows a channel if the network explains this share of its variance, and if it was
 # used this often in the held-out play: once may be luck.
@@ -31,7 +32,7 @@ class Score:
 
 def labels_of(outputs: Floats, span: Floats, channel: LearnedChannel) -> tuple[Doubles, Doubles]:
     """One channel's `[steps, 2]` as its values, and the probability that each is right."""
-    probability = _sigmoid(channel.slope * outputs[:, 1].astype(np.float64) + channel.offset)
+    probability = sigmoid(channel.slope * outputs[:, 1] + channel.offset).astype(np.float64)
     if channel.kind is Kind.BUTTON:
         down = np.where(np.isnan(probability), np.nan, probability > 0.5)
         return down, np.maximum(probability, 1 - probability).clip(max=SUREST)
@@ -61,7 +62,7 @@ def judge(
     event = used if is_button else np.abs(values - truth) <= tolerance
     slope, offset = _calibration(outputs[:, 1], event)
     if is_button:
-        probability = _sigmoid(slope * outputs[:, 1].astype(np.float64) + offset)
+        probability = sigmoid(slope * outputs[:, 1] + offset)
         explained = r_squared(probability, truth)
         score, guess = f1(probability > 0.5, used), f1(np.ones_like(used), used)
     else:
@@ -76,7 +77,7 @@ def f1(said: Flags, truth: Flags) -> float:
     return float(2 * (said & truth).sum() / max(said.sum() + truth.sum(), 1))
 
 
-def r_squared(said: Doubles, truth: Floats | Doubles) -> float:
+def r_squared(said: Floats | Doubles, truth: Floats | Doubles) -> float:
     return float(1 - np.mean((said - truth) ** 2) / np.var(truth))
 
 
@@ -97,11 +98,7 @@ def _calibration(logits: Floats, event: Flags) -> tuple[float, float]:
     inputs = np.column_stack([logits, np.ones(len(logits))])
     weights = np.zeros(2)
     for _ in range(30):  # Newton's method
-        probability = _sigmoid(inputs @ weights)
+        probability = sigmoid((inputs @ weights).astype(np.float32))
         curvature = (inputs.T * probability * (1 - probability)) @ inputs + 1e-3 * np.eye(2)
         weights += np.linalg.solve(curvature, inputs.T @ (target - probability))
     return float(weights[0]), float(weights[1])
-
-
-def _sigmoid(logits: Doubles) -> Doubles:
-    return np.asarray((1 + np.tanh(logits / 2)) / 2)

@@ -12,7 +12,7 @@ from playshard.arrays import Flags, Floats
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.extract.labeller.appearance import learn_appearance
-from playshard.extract.labeller.fit import BATCH, WINDOW, exported, fit
+from playshard.extract.labeller.fit import BATCH, WINDOW, exported, fit, weigh_rest
 from playshard.extract.labeller.lessons import Course, Lesson, Samples, Watching, watch
 from playshard.extract.labeller.model_file import write_labeller
 from playshard.extract.labeller.motion import WIDTH
@@ -57,6 +57,7 @@ def train(course: Course, output: Path, updates: int | None, workers: Workers) -
         shown = np.where(held[:, None] | (spreads == 0), np.nan, steps.actions)
         scales = np.where(steps.of_kind(Kind.BUTTON) | (spreads == 0), 1, spreads)
         network = fit(replace(steps, actions=shown), taught, scales, updates or int(enough))
+        weigh_rest(network, steps, np.flatnonzero(usable & held), scales)
         outputs = _outputs(exported(network), steps, held)[usable[held]]
     span, truth = steps.span[usable & held], steps.actions[usable & held]
     verdicts = [

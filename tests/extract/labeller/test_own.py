@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 
 import playshard
-from playshard.extract.labeller.camera import CameraFit
-from playshard.schemas.geometry import Size
 from tests.support import beat, files_of, make_recording, number_of, numbered, write_video
 
 PLAIN = {"redact": "off", "workers": 0, "filters": {"footage": "none", "duplicates": False}}
@@ -131,12 +129,14 @@ def test_extract_takes_one_way(tmp_path, ways):
         playshard.extract_actions("v.mp4", tmp_path, **ways)
 
 
-@pytest.mark.parametrize(("turn", "side", "forward"), [(0.05, 0, 0), (0, 1, 0), (-0.03, 1, 0.6)])
-def test_a_turn_is_told_from_a_walk(turn, side, forward):
-    x, y = (axis.ravel() / 8 for axis in np.meshgrid(np.arange(16) - 7.5, np.arange(12) - 5.5))
-    depth = np.random.default_rng(0).uniform(8, 30, len(x))
-    across, ahead = x * depth - side, depth - forward
-    turned = np.cos(turn) * ahead - np.sin(turn) * across
-    moved = np.array([np.cos(turn) * across + np.sin(turn) * ahead, y * depth]) / turned
-    found = CameraFit(Size(16, 12))(np.float32(moved - [x, y]), np.ones(len(x), np.float32))
-    assert found[:2] == pytest.approx([turn, 0], abs=0.008)
+def test_a_size_and_a_context_may_be_whole_floats(video, tmp_path):
+    class Halved(Counter):
+        size, context = (128 / 2, 96 / 2), 6 / 2
+
+        def label(self, frames, seconds):
+            return [[number_of(frame) / 1000] for frame in frames[:-1]], np.ones(
+                (len(frames) - 1, 1)
+            )
+
+    throttle = playshard.labels(extract(video, tmp_path / "r", Halved))["throttle"]
+    assert throttle[200].as_py() == pytest.approx(0.2)

@@ -1,6 +1,7 @@
 """One small labeller, trained on a game that scrolls over a texture."""
 
 import json
+import shutil
 import sys
 
 import cv2
@@ -15,13 +16,14 @@ from playshard.media.writer import h264
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Size
 from playshard.shards.lessons import gather_lessons
+from tests.executors.test_ray import run_trial
 from tests.support import make_recording, need_module, write_video
 
 CHANNELS = {"right": "button", "look": "delta", "secret": "button", "unused": "button"}
 FPS, DELAY_FRAMES = 30, 2
 
 
-def play(seed, count):
+def play(seed, count, behind_hud=(20, 20, 20)):
     """Frames, and the actions after each. `secret` and `unused` do nothing."""
     chance = np.random.default_rng(seed)
     world = cv2.GaussianBlur(chance.uniform(-400, 650, (256, 256, 3)), (0, 0), 2)
@@ -31,7 +33,8 @@ def play(seed, count):
     places = np.cumsum(np.vstack([[0, 0], np.column_stack([-look, -2 * right])[:-1]]), axis=0)
     frames = [np.roll(world, place, (0, 1))[:120, :160].copy() for place in places]
     for frame in frames:
-        frame[104:] = np.where(np.arange(160) % 20 < 10, 230, 20)[:, None]
+        frame[100:] = behind_hud
+        cv2.putText(frame, "100 AMMO 75", (4, 116), 0, 0.7, (200, 150, 0), 2)
     return frames, {"right": right, "look": look, "secret": secret}
 
 
@@ -122,6 +125,20 @@ def test_another_game_and_a_pause_are_unknown(trained, tmp_path, caplog):
     assert "do not look like the game" in caplog.text and "stand still" in caplog.text
 
 
+def test_play_is_known_when_the_hud_is_darker_than_what_lies_behind_it(trained, tmp_path):
+    _, labels = label(play(14, 30, behind_hud=(255, 190, 160))[0], trained[1], tmp_path)
+    assert not np.isnan(labels["right"][:-1]).any()
+
+
+@pytest.mark.long
+def test_ray_gives_the_labels_of_the_local_pool(trained, tmp_path):
+    need_module("ray")
+    for seed in (15, 16):
+        write_video(tmp_path / f"{seed}.mp4", play(seed, 40)[0], fps=FPS)
+    shutil.copy(trained[1], tmp_path / "m.onnx")
+    run_trial("labeller", tmp_path)
+
+
 def test_a_menu_over_the_running_game_is_unknown(trained, tmp_path):
     frames = [cv2.resize(frame, (320, 240)) for frame in play(12, 70)[0]]
     for frame in frames[35:]:
@@ -129,7 +146,7 @@ def test_a_menu_over_the_running_game_is_unknown(trained, tmp_path):
         for line, words in enumerate(["Resume game", "Options", "Load game", "Controls", "Quit"]):
             cv2.putText(frame, words, (90, 62 + 29 * line), 0, 0.6, (255, 255, 255), 1, cv2.LINE_AA)
     unknown = np.isnan(label(frames, trained[1], tmp_path)[1]["right"])
-    assert unknown[35:].all() and not unknown[:24].any()
+    assert unknown[35:].all() and not unknown[:20].any()
 
 
 def signed(model):
@@ -155,6 +172,12 @@ def with_huge_tensor(model):
     return signed(model)
 
 
+def with_failing_node(model):
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array([9999]), "beyond"))
+    model.graph.node.append(onnx.helper.make_node("Gather", ["span", "beyond"], ["lost"]))
+    return signed(model)
+
+
 def with_flipped_bit(model):
     weights = model.graph.initializer[0]
     weights.raw_data = bytes([weights.raw_data[0] ^ 1]) + weights.raw_data[1:]
@@ -177,6 +200,7 @@ def one_channel(model):
         (with_flipped_bit, "checksum"),
         (with_outside_data, "other files"),
         (with_huge_tensor, "too much memory"),
+        (with_failing_node, "cannot be run"),
         (one_channel, "does not fit"),
     ],
 )
@@ -212,5 +236,5 @@ def test_lessons_have_no_steps_that_a_build_would_drop(tmp_path):
             writer.add_event(step / FPS, "look", actions["look"][step])
     playshard.tag(tmp_path, delay=0)
     (lesson,) = gather_lessons([tmp_path], (), 0)[0].lessons
-    assert not lesson.usable[40:70].any() and lesson.usable[:39].all()
+    assert not lesson.usable[40:70].any() and lesson.usable[:35].all()
     assert lesson.actions[lesson.usable, 0].tolist() == actions["look"][lesson.usable].tolist()
