@@ -8,6 +8,7 @@ Each makes its data in FOLDER, and a second run finds that and the trained label
 plays OpenArena, and must run as `benchmarks.openarena_play` says.
 """
 
+import shutil
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -16,12 +17,13 @@ from pathlib import Path
 import numpy as np
 
 import playshard
-from benchmarks.measure import FFMPEG, RACING, run
+from benchmarks.measure import FFMPEG, FOOTAGE, RACING, run
 from playshard.extract.labeller.model_file import read_labeller
 from playshard.extract.labeller.scores import f1, r_squared
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
 from playshard.schemas.frame_stats import rows_at
+from playshard.schemas.geometry import Size
 from playshard.schemas.time import SECOND
 from playshard.shards.lessons import gather_lessons
 
@@ -34,7 +36,9 @@ KEYS = ("move_forward", "move_backward", "move_left", "move_right", "turn_left",
 CONVERSIONS = {"crf 23": "null", "crf 23, 640x480, 30 fps": "scale=640:480,fps=30"}
 SURE = 0.9
 # One match on each. The last is for the test.
-ARENAS = ("oa_dm6", "oa_dm2", "oa_dm3", "oa_dm5", "oa_dm4")
+ARENAS = ("oa_dm2", "oa_dm3", "oa_dm5", "oa_dm6", "aggressor")
+# The game is drawn in software, and keeps up better at this size.
+ARENA_SIZE = Size(320, 240)
 WORLD_MODEL_STEPS, WORLD_MODEL_SEEDS = 600, (0,)
 
 
@@ -161,9 +165,18 @@ def openarena(folder: Path) -> Iterator[str]:
     *training, test = (folder / name for name in ARENAS)
     for place in (*training, test):
         if not any(place.glob("*/recording.json")):
-            record_match(place.name, place)
+            record_match(place.name, place, ARENA_SIZE)
     yield from trained(training, model := folder / "openarena.onnx")
-    ((truth, video),) = compressed(test, folder / "videos").items()
+    if not (other := folder / "other-player").exists():
+        shutil.copytree(FOOTAGE / "shooter" / "live", other)
+    for place in (test, other):
+        yield from (f"{place.name}: {line}" for line in mouse_scores(place, model, folder))
+    for video in (RACING / "dirt3_solo.mp4", FOOTAGE / "names" / "online.mp4"):
+        yield unknown_share(video, model, folder / "others")
+
+
+def mouse_scores(recordings: Path, model: Path, folder: Path) -> Iterator[str]:
+    ((truth, video),) = compressed(recordings, folder / "videos").items()
     playshard.latency(truth).raise_on_failure()
     start = time.process_time()
     made = labelled(video, model, folder / "labelled")
@@ -184,9 +197,13 @@ def openarena(folder: Path) -> Iterator[str]:
     tolerance = next(
         c for c in read_labeller(model).description.channels if c.name == "mouse_dx"
     ).tolerance
+    right = np.abs(said - moved) <= tolerance
+    yield (
+        f"mean confidence {confidence[both].mean():.2f}, and {right[both].mean():.0%} of the "
+        f"labels are within {tolerance:.1f}"
+    )
     if (sure := both & (confidence > SURE)).any():
-        right = np.abs(said - moved)[sure] <= tolerance
-        yield f"{sure.sum()} labels over {SURE}: {right.mean():.1%} are within {tolerance:.1f}"
+        yield f"{sure.sum()} labels over {SURE}: {right[sure].mean():.1%} are right"
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ It prints the recording and its spans, which `benchmarks.play` takes.
 import csv
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,41 +15,56 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.shooter_player import Player
 from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.geometry import Size
 from playshard.schemas.time import SECOND
 from tests.capture.record.stage import Hands, recorder, running, x_server
+from tests.support import wait_for
 from training import openarena
 
-SETTINGS = {"r_customwidth": 512, "r_customheight": 384, "com_maxfps": 40, "in_nograb": 0}
+# The game is drawn in software, and these spare it the dearest effects.
+SETTINGS = {
+    "com_maxfps": 66,
+    "r_textureMode": "GL_LINEAR_MIPMAP_NEAREST",
+    "r_fastsky": 1,
+    "cg_shadows": 0,
+    "in_nograb": 0,
+    "fraglimit": 0,
+}
+# At this size the names on the screen can be read.
+LEGIBLE = Size(512, 384)
 CHAT = "anyone want to swap sides"
 
 
 class Match:
     def __init__(self, hands: Hands, seed: str) -> None:
         self.hands, self.chance = hands, random.Random(seed)
+        self.player = Player(hands, self.chance)
         self.spans: list[tuple[str, float, float]] = []
         # This click is in the log too, and ties the spans to the recording's clock.
         hands.click(2)
         self.began = time.monotonic()
 
-    def play(self) -> None:
-        self.roam(12)
+    def play(self, stretch: float) -> None:
+        """Five stretches of play, of so many seconds each."""
+        self.player.roam(stretch)
         with self.span("scoreboard"):
             self.hands.key("Tab", True)
-            self.roam(2.5)
+            self.player.roam(2.5)
             self.hands.key("Tab", False)
-        self.roam(9)
+        self.player.roam(stretch)
         with self.span("chat"):
             self.tap("t")
             for sign in CHAT:
                 self.tap("space" if sign == " " else sign)
             self.tap("Return")
-        self.roam(10)
+        self.player.roam(stretch)
         with self.span("menu"):
             self.tap("Escape")
             self.wave(3)
             self.hands.tap("Escape")
-        self.roam(9)
+        self.player.roam(stretch)
         with self.span("scoreboard"):  # Of a death.
             self.tap("F7")
             self.wave(3.5)
@@ -58,7 +72,8 @@ class Match:
             time.sleep(0.1)
             self.hands.key("Control_L", False)
         self.tap("F8")
-        self.roam(12)
+        self.player.respawned()
+        self.player.roam(stretch)
 
     @contextmanager
     def span(self, what: str) -> Iterator[None]:
@@ -72,14 +87,6 @@ class Match:
         self.hands.key(symbol, False)
         time.sleep(self.chance.uniform(0.04, 0.12))
 
-    def roam(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            key = self.chance.choice("wwwads")
-            self.hands.key(key, True)
-            self.wave(min(self.chance.uniform(0.4, 1.2), left))
-            self.hands.key(key, False)
-
     def wave(self, seconds: float) -> None:
         end, speed = time.monotonic() + seconds, 0.0
         while time.monotonic() < end:
@@ -88,7 +95,9 @@ class Match:
             time.sleep(0.008)
 
 
-def record_match(map_name: str, folder: Path) -> tuple[Path, Path]:
+def record_match(
+    map_name: str, folder: Path, size: Size = LEGIBLE, stretch: float = 10
+) -> tuple[Path, Path]:
     bots = [
         f"addbot {bot} 2 free 0 Guest_{number}" for number, bot in enumerate(openarena.BOTS[:4])
     ]
@@ -101,16 +110,19 @@ def record_match(map_name: str, folder: Path) -> tuple[Path, Path]:
         "bind F8 god",
         "unbind MOUSE3",
     ]
-    with tempfile.TemporaryDirectory() as home, x_server("512x384") as display:
-        environment = os.environ | {"HOME": home, "DISPLAY": display}
-        command = openarena.command_line(Path(home), script, SETTINGS)
-        with running(command, env=environment, stderr=subprocess.DEVNULL) as game:
-            time.sleep(14)
+    settings = SETTINGS | {"r_customwidth": size.width, "r_customheight": size.height}
+    with tempfile.TemporaryDirectory() as home, x_server(f"{size.width}x{size.height}") as display:
+        environment = os.environ | {"HOME": home, "DISPLAY": display, "LP_NUM_THREADS": "0"}
+        command = openarena.command_line(Path(home), script, settings)
+        console = Path(home, "console")
+        with console.open("w") as out, running(command, env=environment, stderr=out) as game:
+            wait_for(lambda: b"godmode ON" in console.read_bytes())
             options = ["--keys", "w,a,s,d,space", "--mouse", "--fps", 20, "--game", "openarena"]
+            options += ["--map", map_name]
             with recorder(folder, *options, DISPLAY=display) as recording:
                 recording.go_on(1)
                 match = Match(Hands(display), map_name)
-                match.play()
+                match.play(stretch)
                 path = recording.end().path
                 print(recording.said(), file=sys.stderr)
             game.kill()  # Asked to end, it can hang in its own signal handler.
