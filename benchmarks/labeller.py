@@ -58,7 +58,10 @@ def compressed(recordings: Path, folder: Path, conversion: str = "null") -> dict
     for path, video in videos.items():
         if not video.exists():
             x264 = ["-c:v", "libx264", "-crf", 23, "-preset", "veryfast", "-pix_fmt", "yuv420p"]
-            run([*FFMPEG, "-i", path / "p1.mp4", "-vf", conversion, *x264, "-threads", 1, video])
+            # Else one late frame is shown twice, and all after it stand a frame from their truth.
+            same_times = ["-fps_mode", "passthrough", "-enc_time_base", "1:90000"]
+            options = ["-vf", conversion, *x264, *same_times, "-threads", 1]
+            run([*FFMPEG, "-i", path / "p1.mp4", *options, video])
     return videos
 
 
