@@ -8,6 +8,7 @@ Each makes its data in FOLDER, and a second run finds that and the trained label
 plays OpenArena, and must run as `benchmarks.openarena_play` says.
 """
 
+import os
 import shutil
 import sys
 import time
@@ -210,6 +211,7 @@ def mouse_scores(recordings: Path, model: Path, folder: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # The figures are of one core.
     part = {"doom": doom, "world-model": world_model, "openarena": openarena}[sys.argv[1]]
     for line in part(*map(Path, sys.argv[2:])):
         print(line, flush=True)

@@ -34,6 +34,8 @@ USUAL = 0.5
 PANELS_IN_PLAY, STILL_IN_PLAY = 0.005, 0.3
 # A standstill is a pause once it is longer than nearly all in play, and lasts this many seconds.
 SHORTEST_PAUSE, RARE = 0.7, 0.01
+# Only every so many frames are judged. The steps near a strange frame are unknown anyway.
+GLANCE_EVERY = 2
 # A verdict is that of most frames within this many seconds, and a panel lasts the second number.
 VOTE_SECONDS, PANEL_SECONDS = 0.7, 0.35
 
@@ -123,11 +125,12 @@ class Recognizer:
 
     def add(self, time: Nanos, small: Pixels, picture: Picture) -> None:
         """`small` is the picture as RGB of the working size."""
-        glance = resized(small, GLANCE)
+        if len(self._times) % GLANCE_EVERY == 0:
+            glance = resized(small, GLANCE)
+            self._shown.append(_share_of(self._layout, _edges(glance)))
+            if len(self._palettes):
+                self._distances.append(_distance(self._palettes, _palette(glance)))
         self._times.append(time)
-        self._shown.append(_share_of(self._layout, _edges(glance)))
-        if len(self._palettes):
-            self._distances.append(_distance(self._palettes, _palette(glance)))
         if self._known.usual_text is not None and (not self._looks or time >= self._next_look):
             self._look_for_text(time, picture)
 
@@ -142,10 +145,11 @@ class Recognizer:
     def strange(self, still: Flags) -> dict[str, Flags]:
         """By cause, for each frame. `still` says of each whether the next one is the same."""
         known, times = self._known, np.array(self._times)
-        shown = np.array(self._shown)
+        shown = np.repeat(self._shown, GLANCE_EVERY)[: len(times)]
         other = _mostly(shown < known.least_layout, times) | (shown < known.least_layout / 2)
         if len(self._palettes):
-            other |= _mostly(np.array(self._distances) > known.farthest_palette, times)
+            distances = np.repeat(self._distances, GLANCE_EVERY)[: len(times)]
+            other |= _mostly(distances > known.farthest_palette, times)
         return {
             "do not look like the game that the labeller learnt": other,
             "show a panel of text": self._panels(times),

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import ceil
 
+import av
 import cv2
 import numpy as np
+from av.video.reformatter import ColorRange
 
 from playshard.arrays import Pixels, Times
 from playshard.extract.area.bars import BLACK, between_bars
@@ -13,6 +15,7 @@ from playshard.media.picture import Converter, Picture
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.recording import View
+from playshard.vision.networks import Planes
 
 # A step may last from the first to the second of these many periods of the labeller's own rate.
 SHORTEST_SPAN, LONGEST_SPAN = 0.9, 4.0
@@ -49,13 +52,25 @@ class Shrinker:
 
     def __init__(self, size: Size) -> None:
         self._size, self._double = size, Size(2 * size.width, 2 * size.height)
+        self._fourfold = Size(4 * size.width, 4 * size.height)
         self._scale, self._convert = Converter(size, "rgb24"), Converter(self._double, "rgb24")
 
     def __call__(self, picture: Picture) -> Pixels:
         # Halving by OpenCV is many times as fast as FFmpeg's scaling.
+        if picture.size == self._fourfold and not picture.frame.format.is_rgb:
+            picture = _reduced(picture, self._double)
         if picture.size == self._double:
             return resized(self._convert.pixels(picture), self._size)
         return self._scale.pixels(picture)
+
+
+def _reduced(picture: Picture, size: Size) -> Picture:
+    planes, result = Planes.of(picture).resized(size), Picture(av.VideoFrame(*size, "yuv420p"))
+    result.frame.colorspace = picture.frame.colorspace
+    result.frame.color_range = ColorRange.JPEG if picture.full_range else ColorRange.MPEG
+    for target, plane in zip(result.planes(), (planes.luma, *planes.chroma), strict=True):
+        target[:] = plane
+    return result
 
 
 def resized(pixels: Pixels, size: Size) -> Pixels:
