@@ -36,8 +36,8 @@ KEYS = ("move_forward", "move_backward", "move_left", "move_right", "turn_left",
 # What becomes of the test maps' video before it is labelled.
 CONVERSIONS = {"crf 23": "null", "crf 23, 640x480, 30 fps": "scale=640:480,fps=30"}
 SURE = 0.9
-# One match on each. The last is for the test.
-ARENAS = ("oa_dm2", "oa_dm3", "oa_dm5", "oa_dm6", "aggressor")
+# One match on each.
+TRAINING_ARENAS, TEST_ARENAS = ("oa_dm2", "oa_dm3", "oa_dm5", "oa_dm6"), ("aggressor", "oa_dm7")
 # The game is drawn in software, and keeps up better at this size.
 ARENA_SIZE = Size(320, 240)
 WORLD_MODEL_STEPS, WORLD_MODEL_SEEDS = 600, (0,)
@@ -166,14 +166,16 @@ def world_model(folder: Path) -> Iterator[str]:
 def openarena(folder: Path) -> Iterator[str]:
     from benchmarks.openarena_play import record_match
 
-    *training, test = (folder / name for name in ARENAS)
-    for place in (*training, test):
+    training, tests = (
+        [folder / name for name in names] for names in (TRAINING_ARENAS, TEST_ARENAS)
+    )
+    for place in (*training, *tests):
         if not any(place.glob("*/recording.json")):
             record_match(place.name, place, ARENA_SIZE)
     yield from trained(training, model := folder / "openarena.onnx")
     if not (other := folder / "other-player").exists():
         shutil.copytree(FOOTAGE / "shooter" / "live", other)
-    for place in (test, other):
+    for place in (*tests, other):
         yield from (f"{place.name}: {line}" for line in mouse_scores(place, model, folder))
     for video in (RACING / "dirt3_solo.mp4", FOOTAGE / "names" / "online.mp4"):
         yield unknown_share(video, model, folder / "others")
