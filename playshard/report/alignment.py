@@ -17,7 +17,7 @@ from playshard.extract.timing.reactions import Watched, watch_picture
 from playshard.media.picture import Converter, Picture
 from playshard.progress import Advance, counted, progress
 from playshard.report.footage import Footage, Roster
-from playshard.report.summary import Excerpt, Summary
+from playshard.report.summary import Excerpt, Summary, spread
 from playshard.report.verdicts import (
     ALIGNED,
     CANT_TELL,
@@ -37,6 +37,8 @@ OPENING_FRAMES = 200
 FRAMES_FOR_WORKERS = 5000
 # Recordings are held against each other in batches of this many, so that memory does not grow.
 BATCH = 400
+# The whole is not aligned if this share of it is doubtful. Among many right logs, a few are.
+DOUBTFUL_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def judge(summary: Summary, check_all: bool = False, workers: Workers = 0) -> Al
                 own = _verdicts(results)
                 verdicts += own
                 groups += _together(results, own)
-    verdicts.sort(key=lambda one: ([False, None, True].index(one.aligned), one.name))
+    states = [False, None, True]
+    verdicts.sort(key=lambda one: (states.index(one.aligned), not one.doubtful, one.name))
     return replace(_whole(verdicts, groups, len(roster.frames)), failures=failures)
 
 
@@ -168,14 +171,16 @@ def _together(results: Sequence[_Result], verdicts: Sequence[Verdict]) -> list[_
     """A bot's episodes may each be too short to tell, and yet tell when they are joined."""
     pairs = list(zip((result.footage for result in results), verdicts, strict=True))
     untold = [pair for pair in pairs if pair[1].aligned is None]
-    frames, joined = 0, []
-    for footage, verdict in [*untold, *(pair for pair in pairs if pair[1].aligned)]:
+    frames, joined, total = 0, [], sum(verdict.frames for _, verdict in untold)
+    # From all over, since logs that are wrong alike tend to have neighbouring names.
+    chosen = spread(len(untold), len(untold) * 2 * RECORDING_FRAMES // max(total, 1))
+    for footage, verdict in [*(untold[i] for i in chosen), *(p for p in pairs if p[1].aligned)]:
         if verdict.frames and frames + verdict.frames <= 2 * RECORDING_FRAMES:
             frames += verdict.frames
             joined.append(footage)
     if not untold or len(joined) < 2 or isinstance(found := attempt(_join, joined), PlayshardError):
         return []
-    return [_Group(found, sum(verdict.frames for _, verdict in untold))]
+    return [_Group(found, total)]
 
 
 def _join(recordings: Sequence[Footage]) -> Finding:
@@ -198,7 +203,11 @@ def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool
         return verdicts[0].aligned, verdicts[0].verdict, verdicts[0].why
     wrong, right = ([one for one in verdicts if one.aligned is state] for state in (False, True))
     untold = len(verdicts) - len(wrong) - len(right)
-    tally = f"Aligned: {len(right):,}. Not aligned: {len(wrong):,}. Can't tell: {untold:,}."
+    pending = sum(one.verdict == ONCE_BUILT for one in right)
+    tally = f"Aligned: {len(right) - pending:,}. "
+    if pending:
+        tally += f"{ONCE_BUILT}: {pending:,}. "
+    tally += f"Not aligned: {len(wrong):,}. Can't tell: {untold:,}."
     if wrong:
         if not right and len({one.verdict for one in wrong}) == 1:
             return False, wrong[0].verdict, tally
@@ -209,8 +218,11 @@ def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool
             return False, heading(found.shift), f"{tally} That shows only when they are joined."
         if found.following in (Following.SHIFTED, Following.VARYING):
             return None, CANT_TELL, f"{tally} Joined, they disagree with each other. {SETTLES}"
+    frames, doubtful = sum(one.frames for one in verdicts), [v for v in verdicts if v.doubtful]
+    if sum(one.frames for one in doubtful) > DOUBTFUL_SHARE * frames:
+        return None, CANT_TELL, f"{tally} Of those, {len(doubtful):,} may be wrong. {SETTLES}"
     joined = sum(group.frames for group in groups if group.found.following is Following.AT_ONCE)
-    if 2 * (joined + sum(one.frames for one in right)) <= sum(one.frames for one in verdicts):
+    if 2 * (joined + sum(one.frames for one in right)) <= frames:
         return None, CANT_TELL, f"{tally} {SETTLES}"
-    title = ONCE_BUILT if any(one.verdict == ONCE_BUILT for one in right) else ALIGNED
+    title = ONCE_BUILT if pending else ALIGNED
     return True, title, f"{tally} Joined, they are aligned." if joined else tally

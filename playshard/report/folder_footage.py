@@ -22,7 +22,7 @@ from playshard.report.shell import WINDOWS, command_line
 from playshard.report.summary import Excerpt
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import DelaySource, Recording, seat
+from playshard.schemas.recording import DelaySource, LabelSource, Recording, seat
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 from playshard.shards.align.cut import cut_clips
 from playshard.shards.align.steps import Steps, align
@@ -72,17 +72,19 @@ class FolderFootage:
 
     def remedy(self, player: int, shift: int | None) -> Remedy:
         recording = self.folder.recording
-        if shift is None or not recording.players[player].can_lag:
+        can_lag = recording.players[player].can_lag
+        has_own_log = recording.source == "import" and recording.labels is LabelSource.LOGGED
+        if shift is None or not (can_lag or has_own_log):
             return self._set_aside(player, "No delay mends that.")
         delay = self._right_delay(player, shift)
-        if abs(delay) > LONGEST_DELAY:
+        if abs(delay) > LONGEST_DELAY or not can_lag:
             mend = f"To mend it, import it again with {delay / SECOND:+.3f} added to its --offset."
-            return self._set_aside(player, mend)
+            return self._set_aside(player, mend if has_own_log else "No delay reaches that far.")
         words = ["playshard", "tag", self.entry.path, f"--delay={delay / MILLISECOND:.1f}ms"]
         if len(recording.players) > 1:
             words += ["--view", seat(player)]
-        stored = self.entry.players[player].delay / MILLISECOND
-        advice = f"A build would use a delay of {stored:,.0f} ms. To store the right one:"
+        used = recording.players[player].delay / MILLISECOND
+        advice = f"A build would use a delay of {used:,.0f} ms. To store the right one:"
         return Remedy(advice, (command_line(words),))
 
     def _right_delay(self, player: int, shift: int) -> Nanos:
@@ -90,7 +92,8 @@ class FolderFootage:
         recording = self.folder.recording
         period = SECOND / recording.views[0].rate
         delay = recording.players[player].delay + round(shift * period)
-        measured = measure(self.folder, player).delay if recording.people else None
+        is_measurable = recording.people and recording.players[player].can_lag
+        measured = measure(self.folder, player).delay if is_measurable else None
         return measured if measured is not None and abs(measured - delay) < period else delay
 
     def _set_aside(self, player: int, mend: str) -> Remedy:

@@ -138,6 +138,7 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
     return {
         **{name: getattr(verdict, name) for name in ("name", "aligned", "verdict", "why", "shift")},
         "frames": verdict.frames,
+        "doubtful": verdict.doubtful,
         "advice": remedy.advice,
         "commands": remedy.shareable or remedy.commands,
         "plot": verdict.plot and asdict(verdict.plot),

@@ -46,6 +46,7 @@ class Verdict:
     verdict: str
     why: str
     frames: int  # that were looked at
+    doubtful: bool = False  # it does not tell, but something speaks against the log
     shift: int | None = None  # frames by which all actions are early; negative for late
     remedy: Remedy = field(default_factory=Remedy)
     plot: Plot | None = None
@@ -72,6 +73,7 @@ def verdict_on(footage: Footage, players: Sequence[Checked]) -> Verdict:
     commands = tuple(dict.fromkeys(line for one in own.values() for line in one.commands))
     return replace(
         first,
+        doubtful=any(one.doubtful for one in own.values()),
         why=" ".join(f"{' and '.join(names)}: {why}" for why, names in whose.items()),
         remedy=replace(first.remedy, commands=commands),
     )
@@ -100,6 +102,7 @@ def _of_player(footage: Footage, player: int, checked: Checked) -> Verdict:
         verdict=title,
         why=why,
         frames=checked.frames,
+        doubtful=found.raises_doubt,
         plot=_plot(found),
     )
     if found.following is Following.SHIFTED:
@@ -143,6 +146,11 @@ def _words(checked: Checked) -> tuple[str, str]:
             return "The log does not fit", why
         case Following.LATER:
             why = f"The first clear response comes {milliseconds} late, but the game may be slow."
+        case Following.FAINTLY:
+            why = (
+                "The picture follows the actions far less than in other recordings of this game, "
+                "so the log may be wrong."
+            )
         case Following.IDLE:
             why = "It is too short, or its controls hardly change."
         case Following.UNCLEAR if where:

@@ -14,11 +14,14 @@ from typer.testing import CliRunner
 
 import playshard
 from playshard.cli import app
+from playshard.extract.timing.following import Finding, Following, among_peers
+from playshard.extract.timing.links import LinkName
 from playshard.recordings.drafts import new_draft
 from playshard.recordings.search import find_recordings
 from playshard.report import alignment
 from playshard.report.footage import busiest_stretches
 from playshard.report.of_recordings import summarize_recordings
+from playshard.report.verdicts import Verdict
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.recording import Player, Recording, Timing, View, recording_id
 from playshard.schemas.tables import Frames, Series
@@ -156,6 +159,38 @@ def test_labels_that_can_have_no_delay_are_set_aside(tmp_path):
     assert wrong.shift == 1 and ".set-aside-read" in wrong.commands[0]
 
 
+def test_an_imported_log_of_what_is_shown_is_told_its_offset(tmp_path):
+    fields = {"source": "import", "players": [Player(timing=Timing.SHOWN)]}
+    path = turning(tmp_path, "shown", count=200, **fields)
+    faults.rewrite(path, faults.early(29))
+    (wrong,) = judged(path).wrong
+    assert "+1.000 added to its --offset" in wrong.remedy.advice
+
+
+def test_a_short_recording_with_a_foreign_half_keeps_the_whole_from_being_aligned(right, tmp_path):
+    root = shutil.copytree(next(right.iterdir()), tmp_path / "play" / "right").parent
+    faults.rewrite(turning(root, "short", count=260), faults.half_foreign)
+    found = judged(root)
+    assert found.verdict == "Can't tell" and "1 may be wrong" in found.why
+    assert [one.doubtful for one in found.recordings] == [True, False]
+
+
+def test_a_weak_peak_counts_only_if_it_is_of_the_links_that_right_recordings_have():
+    turn = LinkName(Channel(name="mouse_dx", kind=Kind.DELTA), True, 0)
+    peer = Finding(Following.AT_ONCE, at_zero={turn: (8.5, 100)})
+    weak = {"scores": [0, 0, 0, 0, 0, 0, 40], "at_zero": {turn: (0.5, 100)}}
+    alike, opposed = (Finding(Following.UNCLEAR, at_best={turn: way}, **weak) for way in (6, -6))
+    _, alike, opposed = among_peers([peer, alike, opposed])
+    assert (alike.following, alike.shift) == (Following.SHIFTED, 3)
+    assert opposed.following is Following.FAINTLY and opposed.raises_doubt
+
+
+def test_the_tally_counts_apart_what_a_build_has_yet_to_mend():
+    titles = ["Aligned", "Aligned once built", "Aligned once built"]
+    verdicts = [Verdict(name="", aligned=True, verdict=one, why="", frames=9) for one in titles]
+    assert "Aligned: 1. Aligned once built: 2." in alignment._whole(verdicts, [], 3).why
+
+
 def test_footage_that_does_not_tell_is_not_named_and_says_what_would(right, tmp_path):
     root = shutil.copytree(next(right.iterdir()), tmp_path / "play" / "right").parent
     dark = turning(root, "dark", count=200)
@@ -170,6 +205,15 @@ def test_episodes_that_are_too_short_alone_tell_together(tmp_path):
         turning(tmp_path, name, count=50)
     found = judged(tmp_path)
     assert (found.verdict, {one.verdict for one in found.recordings}) == ("Aligned", {"Can't tell"})
+
+
+def test_short_episodes_are_joined_from_all_over_and_not_only_the_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(alignment, "RECORDING_FRAMES", 200)
+    for number in range(16):
+        path = turning(tmp_path, f"{number:02}", count=50)
+        if number >= 8:
+            faults.rewrite(path, faults.early(5))
+    assert not judged(tmp_path).aligned
 
 
 def test_of_many_recordings_a_sample_is_checked_unless_all_are_asked_for(tmp_path, monkeypatch):

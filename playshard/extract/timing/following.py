@@ -24,6 +24,7 @@ NOTABLE = 2.0
 # A peak takes up this share of the shifts on either side. The others show what chance does.
 PEAK_SHARE = 0.03
 # A run, which is a half or a third, is judged on its own only if it has this many steps.
+# A shorter one can still raise a doubt.
 MIN_RUN_STEPS = 150
 # A peak confirms shift 0 if it is this many times the best score far from it. Chance would have
 # to hit that one shift.
@@ -43,6 +44,8 @@ SILENCE = 0.25
 # Silence raises a doubt where this many standard deviations are expected. It proves a fault where
 # the rest of the recording lets one expect the second number, or other recordings the third.
 DOUBT, EXPECTED_OF_RUN, EXPECTED_OF_PEER = 4.0, 6.0, 8.5
+# Other recordings raise a doubt from here on. Below it, right episodes of a random bot are silent.
+DOUBT_OF_PEER = 6.0
 # A place may be hidden for a while, or flash by chance, so the picture's runs need this much more.
 PICTURE_CAUTION = 1.7
 # Of the links of other recordings, the best ones were partly lucky: by about this many deviations.
@@ -59,6 +62,7 @@ class Following(Enum):
     NOT_AT_ALL = auto()  # it shows nothing of what others of its game show
     # The rest do not tell.
     LATER = auto()  # the response is late, but the game may be slow
+    FAINTLY = auto()  # it shows little of what others of its game show, which proves nothing yet
     UNCLEAR = auto()
     IDLE = auto()  # too few steps or inputs
 
@@ -74,6 +78,13 @@ class Finding:
     chance: float = 0.0
     # For each link: its standard deviations at shift 0, and the changes that they come from.
     at_zero: Mapping[LinkName, tuple[float, int]] = field(default_factory=dict)
+    at_best: Mapping[LinkName, float] = field(default_factory=dict)  # the same at the best score
+
+    @property
+    def raises_doubt(self) -> bool:
+        """It does not tell, but something speaks against the log."""
+        in_part = self.following is Following.UNCLEAR and self.stretch is not None
+        return in_part or self.following is Following.FAINTLY
 
 
 @dataclass(frozen=True)
@@ -163,7 +174,9 @@ def _just_after(found: Finding, evidence: Evidence) -> bool:
 
 def _by_links(links: Sequence[Link], evidence: Evidence) -> Finding:
     whole = _Peak.of(links, evidence.fps)
-    found = Finding(Following.UNCLEAR, scores=whole.scores.tolist(), chance=whole.chance)
+    at_best = dict(zip((link.name for link in links), whole.deviations[:, whole.top], strict=True))
+    scores = whole.scores.tolist()
+    found = Finding(Following.UNCLEAR, scores=scores, chance=whole.chance, at_best=at_best)
     if whole.confirms or whole.is_clear:
         peak = whole
     else:  # Parts that disagree are each other's chance.
@@ -200,24 +213,24 @@ def _dissent(peak: _Peak, evidence: Evidence) -> tuple[Following, int, slice] | 
             if best == zero:
                 return Following.VARYING, peak.shift, _beside(run)
             return Following.VARYING, best - zero, run
-    for run in _runs(evidence):
+    for run in _runs(evidence, shortest=1):
         own, rest = joint[run].sum(axis=0), np.delete(joint, run, axis=0).sum(axis=0)
         # Both fewer inputs and less motion lower what can be expected.
         share = changes[run].sum() / (np.delete(changes, run).sum() + STILL)
         scale = min(np.sqrt(share), (_deviation(own) / _deviation(rest)).item(), 1)
         seen, expected = _deviations(own), _deviations(rest)[peak.top] * scale
         if seen[peak.top] < SILENCE * expected and seen[near].max() < 2 * SILENCE * expected:
-            if expected > caution * EXPECTED_OF_RUN:
+            if expected > caution * EXPECTED_OF_RUN and run in _runs(evidence):
                 return Following.PARTLY, 0, run
             if expected > caution * DOUBT:
                 doubt = doubt or (Following.UNCLEAR, 0, run)
     return doubt
 
 
-def _runs(evidence: Evidence) -> list[slice]:
+def _runs(evidence: Evidence, shortest: int = MIN_RUN_STEPS) -> list[slice]:
     sizes = PARTS // 2, PARTS // 3
     runs = (slice(start, start + size) for size in sizes for start in range(0, PARTS, size))
-    return [run for run in runs if np.ptp(evidence.span(run)) >= MIN_RUN_STEPS]
+    return [run for run in runs if np.ptp(evidence.span(run)) >= shortest]
 
 
 def _beside(run: slice) -> slice:
@@ -247,8 +260,15 @@ def _beside_peers(found: Finding, rates: Mapping[LinkName, float]) -> Finding:
     size = np.linalg.norm(expected)
     if found.following is Following.LATER and found.lead in rates:
         return replace(found, following=Following.SHIFTED)
+    # A peak that is too weak alone is no chance if it is of the links that the others have.
+    best = expected @ [found.at_best.get(name, 0) for name in found.at_zero if name in rates]
+    shift = int(np.argmax(found.scores)) - len(found.scores) // 2
+    if not found.lead and abs(shift) > 1 and best > max(OWN_SHIFT * size, 2 * expected @ seen):
+        return replace(found, following=Following.SHIFTED, shift=shift)
     if size > EXPECTED_OF_PEER and expected @ seen < SILENCE * size**2:
         return replace(found, following=Following.NOT_AT_ALL)
+    if size > DOUBT_OF_PEER and expected @ seen < SILENCE * size**2:
+        return replace(found, following=Following.FAINTLY)
     return found
 
 

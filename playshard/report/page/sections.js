@@ -4,7 +4,8 @@ const report = JSON.parse(document.getElementById("data").textContent);
 const note = (text) => html("p", { class: "note" }, text);
 const section = (id, title, lead, ...content) =>
   html("section", { id }, html("h2", {}, title), note(lead), ...content);
-const tone = ({ aligned }) => (aligned === null ? "unsure" : aligned ? "good" : "bad");
+// A log that a build has yet to mend is not green.
+const tone = ({ aligned, verdict }) => (verdict === "Aligned" ? "good" : aligned === false ? "bad" : "unsure");
 
 function badge(alignment) {
   const { aligned, verdict, checked, total } = alignment;
@@ -54,8 +55,8 @@ function recordingVerdict(recording) {
 
 function verdicts({ alignment }) {
   const { verdict, why, recordings, checked, total } = alignment;
-  const named = recordings.filter(({ commands, aligned }) =>
-    commands.length || aligned === false || checked === 1);
+  const named = recordings.filter(({ commands, aligned, doubtful }) =>
+    commands.length || aligned === false || doubtful || checked === 1);
   const others = recordings.filter((recording) => !named.includes(recording));
   return section("alignment", "Alignment",
     "Does each recording's picture follow its actions? It should do so best at shift 0.",
@@ -64,7 +65,7 @@ function verdicts({ alignment }) {
       checked < total && note("playshard report --check-all checks them all."),
       recordings.length < checked && note(`The first ${count(recordings.length)} are listed.`)),
     named.map(recordingVerdict),
-    others.length && folded(`${count(others.length)} with nothing to mend`, others.map(recordingVerdict)));
+    others.length && folded(`${count(others.length)} with no fault found`, others.map(recordingVerdict)));
 }
 
 function contents({ hours }) {
