@@ -38,7 +38,7 @@ FRAMES_FOR_WORKERS = 5000
 # Recordings are held against each other in batches of this many, so that memory does not grow.
 BATCH = 400
 # The whole is not aligned if this share of it is doubtful. Among many right logs, a few are.
-DOUBTFUL_SHARE = 0.1
+DOUBTFUL_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -219,9 +219,12 @@ def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool
         if found.following in (Following.SHIFTED, Following.VARYING):
             return None, CANT_TELL, f"{tally} Joined, they disagree with each other. {SETTLES}"
     frames, doubtful = sum(one.frames for one in verdicts), [v for v in verdicts if v.doubtful]
-    if sum(one.frames for one in doubtful) > DOUBTFUL_SHARE * frames:
+    doubted = sum(one.frames for one in doubtful)
+    if doubted > DOUBTFUL_SHARE * frames:
         return None, CANT_TELL, f"{tally} Of those, {len(doubtful):,} may be wrong. {SETTLES}"
     joined = sum(group.frames for group in groups if group.found.following is Following.AT_ONCE)
+    if doubted > DOUBTFUL_SHARE * joined:  # The right ones that they were joined with hide it.
+        joined = 0
     if 2 * (joined + sum(one.frames for one in right)) <= frames:
         return None, CANT_TELL, f"{tally} {SETTLES}"
     title = ONCE_BUILT if pending else ALIGNED

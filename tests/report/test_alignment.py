@@ -185,6 +185,16 @@ def test_a_weak_peak_counts_only_if_it_is_of_the_links_that_right_recordings_hav
     assert opposed.following is Following.FAINTLY and opposed.raises_doubt
 
 
+def test_joining_does_not_vouch_for_doubtful_recordings():
+    states = [True, True, True, None, None, None]
+    verdicts = [
+        Verdict(name="", aligned=state, verdict="", why="", frames=9, doubtful=number == 5)
+        for number, state in enumerate(states)
+    ]
+    joined = alignment._Group(Finding(Following.AT_ONCE), 27)
+    assert alignment._whole(verdicts, [joined], 6).verdict == "Can't tell"
+
+
 def test_the_tally_counts_apart_what_a_build_has_yet_to_mend():
     titles = ["Aligned", "Aligned once built", "Aligned once built"]
     verdicts = [Verdict(name="", aligned=True, verdict=one, why="", frames=9) for one in titles]

@@ -24,8 +24,9 @@ NOTABLE = 2.0
 # A peak takes up this share of the shifts on either side. The others show what chance does.
 PEAK_SHARE = 0.03
 # A run, which is a half or a third, is judged on its own only if it has this many steps.
-# A shorter one can still raise a doubt.
+# A shorter half can still raise a doubt.
 MIN_RUN_STEPS = 150
+HALVES = slice(0, PARTS // 2), slice(PARTS // 2, PARTS)
 # A peak confirms shift 0 if it is this many times the best score far from it. Chance would have
 # to hit that one shift.
 CONFIRMS = 1.25
@@ -44,8 +45,9 @@ SILENCE = 0.25
 # Silence raises a doubt where this many standard deviations are expected. It proves a fault where
 # the rest of the recording lets one expect the second number, or other recordings the third.
 DOUBT, EXPECTED_OF_RUN, EXPECTED_OF_PEER = 4.0, 6.0, 8.5
-# Other recordings raise a doubt from here on. Below it, right episodes of a random bot are silent.
-DOUBT_OF_PEER = 6.0
+# Other recordings raise a doubt where they let one expect this much, and less than this share of it
+# shows. Short right episodes of a random bot come close to both.
+DOUBT_OF_PEER, FAINT = 6.0, 0.125
 # A place may be hidden for a while, or flash by chance, so the picture's runs need this much more.
 PICTURE_CAUTION = 1.7
 # Of the links of other recordings, the best ones were partly lucky: by about this many deviations.
@@ -213,7 +215,7 @@ def _dissent(peak: _Peak, evidence: Evidence) -> tuple[Following, int, slice] | 
             if best == zero:
                 return Following.VARYING, peak.shift, _beside(run)
             return Following.VARYING, best - zero, run
-    for run in _runs(evidence, shortest=1):
+    for run in _runs(evidence) + [half for half in HALVES if half not in _runs(evidence)]:
         own, rest = joint[run].sum(axis=0), np.delete(joint, run, axis=0).sum(axis=0)
         # Both fewer inputs and less motion lower what can be expected.
         share = changes[run].sum() / (np.delete(changes, run).sum() + STILL)
@@ -227,10 +229,10 @@ def _dissent(peak: _Peak, evidence: Evidence) -> tuple[Following, int, slice] | 
     return doubt
 
 
-def _runs(evidence: Evidence, shortest: int = MIN_RUN_STEPS) -> list[slice]:
+def _runs(evidence: Evidence) -> list[slice]:
     sizes = PARTS // 2, PARTS // 3
     runs = (slice(start, start + size) for size in sizes for start in range(0, PARTS, size))
-    return [run for run in runs if np.ptp(evidence.span(run)) >= shortest]
+    return [run for run in runs if np.ptp(evidence.span(run)) >= MIN_RUN_STEPS]
 
 
 def _beside(run: slice) -> slice:
@@ -267,7 +269,7 @@ def _beside_peers(found: Finding, rates: Mapping[LinkName, float]) -> Finding:
         return replace(found, following=Following.SHIFTED, shift=shift)
     if size > EXPECTED_OF_PEER and expected @ seen < SILENCE * size**2:
         return replace(found, following=Following.NOT_AT_ALL)
-    if size > DOUBT_OF_PEER and expected @ seen < SILENCE * size**2:
+    if size > DOUBT_OF_PEER and expected @ seen < FAINT * size**2:
         return replace(found, following=Following.FAINTLY)
     return found
 

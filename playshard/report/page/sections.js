@@ -111,7 +111,7 @@ function against({ comparison }) {
 
 function paintLead({ most, complete }) {
   if (report.private) return "Nothing is painted over in recordings. A build would keep names out like this.";
-  const share = most && `Grey boxes cover ${percent(most.meanShare)} of the picture on average.`;
+  const share = most && `Paint covers ${percent(most.meanShare)} of the picture on average.`;
   if (complete) return share || "Nothing was painted over.";
   return `${share || "Any clip may have paint."} An earlier release built clips of this dataset, ` +
     "and counted paint only on their middle frames.";
@@ -122,7 +122,7 @@ function paint({ painted }) {
   return section("painted", "Painted over", paintLead(painted),
     html("div", { class: most ? "card split painted" : "" }, timeBars("by method", methods),
       most && html("figure", {},
-        most.picture && html("img", { src: most.picture, alt: "A frame with grey boxes" }),
+        most.picture && html("img", { src: most.picture, alt: "A frame with paint" }),
         html("figcaption", {}, `The most painted clip: ${percent(most.share)} of ${most.name}`))));
 }
 
