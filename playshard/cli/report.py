@@ -46,10 +46,10 @@ def report(
 
 
 def _say_alignment(alignment: "Alignment") -> None:
-    """Only recordings with a command are named. The page has the others."""
+    """It names the recordings that keep the whole from being aligned. The page has the others."""
     common.say(f"Alignment: {alignment.verdict}. {alignment.why}")
     if alignment.total > len(alignment.recordings) + len(alignment.failures):
         common.say("--check-all checks them all.")
     for verdict in alignment.recordings:
-        if verdict.commands:
+        if verdict.commands or (verdict.doubtful and alignment.aligned is None):
             common.say(f"  {verdict}")

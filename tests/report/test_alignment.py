@@ -173,6 +173,8 @@ def test_a_short_recording_with_a_foreign_half_keeps_the_whole_from_being_aligne
     found = judged(root)
     assert found.verdict == "Can't tell" and "1 may be wrong" in found.why
     assert [one.doubtful for one in found.recordings] == [True, False]
+    said = CliRunner().invoke(app, ["report", str(root), "-o", str(tmp_path / "r.html")]).stderr
+    assert [one.name in said for one in found.recordings] == [True, False]
 
 
 def test_a_weak_peak_counts_only_if_it_is_of_the_links_that_right_recordings_have():

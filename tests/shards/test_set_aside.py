@@ -112,3 +112,10 @@ def test_it_works_in_format_1(tmp_path):
     key = put_aside(dataset, 0)
     assert Dataset.open(dataset).manifest.set_aside == [key]
     assert playshard.exclude(key, dataset).removed == 1
+
+
+def test_a_dataset_with_every_clip_set_aside_says_so(dataset):
+    for number in range(3):
+        put_aside(dataset, number)
+    with pytest.raises(PlayshardError, match="all its clips are excluded"):
+        playshard.load(dataset, split="all")

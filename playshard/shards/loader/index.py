@@ -116,6 +116,9 @@ def select(
             raise UsageError(error.subject, error.cause, remedy) from None
     chosen = list(zip(datasets, tables, np.split(kept, ends[:-1]), strict=True))
     for dataset, _, flags in chosen:
+        if len(dataset.manifest.set_aside) == dataset.manifest.totals.clips:
+            remedy = "Take one back with playshard exclude --undo, or add recordings."
+            raise UsageError(dataset.path, "all its clips are excluded", remedy)
         if not flags.any():
             asked = ", ".join(f"{column}={names!r}" for column, names in filters.items())
             remedy = f"Ask for less. {EVERY_SPLIT}" if "split" in filters else "Ask for less."
