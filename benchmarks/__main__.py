@@ -18,7 +18,7 @@ NAMES = (
     "record",
 )
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
-HEADER = "| benchmark | what | playshard | beside | ratio |\n|---|---|---|---|---|\n"
+HEADER = "| benchmark | what | playshard | compared with | ratio |\n|---|---|---|---|---|\n"
 
 
 def store(name: str, rows: list[str]) -> None:

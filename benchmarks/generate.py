@@ -30,14 +30,14 @@ def rows() -> Iterator[Row]:
             limit = _bare(episodes)
     ours, both = frames / one.seconds, frames / two.seconds
     yield Row(
-        "generate, ViZDoom 320x240, one worker",
+        "ViZDoom 320x240, one worker",
         f"{ours:,.0f} frames/s",
         f"{limit:,.0f} frames/s (engine and encoder alone)",
         ours / limit,
         "0.85 or more",
     )
     yield Row(
-        "generate, two workers",
+        "two workers",
         f"{both:,.0f} frames/s",
         f"{ours:,.0f} frames/s (one worker)",
         both / ours,

@@ -47,7 +47,7 @@ def long_log() -> Iterator[Row]:
         }.items():
             peak = run([*PLAYSHARD, *command]).largest_mb
             what = f"`{name}` of ten hours at 1 kHz, largest process"
-            yield Row(what, f"{peak:.0f} MB", "1 GB", peak / 1000, "1 or less")
+            yield Row.within(what, peak / 1000, "GB", 1)
 
 
 def search_seconds(hours: int) -> float:

@@ -49,9 +49,15 @@ class Row:
         ratio = long.peak_mb / short.peak_mb
         return cls(f"{what}, peak memory on ten minutes", *peaks, ratio, "flat, under 1 GB")
 
+    @classmethod
+    def within(cls, what: str, value: float, unit: str, most: float) -> "Row":
+        """For what has no peer."""
+        return cls(what, f"{value:.3g} {unit}", "", value / most, f"{most:g} {unit} or less")
+
     @property
     def cells(self) -> str:
-        return f"| {self.what} | {self.ours} | {self.peer} | {self.ratio:.2f} |"
+        ratio = f"{self.ratio:.2f}" if self.peer else ""
+        return f"| {self.what} | {self.ours} | {self.peer} | {ratio} |"
 
     def __str__(self) -> str:
         return f"{self.cells} target: {self.target}" if self.target else self.cells

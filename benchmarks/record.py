@@ -63,7 +63,7 @@ def cost(seconds: float) -> Iterator[Row]:
             time.sleep(1)
             theirs, _ = _watch(peer.pid, min(seconds, PEER_SECONDS))
     what, lost = (
-        f"record {SIZE} at {FPS} fps for {seconds / 60:g} min",
+        f"{SIZE} at {FPS} fps for {seconds / 60:g} min",
         dropped / (frames + dropped),
     )
     yield Row(f"{what}: CPU", f"{ours:.2f} cores", f"x11grab {theirs:.2f}", ours / theirs, "≤ 1.25")

@@ -43,9 +43,7 @@ def rows() -> Iterator[Row]:
         yield from growing(folder)
         widen_index(folder / "set")
         first = best_of(lambda _: [sys.executable, "-c", FIRST_SAMPLE, folder / "set"]).seconds
-        yield Row(
-            "first sample from ten million clips", f"{first:.1f} s", "5 s", first / 5, "1 or less"
-        )
+        yield Row.within("first sample from ten million clips", first, "s", 5)
 
         describe(folder / "all")
         tenth, whole = (
@@ -54,13 +52,7 @@ def rows() -> Iterator[Row]:
         )
         what = f"planning {RECORDINGS:,} recordings"
         yield Row.of_times(what, whole, "a tenth of them", tenth, 12)
-        yield Row(
-            f"{what}, peak memory",
-            f"{whole.peak_mb:.0f} MB",
-            "2 GB",
-            whole.peak_mb / 2000,
-            "1 or less",
-        )
+        yield Row.within(f"{what}, peak memory", whole.peak_mb / 1000, "GB", 2)
 
 
 def growing(folder: Path) -> Iterator[Row]:
@@ -72,9 +64,9 @@ def growing(folder: Path) -> Iterator[Row]:
     yield Row.of_times(
         "adding one small recording", run(command), "building the first hundred", first
     )
-    yield Row("`build` with nothing to do", f"{idle:.2f} s", "2 s", idle / 2, "1 or less")
+    yield Row.within("`build` with nothing to do", idle, "s", 2)
     helped = best_of(lambda _: [*PLAYSHARD, "--help"]).seconds
-    yield Row("`--help`", f"{helped:.2f} s", "0.5 s", helped / 0.5, "1 or less")
+    yield Row.within("`--help`", helped, "s", 0.5)
 
 
 def widen_index(path: Path) -> None:

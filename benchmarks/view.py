@@ -28,7 +28,7 @@ def rows() -> Iterator[Row]:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         runs = [review(browser, dataset) for _ in range(2)]
     for (what, most), *seconds in zip(STEPS.items(), *runs, strict=True):
-        yield Row(what, f"{min(seconds):.2f} s", f"{most:g} s", min(seconds) / most, "1 or less")
+        yield Row.within(what, min(seconds), "s", most)
 
 
 def review(browser: Browser, dataset: Path) -> list[float]:
