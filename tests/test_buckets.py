@@ -87,7 +87,8 @@ def test_every_command_works_in_a_bucket(s3, tmp_path):
     playshard("sync", *made, "-o", root)
     shutil.copy(SAMPLE / "corkscrew.mp4", tmp_path / "v.mp4")
     playshard("import", tmp_path / "v.mp4", "-o", root)
-    assert json.loads(playshard("info", root, "--json").stdout)["recordings"] == 4
+    about = json.loads(playshard("info", root, "--json").stdout)
+    assert about["recordings"] == 2 and sum(about["left_out"].values()) == 2 * 180
 
     playshard("build", root, "-o", dataset, "--preset", "multiverse", "--redact", "profile")
     playshard("verify", dataset)
