@@ -88,7 +88,7 @@ def test_every_command_works_in_a_bucket(s3, tmp_path):
     shutil.copy(SAMPLE / "corkscrew.mp4", tmp_path / "v.mp4")
     playshard("import", tmp_path / "v.mp4", "-o", root)
     about = json.loads(playshard("info", root, "--json").stdout)
-    assert about["recordings"] == 2 and sum(about["left_out"].values()) == 2 * 180
+    assert about["recordings"] == 2 and list(about["left_out"]) == ["part of another recording"]
 
     playshard("build", root, "-o", dataset, "--preset", "multiverse", "--redact", "profile")
     playshard("verify", dataset)
