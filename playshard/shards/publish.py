@@ -68,8 +68,11 @@ def publish(
             raise UsageError(repo, "it is public", "Give --public, or another name.")
         _upload(hub, repo, dataset, {**tables, CARD: card, MANIFEST: dataset.manifest.to_json()})
         # Earlier versions were not checked now, and may have been replaced for what they showed.
-        if dataset.manifest.forgotten or dataset.manifest.excluded or (public and was_private):
-            _delete_history(api, repo, dataset.manifest)
+        withdrawn = dataset.manifest.forgotten or dataset.manifest.excluded
+        earlier = _earlier_files(api, repo, dataset.manifest) if withdrawn or public else []
+        has_replaced = any(re.match(SHARD_NAME, file.filename) for file in earlier)
+        if earlier and (withdrawn or was_private or has_replaced):
+            api.permanently_delete_lfs_files(repo, earlier, **DATASET)
         if public and was_private:
             api.update_repo_settings(repo, private=False, **DATASET)
     except PlayshardError:
@@ -119,13 +122,12 @@ def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> 
         commit([hub.CommitOperationDelete(name) for name in batch], "Remove old shards")
 
 
-def _delete_history(api: Any, repo: str, manifest: Manifest) -> None:
+def _earlier_files(api: Any, repo: str, manifest: Manifest) -> list[Any]:
     """A file that a commit has deleted or replaced can still be had from the commits before."""
     current = {file.sha256 for file in (*manifest.shards, *manifest.files.values())}
     current |= {sidecar.sha256 for sidecar in manifest.sidecars}
     stored = api.list_lfs_files(repo, **DATASET)
-    old = [file for file in stored if _is_data(file.filename) and file.file_oid not in current]
-    api.permanently_delete_lfs_files(repo, old, **DATASET)
+    return [file for file in stored if _is_data(file.filename) and file.file_oid not in current]
 
 
 def _is_data(name: str) -> bool:

@@ -63,6 +63,18 @@ def test_what_was_private_and_replaced_does_not_become_public(dataset, hub):
     assert set(hub.objects.values()) <= set(files_of(dataset).values())
 
 
+def test_a_public_dataset_keeps_its_history_until_a_shard_is_replaced(stock, dataset, hub):
+    publish(dataset, license="mit", public=True)
+    before = set(hub.objects.values())
+    playshard.annotate(dataset, name="caption", remove=True)
+    assert publish(dataset, license="mit", public=True).ok and before <= set(hub.objects.values())
+    playshard.build(
+        stock.parent / "r", dataset, replace=True, shortest_clip=1, codec="npy", redact="off"
+    )
+    assert publish(dataset, license="mit", public=True).ok
+    assert set(hub.objects.values()) <= set(files_of(dataset).values())
+
+
 def name_in_a_caption(dataset):
     playshard.annotate(dataset, lambda s: "the road " * 30 + "of Ada.", name="caption", workers=0)
 
