@@ -126,3 +126,4 @@ class Hud(Model):
     placement: Placement
     # The digest of the profile as it was given, before its pictures were learned from this view.
     origin: str
+    method: int = 0  # by which its gauges were read

@@ -28,6 +28,9 @@ CONFIRMING = 3
 # Luma up to this is black, with room for noise.
 BLACK = 12
 
+# Counts up whenever another version would read a HUD differently, so that extract reads it again.
+METHOD = 1
+
 
 def find_hud(video: Video, profile: Profile) -> Hud:
     """Where the profile lies, and the profile with every picture that it left out filled in."""
@@ -43,6 +46,7 @@ def find_hud(video: Video, profile: Profile) -> Hud:
         profile=complete_profile(video, profile, placement),
         placement=placement,
         origin=profile.digest,
+        method=METHOD,
     )
 
 

@@ -12,7 +12,7 @@ from playshard.errors import PlayshardError, UsageError, explain
 from playshard.executors import Workers, threads_for_each
 from playshard.executors.interface import attempt
 from playshard.extract.hud.gauges.interface import Gauge
-from playshard.extract.hud.locate import find_hud
+from playshard.extract.hud.locate import METHOD, find_hud
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.inputs import Made, find_inputs, run_extractions
 from playshard.extract.ocr import OcrName, open_ocr
@@ -199,7 +199,8 @@ def _inheriting(recording: Recording, source: Recording) -> Recording:
 
 def _read_again(job: _Job, folder: RecordingFolder) -> Made:
     hud = folder.recording.views[0].hud
-    if hud and hud.origin == job.settings.profile.digest and not _has_other_inputs(job, folder):
+    is_current = hud and (hud.origin, hud.method) == (job.settings.profile.digest, METHOD)
+    if is_current and not _has_other_inputs(job, folder):
         return Made(folder.update(job.tags.apply(folder.recording)).path)
     readings = _read(job, Video(folder.video(0), job.threads, name=job.path))
     # Without its profile the description matches none, so a kill between the two files heals.

@@ -11,6 +11,8 @@ import pytest
 import playshard as package
 from playshard.errors import UsageError
 from playshard.extract.hud.profiles import SHIPPED, load_profile, profile_text
+from playshard.recordings.folder import RecordingFolder, log_path
+from playshard.recordings.tables import write_log
 from playshard.report.demo import SAMPLE
 from tests.support import ffmpeg, files_of, numbered, playshard, small_disk, write_video
 
@@ -61,6 +63,16 @@ def test_running_again_duplicates_nothing_and_follows_a_changed_profile(tmp_path
         "gear",
         "clock",
     ]
+
+
+def test_what_an_earlier_release_read_is_read_again(tmp_path, bars):
+    (path,) = package.extract_actions(RACE, tmp_path / "r", hud=bars, workers=0).made
+    folder, read = RecordingFolder.open(path), package.labels(path)["throttle"].to_pylist()
+    log, hud = folder.log(0), folder.recording.views[0].hud
+    write_log(log_path(path, 0), log | {"throttle": log["brake"]})
+    folder.update(folder.recording.with_view(0, hud=hud.replace(method=0)))
+    package.extract_actions(RACE, tmp_path / "r", hud=bars, workers=0)
+    assert package.labels(path)["throttle"].to_pylist() == read
 
 
 def test_a_recording_can_stand_in_for_its_video(tmp_path, bars):
