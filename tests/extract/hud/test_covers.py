@@ -62,3 +62,5 @@ def test_a_brief_doubt_is_no_cover_but_a_lasting_or_a_sure_one_is():
     odds[10:14], odds[30:50], odds[70] = -2, -2, -20
     odds[40] = 1
     assert np.flatnonzero(~in_sight(odds)).tolist() == [*range(30, 50), 70]
+    in_batches = np.concatenate([in_sight(part) for part in np.split(odds, [32, 48])])
+    assert np.array_equal(in_batches, in_sight(odds))

@@ -93,8 +93,8 @@ def _frequencies(steps: int, spec: Learned) -> Doubles:
 
 
 def in_sight(odds: Floats) -> Flags:
-    """From the logits of successive frames."""
-    around = sliding_window_view(np.pad(odds, NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1)
+    """From the logits of successive frames. A cover at either end may go on beyond it."""
+    around = sliding_window_view(np.pad(odds, NEIGHBOURS, "edge"), 2 * NEIGHBOURS + 1)
     return np.asarray(np.where(np.abs(odds) < DOUBTFUL, np.median(around, axis=1), odds) > 0)
 
 
