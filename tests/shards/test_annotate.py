@@ -147,6 +147,8 @@ def test_an_interrupted_replace_goes_on_and_mixes_in_nothing_earlier(dataset, fi
     with pytest.raises(KeyboardInterrupt):
         annotate(dataset, function, replace=True)
     model["calls"] = 8
+    with pytest.raises(playshard.PlayshardError, match="unfinished"):
+        annotate(dataset, function, keep=True)
     assert [annotate(dataset, function).annotated for _ in range(2)] == [5, 0]
     assert check(dataset) == 8
 

@@ -157,6 +157,10 @@ def _adopt(
     space: Workspace, stored: dict[str, Results], name: str, digest: str, every: int
 ) -> None:
     """Make the results that there are count as those of the function with this digest."""
+    begun = (_made_by(rows[0]).function for _, of, rows in receipts(space) if of == name)
+    if any(one.endswith(REPLACING) for one in begun):
+        cause = f"a --replace of {name} is unfinished, so there are two sets of results"
+        raise UsageError("--keep", cause, "Leave it out.")
     if not (found := with_pieces(stored, space).get(name)):
         return
     if found.annotation.every != every:
