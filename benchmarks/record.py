@@ -100,15 +100,17 @@ def kills(count: int) -> Row:
         hands = Hands(display)
         for index in range(count):
             root = folder / str(index)
-            with recorder(root, "--keys", "w", DISPLAY=display) as recording:
+            with recorder(root, "--mouse", DISPLAY=display) as recording:
                 recording.go_on(1)
-                hands.tap("w")  # It ties the recording's clock to ours.
+                # It ties the recording's clock to ours. A key could still be held back as typing.
+                hands.click(1)
                 tapped = time.monotonic()
                 time.sleep(random.uniform(1, 3))
                 played = time.monotonic() - tapped
                 kept = recording.end(-signal.SIGKILL, signal.SIGKILL)
-            key = kept.log(0)["key_w"]
-            losses.append(played - (kept.frames(0).time[-1] - key.time[key.value == 1][0]) / SECOND)
+            click = kept.log(0)["mouse_left"]
+            stored = kept.frames(0).time[-1] - click.time[click.value == 1][0]
+            losses.append(played - stored / SECOND)
             _build(root, folder / f"dataset{index}")
     worst = max(losses)
     return Row(f"{count} SIGKILLs, all built", f"at most {worst:.2f} s lost", "", worst, "≤ 1")
