@@ -15,6 +15,9 @@ RecordingPaths = Annotated[
     list[str],
     typer.Argument(metavar="RECORDINGS", help="Recordings, or folders of them."),
 ]
+DataPath = Annotated[
+    str, typer.Argument(metavar="PATH", help="A dataset, a recording or a folder of them.")
+]
 Game = Annotated[str | None, typer.Option(metavar="NAME", help="The game.")]
 Map = Annotated[str | None, typer.Option("--map", metavar="NAME", help="The map or track.")]
 PlayerName = Annotated[

@@ -15,9 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def report(
-    path: Annotated[
-        str, typer.Argument(metavar="PATH", help="A dataset, a recording or a folder of them.")
-    ],
+    path: common.DataPath,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="REPORT.html", help="The page to write.")
     ] = "report.html",

@@ -15,9 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def view(
-    path: Annotated[
-        str, typer.Argument(metavar="PATH", help="A dataset, a recording or a folder of them.")
-    ],
+    path: common.DataPath,
     port: Annotated[
         int | None,
         typer.Option(

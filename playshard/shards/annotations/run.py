@@ -138,10 +138,15 @@ def _check_name(name: str, index: pa.Table) -> None:
         raise UsageError(f"--name {name}", "a sample or the index has that", "Choose another.")
 
 
+def _begun(space: Workspace, name: str) -> Iterator[str]:
+    """The digests of the functions whose pieces are not yet committed."""
+    return (_made_by(rows[0]).function for _, of, rows in receipts(space) if of == name)
+
+
 def _version(space: Workspace, name: str, digest: str, anew: bool) -> str:
     """The digest for this run's pieces. Without `anew`, it goes on with the last run begun."""
-    begun = (_made_by(rows[0]).function for _, of, rows in receipts(space) if of == name)
-    last = max((one for one in begun if one.rstrip(REPLACING) == digest), default=digest)
+    own = (one for one in _begun(space, name) if one.rstrip(REPLACING) == digest)
+    last = max(own, default=digest)
     return last + REPLACING if anew else last
 
 
@@ -157,8 +162,7 @@ def _adopt(
     space: Workspace, stored: dict[str, Results], name: str, digest: str, every: int
 ) -> None:
     """Make the results that there are count as those of the function with this digest."""
-    begun = (_made_by(rows[0]).function for _, of, rows in receipts(space) if of == name)
-    if any(one.endswith(REPLACING) for one in begun):
+    if any(one.endswith(REPLACING) for one in _begun(space, name)):
         cause = f"a --replace of {name} is unfinished, so there are two sets of results"
         raise UsageError("--keep", cause, "Leave it out.")
     if not (found := with_pieces(stored, space).get(name)):
