@@ -2,36 +2,49 @@
 
     python -m benchmarks.verdicts [RECORDINGS]
 
-RECORDINGS is further footage of one game whose logs are right.
+Of four recordings, each one, two and three in turn get a fault. RECORDINGS is further footage of
+one game whose logs are right, of which the first four are taken.
 """
 
 import shutil
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from pathlib import Path
 
 import playshard
 from benchmarks.measure import scratch
+from playshard.extract.timing.following import Finding
+from playshard.extract.timing.peers import among_peers
 from playshard.recordings.entry import Entry
 from playshard.recordings.search import find_recordings
-from playshard.report.alignment import judge
+from playshard.report.alignment import RECORDING_FRAMES, findings_on
 from playshard.report.comparison import compare
-from playshard.report.folder_footage import as_built
+from playshard.report.folder_footage import FolderFootage, as_built
 from playshard.report.of_recordings import summarize_recordings
-from playshard.schemas.recording import DelaySource, recording_id
+from playshard.schemas.recording import DelaySource
+from tests.racing import CHANNELS, answers, video
 from tests.report import faults
 
 FAULTS = {
-    "right": faults.early(0),
     "2 frames early": faults.early(2),
-    "2 frames late": faults.early(-2),
-    "35 frames early": faults.early(35),
-    "foreign": faults.foreign,
+    "35 frames late": faults.early(-35),
+    "of other play": faults.foreign,
     "drifting by 8 frames": faults.drifting(8),
-    "half foreign": faults.half_foreign,
+    "half of other play": faults.half_foreign,
 }
+# Four episodes of each are judged. No rule was set on these maps.
+EPISODES = [
+    ("freedoom2", "random", ["map13", "map14", "map15", "map16"]),
+    ("freedoom2", "explorer", ["map17", "map18", "map19", "map20"]),
+    ("freedoom1", "random", ["e4m1", "e4m2", "e4m3", "e4m4"]),
+    ("freedoom1", "explorer", ["e2m2", "e2m3", "e3m2", "e3m3"]),
+    ("health_gathering_supreme", "random", []),
+]
+EPISODE_FRAMES = 700
+RACES = "aalborg_mouse", "corkscrew_duel_p1", "dirt3_solo", "street1_solo"
+# For `--compare`.
 PLAY = list(product(("deathmatch", "freedoom2"), ("random", "explorer")))
 SEEDS, FRAMES = range(100, 105), 1500
 
@@ -43,19 +56,45 @@ def generated(folder: Path, scenario: str, policy: str, seed: int) -> Path:
     return root
 
 
+def episodes(root: Path, scenario: str, policy: str, maps: list[str]) -> Path:
+    options = {"episodes": 4, "episode_frames": EPISODE_FRAMES, "size": "160x120", "workers": 0}
+    playshard.generate(f"vizdoom:{scenario}", root, policy=policy, maps=maps, **options)  # type: ignore[arg-type]
+    return root
+
+
+def races(root: Path) -> Path:
+    for clip in RACES:
+        log = answers(clip, "truth")
+        playshard.import_recordings(video(clip), root, actions=log, channels=CHANNELS, workers=0)
+    return root
+
+
+def checked(path: Path, work: Path) -> dict[str, Finding]:
+    """Right, and with each fault. The delay is stored beforehand, so that no fault is mended."""
+    built, results = as_built(Entry.read(path)).recording, {}
+    built = built.with_delay(0, built.players[0].delay, DelaySource.GIVEN)
+    for fault, retime in ({"right": faults.early(0)} | FAULTS).items():
+        copy = shutil.copytree(path, work / fault / path.name)
+        (copy / "recording.json").write_bytes(built.to_json())
+        faults.rewrite(copy, retime)
+        footage = FolderFootage(Entry.read(copy), (), None)
+        results[fault] = next(findings_on(footage.excerpts(RECORDING_FRAMES)))
+    return results
+
+
 def verdicts(name: str, source: Path, work: Path) -> str:
-    """Each recording with each fault, all in one folder. The delay is stored beforehand."""
-    for path in find_recordings([source]):
-        built = as_built(Entry.read(path)).recording
-        built = built.with_delay(0, built.players[0].delay, DelaySource.GIVEN)
-        for fault, retime in FAULTS.items():
-            copy = shutil.copytree(path, work / fault / path.name)
-            own = built.replace(id=recording_id(built.id, fault)).with_view(0, footage="")
-            (copy / "recording.json").write_bytes(own.to_json())
-            faults.rewrite(copy, retime)
-    found = judge(summarize_recordings(work), check_all=True).recordings
-    counts = Counter((Path(one.name).parent.name, one.aligned) for one in found)
-    cells = (" / ".join(str(counts[fault, s]) for s in (True, False, None)) for fault in FAULTS)
+    recordings = [checked(path, work) for path in islice(find_recordings([source]), 4)]
+    choices = [one for one in product((False, True), repeat=len(recordings)) if not all(one)]
+    counts = defaultdict[str, Counter[bool | None]](Counter)
+    for fault, choice in product(FAULTS, choices):
+        kinds = [fault if spoiled else "right" for spoiled in choice]
+        results = [own[kind] for own, kind in zip(recordings, kinds, strict=True)]
+        for kind, found in zip(kinds, among_peers(results), strict=True):
+            counts[kind][found.aligned] += 1
+    cells = (
+        ", ".join(f"{100 * own[state] / own.total():.0f}" for state in (True, False, None))
+        for own in (counts[kind] for kind in ("right", *FAULTS))
+    )
     return f"| {name} | {' | '.join(cells)} |"
 
 
@@ -75,13 +114,15 @@ def comparisons(sets: dict[tuple[str, str, int], Path]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    print(f"| aligned / named / can't tell | {' | '.join(FAULTS)} |")
+    print(f"| % aligned, named, can't tell | right | {' | '.join(FAULTS)} |")
     with scratch() as work:
         if sys.argv[1:]:
             print(verdicts(sys.argv[1], Path(sys.argv[1]), work))
             sys.exit()
+        for scenario, policy, maps in EPISODES:
+            name = f"{scenario} {policy}"
+            source = episodes(work / name, scenario, policy, maps)
+            print(verdicts(name, source, work / "spoiled"), flush=True)
+        print(verdicts("TORCS", races(work / "races"), work / "spoiled"), flush=True)
         sets = {(*play, seed): generated(work, *play, seed) for play in PLAY for seed in SEEDS}
-        for play in PLAY:
-            name = " ".join(play)
-            print(verdicts(name, sets[*play, SEEDS[0]], work / name), flush=True)
         print(*comparisons(sets), sep="\n")

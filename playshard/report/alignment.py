@@ -11,8 +11,9 @@ import numpy as np
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, open_executor, run_jobs
 from playshard.executors.interface import attempt
-from playshard.extract.timing.following import Finding, Following, among_peers, follow
+from playshard.extract.timing.following import Finding, Following, follow
 from playshard.extract.timing.links import Evidence
+from playshard.extract.timing.peers import among_peers
 from playshard.extract.timing.reactions import Watched, watch_picture
 from playshard.media.picture import Converter, Picture
 from playshard.progress import Advance, counted, progress
@@ -131,14 +132,14 @@ def _check(footage: Footage) -> _Result:
     first = excerpts[0]
     times = np.concatenate([one.start + np.arange(len(one)) / one.fps for one in excerpts])
     players = []
-    for found in _findings(excerpts):
+    for found in findings_on(excerpts):
         stretch = found.stretch and (float(times[found.stretch[0]]), float(times[found.stretch[1]]))
         players.append(Checked(found, first.fps, len(times), stretch))
     kind = (first.game or "").casefold(), first.channels, first.fps, footage.labels
     return _Result(footage, players, kind)
 
 
-def _findings(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
+def findings_on(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
     """For each player."""
     first = excerpts[0]
     actions = np.concatenate([one.actions for one in excerpts])
@@ -186,7 +187,8 @@ def _together(results: Sequence[_Result], verdicts: Sequence[Verdict]) -> list[_
 def _join(recordings: Sequence[Footage]) -> Finding:
     """Of each one's first player."""
     excerpts = (one for footage in recordings for one in footage.excerpts(RECORDING_FRAMES))
-    return next(_findings([replace(one, actions=one.actions[:, :1]) for one in excerpts]))
+    joined = findings_on([replace(one, actions=one.actions[:, :1]) for one in excerpts])
+    return among_peers(list(joined))[0]
 
 
 def _whole(verdicts: list[Verdict], groups: Sequence[_Group], total: int) -> Alignment:
@@ -215,9 +217,17 @@ def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool
         return False, f"{len(wrong):,} of {len(verdicts):,} recordings {verb} not aligned", tally
     for found in (group.found for group in groups):
         if found.following is Following.SHIFTED and not right:
-            return False, heading(found.shift), f"{tally} That shows only when they are joined."
+            return (
+                False,
+                heading(found.shift),
+                f"{tally} That shows only when they are taken together.",
+            )
         if found.following in (Following.SHIFTED, Following.VARYING):
-            return None, CANT_TELL, f"{tally} Joined, they disagree with each other. {SETTLES}"
+            return (
+                None,
+                CANT_TELL,
+                f"{tally} Taken together, they disagree with each other. {SETTLES}",
+            )
     frames, doubtful = sum(one.frames for one in verdicts), [v for v in verdicts if v.doubtful]
     doubted = sum(one.frames for one in doubtful)
     if doubted > DOUBTFUL_SHARE * frames:
@@ -228,4 +238,4 @@ def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool
     if 2 * (joined + sum(one.frames for one in right)) <= frames:
         return None, CANT_TELL, f"{tally} {SETTLES}"
     title = ONCE_BUILT if pending else ALIGNED
-    return True, title, f"{tally} Joined, they are aligned." if joined else tally
+    return True, title, f"{tally} Taken together, they are aligned." if joined else tally

@@ -107,9 +107,9 @@ def _of_player(footage: Footage, player: int, checked: Checked) -> Verdict:
     )
     if found.following is Following.SHIFTED:
         return replace(verdict, aligned=False, shift=shift, remedy=footage.remedy(player, shift))
-    if found.following in (Following.VARYING, Following.PARTLY, Following.NOT_AT_ALL):
+    if found.aligned is False:
         return replace(verdict, aligned=False, remedy=footage.remedy(player, None))
-    if found.following is not Following.AT_ONCE:
+    if found.aligned is None:
         return verdict
     verdict, delay = replace(verdict, aligned=True, shift=0), footage.pending_delay(player)
     if abs(delay) * checked.fps < NOTABLE_DELAY * SECOND:

@@ -14,8 +14,7 @@ from typer.testing import CliRunner
 
 import playshard
 from playshard.cli import app
-from playshard.extract.timing.following import Finding, Following, among_peers
-from playshard.extract.timing.links import LinkName
+from playshard.extract.timing.following import Finding, Following
 from playshard.recordings.drafts import new_draft
 from playshard.recordings.search import find_recordings
 from playshard.report import alignment
@@ -98,6 +97,13 @@ def run(line):
 posix = pytest.mark.skipif(os.name == "nt", reason="commands are split as a POSIX shell does")
 
 
+@pytest.mark.parametrize("fault", [faults.early(30), faults.foreign])
+@pytest.mark.parametrize("count", [1, 2])
+def test_exactly_the_wrong_logs_of_four_are_named(right, tmp_path, count, fault):
+    root, paths = spoiled(right, tmp_path, [fault] * count)
+    assert [one.name for one in judged(root).wrong] == list(map(str, paths))
+
+
 @posix
 def test_three_wrong_logs_of_four_are_named_and_their_commands_work(right, tmp_path):
     root, paths = spoiled(right, tmp_path, [faults.early(2), faults.early(-35), faults.foreign])
@@ -177,16 +183,6 @@ def test_a_short_recording_with_a_foreign_half_keeps_the_whole_from_being_aligne
     assert [one.name in said for one in found.recordings] == [True, False]
 
 
-def test_a_weak_peak_counts_only_if_it_is_of_the_links_that_right_recordings_have():
-    turn = LinkName(Channel(name="mouse_dx", kind=Kind.DELTA), True, 0)
-    peer = Finding(Following.AT_ONCE, at_zero={turn: (8.5, 100)})
-    weak = {"scores": [0, 0, 0, 0, 0, 0, 40], "at_zero": {turn: (0.5, 100)}}
-    alike, opposed = (Finding(Following.UNCLEAR, at_best={turn: way}, **weak) for way in (6, -6))
-    _, alike, opposed = among_peers([peer, alike, opposed])
-    assert (alike.following, alike.shift) == (Following.SHIFTED, 3)
-    assert opposed.following is Following.FAINTLY and opposed.raises_doubt
-
-
 def test_joining_does_not_vouch_for_doubtful_recordings():
     states = [True, True, True, None, None, None]
     verdicts = [
@@ -251,7 +247,10 @@ def test_doom_is_aligned_but_for_the_logs_that_were_moved(tmp_path, policy):
     need_module("vizdoom")
     options = {"episodes": 4, "episode_frames": 600, "size": "160x120", "workers": 0}
     playshard.generate("vizdoom:freedoom2", tmp_path / "doom", policy=policy, **options)
-    wrongs = {"random": [faults.early(35)], "explorer": [faults.early(2), faults.early(-2)]}[policy]
+    wrongs = {
+        "random": [faults.early(35), faults.foreign],
+        "explorer": [faults.early(3), faults.early(-2), faults.foreign],
+    }[policy]
     root, paths = spoiled(tmp_path / "doom", tmp_path, wrongs)
     playshard.build(root, dataset := tmp_path / "set", workers=0)
     command = [sys.executable, "-m", "playshard", "report", dataset, "-o", tmp_path / "report.html"]

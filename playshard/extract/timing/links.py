@@ -1,7 +1,8 @@
 """Links between a player's aligned actions and the picture, and how well they fit at each shift.
 
-The reactions are those by which a delay is measured. At shift s, `actions[t]` is set against the
-step from frame `t+s` to the next one, so actions that are in their place fit best at 0.
+The reactions are those by which a delay is measured, with the pan beside the optical flow.
+At shift s, `actions[t]` is set against the step from frame `t+s` to the next one, so actions that
+are in their place fit best at 0.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,10 @@ REACH_SECONDS, PICTURE_REACH_SECONDS, MIN_REACH = 10, 2.1, 64
 CAMERA_CONTROLS, PICTURE_CONTROLS = 24, 6
 # The steps are summed in this many parts, each with as many changes of the controls.
 PARTS = 12
+# The halves and thirds of those parts.
+RUNS = [slice(start, start + size) for size in (6, 4) for start in range(0, PARTS, size)]
+# A peak takes up this share of the shifts on either side. The others show what chance does.
+PEAK_SHARE = 0.03
 # The camera moves if it does so by this share of the picture: a quarter of a pixel of its flow.
 CAMERA_MOVES = 0.002
 
@@ -56,10 +61,13 @@ class Evidence:
         """`actions` is `[frames, channels]`, for the frames that were watched."""
         self.fps, self.steps, self._watched = fps, len(actions) - 1, watched
         self._times = np.rint(np.arange(len(actions)) * SECOND / fps).astype(np.int64)
+        self.pan: Floats = watched.pan[1:]  # in each step
+        self.signals: list[Floats | Doubles] = []  # of each channel
         controls, self._changes = {}, dict[Channel, Flags]()
         for channel, values in zip(channels, actions.T, strict=True):
             # Like the camera's motion, and before any differences are taken.
             signal = softened(values) if channel.kind is Kind.DELTA else values
+            self.signals.append(signal[:-1])
             controls[channel] = Control(channel, Series.of(self._times, signal))
             self._changes[channel] = np.diff(values[:-1], prepend=values[0]) != 0
         counts = {channel: int(flags.sum()) for channel, flags in self._changes.items()}
@@ -69,7 +77,7 @@ class Evidence:
         self.busy: Indices = np.flatnonzero(np.any(flags, axis=0))  # steps with any change
 
     def camera_links(self) -> Iterator[Link]:
-        motion = self._watched.camera[1:]
+        motion = np.column_stack([self.pan, self._watched.camera[1:]])
         camera = Camera(np.column_stack([softened(way) for way in motion.T]).astype(np.float32))
         moves = np.abs(motion).max(axis=1) > CAMERA_MOVES
         for channel, control in list(self._controls.items())[:CAMERA_CONTROLS]:
@@ -95,6 +103,10 @@ class Evidence:
         """The first step of these parts, and the one after their last."""
         return int(self._edges()[parts.start]), int(self._edges()[parts.stop])
 
+    def reach(self, seconds: float) -> int:
+        """The largest shift that is tried, for a search that should go this far."""
+        return min(max(round(seconds * self.fps), MIN_REACH), (self.steps - 1) // 2)
+
     def _edges(self) -> Indices:
         inner = self.busy[np.arange(1, PARTS) * len(self.busy) // PARTS]
         return np.concatenate([[0], inner, [self.steps]])
@@ -105,11 +117,22 @@ class Evidence:
 
     def _sums(self, done: Doubles, seen: Floats, seconds: float) -> Floats:
         """`[PARTS, shifts, places]`. What is shifted out at one end comes in at the other."""
-        reach = min(max(round(seconds * self.fps), MIN_REACH), (self.steps - 1) // 2)
+        reach = self.reach(seconds)
         around = np.pad(_standardized(done[0]), reach, "wrap")
         shifted = np.ascontiguousarray(sliding_window_view(around, 2 * reach + 1)[:, ::-1])
         parts = (np.split(signal, self._edges()[1:-1]) for signal in (shifted, _standardized(seen)))
         return np.stack([acted.T @ shown for acted, shown in zip(*parts, strict=True)])
+
+
+def chance_of(sums: Floats | Doubles) -> Doubles:
+    """The standard deviation along the last axis, which a peak does not raise."""
+    count, peak = sums.shape[-1], np.abs(sums).argmax(axis=-1, keepdims=True)
+    far = np.abs(np.arange(count) - peak) > PEAK_SHARE * count
+    return np.asarray(np.sqrt(np.mean(sums**2, axis=-1, where=far, keepdims=True)) + STILL)
+
+
+def in_deviations(sums: Floats | Doubles) -> Doubles:
+    return np.asarray(sums / chance_of(sums), np.float64)
 
 
 def _at_best_places(sums: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from playshard.arrays import Doubles, Floats, Times
 from playshard.extract.hud.read import read_hud
 from playshard.extract.timing.controls import Control
+from playshard.extract.timing.pan import PanMeter
 from playshard.extract.timing.search import Pair
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.picture import Converter, Picture
@@ -75,7 +76,8 @@ class Watched:
 
     difference: Floats  # the share of the picture that changed
     places: Places
-    camera: Floats
+    camera: Floats  # as in `Scene`
+    pan: Floats  # as `PanMeter` gives it
 
 
 def watch_picture(pictures: Iterable[Picture], count: int) -> Watched:
@@ -84,7 +86,7 @@ def watch_picture(pictures: Iterable[Picture], count: int) -> Watched:
     motion = np.zeros((count, grid.width * grid.height), np.float32)
     change = np.zeros((count, 3 * motion.shape[1]), np.float32)
     camera, moves, stats = CameraMeter(), np.zeros((count, 3), np.float32), FrameStatsMeter()
-    before = None
+    pan, pans, before = PanMeter(), np.zeros((count, 2), np.float32), None
     with progress("Watching the picture", count) as advance:
         for frame, picture in enumerate(pictures):
             after = np.dstack(shrink(picture).planes()).astype(np.float32)
@@ -94,9 +96,10 @@ def watch_picture(pictures: Iterable[Picture], count: int) -> Watched:
                 stirred = np.abs(difference[..., 0])
                 motion[frame] = cv2.resize(stirred, grid, interpolation=cv2.INTER_AREA).ravel()
             before, moves[frame] = after, camera.next(picture)[:3]
+            pans[frame] = pan.next(np.ascontiguousarray(after[..., 0]))
             stats.add(frame, picture)
             advance(1)
-    return Watched(stats.stats().change, Places(change, motion), moves)
+    return Watched(stats.stats().change, Places(change, motion), moves, pans)
 
 
 def watch_gauges(video: Video, frames: Frames, profile: Profile) -> Places:

@@ -1,0 +1,54 @@
+"""How far the scene slides from one picture to the next, also in a dark room behind a bright HUD.
+
+Optical flow follows what has the most contrast. Here every pixel that changes has the same say.
+"""
+
+import cv2
+import numpy as np
+
+from playshard.arrays import Floats
+
+# Contrast is evened out over this many pixels. A difference of half a grey level is still noise.
+AROUND, NOISE = (5, 5), 0.5
+# A place has changed if its evened-out texture differs by this much.
+CHANGED = 0.3
+# If less of the picture changes, something moves in it and the camera does not.
+MIN_CHANGED_SHARE = 0.3
+
+
+class PanMeter:
+    def __init__(self) -> None:
+        self._before: Floats | None = None
+
+    def next(self, brightness: Floats) -> tuple[float, float]:
+        """To the right and down since the last picture, in shares of the width and the height."""
+        after = _texture(brightness)
+        before, self._before = self._before, after
+        if before is None:
+            return 0, 0
+        changed = cv2.blur(np.abs(after - before), AROUND) > CHANGED
+        if changed.mean() < MIN_CHANGED_SHARE:
+            return 0, 0
+        height, width = after.shape
+        # In a turn, the edges of a wide view slide further than its middle.
+        weight = changed * cv2.createHanningWindow((width, height), cv2.CV_32F)
+        both = cv2.mulSpectrums(cv2.dft(after * weight), cv2.dft(before * weight), 0, conjB=True)
+        fits = np.fft.fftshift(cv2.idft(both))
+        left, top = width // 5, height // 4
+        column, row = cv2.minMaxLoc(fits[top:-top, left:-left])[3]
+        x, y = left + column, top + row
+        right = x + _summit(*fits[y, x - 1 : x + 2]) - width // 2
+        down = y + _summit(*fits[y - 1 : y + 2, x]) - height // 2
+        return right / width, down / height
+
+
+def _texture(brightness: Floats) -> Floats:
+    smooth = cv2.GaussianBlur(brightness, (3, 3), 0)  # Single pixels flicker in a game's textures.
+    detail = smooth - cv2.blur(smooth, AROUND)
+    return np.asarray(detail / (cv2.blur(np.abs(detail), AROUND) + NOISE), np.float32)
+
+
+def _summit(before: float, peak: float, after: float) -> float:
+    """Of the parabola through three neighbours, in pixels from the middle one."""
+    bend = 2 * peak - before - after
+    return float(np.clip((after - before) / (2 * bend), -0.5, 0.5)) if bend > 0 else 0.0
