@@ -1,76 +1,42 @@
 """Which text to paint, from what the frames around it show.
 
 Text is a name unless it is shown to be harmless: it behaves like a counter or a clock, or a profile
-says to keep it.
+says to keep it. Where names have stood, the faintest line is text.
 """
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
-from functools import cached_property
 
-import numpy as np
-
-from playshard.arrays import Flags, Integers
-from playshard.curate.privacy.numbers import ICON, Spelling
+from playshard.curate.privacy.lines import (
+    LIKELY,
+    STILL_FRAMES,
+    Sighting,
+    Track,
+    Verdict,
+    has_moved,
+    is_covered,
+    is_level,
+    same_line,
+    same_place,
+    tracks,
+)
+from playshard.curate.privacy.places import CounterPlaces, TextPlaces
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import MILLISECOND, Nanos
-from playshard.vision.text_lines import TINY, TextLine
 
-# With the first score a line is text, and with the second if the reader sees signs in it. Any
-# line is text if, in this share of the frames around, text or a likely line stands in its place.
-CERTAIN, LIKELY, VOUCHED = 0.94, 0.75, 0.5
-# The detector is less sure of tiny text, and a mistake there costs little paint.
-LIKELY_IF_TINY = 0.58
-# Any line is likely text if the reader gives a letter in it this chance.
-LETTERS = 0.6
+# A line is text if, in this share of the frames around, text or a likely line stands in its place.
+VOUCHED = 0.5
 # A line is judged by the frames this near to it, and by at least the next frame either way.
 CONTEXT: Nanos = 600 * MILLISECOND
+# A name of two letters is this many times as wide as high.
+NARROWEST = 1.3
 # Where a line has had this score, its paint begins this many frames early and lasts as many.
 LASTING, FADE_FRAMES = 0.88, 2
-# A counter has a number in the same place on this share of the frames around, and on two or more.
-STEADY = 0.25
-# This many places of counters are kept in mind, for when the scene makes one hard to read.
-PLACES = 32
+# A name that the detector barely finds is found late and lost early, by up to this long.
+FAINT_FADE: Nanos = 300 * MILLISECOND
 # Margins of the paint, in line heights: the detector's box can lack an outline or half a letter.
-SIDE_MARGIN, TOP_MARGIN, UNSURE_MARGIN = 0.35, 0.14, 1.0
-
-
-class Verdict(Enum):
-    SCENERY = auto()
-    HARMLESS = auto()
-    NAME = auto()
-
-
-@dataclass(eq=False)
-class Sighting:
-    line: TextLine
-    spelling: Spelling
-    verdict: Verdict | None = None
-    lasts: bool = False  # it may show in the frames around, where it was not found
-
-    @cached_property
-    def is_text(self) -> bool:
-        score = self.line.score
-        return score >= CERTAIN or (score >= LIKELY and self.spelling.signs >= 2)
-
-    @cached_property
-    def is_likely(self) -> bool:
-        least = LIKELY if self.line.box.height > TINY else LIKELY_IF_TINY
-        has_letters = self.spelling.signs > 0 and self.spelling.letter_chance > LETTERS
-        return self.line.score >= least or has_letters
-
-    @property
-    def cover(self) -> Box:
-        """The detector finds only a part of a line that it is unsure of."""
-        box = self.line.box
-        more = (
-            round(UNSURE_MARGIN * box.height)
-            if self.line.score < LIKELY and box.height > TINY
-            else 0
-        )
-        return Box(box.x - more, box.y, box.width + 2 * more, box.height)
+SIDE_MARGIN, TOP_MARGIN = 0.35, 0.14
 
 
 @dataclass
@@ -78,7 +44,7 @@ class _Frame:
     time: Nanos
     seen: list[Sighting]
 
-    def judged(self, verdict: Verdict) -> list[Sighting]:
+    def judged(self, verdict: Verdict | None) -> list[Sighting]:
         return [one for one in self.seen if one.verdict is verdict]
 
 
@@ -90,7 +56,7 @@ class NameFinder:
     def __init__(self, keep: Sequence[Box], players: Collection[str]) -> None:
         self._keep, self._players = keep, players
         self._frames: deque[_Frame] = deque()
-        self._counters: deque[Box] = deque(maxlen=PLACES)
+        self._counters, self._names = CounterPlaces(players), TextPlaces()
         self._ended = False
 
     def add(self, time: Nanos, seen: Sequence[Sighting]) -> None:
@@ -112,51 +78,56 @@ class NameFinder:
         frames = list(self._frames)
         now = next(index for index, frame in enumerate(frames) if frame.time == time)
         around = _around(frames, now)
-        for index in around:
-            self._judge(frames, index)
+        while unjudged := [index for index in around if frames[index].judged(None)]:
+            for index in unjudged:
+                self._judge(frames, index)
         names = list(dict.fromkeys(one.cover for one in frames[now].judged(Verdict.NAME)))
         counters = [one.line.box for one in frames[now].judged(Verdict.HARMLESS)]
         sure = {
-            i: [one.line.box for one in frames[i].judged(Verdict.NAME) if one.lasts] for i in around
+            i: [one.line for one in frames[i].judged(Verdict.NAME) if one.lasts] for i in around
         }
         before, after = (
-            {box for i in sure if side * (i - now) > 0 for box in sure[i]} for side in (-1, 1)
+            {line.box for i in sure if side * (i - now) > 0 for line in sure[i]} for side in (-1, 1)
         )
         boxes, tried = list(names), set(names)
         for index in sorted(around, key=lambda index: abs(index - now)):
-            fading = abs(index - now) <= FADE_FRAMES and abs(frames[index].time - time) < CONTEXT
-            for box in (box for box in sure[index] if box not in tried):
+            apart = abs(frames[index].time - time)
+            near = abs(index - now) <= FADE_FRAMES and apart < CONTEXT
+            for line in (line for line in sure[index] if line.box not in tried):
+                box = line.box
                 tried.add(box)
-                if _is_covered(box, boxes) or any(
+                if is_covered(box, boxes) or any(
                     2 * box.shared_area(one) > one.area for one in counters
                 ):
                     continue
-                lingers = fading and not any(_has_moved(box, other) for other in names)
+                fading = near or (line.score < LIKELY and apart <= FAINT_FADE)
+                lingers = fading and not any(has_moved(box, other) for other in names)
                 # A line that is there both before and after was missed in between.
                 if lingers or any(
-                    _same_line(box, other) for other in (after if index < now else before)
+                    same_line(box, other) for other in (after if index < now else before)
                 ):
                     boxes.append(box)
         return [_with_margins(box) for box in boxes]
 
     def _judge(self, frames: Sequence[_Frame], index: int) -> None:
-        if not (new := [one for one in frames[index].seen if one.verdict is None]):
-            return
-        around = _around(frames, index)
+        new, around = frames[index].judged(None), _around(frames, index)
         others = [one for i in around for one in frames[i].seen]
         enough = min(VOUCHED * len(around), self._frames_to_an_end(frames, index))
-        for one, row in zip(new, _in_place(new, others), strict=True):
-            peers = [others[i] for i in np.flatnonzero(row)]
-            if not _is_text(one, peers, enough):
+        for one, track in zip(new, tracks(new, others, len(around)), strict=True):
+            box = one.line.box
+            expected = self._names.holds(box)
+            merged = enough < STILL_FRAMES and _holds_letters(one, frames[index].seen)
+            if not (expected or merged or _is_text(one, track, enough)):
                 one.verdict = Verdict.SCENERY
-            elif self._is_harmless(one, peers, len(around)):
+            elif self._is_harmless(one, track):
                 one.verdict = Verdict.HARMLESS
             else:
-                one.verdict, box = Verdict.NAME, one.line.box
-                clear = (peer.line.box for peer in peers if peer.line.score >= LASTING)
-                one.lasts = one.line.score >= LIKELY and any(
-                    _same_line(box, other) and _is_level(box, other) for other in clear
-                )
+                one.verdict = Verdict.NAME
+                one.lasts = (expected and len(track.twins) > 1) or _is_clear(one, track)
+                if track.stands_still(lambda twin: twin.is_text):
+                    self._names.learn(box)
+                    if not expected:
+                        _reconsider(box, track)
 
     def _frames_to_an_end(self, frames: Sequence[_Frame], index: int) -> int:
         """On its shorter side, itself included. At a stretch's end a line can show in no more."""
@@ -165,71 +136,56 @@ class NameFinder:
         goes_on = near[-1] == len(frames) - 1 and not self._ended
         return 1 + (before if goes_on else min(before, after))
 
-    def _is_harmless(self, one: Sighting, peers: Sequence[Sighting], frames: int) -> bool:
-        """`peers` are the lines in its place on that many frames, itself among them."""
+    def _is_harmless(self, one: Sighting, track: Track) -> bool:
         box = one.line.box
         if any(kept.grown(box.height // 2).holds(box) for kept in self._keep):
             return True
-        words = sum(peer.spelling.is_word for peer in peers)
+        if track.stands_still(lambda twin: twin.spelling.is_word, VOUCHED):
+            self._counters.learn_word(box)
+        words = sum(peer.spelling.is_word for peer in track.peers)
         if one.spelling.text in self._players or (
-            one.spelling.is_word and words > 0.4 * len(peers)
+            one.spelling.is_word and words > 0.4 * len(track.peers)
         ):
             return False
-        if not self._is_on_counters(one):
-            for place in self._counters_among(peers, frames):
-                if not any(_is_covered(place, [known]) for known in self._counters):
-                    self._counters.append(place)
-        return self._is_on_counters(one)
-
-    def _is_on_counters(self, one: Sighting) -> bool:
-        """It may span several, and their icons. A name that passes over one makes a longer line."""
-        box = one.line.box
-        level = [
-            c
-            for c in self._counters
-            if min(c.bottom, box.bottom) - max(c.y, box.y) > 0.6 * max(c.height, box.height)
-        ]
-        # Tiny text has no icons, and a label stands close to its number.
-        reach = (ICON if box.height > TINY and not one.spelling.is_word else 0.5) * box.height
-        covered = box.x
-        for counter in sorted(level):
-            if counter.x - reach <= covered:
-                covered = max(covered, round(counter.right + reach))
-        return covered >= box.right
-
-    def _counters_among(self, peers: Sequence[Sighting], frames: int) -> list[Box]:
-        """The places in which a short number stays, or a long one counts."""
-        numbers = [peer for peer in peers if peer.spelling.is_number]
-        found = []
-        for place, _ in Counter(peer.line.box for peer in numbers).most_common(4):
-            steady = [peer.spelling for peer in numbers if _is_level(place, peer.line.box)]
-            if len(steady) >= max(STEADY * frames, 0.3 * len(peers), 2):
-                short = sum(one.is_short and one.text not in self._players for one in steady)
-                if short > 0.6 * len(steady) or _counts(steady):
-                    found.append(place)
-        return found
+        if not self._counters.holds(one):
+            self._counters.learn(box, track)
+        return self._counters.holds(one)
 
 
-def _is_text(one: Sighting, peers: Sequence[Sighting], enough_frames: float) -> bool:
+def _reconsider(place: Box, track: Track) -> None:
+    """The lines that were judged before their place was known as one of names."""
+    for peer in track.peers:
+        if same_place(place, peer.line.box):
+            if peer.verdict is Verdict.SCENERY:
+                peer.verdict = None
+            elif peer.verdict is Verdict.NAME:
+                peer.lasts = True
+
+
+def _is_text(one: Sighting, track: Track, enough_frames: float) -> bool:
+    box, peers = one.line.box, track.peers
     if one.is_text or sum(peer.is_text for peer in peers) >= VOUCHED * len(peers):
         return True
     # Tiny or thin letters and rare scripts get low scores, but scenery does not keep its place.
-    likely = (peer.line.box for peer in peers if peer.is_likely)
-    return sum(_same_line(one.line.box, box) for box in likely) >= enough_frames
+    if box.width > NARROWEST * box.height and track.stands_still(
+        lambda twin: twin.line.score >= LIKELY, VOUCHED
+    ):
+        return True
+    return sum(same_line(box, peer.line.box) for peer in peers if peer.is_likely) >= enough_frames
 
 
-def _in_place(lines: Sequence[Sighting], others: Sequence[Sighting]) -> Flags:
-    """`[lines, others]`: whether two overlap and are about equally high."""
-    mine, theirs = _edges(lines)[:, None], _edges(others)[None]
-    shared = np.minimum(mine[..., 2:], theirs[..., 2:]) - np.maximum(mine[..., :2], theirs[..., :2])
-    height = np.maximum(mine[..., 3] - mine[..., 1], theirs[..., 3] - theirs[..., 1])
-    return np.asarray((shared[..., 0] > 0) & (shared[..., 1] > 0.6 * height))
+def _holds_letters(one: Sighting, seen: Sequence[Sighting]) -> bool:
+    """A name can run together with scenery. At a stretch's end no other frame shows all of it."""
+    clear = (part for part in seen if part.line.score >= LASTING and not part.spelling.is_number)
+    return any(part is not one and is_covered(part.line.box, [one.line.box]) for part in clear)
 
 
-def _edges(lines: Sequence[Sighting]) -> Integers:
-    edges = np.array([one.line.box for one in lines], np.int64).reshape(-1, 4)
-    edges[:, 2:] += edges[:, :2]
-    return edges
+def _is_clear(one: Sighting, track: Track) -> bool:
+    box = one.line.box
+    clear = (peer.line.box for peer in track.peers if peer.line.score >= LASTING)
+    return one.line.score >= LIKELY and any(
+        same_line(box, other) and is_level(box, other) for other in clear
+    )
 
 
 def _around(frames: Sequence[_Frame], index: int) -> list[int]:
@@ -237,40 +193,6 @@ def _around(frames: Sequence[_Frame], index: int) -> list[int]:
     return [
         i for i, one in enumerate(frames) if abs(i - index) <= 1 or abs(one.time - time) <= CONTEXT
     ]
-
-
-def _counts(spellings: Sequence[Spelling]) -> bool:
-    """Whether a number runs up or down. An id that is misread now and then does neither."""
-    sure = [spelling.digits for spelling in spellings if spelling.sure]
-    steps = np.diff([float(digits) for digits in sure])
-    one_way = (steps >= 0).all() or (steps <= 0).all()
-    return bool(one_way and np.count_nonzero(steps) >= 2 and len(set(map(len, sure))) == 1)
-
-
-def _is_level(one: Box, other: Box) -> bool:
-    """Whether two lines stand in one place. A number keeps its left or right end, or its middle."""
-    slack = max(one.height / 3, 3)
-    left, right = one.x - other.x, one.right - other.right
-    level = abs(one.y + one.bottom - other.y - other.bottom) <= 1.5 * slack
-    return level and min(abs(left), abs(right), abs(left + right) / 2) <= slack
-
-
-def _same_line(one: Box, other: Box) -> bool:
-    return one.shared_area(other) > 0.6 * max(one.area, other.area)
-
-
-def _has_moved(before: Box, after: Box) -> bool:
-    """Whether this is one line that has gone on, so that its old place needs no paint."""
-    alike = 0.8 < after.width / before.width < 1.25 and 0.7 < after.height / before.height < 1.4
-    return (
-        alike
-        and after.grown(4 * after.height).shared_area(before) > 0
-        and not _is_level(before, after)
-    )
-
-
-def _is_covered(box: Box, boxes: Sequence[Box]) -> bool:
-    return any(other.grown(max(box.height // 6, 1)).holds(box) for other in boxes)
 
 
 def _with_margins(box: Box) -> Box:

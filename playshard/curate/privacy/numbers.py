@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -34,24 +35,26 @@ class Spelling:
     letter_chance: float = 1.0
     sure: bool = False  # of every sign
 
-    @property
+    @cached_property
     def is_number(self) -> bool:
-        return self.letter_chance < MAY_BE_LETTER and bool(self.digits)
+        """Upright letters such as I, l and i are read as ones, though not surely."""
+        may_be_strokes = not self.sure and set(self.digits) == {"1"}
+        return self.letter_chance < MAY_BE_LETTER and bool(self.digits) and not may_be_strokes
 
-    @property
+    @cached_property
     def is_word(self) -> bool:
         return self.text.count("x") >= 2 and self.letter_chance > 0.9
 
-    @property
+    @cached_property
     def digits(self) -> str:
         return re.sub(r"\D", "", self.text)
 
-    @property
+    @cached_property
     def is_short(self) -> bool:
         """As 100, 007, 30/120 or a clock. It says too little to name anybody."""
         return all(map(_is_short, self.text.split("|")))
 
-    @property
+    @cached_property
     def signs(self) -> int:
         return len(self.text.replace("|", ""))
 

@@ -1,6 +1,7 @@
 """Looking for lines of text in frame after frame, closely enough for the dataset's size."""
 
-from playshard.curate.privacy.names import NameFinder, Sighting
+from playshard.curate.privacy.lines import Sighting
+from playshard.curate.privacy.names import NameFinder
 from playshard.curate.privacy.numbers import spell
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import MILLISECOND, Nanos

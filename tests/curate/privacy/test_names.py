@@ -1,6 +1,7 @@
 import pytest
 
-from playshard.curate.privacy.names import NameFinder, Sighting
+from playshard.curate.privacy.lines import Sighting
+from playshard.curate.privacy.names import NameFinder
 from playshard.curate.privacy.numbers import Spelling
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND
@@ -25,3 +26,65 @@ def test_unsure_text_is_painted_where_play_ends_before_it_can_be_seen_to_last(sh
 
 def test_the_same_glimpse_amid_play_is_scenery():
     assert painted_frames([14, 15]) == []
+
+
+# A right-aligned place, with a long name and a short one in it. Each line is a sighting's box,
+# score and reading.
+LONG, SHORT = Box(514, 60, 126, 16), Box(592, 59, 48, 17)
+WORD = LONG, 0.97, Spelling("xxxxxxxx", 0.99)
+FAINT = SHORT, 0.5, Spelling()
+
+
+def painted(*spells):
+    """The frames on which `SHORT` is painted, of six seconds with these frames and their lines."""
+    finder, times = NameFinder([], []), [frame * SECOND // 20 for frame in range(120)]
+    for frame, time in enumerate(times):
+        lines = [line for frames, line in spells if frame in frames]
+        finder.add(time, [Sighting(TextLine(box, score), read) for box, score, read in lines])
+    finder.end()
+    covered = [any(box.holds(SHORT) for box in finder.boxes_at(time)) for time in times]
+    return {frame for frame, flag in enumerate(covered) if flag}
+
+
+def test_a_brief_name_that_cannot_be_read_is_painted_if_it_stands_still():
+    assert painted((range(40, 44), (SHORT, 0.8, Spelling()))) == set(range(40, 44))
+
+
+def test_a_brief_line_that_drifts_is_scenery():
+    drifting = [([40 + step], (SHORT.moved(-3 * step, 0), 0.8, Spelling())) for step in range(4)]
+    assert not painted(*drifting)
+
+
+@pytest.mark.parametrize("named", [range(5, 15), range(68, 90)])
+def test_a_faint_line_is_a_name_where_a_name_stood_before_or_stands_soon_after(named):
+    assert painted((named, WORD), (range(60, 64), FAINT)) >= set(range(57, 68))
+
+
+def test_a_faint_line_in_another_row_is_scenery():
+    below = LONG.moved(0, 30), *WORD[1:]
+    assert not painted((range(5, 15), below), (range(60, 64), FAINT))
+
+
+@pytest.mark.parametrize(("sure", "frames"), [(False, 120), (True, 0)])
+def test_upright_strokes_are_a_counter_only_if_surely_read_as_ones(sure, frames):
+    assert len(painted((range(120), (SHORT, 0.86, Spelling("11", 0.3, sure))))) == frames
+
+
+@pytest.mark.parametrize(("sure", "frames"), [(False, 60), (True, 0)])
+def test_where_words_stood_a_counter_must_be_read_surely(sure, frames):
+    number = SHORT, 0.95, Spelling("80", 0.2, sure)
+    later = range(60, 120)
+    assert len(painted((range(5, 15), WORD), (later, number)) & set(later)) == frames
+
+
+def test_a_name_of_digits_does_not_shield_the_names_that_follow_it():
+    digits, unread = (SHORT, 0.95, Spelling("204", 0.1, True)), (SHORT, 0.86, Spelling("x", 0.5))
+    spells = (range(20), digits), (range(40, 60), WORD), (range(80, 120), unread)
+    assert painted(*spells) >= set(range(80, 120))
+
+
+@pytest.mark.parametrize(("frame", "whole"), [(119, True), (60, False)])
+def test_a_name_that_ran_together_with_scenery_is_painted_whole_on_the_last_frame(frame, whole):
+    part, merged = Box(570, 60, 24, 8), Box(560, 59, 80, 17)
+    spells = ([frame], (part, 0.92, Spelling())), ([frame], (merged, 0.68, Spelling()))
+    assert (frame in painted(*spells)) == whole
