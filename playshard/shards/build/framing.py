@@ -49,9 +49,12 @@ class Framing:
         rules = replace(rules, always=self._in_game(rules.always), keep=self._in_game(rules.keep))
         scaled = self._placement.cover(Box(0, 0, *self.game.size)).size
         pad = Padder(self.target, self.size) if self.target.size != self.size else None
+        before, placed = list[Box](), list[Box]()
         for picture, boxes in redacted(games, rules, scaled):
+            if boxes != before:
+                before, placed = boxes, self._game_to_dataset(boxes)
             shown = cropped(picture, self.shown)
-            yield (pad(shown) if pad else shown), self._game_to_dataset(boxes)
+            yield (pad(shown) if pad else shown), placed
 
     def in_dataset(self, boxes: Sequence[Box]) -> list[Box]:
         """What is left of boxes in the video's pixels."""
