@@ -9,7 +9,7 @@ from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.selection import unwanted
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
-from playshard.extract.area.bars import between_bars
+from playshard.extract.area.find import between_bars_of
 from playshard.extract.scans import frame_stats_of
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.reader import Video
@@ -126,9 +126,9 @@ def _fingerprints(job: tuple[str, Entry, Pseudonyms, str]) -> list[Fingerprints]
 
 def _stats_of_game(folder: RecordingFolder, view: int) -> FrameStats:
     """Without black bars, which a copy may have gained and a build cuts off again."""
-    video, times = Video(folder.video(view)), folder.frames(view).video_time
-    if not (game := between_bars(video, times)):
+    if not (game := between_bars_of(folder, view)):
         return frame_stats_of(folder, view)
+    video, times = Video(folder.video(view)), folder.frames(view).video_time
     meter = FrameStatsMeter()
     for time, picture in zip(times.tolist(), video.at(times), strict=True):
         meter.add(time, cropped(picture, game))

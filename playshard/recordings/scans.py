@@ -44,6 +44,10 @@ def delay_fit_path(folder: Path, player: int) -> Path:
     return folder / "scans" / f"{seat(player)}.delay-1.parquet"
 
 
+def bars_path(folder: Path, view: int) -> Path:
+    return folder / "scans" / f"{seat(view)}.bars-1.parquet"
+
+
 def frame_stats_path(folder: Path, view: int) -> Path:
     return folder / "scans" / f"{seat(view)}.looks-1.parquet"
 

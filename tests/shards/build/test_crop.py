@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import playshard
-from playshard.errors import UsageError
+from playshard.errors import MissingPathError, UsageError
+from playshard.extract.area.find import between_bars_of
 from playshard.folders import INDEX, SOURCES
 from playshard.media.writer import LOSSLESS, h264
 from playshard.recordings.drafts import new_draft
 from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.scans import bars_path
 from playshard.schemas.geometry import Box, Placement, Size
 from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.recording import Player, Recording, View, recording_id
@@ -71,6 +73,18 @@ def test_lasting_bars_are_cropped_to_the_pixel(tmp_path, box):
     (clip,) = built(store(tmp_path, frames, lossless=False), tmp_path / "d")
     assert list(map(number_of, clip)) == list(range(COUNT))
     assert np.abs(clip - frames[:, *box.slices].astype(int)).mean() < 7
+
+
+def test_bars_are_sought_once_and_again_if_their_scan_is_damaged(tmp_path):
+    folder = RecordingFolder.open(store(tmp_path, screen(PILLARS)))
+    assert between_bars_of(folder, 0) == PILLARS
+    bars_path(folder.path, 0).write_bytes(b"damaged")
+    assert between_bars_of(folder, 0) == PILLARS
+    folder.video(0).unlink()
+    assert between_bars_of(folder, 0) == PILLARS
+    shorter = RecordingFolder(folder.path, folder.recording.with_view(0, frames=COUNT - 1))
+    with pytest.raises(MissingPathError):
+        between_bars_of(shorter, 0)
 
 
 def test_a_brief_notice_in_the_bars_stays_out(tmp_path):
