@@ -1,7 +1,7 @@
 """The recordings that show one match: its copies, its corrections and its views."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from playshard.schemas.lineage import Trace
 
@@ -26,8 +26,9 @@ class Matches:
         self._leader |= dict.fromkeys(passed, name)
         return name
 
-    def members(self) -> dict[str, list[Trace]]:
+    def around(self, traces: Iterable[Trace]) -> Iterator[tuple[Trace, list[Trace]]]:
+        """Each of these, with all the traces of its match."""
         groups = defaultdict(list)
         for trace in self._traces:
             groups[self.of(trace.id)].append(trace)
-        return groups
+        return ((trace, groups[self.of(trace.id)]) for trace in traces)

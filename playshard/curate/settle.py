@@ -60,9 +60,9 @@ def settle(
     out = _with_their_matches(gone, traces, matches)
     reasons |= out
 
-    members, splits = matches.members(), {}
-    for trace in kept:
-        splits[trace.id] = split_of(trace, members[matches.of(trace.id)], recipe, key)
+    splits = {}
+    for trace, match in matches.around(kept):
+        splits[trace.id] = split_of(trace, match, recipe, key)
         if trace.footage and not splits[trace.id]:
             reasons[trace.id] = Reason.TWO_SPLITS.value
     drops = defaultdict(list)
@@ -119,7 +119,8 @@ def _overlaps(
     out: Collection[str], kept: Sequence[Trace], prints: Prints, recipe: Recipe, workers: Workers
 ) -> list[_Overlap]:
     """What was withdrawn is the original of any copy."""
-    claims = {trace.id: _claim(trace) for trace in kept}
+    printed = {name for name, _ in prints}
+    claims = {trace.id: _claim(trace) for trace in kept if trace.id in printed}
     views = sorted(view for view in prints if view[0] in out)
     if not (views or recipe.filters.duplicates):
         return []

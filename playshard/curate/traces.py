@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from playshard.curate import fingerprints
 from playshard.curate.privacy.pseudonyms import Pseudonyms
@@ -15,7 +16,7 @@ from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.reader import Video
 from playshard.media.reframe import cropped
 from playshard.progress import progress
-from playshard.recordings.entry import Entry
+from playshard.recordings.entry import Entry, shared
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made
 from playshard.schemas.frame_stats import FrameStats
@@ -34,7 +35,9 @@ def one_of_each(entries: Iterable[Entry]) -> tuple[list[Entry], list[Entry], lis
         folders[entry.id].append(entry)
     chosen, spare, failures = [], [], []
     for same in folders.values():
-        best, *others = sorted(same, key=lambda entry: entry.claim, reverse=True)
+        if len(same) > 1:
+            same.sort(key=lambda entry: entry.claim, reverse=True)
+        best, *others = same
         if rival := next(
             (e for e in others if e.generation == best.generation and e.tables != best.tables), None
         ):
@@ -47,9 +50,13 @@ def one_of_each(entries: Iterable[Entry]) -> tuple[list[Entry], list[Entry], lis
 
 
 def trace_of(
-    entry: Entry, recipe: Recipe, key: Pseudonyms, before: Trace | None, with_actions: bool
+    entry: Entry,
+    recipe: Recipe,
+    key: Pseudonyms,
+    known: Mapping[str, Trace] | None,
+    with_actions: bool,
 ) -> Trace:
-    """`before` is what is known of it already, from an earlier build or another folder."""
+    """`known` has the traces of earlier builds, by id."""
 
     def traced(ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(key.trace(key.recording(one)) for one in ids)
@@ -57,17 +64,18 @@ def trace_of(
     pseudonym, views = key.recording(entry.id), entry.form.views
     reason = unwanted(entry, recipe, with_actions)
     labels = [part.labels for part in entry.parts] or [entry.labels] * views
+    generations = [part.generation for part in entry.parts] or [entry.generation] * views
     trace = Trace(
         id=key.trace(pseudonym),
         recording=pseudonym,
         footage=tuple(map(key.draw, entry.footage)),
-        starts=tuple(start // MILLISECOND for start in entry.starts),
-        generations=tuple(part.generation for part in entry.parts) or (entry.generation,) * views,
+        starts=shared(tuple(start // MILLISECOND for start in entry.starts)),
+        generations=shared(tuple(generations)),
         labels=tuple(digest and key.digest("labels", digest) for digest in labels),
         parts=traced(part.id for part in entry.parts),
         replaces=traced(entry.replaces),
         players=tuple(key.player(player.name) for player in entry.players if player.name),
-        map=key.draw((entry.map or "").casefold()),
+        map=_map_draw(key, entry.map),
         frames=entry.frames,
         seconds=entry.frames / max(entry.form.captured_rates),
         read_off_hud=entry.form.read_off_hud,
@@ -75,12 +83,18 @@ def trace_of(
         filtered=recipe.filters.apply_to(entry.form.people),
         unwanted=reason and reason.value,
     )
+    before = known.get(trace.id) if known else None
     if not before:
         return trace
     # No command takes a name away, so this is another copy of the recording.
     players = trace.players or (before.players if before.footage else ())
     settled = {name: getattr(before, name) for name in ("reason", "split", "drops", "excluded")}
     return replace(trace, players=players, forgotten=before.forgotten, **settled)
+
+
+@lru_cache(1024)
+def _map_draw(key: Pseudonyms, name: str | None) -> str:
+    return key.draw((name or "").casefold())
 
 
 def new_fingerprints(

@@ -29,6 +29,19 @@ class ViewArea(NamedTuple):
         return cls(view.size, Box(0, 0, *view.size), False)
 
 
+class PlayerFacts(NamedTuple):
+    """As in `Player`, which takes several times the memory."""
+
+    name: str | None
+    delay: Nanos
+    delay_source: DelaySource | None
+    can_lag: bool
+
+    @classmethod
+    def of(cls, player: Player) -> "PlayerFacts":
+        return cls(player.name, player.delay, player.delay_source, player.can_lag)
+
+
 @dataclass(frozen=True)
 class Form:
     """What many recordings have in common."""
@@ -63,7 +76,7 @@ class Entry:
     frames: int  # of the first view; 0 if any view has none
     game: str | None
     map: str | None
-    players: tuple[Player, ...]
+    players: tuple[PlayerFacts, ...]
     footage: tuple[str, ...]  # of each view
     starts: tuple[Nanos, ...]
     parts: tuple[Part, ...]
@@ -111,7 +124,7 @@ class Entry:
         # Without defaults, so that a field added in a later release changes no digest.
         text = recording.model_dump_json(exclude_defaults=True)
         return cls(
-            _shared(path.parent),
+            shared(path.parent),
             path.name,
             recording.id,
             recording_id(text, tables)[:24],
@@ -120,13 +133,13 @@ class Entry:
             views[0].frames if all(view.frames for view in views) else 0,
             recording.game and sys.intern(recording.game),
             recording.map and sys.intern(recording.map),
-            _shared(recording.players),
+            shared(tuple(map(PlayerFacts.of, recording.players))),
             tuple(map(recording.footage, range(len(views)))),
-            _shared(tuple(view.start for view in views)),
+            shared(tuple(view.start for view in views)),
             recording.parts,
             recording.replaces,
             recording.generation,
-            _shared(form),
+            shared(form),
         )
 
     @property
@@ -165,6 +178,6 @@ def needs_measuring(recording: Recording, player: int, tables: str) -> bool:
 
 
 @lru_cache(4096)
-def _shared(value: Shared) -> Shared:
+def shared(value: Shared) -> Shared:
     """An equal object that was seen before, so that memory holds only one."""
     return value

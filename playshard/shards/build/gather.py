@@ -51,11 +51,10 @@ def gather(
 
     with_actions = needs_actions(entries, recipe, bool(grown.channels) if grown else None)
 
-    by_id = {key.trace(key.recording(entry.id)): entry for entry in entries}
-    traces = old.traces | {
-        name: trace_of(e, recipe, key, old.traces.get(name), with_actions)
-        for name, e in by_id.items()
-    }
+    traces, by_id, by_pseudonym = dict(old.traces), {}, {}
+    for entry in entries:
+        trace = trace_of(entry, recipe, key, old.traces, with_actions)
+        traces[trace.id], by_id[trace.id], by_pseudonym[str(trace.recording)] = trace, entry, entry
     for entry in spare:
         other = trace_of(entry, recipe, key, None, with_actions)
         players = tuple(dict.fromkeys((*traces[other.id].players, *other.players)))
@@ -72,15 +71,15 @@ def gather(
     corrected = {name for trace in memory.traces.values() for name in trace.replaces}
     memory = memory.without((replaced & corrected) - by_id.keys())
 
-    chosen = examine([e for name, e in by_id.items() if not memory.traces[name].reason], workers)
-    chosen = share_delays(chosen)
-    for entry in chosen:
-        name = key.trace(key.recording(entry.id))
+    kept = [name for name in by_id if not memory.traces[name].reason]
+    chosen = share_delays(examine([by_id[name] for name in kept], workers))
+    for name, entry in zip(kept, chosen, strict=True):
         if entry is not by_id[name]:
-            by_id[name], labels = entry, trace_of(entry, recipe, key, None, with_actions).labels
-            memory.traces[name] = replace(memory.traces[name], labels=labels)
+            trace = trace_of(entry, recipe, key, None, with_actions)
+            by_id[name] = by_pseudonym[str(trace.recording)] = entry
+            memory.traces[name] = replace(memory.traces[name], labels=trace.labels)
     return Gathered(
-        {key.recording(entry.id): entry for entry in by_id.values()},
+        by_pseudonym,
         by_id.keys(),
         chosen,
         memory,

@@ -100,16 +100,9 @@ def drops_digest(drops: Sequence[Drop]) -> str:
 def units_of(plan: Plan, entry: Entry, trace: Trace, work: Path) -> Iterator[Unit]:
     parts, split = ceil(entry.frames * entry.form.views / UNIT_FRAMES), trace.split or ""
     inputs = f"{plan.fingerprint(entry)} {drops_digest(trace.drops)} {split} {parts}"
+    stem = work / plan.pseudonyms.digest("unit", inputs)
     for part in range(parts):
-        yield Unit(
-            plan,
-            entry,
-            trace.drops,
-            split,
-            part,
-            parts,
-            work / plan.pseudonyms.digest("unit", inputs),
-        )
+        yield Unit(plan, entry, trace.drops, split, part, parts, stem)
 
 
 def settle_shape(
