@@ -11,7 +11,6 @@ from platformdirs import user_config_path
 
 from playshard.errors import UsageError
 from playshard.files import rename
-from playshard.recordings.entry import Entry
 from playshard.schemas.recording import Recording
 
 # 80 bits: no collision among billions of players.
@@ -66,7 +65,7 @@ class Pseudonyms:
         """The name of some footage, a map or a player, from which its split follows."""
         return self.digest("split", group)
 
-    def players(self, recording: Recording | Entry) -> list[str]:
+    def players(self, recording: Recording) -> list[str]:
         """A player without a name is somebody else in each recording."""
         return [
             self.player(player.name) if player.name else self.digest("seat", f"{recording.id}{i}")
