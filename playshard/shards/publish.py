@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 COMMIT_FILES, FOLDER_FILES = 50, 10_000
 # The Hub's word for a licence that nobody has stated.
 NO_LICENCE = "unknown"
+# A licence that the Hub does not know is "other", and has the last two.
+LICENCE_FIELDS = ("license", "license_name", "license_link")
 DATASET = {"repo_type": "dataset"}
 
 
@@ -57,7 +59,9 @@ def publish(
     if faults := verify(path, workers) or verify_privacy(path, names, workers).failures:
         logger.warning(f"{path}: nothing was uploaded, since verify --privacy fails.")
         return PublishResult(failures=faults)
-    if Dataset.open(path).manifest != dataset.manifest:
+    # As it is stored: written anew, one of an earlier format would gain fields that it must lack.
+    manifest = (path / MANIFEST).read_bytes()
+    if Manifest.from_json(manifest, path / MANIFEST) != dataset.manifest:
         raise PlayshardError(path, "it changed while it was checked", "Run publish again.")
     tables = {name: dataset.checked(name).read() for name in dataset.manifest.files if name != CARD}
     try:
@@ -66,7 +70,9 @@ def publish(
         was_private = api.repo_info(repo, **DATASET).private
         if not (was_private or public):
             raise UsageError(repo, "it is public", "Give --public, or another name.")
-        _upload(hub, repo, dataset, {**tables, CARD: card, MANIFEST: dataset.manifest.to_json()})
+        if not licence and card.data.license == NO_LICENCE:
+            _keep_published_licence(hub, repo, card)
+        _upload(hub, repo, dataset, {**tables, CARD: str(card).encode(), MANIFEST: manifest})
         # Earlier versions were not checked now, and may have been replaced for what they showed.
         withdrawn = dataset.manifest.forgotten or dataset.manifest.excluded
         earlier = _earlier_files(api, repo, dataset.manifest) if withdrawn or public else []
@@ -83,7 +89,7 @@ def publish(
     return PublishResult(made=[path], url=str(url))
 
 
-def _card(hub: Any, path: Path, licence: str | None, public: bool) -> bytes:
+def _card(hub: Any, path: Path, licence: str | None, public: bool) -> Any:
     try:
         card = hub.DatasetCard((path / CARD).read_text("utf-8"))
     except OSError:
@@ -94,7 +100,18 @@ def _card(hub: Any, path: Path, licence: str | None, public: bool) -> bytes:
     if public and not licence and card.data.license == NO_LICENCE:
         remedy = "Give one that the game's footage allows, as in --license cc-by-4.0."
         raise UsageError("--public", "the dataset has no licence", remedy)
-    return str(card).encode()
+    return card
+
+
+def _keep_published_licence(hub: Any, repo: str, card: Any) -> None:
+    """It was given to an earlier `publish`, or chosen on the Hub."""
+    if CARD not in hub.HfApi().list_repo_files(repo, **DATASET):
+        return
+    text = hub.HfFileSystem(skip_instance_cache=True).cat_file(f"datasets/{repo}/{CARD}").decode()
+    published = hub.DatasetCard(text, ignore_metadata_errors=True).data
+    for field in LICENCE_FIELDS:
+        if value := published.get(field):
+            card.data[field] = value
 
 
 def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> None:

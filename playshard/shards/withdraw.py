@@ -152,7 +152,11 @@ def _by_name(exclusions: Iterable[Exclusion]) -> tuple[Exclusion, ...]:
 
 
 def _store(space: Workspace, manifest: Manifest, exclusions: Iterable[Exclusion]) -> None:
-    space.commit({MANIFEST: manifest.replace(excluded=_by_name(exclusions)).to_json()}, [])
+    # It is written with today's fields. Under an earlier number, a reader of that format would
+    # take them for damage, and advise a copy of the manifest that has no exclusions.
+    newest = Manifest.model_fields["format"].default
+    changed = manifest.replace(excluded=_by_name(exclusions), format=newest)
+    space.commit({MANIFEST: changed.to_json()}, [])
 
 
 def _untraced_copies(

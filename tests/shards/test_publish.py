@@ -8,7 +8,7 @@ from playshard.schemas.recording import Player
 from playshard.shards import publish as publishing
 from tests.hub import REPO, URL, stand_in
 from tests.shards.sets import SIZE, built, numbers
-from tests.support import files_of, make_recording
+from tests.support import ROOT, files_of, make_recording
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +73,21 @@ def test_a_public_dataset_keeps_its_history_until_a_shard_is_replaced(stock, dat
     )
     assert publish(dataset, license="mit", public=True).ok
     assert set(hub.objects.values()) <= set(files_of(dataset).values())
+
+
+def test_publishing_again_keeps_the_licence(dataset, hub):
+    publish(dataset, license="mit")
+    assert publish(dataset).ok and b"license: mit\n" in hub.files["README.md"]
+    chosen = b"license: other\nlicense_name: lab-terms\n"
+    hub.files["README.md"] = hub.files["README.md"].replace(b"license: mit\n", chosen)
+    assert publish(dataset).ok and set(chosen.split()) <= set(hub.files["README.md"].split())
+    assert publish(dataset, license="mit").ok and b"lab-terms" not in hub.files["README.md"]
+
+
+def test_a_manifest_of_format_1_goes_up_as_it_is(hub):
+    dataset = ROOT / "tests" / "formats" / "1" / "dataset"
+    assert publish(dataset).ok
+    assert hub.files["manifest.json"] == (dataset / "manifest.json").read_bytes()
 
 
 def name_in_a_caption(dataset):

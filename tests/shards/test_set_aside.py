@@ -107,11 +107,14 @@ def test_other_footage_under_an_excluded_key_can_be_excluded_too(stock, dataset)
     assert Dataset.open(dataset).manifest.totals.clips == 1
 
 
-def test_it_works_in_format_1(tmp_path):
+def test_format_1_becomes_one_that_its_readers_refuse_as_newer(tmp_path):
     dataset = shutil.copytree(ROOT / "tests" / "formats" / "1" / "dataset", tmp_path / "set")
     key = put_aside(dataset, 0)
-    assert Dataset.open(dataset).manifest.set_aside == [key]
-    assert playshard.exclude(key, dataset).removed == 1
+    manifest = Dataset.open(dataset).manifest
+    assert (manifest.set_aside, manifest.format) == ([key], 2)
+    take_back(key, dataset)
+    assert frames_in(dataset) == list(range(20)) and playshard.verify(dataset, workers=0).ok
+    assert playshard.exclude(put_aside(dataset, 0), dataset).removed == 1
 
 
 def test_a_dataset_with_every_clip_set_aside_says_so(dataset):
