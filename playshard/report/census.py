@@ -4,13 +4,17 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from playshard.curate.precedence import outranked
 from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.curate.traces import one_of_each, trace_of
 from playshard.errors import PlayshardError
 from playshard.recordings.entry import Entry
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recipe import Recipe
+from playshard.schemas.time import SECOND
 from playshard.shards.build.descriptions import read_descriptions
 
 
@@ -42,3 +46,15 @@ class Census:
     def parts_of(self, synced: Entry) -> list[Path | None]:
         """For each of its views, the folder that it was made from, if that is here."""
         return [part.path if (part := self.others.get(own.id)) else None for own in synced.parts]
+
+
+def play_seconds(folder: RecordingFolder) -> float:
+    """Without pauses and lost frames. Where only changes were captured, still pictures count."""
+    view = folder.recording.views[0]
+    if not (view.held and view.frames):
+        return view.frames / view.fps
+    frames = folder.frames(0)
+    steps = np.diff(frames.time)
+    unbroken = steps[~frames.cut[1:]]
+    # The last picture of each stretch lasts one frame.
+    return int(unbroken.sum()) / SECOND + (len(frames.time) - len(unbroken)) / view.fps

@@ -12,7 +12,7 @@ from playshard.executors.interface import attempt
 from playshard.folders import INDEX, Holds, holds
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.report.census import Census
+from playshard.report.census import Census, play_seconds
 from playshard.schemas.manifest import with_scores
 from playshard.schemas.recording import DelaySource, seat
 from playshard.schemas.time import MILLISECOND, SECOND
@@ -28,12 +28,13 @@ def describe(path: Path) -> dict[str, Any]:
     census = Census.of(path)
     for error in census.failures:
         raise error
-    recordings = [entry.open().recording for entry in census.counted]
+    folders = [entry.open() for entry in census.counted]
+    recordings = [folder.recording for folder in folders]
     return {
         "type": "recordings",
         "recordings": len(recordings),
         "frames": sum(entry.frames for entry in census.counted),
-        "seconds": round(sum(r.views[0].frames / r.views[0].fps for r in recordings), 3),
+        "seconds": round(sum(map(play_seconds, folders)), 3),
         **{
             f"{tag}s": dict(Counter(getattr(r, tag) or "unknown" for r in recordings))
             for tag in ("game", "map", "source")

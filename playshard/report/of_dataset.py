@@ -108,9 +108,11 @@ def summarize_dataset(dataset: Dataset) -> Summary:
         roster=_roster(dataset, shown if manifest.channels else shown.slice(0, 0)),
         clips=manifest.totals.clips,
         kept=manifest.totals.frames,
+        repeated=manifest.totals.repeated,
         left_out=manifest.left_out,
         examples=_examples(dataset),
         painting=painting,
+        set_aside=len(manifest.set_aside),
         failures=failures,
     )
 

@@ -11,17 +11,18 @@ from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.privacy.redact import redaction_of
 from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError
-from playshard.progress import progress
+from playshard.progress import counted, progress
 from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made
-from playshard.report.census import Census
+from playshard.report.census import Census, play_seconds
 from playshard.report.folder_footage import FolderFootage, as_built, excerpt_of, shape_of
 from playshard.report.footage import Roster
+from playshard.report.shell import build_command
 from playshard.report.stills import THUMBNAIL, still
 from playshard.report.summary import SAMPLE_CLIPS, Excerpt, Summary, spread
 from playshard.schemas.recipe import Filters, Recipe
-from playshard.schemas.recording import DelaySource, Recording
+from playshard.schemas.recording import DelaySource
 from playshard.shards.build.plan import Plan
 from playshard.shards.build.select_clips import ClipSelection, select_clips
 
@@ -44,17 +45,17 @@ def summarize_recordings(path: Path) -> Summary:
     entries = census.counted
     with progress("Listing recordings", len(entries), "recordings") as advance:
         for entry in entries:
-            rows.append(_row(entry.open().recording))
+            rows.append(_row(entry.open()))
             advance(1)
     sampled = [entries[index] for index in spread(len(entries), SAMPLE_RECORDINGS)]
     sampler.add_all(sampled, any(entry.form.channels for entry in entries))
-    notes = ["That is by the default recipe. Footage that was encoded twice is not sought."]
+    notes = ["The recipe is the default one, with no search for duplicates."]
     if len(sampled) < len(entries):
         notes.append(f"The counts are of {len(sampled)} of the {len(entries):,} recordings.")
     if sampler.unfiltered:
         notes.append(
-            f"No filter ran on {sampler.unfiltered:,} of them, for want of a scan of their "
-            "pictures. After playshard build --dry-run they are filtered too."
+            f"No filter ran on {counted(sampler.unfiltered, 'recording')} whose pictures have not "
+            f"been scanned. This scans them: {build_command(path, '--dry-run')}"
         )
     left_out = sampler.left_out
     if len(sampled) == len(entries):
@@ -72,6 +73,7 @@ def summarize_recordings(path: Path) -> Summary:
         roster=_roster([entry for entry in entries if entry.id not in failed], census, sampler),
         clips=sampler.clips,
         kept=sampler.kept,
+        repeated=sampler.repeated,
         left_out=+left_out,
         examples=sampler.examples,
         left_out_notes=notes,
@@ -94,13 +96,13 @@ def _roster(entries: Sequence[Entry], census: Census, sampler: "_Sampler") -> Ro
     return Roster([entry.frames for entry in entries], unmeasured, footage)
 
 
-def _row(recording: Recording) -> dict[str, object]:
-    view = recording.views[0]
+def _row(folder: RecordingFolder) -> dict[str, object]:
+    recording = folder.recording
     return {
         **recording.model_dump(include={"game", "map", "source"}),
         "labels": recording.labels,
         "redaction": redaction_of(recording, Recipe()).value,
-        "seconds": view.frames / view.fps,
+        "seconds": play_seconds(folder),
     }
 
 
@@ -110,7 +112,7 @@ class _Sampler:
     def __init__(self) -> None:
         self.excerpts, self.failed = list[Excerpt](), dict[str, PlayshardError]()
         self.left_out, self.examples = Counter[str](), dict[str, bytes]()
-        self.kept = self.clips = self.unfiltered = 0
+        self.kept = self.repeated = self.clips = self.unfiltered = 0
         self.measured: dict[str, RecordingFolder] = {}  # by id, with the delays of a build
         self._look_seconds: float = LOOK_SECONDS
 
@@ -143,6 +145,7 @@ class _Sampler:
                 self.examples[reason] = still(next(pictures), THUMBNAIL)
         self.left_out += selection.left_out
         self.kept += sum(clip.steps.stop - clip.steps.start for clip in selection.clips)
+        self.repeated += selection.repeated
         self.clips += len(selection.clips)
         self.excerpts += [
             excerpt_of(folder, steps, selection.clips[index].steps)

@@ -77,7 +77,8 @@ def report(
         remedy = " ".join(comparison.notes) or "Give sets that have actions."
         raise UsageError(f"--compare {other}", cause, remedy)
     alignment = judge(summary, check_all, workers)
-    data = _data(summary, alignment, comparison) | {"clips": player_clips(summary.excerpts)}
+    data = _data(summary, alignment, comparison, shareable=True)
+    data |= {"clips": player_clips(summary.excerpts), "setAside": summary.set_aside}
     make_folder(output.parent)
     write_atomically(output, _page(data, summary).encode())
     return ReportResult(
@@ -90,9 +91,9 @@ def report(
 
 
 def sections(source: Path) -> dict[str, Any]:
-    """What a report on `source` shows, but for the clips of its player."""
+    """What a report on `source` shows, but for its clips and the excluded ones."""
     summary = _summarize(_open(source))
-    return _data(summary, judge(summary), None)
+    return _data(summary, judge(summary), None, shareable=False)
 
 
 def _failures(summary: Summary, alignment: Alignment) -> list[PlayshardError]:
@@ -100,7 +101,10 @@ def _failures(summary: Summary, alignment: Alignment) -> list[PlayshardError]:
     return list({str(error): error for error in (*summary.failures, *alignment.failures)}.values())
 
 
-def _data(summary: Summary, alignment: Alignment, comparison: Comparison | None) -> dict[str, Any]:
+def _data(
+    summary: Summary, alignment: Alignment, comparison: Comparison | None, shareable: bool
+) -> dict[str, Any]:
+    """With `shareable`, a dataset's commands do not say where it is."""
     channels = histograms(summary.excerpts)
     return {
         "private": summary.private,
@@ -111,10 +115,11 @@ def _data(summary: Summary, alignment: Alignment, comparison: Comparison | None)
         "alignment": {
             **{name: getattr(alignment, name) for name in ("aligned", "verdict", "why", "total")},
             "checked": len(alignment.recordings),
-            "recordings": list(map(_verdict, alignment.recordings[:MAX_VERDICTS])),
+            "recordings": [_verdict(one, shareable) for one in alignment.recordings[:MAX_VERDICTS]],
         },
         "hours": tallies.hours(summary),
         "kept": summary.kept,
+        "repeated": summary.repeated,
         "leftOut": tallies.left_out(summary),
         "leftOutNotes": summary.left_out_notes,
         "sampledFrames": sum(map(len, summary.excerpts)),
@@ -133,14 +138,14 @@ def _data(summary: Summary, alignment: Alignment, comparison: Comparison | None)
     }
 
 
-def _verdict(verdict: Verdict) -> dict[str, Any]:
+def _verdict(verdict: Verdict, shareable: bool) -> dict[str, Any]:
     remedy = verdict.remedy
     return {
         **{name: getattr(verdict, name) for name in ("name", "aligned", "verdict", "why", "shift")},
         "frames": verdict.frames,
         "doubtful": verdict.doubtful,
         "advice": remedy.advice,
-        "commands": remedy.shareable or remedy.commands,
+        "commands": (shareable and remedy.shareable) or remedy.commands,
         "plot": verdict.plot and asdict(verdict.plot),
     }
 

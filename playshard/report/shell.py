@@ -4,6 +4,9 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
+
+from playshard.places import is_remote
 
 WINDOWS = os.name == "nt"
 
@@ -19,3 +22,9 @@ def command_line(words: Sequence[object], windows: bool = WINDOWS) -> str:
     # PowerShell takes a line that begins with a quote for text, so the drive stays outside.
     program = "\\".join(map(quoted, str(words[0]).split("\\")))
     return " ".join([program, *(quoted(str(word)) for word in words[1:])])
+
+
+def build_command(recordings: Path, *options: str) -> str:
+    """It works from any folder."""
+    place = recordings if is_remote(recordings) else recordings.absolute()
+    return command_line(["playshard", "build", place, "-o", "dataset", *options])

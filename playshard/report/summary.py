@@ -65,9 +65,11 @@ class Summary:
     roster: Roster
     clips: int  # from which the excerpts were drawn
     kept: int  # frames
+    repeated: int  # of the frames kept and left out, those that show a picture again
     left_out: Mapping[str, int]
     examples: Mapping[str, bytes]  # a JPEG for each reason that has one
     painting: Painting | None = None
+    set_aside: int = 0  # clips that are excluded, and still count in every figure
     left_out_notes: Sequence[str] = ()
     failures: Sequence[PlayshardError] = ()
 

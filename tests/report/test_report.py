@@ -26,6 +26,7 @@ from playshard.schemas.recording import Part, Player, View
 from playshard.schemas.tables import Series
 from playshard.shards.build.run import build
 from playshard.shards.dataset import Dataset
+from playshard.shards.withdraw import set_aside
 from tests.support import ROOT, make_recording, playshard
 
 THROTTLE = [Channel(name="throttle", kind=Kind.TRIGGER)]
@@ -172,6 +173,21 @@ def test_each_of_16_maps_is_listed(tmp_path):
     for number in range(16):
         make_recording(tmp_path / "play", f"r{number}", 16 + number, map=f"map{number}")
     assert totals_agree(tmp_path / "play", tmp_path)["hours"]["map"][-1][0] == "map0"
+
+
+def test_a_capture_of_changes_alone_counts_the_time_of_its_still_pictures(tmp_path):
+    view = View(video="p1.mp4", width=64, height=48, frames=20, fps=30, held=True)
+    folder = make_recording(tmp_path / "play", count=20, fps=10, views=[view])
+    data = totals_agree(tmp_path / "play", tmp_path)
+    assert package.info(folder.path)["seconds"] == package.info(tmp_path / "play")["seconds"] > 1.9
+    assert data["kept"] - data["repeated"] == 20
+
+
+def test_the_page_knows_that_it_counts_clips_that_are_set_aside(dataset, tmp_path):
+    stored = Dataset.open(dataset)
+    set_aside(stored.table(INDEX).to_pylist()[0], stored)
+    report(dataset, tmp_path / "report.html")
+    assert data_of(tmp_path / "report.html")["setAside"] == 1
 
 
 def test_a_channel_of_another_game_is_neither_unsure_nor_counted(tmp_path):

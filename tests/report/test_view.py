@@ -1,6 +1,7 @@
 """The viewer's server, asked over HTTP."""
 
 import hashlib
+import shlex
 import shutil
 import signal
 import socket
@@ -12,11 +13,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
 import playshard
 from playshard.api.view import view
+from playshard.cli import app
+from playshard.curate.examine import make_missing_scans
 from playshard.errors import PlayshardError
 from playshard.folders import INDEX, MANIFEST
+from playshard.recordings.entry import Entry
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
 from playshard.report.view.listing import Listing, Query, with_columns
@@ -27,7 +32,7 @@ from tests.bucket import s3_server
 from tests.report.client import Client
 from tests.report.player import pixels_of
 from tests.shards.sets import SIZE, built
-from tests.support import PLAYSHARD, ROOT, beat, files_of, make_recording, wait_for
+from tests.support import PLAYSHARD, ROOT, beat, files_of, make_recording, wait_for, write_video
 
 
 @pytest.fixture(scope="module")
@@ -154,6 +159,32 @@ def test_recordings_are_cut_as_by_a_build_and_what_is_left_out_plays(serve, tmp_
     assert client.numbers(rows["too short"], 0) == list(range(190, 200))
     client.ask("exclude", "POST", 404, key=index[0]["key"])
     assert files_of(tmp_path / "r") == before
+
+
+def test_a_game_that_draws_less_often_than_it_was_captured_is_cut_at_its_rate(serve, tmp_path):
+    folder = make_recording(tmp_path / "r", count=90, people=True)
+    wall = np.random.default_rng(0).integers(0, 256, (6, 20, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    folder.video(0).unlink()
+    write_video(folder.video(0), (wall[:, n - n % 3 :][:, :64].copy() for n in range(90)), fps=30)
+    make_missing_scans([Entry.read(folder.path)], 0)
+    before, client = files_of(folder.path), serve(folder.path)
+    (row,) = client.rows()
+    assert client.ask("clip", key=row["key"])["fps"] == 10 and files_of(folder.path) == before
+    as_built = playshard.build(folder.path, tmp_path / "set", dry_run=True, workers=0)
+    assert row["frames"] == as_built.kept
+
+
+def test_the_command_that_the_page_gives_scans_the_recordings(serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_recording(tmp_path / "Ada's play", count=20, people=True)
+    client = serve(tmp_path / "Ada's play")
+    client.rows()
+    assert client.ask("list")["unscanned"] == 1
+    _, *words = shlex.split(client.ask("about")["scan"])
+    assert CliRunner().invoke(app, words).exit_code == 0
+    client.ask("about")
+    client.rows()
+    assert client.ask("list")["unscanned"] == 0
 
 
 def test_a_damaged_clip_is_named_and_can_be_excluded(serve, dataset):

@@ -1,6 +1,7 @@
 """The viewer in a real browser."""
 
 import re
+import shlex
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,10 +13,11 @@ import pytest
 import playshard
 from playshard.api.view import view
 from playshard.extract.hud.profiles import load_profile
+from playshard.extract.scans import scan_missing
 from playshard.folders import INDEX
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
-from playshard.schemas.channels import GAMEPAD, MOUSE
+from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import MOVEMENT_KEYS, key_channel
 from playshard.schemas.profile import Hud
@@ -34,6 +36,11 @@ OVERFLOWING = """[...document.querySelectorAll("html, .screens, .hands, .timelin
     (node.getBoundingClientRect().bottom > innerHeight ||
       node.scrollHeight > node.clientHeight + 1)))
   .map((node) => node.className)"""
+CUT_NAMES = """[...document.querySelectorAll(".curve span")]
+  .filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.title)"""
+KEYS_AND_MOUSE = (*map(key_channel, MOVEMENT_KEYS), *MOUSE)
+ENGINE_BUTTONS = [Channel(name=f"select_item{n}", kind=Kind.BUTTON) for n in range(10)]
+ENGINE_STATE = [f"position_{n}" for n in range(11)]
 
 
 @pytest.fixture
@@ -85,7 +92,7 @@ def test_one_key_excludes_and_another_undoes(review, tmp_path):
     assert "still in the shards" in page.inner_text("#notice")
     page.keyboard.press("j")
     at_clip(page, keys[2])
-    page.keyboard.press("u")
+    page.dispatch_event("body", "keydown", {"key": "θ", "code": "KeyU"})  # on a Greek keyboard
     at_clip(page, keys[1])
     assert files_of(dataset) == before
     page.keyboard.press("/")
@@ -96,11 +103,18 @@ def test_one_key_excludes_and_another_undoes(review, tmp_path):
 
 @pytest.mark.long
 @pytest.mark.parametrize("seats", [1, 2])
-@pytest.mark.parametrize("channels", [GAMEPAD, (*map(key_channel, MOVEMENT_KEYS), *MOUSE)])
-def test_picture_controls_and_curves_share_one_screen(review, tmp_path, seats, channels):
+@pytest.mark.parametrize(
+    ("channels", "state"),
+    [
+        (GAMEPAD, ()),
+        (KEYS_AND_MOUSE, ()),
+        (ENGINE_BUTTONS, ENGINE_STATE),
+    ],
+)
+def test_picture_controls_and_curves_share_one_screen(review, tmp_path, seats, channels, state):
     views = [View(video=f"p{n}.mp4", width=64, height=48, frames=20, fps=30) for n in (1, 2)]
     fields = {"views": views[:seats], "players": [Player()] * seats, "channels": channels}
-    folder = make_recording(tmp_path / "r", count=20, **fields)
+    folder = make_recording(tmp_path / "r", count=20, state=state, **fields)
     for seat in range(seats):
         log = {channel.name: Series.of(beat(20), np.arange(20) % 2) for channel in channels}
         write_log(log_path(folder.path, seat), log)
@@ -108,7 +122,7 @@ def test_picture_controls_and_curves_share_one_screen(review, tmp_path, seats, c
     assert page.locator(".curve").count() == seats * len(channels)
     for width, height in ((1280, 800), (380, 720)):
         page.set_viewport_size({"width": width, "height": height})
-        assert page.evaluate(OVERFLOWING) == []
+        assert page.evaluate(OVERFLOWING) == page.evaluate(CUT_NAMES) == []
         assert page.locator(".screen").first.bounding_box()["height"] >= height / 6
 
 
@@ -139,10 +153,24 @@ def test_recordings_get_the_reports_sections_and_say_how_to_exclude(review, tmp_
     assert HOSTILE in page.inner_text("#hours") and "Private" in page.inner_text("#top")
     assert page.locator("#player").count() == 1
     page.keyboard.press("x")
-    build, exclude = page.locator("dialog code").all_inner_texts()
-    assert build == f"playshard build '{tmp_path / 'my play'}' -o dataset"
-    playshard.build(tmp_path / "my play", tmp_path / "dataset", workers=0)
-    assert playshard.exclude(exclude.split()[2], tmp_path / "dataset").removed == 1
+    build, _ = page.locator("dialog code").all_inner_texts()
+    assert shlex.split(build) == ["playshard", "build", str(tmp_path / "my play"), "-o", "dataset"]
+    words = re.search(r"search for (\w+),", page.inner_text("dialog"))[1]
+    with view(built(tmp_path / "my play", tmp_path / "dataset")) as viewer:
+        assert len(Client(viewer.url).rows(search=words)) == 2
+
+
+@pytest.mark.long
+def test_the_player_follows_a_recording_that_is_cut_anew(review, tmp_path):
+    folder = make_recording(tmp_path / "r", count=24, people=True)
+    page = review(folder.path)
+    values = np.where(np.arange(24) < 5, np.nan, 0.5)
+    write_log(log_path(folder.path, 0), {"throttle": Series.of(beat(24), values)})
+    scan_missing(folder)
+    Client(page.url).ask("about")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    page.wait_for_selector("#player[data-clip$='_00000005'][data-frame='0']")
+    assert numbers_on_screen(page) == [5]
 
 
 @pytest.mark.long

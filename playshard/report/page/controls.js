@@ -3,7 +3,7 @@
 // Below this a label is marked as doubtful. A bridged gap has confidence 0, a logged input 1.
 const LOW_CONFIDENCE = 0.5;
 // With more buttons than this, those that the clip never uses get no lamp.
-const MAX_LAMPS = 24;
+const MAX_LAMPS = 12;
 
 function floats(base64) {
   const letters = atob(base64);
@@ -69,7 +69,7 @@ function lamp(track) {
 function stateValue(name, values) {
   const number = html("b");
   const show = (t) => { number.textContent = rounded(values[t]); };
-  return { node: html("span", { title: name }, `${name} `, number), show };
+  return { node: html("p", { title: name }, html("span", {}, name), number), show };
 }
 
 function controls(title, tracks, stateNames, state) {

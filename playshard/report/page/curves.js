@@ -35,7 +35,8 @@ function curves(tracks, length, seek) {
   if (!drawn.length) {
     return { node: html("p", { class: "note" }, tracks.length && "No control is used in this clip."), show() {} };
   }
-  const node = html("div", { class: drawn.length > FEW_CURVES ? "curves many" : "curves" },
+  const style = `--letters:${Math.max(...tracks.map((track) => track.name.length))}`;
+  const node = html("div", { class: drawn.length > FEW_CURVES ? "curves many" : "curves", style },
     drawn.map((part) => part.node), html("i", { class: "head" }));
   node.onpointerdown = node.onpointermove = (event) => {
     const { left, width } = node.querySelector("svg").getBoundingClientRect();

@@ -89,6 +89,14 @@ export function clipList(isPrivate, onChoose, onPage) {
     turns.forEach((turn, index) => { turn.disabled = page.page === (index < 2 ? 0 : page.pages - 1); });
   }
 
+  // Once a recording is scanned, its clips may begin elsewhere. This is the nearest to the chosen.
+  function cutAnew() {
+    const own = page.rows.filter((row) =>
+      isPrivate && row.recording === chosen?.recording && row.version !== chosen.version);
+    const distance = (row) => Math.abs(row.start - chosen.start);
+    return own.sort((first, second) => distance(first) - distance(second))[0];
+  }
+
   // `place` is the row to choose, from the end if it is negative. Without it the choice stays.
   async function load(number, place) {
     const [mine, before] = [++request, page?.excluded];
@@ -107,7 +115,7 @@ export function clipList(isPrivate, onChoose, onPage) {
     // Drawing the same rows again would swallow a click on one.
     const isSame = JSON.stringify(answer) === JSON.stringify(page) && rows.querySelector(".row");
     if (place !== undefined || !isSame) show(answer);
-    const same = page.rows.find((row) => row.key === chosen?.key);
+    const same = page.rows.find((row) => row.key === chosen?.key) ?? cutAnew();
     if (place !== undefined) choose(page.rows.at(place));
     else if (same ? same.version !== chosen.version : !chosen?.version) choose(same ?? page.rows[0]);
     if (page.waiting || Number.isInteger(page.read)) timer = setTimeout(refresh, POLL);

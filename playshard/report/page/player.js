@@ -42,7 +42,8 @@ function stage(clip, seek) {
     row("screens", monitors), row("hands", hands), row("timelines", timelines));
   node.classList.toggle("side", clip.views === 1 || hands[0].hasDevices);
   node.classList.toggle("several", clip.players > 1);
-  node.classList.toggle("pair", clip.views === 2);
+  // On a narrow screen, two views go one above the other if few controls need the room.
+  node.classList.toggle("pair", clip.views === 2 && clip.channels.length <= FEW_CURVES);
   // Player n watches view n, or the last view on a shared screen.
   const watching = monitors.map((_, view) =>
     tracks.flat().filter((track) => Math.min(track.player, clip.views - 1) === view));

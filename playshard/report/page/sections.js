@@ -14,7 +14,7 @@ function badge(alignment) {
     checked < total && ` (${count(checked)} of ${count(total)} checked)`);
 }
 
-function headline({ name, facts, hours, alignment, painted, unreadable }) {
+function headline({ name, facts, hours, alignment, painted, unreadable, setAside }) {
   const played = ["of play", duration(sum(hours.source.map(([, seconds]) => seconds)))];
   const warning = (text) => html("p", { class: "warning" }, text);
   const estimated = hours.labels.find(([name]) => name === "model");
@@ -26,6 +26,8 @@ function headline({ name, facts, hours, alignment, painted, unreadable }) {
     painted.off && warning("Built with --redact off: names on screen were not painted over."),
     estimated && warning(`${duration(estimated[1])} of the play is model-labelled: ` +
       "a labeller estimated those actions from the video."),
+    setAside && warning(`Excluded, but still in the shards and in this page's figures: ${counted(setAside, "clip")}. ` +
+      "The next build or publish removes them."),
     unreadable && warning(`Could not be read, and missing from this page: ${count(unreadable)} ` +
       `of the ${report.private ? "recordings" : "sampled clips"}.`),
   ];
@@ -48,7 +50,7 @@ function recordingVerdict(recording) {
       html("p", {}, html("b", { style: "color:var(--colour)" }, `${verdict}. `), why),
       advice && html("p", {}, advice),
       commands.map((line) => html("p", {}, html("code", { style: "user-select:all" }, line))),
-      commands.length && !report.private && note("The dot is the dataset's folder."),
+      commands.some((line) => line.endsWith(" .")) && note("Run that in the dataset's folder."),
       note(`Seen on ${count(frames)} frames.`)),
     plot && alignmentPlot(plot, shift));
 }
@@ -71,22 +73,23 @@ function verdicts({ alignment }) {
 function contents({ hours }) {
   const once = report.private ? " Synced recordings count once, and their parts do not." : "";
   return section("hours", "Hours", `Play time of all the data, not of a sample.${once}`,
-    html("div", { class: "grid" },
+    html("div", { class: "tallies" },
       Object.entries(hours).map(([group, rows]) => timeBars(`by ${group}`, rows))));
 }
 
-function omitted({ leftOut, leftOutNotes, kept }) {
+function omitted({ leftOut, leftOutNotes, kept, repeated }) {
   const total = kept + sum(leftOut.map((row) => row.frames));
   const card = ({ reason, meaning, frames, picture }) => html("div", { class: "card reason" },
     picture ? html("img", { src: picture, alt: `A frame left out as ${reason}` })
       : html("span", { class: "none" }, "no picture"),
     html("div", {}, html("h3", {}, reason),
-      html("p", {}, `${count(frames)} frame${frames === 1 ? "" : "s"} · ${percent(frames / total)}`),
+      html("p", {}, `${counted(frames, "frame")} · ${percent(frames / total)}`),
       note(meaning)));
   const blurred = !report.private && leftOut.some((row) => row.picture);
   return section("left-out", "Left out",
-    [`${count(kept)} of ${count(total)} frames are kept.`, ...leftOutNotes,
-      blurred ? "The examples are too small to read on purpose." : ""].join(" "),
+    [`${count(kept)} of ${count(total)} frames are kept.`,
+      repeated && `That total includes ${counted(repeated, "repeat")}, which fill gaps between the recorded frames.`,
+      blurred && "The examples are too small to read on purpose.", ...leftOutNotes].filter(Boolean).join(" "),
     html("div", { class: "grid wide" }, leftOut.map(card)));
 }
 

@@ -70,7 +70,7 @@ function withoutFrames({ reason, note, frames, recording }) {
     reason && html("h3", {}, frames ? `${counted(frames, "frame")} left out: ${reason}` : `Left out: ${reason}`),
     words(note ?? about.meanings[reason] ?? ""),
     !about.private && recording && html("p", { class: "note" }, "A dataset does not hold these frames. " +
-      `To watch them, run playshard view on its recordings, choose "Left out" and search for ${recording}.`),
+      `To watch them, run playshard view on its recordings, and search "Left out" and "Clips" for ${recording}.`),
   ];
 }
 
@@ -121,15 +121,12 @@ function undo() {
 }
 
 function explainExcluding({ key: clip, start }) {
-  const search = `search for ${clip.split("_")[0]}, and press X on the clip at ${clock(start)}.`;
-  // What a build still has to measure can move the cuts, and with them the keys.
-  const then = page.unexamined
-    ? [command("playshard view dataset"), words(`There, ${search}`)]
-    : [command(`playshard exclude ${clip} dataset`), words(`With another recipe the key differs. Then view the dataset, ${search}`)];
   dialog([
     html("h3", {}, "Clips are excluded from a dataset"),
     words("Recordings stay as they are. Build a dataset and exclude the clip there, and its later builds leave it out:"),
-    command(about.build), ...then,
+    command(about.build), command("playshard view dataset"),
+    // Not by this clip's key: at a dataset's own rate or clip length, that is other footage.
+    words(`There, search for ${clip.split("_")[0]}, and press X on the clip that plays at ${clock(start)}.`),
   ], "Close");
 }
 
@@ -148,14 +145,14 @@ async function removeExcluded({ target }) {
 }
 
 function showNotice() {
-  const { read, waiting, unexamined, locked } = page;
+  const { read, waiting, unscanned, locked } = page;
   const remove = Object.assign(html("button", { id: "remove" }, "Remove from the shards now"), { onclick: removeExcluded });
   const parts = [
     Number.isInteger(read) && words(`Listing recordings: ${count(read)} so far.`),
     waiting && words(`${counted(waiting, "recording")} still to be cut. Those that the list shows come first.`),
-    about.private && words("Cut as a default build would, with each recording alone."),
-    unexamined && words(`No build has examined ${counted(unexamined, "recording")} yet, so delays and picture filters may be missing. ` +
-      "Run playshard build --dry-run on them, and reload."),
+    about.private && words("These are the clips that a default build of each recording would make."),
+    unscanned && words(`Not scanned yet, and so unfiltered and with no delay measured: ${counted(unscanned, "recording")}. ` +
+      "Run this, and reload:", command(about.scan)),
     locked && words(`Clips cannot be excluded here. ${locked}`),
     excluded.size && words(`Excluded, and still in the shards: ${counted(excluded.size, "clip")}. ` +
       "Other programs find such clips there until the next build, publish, exclude or forget removes them."),
@@ -192,6 +189,9 @@ async function showSections() {
   };
 }
 
+// On a keyboard with letters of another script, a key goes by its place.
+const keyOf = ({ key: typed, code }) => (/^[ -~]+$/.test(typed) ? typed : code.replace(/^Key/, "")).toLowerCase();
+
 masks.setAttribute("aria-pressed", true);
 masks.onclick = () => masks.setAttribute("aria-pressed", !screen.node.classList.toggle("unmasked"));
 exclude.onclick = () => (excluded.has(row.key) ? undo() : excludeChosen());
@@ -204,7 +204,7 @@ document.addEventListener("keydown", (event) => {
     ["arrowdown", inList && later.onclick], ["arrowup", inList && earlier.onclick],
     // Nothing changes by a held key, or to a clip that is out of sight.
     ...(event.repeat || !screen.inSight() ? [] : [["x", excludeChosen], ["u", undo]]),
-  ]).get(event.key.toLowerCase());
+  ]).get(keyOf(event));
   if (!act || isTaken(event)) return;
   event.preventDefault();
   act();

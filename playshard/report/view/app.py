@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from playshard.errors import UsageError, explain, is_expected
 from playshard.report.report import PAGE
-from playshard.report.shell import command_line
+from playshard.report.shell import build_command
 from playshard.report.tallies import MEANINGS
 from playshard.report.view.frames import OpenClips
 from playshard.report.view.guard import guard
@@ -57,7 +57,8 @@ def viewer_app(path: Path, source: Source, clips: OpenClips, sections: Sections)
         source.look_again()
         return {
             "path": str(path),
-            "build": command_line(["playshard", "build", path, "-o", "dataset"]),
+            "build": build_command(path),
+            "scan": build_command(path, "--dry-run"),
             "private": not isinstance(source, DatasetClips),
             "meanings": MEANINGS,
         }
@@ -114,6 +115,5 @@ def _failure(error: Exception) -> tuple[dict[str, str], int]:
     if not is_expected(error):
         logger.error("A fault in playshard:\n" + "".join(traceback.format_exception(error)))
         return {"error": "A fault in playshard. The terminal says more."}, 500
-    return {"error": str(explain(error, "playshard"))}, 400 if isinstance(
-        error, UsageError
-    ) else 409
+    status = 400 if isinstance(error, UsageError) else 409
+    return {"error": str(explain(error, "playshard"))}, status

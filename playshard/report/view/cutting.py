@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from playshard.media.picture import Picture
 from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made, scene_path
-from playshard.report.folder_footage import excerpt_of
+from playshard.report.folder_footage import as_built, excerpt_of
 from playshard.report.view.source import Footage
 from playshard.runs import runs_of
 from playshard.schemas.manifest import Shape, TableRow
@@ -24,6 +25,9 @@ from playshard.shards.build.select_clips import ClipSelection, select_clips
 # What is left out may last for hours. It is listed in pieces whose labels a page takes at once.
 LONGEST_STRETCH = 4096
 
+# A recording is cut to be listed, and again to be watched. Measuring its delay can take seconds.
+_measured = lru_cache(256)(as_built)
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -34,7 +38,12 @@ class Cut:
     @classmethod
     def of(cls, entry: Entry, key: Pseudonyms) -> "Cut":
         folder = entry.open()
-        filters = Filters() if is_scanned(folder) else Filters(footage="none")
+        scanned = is_scanned(folder)
+        if scanned and not entry.form.examined:
+            folder = _measured(entry)
+            rates = frozenset(view.rate for view in folder.recording.views)
+            entry = replace(entry, form=replace(entry.form, rates=rates))
+        filters = Filters() if scanned else Filters(footage="none")
         recipe = Recipe(size=folder.recording.views[0].size, filters=filters)
         shape = settle_shape([entry], recipe)
         return cls(folder, shape, select_clips(folder, Plan(recipe, shape, key), ()))

@@ -49,7 +49,7 @@ class RecordingClips:
         # All of these go by a recording's pseudonym.
         self._listed: dict[str, _Listed] = {}
         self._waiting: OrderedDict[str, None] = OrderedDict()
-        self._unexamined: set[str] = set()
+        self._unscanned: set[str] = set()
         self._loose: dict[str, list[TableRow]] = {}
         self._table = SCHEMA.empty_table()
         self._lists: dict[bool, Listing] = {}  # by whether it is of what is left out
@@ -63,7 +63,7 @@ class RecordingClips:
             progress = {
                 "read": self._read,
                 "waiting": len(self._waiting),
-                "unexamined": len(self._unexamined),
+                "unscanned": len(self._unscanned),
             }
         page = listing.page(query, () if query.show == "excluded" else None)
         with self._lock:
@@ -99,9 +99,9 @@ class RecordingClips:
             check_all_inside(self._path, path)
 
     def look_again(self) -> None:
-        """Only what had not been examined is cut again."""
+        """Only what had not been scanned is cut again."""
         with self._lock:
-            self._waiting |= dict.fromkeys(self._unexamined)
+            self._waiting |= dict.fromkeys(self._unscanned)
             self._lock.notify()
 
     def close(self) -> None:
@@ -178,10 +178,10 @@ class RecordingClips:
             with self._lock:
                 self._store(pseudonym, rows)
                 self._listed[pseudonym] = _Listed(listed.path, listed.reason, version)
-                if listed.reason or (scanned and entry.form.examined):
-                    self._unexamined.discard(pseudonym)
+                if listed.reason or scanned:
+                    self._unscanned.discard(pseudonym)
                 else:
-                    self._unexamined.add(pseudonym)
+                    self._unscanned.add(pseudonym)
         return entry, version
 
     def _facts(self, entry: Entry) -> TableRow:
