@@ -49,7 +49,7 @@ def _section(name: str, command: Any) -> str:
         rows.append(f"| {' | '.join(cells)} |")
     lines = [f"## {name}", "", command.help, "", f"    {' '.join(usage)}", ""]
     if rows:
-        lines += ["| give | meaning |", "|---|---|", *rows, ""]
+        lines += ["| argument | meaning |", "|---|---|", *rows, ""]
     return "\n".join(lines)
 
 

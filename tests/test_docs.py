@@ -66,7 +66,12 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
     )
     assert done.returncode == 0, done.stderr
     if page.name == "README.md":
-        assert next(iter(package.load("dataset", window=2)))["frames"].shape == (2, 1, 240, 320, 3)
+        assert next(iter(package.load("races", window=2)))["frames"].shape == (2, 1, 240, 320, 3)
+
+
+def test_the_readmes_paths_can_be_followed_one_after_another():
+    outputs = re.findall(r" -o (\S+)", "".join(blocks(ROOT / "README.md", "sh")))
+    assert len(outputs) == len(set(outputs)) > 3
 
 
 @pytest.mark.long

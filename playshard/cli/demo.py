@@ -34,4 +34,5 @@ def demo(
     print(f"\nDataset: {made.dataset}\nDuel:    {made.duel}\nPicture: {made.sheet}\n\nTry next:")
     for words in suggestions:
         print(f"  {command_line([*program, *words])}")
+    print(f"\nReview every clip:\n  {command_line([*program, 'view', made.dataset])}")
     print(f"\nOpen the report in a browser:\n  {made.report.resolve().as_uri()}")

@@ -39,7 +39,7 @@ def generate(
         Option(
             "--map",
             metavar="NAME",
-            help="ViZDoom: maps to play in turn, or all. Other sources: the map tag.",
+            help="ViZDoom: maps to play in turn, or all. Repeatable. Other sources: the map tag.",
         ),
     ] = None,
     size: Annotated[
