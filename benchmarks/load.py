@@ -82,7 +82,7 @@ def _rows_of(policy: str, only_targets: bool) -> Iterator[Row]:
         passes = [{name: _speed(read) for name, read in readers.items()} for _ in range(PASSES)]
     speed = {name: max(one[name] for one in passes) for name in readers}
 
-    footage = f"Doom 320x240, {policy} play"
+    footage = f"Freedoom 320x240, {policy} play"
     stock = f"stock WebDataset, JPEG quality {JPEG_QUALITY}"
     for what, reader, peer, peer_name, target in (
         ("RGB", "rgb", "stock", stock, "2 or more"),

@@ -66,10 +66,19 @@ def cost(seconds: float) -> Iterator[Row]:
         f"{SIZE} at {FPS} fps for {seconds / 60:g} min",
         dropped / (frames + dropped),
     )
-    yield Row(f"{what}: CPU", f"{ours:.2f} cores", f"x11grab {theirs:.2f}", ours / theirs, "≤ 1.25")
-    yield Row(f"{what}: % dropped", f"{dropped} of {frames + dropped}", "", 100 * lost, "< 0.1")
+    yield Row(
+        f"{what}: CPU",
+        f"{ours:.2f} cores",
+        f"ffmpeg's x11grab: {theirs:.2f}",
+        ours / theirs,
+        "≤ 1.25",
+    )
+    yield Row(
+        f"{what}: frames dropped", f"{dropped} of {frames + dropped}", "", 100 * lost, "< 0.1"
+    )
     early, late = (np.median(part) for part in np.array_split(memory, 5)[1::3])
-    yield Row(f"{what}: memory", f"{late:.0f} MB late", f"{early:.0f} MB early", late / early, "1")
+    sizes = f"{late:.0f} MB", f"in the second fifth: {early:.0f} MB"
+    yield Row(f"{what}: memory in the last fifth", *sizes, late / early, "1")
 
 
 def _watch(pid: int, seconds: float) -> tuple[float, list[float]]:
@@ -143,7 +152,8 @@ def torcs(seconds: float) -> Row:
     best, second, *_ = sorted(fits, key=lambda shift: -fits[shift])
     ours = f"best at shift {best}: r = {fits[best]:.2f}; delay {delay * 1000 / SECOND:.0f} ms"
     peer = f"next best, shift {second}: r = {fits[second]:.2f}"
-    return Row("TORCS: logged steering against its HUD", ours, peer, best, "shift 0")
+    ratio = fits[best] / fits[second]
+    return Row("TORCS: logged steering against its HUD", ours, peer, ratio, "shift 0")
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def rows() -> Iterator[Row]:
             run([sys.executable, "-m", "benchmarks.scale", path])
             for path in (folder / "all" / "0", folder / "all")
         )
-        what = f"planning {RECORDINGS:,} recordings"
+        what = f"planning a build of {RECORDINGS:,} recordings"
         yield Row.of_times(what, whole, "a tenth of them", tenth, 12)
         yield Row.within(f"{what}, peak memory", whole.peak_mb / 1000, "GB", 2)
 

@@ -67,6 +67,7 @@ class _Result:
     footage: Footage
     players: list[Checked]
     kind: Hashable  # the same for recordings that should respond alike
+    shares_screen: bool = False
 
 
 @dataclass(frozen=True)
@@ -128,15 +129,12 @@ def _by_kind(
 
 def _check(footage: Footage) -> _Result:
     if not (excerpts := footage.excerpts(RECORDING_FRAMES)):
-        return _Result(footage, [Checked(Finding(Following.IDLE), 1, 0)], None)
+        return _Result(footage, [Checked(Finding(Following.IDLE), 1, np.zeros(0))], None)
     first = excerpts[0]
     times = np.concatenate([one.start + np.arange(len(one)) / one.fps for one in excerpts])
-    players = []
-    for found in findings_on(excerpts):
-        stretch = found.stretch and (float(times[found.stretch[0]]), float(times[found.stretch[1]]))
-        players.append(Checked(found, first.fps, len(times), stretch))
+    players = [Checked(found, first.fps, times) for found in findings_on(excerpts)]
     kind = (first.game or "").casefold(), first.channels, first.fps, footage.labels
-    return _Result(footage, players, kind)
+    return _Result(footage, players, kind, shares_screen=first.views < len(players))
 
 
 def findings_on(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
@@ -161,11 +159,20 @@ def _planar(pictures: Iterator[Picture]) -> Iterator[Picture]:
 
 
 def _verdicts(results: Sequence[_Result]) -> list[Verdict]:
-    findings = iter(among_peers([one.found for result in results for one in result.players]))
-    return [
-        verdict_on(result.footage, [replace(one, found=next(findings)) for one in result.players])
-        for result in results
-    ]
+    # On a shared screen one player may have the camera, so each seat has peers of its own.
+    peers = defaultdict[int | None, list[Finding]](list)
+    for result in results:
+        for seat, one in enumerate(result.players):
+            peers[seat if result.shares_screen else None].append(one.found)
+    findings = {seat: iter(among_peers(own)) for seat, own in peers.items()}
+    verdicts = []
+    for result in results:
+        players = [
+            replace(one, found=next(findings[seat if result.shares_screen else None]))
+            for seat, one in enumerate(result.players)
+        ]
+        verdicts.append(verdict_on(result.footage, players))
+    return verdicts
 
 
 def _together(results: Sequence[_Result], verdicts: Sequence[Verdict]) -> list[_Group]:

@@ -11,6 +11,7 @@ from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.privacy.redact import redaction_of
 from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError
+from playshard.executors.interface import attempt
 from playshard.progress import counted, progress
 from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
@@ -45,7 +46,10 @@ def summarize_recordings(path: Path) -> Summary:
     entries = census.counted
     with progress("Listing recordings", len(entries), "recordings") as advance:
         for entry in entries:
-            rows.append(_row(entry.open()))
+            folder = entry.open()
+            if isinstance(seconds := attempt(play_seconds, folder), PlayshardError):
+                sampler.failed[entry.id], seconds = seconds, 0
+            rows.append(_row(folder, seconds))
             advance(1)
     sampled = [entries[index] for index in spread(len(entries), SAMPLE_RECORDINGS)]
     sampler.add_all(sampled, any(entry.form.channels for entry in entries))
@@ -96,13 +100,13 @@ def _roster(entries: Sequence[Entry], census: Census, sampler: "_Sampler") -> Ro
     return Roster([entry.frames for entry in entries], unmeasured, footage)
 
 
-def _row(folder: RecordingFolder) -> dict[str, object]:
+def _row(folder: RecordingFolder, seconds: float) -> dict[str, object]:
     recording = folder.recording
     return {
         **recording.model_dump(include={"game", "map", "source"}),
         "labels": recording.labels,
         "redaction": redaction_of(recording, Recipe()).value,
-        "seconds": play_seconds(folder),
+        "seconds": seconds,
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from playshard.arrays import Doubles
 from playshard.extract.timing.following import Finding, Following
 from playshard.progress import counted
 from playshard.report.footage import Footage, Remedy
@@ -28,8 +29,7 @@ class Checked:
 
     found: Finding
     fps: float
-    frames: int
-    stretch: tuple[float, float] | None = None  # the finding's, in seconds of the recording
+    times: Doubles  # of the frames that were looked at, in seconds of the recording
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _of_player(footage: Footage, player: int, checked: Checked) -> Verdict:
         aligned=None,
         verdict=title,
         why=why,
-        frames=checked.frames,
+        frames=len(checked.times),
         doubtful=found.raises_doubt,
         plot=_plot(found),
     )
@@ -124,8 +124,8 @@ def _of_player(footage: Footage, player: int, checked: Checked) -> Verdict:
 def _words(checked: Checked) -> tuple[str, str]:
     shift, where = checked.found.shift, ""
     milliseconds = f"{abs(shift) * 1000 / checked.fps:,.0f} ms"
-    if checked.stretch:
-        where = "From {:,.0f} s to {:,.0f} s".format(*checked.stretch)
+    if stretch := checked.found.stretch:
+        where = "From {:,.0f} s to {:,.0f} s".format(*checked.times[list(stretch)])
     match checked.found.following:
         case Following.AT_ONCE:
             return ALIGNED, "The effect of actions[t] shows in frame t+1, as it should."
@@ -140,7 +140,7 @@ def _words(checked: Checked) -> tuple[str, str]:
             return "The log fits only a part", why
         case Following.NOT_AT_ALL:
             why = (
-                "The picture does not follow its many inputs, as it does in other recordings of "
+                "The picture does not follow its inputs, as it does in other recordings of "
                 "this game. The log may be another recording's, drift, or be far off."
             )
             return "The log does not fit", why

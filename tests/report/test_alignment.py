@@ -16,6 +16,7 @@ import playshard
 from playshard.cli import app
 from playshard.extract.timing.following import Finding, Following
 from playshard.recordings.drafts import new_draft
+from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
 from playshard.report import alignment
 from playshard.report.footage import busiest_stretches
@@ -144,6 +145,19 @@ def test_the_wrong_view_is_named_and_mended_alone(tmp_path):
     assert wrong.why.startswith("p2:")
     run(*wrong.commands)
     assert playshard.info(path)["delay_ms"] == pytest.approx([0, -66.7])
+
+
+def test_a_log_that_fits_in_part_is_told_from_when(right, tmp_path):
+    root, _ = spoiled(right, tmp_path, [faults.half_foreign])
+    (wrong,) = judged(root).wrong
+    assert wrong.why.startswith("From 6 s to 12 s the picture does not follow")
+
+
+def test_a_second_player_on_one_screen_need_not_move_the_camera(tmp_path):
+    path = turning(tmp_path, "couch", views=2)
+    recording = RecordingFolder.open(path).recording
+    (path / "recording.json").write_bytes(recording.replace(views=recording.views[:1]).to_json())
+    assert not judged(path).wrong
 
 
 def test_a_shift_that_a_build_mends_is_not_a_wrong_stored_delay(tmp_path):

@@ -183,6 +183,15 @@ def test_a_capture_of_changes_alone_counts_the_time_of_its_still_pictures(tmp_pa
     assert data["kept"] - data["repeated"] == 20
 
 
+def test_a_capture_of_changes_with_a_damaged_table_costs_only_itself(tmp_path):
+    view = View(video="p1.mp4", width=64, height=48, frames=20, fps=30, held=True)
+    make_recording(tmp_path / "play", "whole", count=20)
+    damaged = make_recording(tmp_path / "play", "damaged", count=20, views=[view]).path
+    (damaged / "p1.frames.parquet").write_bytes(b"PAR1")
+    (failure,) = package.write_report(tmp_path / "play", tmp_path / "report.html").failures
+    assert damaged.name in str(failure) and data_of(tmp_path / "report.html")["kept"] == 20
+
+
 def test_the_page_knows_that_it_counts_clips_that_are_set_aside(dataset, tmp_path):
     stored = Dataset.open(dataset)
     set_aside(stored.table(INDEX).to_pylist()[0], stored)

@@ -117,9 +117,10 @@ class NameFinder:
             box = one.line.box
             expected = self._names.holds(box)
             merged = enough < STILL_FRAMES and _holds_letters(one, frames[index].seen)
-            if not (expected or merged or _is_text(one, track, enough)):
+            is_text = _is_text(one, track, enough)
+            if not (is_text or expected or merged or _keeps_its_place(box, track)):
                 one.verdict = Verdict.SCENERY
-            elif self._is_harmless(one, track):
+            elif self._is_harmless(one, track, is_text):
                 one.verdict = Verdict.HARMLESS
             else:
                 one.verdict = Verdict.NAME
@@ -136,7 +137,7 @@ class NameFinder:
         goes_on = near[-1] == len(frames) - 1 and not self._ended
         return 1 + (before if goes_on else min(before, after))
 
-    def _is_harmless(self, one: Sighting, track: Track) -> bool:
+    def _is_harmless(self, one: Sighting, track: Track, is_text: bool) -> bool:
         box = one.line.box
         if any(kept.grown(box.height // 2).holds(box) for kept in self._keep):
             return True
@@ -147,9 +148,12 @@ class NameFinder:
             one.spelling.is_word and words > 0.4 * len(track.peers)
         ):
             return False
-        if not self._counters.holds(one):
-            self._counters.learn(box, track)
-        return self._counters.holds(one)
+        if self._counters.holds(one):
+            return True
+        places = self._counters.shown_by(box, track)
+        if is_text:  # A counter's place shields what stands there later, so a doubt makes none.
+            self._counters.learn(places)
+        return self._counters.holds(one, places)
 
 
 def _reconsider(place: Box, track: Track) -> None:
@@ -166,12 +170,14 @@ def _is_text(one: Sighting, track: Track, enough_frames: float) -> bool:
     box, peers = one.line.box, track.peers
     if one.is_text or sum(peer.is_text for peer in peers) >= VOUCHED * len(peers):
         return True
-    # Tiny or thin letters and rare scripts get low scores, but scenery does not keep its place.
-    if box.width > NARROWEST * box.height and track.stands_still(
-        lambda twin: twin.line.score >= LIKELY, VOUCHED
-    ):
-        return True
+    # Tiny text and rare scripts get low scores, but scenery does not keep its place for long.
     return sum(same_line(box, peer.line.box) for peer in peers if peer.is_likely) >= enough_frames
+
+
+def _keeps_its_place(box: Box, track: Track) -> bool:
+    """To the pixel, as a brief name of thin letters does and scenery does not."""
+    is_wide = box.width > NARROWEST * box.height
+    return is_wide and track.stands_still(lambda twin: twin.line.score >= LIKELY, VOUCHED)
 
 
 def _holds_letters(one: Sighting, seen: Sequence[Sighting]) -> bool:

@@ -42,12 +42,15 @@ class CounterPlaces:
         self._counters: deque[Box] = deque(maxlen=COUNTERS)
         self._words = TextPlaces()
 
-    def learn(self, box: Box, track: Track) -> None:
+    def shown_by(self, box: Box, track: Track) -> list[Box]:
         """Where words have stood, a number must be read surely: "Bo" is easily taken for 80."""
         numbers = [peer for peer in track.peers if peer.spelling.is_number]
         if numbers and self._words.holds(box):
             numbers = [number for number in numbers if number.spelling.sure]
-        for place in self._counters_among(numbers, track):
+        return self._counters_among(numbers, track)
+
+    def learn(self, places: Sequence[Box]) -> None:
+        for place in places:
             if not any(is_covered(place, [known]) for known in self._counters):
                 self._counters.append(place)
 
@@ -57,12 +60,12 @@ class CounterPlaces:
         for place in [place for place in self._counters if is_level(box, place)]:
             self._counters.remove(place)
 
-    def holds(self, one: Sighting) -> bool:
+    def holds(self, one: Sighting, further: Sequence[Box] = ()) -> bool:
         """It may span several, and their icons. A name that passes over one makes a longer line."""
         box = one.line.box
         level = [
             c
-            for c in self._counters
+            for c in (*self._counters, *further)
             if min(c.bottom, box.bottom) - max(c.y, box.y) > 0.6 * max(c.height, box.height)
         ]
         # Tiny text has no icons, and a label stands close to its number.

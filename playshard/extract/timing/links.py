@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from playshard.arrays import Doubles, Flags, Floats, Indices
 from playshard.extract.timing.controls import Control
-from playshard.extract.timing.reactions import Camera, Places, Watched, softened
+from playshard.extract.timing.reactions import Camera, Places, Watched, softened, softened_columns
 from playshard.extract.timing.repeats import SAME
 from playshard.extract.timing.search import MIN_CHANGES, STILL
 from playshard.schemas.channels import Channel, Kind
@@ -77,11 +77,11 @@ class Evidence:
         self.busy: Indices = np.flatnonzero(np.any(flags, axis=0))  # steps with any change
 
     def camera_links(self) -> Iterator[Link]:
-        motion = np.column_stack([self.pan, self._watched.camera[1:]])
-        camera = Camera(np.column_stack([softened(way) for way in motion.T]).astype(np.float32))
-        moves = np.abs(motion).max(axis=1) > CAMERA_MOVES
+        motions = self._watched.camera[1:], self.pan
+        cameras = [Camera(softened_columns(motion)) for motion in motions]
+        reactions = [one for c in cameras for one in (c.pushed, c.accelerated, c.aimed)]
+        moves = np.abs(np.hstack(motions)).max(axis=1) > CAMERA_MOVES
         for channel, control in list(self._controls.items())[:CAMERA_CONTROLS]:
-            reactions = (camera.pushed, camera.accelerated, camera.aimed)
             pairs = (pair for one in reactions for pair in one(control, self._times[None]))
             sums = np.dstack([self._sums(*pair, REACH_SECONDS) for pair in pairs])
             changes = self._changes_in_parts(channel, moves)

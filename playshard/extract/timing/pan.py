@@ -14,6 +14,8 @@ AROUND, NOISE = (5, 5), 0.5
 CHANGED = 0.3
 # If less of the picture changes, something moves in it and the camera does not.
 MIN_CHANGED_SHARE = 0.3
+# With less texture than this a picture is of one colour, as in a cut to black.
+BLANK = 0.05
 
 
 class PanMeter:
@@ -27,7 +29,8 @@ class PanMeter:
         if before is None:
             return 0, 0
         changed = cv2.blur(np.abs(after - before), AROUND) > CHANGED
-        if changed.mean() < MIN_CHANGED_SHARE:
+        is_blank = min(np.abs(before).mean(), np.abs(after).mean()) < BLANK
+        if is_blank or changed.mean() < MIN_CHANGED_SHARE:
             return 0, 0
         height, width = after.shape
         # In a turn, the edges of a wide view slide further than its middle.

@@ -22,7 +22,7 @@ from playshard.extract.timing.links import LinkName
 HALF, SILENT, NEARLY = 0.5, 0.3, 0.6
 # Silence raises a doubt, and proves a fault, where this many standard deviations are expected.
 DOUBT, PROOF = 3.5, 4.5
-# A run has few inputs, and all of them may come to nothing, as against a wall.
+# A run or an idle recording has few inputs, and all of them may come to nothing, as against a wall.
 DOUBT_OF_RUN, PROOF_OF_RUN = 6.0, 7.0
 # With this many, the recording's controls work as the model has it: its keys are bound alike.
 ALIKE = 3.0
@@ -73,6 +73,8 @@ def _by_lesson(found: Finding, jolts: Jolts, taught: Lesson) -> Finding:
 
 def _by_whole(found: Finding, match: Match) -> Finding:
     best = match.seen.max()
+    if -match.at_zero > max(best, ALIKE):  # This player has turned an axis round.
+        return found
     stands_out = best > max(STANDS_OUT * match.runner_up, HALF * match.expected)
     scores, chance = (match.seen.clip(0) ** 2).tolist(), match.runner_up**2
     placed = replace(found, scores=scores, chance=chance)
@@ -86,7 +88,8 @@ def _by_whole(found: Finding, match: Match) -> Finding:
         return replace(placed, following=Following.SHIFTED, shift=match.shift, fits_at=match.shift)
     if not _is_silent(match) or match.expected < DOUBT:
         return found
-    following = Following.NOT_AT_ALL if match.expected > PROOF else Following.FAINTLY
+    proof = PROOF_OF_RUN if found.following is Following.IDLE else PROOF
+    following = Following.NOT_AT_ALL if match.expected > proof else Following.FAINTLY
     return replace(found, following=following)
 
 

@@ -28,18 +28,18 @@ OUTLIERS = 12
 
 @dataclass(frozen=True)
 class Camera:
-    motion: Floats  # [steps, ways], as in `Scene`
+    motion: Floats  # [steps, ways]: right, down, and any further ones
 
     def aimed(self, control: Control, bounds: Times) -> Iterator[Pair]:
         """It turns as far as a mouse or a stick moves."""
         if control.aims:
-            yield softened(control.push(bounds)), _softened_columns(self.motion[:, :2])
+            yield softened(control.push(bounds)), softened_columns(self.motion[:, :2])
 
     def pushed(self, control: Control, bounds: Times) -> Iterator[Pair]:
         """It starts and stops turning as a key goes down and up."""
         yield (
             _rise(control.push(bounds), 1),
-            _softened_columns(_rise(self.motion, 0).astype(np.float32)),
+            softened_columns(_rise(self.motion, 0).astype(np.float32)),
         )
 
     def accelerated(self, control: Control, bounds: Times) -> Iterator[Pair]:
@@ -117,7 +117,7 @@ def softened(values: Doubles | Floats) -> Doubles:
     return np.asarray(np.tanh(values / scale), np.float64)
 
 
-def _softened_columns(values: Floats) -> Floats:
+def softened_columns(values: Floats) -> Floats:
     return np.column_stack([softened(column) for column in values.T]).astype(np.float32)
 
 

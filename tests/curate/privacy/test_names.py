@@ -83,6 +83,13 @@ def test_a_name_of_digits_does_not_shield_the_names_that_follow_it():
     assert painted(*spells) >= set(range(80, 120))
 
 
+@pytest.mark.parametrize("number", [(0.6, Spelling("12", 0.1, True)), (0.8, Spelling("7", 0.1))])
+def test_a_line_that_is_barely_text_makes_no_counter(number):
+    before = [(range(5, 15), WORD)] if number[1].sure else []
+    name = range(80, 120), (SHORT, 0.97, Spelling("xxx", 0.85))
+    assert painted(*before, (range(40, 49), (SHORT, *number)), name) >= set(range(80, 120))
+
+
 @pytest.mark.parametrize(("frame", "whole"), [(119, True), (60, False)])
 def test_a_name_that_ran_together_with_scenery_is_painted_whole_on_the_last_frame(frame, whole):
     part, merged = Box(570, 60, 24, 8), Box(560, 59, 80, 17)

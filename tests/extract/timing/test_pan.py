@@ -32,3 +32,7 @@ def test_what_walks_through_a_still_scene_is_no_pan():
     before, after, walker = texture(0, 50), texture(0, 50), texture(1, 255)[:30, :24]
     before[20:50, 50:74] = after[20:50, 54:78] = walker
     assert pan(before, after).tolist() == [0, 0]
+
+
+def test_a_cut_to_black_is_no_pan():
+    assert pan(texture(0, 50), texture(0, 0) + 16).tolist() == [0, 0]

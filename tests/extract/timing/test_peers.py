@@ -74,3 +74,8 @@ def test_a_camera_that_moves_while_no_key_does_is_no_fault(seed):
 
 def test_a_player_with_other_bindings_stays_aligned():
     assert beside_a_right_one(finding(keys(1), keys(1), turn=-0.02, aligned=True)).aligned
+
+
+@SEEDS
+def test_turning_the_other_way_is_no_fault_of_a_log_that_does_not_tell_alone(seed):
+    assert beside_a_right_one(finding(keys(seed), keys(seed), turn=-0.02)).aligned is None
