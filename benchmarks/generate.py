@@ -26,6 +26,7 @@ def rows() -> Iterator[Row]:
         one, two = (run([*command, "--workers", n, "-o", folder / str(n)]) for n in (1, 2))
         episodes = [_episode(path) for path in find_recordings([folder / "1"])]
         frames = sum(len(actions) for _, actions in episodes)
+        size = sum(video.stat().st_size for video in (folder / "1").rglob("*.mp4"))
         with chdir(folder):
             limit = _bare(episodes)
     ours, both = frames / one.seconds, frames / two.seconds
@@ -43,6 +44,7 @@ def rows() -> Iterator[Row]:
         both / ours,
         "1.7 or more",
     )
+    yield Row("size of a frame, lossless", f"{size / frames / 1000:.0f} kB", "", 0, "")
 
 
 def _episode(path: Path) -> Episode:

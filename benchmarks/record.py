@@ -43,7 +43,7 @@ def rows(minutes: float = 10) -> Iterator[Row]:
     yield from cost(minutes * 60)
     yield from alignment(max(round(500 * share), 64))
     yield kills(max(round(20 * share), 2))
-    yield torcs(max(30 * share, 15))
+    yield from torcs(max(30 * share, 15))
 
 
 def cost(seconds: float) -> Iterator[Row]:
@@ -125,7 +125,7 @@ def kills(count: int) -> Row:
     return Row(f"{count} SIGKILLs, all built", f"at most {worst:.2f} s lost", "", worst, "≤ 1")
 
 
-def torcs(seconds: float) -> Row:
+def torcs(seconds: float) -> Iterator[Row]:
     """Steered by the mouse, whose logged motion must be the change of the HUD's steering bar."""
     random, position = np.random.default_rng(0), 0
     with x_server() as display, scratch() as folder:
@@ -147,13 +147,16 @@ def torcs(seconds: float) -> Row:
             video = Video(write_video(folder / "clip.mp4", clip["frames"][:, 0]))
             turned += np.nan_to_num(np.diff(read_hud(video, gauges).log["steer"].value)).tolist()
             moved += clip["actions"][:-1, 0, 0].tolist()
-        delay = RecordingFolder.open(path).recording.players[0].delay
+        stored = RecordingFolder.open(path)
+        delay, view = stored.recording.players[0].delay, stored.recording.views[0]
+        hourly = stored.video(0).stat().st_size * 3600 * view.fps / view.frames / 1e9
     fits = {shift: np.corrcoef(np.roll(moved, shift), turned)[0, 1] for shift in range(-8, 9)}
     best, second, *_ = sorted(fits, key=lambda shift: -fits[shift])
     ours = f"best at shift {best}: r = {fits[best]:.2f}; delay {delay * 1000 / SECOND:.0f} ms"
     peer = f"next best, shift {second}: r = {fits[second]:.2f}"
     ratio = fits[best] / fits[second]
-    return Row("TORCS: logged steering against its HUD", ours, peer, ratio, "shift 0")
+    yield Row("TORCS: logged steering against its HUD", ours, peer, ratio, "shift 0")
+    yield Row(f"TORCS: an hour at {view.size} and {view.fps:g} fps", f"{hourly:.1f} GB", "", 0, "")
 
 
 @contextmanager
