@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import playshard
-from benchmarks import openarena_match
+from benchmarks import openarena_match, plain_names
 from benchmarks.measure import FOOTAGE, scratch
 from playshard.schemas.geometry import Box
 from tests.racing import CLIPS, name_boxes, video
@@ -25,9 +25,11 @@ NO_NAMES = ("keep", "scoreboard")
 def footage(clip: str, folder: Path) -> tuple[Path, Path]:
     """The video and its boxes. A path is a video that has its boxes beside it."""
     if clip not in CLIPS:
-        path = (
-            openarena_match.render(clip, folder) if clip in MATCHES else GIVEN.get(clip, Path(clip))
-        )
+        path = GIVEN.get(clip, Path(clip))
+        if clip in MATCHES:
+            path = openarena_match.render(clip, folder)
+        elif clip in plain_names.GAMES:
+            path = plain_names.render(clip, folder)
         return path, path.with_suffix(".boxes.csv")
     with (folder / "boxes.csv").open("w", newline="") as file:
         rows = csv.writer(file)
@@ -82,6 +84,6 @@ def scored(clip: str, folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [*GIVEN, *MATCHES, *CLIPS]:
+    for name in sys.argv[1:] or [*GIVEN, *MATCHES, *plain_names.GAMES, *CLIPS]:
         with scratch() as work:
             print(scored(name, work), flush=True)

@@ -24,12 +24,16 @@ def stacked(examples: list[tuple[Any, ...]]) -> Batch:
 
 
 def fit(
-    network: nn.Module, batches: Iterator[Batch], loss_of: Callable[..., Tensor], steps: int
+    network: nn.Module,
+    batches: Iterator[Batch],
+    loss_of: Callable[..., Tensor],
+    steps: int,
+    rate: float = 5e-3,
 ) -> None:
     network.to(memory_format=torch.channels_last).train()
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.03)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, 5e-3, total_steps=steps, pct_start=0.08, anneal_strategy="linear"
+        optimizer, rate, total_steps=steps, pct_start=0.08, anneal_strategy="linear"
     )
     losses, began = [], time.monotonic()
     for step, (luma, chroma, *truth) in enumerate(islice(batches, steps), 1):

@@ -21,6 +21,13 @@ def colour(chance: random.Random) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
+def brightened(chance: random.Random, picture: Pixels) -> Pixels:
+    """As snow or daylight."""
+    if chance.random() < 0.5:
+        return 255 - picture
+    return cv2.convertScaleAbs(picture, alpha=chance.uniform(1, 2), beta=chance.uniform(20, 110))
+
+
 def backdrop(chance: random.Random, backgrounds: Backgrounds, height: int, width: int) -> Pixels:
     """A piece of some game's picture, at another scale, brightness and hue."""
     # Most of a game's picture is bare wall or road, which teaches little.
@@ -135,6 +142,14 @@ class Style:
             chance.choice([1, 1, 1, chance.uniform(0.5, 1), chance.uniform(0.2, 0.6)]),
             chance.choice([0, 0, 0, 0, chance.uniform(0.3, 1)]),
         )
+
+    @classmethod
+    def plain(cls, chance: random.Random) -> "Style":
+        """Opaque and with no edge: black, or a pure colour, most often a primary or secondary."""
+        hue = chance.choice([0, chance.randrange(6) / 6, chance.randrange(6) / 6, chance.random()])
+        value = chance.choice([1, 1, chance.uniform(0.5, 1), chance.uniform(0, 0.15)])
+        red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(hue, 1, value))
+        return cls(((red, green, blue),) * 2, "none", 1, 0)
 
     def draw(self, chance: random.Random, picture: Pixels, ink: Pixels, x: int, y: int) -> float:
         """Returns by how many grey levels the strokes stand out."""

@@ -35,10 +35,13 @@ def network() -> Detector:
     return Detector((16, 32, 48, 64), 17)
 
 
-def batches(chance: random.Random, backgrounds: Backgrounds) -> Iterator[Batch]:
+def batches(
+    chance: random.Random, backgrounds: Backgrounds, plain_share: float = 0
+) -> Iterator[Batch]:
+    """That share of the blocks is plain, and half as many of the scenes are made bright."""
     lines = _lines(chance)
     while True:
-        yield stacked([_example(chance, backgrounds, lines) for _ in range(BATCH)])
+        yield stacked([_example(chance, backgrounds, lines, plain_share) for _ in range(BATCH)])
 
 
 def loss(output: Tensor, band: Tensor, weight: Tensor, height: Tensor) -> Tensor:
@@ -68,17 +71,21 @@ def _lines(chance: random.Random) -> Iterator[Pixels]:
 
 
 def _example(
-    chance: random.Random, backgrounds: Backgrounds, lines: Iterator[Pixels]
+    chance: random.Random, backgrounds: Backgrounds, lines: Iterator[Pixels], plain_share: float
 ) -> tuple[Pixels, Pixels, Floats, Floats, Floats]:
     picture = scenes.backdrop(chance, backgrounds, HEIGHT, WIDTH)
     for _ in range(chance.choice([0, 0, 0, 1, 3])):
         scenes.draw_skyline(chance, picture, backgrounds)
     for _ in range(chance.choice([0, 0, 1, 2, 4])):
         scenes.draw_instrument(chance, picture, backgrounds)
+    if plain_share and chance.random() < plain_share / 2:
+        picture = scenes.brightened(chance, picture)
     band, heights = np.zeros((2, HEIGHT, WIDTH), np.float32)
     weight, taken = np.ones((HEIGHT, WIDTH), np.float32), np.zeros((HEIGHT, WIDTH), bool)
     for _ in range(chance.choice([0, 2, 4, 6, 8])):
         style, ink = scenes.Style.chosen(chance), next(lines)
+        if plain_share and chance.random() < plain_share:
+            style, ink = scenes.Style.plain(chance), max(ink, next(lines), key=len)
         x, y = chance.randint(-40, WIDTH - 30), chance.randint(-2, HEIGHT - 6)
         for _ in range(chance.choice([1, 1, 1, 2, 4])):  # A block, such as a chat.
             height, width = ink.shape

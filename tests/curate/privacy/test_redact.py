@@ -1,5 +1,7 @@
 """What a default build paints over, and what it leaves."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -100,6 +102,14 @@ def test_a_webcams_inset_is_painted_and_little_around_it(scene):
     (sample,) = playshard.load(scene[0] / "set", masks=True)
     around = sample["masks"][:, 0, 150:400, 440:]
     assert drawn.WEBCAM.area <= around.sum(axis=(1, 2)).mean() < 1.3 * drawn.WEBCAM.area
+
+
+def test_plain_red_letters_on_the_sky_are_hidden(footage, tmp_path):
+    frames = islice(Video(footage / "racing" / "aalborg_duel_p1.mp4").frames(), 20)
+    before = [picture.rgb() for _, picture in frames]
+    after = drawn.built(drawn.save(tmp_path, before), tmp_path, filters={"footage": "none"})
+    ready = Box(277, 94, 88, 25)
+    assert all(drawn.is_hidden(*pair, ready) for pair in zip(before, after, strict=True))
 
 
 def test_a_face_that_is_lit_from_one_side_is_hidden(tmp_path):
