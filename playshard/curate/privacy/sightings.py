@@ -38,28 +38,33 @@ class Lookout:
         if 1 <= scale < CLOSER and (last is None or time - last >= CLOSER_EVERY):
             self._tiny, self._looked_closer = _read(planes, find_tiny_lines(planes, CLOSER)), time
             self._names.add_since(time if last is None else last, self._tiny)
-        lines, last = find_lines(planes, scale, cores=True), self._looked_for_plain
+        seen, last = _read(planes, find_lines(planes, scale, cores=True)), self._looked_for_plain
         if last is None or time - last >= PLAIN_EVERY:
-            missed = _missed(find_plain_lines(planes, scale * PLAIN_SCALE), lines)
+            missed = _missed(find_plain_lines(planes, scale * PLAIN_SCALE), seen)
             self._plain = list(filter(_is_no_counter, _read(planes, missed)))
             self._looked_for_plain = time
             self._names.add_since(time if last is None else last, self._plain)
-        self._names.add(time, [*_read(planes, lines), *self._tiny, *self._plain])
+        self._names.add(time, [*seen, *self._tiny, *self._plain])
 
 
-def _missed(plain: list[TextLine], lines: list[TextLine]) -> list[TextLine]:
-    """Those of the first that are not certain among the second."""
-    found = [line.box for line in lines if line.score >= CERTAIN]
+def _missed(plain: list[TextLine], seen: list[Sighting]) -> list[TextLine]:
+    """Those of the first that are not certain among the second, and touch none of its numbers."""
+    found = [one.line.box for one in seen if one.line.score >= CERTAIN]
+    numbers = [one.line.box for one in seen if one.spelling.is_number]
     return [
         line
         for line in plain
-        if line.score >= PLAIN_SCORE and not any(same_line(line.box, box) for box in found)
+        if line.score >= PLAIN_SCORE
+        and not any(same_line(line.box, box) for box in found)
+        and not any(line.box.shared_area(box) for box in numbers)
     ]
 
 
 def _is_no_counter(one: Sighting) -> bool:
-    box = one.line.box
-    return one.spelling.letter_chance > PLAIN_LETTERS or box.width > PLAIN_WIDTH * box.height
+    box, spelling = one.line.box, one.spelling
+    if len(spelling.digits) > spelling.text.count("x"):
+        return False
+    return spelling.letter_chance > PLAIN_LETTERS or box.width > PLAIN_WIDTH * box.height
 
 
 def _read(planes: Planes, lines: list[TextLine]) -> list[Sighting]:
