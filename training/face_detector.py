@@ -22,7 +22,7 @@ from training.fit import Batch, stacked
 from training.lettering import set_line
 from training.networks import Detector
 
-STEPS = 8000
+STEPS, WITH_MUON = 8000, False
 SIDE, BATCH = 96, 24
 # In a portrait of the ORL database, 92x112: the face's middle and width.
 MIDDLE, FACE_WIDTH = (46, 64), 72

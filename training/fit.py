@@ -13,8 +13,11 @@ import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
 
+from training.muon import Muon
+
 # Luma, chroma, and then whatever the loss compares the output with.
 Batch = tuple[Tensor, ...]
+RATE, DECAY = 5e-3, 0.03
 REPORTS = 20
 CALIBRATION_BATCHES = 24
 
@@ -28,20 +31,25 @@ def fit(
     batches: Iterator[Batch],
     loss_of: Callable[..., Tensor],
     steps: int,
-    rate: float = 5e-3,
+    with_muon: bool,
 ) -> None:
+    """Muon moves the convolutions but the last, which then need far fewer steps than with Adam."""
     network.to(memory_format=torch.channels_last).train()
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.03)
+    convolutions = [one.weight for one in network.modules() if isinstance(one, nn.Conv2d)]
+    inner = convolutions[:-1] if with_muon else []
+    others = [one for one in network.parameters() if all(one is not weight for weight in inner)]
+    adam, muon = torch.optim.AdamW(others, weight_decay=DECAY), Muon(inner, DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, rate, total_steps=steps, pct_start=0.08, anneal_strategy="linear"
+        adam, RATE, total_steps=steps, pct_start=0.08, anneal_strategy="linear"
     )
     losses, began = [], time.monotonic()
     for step, (luma, chroma, *truth) in enumerate(islice(batches, steps), 1):
         loss = loss_of(network(luma, chroma), *truth)
-        optimizer.zero_grad()
+        network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2)
-        optimizer.step()
+        adam.step()
+        muon.step(schedule.get_last_lr()[0])
         schedule.step()
         losses.append(loss.item())
         if len(losses) == max(steps // REPORTS, 1):

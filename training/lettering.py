@@ -28,6 +28,8 @@ FONT_PACKAGES = (
     "fonts-wqy-microhei",
 )
 NO_LETTERS = re.compile("symbol|D050000L|emoji|music|math|sample|csur|upper|-thin|hairline", re.I)
+# This share of the lines has thickened strokes, so that letters touch and look like one shape.
+HEAVY_SHARE = 0.2
 OPENARENA_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 # The lit segments of each digit of a seven-segment display, and where each lies in a 12x20 cell.
 SEGMENTS = ("abcdef", "bc", "abged", "abgcd", "fgbc", "afgcd", "afgecd", "abc", "abcdefg", "abcdfg")
@@ -48,7 +50,7 @@ def set_line(chance: random.Random, text: str, language: str, size: int) -> Pixe
     if text.isdigit() and style < 0.15:
         ink = _scaled(_hud_digits(chance, text), size / 64, size / 64 * chance.uniform(0.6, 1))
     elif language == "en" and style > 0.92:
-        ink = _scaled(_console_font(chance, text), size / 15, size / 15 * chance.uniform(0.5, 1))
+        ink = _scaled(_console_font(text), size / 15, size / 15 * chance.uniform(0.5, 1))
     elif style < 0.3:  # A bitmap font, at its own size or enlarged.
         own = min(size, chance.randint(9, 16))
         sharp = np.where(_typeset(chance, text, language, own) > 100, 255, 0).astype(np.uint8)
@@ -68,19 +70,21 @@ def set_line(chance: random.Random, text: str, language: str, size: int) -> Pixe
 
 def _typeset(chance: random.Random, text: str, language: str, size: int) -> Pixels:
     font = _font(chance.choice(chance.choice(_fonts()[language])), size)
-    gap = 0.0
-    if language in ("en", "ru", "ko", "ja") and chance.random() < 0.25:
-        gap = size * chance.uniform(0.05, 0.7)
+    gap, heavier = 0.0, 0.0
+    if language in ("en", "ru", "ko", "ja") and chance.random() < 0.3:
+        gap = size * chance.choice([-0.06, *[chance.uniform(0.05, 0.7)] * 3])
+    if size >= 14 and chance.random() < HEAVY_SHARE:
+        heavier = size * chance.uniform(0.02, 0.06)
     canvas = Image.new("L", (round(font.getlength(text) + gap * len(text)) + 2 * size, 3 * size))
     draw, x = ImageDraw.Draw(canvas), float(size)
     for piece in text if gap else [text]:
-        draw.text((x, 2 * size), piece, 255, font, anchor="ls")
+        draw.text((x, 2 * size), piece, 255, font, anchor="ls", stroke_width=heavier)
         x += font.getlength(piece) + gap
     return np.asarray(canvas)
 
 
-def _console_font(chance: random.Random, text: str) -> Pixels:
-    sheet = _openarena_ink(chance.choice(["pak0", "pak6-patch088"]), "bigchars", 256)
+def _console_font(text: str) -> Pixels:
+    sheet = _openarena_ink("pak6-patch088", "bigchars", 256)
     cells = sheet.reshape(16, 16, 16, 16).swapaxes(1, 2).reshape(256, 16, 16)
     return np.hstack([cells[ord(sign)] for sign in text])
 

@@ -22,14 +22,14 @@ from training.fit import Batch, stacked
 from training.lettering import set_line
 from training.networks import Reader
 
-STEPS = 8000
+STEPS, WITH_MUON = 8000, True
 SIGNS = "0123456789:./-%x|"
 ALIKE = str.maketrans(",+", ".-")
 HEIGHT, WIDTH, BATCH = 24, 128, 24
 LONGEST = 16
 # Of a batch, this many are what the detector has wrongly marked.
 SCENERY = 5
-FAINTEST = 20
+FAINTEST, LOWEST = 20, 5
 SIZES = (*range(7, 25), *range(7, 13), *range(24, 64, 3))
 # Lines are drawn this many to a picture, which is then compressed as one.
 ROWS, ROW_HEIGHT, SHEET_WIDTH = 6, 80, 288
@@ -64,11 +64,13 @@ def loss(output: Tensor, spelling: Tensor) -> Tensor:
 
 
 def _sheet(chance: random.Random, backgrounds: Backgrounds) -> list[Line]:
-    picture, drawn = scenes.backdrop(chance, backgrounds, ROWS * ROW_HEIGHT, SHEET_WIDTH), []
-    y = 8
+    picture, drawn = _backdrop(chance, backgrounds, ROWS * ROW_HEIGHT), []
+    y, scale = 8, chance.choice(scenes.RECORDED_SCALES)
     while y < len(picture) - ROW_HEIGHT and len(drawn) < ROWS:
         text, language = _text(chance)
         size, style, seed = chance.choice(SIZES), scenes.Style.chosen(chance), chance.random()
+        if chance.random() < scenes.PLAIN_SHARE:
+            style = scenes.Style.plain(chance)
         ink = set_line(random.Random(seed), text, language, size)
         if ink is None or ink.shape[1] > SHEET_WIDTH - 100 or len(ink) > ROW_HEIGHT - 16:
             continue
@@ -93,10 +95,10 @@ def _sheet(chance: random.Random, backgrounds: Backgrounds) -> list[Line]:
                 text, right = f"{text}|{second}", x + more.shape[1]
         if 0.45 <= beside < 0.55:
             left -= round(height * chance.uniform(0, 1))
-        if shows:
+        if shows and scale * height >= LOWEST:
             drawn.append(((left, y, right - left, height), text))
         y += height + chance.randint(1, 4 + height // 2)
-    yuv = _recorded(chance, picture[: min(y + 24, len(picture)) // 2 * 2])
+    yuv = _recorded(chance, picture[: min(y + 24, len(picture)) // 2 * 2], scale)
     return [(yuv, box, text) for box, text in drawn]
 
 
@@ -148,7 +150,7 @@ def _draw_emblem(
 
 
 def _mistakes(chance: random.Random, backgrounds: Backgrounds) -> list[Line]:
-    picture = scenes.backdrop(chance, backgrounds, 192, SHEET_WIDTH)
+    picture = _backdrop(chance, backgrounds, 192)
     for _ in range(chance.choice([0, 1, 3])):
         scenes.draw_skyline(chance, picture, backgrounds)
     for _ in range(chance.choice([0, 0, 2])):
@@ -157,7 +159,7 @@ def _mistakes(chance: random.Random, backgrounds: Backgrounds) -> list[Line]:
         side, y = chance.randint(12, 40), chance.randrange(150)
         for x in range(chance.randrange(60), SHEET_WIDTH, round(side * chance.uniform(1, 1.5))):
             scenes.draw_icon(chance, picture, backgrounds, x, y, side)
-    yuv = _recorded(chance, picture)
+    yuv = _recorded(chance, picture, chance.choice(scenes.RECORDED_SCALES))
     luma, blue, red = cv2.split(yuv)
     marked = (line.box for line in find_lines(Planes(luma, (blue, red)), 1))
     return [
@@ -165,8 +167,13 @@ def _mistakes(chance: random.Random, backgrounds: Backgrounds) -> list[Line]:
     ][:4]
 
 
-def _recorded(chance: random.Random, picture: Pixels) -> Pixels:
-    luma, chroma = scenes.recorded(chance, picture)
+def _backdrop(chance: random.Random, backgrounds: Backgrounds, height: int) -> Pixels:
+    picture = scenes.backdrop(chance, backgrounds, height, SHEET_WIDTH)
+    return scenes.brightened(chance, picture) if chance.random() < scenes.BRIGHT_SHARE else picture
+
+
+def _recorded(chance: random.Random, picture: Pixels, scale: float) -> Pixels:
+    luma, chroma = scenes.recorded_smaller(chance, picture, scale)
     return np.dstack([luma[0], *(cv2.resize(plane, luma.shape[:0:-1]) for plane in chroma)])
 
 

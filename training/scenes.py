@@ -12,6 +12,10 @@ from training.arrays import Floats, Pixels
 from training.backgrounds import Backgrounds
 
 Colour = tuple[int, int, int]
+# The games at hand are dark, and most text has an edge. These shares of the examples are neither.
+BRIGHT_SHARE, PLAIN_SHARE = 0.2, 0.3
+# The size at which an example is recorded, as a share of that at which a model sees it.
+RECORDED_SCALES = (1, 1, 1, 1, 1, 1, 2 / 3, 1 / 2)
 
 
 def colour(chance: random.Random) -> Colour:
@@ -176,6 +180,15 @@ class Style:
             return 0.0
         difference = cv2.absdiff(picture[area], before) @ np.float32([0.35, 0.45, 0.2])
         return float(np.quantile(difference, 0.93))
+
+
+def recorded_smaller(chance: random.Random, picture: Pixels, share: float) -> tuple[Pixels, Pixels]:
+    """As `recorded`, at that share of the size and then enlarged, as a small video is."""
+    height, width, _ = picture.shape
+    size = 2 * round(share * width / 2), 2 * round(share * height / 2)
+    luma, chroma = recorded(chance, np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA)))
+    planes = [cv2.resize(plane, (width // 2, height // 2)) for plane in chroma]
+    return cv2.resize(luma[0], (width, height))[None], np.stack(planes)
 
 
 def recorded(chance: random.Random, picture: Pixels) -> tuple[Pixels, Pixels]:

@@ -25,6 +25,8 @@ SCRIPTS = {
 }
 # Letters that are most easily taken for digits.
 DIGIT_LIKE = "BOoIlSsZzGgDT"
+# Those that real names have most, and those whose upright strokes look like a fence.
+COMMON, NARROW = "aeeiilnorst", "iiillltjfra"
 
 
 def language(chance: random.Random) -> str:
@@ -33,7 +35,10 @@ def language(chance: random.Random) -> str:
 
 def word(chance: random.Random, language: str) -> str:
     length = chance.randint(2, 4 if language in ("ko", "ja", "zh-cn") else 9)
-    text = "".join(chance.choices(SCRIPTS[language][0], k=length))
+    letters = SCRIPTS[language][0]
+    if language == "en":
+        letters = chance.choice([letters, letters, *[letters + 3 * COMMON] * 3, NARROW])
+    text = "".join(chance.choices(letters, k=length))
     return chance.choice([text, text, text.title(), text.title(), text.upper()])
 
 

@@ -16,16 +16,21 @@ from torch.nn import functional
 from training import scenes, strings
 from training.arrays import Floats, Pixels
 from training.backgrounds import Backgrounds
+from training.dials import draw_dial
 from training.fit import Batch, stacked
 from training.lettering import set_line
 from training.networks import Detector
 
-STEPS = 20_000
+STEPS, WITH_MUON = 26_000, True
 HEIGHT, WIDTH, BATCH = 160, 256, 6
 # The middle band's share of a line's height. Bands keep apart lines that touch.
 BAND = 0.6
-# Text that stands out by fewer grey levels than this is taught neither as text nor as background.
-FAINTEST = 14
+# Text that stands out by fewer grey levels, or was recorded fewer pixels high, is taught neither
+# as text nor as background.
+FAINTEST, LOWEST = 14, 4
+# From this many grey levels on, anybody can read it.
+CLEAR = 45
+DIAL_SHARE = 0.08
 # Setting a line costs more than drawing it, so each is kept for some uses.
 KEPT_LINES, NEW_SHARE = 6000, 0.04
 SIZES = (*range(8, 25), *range(8, 19), *range(24, 40, 2), *range(40, 76, 6))
@@ -35,13 +40,10 @@ def network() -> Detector:
     return Detector((16, 32, 48, 64), 17)
 
 
-def batches(
-    chance: random.Random, backgrounds: Backgrounds, plain_share: float = 0
-) -> Iterator[Batch]:
-    """That share of the blocks is plain, and half as many of the scenes are made bright."""
+def batches(chance: random.Random, backgrounds: Backgrounds) -> Iterator[Batch]:
     lines = _lines(chance)
     while True:
-        yield stacked([_example(chance, backgrounds, lines, plain_share) for _ in range(BATCH)])
+        yield stacked([_example(chance, backgrounds, lines) for _ in range(BATCH)])
 
 
 def loss(output: Tensor, band: Tensor, weight: Tensor, height: Tensor) -> Tensor:
@@ -71,21 +73,24 @@ def _lines(chance: random.Random) -> Iterator[Pixels]:
 
 
 def _example(
-    chance: random.Random, backgrounds: Backgrounds, lines: Iterator[Pixels], plain_share: float
+    chance: random.Random, backgrounds: Backgrounds, lines: Iterator[Pixels]
 ) -> tuple[Pixels, Pixels, Floats, Floats, Floats]:
     picture = scenes.backdrop(chance, backgrounds, HEIGHT, WIDTH)
     for _ in range(chance.choice([0, 0, 0, 1, 3])):
         scenes.draw_skyline(chance, picture, backgrounds)
     for _ in range(chance.choice([0, 0, 1, 2, 4])):
         scenes.draw_instrument(chance, picture, backgrounds)
-    if plain_share and chance.random() < plain_share / 2:
+    if chance.random() < scenes.BRIGHT_SHARE:
         picture = scenes.brightened(chance, picture)
+    if chance.random() < DIAL_SHARE:
+        draw_dial(chance, picture)
+    scale = chance.choice(scenes.RECORDED_SCALES)
     band, heights = np.zeros((2, HEIGHT, WIDTH), np.float32)
     weight, taken = np.ones((HEIGHT, WIDTH), np.float32), np.zeros((HEIGHT, WIDTH), bool)
     for _ in range(chance.choice([0, 2, 4, 6, 8])):
         style, ink = scenes.Style.chosen(chance), next(lines)
-        if plain_share and chance.random() < plain_share:
-            style, ink = scenes.Style.plain(chance), max(ink, next(lines), key=len)
+        if chance.random() < scenes.PLAIN_SHARE:
+            style, ink = scenes.Style.plain(chance), max(ink, chance.choice([ink, next(lines)]), key=len)
         x, y = chance.randint(-40, WIDTH - 30), chance.randint(-2, HEIGHT - 6)
         for _ in range(chance.choice([1, 1, 1, 2, 4])):  # A block, such as a chat.
             height, width = ink.shape
@@ -98,18 +103,20 @@ def _example(
                 if not taken[box[0], max(beside, 0) : max(beside + height, 0)].any():
                     scenes.draw_icon(chance, picture, backgrounds, beside, y, height)
             taken[box] = True
-            if style.draw(chance, picture, ink, x, y) < FAINTEST:
+            contrast = style.draw(chance, picture, ink, x, y)
+            if contrast < FAINTEST or scale * height < LOWEST:
                 weight[box] = 0
             else:
                 apart = np.abs(np.arange(HEIGHT) + 0.5 - y - height / 2)
                 band[:, columns] += (BAND * height / 2 + 0.5 - apart).clip(0, 1)[:, None]
                 heights[box] = height
-                # A small line matters as much as a large one.
-                weight[box] = np.clip(20 / height, 1, 2)
+                # A small line matters as much as a large one, and a clear short one as a long one.
+                shortness = np.clip(7 * height / width, 1, 3) if contrast > CLEAR else 1
+                weight[box] = np.clip(20 / height, 1, 2) * shortness
             y += height + chance.choice([0, 1, 2, 4, height // 2])
             ink = _of_height(lines, height)
     return (
-        *scenes.recorded(chance, picture),
+        *scenes.recorded_smaller(chance, picture, scale),
         cv2.resize(band.clip(0, 1), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
         weight[::2, ::2],
         cv2.dilate(heights * (band > 0.5), np.ones((8, 8), np.uint8))[4::8, 4::8],

@@ -37,7 +37,7 @@ SCENE_SCHEMA = pa.schema(
 
 
 def scene_path(folder: Path, view: int) -> Path:
-    return folder / "scans" / f"{seat(view)}.scene-1.parquet"
+    return folder / "scans" / f"{seat(view)}.scene-2.parquet"
 
 
 def delay_fit_path(folder: Path, player: int) -> Path:

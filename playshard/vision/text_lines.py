@@ -45,12 +45,6 @@ def find_tiny_lines(planes: Planes, scale: float) -> list[TextLine]:
     return [line for line in _lines(planes.scaled(scale), planes.size) if line.box.height <= TINY]
 
 
-def find_plain_lines(planes: Planes, scale: float) -> list[TextLine]:
-    """By a detector that is surer of black or strongly coloured letters, but not of tiny ones."""
-    lines = _lines(planes.scaled(scale), planes.size, model="plain_text_detector")
-    return [line for line in lines if line.box.height > TINY]
-
-
 def text_logits(planes: Planes) -> Floats:
     """For each cell of a 4:2:0 picture, that it lies in the middle of a line."""
     width, height = planes.size
@@ -62,10 +56,8 @@ def _logits(output: Floats) -> Floats:
     return output[:16].reshape(4, 4, rows, columns).transpose(2, 0, 3, 1).reshape(4 * rows, -1)
 
 
-def _lines(
-    planes: Planes, size: Size, cores: bool = False, model: str = "text_detector"
-) -> list[TextLine]:
-    output = run_detector(model, planes)
+def _lines(planes: Planes, size: Size, cores: bool = False) -> list[TextLine]:
+    output = run_detector("text_detector", planes)
     logits = _logits(output)
     found = _joined(_pieces(logits, output[16], LEAST_LOGIT))
     if cores and (

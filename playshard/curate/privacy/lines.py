@@ -11,10 +11,12 @@ import numpy as np
 from playshard.arrays import Integers
 from playshard.curate.privacy.numbers import Spelling
 from playshard.schemas.geometry import Box
-from playshard.vision.text_lines import CELL, TINY, TextLine
+from playshard.vision.text_lines import CELL, TALLEST, TINY, TextLine
 
 # With the first score a line is text, and with the second if the reader sees signs in it.
 CERTAIN, LIKELY = 0.94, 0.75
+# So is any line in which the reader counts this many letters, and gives one this chance.
+SPELLED_LETTERS, SPELLED = 4, 0.98
 # The detector is less sure of tiny text, and a mistake there costs little paint.
 LIKELY_IF_TINY = 0.58
 # Any line is likely text if the reader gives a letter in it this chance.
@@ -41,17 +43,27 @@ class Sighting:
     spelling: Spelling
     verdict: Verdict | None = None
     lasts: bool = False  # it may show in the frames around, where it was not found
+    missing: int = 0  # pixels before it, in which its first word may have been missed
 
     @cached_property
     def is_text(self) -> bool:
-        score = self.line.score
-        return score >= CERTAIN or (score >= LIKELY and self.spelling.signs >= 2)
+        score, spelling = self.line.score, self.spelling
+        is_spelled = (
+            spelling.text.count("x") >= SPELLED_LETTERS and spelling.letter_chance > SPELLED
+        )
+        return score >= CERTAIN or (score >= LIKELY and spelling.signs >= 2) or is_spelled
 
     @cached_property
     def is_likely(self) -> bool:
         least = LIKELY if self.line.box.height > TINY else LIKELY_IF_TINY
         has_letters = self.spelling.signs > 0 and self.spelling.letter_chance > LETTERS
         return self.line.score >= least or has_letters
+
+    @property
+    def is_shape(self) -> bool:
+        """As a dial or a map's outline. Letters of that size would be read."""
+        line = self.line
+        return line.box.height > TALLEST and line.score < CERTAIN and self.spelling.signs < 2
 
     @property
     def cover(self) -> Box:
@@ -62,7 +74,8 @@ class Sighting:
             if self.line.score < LIKELY and box.height > TINY
             else 0
         )
-        return Box(box.x - more, box.y, box.width + 2 * more, box.height)
+        before = max(more, self.missing)
+        return Box(box.x - before, box.y, before + box.width + more, box.height)
 
 
 @dataclass(frozen=True)
@@ -72,6 +85,11 @@ class Track:
     frames: int
     peers: list[Sighting]  # they overlap it and are about as high
     twins: set[Sighting]  # they have its four edges; a tiny line that spans frames counts once
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it has a twin on most of the frames."""
+        return 2 * sum(peer in self.twins for peer in self.peers) > self.frames
 
     def stands_still(self, trait: Callable[[Sighting], bool], share: float = 0) -> bool:
         """Whether enough twins have the trait, and make up this share of the peers."""

@@ -124,7 +124,10 @@ class NameFinder:
                 one.verdict = Verdict.HARMLESS
             else:
                 one.verdict = Verdict.NAME
-                one.lasts = (expected and len(track.twins) > 1) or _is_clear(one, track)
+                one.lasts = (
+                    (expected and len(track.twins) > 1) or track.is_steady or _is_clear(one, track)
+                )
+                one.missing = self._names.room_before(box)
                 if track.stands_still(lambda twin: twin.is_text):
                     self._names.learn(box)
                     if not expected:

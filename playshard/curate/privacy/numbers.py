@@ -18,8 +18,8 @@ SIGNS = " 0123456789:./-%x|"
 LETTER = SIGNS.index("x")
 # It takes lines this high, side by side with a gap, and answers for every fourth column.
 HEIGHT, GAP, STRIDE = 24, 24, 4
-# No counter or clock is longer than this many times its height.
-LONGEST = 9
+# In line heights: no counter or clock is longer than the first, and the second is a line's middle.
+LONGEST, MIDDLE = 9, 5.5
 # A line is a number only if no place in it is this likely a letter.
 MAY_BE_LETTER = 0.35
 # Health, ammo and speed have no more digits than this, and an account's number has more.
@@ -66,7 +66,18 @@ def _is_short(number: str) -> bool:
 
 
 def spell(planes: Planes, boxes: Sequence[Box]) -> list[Spelling]:
-    """Of a line that is too long to be a number, only the middle is read."""
+    """Of a line that is too long for one number, the rest is read only if its middle has digits."""
+    spellings = _read(planes, [_middle(box) if _is_long(box) else box for box in boxes])
+    for index, (box, middle) in enumerate(zip(boxes, spellings, strict=True)):
+        if _is_long(box):
+            may_be_counters = len(middle.digits) > middle.text.count("x")
+            (spellings[index],) = (
+                _read(planes, [box]) if may_be_counters else [Spelling("x" * middle.signs)]
+            )
+    return spellings
+
+
+def _read(planes: Planes, boxes: Sequence[Box]) -> list[Spelling]:
     if not boxes:
         return []
     crops = [_crop(planes, box) for box in boxes]
@@ -90,10 +101,13 @@ def _is_long(box: Box) -> bool:
     return box.width > LONGEST * box.height
 
 
+def _middle(box: Box) -> Box:
+    width = round(MIDDLE * box.height)
+    return box._replace(x=box.x + (box.width - width) // 2, width=width)
+
+
 def _crop(planes: Planes, box: Box) -> Planes:
     across, down = 0.25 * box.height, 0.08 * box.height
-    if _is_long(box):
-        across = 3 * box.height - box.width / 2
     wide = Box.around(box.x - across, box.y - down, box.right + across, box.bottom + down)
     wide = wide.within(planes.size)
     width = STRIDE * max(round(wide.width * HEIGHT / wide.height / STRIDE), 1)
@@ -108,8 +122,6 @@ def _decoded(chances: Floats, box: Box) -> Spelling:
             signs += SIGNS[sign]
             places.append(column + length / 2)
         column += length
-    if _is_long(box):
-        return Spelling("x" * len(signs))
     sure = all(chances[:, int(place)].max() > 0.8 for place in places)
     # The reader's own | does not say where it belongs, and the signs' places do.
     steps = np.diff(places) * STRIDE / HEIGHT

@@ -14,6 +14,8 @@ from playshard.vision.text_lines import TINY
 STEADY = 0.25
 # This many places of each kind are kept in mind.
 COUNTERS, TEXTS = 32, 64
+# In line heights: the shortest sentence, and the longest first word that the detector leaves out.
+SENTENCE, FIRST_WORD = 7, 4
 
 
 class TextPlaces:
@@ -29,6 +31,18 @@ class TextPlaces:
 
     def holds(self, box: Box) -> bool:
         return self._place_of(box) is not None
+
+    def room_before(self, box: Box) -> int:
+        """How much earlier than this sentence others have begun in its row.
+
+        A chat line begins with a name in another colour, which the detector can leave out.
+        """
+        if box.width < SENTENCE * box.height:
+            return 0
+        rooms = (
+            box.x - place.x for place in self._places if same_place(place, box._replace(x=place.x))
+        )
+        return max((room for room in rooms if 0 < room <= FIRST_WORD * box.height), default=0)
 
     def _place_of(self, box: Box) -> Box | None:
         return next((place for place in reversed(self._places) if same_place(place, box)), None)

@@ -17,7 +17,7 @@ from playshard.schemas.time import Nanos
 from playshard.vision.networks import Planes
 
 # Counts up whenever another version would paint differently, so that builds redo their clips.
-METHOD = 5
+METHOD = 6
 # Frames wait for the ones after them, but never more of them than this many pixels.
 WAITING_PIXELS = 160_000_000
 

@@ -27,7 +27,7 @@ from playshard.shards.dataset import Dataset
 Setting = TypeVar("Setting")
 
 # Counts up whenever another version would label or cut differently, so that clips are redone.
-METHOD = 4
+METHOD = 5
 
 # Source frames per unit: enough that the seek to its start costs little, and few enough that one
 # long recording keeps all cores busy to the end.

@@ -95,3 +95,21 @@ def test_a_name_that_ran_together_with_scenery_is_painted_whole_on_the_last_fram
     part, merged = Box(570, 60, 24, 8), Box(560, 59, 80, 17)
     spells = ([frame], (part, 0.92, Spelling())), ([frame], (merged, 0.68, Spelling()))
     assert (frame in painted(*spells)) == whole
+
+
+@pytest.mark.parametrize(("letters", "frames"), [("xxxxx", {40}), ("xx", set())])
+def test_a_glimpse_that_the_reader_spells_as_a_word_is_painted(letters, frames):
+    assert painted(([40], (SHORT, 0.55, Spelling(letters, 0.99)))) == frames
+
+
+def test_a_line_that_stands_is_painted_on_a_frame_that_missed_it():
+    shown = [frame for frame in range(120) if frame != 60]
+    assert painted((shown, (SHORT, 0.65, Spelling("xx", 0.9)))) == set(range(120))
+
+
+@pytest.mark.parametrize(("down", "is_painted"), [(0, True), (30, False)])
+def test_a_sentence_is_painted_from_where_others_began_in_its_row(down, is_painted):
+    whole = SHORT._replace(width=150).moved(0, down), *WORD[1:]
+    without_name = SHORT._replace(x=SHORT.right, width=200), *WORD[1:]
+    later = range(60, 120)
+    assert (painted((range(5, 15), whole), (later, without_name)) >= set(later)) == is_painted
