@@ -17,7 +17,7 @@ from playshard.schemas.geometry import Box
 from tests.racing import CLIPS, name_boxes, video
 
 # Maps of OpenArena that no model was trained on.
-MATCHES = ("oa_dm4", "oa_shouse", "oa_dm7", "oa_dm6")
+MATCHES = ("ce1m7", "dm4ish", "oa_dm6")
 GIVEN = {"replay": FOOTAGE / "shooter" / "replay.mp4", "online": FOOTAGE / "names" / "online.mp4"}
 NO_NAMES = ("keep", "scoreboard")
 

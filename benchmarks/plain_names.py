@@ -1,6 +1,7 @@
 """Footage with names in plain letters, black or of a pure colour, and with no edge or plate.
 
-They are set in Pillow's own font, on which no model was trained.
+No model was trained on their fonts: Pillow's own, and those of Debian's `extremetuxracer-data`,
+`fonts-inconsolata` and `fonts-tlwg-purisa-ttf`.
 """
 
 import csv
@@ -21,6 +22,16 @@ from tests.support import write_video
 GAMES = {
     "plain-tux": FOOTAGE / "tux" / "etr_bot_bunny_hill_000000-fe8a600cdc511622" / "p1.mp4",
     "plain-torcs": FOOTAGE / "racing" / "corkscrew_duel_p2.mp4",
+    "plain-city": FOOTAGE / "racing" / "street1_solo.mp4",
+    "plain-dirt": FOOTAGE / "racing" / "dirt3_solo.mp4",
+    "plain-forest": FOOTAGE / "racing" / "aalborg_duel_p2.mp4",
+    "plain-arena": FOOTAGE / "shooter" / "replay.mp4",
+}
+FONTS = {
+    "plain-city": "/usr/share/games/etr/fonts/std.ttf",
+    "plain-dirt": "/usr/share/games/etr/fonts/pc_20.ttf",
+    "plain-forest": "/usr/share/fonts/truetype/inconsolata/Inconsolata.otf",
+    "plain-arena": "/usr/share/fonts/truetype/tlwg/Purisa-Bold.ttf",
 }
 NAMES = "Juniper", "oskar_88", "Vex", "TinCanTom", "qwill", "Mo7", "hazelnut", "K1ra"
 COLOURS = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0), (255, 0, 255), (0, 0, 0)
@@ -45,6 +56,10 @@ def render(game: str, folder: Path) -> Path:
     return Path(write_video(path, pictures, fps=FPS))
 
 
+def _font(game: str, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.truetype(FONTS[game], size) if game in FONTS else ImageFont.load_default(size)
+
+
 def _frames(game: str) -> Iterator[tuple[Pixels, list[Box]]]:
     chance, labels = random.Random(game), []
     for frame, (_, picture) in enumerate(islice(Video(GAMES[game]).frames(), ROUNDS * ROUND)):
@@ -57,7 +72,7 @@ def _frames(game: str) -> Iterator[tuple[Pixels, list[Box]]]:
                 label = {
                     "xy": (chance.randint(150, 300), row),
                     "text": chance.choice(NAMES),
-                    "font": ImageFont.load_default(size),
+                    "font": _font(game, size),
                     "stroke_width": chance.choice([0, size // 20]),
                 }
                 box = Box.around(*draw.textbbox(**label))

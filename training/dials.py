@@ -1,4 +1,4 @@
-"""A dial with numerals. They are part of the instrument, and the detector is taught to pass them."""
+"""A dial with numerals. The detector is taught to pass them, as part of the instrument."""
 
 import random
 
@@ -23,7 +23,8 @@ def draw_dial(chance: random.Random, picture: Pixels) -> None:
     cv2.circle(picture, point(0, 0), radius, colour(chance), chance.randint(1, 4), cv2.LINE_AA)
     count, step = chance.randint(8, 13), chance.choice([1, 10, 20, 20, 30, 40])
     turns = np.linspace(0.75 * np.pi, 2.25 * np.pi, 2 * count - 1) + chance.uniform(-0.4, 0.4)
-    size, font, ring = round(radius * chance.uniform(0.16, 0.24)), chance.random(), chance.uniform(0.6, 0.7)
+    size = round(radius * chance.uniform(0.16, 0.24))
+    font, ring = chance.random(), chance.uniform(0.6, 0.7)
     for tick, turn in enumerate(turns):
         ends = point(turn, 0.88 if tick % 2 else 0.83), point(turn, 0.95)
         cv2.line(picture, *ends, paint, 1, cv2.LINE_AA)
@@ -32,4 +33,5 @@ def draw_dial(chance: random.Random, picture: Pixels) -> None:
             x, y = point(turn, ring)
             blend(picture, x - ink.shape[1] // 2, y - len(ink) // 2, ink / np.float32(255), paint)
     needle = point(0, 0), point(chance.uniform(turns[0], turns[-1]), 0.85)
-    cv2.line(picture, *needle, chance.choice([paint, colour(chance)]), chance.randint(1, 3), cv2.LINE_AA)
+    needle_paint = chance.choice([paint, colour(chance)])
+    cv2.line(picture, *needle, needle_paint, chance.randint(1, 3), cv2.LINE_AA)

@@ -22,7 +22,7 @@ from training.fit import Batch, stacked
 from training.lettering import set_line
 from training.networks import Reader
 
-STEPS, WITH_MUON = 8000, True
+STEPS, WITH_MUON = 10_700, True
 SIGNS = "0123456789:./-%x|"
 ALIKE = str.maketrans(",+", ".-")
 HEIGHT, WIDTH, BATCH = 24, 128, 24

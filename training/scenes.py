@@ -186,7 +186,8 @@ def recorded_smaller(chance: random.Random, picture: Pixels, share: float) -> tu
     """As `recorded`, at that share of the size and then enlarged, as a small video is."""
     height, width, _ = picture.shape
     size = 2 * round(share * width / 2), 2 * round(share * height / 2)
-    luma, chroma = recorded(chance, np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA)))
+    small = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+    luma, chroma = recorded(chance, small)
     planes = [cv2.resize(plane, (width // 2, height // 2)) for plane in chroma]
     return cv2.resize(luma[0], (width, height))[None], np.stack(planes)
 

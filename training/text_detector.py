@@ -21,7 +21,7 @@ from training.fit import Batch, stacked
 from training.lettering import set_line
 from training.networks import Detector
 
-STEPS, WITH_MUON = 26_000, True
+STEPS, WITH_MUON = 33_500, True
 HEIGHT, WIDTH, BATCH = 160, 256, 6
 # The middle band's share of a line's height. Bands keep apart lines that touch.
 BAND = 0.6
@@ -90,7 +90,8 @@ def _example(
     for _ in range(chance.choice([0, 2, 4, 6, 8])):
         style, ink = scenes.Style.chosen(chance), next(lines)
         if chance.random() < scenes.PLAIN_SHARE:
-            style, ink = scenes.Style.plain(chance), max(ink, chance.choice([ink, next(lines)]), key=len)
+            style = scenes.Style.plain(chance)
+            ink = max(ink, chance.choice([ink, next(lines)]), key=len)  # They are often larger.
         x, y = chance.randint(-40, WIDTH - 30), chance.randint(-2, HEIGHT - 6)
         for _ in range(chance.choice([1, 1, 1, 2, 4])):  # A block, such as a chat.
             height, width = ink.shape

@@ -56,8 +56,11 @@ class Sighting:
     @cached_property
     def is_likely(self) -> bool:
         least = LIKELY if self.line.box.height > TINY else LIKELY_IF_TINY
-        has_letters = self.spelling.signs > 0 and self.spelling.letter_chance > LETTERS
-        return self.line.score >= least or has_letters
+        return self.line.score >= least or self.has_letters
+
+    @property
+    def has_letters(self) -> bool:
+        return self.spelling.signs > 0 and self.spelling.letter_chance > LETTERS
 
     @property
     def is_shape(self) -> bool:

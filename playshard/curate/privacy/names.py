@@ -178,9 +178,12 @@ def _is_text(one: Sighting, track: Track, enough_frames: float) -> bool:
 
 
 def _keeps_its_place(box: Box, track: Track) -> bool:
-    """To the pixel, as a brief name of thin letters does and scenery does not."""
-    is_wide = box.width > NARROWEST * box.height
-    return is_wide and track.stands_still(lambda twin: twin.line.score >= LIKELY, VOUCHED)
+    """To the pixel, as a brief name of thin letters does, or a lasting one of an odd font."""
+    if box.width <= NARROWEST * box.height:
+        return False
+    if track.stands_still(lambda twin: twin.line.score >= LIKELY, VOUCHED):
+        return True
+    return track.is_steady and track.stands_still(lambda twin: "x" in twin.spelling.text, VOUCHED)
 
 
 def _holds_letters(one: Sighting, seen: Sequence[Sighting]) -> bool:

@@ -1,6 +1,6 @@
 """Looking for lines of text in frame after frame, closely enough for the dataset's size."""
 
-from playshard.curate.privacy.lines import Sighting
+from playshard.curate.privacy.lines import Sighting, is_covered
 from playshard.curate.privacy.names import NameFinder
 from playshard.curate.privacy.numbers import spell
 from playshard.schemas.geometry import Size
@@ -35,8 +35,16 @@ class Lookout:
 
 def _read(planes: Planes, lines: list[TextLine]) -> list[Sighting]:
     likely = [line for line in lines if line.score >= LEAST_SCORE]
-    seen = map(Sighting, likely, spell(planes, [line.box for line in likely]))
-    return [one for one in seen if not one.is_shape]
+    seen = list(map(Sighting, likely, spell(planes, [line.box for line in likely])))
+    return [one for one in seen if not one.is_shape and not _is_part_of_a_word(one, seen)]
+
+
+def _is_part_of_a_word(one: Sighting, seen: list[Sighting]) -> bool:
+    """Part of a letter, read alone, can pass for a digit, and would make its place a counter's."""
+    if not one.spelling.is_number:
+        return False
+    words = [other.line.box for other in seen if other.has_letters and not other.spelling.digits]
+    return is_covered(one.line.box, words)
 
 
 def _scale(source: Size, output: Size) -> float:

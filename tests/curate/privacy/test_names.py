@@ -1,10 +1,13 @@
+import numpy as np
 import pytest
 
+from playshard.curate.privacy import sightings
 from playshard.curate.privacy.lines import Sighting
 from playshard.curate.privacy.names import NameFinder
 from playshard.curate.privacy.numbers import Spelling
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND
+from playshard.vision.networks import Planes
 from playshard.vision.text_lines import TextLine
 
 TIMES = [frame * SECOND // 15 for frame in [*range(30), *range(75, 105)]]
@@ -113,3 +116,23 @@ def test_a_sentence_is_painted_from_where_others_began_in_its_row(down, is_paint
     without_name = SHORT._replace(x=SHORT.right, width=200), *WORD[1:]
     later = range(60, 120)
     assert (painted((range(5, 15), whole), (later, without_name)) >= set(later)) == is_painted
+
+
+@pytest.mark.parametrize(("reading", "frames"), [("x", 30), ("", 0)])
+def test_a_faint_line_that_stands_for_long_is_painted_if_it_has_a_letter(reading, frames):
+    shown = range(40, 70)
+    assert len(painted((shown, (SHORT, 0.5, Spelling(reading, 0.5)))) & set(shown)) == frames
+
+
+def test_a_piece_of_a_name_that_reads_as_a_digit_makes_no_counter(monkeypatch):
+    lines = [TextLine(SHORT, 0.8), TextLine(SHORT._replace(width=16).moved(16, 0), 0.96)]
+    readings = {lines[0].box: Spelling("xx", 0.8), lines[1].box: Spelling("7", 0.1, True)}
+    monkeypatch.setattr(sightings, "find_lines", lambda *_, **__: lines)
+    monkeypatch.setattr(sightings, "spell", lambda _, boxes: [readings[box] for box in boxes])
+    grey = np.full((480, 640), 128, np.uint8)
+    planes, finder = Planes(grey, (grey, grey)), NameFinder([], [])
+    lookout = sightings.Lookout(finder, planes.size)
+    for time in TIMES:
+        lookout.look(time, planes)
+    finder.end()
+    assert all(any(box.holds(SHORT) for box in finder.boxes_at(time)) for time in TIMES)
