@@ -35,7 +35,7 @@ FURTHER, FURTHEST = 0.1, 0.3
 BARE, SOLID = 0.6, 0.08
 # The text detector is this sure of a real line. Two digits are this much wider than high, and a
 # round button is not.
-TEXT, TEXT_SHAPE = 0.8, 1.2
+TEXT, TEXT_SHAPE = 0.6, 1.2
 
 
 class Overlay(NamedTuple):
