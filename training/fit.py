@@ -13,7 +13,7 @@ import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
 
-from training.muon import Muon
+from playshard.extract.labeller.muon import Muon
 
 # Luma, chroma, and then whatever the loss compares the output with.
 Batch = tuple[Tensor, ...]

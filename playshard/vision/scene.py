@@ -18,6 +18,8 @@ FLOW_SIZE, FLOW_STEP = Size(128, 96), 8
 # Text is sought this often, in a picture with this shorter side, and counts from this logit on.
 LOOK_EVERY: Nanos = 190 * MILLISECOND
 LOOK_SIDE, TEXT_LOGIT = 320, 0.5
+# A smaller picture is enlarged by up to this factor, since its scoreboards have tiny letters.
+MAX_ENLARGEMENT = 1.5
 # With this likeness, the motion that was found is the true one.
 FOLLOWED = 0.6
 # Pictures with less variance than this have nothing to tell them apart.
@@ -99,6 +101,6 @@ def _likeness(before: Pixels, after: Pixels, right: int, down: int) -> float:
 
 
 def text_bits(picture: Picture) -> bytes:
-    planes = Planes.of(picture).scaled(min(LOOK_SIDE / min(picture.size), 1))
+    planes = Planes.of(picture).scaled(min(LOOK_SIDE / min(picture.size), MAX_ENLARGEMENT))
     marked = (text_logits(planes) > TEXT_LOGIT).astype(np.float32)
     return np.packbits(cv2.resize(marked, TEXT_GRID, interpolation=cv2.INTER_AREA) > 0.08).tobytes()

@@ -26,10 +26,10 @@ class Muon:
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
             assert matrix.grad is not None
             update = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
-            update = update / (update.norm() + 1e-9)
+            update = update.flatten(1) / (update.norm() + 1e-9)  # A convolution is a matrix too.
             for _ in range(ROUNDS):
                 square = update @ update.T
                 factor = torch.addmm(square, square, square, beta=CUBIC, alpha=QUINTIC)
                 update = torch.addmm(update, factor, update, beta=LINEAR)
             matrix.mul_(1 - rate * self._decay)
-            matrix.sub_(update, alpha=rate * SIZE * max(matrix.shape) ** 0.5)
+            matrix.sub_(update.view(matrix.shape), alpha=rate * SIZE * max(update.shape) ** 0.5)
