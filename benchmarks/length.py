@@ -11,7 +11,7 @@ import pyarrow.csv
 from benchmarks.measure import FFMPEG, PLAYSHARD, Row, run, scratch
 from playshard.curate.copy_search import find_copies
 from playshard.curate.fingerprints import fingerprints_of
-from playshard.curate.privacy.pseudonyms import Pseudonyms
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.frame_stats import THUMBNAIL
 from playshard.schemas.time import SECOND
 

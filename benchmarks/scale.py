@@ -12,21 +12,21 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.measure import PLAYSHARD, Row, best_of, run, scratch
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.executors import open_executor
 from playshard.extract.hud.profiles import load_profile
 from playshard.folders import INDEX
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.channels import GAMEPAD
 from playshard.schemas.geometry import Placement
 from playshard.schemas.manifest import SCORES, StoredFile
 from playshard.schemas.profile import Hud
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Recording, View, recording_id
-from playshard.shards.build.apply import units
-from playshard.shards.build.changes import plan_changes
-from playshard.shards.build.gather import gather
-from playshard.shards.build.plan import Plan, settle_shape
-from playshard.shards.build.workspace import Workspace
+from playshard.shards.builder.apply import units
+from playshard.shards.builder.changes import plan_changes
+from playshard.shards.builder.gather import gather
+from playshard.shards.builder.plan import Plan, settle_shape
+from playshard.shards.builder.workspace import Workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.memory import Memory
 from tests.support import make_recording

@@ -15,17 +15,17 @@ from pathlib import Path
 
 import playshard
 from benchmarks.measure import scratch
-from playshard.extract.timing.following import Finding
-from playshard.extract.timing.peers import among_peers
 from playshard.recordings.entry import Entry
 from playshard.recordings.search import find_recordings
-from playshard.report.alignment import RECORDING_FRAMES, findings_on
-from playshard.report.comparison import compare
-from playshard.report.folder_footage import FolderFootage, as_built
-from playshard.report.of_recordings import summarize_recordings
+from playshard.review.alignment import RECORDING_FRAMES, findings_on
+from playshard.review.comparison import compare
+from playshard.review.folder_footage import FolderFootage, as_built
+from playshard.review.of_recordings import summarize_recordings
 from playshard.schemas.recording import DelaySource
+from playshard.timing.following import Finding
+from playshard.timing.peers import among_peers
 from tests.racing import CHANNELS, answers, video
-from tests.report import faults
+from tests.review import faults
 
 FAULTS = {
     "2 frames early": faults.early(2),

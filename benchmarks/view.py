@@ -10,8 +10,8 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.measure import PLAYSHARD, Row, scratch
-from tests.report.conftest import QUIET
-from tests.report.many_clips import many_clips
+from tests.review.conftest import QUIET
+from tests.review.many_clips import many_clips
 
 STEPS = {
     "the list of 100,000 clips, from the start of `view`": 2.0,

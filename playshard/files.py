@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from playshard.places import file_system, is_remote
+from playshard.locations import file_system, is_remote
 
 # On Windows, a virus scanner or an indexer keeps a new file from being renamed while it reads it.
 # These waits add up to 3 s, for which a live recording can hold its frames.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playshard.errors import UsageError
 from playshard.files import names_in
-from playshard.places import is_remote
+from playshard.locations import is_remote
 
 DESCRIPTION = "recording.json"
 IMPORT_ORIGIN = "import.json"

@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from playshard.report.demo import SAMPLE
+from playshard.review.demo import SAMPLE
 from tests.support import FOOTAGE, ROOT
 
 RACING = FOOTAGE / "racing"

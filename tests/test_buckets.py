@@ -8,8 +8,8 @@ import pytest
 
 import playshard as package
 from playshard.errors import PlayshardError
-from playshard.places import locate
-from playshard.report.demo import SAMPLE
+from playshard.locations import locate
+from playshard.review.demo import SAMPLE
 from playshard.shards import lease
 from tests.bucket import objects, s3_server
 from tests.support import (

@@ -10,7 +10,7 @@ import playshard as package
 from playshard.extract.hud.profiles import load_profile
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Recording
-from playshard.shards.build.run import build
+from playshard.shards.builder.run import build
 from playshard.shards.verify import verify
 from tests.support import ROOT, make_recording, number_of
 

@@ -15,7 +15,7 @@ from playshard.media.reader import Video
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND
-from tests.curate.privacy.drawn import frames_of, is_hidden
+from tests.privacy.drawn import frames_of, is_hidden
 from tests.racing import CHANNELS, SAMPLES, errors, name_boxes, true_actions, video
 from tests.support import files_of, playshard
 

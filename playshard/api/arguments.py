@@ -13,8 +13,8 @@ from pydantic import ConfigDict, Field, SkipValidation, ValidationError, validat
 from playshard.errors import UsageError, explain, is_expected
 from playshard.executors import Workers
 from playshard.executors.ray import ray_executor
+from playshard.locations import locate
 from playshard.logs.options import LogOptions, parse_renames, parse_scales
-from playshard.places import locate
 from playshard.schemas.stored import field_errors
 
 Arguments = ParamSpec("Arguments")

@@ -29,9 +29,9 @@ from playshard.shards import verify as verifying
 from playshard.shards import withdraw
 from playshard.shards.annotations import run as annotating
 from playshard.shards.annotations.run import AnnotateResult
-from playshard.shards.build import run as building
-from playshard.shards.build.run import BuildResult
-from playshard.shards.build.workspace import check_ours
+from playshard.shards.builder import run as building
+from playshard.shards.builder.run import BuildResult
+from playshard.shards.builder.workspace import check_ours
 from playshard.shards.dataset import Dataset
 from playshard.shards.export import run as exporting
 from playshard.shards.export.interface import ExportOptions

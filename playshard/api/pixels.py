@@ -39,10 +39,10 @@ from playshard.extract.labeller.scores import Score, table
 from playshard.extract.maps.naming import name_maps
 from playshard.extract.ocr import OcrName
 from playshard.extract.sync import join
-from playshard.extract.timing.latency import Measured, store_delays
 from playshard.recordings.search import find_recordings
 from playshard.results import Result, collect
 from playshard.schemas.recording import Tags
+from playshard.timing.latency import Measured, store_delays
 from playshard.usercode import load_class
 
 

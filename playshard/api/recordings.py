@@ -10,8 +10,8 @@ from playshard.api.arguments import Location, Locations, OnMade, command, one_pa
 from playshard.errors import UsageError
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.tagging import retag
-from playshard.report.info import describe, describe_found
 from playshard.results import Result, collect
+from playshard.review.info import describe, describe_found
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import Nanos, nanos
 from playshard.shards.align.labels import label_table

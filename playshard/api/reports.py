@@ -1,9 +1,9 @@
 """The commands that make something to look at."""
 
 from playshard.api.arguments import Location, WorkerCount, command, one_path, optional_path
-from playshard.report import demo as demonstration
-from playshard.report.demo import DemoResult
-from playshard.report.report import ReportResult, report
+from playshard.review import demo as demonstration
+from playshard.review.demo import DemoResult
+from playshard.review.report import ReportResult, report
 
 
 @command

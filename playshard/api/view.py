@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from playshard.api.arguments import Location, command, one_path
-from playshard.report.view import server
-from playshard.report.view.server import Viewer
+from playshard.review.view import server
+from playshard.review.view.server import Viewer
 
 
 @command

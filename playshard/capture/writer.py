@@ -14,11 +14,11 @@ import numpy as np
 from playshard.arrays import Pixels
 from playshard.errors import UsageError
 from playshard.files import sha256_of
+from playshard.locations import locate
 from playshard.logs.events import EventLog
 from playshard.media.picture import Picture
 from playshard.media.timestamps import MAX_FPS, MAX_HOURS
 from playshard.media.writer import LOSSLESS, VideoWriter, h264
-from playshard.places import locate
 from playshard.recordings.drafts import Draft, new_draft, prepare_root
 from playshard.recordings.folder import folder_name
 from playshard.recordings.search import find_by_id

@@ -9,7 +9,7 @@ import playshard
 from playshard.cli import common
 
 if TYPE_CHECKING:
-    from playshard.shards.build.run import BuildResult
+    from playshard.shards.builder.run import BuildResult
 
 app = typer.Typer()
 

@@ -9,7 +9,7 @@ import typer
 
 import playshard
 from playshard.cli.build import print_built
-from playshard.report.shell import command_line
+from playshard.review.shell import command_line
 
 app = typer.Typer()
 

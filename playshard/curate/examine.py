@@ -7,15 +7,15 @@ from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.extract.area.find import find_area
 from playshard.extract.scans import frame_stats_of, scan_missing
-from playshard.extract.timing.measure import measure
-from playshard.extract.timing.repeats import drawn_fps
-from playshard.extract.timing.sharing import shared_delays, store_scores, stored_scores
 from playshard.progress import progress
 from playshard.recordings.entry import Entry, needs_measuring
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.scans import frame_stats_path, is_made
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import SECOND
+from playshard.timing.measure import measure
+from playshard.timing.repeats import drawn_fps
+from playshard.timing.sharing import shared_delays, store_scores, stored_scores
 
 # A recording's place in a list, and one of its players.
 Seat = tuple[int, int]

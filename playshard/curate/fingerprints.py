@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from playshard.arrays import Pixels, Times
-from playshard.curate.privacy.pseudonyms import Pseudonyms
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.frame_stats import THUMBNAIL
 from playshard.schemas.lineage import Fingerprints
 from playshard.schemas.time import MILLISECOND

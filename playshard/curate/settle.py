@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from playshard.curate.copy_search import Copy, find_copies
 from playshard.curate.matches import Matches
 from playshard.curate.precedence import outranked, rank_of_labels
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.curate.splits import split_of
 from playshard.curate.traces import Prints
 from playshard.executors import Workers
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.lineage import Drop, Excluded, Trace
 from playshard.schemas.manifest import Exclusion
 from playshard.schemas.recipe import Recipe

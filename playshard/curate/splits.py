@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from playshard.curate.privacy.pseudonyms import DIGITS, Pseudonyms
+from playshard.privacy.pseudonyms import DIGITS, Pseudonyms
 from playshard.schemas.lineage import Trace
 from playshard.schemas.recipe import Recipe
 

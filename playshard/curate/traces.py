@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import lru_cache
 
 from playshard.curate import fingerprints
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.selection import unwanted
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
@@ -15,6 +14,7 @@ from playshard.extract.scans import frame_stats_of
 from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.reader import Video
 from playshard.media.reframe import cropped
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import progress
 from playshard.recordings.entry import Entry, shared
 from playshard.recordings.folder import RecordingFolder

@@ -28,7 +28,7 @@ from playshard.files import (
     write_atomically,
 )
 from playshard.folders import DESCRIPTION, Holds, holds, in_dataset
-from playshard.places import is_remote
+from playshard.locations import is_remote
 from playshard.recordings.folder import RecordingFolder, folder_name, frames_path, log_path
 from playshard.recordings.tables import write_frames, write_log
 from playshard.schemas.recording import Recording

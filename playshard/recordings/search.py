@@ -8,7 +8,7 @@ from pathlib import Path
 from playshard.errors import MissingPathError, UsageError
 from playshard.files import names_in
 from playshard.folders import DESCRIPTION
-from playshard.places import is_remote
+from playshard.locations import is_remote
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder
 
 

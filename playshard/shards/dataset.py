@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
 from playshard.folders import MANIFEST
-from playshard.places import is_remote, locate
+from playshard.locations import is_remote, locate
 from playshard.schemas.annotations import SIDECAR_NAME, Annotation
 from playshard.schemas.manifest import Manifest
 from playshard.schemas.statistics import STATISTICS, Statistics

@@ -16,7 +16,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from playshard.errors import PlayshardError
-from playshard.places import file_system, is_remote
+from playshard.locations import file_system, is_remote
 
 # A lease outlasts the retries of an outage and the usual error of two machines' clocks.
 RENEW_SECONDS, LEASE_SECONDS = 20, 180

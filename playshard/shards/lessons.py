@@ -10,11 +10,11 @@ from statistics import median_low
 import numpy as np
 
 from playshard.curate.examine import examine, share_delays
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, run_jobs
 from playshard.extract.labeller.lessons import Course, Lesson
 from playshard.extract.labeller.pictures import LONGEST_SPAN, stride_for
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted, progress
 from playshard.recordings.entry import Entry
 from playshard.schemas.channels import Channel
@@ -24,9 +24,9 @@ from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import SECOND
-from playshard.shards.build.descriptions import read_descriptions
-from playshard.shards.build.plan import Plan
-from playshard.shards.build.select_clips import select_clips
+from playshard.shards.builder.descriptions import read_descriptions
+from playshard.shards.builder.plan import Plan
+from playshard.shards.builder.select_clips import select_clips
 
 logger = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.settle import Withdrawn, settle
 from playshard.curate.traces import Prints
 from playshard.errors import PlayshardError
 from playshard.executors import Workers
 from playshard.folders import FINGERPRINTS, INDEX, LINEAGE, SOURCES
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.lineage import Trace, fingerprints_in, traces_in
 from playshard.schemas.recipe import Recipe
 from playshard.shards.dataset import Dataset

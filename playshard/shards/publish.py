@@ -10,7 +10,7 @@ from typing import Any
 from playshard.errors import PlayshardError, UsageError, import_extra
 from playshard.executors import Workers
 from playshard.folders import CLUTTER, MANIFEST
-from playshard.places import is_remote
+from playshard.locations import is_remote
 from playshard.progress import counted, progress
 from playshard.results import Result
 from playshard.schemas.annotations import SIDECAR_NAME

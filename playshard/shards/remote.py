@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from playshard.errors import CHECK_ACCESS, PlayshardError
-from playshard.places import file_system
+from playshard.locations import file_system
 
 logger = logging.getLogger(__name__)
 

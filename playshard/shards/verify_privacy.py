@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from playshard.curate.privacy.check import Watchlist, faults_in
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.folders import DESCRIPTION, INDEX, MANIFEST, SOURCES
+from playshard.privacy.check import Watchlist, faults_in
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import progress
 from playshard.results import Result
 from playshard.schemas.annotations import table_name

@@ -9,20 +9,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.reasons import Reason
 from playshard.curate.settle import Withdrawn
 from playshard.errors import PlayshardError, UsageError
 from playshard.folders import INDEX, LINEAGE, MANIFEST
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.results import Result
 from playshard.schemas.lineage import Trace, traces_in
 from playshard.schemas.manifest import AGAIN, Exclusion, Manifest, TableRow
-from playshard.shards.build.apply import apply_changes, built_in, clip_span
-from playshard.shards.build.changes import Action, plan_changes
-from playshard.shards.build.commit import commit
-from playshard.shards.build.contents import Contents, among
-from playshard.shards.build.plan import Plan
-from playshard.shards.build.workspace import Workspace, workspace
+from playshard.shards.builder.apply import apply_changes, built_in, clip_span
+from playshard.shards.builder.changes import Action, plan_changes
+from playshard.shards.builder.commit import commit
+from playshard.shards.builder.contents import Contents, among
+from playshard.shards.builder.plan import Plan
+from playshard.shards.builder.workspace import Workspace, workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.memory import Memory
 

@@ -11,7 +11,7 @@ import pytest
 
 import playshard as package
 from playshard import PlayshardError
-from playshard.report.demo import SAMPLE
+from playshard.review.demo import SAMPLE
 from tests.support import (
     ROOT,
     files_of,

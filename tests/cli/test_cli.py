@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 import playshard as package
 from playshard.cli import app
 from playshard.errors import MissingPathError
-from playshard.report.demo import SAMPLE
-from playshard.report.shell import command_line
+from playshard.review.demo import SAMPLE
+from playshard.review.shell import command_line
 from tests.support import make_recording, playshard
 
 WITH_A_MISSING_PATH = """

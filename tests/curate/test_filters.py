@@ -7,7 +7,6 @@ import pytest
 import playshard as package
 from playshard.curate.filters.actions import Idle, Unsure
 from playshard.curate.filters.picture import Dropped, Frozen
-from playshard.extract.timing.repeats import Repeats
 from playshard.media.reader import Video
 from playshard.media.writer import h264
 from playshard.schemas.channels import Channel
@@ -16,7 +15,8 @@ from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import View
 from playshard.schemas.tables import Frames
-from playshard.shards.build.run import build
+from playshard.shards.builder.run import build
+from playshard.timing.repeats import Repeats
 from tests.racing import video
 from tests.support import beat, ffmpeg, playshard, write_video
 

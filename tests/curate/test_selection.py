@@ -7,13 +7,13 @@ from collections import Counter
 import pytest
 
 import playshard as package
-from playshard.curate.privacy.pseudonyms import Pseudonyms
 from playshard.curate.splits import split_of
 from playshard.folders import INDEX
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.lineage import Trace
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player
-from playshard.shards.build.run import build
+from playshard.shards.builder.run import build
 from playshard.shards.dataset import Dataset
 from playshard.shards.verify import verify
 from tests.support import files_of, killed_before, make_recording, playshard

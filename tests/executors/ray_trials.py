@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from playshard.report.demo import SAMPLE
+from playshard.review.demo import SAMPLE
 from tests.bucket import objects, s3_server
 from tests.support import PLAYSHARD, all_end, files_of, make_recording, playshard, wait_for
 

@@ -10,9 +10,9 @@ import pytest
 from playshard.errors import PlayshardError
 from playshard.executors import run_jobs
 from playshard.schemas.recipe import Recipe
-from playshard.shards.build import apply as building
-from playshard.shards.build.encode import run_unit
-from playshard.shards.build.run import build
+from playshard.shards.builder import apply as building
+from playshard.shards.builder.encode import run_unit
+from playshard.shards.builder.run import build
 from tests.support import make_recording
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from playshard.schemas.recipe import Recipe
-from playshard.shards.build.run import build
+from playshard.shards.builder.run import build
 from tests.support import ROOT, make_recording, number_of
 
 CLIP = 10

@@ -7,8 +7,8 @@ import pytest
 import playshard
 from playshard.errors import PlayshardError
 from playshard.folders import BUILD_WORK, INDEX
-from playshard.report.of_dataset import summarize_dataset
-from playshard.shards.build.workspace import workspace
+from playshard.review.of_dataset import summarize_dataset
+from playshard.shards.builder.workspace import workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.withdraw import set_aside, take_back
 from tests.hub import REPO, stand_in

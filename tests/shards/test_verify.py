@@ -8,7 +8,7 @@ import playshard as package
 from playshard.errors import PlayshardError
 from playshard.schemas.recipe import Recipe
 from playshard.shards import members
-from playshard.shards.build.run import build
+from playshard.shards.builder.run import build
 from playshard.shards.verify import verify
 from tests.support import make_recording, playshard
 

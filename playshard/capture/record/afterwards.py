@@ -8,8 +8,8 @@ from pathlib import Path
 from playshard.errors import PlayshardError
 from playshard.executors.interface import attempt
 from playshard.extract.hud.run import HudSettings, store_hud
-from playshard.extract.timing.latency import store_delays
 from playshard.recordings.folder import RecordingFolder
+from playshard.timing.latency import store_delays
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from playshard.arrays import Pixels
-from playshard.extract.timing.repeats import MOVING, SAME, captures_per_picture
 from playshard.schemas.time import MILLISECOND, Nanos
+from playshard.timing.repeats import MOVING, SAME, captures_per_picture
 
 # A picture that stands for longer may be a player who stands still. A build asks the controls.
 LONGEST: Nanos = 350 * MILLISECOND

@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from playshard.errors import PlayshardError
-from playshard.places import is_remote
+from playshard.locations import is_remote
 from playshard.recordings.drafts import prepare_root, publish
 
 logger = logging.getLogger(__name__)

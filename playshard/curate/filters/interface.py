@@ -10,10 +10,9 @@ import numpy as np
 from playshard.arrays import Flags, Floats, Indices, Pixels, Times
 from playshard.errors import PlayshardError
 from playshard.extract.scans import frame_stats_of, scene_of
-from playshard.extract.timing.controls import Control, controls_on_screen
-from playshard.extract.timing.repeats import Repeats, find_repeats
 from playshard.media.picture import Converter
 from playshard.media.reader import Video
+from playshard.recordings.controls import Control, controls_on_screen
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
 from playshard.schemas.frame_stats import THUMBNAIL, FrameStats
@@ -22,6 +21,7 @@ from playshard.schemas.recipe import Filters
 from playshard.schemas.recording import Recording, View
 from playshard.schemas.scene import Scene
 from playshard.schemas.tables import Frames
+from playshard.timing.repeats import Repeats, find_repeats
 
 # Where play itself is often still, black or a freeze must last this many times longer.
 CALM_PATIENCE = 10

@@ -5,11 +5,11 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Times
 from playshard.curate.filters.interface import MIN_CHANGE_OF_PLAY, PictureFilter, ViewFrames
-from playshard.extract.timing.reactions import softened
 from playshard.runs import lasting, runs_of
 from playshard.schemas.recipe import Filters
 from playshard.schemas.scene import MIDDLE, PANEL_ROWS, ROW_CELLS, Scene, panels
 from playshard.schemas.time import SECOND
+from playshard.timing.reactions import softened
 
 # Text belongs to the game's usual picture where it stands in this share of the looks at play.
 USUAL, FEWEST_LOOKS = 0.5, 10

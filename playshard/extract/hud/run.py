@@ -16,9 +16,9 @@ from playshard.extract.hud.locate import METHOD, find_hud
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.inputs import Made, find_inputs, run_extractions
 from playshard.extract.ocr import OcrName, open_ocr
-from playshard.extract.timing.controls import controls_on_screen
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view
+from playshard.recordings.controls import controls_on_screen
 from playshard.recordings.drafts import new_draft, prepare_root
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder, log_path
 from playshard.recordings.intake import IncomingVideo

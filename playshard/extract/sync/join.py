@@ -14,8 +14,8 @@ from playshard.extract.sync.offsets import NoMatch, Span, match
 from playshard.extract.sync.parts import MARGIN, retimed_log, with_parts
 from playshard.files import rename
 from playshard.folders import DESCRIPTION
+from playshard.locations import is_remote
 from playshard.media.reader import Video
-from playshard.places import is_remote
 from playshard.recordings.drafts import discard, new_draft, share_video
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder, folder_name
 from playshard.recordings.scans import (

@@ -7,7 +7,6 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
 from playshard.curate.reasons import Reason
-from playshard.extract.timing.repeats import Repeats
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Kind
 from playshard.schemas.manifest import Shape
@@ -15,6 +14,7 @@ from playshard.schemas.recording import DelaySource, Timing
 from playshard.schemas.tables import NO_ROWS, Frames, Series
 from playshard.shards.align.actions import before_shown, bridged, delayed, over_steps
 from playshard.shards.align.resample import Picks, Timeline
+from playshard.timing.repeats import Repeats
 
 # What is left of a label's confidence where the delay to the screen is not known.
 UNKNOWN_DELAY_CONFIDENCE = 0.5

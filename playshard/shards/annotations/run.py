@@ -16,7 +16,7 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, open_executor, run_jobs
 from playshard.files import atomic_file, write_atomically
 from playshard.folders import BUILD_WORK, INDEX
-from playshard.places import is_remote
+from playshard.locations import is_remote
 from playshard.progress import counted, progress
 from playshard.results import Result
 from playshard.schemas.annotations import NAME, Annotation, table_name
@@ -34,8 +34,8 @@ from playshard.shards.annotations.store import (
     stored_results,
     with_pieces,
 )
-from playshard.shards.build.commit import store
-from playshard.shards.build.workspace import Workspace, workspace
+from playshard.shards.builder.commit import store
+from playshard.shards.builder.workspace import Workspace, workspace
 from playshard.shards.dataset import Dataset, clip_bytes
 from playshard.shards.loader.clip_cache import ClipCache, Parts
 from playshard.shards.loader.index import WHERE, ClipIndex

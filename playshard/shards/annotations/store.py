@@ -22,8 +22,8 @@ from playshard.files import atomic_file, make_folder, names_in, sizes_in
 from playshard.progress import progress
 from playshard.schemas.annotations import ANNOTATION_SCHEMA, FOLDER, Annotation, Sidecar, table_name
 from playshard.schemas.manifest import TableRow
-from playshard.shards.build.contents import among
-from playshard.shards.build.workspace import Workspace
+from playshard.shards.builder.contents import among
+from playshard.shards.builder.workspace import Workspace
 from playshard.shards.dataset import Dataset, clip_bytes
 from playshard.shards.members import END_OF_TAR
 

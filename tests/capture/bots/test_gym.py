@@ -75,7 +75,7 @@ def test_actions_come_back_from_a_dataset_unchanged(gym, tmp_path, make):
             env.step(action)
 
     from playshard.schemas.recipe import Recipe
-    from playshard.shards.build.run import build
+    from playshard.shards.builder.run import build
     from playshard.shards.verify import verify
 
     build([tmp_path / "recordings"], tmp_path / "dataset", Recipe(), 0)

@@ -16,7 +16,7 @@ from playshard.logs.options import LogOptions
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Tags
-from playshard.shards.build.run import build
+from playshard.shards.builder.run import build
 from tests.support import number_of, numbered, write_video
 
 

@@ -13,7 +13,7 @@ from playshard.errors import UsageError
 from playshard.extract.hud.profiles import SHIPPED, load_profile, profile_text
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.tables import write_log
-from playshard.report.demo import SAMPLE
+from playshard.review.demo import SAMPLE
 from tests.support import ffmpeg, files_of, numbered, playshard, small_disk, write_video
 
 RACE = SAMPLE / "corkscrew.mp4"

@@ -15,7 +15,7 @@ from playshard.capture.bots.episode_writer import EpisodeLayout, EpisodeWriter, 
 from playshard.capture.bots.gym.actions import ActionChannels
 from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
 from playshard.errors import UsageError, import_extra
-from playshard.places import locate
+from playshard.locations import locate
 from playshard.recordings.drafts import prepare_root
 from playshard.schemas.recording import Tags
 

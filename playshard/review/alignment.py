@@ -1,0 +1,248 @@
+"""Whether actions sit on the right frame: a verdict on each recording, and one on the whole."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+
+from playshard.errors import PlayshardError
+from playshard.executors import Workers, open_executor, run_jobs
+from playshard.executors.interface import attempt
+from playshard.media.picture import Converter, Picture
+from playshard.progress import Advance, counted, progress
+from playshard.review.footage import Footage, Roster
+from playshard.review.summary import Excerpt, Summary, spread
+from playshard.review.verdicts import (
+    ALIGNED,
+    CANT_TELL,
+    ONCE_BUILT,
+    SETTLES,
+    Checked,
+    Verdict,
+    heading,
+    verdict_on,
+)
+from playshard.timing.following import Finding, Following, follow
+from playshard.timing.links import Evidence
+from playshard.timing.peers import among_peers
+from playshard.timing.reactions import Watched, watch_picture
+
+# Frames that are decoded of one recording's view, and by default in all: a few minutes of work.
+RECORDING_FRAMES, ALL_FRAMES = 2000, 80_000
+# Opening a recording, however short, costs as much as this many frames.
+OPENING_FRAMES = 200
+# Fewer frames are done before worker processes have started.
+FRAMES_FOR_WORKERS = 5000
+# Recordings are held against each other in batches of this many, so that memory does not grow.
+BATCH = 400
+# The whole is not aligned if this share of it is doubtful. Among many right logs, a few are.
+DOUBTFUL_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Alignment:
+    aligned: bool | None  # None where the footage does not tell
+    verdict: str
+    why: str
+    recordings: list[Verdict]  # those that were checked: the wrong ones first, the aligned last
+    total: int  # recordings, checked or not
+    failures: list[PlayshardError] = field(default_factory=list)
+
+    @property
+    def wrong(self) -> list[Verdict]:
+        return [one for one in self.recordings if one.aligned is False]
+
+    @property
+    def shift(self) -> int | None:
+        """In frames, if all recordings that tell have the same."""
+        shifts = {one.shift for one in self.recordings if one.aligned is not None}
+        return 0 if self.aligned else shifts.pop() if len(shifts) == 1 else None
+
+
+@dataclass(frozen=True)
+class _Result:
+    footage: Footage
+    players: list[Checked]
+    kind: Hashable  # the same for recordings that should respond alike
+    shares_screen: bool = False
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Recordings of one kind, of which some do not tell alone."""
+
+    found: Finding
+    frames: int  # of those
+
+
+def judge(summary: Summary, check_all: bool = False, workers: Workers = 0) -> Alignment:
+    roster, verdicts, groups = summary.roster, list[Verdict](), list[_Group]()
+    chosen = list(range(len(roster.frames))) if check_all else _sample(roster)
+    if sum(_cost(roster, index) for index in chosen) < FRAMES_FOR_WORKERS:
+        workers = 0
+    failures = list[PlayshardError]()
+    with (
+        open_executor(workers, len(chosen)) as pool,
+        progress("Checking alignment", len(chosen), "recordings") as advance,
+    ):
+        for start in range(0, len(chosen), BATCH):
+            batch = [roster.footage(index) for index in chosen[start : start + BATCH]]
+            for results in _by_kind(batch, pool, failures, advance):
+                own = _verdicts(results)
+                verdicts += own
+                groups += _together(results, own)
+    states = [False, None, True]
+    verdicts.sort(key=lambda one: (states.index(one.aligned), not one.doubtful, one.name))
+    return replace(_whole(verdicts, groups, len(roster.frames)), failures=failures)
+
+
+def _cost(roster: Roster, index: int) -> int:
+    return min(max(roster.frames[index], OPENING_FRAMES), RECORDING_FRAMES)
+
+
+def _sample(roster: Roster) -> list[int]:
+    """The same ones every time. Up to half are of those whose delay is unknown."""
+    order = np.random.default_rng(0).permutation(len(roster.frames)).tolist()
+    kinds = ([i for i in order if roster.unmeasured[i] == wanted] for wanted in (True, False))
+    mixed = [index for index in chain.from_iterable(zip_longest(*kinds)) if index is not None]
+    costs = np.cumsum([_cost(roster, index) for index in mixed])
+    return sorted(mixed[: np.searchsorted(costs, ALL_FRAMES, "right")])
+
+
+def _by_kind(
+    batch: list[Footage], workers: Workers, failures: list[PlayshardError], advance: Advance
+) -> list[list[_Result]]:
+    results, kinds = [], defaultdict(list)
+    for _, outcome in run_jobs(_check, batch, workers):
+        if isinstance(outcome, PlayshardError):
+            failures.append(outcome)
+        else:
+            results.append(outcome)
+        advance(1)
+    for result in sorted(results, key=lambda result: result.footage.name):
+        kinds[result.kind].append(result)
+    return list(kinds.values())
+
+
+def _check(footage: Footage) -> _Result:
+    if not (excerpts := footage.excerpts(RECORDING_FRAMES)):
+        return _Result(footage, [Checked(Finding(Following.IDLE), 1, np.zeros(0))], None)
+    first = excerpts[0]
+    times = np.concatenate([one.start + np.arange(len(one)) / one.fps for one in excerpts])
+    players = [Checked(found, first.fps, times) for found in findings_on(excerpts)]
+    kind = (first.game or "").casefold(), first.channels, first.fps, footage.labels
+    return _Result(footage, players, kind, shares_screen=first.views < len(players))
+
+
+def findings_on(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
+    """For each player."""
+    first = excerpts[0]
+    actions = np.concatenate([one.actions for one in excerpts])
+
+    @lru_cache(1)
+    def watched(view: int) -> Watched:
+        pictures = (islice(one.pictures(view), len(one)) for one in excerpts)
+        return watch_picture(_planar(chain.from_iterable(pictures)), len(actions))
+
+    for player in range(actions.shape[1]):
+        seen = watched(min(player, first.views - 1))
+        yield follow(Evidence(seen, first.channels, actions[:, player], first.fps))
+
+
+def _planar(pictures: Iterator[Picture]) -> Iterator[Picture]:
+    """As a decoder gives them, also where a dataset stores arrays."""
+    converter = lru_cache(1)(lambda size: Converter(size, "yuv444p"))
+    return (converter(one.size)(one) if one.layout[0] == "rgb24" else one for one in pictures)
+
+
+def _verdicts(results: Sequence[_Result]) -> list[Verdict]:
+    # On a shared screen one player may have the camera, so each seat has peers of its own.
+    peers = defaultdict[int | None, list[Finding]](list)
+    for result in results:
+        for seat, one in enumerate(result.players):
+            peers[seat if result.shares_screen else None].append(one.found)
+    findings = {seat: iter(among_peers(own)) for seat, own in peers.items()}
+    verdicts = []
+    for result in results:
+        players = [
+            replace(one, found=next(findings[seat if result.shares_screen else None]))
+            for seat, one in enumerate(result.players)
+        ]
+        verdicts.append(verdict_on(result.footage, players))
+    return verdicts
+
+
+def _together(results: Sequence[_Result], verdicts: Sequence[Verdict]) -> list[_Group]:
+    """A bot's episodes may each be too short to tell, and yet tell when they are joined."""
+    pairs = list(zip((result.footage for result in results), verdicts, strict=True))
+    untold = [pair for pair in pairs if pair[1].aligned is None]
+    frames, joined, total = 0, [], sum(verdict.frames for _, verdict in untold)
+    # From all over, since logs that are wrong alike tend to have neighbouring names.
+    chosen = spread(len(untold), len(untold) * 2 * RECORDING_FRAMES // max(total, 1))
+    for footage, verdict in [*(untold[i] for i in chosen), *(p for p in pairs if p[1].aligned)]:
+        if verdict.frames and frames + verdict.frames <= 2 * RECORDING_FRAMES:
+            frames += verdict.frames
+            joined.append(footage)
+    if not untold or len(joined) < 2 or isinstance(found := attempt(_join, joined), PlayshardError):
+        return []
+    return [_Group(found, total)]
+
+
+def _join(recordings: Sequence[Footage]) -> Finding:
+    """Of each one's first player."""
+    excerpts = (one for footage in recordings for one in footage.excerpts(RECORDING_FRAMES))
+    joined = findings_on([replace(one, actions=one.actions[:, :1]) for one in excerpts])
+    return among_peers(list(joined))[0]
+
+
+def _whole(verdicts: list[Verdict], groups: Sequence[_Group], total: int) -> Alignment:
+    aligned, title, why = _conclusion(verdicts, groups)
+    if len(verdicts) < total:
+        why += f" {len(verdicts):,} of {counted(total, 'recording')} were checked."
+    return Alignment(aligned, title, why, verdicts, total)
+
+
+def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool | None, str, str]:
+    if not verdicts:
+        return None, CANT_TELL, "There are no actions to check."
+    if len(verdicts) == 1:
+        return verdicts[0].aligned, verdicts[0].verdict, verdicts[0].why
+    wrong, right = ([one for one in verdicts if one.aligned is state] for state in (False, True))
+    untold = len(verdicts) - len(wrong) - len(right)
+    pending = sum(one.verdict == ONCE_BUILT for one in right)
+    tally = f"Aligned: {len(right) - pending:,}. "
+    if pending:
+        tally += f"{ONCE_BUILT}: {pending:,}. "
+    tally += f"Not aligned: {len(wrong):,}. Can't tell: {untold:,}."
+    if wrong:
+        if not right and len({one.verdict for one in wrong}) == 1:
+            return False, wrong[0].verdict, tally
+        verb = "is" if len(wrong) == 1 else "are"
+        return False, f"{len(wrong):,} of {len(verdicts):,} recordings {verb} not aligned", tally
+    for found in (group.found for group in groups):
+        if found.following is Following.SHIFTED and not right:
+            return (
+                False,
+                heading(found.shift),
+                f"{tally} That shows only when they are taken together.",
+            )
+        if found.following in (Following.SHIFTED, Following.VARYING):
+            return (
+                None,
+                CANT_TELL,
+                f"{tally} Taken together, they disagree with each other. {SETTLES}",
+            )
+    frames, doubtful = sum(one.frames for one in verdicts), [v for v in verdicts if v.doubtful]
+    doubted = sum(one.frames for one in doubtful)
+    if doubted > DOUBTFUL_SHARE * frames:
+        return None, CANT_TELL, f"{tally} Of those, {len(doubtful):,} may be wrong. {SETTLES}"
+    joined = sum(group.frames for group in groups if group.found.following is Following.AT_ONCE)
+    if doubted > DOUBTFUL_SHARE * joined:  # The right ones that they were joined with hide it.
+        joined = 0
+    if 2 * (joined + sum(one.frames for one in right)) <= frames:
+        return None, CANT_TELL, f"{tally} {SETTLES}"
+    title = ONCE_BUILT if pending else ALIGNED
+    return True, title, f"{tally} Taken together, they are aligned." if joined else tally

@@ -1,0 +1,187 @@
+"""Which channels differ between two sets, and in which direction."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from playshard.arrays import Doubles, Floats, Indices
+from playshard.progress import counted
+from playshard.review.summary import Excerpt
+from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.tables import Series
+from playshard.schemas.time import SECOND
+from playshard.shards.align.actions import over_steps
+
+# Actions are held, and a player's habits last, so frames are no independent draws. Chance is judged
+# by how much pieces of a set differ: pieces of this length, this many long ones, and recordings.
+PIECE_SECONDS, LONG_PIECES = 3, 6
+# The scale is this many standard errors. Two seeds of one policy stay below it.
+STANDARD_ERRORS = 3.25
+# It is never less than this share of the channel's standard deviation: less would not matter.
+NEGLIGIBLE = 0.1
+# A set with less play than this shows nothing of how much it varies.
+MIN_SECONDS = 12
+# Distributions are compared at this many quantiles.
+QUANTILES = 256
+# Rates this close are one, as 29.97 and 30 are.
+SAME_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of one channel. The direction says how this set is, beside the other."""
+
+    channel: str
+    distance: float  # Wasserstein's, in the channel's own unit
+    scale: float | None  # the most that chance gives; None where there is too little play
+    direction: str
+
+    @property
+    def times_scale(self) -> float:
+        return self.distance / self.scale if self.scale else 0.0
+
+    @property
+    def differs(self) -> bool:
+        return self.times_scale > 1
+
+    def __str__(self) -> str:
+        return f"{self.channel}: {self.direction} ({self.times_scale:.1f} times the scale)"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    channels: list[Difference]  # those that both have, the worst first
+    only_here: list[str]
+    only_there: list[str]
+    rates: tuple[list[float], list[float]]  # frames a second, here and there
+
+    @property
+    def differing(self) -> list[Difference]:
+        return [one for one in self.channels if one.differs]
+
+    @property
+    def verdict(self) -> str:
+        if count := len(self.differing):
+            verb = "differs" if count == 1 else "differ"
+            return f"{count} of {counted(len(self.channels), 'shared channel')} {verb}"
+        if all(one.scale is None for one in self.channels):
+            return f"Can't tell: each set needs {MIN_SECONDS} s of play"
+        return "No shared channel differs by more than chance"
+
+    @property
+    def notes(self) -> list[str]:
+        sides = {"this": self.only_here, "the other": self.only_there}
+        notes = [f"Only {side} set has: {', '.join(own)}." for side, own in sides.items() if own]
+        slowest, fastest = (end([*self.rates[0], *self.rates[1]]) for end in (min, max))
+        if fastest > slowest * (1 + SAME_RATE):
+            here, there = (", ".join(f"{rate:g}" for rate in own) for own in self.rates)
+            notes.append(
+                f"The rates differ: {here} frames a second here, {there} in the other set. "
+                f"Actions are compared at {slowest:g}."
+            )
+        return notes
+
+
+@dataclass(frozen=True)
+class _Values:
+    """One channel of one set, in the order of play."""
+
+    values: Floats  # [frames * players]
+    recordings: Indices  # a number for each value
+    seconds: float
+
+
+def compare(here: Sequence[Excerpt], there: Sequence[Excerpt]) -> Comparison:
+    rates = sorted({one.fps for one in here}), sorted({one.fps for one in there})
+    fps = min([*rates[0], *rates[1]], default=1)
+    own, other = (_by_channel([_at_rate(one, fps) for one in side]) for side in (here, there))
+    shared = [
+        _difference(channel, own[channel], other[channel]) for channel in own if channel in other
+    ]
+    return Comparison(
+        sorted(shared, key=lambda one: (-one.times_scale, -one.distance)),
+        _lacking(list(own), list(other)),
+        _lacking(list(other), list(own)),
+        rates,
+    )
+
+
+def wasserstein(first: Floats, second: Floats) -> float:
+    """The area between the two cumulative distributions, in the values' own unit."""
+    edges = np.union1d(first, second).astype(np.float64)
+    below = [np.searchsorted(np.sort(v), edges[:-1], "right") / len(v) for v in (first, second)]
+    return float(np.abs(below[0] - below[1]) @ np.diff(edges))
+
+
+def _lacking(own: Sequence[Channel], other: Sequence[Channel]) -> list[str]:
+    names = {channel.name for channel in other}
+    return [f"{c.name} ({c.kind})" if c.name in names else c.name for c in own if c not in other]
+
+
+def _at_rate(excerpt: Excerpt, fps: float) -> Excerpt:
+    """As a build would: at a lower rate buttons are down more, and a mouse moves further."""
+    if excerpt.fps <= fps * (1 + SAME_RATE):
+        return excerpt
+    steps, (_, players, channels) = int(len(excerpt) * fps / excerpt.fps), excerpt.actions.shape
+    times = np.rint(np.arange(len(excerpt)) * SECOND / excerpt.fps)
+    bounds = np.rint(np.arange(steps + 1) * SECOND / fps).astype(np.int64)
+    actions = np.empty((steps, players, channels), np.float32)
+    for player, index in np.ndindex(players if steps else 0, channels):
+        series = Series.of(times, excerpt.actions[:, player, index])
+        actions[:, player, index] = over_steps(series, excerpt.channels[index].kind, bounds)[0]
+    return replace(excerpt, fps=fps, actions=actions)
+
+
+def _by_channel(excerpts: Sequence[Excerpt]) -> dict[Channel, _Values]:
+    parts, numbers = defaultdict(list), dict[str, int]()
+    for excerpt in filter(len, excerpts):
+        number = numbers.setdefault(excerpt.recording, len(numbers))
+        for index, channel in enumerate(excerpt.channels):
+            values = excerpt.actions[..., index].ravel()
+            parts[channel].append(
+                (values, np.full(len(values), number), len(excerpt) / excerpt.fps)
+            )
+    found = {}
+    for channel, own in parts.items():
+        values, recordings, seconds = zip(*own, strict=True)
+        found[channel] = _Values(np.concatenate(values), np.concatenate(recordings), sum(seconds))
+    return found
+
+
+def _difference(channel: Channel, here: _Values, there: _Values) -> Difference:
+    distance, scale = wasserstein(here.values, there.values), None
+    if min(here.seconds, there.seconds) >= MIN_SECONDS:
+        both = np.concatenate([here.values, there.values]).astype(np.float64)
+        edges = np.unique(np.quantile(both, np.linspace(0, 1, QUANTILES + 1), method="nearest"))
+        error = np.sqrt(_variance(here, edges) + _variance(there, edges)) @ np.diff(edges)
+        scale = float(max(STANDARD_ERRORS * error, NEGLIGIBLE * both.std()))
+    return Difference(channel.name, distance, scale, _direction(channel, here, there, distance))
+
+
+def _variance(own: _Values, edges: Doubles) -> Doubles:
+    """Of the share of values up to each edge but the last, by the pieces that differ most."""
+    count, bins = len(own.values), np.searchsorted(edges, own.values)
+    even = (np.arange(count) * n // count for n in (int(own.seconds / PIECE_SECONDS), LONG_PIECES))
+    variances = []
+    for pieces in (*even, np.unique(own.recordings, return_inverse=True)[1]):
+        counts = np.zeros((pieces.max() + 1, len(edges)))
+        np.add.at(counts, (pieces, bins), 1)
+        below = counts.cumsum(axis=1)
+        surplus = (below - below[:, -1:] * below.sum(axis=0) / count)[:, :-1] / count
+        variances.append((surplus**2).sum(axis=0) * len(counts) / max(len(counts) - 1, 1))
+    return np.asarray(np.max(variances, axis=0))
+
+
+def _direction(channel: Channel, here: _Values, there: _Values, distance: float) -> str:
+    own, other = float(here.values.mean()), float(there.values.mean())
+    if not distance:
+        return "the same"
+    if channel.kind is Kind.BUTTON:
+        return f"down {'more' if own > other else 'less'} often, {own:.1%} against {other:.1%}"
+    # The means differ by all of the distance if every value has moved the same way.
+    if abs(own - other) > distance / 2:
+        return f"{'higher' if own > other else 'lower'}, a mean of {own:.3g} against {other:.3g}"
+    own, other = (float(np.abs(one.values - one.values.mean()).mean()) for one in (here, there))
+    return f"varies {'more' if own > other else 'less'}, by {own:.3g} against {other:.3g}"

@@ -1,0 +1,208 @@
+"""A summary of a dataset. Nothing is read but its own files, and no page gets its location."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.arrays import Flags, Floats
+from playshard.errors import PlayshardError
+from playshard.folders import INDEX, SOURCES
+from playshard.media.picture import Picture
+from playshard.media.reader import Video
+from playshard.privacy.redact import Redaction
+from playshard.progress import progress
+from playshard.review.footage import Remedy, Roster, busiest_stretches
+from playshard.review.shell import command_line
+from playshard.review.stills import still
+from playshard.review.summary import (
+    EXCERPT_FRAMES,
+    GROUPS,
+    SAMPLE_CLIPS,
+    Excerpt,
+    Painting,
+    Summary,
+    spread,
+)
+from playshard.schemas.manifest import TableRow, with_scores
+from playshard.schemas.recording import DelaySource
+from playshard.schemas.time import Nanos
+from playshard.shards import members
+from playshard.shards.dataset import Dataset
+from playshard.shards.masks import painted_shares
+
+# A clip is read whole, even for its actions alone. This much arrives from a bucket in a minute.
+SAMPLE_BYTES = 500_000_000
+# Of the index's checksum: enough to tell one dataset from another.
+NAME_DIGITS = 8
+
+
+@dataclass(frozen=True)
+class DatasetFootage:
+    dataset: Dataset
+    rows: list[TableRow]  # of one recording, by time
+
+    @property
+    def name(self) -> str:
+        return str(self.rows[0]["recording"])
+
+    @property
+    def labels(self) -> str | None:
+        return self.rows[0]["labels"]  # type: ignore[no-any-return]
+
+    def excerpts(self, frames: int) -> list[Excerpt]:
+        lengths = [row["frames"] for row in self.rows]
+        activity = np.repeat([1 - (row["idle"] or 0) for row in self.rows], lengths)
+        stretches = busiest_stretches(lengths, activity, frames)
+        return [_excerpt(self.dataset, self.rows[clip], span) for clip, span in stretches]
+
+    def pending_delay(self, player: int) -> Nanos:
+        return 0
+
+    def remedy(self, player: int, shift: int | None) -> Remedy:
+        advice = (
+            f"To mend it, find it with playshard info RECORDINGS --find {self.name} and report "
+            "on that folder. To take it out of the dataset:"
+        )
+        place = self.dataset.path if self.dataset.remote else self.dataset.path.absolute()
+        exact, shareable = (
+            command_line(["playshard", "exclude", self.name, where]) for where in (place, ".")
+        )
+        return Remedy(advice, (exact,), (shareable,))
+
+
+def summarize_dataset(dataset: Dataset) -> Summary:
+    manifest = dataset.manifest
+    # The index of an earlier release lacks some columns.
+    index = with_scores(dataset.table(INDEX), ())
+    excerpts, failures = [], list[PlayshardError]()
+    # A clip that is set aside still counts, and is not shown.
+    shown = index.filter(manifest.not_set_aside(index["key"]))
+    rows = _sample(shown)
+    with progress("Reading clips", len(rows), "clips") as advance:
+        for row in rows:
+            try:
+                excerpts.append(_excerpt(dataset, row, slice(0, EXCERPT_FRAMES)))
+            except PlayshardError as error:
+                failures.append(error)
+            advance(1)
+    painting = painting_in(dataset, shown, failures)
+    seconds = pc.divide(index["frames"].cast(pa.float64()), manifest.fps)
+    return Summary(
+        private=False,
+        name=manifest.files[INDEX].sha256[:NAME_DIGITS],
+        facts={
+            "frames": manifest.totals.frames,
+            "clips": manifest.totals.clips,
+            "recordings": manifest.totals.recordings,
+            "size": str(manifest.size),
+            "frames a second": f"{manifest.fps:g}",
+            "views": manifest.views,
+        },
+        contents=index.select([*GROUPS, "redaction"]).append_column("seconds", seconds),
+        excerpts=excerpts,
+        roster=_roster(dataset, shown if manifest.channels else shown.slice(0, 0)),
+        clips=manifest.totals.clips,
+        kept=manifest.totals.frames,
+        repeated=manifest.totals.repeated,
+        left_out=manifest.left_out,
+        examples=_examples(dataset),
+        painting=painting,
+        set_aside=len(manifest.set_aside),
+        failures=failures,
+    )
+
+
+def _sample(index: pa.Table) -> list[TableRow]:
+    if not len(index):
+        return []
+    affordable = max(int(SAMPLE_BYTES / pc.mean(index["size"]).as_py()), 1)
+    rows: list[TableRow] = index.take(spread(len(index), min(SAMPLE_CLIPS, affordable))).to_pylist()
+    return rows
+
+
+def _roster(dataset: Dataset, index: pa.Table) -> Roster:
+    """The index has each recording's clips in one run."""
+    numbers = pc.index_in(index["recording"], index["recording"].unique()).to_numpy()
+    edges = np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(index))
+    frames = np.diff(np.append(0, np.cumsum(index["frames"].to_numpy()))[edges])
+    delays, light = index["delay"].take(edges[:-1]).to_pylist(), dataset.light()
+    return Roster(
+        frames.tolist(),
+        [delay == DelaySource.UNKNOWN for delay in delays],
+        lambda number: DatasetFootage(light, index[edges[number] : edges[number + 1]].to_pylist()),
+    )
+
+
+def _excerpt(dataset: Dataset, row: TableRow, span: slice) -> Excerpt:
+    manifest, clip = dataset.manifest, dataset.clip(row)
+    actions, confidence, *state = (
+        members.decode_array(clip[name])
+        for name in ("actions.npy", "confidence.npy", "state.npy")
+        if name in clip
+    )
+    own = own_channels(actions, confidence, manifest.recipe.union)
+    return Excerpt(
+        name=row["key"],
+        game=row["game"],
+        map=row["map"],
+        start=row["start"] + span.start / manifest.fps,
+        fps=manifest.fps,
+        views=manifest.views,
+        channels=tuple(compress(manifest.channels, own)),
+        state_names=manifest.state,
+        actions=actions[span][..., own],
+        confidence=confidence[span][..., own],
+        state=(state[0] if state else np.empty((*actions.shape[:2], 0), np.float32))[span].copy(),
+        pictures=partial(_pictures, dataset, row, span.start),
+        recording=row["recording"],
+    )
+
+
+def own_channels(actions: Floats, confidence: Floats, union: bool) -> Flags:
+    """In a union, a channel of another game has confidence 0 throughout. Nobody is unsure of it."""
+    return np.asarray(confidence.any(axis=(0, 1)) | actions.any(axis=(0, 1)) | (not union))
+
+
+def _pictures(dataset: Dataset, row: TableRow, first: int, view: int) -> Iterator[Picture]:
+    codec = dataset.manifest.recipe.codec
+    data = dataset.clip(row)[members.view_member(view, codec)]
+    if codec == "npy":
+        return map(Picture.from_array, members.decode_array(data)[first:])
+    frames = Video(data, name=dataset.path / row["shard"]).frames()
+    return (picture for _, picture in islice(frames, first, None))
+
+
+def _examples(dataset: Dataset) -> dict[str, bytes]:
+    column = dataset.table(SOURCES, ["examples"])["examples"]
+    # A forgotten recording takes its pictures with it; of the others only a few have any.
+    lists = column.cast(pa.list_(pa.struct([column.type.key_field, column.type.item_field])))
+    return dict(pair.values() for pair in pc.list_flatten(lists).to_pylist())
+
+
+def painting_in(dataset: Dataset, index: pa.Table, failures: list[PlayshardError]) -> Painting:
+    shares = index["painted"].fill_null(0).to_numpy()
+    sought = index.filter(pc.field("redaction").isin([Redaction.SCAN, Redaction.PROFILE]))
+    complete = not sought["painted_peak"].null_count
+    if not shares.any():
+        return Painting(0.0, complete)
+    (row,) = index.slice(int(shares.argmax()), 1).to_pylist()
+    mean, jpeg = float(np.average(shares, weights=index["frames"].to_numpy())), None
+    try:
+        jpeg = still(_most_painted(dataset, row))
+    except PlayshardError as error:
+        failures.append(error)
+    return Painting(mean, complete, row["key"], row["painted"], jpeg)
+
+
+def _most_painted(dataset: Dataset, row: TableRow) -> Picture:
+    view, frame = 0, row["frames"] // 2
+    if stored := dataset.clip(row).get(members.BOXES):
+        boxes, size = members.decode_array(stored), dataset.manifest.size
+        shares = [painted_shares(boxes[:, [own]], size) for own in range(boxes.shape[1])]
+        view, frame = divmod(int(np.argmax(shares)), len(boxes))
+    return next(_pictures(dataset, row, frame, view))

@@ -1,0 +1,92 @@
+"""The clips in the page's player.
+
+Each frame is a picture of its own: browsers seek in a video by time, and disagree on the frame.
+"""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
+from math import sqrt
+from typing import Any
+
+from playshard.arrays import Floats
+from playshard.progress import progress
+from playshard.review.stills import LARGE, data_url, still
+from playshard.review.summary import Excerpt, spread
+
+PLAYER_CLIPS = 6
+# Of the page's 25 MB, this much is for the player.
+PLAYER_BYTES = 18_000_000
+# The longest side in pixels below which a whole clip is worth less than a part that can be seen.
+SMALLEST = 240
+
+
+def player_clips(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
+    chosen, made = choose(excerpts), []
+    with progress("Packing clips", len(chosen), "clips") as advance:
+        for excerpt in chosen:
+            made.append(_player_clip(excerpt, PLAYER_BYTES // len(chosen)))
+            advance(1)
+    return [clip for clip in made if clip["frames"]]
+
+
+def choose(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """From as many maps as there is room for, and the clip whose labels are least sure."""
+    if len(excerpts) <= PLAYER_CLIPS:
+        return list(excerpts)
+    evenly = spread(len(excerpts), PLAYER_CLIPS)
+    turns, seen = {}, Counter[object]()
+    for index in dict.fromkeys([*evenly, *range(len(excerpts))]):
+        place = excerpts[index].game, excerpts[index].map
+        turns[index] = seen[place]
+        seen[place] += 1
+    chosen = sorted(turns, key=turns.__getitem__)[:PLAYER_CLIPS]
+    labelled = [index for index in turns if excerpts[index].channels]
+    weakest = min(labelled, key=lambda index: excerpts[index].confidence.mean(), default=chosen[0])
+    if weakest not in chosen:
+        chosen[-1] = weakest
+    return [excerpts[index] for index in sorted(chosen)]
+
+
+def labels_of(excerpt: Excerpt, length: int) -> dict[str, Any]:
+    """All that the player needs of the first `length` frames, but for their pictures."""
+    facts = ("name", "game", "map", "start", "fps", "views")
+    arrays = {"actions": excerpt.actions, "confidence": excerpt.confidence, "state": excerpt.state}
+    return {
+        **{name: getattr(excerpt, name) for name in facts},
+        "length": length,
+        "players": excerpt.actions.shape[1],
+        "channels": [channel.model_dump(mode="json") for channel in excerpt.channels],
+        "stateNames": excerpt.state_names,
+        **{name: _packed(array[:length]) for name, array in arrays.items()},
+    }
+
+
+def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
+    """Whole, in smaller pictures if need be. Failing that, as many frames as fit into `budget`."""
+    # Many views share the room of two.
+    longest = round(LARGE * min(sqrt(2 / excerpt.views), 1))
+    frames, cut_short = _frames(excerpt, longest, budget)
+    while len(frames) < len(excerpt) and cut_short and longest > SMALLEST:
+        # Bytes fall more slowly than pixels, about as a side to the power of 1.5.
+        longest = max(int(0.95 * longest * (len(frames) / len(excerpt)) ** (1 / 1.5)), SMALLEST)
+        frames, cut_short = _frames(excerpt, longest, budget)
+    return labels_of(excerpt, len(frames)) | {"frames": frames, "cutShort": cut_short}
+
+
+def _frames(excerpt: Excerpt, longest: int, budget: int) -> tuple[list[list[str]], bool]:
+    """The views of each frame that fits, and whether the clip goes on after them."""
+    numbers = sum(len(_packed(a[0])) for a in (excerpt.actions, excerpt.confidence, excerpt.state))
+    frames: list[list[str]] = []
+    for pictures in zip(*map(excerpt.pictures, range(excerpt.views)), strict=False):
+        urls = [data_url(still(picture, longest)) for picture in pictures]
+        budget -= numbers + sum(map(len, urls))
+        if budget < 0 or len(frames) == len(excerpt):
+            return frames, True
+        frames.append(urls)
+    return frames, False
+
+
+def _packed(array: Floats) -> str:
+    """The float32 bytes themselves, so that the page has exactly the shard's numbers."""
+    return b64encode(array.astype("<f4").tobytes()).decode()

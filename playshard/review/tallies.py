@@ -1,0 +1,103 @@
+"""The page's tables: hours of play, frames left out and how names were kept out."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from playshard.curate.filters import FILTERS
+from playshard.curate.reasons import Reason
+from playshard.privacy.redact import Redaction
+from playshard.review.stills import data_url
+from playshard.review.summary import GROUPS, Summary
+
+# Only a procedural game has more maps. The longest and the thinnest are still listed.
+MAX_ROWS = 5000
+# The title names this many games and maps.
+NAMED = 3
+
+MEANINGS: dict[str, str] = {
+    Reason.FORGOTTEN: "A player asked to be removed.",
+    Reason.OTHER_GAME: "The recipe asks for other games.",
+    Reason.OTHER_MAP: "The recipe asks for other maps.",
+    Reason.OTHER_VIEWS: "The recipe asks for another number of views.",
+    Reason.NO_ACTIONS: "The recording has no action log.",
+    Reason.MISSING_CHANNELS: "The recording lacks a channel of the recipe.",
+    Reason.TWO_SPLITS: "Its players belong to different splits.",
+    Reason.JOINED: "These frames are already in a synced recording.",
+    Reason.STALE: "One of its parts has been replaced. Give the build both.",
+    Reason.EXCLUDED: "It was taken out with playshard exclude.",
+    Reason.REPLACED: "A later log, or true inputs, came for this video.",
+    Reason.TWO_LOGS: "Nothing says which of them is right.",
+    Reason.FAILED: "The recording could not be read.",
+    Reason.RESAMPLED: "Between the frames that the rate keeps.",
+    Reason.REPEATED: "The game had drawn nothing new.",
+    Reason.TYPING: "The keys spell text.",
+    Reason.MAP_FULL: "The map already has its hours.",
+    Reason.COPY: "The same footage is in another recording.",
+    Reason.LOST: "A view has no frame for this moment.",
+    Reason.LAST: "No frame follows to show the action.",
+    Reason.UNKNOWN: "What the player did is not known.",
+    Reason.SHORT: "Too few frames in a row for a clip.",
+    **{shipped.reason: shipped.__doc__ or "" for shipped in FILTERS},
+}
+
+METHODS: dict[str, str] = {
+    Redaction.SCAN: "Text found by a scan",
+    Redaction.PROFILE: "As the game's profile says",
+    Redaction.OFF: "Not painted: names may show",
+    Redaction.NEEDLESS: "Nothing to paint: an engine drew it",
+}
+
+
+def subject(summary: Summary) -> str:
+    """What was played."""
+    phrases = []
+    for column in ("game", "map"):
+        names = sorted(summary.contents[column].drop_null().unique().to_pylist())
+        phrases.append(", ".join(names) if len(names) <= NAMED else f"{len(names):,} {column}s")
+    return " on ".join(filter(None, phrases))
+
+
+def hours(summary: Summary) -> dict[str, list[tuple[str, float]]]:
+    present = [group for group in GROUPS if group in summary.contents.column_names]
+    return {group: _seconds_by(summary.contents, group) for group in present}
+
+
+def left_out(summary: Summary) -> list[dict[str, Any]]:
+    return [
+        {
+            "reason": reason,
+            "meaning": MEANINGS.get(reason, ""),
+            "frames": frames,
+            "picture": data_url(jpeg) if (jpeg := summary.examples.get(reason)) else None,
+        }
+        for reason, frames in sorted(summary.left_out.items(), key=lambda item: -item[1])
+    ]
+
+
+def painted(summary: Summary) -> dict[str, Any]:
+    methods, paint = _seconds_by(summary.contents, "redaction"), summary.painting
+    return {
+        "methods": [(METHODS.get(method, method), seconds) for method, seconds in methods],
+        "off": Redaction.OFF in dict(methods),
+        "complete": not paint or paint.complete,
+        "most": paint
+        and paint.name
+        and {
+            "name": paint.name,
+            "picture": paint.jpeg and data_url(paint.jpeg),
+            "share": paint.share,
+            "meanShare": paint.mean_share,
+        },
+    }
+
+
+def _seconds_by(contents: pa.Table, column: str) -> list[tuple[str, float]]:
+    groups = contents.group_by(column, use_threads=False).aggregate([("seconds", "sum")])
+    groups = groups.sort_by([("seconds_sum", "descending"), (column, "ascending")])
+    rows = [(row[column] or "unknown", row["seconds_sum"]) for row in groups.to_pylist()]
+    if len(rows) > MAX_ROWS:
+        middle = slice(MAX_ROWS // 2, 1 - MAX_ROWS // 2)
+        seconds = [own for _, own in rows[middle]]
+        rows[middle] = [(f"{len(seconds):,} between these", sum(seconds))]
+    return rows

@@ -1,0 +1,173 @@
+"""What is said of one recording's alignment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from playshard.arrays import Doubles
+from playshard.progress import counted
+from playshard.review.footage import Footage, Remedy
+from playshard.review.shell import command_line
+from playshard.schemas.recording import seat
+from playshard.schemas.time import MILLISECOND, SECOND
+from playshard.timing.following import Finding, Following
+
+ALIGNED, ONCE_BUILT, CANT_TELL = "Aligned", "Aligned once built", "Can't tell"
+# A delay of less than this many frames is not worth a word before a build has stored it.
+NOTABLE_DELAY = 1.5
+# The plot shows this many shifts on either side.
+PLOT_REACH = 5
+
+SETTLES = (
+    "Half a minute of play would settle it in which the view turns and stops in short, "
+    "uneven bursts, or a gauge shows a control."
+)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The finding on one player."""
+
+    found: Finding
+    fps: float
+    times: Doubles  # of the frames that were looked at, in seconds of the recording
+
+
+@dataclass(frozen=True)
+class Plot:
+    shifts: list[int]
+    scores: list[float]
+    chance: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    name: str  # the recording's folder, or in a dataset its pseudonym
+    aligned: bool | None  # None where the footage does not tell
+    verdict: str
+    why: str
+    frames: int  # that were looked at
+    doubtful: bool = False  # it does not tell, but something speaks against the log
+    shift: int | None = None  # frames by which all actions are early; negative for late
+    remedy: Remedy = field(default_factory=Remedy)
+    plot: Plot | None = None
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return self.remedy.commands
+
+    def __str__(self) -> str:
+        text = f"{self.name}: {self.verdict}. {self.why} {self.remedy.advice}".rstrip()
+        return "\n    ".join([text, *self.commands])
+
+
+def verdict_on(footage: Footage, players: Sequence[Checked]) -> Verdict:
+    """That of the player who is worst off, with the commands for all who are as badly off."""
+    verdicts = [_of_player(footage, index, checked) for index, checked in enumerate(players)]
+    if len(verdicts) == 1:
+        return verdicts[0]
+    worst = min(map(_rank, verdicts))
+    own = {seat(index): one for index, one in enumerate(verdicts) if _rank(one) == worst}
+    first, whose = next(iter(own.values())), dict[str, list[str]]()
+    for name, one in own.items():
+        whose.setdefault(one.why, []).append(name)
+    commands = tuple(dict.fromkeys(line for one in own.values() for line in one.commands))
+    return replace(
+        first,
+        doubtful=any(one.doubtful for one in own.values()),
+        why=" ".join(f"{' and '.join(names)}: {why}" for why, names in whose.items()),
+        remedy=replace(first.remedy, commands=commands),
+    )
+
+
+def _rank(verdict: Verdict) -> int:
+    if verdict.aligned is False:
+        return 0 if verdict.shift is None else 1
+    return [CANT_TELL, ONCE_BUILT, ALIGNED].index(verdict.verdict) + 2
+
+
+def heading(shift: int) -> str:
+    return f"Actions are {_offset(shift)}"
+
+
+def _offset(shift: int) -> str:
+    return f"{counted(abs(shift), 'frame')} {'early' if shift > 0 else 'late'}"
+
+
+def _of_player(footage: Footage, player: int, checked: Checked) -> Verdict:
+    found, shift = checked.found, checked.found.shift
+    title, why = _words(checked)
+    verdict = Verdict(
+        name=footage.name,
+        aligned=None,
+        verdict=title,
+        why=why,
+        frames=len(checked.times),
+        doubtful=found.raises_doubt,
+        plot=_plot(found),
+    )
+    if found.following is Following.SHIFTED:
+        return replace(verdict, aligned=False, shift=shift, remedy=footage.remedy(player, shift))
+    if found.aligned is False:
+        return replace(verdict, aligned=False, remedy=footage.remedy(player, None))
+    if found.aligned is None:
+        return verdict
+    verdict, delay = replace(verdict, aligned=True, shift=0), footage.pending_delay(player)
+    if abs(delay) * checked.fps < NOTABLE_DELAY * SECOND:
+        return verdict
+    way = "ahead of" if delay > 0 else "behind"
+    why = f"Its log is {abs(delay) / MILLISECOND:,.0f} ms {way} the picture."
+    advice = "A build measures that and mends it by itself. To store it now:"
+    command = command_line(["playshard", "latency", footage.name])
+    return replace(verdict, verdict=ONCE_BUILT, why=why, remedy=Remedy(advice, (command,)))
+
+
+def _words(checked: Checked) -> tuple[str, str]:
+    shift, where = checked.found.shift, ""
+    milliseconds = f"{abs(shift) * 1000 / checked.fps:,.0f} ms"
+    if stretch := checked.found.stretch:
+        where = "From {:,.0f} s to {:,.0f} s".format(*checked.times[list(stretch)])
+    match checked.found.following:
+        case Following.AT_ONCE:
+            return ALIGNED, "The effect of actions[t] shows in frame t+1, as it should."
+        case Following.SHIFTED:
+            way = "later" if shift > 0 else "sooner"
+            return heading(shift), f"The picture responds {milliseconds} {way} than it should."
+        case Following.VARYING:
+            why = f"{where} the actions are {_offset(shift)}, and elsewhere they are not."
+            return "The log drifts or jumps", why
+        case Following.PARTLY:
+            why = f"{where} the picture does not follow the actions, and elsewhere it does."
+            return "The log fits only a part", why
+        case Following.NOT_AT_ALL:
+            why = (
+                "The picture does not follow its inputs, as it does in other recordings of "
+                "this game. The log may be another recording's, drift, or be far off."
+            )
+            return "The log does not fit", why
+        case Following.LATER:
+            why = f"The first clear response comes {milliseconds} late, but the game may be slow."
+        case Following.FAINTLY:
+            why = (
+                "The picture follows the actions far less than in other recordings of this game, "
+                "so the log may be wrong."
+            )
+        case Following.IDLE:
+            why = "It is too short, or its controls hardly change."
+        case Following.UNCLEAR if where:
+            why = f"{where} the picture may not follow the actions, though elsewhere it does."
+        case Following.UNCLEAR:
+            return CANT_TELL, (
+                f"At no shift does the picture clearly follow the actions. {SETTLES} "
+                "If it has such play, report on it together with a right recording of its game."
+            )
+    return CANT_TELL, f"{why} {SETTLES}"
+
+
+def _plot(found: Finding) -> Plot | None:
+    """Around shift 0, or around a shift that is far from it."""
+    if not found.chance:
+        return None
+    zero = len(found.scores) // 2
+    middle = found.shift if abs(found.shift) > PLOT_REACH else 0
+    shifts = [s for s in range(middle - PLOT_REACH, middle + PLOT_REACH + 1) if abs(s) <= zero]
+    return Plot(shifts, [round(found.scores[zero + s], 1) for s in shifts], round(found.chance, 1))

@@ -1,0 +1,119 @@
+"""The viewer's addresses. No request names a file: a clip is asked for by its key."""
+
+import json
+import logging
+import traceback
+from pathlib import Path
+from string import Template
+from typing import Any, TypeVar
+
+from flask import Flask, Response, abort, request, send_from_directory
+from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException
+
+from playshard.errors import UsageError, explain, is_expected
+from playshard.review.report import PAGE
+from playshard.review.shell import build_command
+from playshard.review.tallies import MEANINGS
+from playshard.review.view.frames import OpenClips
+from playshard.review.view.guard import guard
+from playshard.review.view.listing import Query
+from playshard.review.view.of_dataset import DatasetClips
+from playshard.review.view.sections import Sections
+from playshard.review.view.source import Source
+from playshard.schemas.stored import Model, field_errors
+
+logger = logging.getLogger(__name__)
+
+Asked = TypeVar("Asked", bound=Model)
+
+
+class Clip(Model):
+    key: str
+    version: str = ""
+
+
+class Frames(Clip):
+    first: int
+    lossless: bool = False
+
+
+def viewer_app(path: Path, source: Source, clips: OpenClips, sections: Sections) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    token = guard(app, public={"page", "file"})
+
+    @app.get("/")
+    def page() -> str:
+        return Template((PAGE / "view.html").read_text("utf-8")).substitute(token=token)
+
+    @app.get("/page/<name>")
+    def file(name: str) -> Response:
+        # Stated here, since Windows takes these from a registry that other programs change.
+        kind = {".js": "text/javascript", ".css": "text/css"}.get(Path(name).suffix) or abort(404)
+        return send_from_directory(PAGE, name, mimetype=kind)
+
+    @app.get("/about")
+    def about() -> dict[str, Any]:
+        source.look_again()
+        return {
+            "path": str(path),
+            "build": build_command(path),
+            "scan": build_command(path, "--dry-run"),
+            "private": not isinstance(source, DatasetClips),
+            "meanings": MEANINGS,
+        }
+
+    @app.get("/list")
+    def listed() -> dict[str, Any]:
+        return source.page(_asked(Query))
+
+    @app.get("/clip")
+    def clip() -> dict[str, Any]:
+        return clips.labels(_asked(Clip).key)
+
+    @app.get("/frames")
+    def frames() -> list[dict[str, Any]]:
+        return clips.frames(**dict(_asked(Frames)))
+
+    @app.get("/sections")
+    def other_sections() -> Response:
+        # Not Flask's own JSON, which would sort the keys. Their order is the page's.
+        return Response(json.dumps(sections.get(), allow_nan=False), mimetype="application/json")
+
+    if isinstance(source, DatasetClips):
+        _add_changes(app, source, clips)
+    app.register_error_handler(Exception, _failure)
+    return app
+
+
+def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
+    @app.post("/exclude")
+    def exclude() -> list[str]:
+        return dataset.exclude(**dict(_asked(Clip)))
+
+    @app.post("/undo")
+    def undo() -> list[str]:
+        return dataset.undo(_asked(Clip).key)
+
+    @app.post("/remove")
+    def remove() -> dict[str, int]:
+        removed = dataset.remove_excluded()
+        clips.close()
+        return {"removed": removed}
+
+
+def _asked(model: type[Asked]) -> Asked:
+    try:
+        return model.model_validate(request.args.to_dict())
+    except ValidationError as error:
+        raise UsageError("the request", field_errors(error), "Correct it.") from None
+
+
+def _failure(error: Exception) -> tuple[dict[str, str], int]:
+    if isinstance(error, HTTPException):
+        return {"error": str(error.description)}, error.code or 500
+    if not is_expected(error):
+        logger.error("A fault in playshard:\n" + "".join(traceback.format_exception(error)))
+        return {"error": "A fault in playshard. The terminal says more."}, 500
+    status = 400 if isinstance(error, UsageError) else 409
+    return {"error": str(explain(error, "playshard"))}, status

@@ -1,0 +1,183 @@
+"""The clips of a dataset. A build may change it at any time, so its manifest is read again."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.errors import PlayshardError, UsageError
+from playshard.folders import BUILD_WORK, INDEX, LINEAGE, MANIFEST, SOURCES
+from playshard.privacy.pseudonyms import Pseudonyms
+from playshard.progress import counted
+from playshard.review.shell import command_line
+from playshard.review.view.inside import check_inside
+from playshard.review.view.listing import ROWS, Listing, Query, with_columns
+from playshard.review.view.source import Footage, changed
+from playshard.review.view.stored_clip import stored_clip
+from playshard.schemas.manifest import TableRow, with_scores
+from playshard.shards import withdraw
+from playshard.shards.dataset import REMEDY, Dataset
+
+logger = logging.getLogger(__name__)
+
+# The kinds of URL that are only read.
+PUBLISHED = ("http", "https", "hf")
+
+
+class DatasetClips:
+    def __init__(self, path: Path) -> None:
+        self._path, self._key = path, Pseudonyms.of_user()
+        self._reading, self._writing = threading.Lock(), threading.Lock()
+        self._lists: dict[str, Listing] = {}
+        self._dataset = self._open()
+        self._current("clips")
+
+    def page(self, query: Query) -> dict[str, Any]:
+        dataset, listing = self._current("left out" if query.show == "left out" else "clips")
+        manifest = dataset.manifest
+        page = listing.page(query, manifest.set_aside if query.show == "excluded" else None)
+        return page | {
+            "edition": manifest.files[INDEX].sha256,
+            "excluded": manifest.set_aside,
+            "locked": str(self._why_locked(dataset) or ""),
+        }
+
+    def edition(self) -> str:
+        return self._open().manifest.files[INDEX].sha256
+
+    def look_again(self) -> None:
+        """Each request does."""
+
+    def version(self, key: str) -> str:
+        return str(self._row(key)[1]["version"])
+
+    def open(self, key: str) -> AbstractContextManager[Footage]:
+        dataset, row = self._row(key)
+        self._check_shard(dataset, row["shard"])
+        return stored_clip(dataset, row)
+
+    def check_inside(self) -> None:
+        dataset, listing = self._current("clips")
+        for name in dataset.manifest.file_names:
+            check_inside(self._path, self._path / name)
+        listed = {shard.name for shard in dataset.manifest.shards}
+        for name in set(pc.unique(listing.table["shard"]).to_pylist()) - listed:
+            self._check_shard(dataset, name)
+
+    def close(self) -> None:
+        """Nothing has to be stored. But the user should know what is left to do."""
+        with suppress(PlayshardError, OSError):
+            if waiting := self.excluded():
+                command = command_line(["playshard", "exclude", waiting[0], self._path])
+                logger.info(
+                    f"Excluded, and still in the shards: {counted(len(waiting), 'clip')}. load and "
+                    "export skip such clips, and other programs do not. The next build removes "
+                    f"them all, and so does: {command}"
+                )
+
+    def exclude(self, key: str, version: str) -> list[str]:
+        """This and `undo` return the keys of all clips that are set aside."""
+        with self._changing():
+            dataset, row = self._row(key)
+            if row["version"] != version:
+                raise changed(key)
+            withdraw.set_aside(row, dataset)
+            return self.excluded()
+
+    def undo(self, key: str) -> list[str]:
+        with self._changing():
+            withdraw.take_back(key, self._path)
+            return self.excluded()
+
+    def remove_excluded(self) -> int:
+        with self._changing():
+            self.check_inside()
+            return withdraw.remove_set_aside(self._path)
+
+    def excluded(self) -> list[str]:
+        return self._open().manifest.set_aside
+
+    def _open(self) -> Dataset:
+        check_inside(self._path, self._path / MANIFEST)
+        dataset = Dataset.open(self._path)
+        for name in dataset.manifest.files:
+            check_inside(self._path, self._path / name)
+        return dataset
+
+    def _current(self, which: str) -> tuple[Dataset, Listing]:
+        with self._reading:
+            dataset = self._open()
+            if dataset.manifest.files != self._dataset.manifest.files:
+                self._lists = {}
+            self._dataset = dataset
+            if "clips" not in self._lists:
+                self._lists["clips"] = Listing(_clips(dataset), self._key.player)
+            if which not in self._lists:
+                table = _left_out(dataset, self._lists["clips"].table)
+                self._lists[which] = Listing(table, self._key.player)
+            return dataset, self._lists[which]
+
+    def _row(self, key: str) -> tuple[Dataset, TableRow]:
+        dataset, listing = self._current("clips")
+        if not (row := listing.row(key)):
+            raise changed(key)
+        return dataset, row
+
+    def _check_shard(self, dataset: Dataset, name: str) -> None:
+        if all(shard.name != name for shard in dataset.manifest.shards):
+            raise PlayshardError(
+                self._path / INDEX, "it names a shard that the manifest lacks", REMEDY
+            )
+        check_inside(self._path, self._path / name)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._writing:
+            if refusal := self._why_locked(self._open()):
+                raise refusal
+            check_inside(self._path, self._path / BUILD_WORK)
+            yield
+
+    def _why_locked(self, dataset: Dataset) -> PlayshardError | None:
+        if getattr(self._path, "protocol", "") in PUBLISHED:
+            remedy = "View the dataset on a disk or in a bucket, and publish it again."
+            return UsageError(self._path, "this is a published copy", remedy)
+        try:
+            dataset.manifest.check_key(self._key.key_id, self._path)
+        except PlayshardError as error:
+            return error
+        return None
+
+
+def _clips(dataset: Dataset) -> pa.Table:
+    index = with_scores(dataset.table(INDEX), ())
+    # A filter of the user's own may have given its score the name of one of the list's columns.
+    taken = {"version", "reason", "note"}
+    index = index.rename_columns([f"{n} score" if n in taken else n for n in index.column_names])
+    return with_columns(index.append_column("version", index["crc32"]))
+
+
+def _left_out(dataset: Dataset, clips: pa.Table) -> pa.Table:
+    """A row for each recording and reason. The dataset has counted these frames, and kept none."""
+    sources = dataset.table(SOURCES, ["recording", "players", "left_out"])
+    counts = sources["left_out"]
+    counts = counts.cast(pa.list_(pa.struct([counts.type.key_field, counts.type.item_field])))
+    reasons, frames = pc.list_flatten(counts).flatten()
+    table = sources.drop_columns("left_out").take(pc.list_parent_indices(counts))
+    tables = [table.append_column("reason", reasons).append_column("frames", frames)]
+    if LINEAGE in dataset.manifest.files:
+        whole = dataset.table(LINEAGE, ["recording", "players", "reason", "frames"])
+        tables.append(whole.filter(pc.field("reason").is_valid()))
+    table = pa.concat_tables(with_columns(one).select(ROWS.names) for one in tables)
+    table = table.sort_by([("recording", "ascending"), ("frames", "descending")])
+    a_clip = pc.index_in(table["recording"], clips["recording"].combine_chunks())
+    columns = {name: clips[name].take(a_clip) for name in ("game", "map", "split")}
+    columns["key"] = pa.array(range(len(table))).cast(pa.string())
+    for name, column in columns.items():
+        table = table.set_column(table.schema.get_field_index(name), name, column)
+    return table

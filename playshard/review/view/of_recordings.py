@@ -1,0 +1,227 @@
+"""The clips of a folder of recordings. A thread lists and cuts them while the page is in use."""
+
+import os
+import threading
+from collections import OrderedDict
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from playshard.curate.precedence import outranked
+from playshard.curate.reasons import Reason
+from playshard.curate.selection import needs_actions
+from playshard.curate.traces import one_of_each, trace_of
+from playshard.errors import PlayshardError, explain, is_expected
+from playshard.privacy.pseudonyms import Pseudonyms
+from playshard.recordings.entry import Entry
+from playshard.recordings.search import find_recordings
+from playshard.review.view.cutting import Cut, is_scanned
+from playshard.review.view.inside import check_all_inside
+from playshard.review.view.listing import ROWS, Listing, Query
+from playshard.review.view.source import Footage, changed
+from playshard.schemas.manifest import SCORES, TableRow
+from playshard.schemas.recipe import Recipe
+from playshard.shards.builder.contents import among
+
+SCHEMA = pa.schema([*ROWS, *((name, pa.float32()) for name in SCORES), ("pseudonym", pa.string())])
+# The rows of this many recordings wait as dictionaries, and then join the table.
+LOOSE_RECORDINGS = 1000
+NOT_CUT = "This recording is being cut into clips."
+
+
+@dataclass(frozen=True)
+class _Listed:
+    path: Path
+    reason: str | None  # why a build leaves it out whole
+    version: str | None = None  # of what its rows were cut from
+
+
+class RecordingClips:
+    def __init__(self, path: Path) -> None:
+        next(find_recordings([path]))
+        self._path, self._key = path, Pseudonyms.of_user()
+        self._lock, self._closed = threading.Condition(), False
+        self._read: int | None = 0  # descriptions so far; None once all are
+        # All of these go by a recording's pseudonym.
+        self._listed: dict[str, _Listed] = {}
+        self._waiting: OrderedDict[str, None] = OrderedDict()
+        self._unscanned: set[str] = set()
+        self._loose: dict[str, list[TableRow]] = {}
+        self._table = SCHEMA.empty_table()
+        self._lists: dict[bool, Listing] = {}  # by whether it is of what is left out
+        self._last: tuple[str, Cut] | None = None  # with its version
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def page(self, query: Query) -> dict[str, Any]:
+        with self._lock:
+            listing = self._listing(left_out=query.show == "left out")
+            progress = {
+                "read": self._read,
+                "waiting": len(self._waiting),
+                "unscanned": len(self._unscanned),
+            }
+        page = listing.page(query, () if query.show == "excluded" else None)
+        with self._lock:
+            # What the user is looking at is cut next.
+            for row in reversed(page["rows"]):
+                if row["key"] in self._waiting:
+                    self._waiting.move_to_end(row["key"], last=False)
+        return page | progress
+
+    def edition(self) -> str:
+        """The folder is listed once."""
+        return ""
+
+    def version(self, key: str) -> str:
+        pseudonym = key.partition("_")[0]
+        if pseudonym not in self._listed:
+            raise changed(key)
+        return self._bring_up_to_date(pseudonym)[1]
+
+    def open(self, key: str) -> AbstractContextManager[Footage]:
+        entry, version = self._bring_up_to_date(key.partition("_")[0])
+        with self._lock:
+            row = self._listing(left_out=False).row(key) or self._listing(left_out=True).row(key)
+        if not row or row["version"] != version:
+            raise changed(key)
+        last = self._last
+        if not last or last[0] != version:
+            last = self._last = version, Cut.of(entry, self._key)
+        return nullcontext(last[1].footage(row))
+
+    def check_inside(self) -> None:
+        for path in find_recordings([self._path]):
+            check_all_inside(self._path, path)
+
+    def look_again(self) -> None:
+        """Only what had not been scanned is cut again."""
+        with self._lock:
+            self._waiting |= dict.fromkeys(self._unscanned)
+            self._lock.notify()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._lock.notify()
+        self._thread.join()
+
+    def _work(self) -> None:
+        try:
+            self._list_recordings()
+        except Exception as error:
+            self._list_failure(self._path, error)
+        self._read = None
+        while True:
+            with self._lock:
+                self._lock.wait_for(lambda: self._waiting or self._closed)
+                if self._closed:
+                    return
+                pseudonym = next(iter(self._waiting))
+            try:
+                self._bring_up_to_date(pseudonym)
+            except Exception as error:
+                self._list_failure(self._listed[pseudonym].path, error, pseudonym)
+            with self._lock:
+                del self._waiting[pseudonym]
+
+    def _list_recordings(self) -> None:
+        """Each gets one row, which stands for its clips until it is cut."""
+        found = []
+        for path in find_recordings([self._path]):
+            if self._closed:
+                return
+            try:
+                check_all_inside(self._path, path)
+            except PlayshardError as error:
+                self._list_failure(Path(error.subject), error)
+                continue
+            try:
+                found.append(Entry.read(path))
+            except PlayshardError as error:
+                self._list_failure(path, error)
+            self._read = len(found)
+        entries, spare, rivals = one_of_each(found)
+        for rival in rivals:
+            self._list_failure(self._path, rival)
+        for entry in spare:
+            row = self._facts(entry) | {"frames": entry.frames, "reason": Reason.COPY.value}
+            self._store(
+                self._name(entry.path), [row | {"note": "Another folder has this recording."}]
+            )
+        with_actions = needs_actions(entries, Recipe(), None)
+        traces = [trace_of(entry, Recipe(), self._key, None, with_actions) for entry in entries]
+        reasons = outranked(traces)
+        for entry, trace in zip(entries, traces, strict=True):
+            pseudonym, reason = str(trace.recording), reasons.get(trace.id)
+            row = self._facts(entry) | {"frames": entry.frames, "reason": reason}
+            self._store(pseudonym, [row | {"note": NOT_CUT if entry.frames else None}])
+            if entry.frames:
+                with self._lock:
+                    self._listed[pseudonym] = _Listed(entry.path, reason)
+                    self._waiting[pseudonym] = None
+
+    def _bring_up_to_date(self, pseudonym: str) -> tuple[Entry, str]:
+        """Cut a recording, unless its rows are of this version of it. Returns both."""
+        listed = self._listed[pseudonym]
+        check_all_inside(self._path, listed.path)
+        entry = Entry.read(listed.path)
+        scanned = is_scanned(entry.open())
+        version = f"{entry.digest} {'filtered' if scanned else 'unfiltered'}"
+        if version != listed.version:
+            facts = self._facts(entry) | {"version": version}
+            rows = [facts | row for row in Cut.of(entry, self._key).rows(pseudonym, listed.reason)]
+            with self._lock:
+                self._store(pseudonym, rows)
+                self._listed[pseudonym] = _Listed(listed.path, listed.reason, version)
+                if listed.reason or scanned:
+                    self._unscanned.discard(pseudonym)
+                else:
+                    self._unscanned.add(pseudonym)
+        return entry, version
+
+    def _facts(self, entry: Entry) -> TableRow:
+        players = [player.name for player in entry.players if player.name]
+        name = self._name(entry.path)
+        return {"recording": name, "game": entry.game, "map": entry.map, "players": players}
+
+    def _name(self, path: Path) -> str:
+        below = str(path).removeprefix(str(self._path)).lstrip("/\\")
+        return _printable(below or path.name)
+
+    def _list_failure(self, path: Path, error: Exception, pseudonym: str | None = None) -> None:
+        """Even a fault of our own costs only its recording, or the list would never finish."""
+        note = _printable(str(explain(error, path)) if is_expected(error) else repr(error))
+        row = {"recording": self._name(path), "reason": Reason.FAILED.value, "note": note}
+        self._store(pseudonym or note, [row])
+
+    def _store(self, name: str, rows: list[TableRow]) -> None:
+        """In the place of the rows that were stored under this name."""
+        with self._lock:
+            self._loose[name] = [{"key": name, "pseudonym": name} | row for row in rows]
+            self._lists = {}
+            if len(self._loose) >= LOOSE_RECORDINGS:
+                self._gather()
+
+    def _gather(self) -> None:
+        rows = [row for own in self._loose.values() for row in own]
+        staying = self._table.filter(~among("pseudonym", self._loose))
+        self._table = pa.concat_tables([staying, pa.Table.from_pylist(rows, SCHEMA)])
+        self._loose = {}
+
+    def _listing(self, left_out: bool) -> Listing:
+        if left_out not in self._lists:
+            self._gather()
+            table = self._table.filter(pc.field("reason").is_valid() == left_out)
+            order = [("recording", "ascending"), ("key", "ascending")]
+            self._lists[left_out] = Listing(table.sort_by(order))
+        return self._lists[left_out]
+
+
+def _printable(text: str) -> str:
+    """A folder's name may be in no encoding at all."""
+    return os.fsencode(text).decode(errors="replace")

@@ -1,0 +1,106 @@
+"""Starting and stopping the viewer."""
+
+import errno
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from flask import Flask
+from waitress import create_server, wasyncore
+
+from playshard.errors import UsageError
+from playshard.folders import Holds, holds
+from playshard.locations import is_remote
+from playshard.results import Result
+from playshard.review.view.app import viewer_app
+from playshard.review.view.frames import OpenClips
+from playshard.review.view.guard import HOST
+from playshard.review.view.of_dataset import DatasetClips
+from playshard.review.view.of_recordings import RecordingClips
+from playshard.review.view.sections import Sections
+
+# A browser makes six requests at a time.
+THREADS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Viewer(Result):
+    """It serves until `close`, the end of its `with` block, or the end of the program."""
+
+    url: str
+    private: bool  # it shows recordings, with any names on screen
+    _running: ExitStack = field(repr=False)
+
+    def close(self) -> None:
+        self._running.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return f'<a href="{self.url}" target="_blank">{self.url}</a>'
+
+
+def view(path: Path, port: int) -> Viewer:
+    """At port 0 the system chooses a free one."""
+    path = path if is_remote(path) else path.absolute()  # A notebook may change its folder.
+    with ExitStack() as running:
+        source = DatasetClips(path) if holds(path, Holds.DATASET) else RecordingClips(path)
+        running.callback(source.close)
+        listener = running.enter_context(_listen(port))
+        clips = running.enter_context(closing(OpenClips(source)))
+        sections = running.enter_context(closing(Sections(path, source)))
+        running.enter_context(_serving(viewer_app(path, source, clips, sections), listener))
+        return Viewer(
+            url=f"http://{HOST}:{listener.getsockname()[1]}/",
+            private=isinstance(source, RecordingClips),
+            _running=running.pop_all(),
+        )
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        is_busy = error.errno == errno.EADDRINUSE
+        cause = "another program is using it" if is_busy else os.strerror(error.errno or 0).lower()
+        remedy = "Give another, or leave --port out to get a free one."
+        raise UsageError(f"--port {port}", cause, remedy) from None
+
+
+@contextmanager
+def _serving(app: Flask, listener: socket.socket) -> Iterator[None]:
+    """Waitress's own loop ends only with Ctrl-C, so it is turned from here."""
+    channels: dict[int, Any] = {}
+    stop = threading.Event()
+    # It warns whenever a request waits for a thread, which a busy machine makes usual.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    # No request has a body.
+    server = create_server(
+        app, channels, sockets=[listener], threads=THREADS, max_request_body_size=1024
+    )
+
+    def serve() -> None:
+        while not stop.is_set():
+            wasyncore.loop(timeout=1, use_poll=True, map=channels, count=1)
+
+    thread = threading.Thread(target=serve, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.task_dispatcher.shutdown()
+        stop.set()
+        server.pull_trigger()
+        thread.join()
+        wasyncore.close_all(channels)

@@ -1,0 +1,124 @@
+"""A recording's steps, scored by the filters and cut into the clips that a dataset keeps."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from playshard.arrays import Flags, Floats, Indices, Times
+from playshard.curate.filters import FILTERS
+from playshard.curate.filters.custom import custom_verdict
+from playshard.curate.filters.interface import PictureFilter, Play, ViewFrames
+from playshard.curate.jumps import jumps
+from playshard.curate.reasons import Reason
+from playshard.curate.typed_text import only_keys_unknown, typing_spells
+from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.channels import Kind
+from playshard.schemas.lineage import Drop
+from playshard.schemas.time import MILLISECOND
+from playshard.shards.align.cut import Clip, cut_clips
+from playshard.shards.align.steps import Steps, align
+from playshard.shards.builder.plan import Plan
+
+
+@dataclass(frozen=True)
+class ClipSelection:
+    steps: Steps
+    clips: list[Clip]
+    scores: dict[str, Floats]  # per step
+    left_out: Counter[str]
+    examples: dict[str, int]  # for each reason, a step that it left out
+    repeated: int
+    lost: dict[str, Indices]  # the steps that are left out, by reason
+
+
+def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> ClipSelection:
+    recording, recipe = folder.recording, plan.recipe
+    applies = recipe.filters.apply_to(recording.people)
+    views = [ViewFrames(folder, i, folder.frames(i)) for i in range(len(recording.views))]
+    repeats = [view.repeats for view in views] if applies else []
+    steps = align(folder, plan.shape, recipe.state, repeats)
+    play = _play(folder, plan, steps, views)
+    of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]
+    others = [one for one in FILTERS if not isinstance(one, PictureFilter)]
+    verdicts = {one: one.judge(play) for one in (FILTERS if applies else others)}
+    own = [(one, custom_verdict(one, play)) for one in plan.custom_filters]
+
+    shown = steps.frames[0].time[steps.frame[:, 0]]
+    withdrawn = (Reason.FORGOTTEN, Reason.EXCLUDED)
+    surplus = {
+        why: np.zeros(len(shown), bool) for why in (*withdrawn, Reason.MAP_FULL, Reason.COPY)
+    }
+    for drop in drops:
+        times = steps.frames[drop.view].video_time[steps.frame[:, drop.view]] // MILLISECOND
+        surplus[Reason(drop.reason)] |= (times >= drop.first) & (times <= drop.last)
+    # A step counts under the first of these that claims it.
+    faults = {
+        **{why.value: surplus[why] for why in (*withdrawn, Reason.MAP_FULL)},
+        Reason.TYPING.value: _typing(folder, plan, shown),
+        **{one.reason: verdicts[one].drop for one in of_pictures if applies},
+        Reason.COPY.value: surplus[Reason.COPY],
+        **{reason.value: flags for reason, flags in steps.faults.items()},
+        **{one.reason: verdicts[one].drop for one in others if applies},
+        **{one.reason: verdict.drop for one, verdict in own},
+    }
+    cut = steps.cut.copy()
+    for view in views if applies and recipe.filters.not_playing else ():
+        cut[1:] |= np.diff(np.cumsum(jumps(view))[steps.frame[:, view.index]]) > 0
+    clips, lost = cut_clips(cut, faults, recipe.clip_frames, recipe.shortest_clip)
+
+    distinct = len(np.unique(steps.frame[:, 0]))
+    left_out = Counter({reason: len(rows) for reason, rows in lost.items()})
+    if repeats and views[0].view.rate == views[0].view.fps:
+        left_out[Reason.REPEATED.value] = int(repeats[0].repeated.sum())
+    left_out[Reason.RESAMPLED.value] = len(steps.frames[0]) - distinct - left_out[Reason.REPEATED]
+    scores = {
+        one.score_name: verdict.score
+        for one, verdict in (*verdicts.items(), *own)
+        if one.score_name and verdict.score is not None
+    }
+    examples = {
+        reason: int(rows[len(rows) // 2])
+        for reason, rows in lost.items()
+        if reason not in withdrawn
+    }
+    repeated = len(steps.frame) - distinct
+    return ClipSelection(steps, clips, scores, +left_out, examples, repeated, lost)
+
+
+def _typing(folder: RecordingFolder, plan: Plan, times: Times) -> Flags:
+    """The steps, which begin at these times, that overlap a spell of it."""
+    recording, typing = folder.recording, np.zeros(len(times), bool)
+    if not (recording.people and plan.recipe.filters.typing) or recording.source == "generate":
+        return typing
+    has_buttons = any(channel.kind is Kind.BUTTON for channel in recording.channels)
+    for index, player in enumerate(recording.players if has_buttons else ()):
+        if player.labeller:
+            continue  # A model knows no key that the picture does not show.
+        log = folder.thin_log(index)
+        typing |= only_keys_unknown(recording.channels, log, times - player.delay)
+        for spell in typing_spells(recording.channels, log):
+            first, last = np.searchsorted(times, np.add(spell, player.delay))
+            typing[max(first - 1, 0) : last] = True
+    return typing
+
+
+def _play(folder: RecordingFolder, plan: Plan, steps: Steps, views: list[ViewFrames]) -> Play:
+    for labels in (steps.time, steps.actions, steps.confidence, steps.state):
+        labels.flags.writeable = False  # A filter's slip must not become a label.
+    return Play(
+        recording=folder.recording,
+        fps=plan.shape.fps,
+        channels=plan.shape.channels,
+        state_names=plan.shape.state,
+        time=steps.time,
+        actions=steps.actions,
+        confidence=steps.confidence,
+        state=steps.state,
+        known=~(steps.faults[Reason.UNKNOWN] | steps.faults[Reason.LAST]),
+        resting=steps.resting,
+        views=views,
+        shown=steps.frame,
+        limits=plan.recipe.filters,
+    )

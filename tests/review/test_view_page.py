@@ -1,0 +1,241 @@
+"""The viewer in a real browser."""
+
+import re
+import shlex
+import threading
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pyarrow.compute as pc
+import pytest
+
+import playshard
+from playshard.api.view import view
+from playshard.extract.hud.profiles import load_profile
+from playshard.extract.scans import scan_missing
+from playshard.folders import INDEX
+from playshard.recordings.folder import log_path
+from playshard.recordings.tables import write_log
+from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
+from playshard.schemas.geometry import Box, Placement
+from playshard.schemas.keys import MOVEMENT_KEYS, key_channel
+from playshard.schemas.profile import Hud
+from playshard.schemas.recording import Player, View
+from playshard.schemas.tables import Series
+from playshard.shards.dataset import Dataset
+from tests.review import many_clips
+from tests.review.client import Client
+from tests.review.player import HOSTILE, at_frame, numbers_on_screen, shown
+from tests.shards.sets import SIZE, built
+from tests.support import beat, files_of, make_recording
+
+# What does not fit the screen, or has to be scrolled within it.
+OVERFLOWING = """[...document.querySelectorAll("html, .screens, .hands, .timelines, .transport")]
+  .filter((node) => node.scrollWidth > node.clientWidth + 1 || (node.tagName !== "HTML" &&
+    (node.getBoundingClientRect().bottom > innerHeight ||
+      node.scrollHeight > node.clientHeight + 1)))
+  .map((node) => node.className)"""
+CUT_NAMES = """[...document.querySelectorAll(".curve span")]
+  .filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.title)"""
+KEYS_AND_MOUSE = (*map(key_channel, MOVEMENT_KEYS), *MOUSE)
+ENGINE_BUTTONS = [Channel(name=f"select_item{n}", kind=Kind.BUTTON) for n in range(10)]
+ENGINE_STATE = [f"position_{n}" for n in range(11)]
+
+
+@pytest.fixture
+def review(browser):
+    """Open a viewer's page. The test fails if it logs anything or asks another server."""
+    faults = []
+    with ExitStack() as stack:
+
+        def open_page(path, sections=False):
+            viewer = stack.enter_context(view(path))
+            page = stack.enter_context(browser.new_page(viewport={"width": 1280, "height": 800}))
+            page.set_default_timeout(120_000)
+            page.on("console", lambda message: faults.append(message.text))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+            own = ("data:", viewer.url)
+            page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+            if not sections:  # They cost a process.
+                page.route("**/sections?", lambda route: route.fulfill(body="null"))
+            page.goto(viewer.url)
+            at_frame(page, 0)
+            return page
+
+        yield open_page
+    assert faults == []
+
+
+def at_clip(page, key):
+    page.wait_for_selector(f"#player[data-clip='{key}'][data-frame]")
+
+
+def loaded_keys(dataset, **options):
+    return [sample["key"] for sample in playshard.load(dataset, frames=False, **options)]
+
+
+def test_one_key_excludes_and_another_undoes(review, tmp_path):
+    folder = make_recording(tmp_path / "r", count=30, size=SIZE, map=HOSTILE, game="$token</p>")
+    dataset = built(folder.path, tmp_path / "set")
+    before, keys, page = files_of(dataset), loaded_keys(dataset), review(dataset)
+    assert HOSTILE in page.inner_text("#rows") and HOSTILE in page.inner_text("#about")
+    page.keyboard.press("j")
+    at_clip(page, keys[1])
+    page.keyboard.press("Space")
+    at_frame(page, 9)
+    assert numbers_on_screen(page) == [19]
+    page.keyboard.press("x")
+    page.wait_for_selector("#player.excluded")
+    assert loaded_keys(dataset) == [keys[0], keys[2]]
+    assert "still in the shards" in page.inner_text("#notice")
+    page.keyboard.press("j")
+    at_clip(page, keys[2])
+    page.dispatch_event("body", "keydown", {"key": "θ", "code": "KeyU"})  # on a Greek keyboard
+    at_clip(page, keys[1])
+    assert files_of(dataset) == before
+    page.keyboard.press("/")
+    page.keyboard.type("x u")
+    page.wait_for_selector("#rows :text('Nothing matches')")
+    assert files_of(dataset) == before
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seats", [1, 2])
+@pytest.mark.parametrize(
+    ("channels", "state"),
+    [
+        (GAMEPAD, ()),
+        (KEYS_AND_MOUSE, ()),
+        (ENGINE_BUTTONS, ENGINE_STATE),
+    ],
+)
+def test_picture_controls_and_curves_share_one_screen(review, tmp_path, seats, channels, state):
+    views = [View(video=f"p{n}.mp4", width=64, height=48, frames=20, fps=30) for n in (1, 2)]
+    fields = {"views": views[:seats], "players": [Player()] * seats, "channels": channels}
+    folder = make_recording(tmp_path / "r", count=20, state=state, **fields)
+    for seat in range(seats):
+        log = {channel.name: Series.of(beat(20), np.arange(20) % 2) for channel in channels}
+        write_log(log_path(folder.path, seat), log)
+    page = review(folder.path)
+    assert page.locator(".curve").count() == seats * len(channels)
+    for width, height in ((1280, 800), (380, 720)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate(OVERFLOWING) == page.evaluate(CUT_NAMES) == []
+        assert page.locator(".screen").first.bounding_box()["height"] >= height / 6
+
+
+@pytest.mark.long
+def test_paint_is_outlined_and_a_button_removes_what_is_excluded(review, tmp_path):
+    hud = Hud(profile=load_profile("torcs"), placement=Placement(), origin="")
+    own = View(video="p1.mp4", width=640, height=480, frames=4, fps=30, hud=hud)
+    folder = make_recording(tmp_path / "r", count=4, size=(640, 480), views=[own])
+    dataset = built(folder.path, tmp_path / "set", clip_frames=2, hide_gauges=True)
+    page, sample = review(dataset), next(iter(playshard.load(dataset, masks=True)))
+    outlined = np.zeros((480, 640), bool)
+    for box in re.findall(r"M(\d+) (\d+)h(\d+)v(\d+)", page.get_attribute(".masks path", "d")):
+        outlined[Box(*map(int, box)).slices] = True
+    assert outlined.any() and (outlined == sample["masks"][0, 0]).all()
+    page.keyboard.press("m")
+    assert not page.is_visible(".masks")
+    page.keyboard.press("x")
+    page.click("#remove")
+    page.click("dialog [value=Remove]")
+    page.wait_for_selector("#found:text-is('1 of 1')")
+    assert Dataset.open(dataset).manifest.totals.clips == 1
+
+
+@pytest.mark.long
+def test_recordings_get_the_reports_sections_and_say_how_to_exclude(review, tmp_path):
+    make_recording(tmp_path / "my play", count=20, map=HOSTILE, players=[Player(name=HOSTILE)])
+    page = review(tmp_path / "my play", sections=True)
+    assert HOSTILE in page.inner_text("#hours") and "Private" in page.inner_text("#top")
+    assert page.locator("#player").count() == 1
+    page.keyboard.press("x")
+    build, _ = page.locator("dialog code").all_inner_texts()
+    assert shlex.split(build) == ["playshard", "build", str(tmp_path / "my play"), "-o", "dataset"]
+    words = re.search(r"search for (\w+),", page.inner_text("dialog"))[1]
+    with view(built(tmp_path / "my play", tmp_path / "dataset")) as viewer:
+        assert len(Client(viewer.url).rows(search=words)) == 2
+
+
+@pytest.mark.long
+def test_the_player_follows_a_recording_that_is_cut_anew(review, tmp_path):
+    folder = make_recording(tmp_path / "r", count=24, people=True)
+    page = review(folder.path)
+    values = np.where(np.arange(24) < 5, np.nan, 0.5)
+    write_log(log_path(folder.path, 0), {"throttle": Series.of(beat(24), values)})
+    scan_missing(folder)
+    Client(page.url).ask("about")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    page.wait_for_selector("#player[data-clip$='_00000005'][data-frame='0']")
+    assert numbers_on_screen(page) == [5]
+
+
+@pytest.mark.long
+def test_another_site_can_neither_read_nor_frame_nor_change(browser, tmp_path):
+    class Site(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(b"<p>Another site")
+
+    dataset = built(make_recording(tmp_path / "r", count=10, size=SIZE).path, tmp_path / "set")
+    before = files_of(dataset)
+    with view(dataset) as viewer, ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
+        threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
+        (row,), page = Client(viewer.url).rows(), browser.new_page()
+        page.goto(f"http://127.0.0.1:{site.server_port}")
+        outcomes = page.evaluate(
+            """async ([url, clip]) => {
+              const blindly = { method: "POST", mode: "no-cors" };
+              await fetch(`${url}exclude?${clip}`, blindly).catch(() => {});
+              const embed = (tag, src) => new Promise((onload, onerror) => {
+                const node = document.createElement(tag);
+                document.body.append(Object.assign(node, { src, onload, onerror }));
+              });
+              await embed("iframe", url);
+              const tries = [fetch(url), fetch(`${url}list`), embed("script", `${url}page/dom.js`)];
+              return (await Promise.allSettled(tries)).map((one) => one.status);
+            }""",
+            [viewer.url, f"key={row['key']}&version={row['version']}"],
+        )
+        assert outcomes == ["rejected"] * 3
+        assert not page.frames[1].locator("#review").count()
+        site.shutdown()
+    assert files_of(dataset) == before
+
+
+@pytest.mark.long
+def test_the_last_clip_of_a_recording_among_100_000_is_watched_and_excluded(review, tmp_path):
+    dataset, match = many_clips.many_clips(tmp_path), tmp_path / "recordings" / "match-137"
+    # That recording's clips in the large dataset are, byte for byte, those of a build of it.
+    playshard.build(match, tmp_path / "alone", **many_clips.RECIPE)
+    alone = Dataset.open(tmp_path / "alone").table(INDEX, ["key", "recording", "crc32"])
+    recording, last = alone["recording"][0].as_py(), alone["key"][-1].as_py()
+    among = Dataset.open(dataset).table(INDEX, alone.column_names)
+    assert among.filter(pc.field("recording") == recording).equals(alone)
+
+    page = review(dataset)
+    assert page.inner_text("#found") == "1 to 50 of 100,000"
+    page.fill("[name=search]", recording)
+    page.select_option("[name=sort]", "time")
+    page.wait_for_selector("#finder[aria-busy=false] #found:text-is('1 to 50 of 500')")
+    page.click("#last-page")
+    at_clip(page, last)
+    page.keyboard.press("End")
+    at_frame(page, 1)
+    assert numbers_on_screen(page) == [999]
+    assert shown(page, "throttle") == np.float32(0.999)
+    page.keyboard.press("x")
+    page.wait_for_selector("#player.excluded")
+
+    result = playshard.build(tmp_path / "recordings", dataset, workers=0)
+    assert result.ok and result.manifest.totals.clips == 99_999
+    assert loaded_keys(dataset, where={"recording": recording}) == alone["key"].to_pylist()[:-1]
+    page.reload()
+    page.wait_for_selector("#found:text-is('1 to 50 of 499')")
+    page.click("#last-page")
+    at_clip(page, alone["key"][-2].as_py())
