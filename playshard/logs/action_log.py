@@ -100,7 +100,7 @@ class _TimedRows:
         self._kinds, self._names = kinds, (*kinds, *state)
         # A scale says that the user knows what the numbers are.
         known = {*columns.positions, *columns.scales}
-        self._doubted = [n for n, kind in kinds.items() if kind is Kind.DELTA and n not in known]
+        self._doubted = [n for n, kind in kinds.items() if kind.is_movement and n not in known]
 
     def survey(self) -> tuple[list[str], tuple[Nanos, ...]]:
         """Notes on what is unknown, and the times at which episodes begin."""
@@ -169,9 +169,9 @@ class _TimedRows:
         times, values = piece.times[piece.repeated :], values[piece.repeated :]
         if name in self._columns.positions:
             times, values = _movements_between(piece, name, self._clock.period)
-        if kind is Kind.DELTA:
+        if kind and kind.is_movement:
             values = values * (times >= self._clock.frames[0])
-        if kind is Kind.BUTTON:
+        if kind and kind.is_binary:
             times = button_times(times, values, np.isin(times, self._clock.dropped))
         places = np.searchsorted(times, unknown, "right")
         return Series.of(np.insert(times, places, unknown), np.insert(values, places, np.nan))

@@ -20,7 +20,7 @@ from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
 
 # These names settle the kind, so that a race driven flat out has the same channels as any other.
 KIND_BY_NAME = {
-    **{channel.name: channel.kind for channel in GAMEPAD + MOUSE if channel.kind != Kind.BUTTON},
+    **{channel.name: channel.kind for channel in GAMEPAD + MOUSE if not channel.kind.is_binary},
     **dict.fromkeys(("throttle", "gas", "brake", "clutch"), Kind.TRIGGER),
     **dict.fromkeys(("steer", "steering"), Kind.AXIS),
 }
@@ -175,7 +175,7 @@ class Columns:
         return asked, state
 
     def _movements(self) -> list[str]:
-        deltas = (name for name, kind in self._kinds.items() if kind is Kind.DELTA)
+        deltas = (name for name, kind in self._kinds.items() if kind.is_movement)
         return [name for name in deltas if name not in self.positions]
 
     def _is_named(self, name: str) -> bool:
@@ -235,28 +235,26 @@ class Columns:
         if name in self.scales:
             first, last = self.scales[name]
             kind = kind or (Kind.AXIS if min(first, last) < 0 else Kind.TRIGGER)
-            low, high = (-1.0, 1.0) if kind is Kind.DELTA else kind.limits
+            low, high = (-1.0, 1.0) if kind.is_movement else kind.limits
             values = low + (logged - first) / (last - first) * (high - low)
         elif self._is_percent(name):
             values = logged / np.where(numbers.has_percent_sign(name), 1, 100)
             self._note_size(name, values * 100)
             kind = kind or (Kind.AXIS if (values < 0).any() else Kind.TRIGGER)
-        elif self._table.units.get(name) in ANGLES and kind is not Kind.DELTA:
+        elif self._table.units.get(name) in ANGLES and not (kind and kind.is_movement):
             cause = f"{name} is an angle, and its unit does not say how far the control goes"
             remedy = f"Give full left and full right with --scale {name}=LOW:HIGH."
             raise PlayshardError(sheet.path, cause, remedy)
         if not kind:
             fitting = (k for k in (Kind.BUTTON, Kind.TRIGGER) if not _outside(values, k).any())
             kind = next(fitting, Kind.AXIS)
-        if kind is Kind.DELTA:
+        if kind.is_movement:
             largest = LARGEST_POSITION if name in self.positions else LARGEST_MOVEMENT
             if (huge := np.abs(values) > largest).any():
                 raise sheet.fault(int(huge.argmax()), *overflow(name, logged[huge.argmax()]))
         if (outside := _outside(values, kind)).any():
             row, ends = int(outside.argmax()), f"{np.nanmin(logged):g}:{np.nanmax(logged):g}"
-            allowed = (
-                "0 or 1" if kind is Kind.BUTTON else "within {:g} to {:g}".format(*kind.limits)
-            )
+            allowed = kind.describe_valid(range_prefix="within ")
             remedy = (
                 f"Correct the cell, give the control's full range with --scale {name}=LOW:HIGH "
                 f"(seen: {ends}), or give its kind with --channels {name}:{'|'.join(Kind)}.{others}"
@@ -266,10 +264,7 @@ class Columns:
 
 
 def _outside(values: Doubles, kind: Kind) -> Flags:
-    if kind is Kind.BUTTON:
-        return ~(np.isin(values, (0, 1)) | np.isnan(values))
-    low, high = kind.limits
-    return (values < low - RANGE_SLACK) | (values > high + RANGE_SLACK)
+    return ~(kind.is_valid(values, RANGE_SLACK) | np.isnan(values))
 
 
 def _check_order(

@@ -49,10 +49,9 @@ class EventLog:
             remedy = "Give the seconds from the first frame."
             raise UsageError(name, f"an event's time is {seconds}", remedy)
         kind = self._kinds.get(name, Kind.DELTA)  # Which, like a state value, has no range.
-        low, high = np.clip(kind.limits, -LARGEST_VALUE, LARGEST_VALUE)
-        fits = value in (0, 1) if kind is Kind.BUTTON else low <= value <= high
+        fits = kind.is_valid(value) and abs(value) <= LARGEST_VALUE
         if not (fits or math.isnan(value)):
-            allowed = "0 or 1" if kind is Kind.BUTTON else f"{low:g} to {high:g}"
+            allowed = kind.describe_valid(largest=LARGEST_VALUE)
             raise UsageError(name, f"it is {value} at {seconds} s", f"Give {allowed}.")
         times, values = self._rows[name]
         times.append(nanos(seconds))

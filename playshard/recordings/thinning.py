@@ -25,13 +25,6 @@ def _thinned(series: Series, kind: Kind | None, grid: Times) -> Series:
     cell = np.searchsorted(grid, time) + np.searchsorted(grid, time, "right")
     apart = (np.diff(cell) != 0) | np.diff(np.isnan(value))
     kept = np.flatnonzero(np.append(True, apart) | np.append(apart, True))
-    if kind is Kind.DELTA:
-        merged = np.add.reduceat(value, kept)
-    elif kind is Kind.BUTTON:
-        merged = np.maximum.reduceat(value, kept)
-    else:
-        held = np.diff(time, append=time[-1])
-        lengths, merged = np.add.reduceat(held, kept), value[kept]
-        several = (np.diff(kept, append=len(time)) > 1) & (lengths > 0)
-        merged[several] = np.add.reduceat(value * held, kept)[several] / lengths[several]
+    # A state value is a level without limits, and is averaged as an axis is.
+    merged = (kind or Kind.AXIS).thin(time, value, kept)
     return Series(time[kept], merged, np.minimum.reduceat(series.confidence, kept))

@@ -1,11 +1,13 @@
-"""Named controls and their kinds."""
+"""Channels, which are named controls, and the standard channels of a gamepad and a mouse.
 
-from enum import StrEnum
-from math import inf
+What each kind of channel means for its values is in `kinds.py`.
+"""
+
 from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
+from playshard.schemas.kinds import Kind as Kind
 from playshard.schemas.stored import Model
 
 
@@ -19,23 +21,9 @@ def _not_reserved(name: str) -> str:
 Name = Annotated[str, StringConstraints(pattern=r"^\w{1,64}$"), AfterValidator(_not_reserved)]
 
 
-class Kind(StrEnum):
-    BUTTON = "button"  # 0 or 1
-    TRIGGER = "trigger"  # 0 to 1
-    AXIS = "axis"  # -1 to 1; right and up are positive
-    DELTA = "delta"  # mouse counts: each event is a movement, not a position
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        return {Kind.AXIS: (-1.0, 1.0), Kind.DELTA: (-inf, inf)}.get(self, (0.0, 1.0))
-
-    @property
-    def slack(self) -> float:
-        """How far from 0 a control at rest can be."""
-        return 0.08 if self in (Kind.AXIS, Kind.TRIGGER) else 0.0
-
-
 class Channel(Model):
+    """One control whose values are logged, such as a button or one axis of a stick."""
+
     name: Name
     kind: Kind
 

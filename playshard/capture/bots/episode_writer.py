@@ -15,7 +15,7 @@ from playshard.media.picture import Picture
 from playshard.media.writer import LOSSLESS, VideoWriter
 from playshard.recordings.drafts import Draft, new_draft
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.recording import DelaySource, Player, Recording, Tags, View, seat
 from playshard.schemas.tables import Frames, Log, Series
@@ -103,7 +103,7 @@ class EpisodeWriter:
     def _log(self, player: int) -> Log:
         layout, times = self._layout, np.asarray(self._times)
         names = [channel.name for channel in layout.channels] + list(layout.state)
-        deltas = {channel.name for channel in layout.channels if channel.kind is Kind.DELTA}
+        deltas = {channel.name for channel in layout.channels if channel.kind.is_movement}
         columns = np.asarray(self._rows).reshape(len(self), layout.players, len(names))[:, player].T
         log = {}
         for name, values in zip(names, columns, strict=True):

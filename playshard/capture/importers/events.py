@@ -103,7 +103,7 @@ class Events:
         log = {}
         for channel in chosen:
             own = series.get(channel.name, NO_ROWS)
-            if channel.kind is Kind.DELTA:
+            if channel.kind.is_movement:
                 own = self._movements(channel.name, own, away)
             own = without_spells(own, channel.kind, away)
             log[channel.name] = _within(own, channel.kind, zero, known)
@@ -114,7 +114,7 @@ class Events:
             if self._given_kinds.get(channel.name) not in (None, channel.kind):
                 cause = f"its {channel.name} is of the kind {channel.kind}"
                 raise PlayshardError(self._path, cause, "Leave the kind out of --channels.")
-        deltas = [channel.name for channel in chosen if channel.kind is Kind.DELTA]
+        deltas = [channel.name for channel in chosen if channel.kind.is_movement]
         if others := [name for name in self._positions if name not in deltas]:
             cause = f"--positions names {others[0]}, which is no movement"
             raise PlayshardError(self._path, cause, f"It has {', '.join(deltas) or 'none'}.")
@@ -155,9 +155,9 @@ def _within(series: Series, kind: Kind, zero: Nanos, known: range) -> Series:
     if not known:
         return NO_ROWS
     # Movement before the first frame belongs to no step, but a button pressed then is still down.
-    begin = max(known.start, zero) if kind is Kind.DELTA else known.start
+    begin = max(known.start, zero) if kind.is_movement else known.start
     first, last = np.searchsorted(series.time, [begin, known.stop])
-    initial = series.value[first - 1] if first and kind is not Kind.DELTA else 0
+    initial = series.value[first - 1] if first and not kind.is_movement else 0
     times = np.concatenate([[known.start], series.time[first:last], [known.stop]])
     values = np.concatenate([[initial], series.value[first:last], [np.nan]])
     return Series.of(times - zero, values.clip(*kind.limits))

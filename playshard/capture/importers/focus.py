@@ -24,11 +24,11 @@ def without_spells(series: Series, kind: Kind, away: Times) -> Series:
     for lost, back in away:
         first = np.searchsorted(series.time, lost, "right")
         following = max(first, np.searchsorted(series.time, back))
-        was_held = first > 0 and abs(series.value[first - 1]) > kind.slack
+        was_held = first > 0 and kind.is_active(series.value[first - 1])
         next_time = series.time[following] if following < len(series) else back + STILL_HELD_WITHIN
-        if kind is Kind.BUTTON and series.value[following:][:1].tolist() == [0]:
+        if kind.is_binary and series.value[following:][:1].tolist() == [0]:
             at_rest = next_time  # Its next event is a release.
-        elif was_held and kind is not Kind.DELTA:
+        elif was_held and not kind.is_movement:
             at_rest = min(next_time, back + STILL_HELD_WITHIN)
         else:
             at_rest = back

@@ -101,12 +101,12 @@ class FreezeWatch:
 
     def _add_input(self, row: Row, kind: Kind) -> None:
         control = row.player, row.name
-        if kind is Kind.DELTA:
+        if kind.is_movement:
             if row.value:
                 _note(self._motions, row.time)
         elif abs(row.value - self._values.setdefault(control, row.value)) >= DELIBERATE:
             self._values[control] = row.value
-            if kind is not Kind.BUTTON or row.value:
+            if not kind.is_binary or row.value:
                 _note(self._presses, row.time)
 
     def _is_same(self, pixels: Pixels) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from playshard.capture.record.typing_guard import KeyRow, TypingGuard
 from playshard.recordings.journal import KEYS_WAIT, Row
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel
 from playshard.schemas.time import NEVER, Nanos
 
 
@@ -45,7 +45,7 @@ class InputLog:
         """Add channels or a player. What is new has been at `rest` since the recording began."""
         with self._lock:
             self._rest |= {channel: rest for channel in channels if channel not in self._rest}
-            self._deltas = {channel.name for channel in self._rest if channel.kind is Kind.DELTA}
+            self._deltas = {channel.name for channel in self._rest if channel.kind.is_movement}
             self._players = max(self._players, player + 1)
             for seat in range(self._players):
                 for channel, value in self._rest.items():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from playshard.arrays import Doubles, Times
-from playshard.schemas.channels import Kind
+from playshard.schemas.kinds import Kind, StepSlices
 from playshard.schemas.tables import Series
 from playshard.schemas.time import LONGEST_BRIDGE, ROUNDING, Nanos, nearest
 
@@ -30,11 +30,11 @@ def before_shown(series: Series, kind: Kind, frames: Times, period: Nanos | None
 
     What was done while frames were lost is unknown. `period` is None where none can be lost.
     """
-    if kind is Kind.DELTA:
+    if kind.is_movement:
         return _moved_before(series, frames, period)
     row = np.searchsorted(series.time, frames[1:], "right")
     value = np.append(np.append(np.nan, series.value)[row], np.nan)
-    if kind is Kind.BUTTON:  # A log that is faster than the video has taps that no frame shows.
+    if kind.is_binary:  # A log that is faster than the video has taps that no frame shows.
         pressed = np.searchsorted(frames, series.time[series.value == 1]) - 1
         value[pressed[pressed >= 0]] = np.maximum(value[pressed[pressed >= 0]], 1)
     confidence = np.pad(np.pad(series.confidence, (1, 0))[row], (0, 1))
@@ -76,13 +76,8 @@ def bridged(series: Series, kind: Kind) -> Series:
 
     value, confidence = series.value.copy(), series.confidence.copy()
     confidence[gaps] = 0
-    if kind is Kind.DELTA:
-        value[gaps] = 0
-    elif kind is Kind.BUTTON:
-        value[gaps] = value[before]
-    else:
-        share = (gaps - before) / (after - before)
-        value[gaps] = value[before] + share * (value[after] - value[before])
+    share = (gaps - before) / (after - before)
+    value[gaps] = kind.bridge(value[before], value[after], share)
     return Series(series.time, value, confidence)
 
 
@@ -93,7 +88,7 @@ def over_steps(series: Series, kind: Kind, bounds: Times) -> tuple[Doubles, Doub
     """
     first, last = np.searchsorted(series.time, bounds[[0, -1]])
     events, amounts = series.time[first:last], series.value[first:last]
-    # Cut time at every bound and every event, so that one row holds throughout each piece.
+    # Cut time at every bound and every event, so that one row holds throughout each slice.
     edges = np.union1d(bounds, events)
     row = np.searchsorted(series.time, edges[:-1], "right") - 1
     if not len(series):
@@ -102,16 +97,12 @@ def over_steps(series: Series, kind: Kind, bounds: Times) -> tuple[Doubles, Doub
     starts = np.searchsorted(edges, bounds[:-1])
     confidence = np.minimum.reduceat(np.where(row < 0, 0, series.confidence[row]), starts)
 
-    step = np.searchsorted(bounds, events, "right") - 1
-    if kind is Kind.DELTA:
-        # Zero times a value carries over only its being unknown.
-        action = np.add.reduceat(0 * value, starts)
-        np.add.at(action, step, np.nan_to_num(amounts))
-    elif kind is Kind.BUTTON:
-        action = np.maximum.reduceat(value, starts)
-        # A press and its release can share one timestamp, and so hold in no piece.
-        pressed = step[amounts == 1]
-        action[pressed] = np.maximum(action[pressed], 1)
-    else:
-        action = np.add.reduceat(value * np.diff(edges), starts) / np.diff(bounds)
-    return action, confidence.astype(np.float64)
+    slices = StepSlices(
+        held=value,
+        lengths=np.diff(edges),
+        first_slice=starts,
+        step_lengths=np.diff(bounds),
+        row_values=amounts,
+        row_steps=np.searchsorted(bounds, events, "right") - 1,
+    )
+    return kind.gather(slices), confidence.astype(np.float64)

@@ -34,7 +34,7 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
             return np.empty(0)
         if player.timing is Timing.SHOWN:
             return _shown(series, kind, times)
-        steps = bounds if kind in (Kind.BUTTON, Kind.DELTA) else brief
+        steps = bounds if kind.counts_brief_events else brief
         done, _ = over_steps(delayed(series, player.delay, times), kind, steps)
         rows = np.searchsorted(steps[:-1], times).clip(max=len(done) - 1)
         return np.asarray(done[rows].round(8))
@@ -52,7 +52,7 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
 def _shown(series: Series, kind: Kind, times: Times) -> Doubles:
     """With the taps and movements since the frame before."""
     held = series.at(times)
-    if kind not in (Kind.BUTTON, Kind.DELTA) or len(times) < 2:
+    if not kind.counts_brief_events or len(times) < 2:
         return held
     since, _ = over_steps(before_shown(series, kind, times, None), kind, times)
     return np.append(held[0], since)

@@ -11,7 +11,7 @@ from playshard.arrays import Pixels
 from playshard.capture.bots.doom.engines import VARIABLES, Action, values_of
 from playshard.capture.bots.random_play import held_actions
 from playshard.errors import PlayshardError
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel
 from playshard.usercode import FIX_IT, blaming
 
 # Takes a `vizdoom.GameState`.
@@ -37,7 +37,7 @@ class Observation:
 
 def random_policy(channels: Sequence[Channel], fps: float, chance: random.Random) -> Policy:
     def draw(channel: Channel) -> float:
-        if channel.kind is Kind.DELTA:
+        if channel.kind.is_movement:
             # A view that drifts up or down soon shows only floor. Eighths are exact in float32.
             level = channel.name == "look_up_down_delta"
             return 0.0 if level else round(chance.gauss(0, DELTA_SPREAD) * 8) / 8
@@ -54,7 +54,7 @@ class UserPolicy:
     ) -> None:
         self._subject, self._function, self._player = f"--policy {name}", function, player
         self._names = tuple(channel.name for channel in channels)
-        self._buttons = np.array([channel.kind is Kind.BUTTON for channel in channels])
+        self._buttons = np.array([channel.kind.is_binary for channel in channels])
         self._step = 0
 
     def __call__(self, state: Any) -> Action:
