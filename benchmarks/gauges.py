@@ -16,7 +16,7 @@ from benchmarks.measure import FFMPEG, FOOTAGE, run, scratch
 from playshard.errors import PlayshardError
 from playshard.extract.hud.learn.examples import Examples
 from playshard.extract.hud.learn.models import models
-from playshard.extract.hud.learn.study import learn
+from playshard.extract.hud.learn.run import learn
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
 from playshard.logs.options import LogOptions

@@ -188,7 +188,7 @@ def mouse_scores(recordings: Path, model: Path, folder: Path) -> Iterator[str]:
     made = labelled(video, model, folder / "labelled")
     speed = playshard.info(made)["seconds"] / (time.process_time() - start)
     # Scored on the steps that a build keeps of the true recording: it drops menus and typing.
-    (lesson,) = gather_lessons([truth], ["mouse_dx"], 0)[0].lessons
+    (lesson,) = gather_lessons([truth], ["mouse_dx"], 0)[0].examples
     series = RecordingFolder.open(made).log(0)["mouse_dx"]
     rows = rows_at(series.time, lesson.video_times)
     said, confidence = series.value[rows], series.confidence[rows]

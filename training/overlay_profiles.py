@@ -7,7 +7,7 @@ import argparse
 from functools import reduce
 from pathlib import Path
 
-from playshard.extract.hud.learn.study import learn
+from playshard.extract.hud.learn.run import learn
 from playshard.extract.hud.profiles import SHIPPED, profile_text
 from playshard.logs.options import LogOptions
 from playshard.media.reader import Video

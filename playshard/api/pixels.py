@@ -29,7 +29,7 @@ from playshard.api.arguments import (
 from playshard.errors import PlayshardError, UsageError, import_extra
 from playshard.extract.hud.check import HudResult, check
 from playshard.extract.hud.gauges.interface import Gauge
-from playshard.extract.hud.learn.study import learn_to_file
+from playshard.extract.hud.learn.run import learn_to_file
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.run import HudSettings, extract
 from playshard.extract.labeller import choice

@@ -13,7 +13,7 @@ from playshard import progress
 from playshard.errors import PlayshardError, explain, is_expected
 
 Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 # A job that has brought down this many workers is itself the cause.
 TRIES = 3
 
@@ -26,7 +26,7 @@ class Executor(Protocol):
         ...
 
 
-def attempt(work: Callable[[Job], Outcome], job: Job) -> Outcome | PlayshardError:
+def attempt(work: Callable[[Job], Returned], job: Job) -> Returned | PlayshardError:
     try:
         return work(job)
     except PlayshardError as error:

@@ -21,8 +21,8 @@ from PIL import Image
 from playshard.arrays import Pixels, Times
 from playshard.errors import PlayshardError, reading
 from playshard.files import atomic_file, names_in
-from playshard.media.joints import Layout, lay_out, may_have_joints, read_packets
-from playshard.media.parts import Part, Span, parts_of
+from playshard.media.joints import Timeline, lay_out, may_have_joints, read_packets
+from playshard.media.parts import ByteRange, VideoPart, parts_of
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.media.rewrite import THREADS, VISUALLY_LOSSLESS, rewrite
@@ -45,7 +45,7 @@ def join_files(paths: Sequence[Path], target: Path) -> str | None:
     Returns what is wrong with the video, as `Video.damage` would. A file that is cut off is
     refused unless it is the last, since the time of all that follows would be a guess.
     """
-    parts: list[Part] = []
+    parts: list[VideoPart] = []
     for path in paths:
         first, *others = parts_of(path)
         parts += [replace(first, follows=True), *others]
@@ -74,43 +74,45 @@ def join_dash(folder: Path, target: Path) -> str | None:
     if DASH_HEADER not in names or not chunks:
         missing = DASH_HEADER if chunks else "chunk-stream0-00001.m4s"
         raise PlayshardError(folder, f"it has no {missing}", "Copy the whole folder again.")
-    header = Span.whole(folder / DASH_HEADER)
-    layout = _laid_out([Part((header, Span.whole(folder / name))) for _, name in chunks])
-    if layout.parts[0].packets.part.path.name != chunks[0][1]:
+    header = ByteRange.whole(folder / DASH_HEADER)
+    timeline = _laid_out(
+        [VideoPart((header, ByteRange.whole(folder / name))) for _, name in chunks]
+    )
+    if timeline.parts[0].packets.part.path.name != chunks[0][1]:
         cause = "the first chunk is damaged, so the time of the others is not known"
         remedy = "Copy it again, or delete it and count the log's time from the next."
         raise PlayshardError(folder / chunks[0][1], cause, remedy)
     complete = chunks[-1][0] - chunks[0][0] < len(chunks)
-    return write_joined(layout, target) or (None if complete else "a chunk is missing")
+    return write_joined(timeline, target) or (None if complete else "a chunk is missing")
 
 
-def find_joints(path: Path) -> Layout | None:
+def find_joints(path: Path) -> Timeline | None:
     """How a downloaded stream's pieces lie on one clock. None for an ordinary video."""
     parts = parts_of(path)
     if len(parts) == 1 and not may_have_joints(parts[0]):
         return None
-    layout = _laid_out(parts)
-    return layout if len(parts) > 1 or layout.cuts else None
+    timeline = _laid_out(parts)
+    return timeline if len(parts) > 1 or timeline.cuts else None
 
 
-def write_joined(layout: Layout, target: Path) -> str | None:
+def write_joined(timeline: Timeline, target: Path) -> str | None:
     """Write what `find_joints` found. Returns what is wrong with it, as `Video.damage` would."""
-    name, times = layout.parts[0].packets.part.path, layout.times
+    name, times = timeline.parts[0].packets.part.path, timeline.times
     check_span(name, times)
     with atomic_file(target) as file, progress(f"Joining {name}", len(times)) as advance:
-        rewrite(layout, file, advance)
-    return layout.damage
+        rewrite(timeline, file, advance)
+    return timeline.damage
 
 
 @contextmanager
 def open_whole(path: Path, threads: int) -> Iterator[Video]:
     """A user's video with the frames and times that a recording of it would have."""
-    layout = find_joints(path)
+    timeline = find_joints(path)
     with tempfile.TemporaryDirectory() as folder:
         joined = Path(folder) / "joined.mp4"
-        if layout:
-            write_joined(layout, joined)
-        yield Video(joined if layout else path, threads, path)
+        if timeline:
+            write_joined(timeline, joined)
+        yield Video(joined if timeline else path, threads, path)
 
 
 def join_pictures(pictures: Iterable[Path | bytes], times: Times, target: Path) -> None:
@@ -136,7 +138,7 @@ def join_pictures(pictures: Iterable[Path | bytes], times: Times, target: Path) 
             advance(1)
 
 
-def _laid_out(parts: Sequence[Part]) -> Layout:
+def _laid_out(parts: Sequence[VideoPart]) -> Timeline:
     with progress(f"Reading {parts[0].path}", len(parts), "pieces", len(parts) > 1) as advance:
         return lay_out(parts, advance)
 

@@ -12,7 +12,7 @@ import numpy as np
 from playshard.arrays import Flags, Times
 from playshard.errors import PlayshardError
 from playshard.media.packets import DAMAGED, video_packets
-from playshard.media.parts import Part
+from playshard.media.parts import VideoPart
 from playshard.media.reader import REMEDY
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import ROUNDING, SECOND, Nanos, exact_rate, measure_fps
@@ -44,7 +44,7 @@ class Coding(NamedTuple):
 class Packets:
     """What one part's packets say, in the order of decoding."""
 
-    part: Part
+    part: VideoPart
     format: str
     coding: Coding
     time: Times  # when each is shown, on the part's own clock
@@ -62,7 +62,7 @@ class Packets:
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedPackets:
     """A part's packets on the one clock."""
 
     packets: Packets
@@ -72,8 +72,8 @@ class Placed:
 
 
 @dataclass(frozen=True)
-class Layout:
-    parts: list[Placed]
+class Timeline:
+    parts: list[PlacedPackets]
     cuts: list[Nanos]  # where something else begins
     damage: str | None
 
@@ -83,7 +83,7 @@ class Layout:
         return np.concatenate([one.time[one.usable & ~one.packets.hidden] for one in self.parts])
 
 
-def may_have_joints(part: Part) -> bool:
+def may_have_joints(part: VideoPart) -> bool:
     """A file whose header lists every frame was written in one go."""
     with part.open() as container:
         stream = container.streams.video[0]
@@ -91,7 +91,7 @@ def may_have_joints(part: Part) -> bool:
         return container.format.name.startswith(JOINED_FORMATS) and not all_listed
 
 
-def read_packets(part: Part) -> Packets:
+def read_packets(part: VideoPart) -> Packets:
     times, flags, damage = array("q"), array("b"), list[str]()
     with part.open() as container:
         stream, name = container.streams.video[0], container.format.name
@@ -142,7 +142,7 @@ def _stamp(packet: "av.Packet[av.VideoStream]", container: str, before: int) -> 
     return before + (packet.duration or 1) if stamp is None else stamp
 
 
-def lay_out(parts: Sequence[Part], advance: Callable[[float], None]) -> Layout:
+def lay_out(parts: Sequence[VideoPart], advance: Callable[[float], None]) -> Timeline:
     """Each clock is believed as far as it can be true. Another goes on where the last one ended."""
     if len(parts) > MAX_PARTS:
         cause = f"it has more than {MAX_PARTS:,} pieces"
@@ -183,10 +183,10 @@ def lay_out(parts: Sequence[Part], advance: Callable[[float], None]) -> Layout:
     edges = [*np.flatnonzero(joint).tolist(), len(time)]
     starts = [int(_shown(time, hidden, a, b)[0]) for a, b in pairwise(edges) if is_cut[a]]
     columns = (np.split(column, firsts[1:]) for column in (time, joint, usable))
-    placed = [Placed(*fields) for fields in zip(read, *columns, strict=True)]
+    placed = [PlacedPackets(*fields) for fields in zip(read, *columns, strict=True)]
     lost = failures or (~usable & (time >= 0)).any()
     damage = next((one.damage for one in read if one.damage), DAMAGED if lost else None)
-    return Layout(placed, [start for start in starts if start > 0], damage)
+    return Timeline(placed, [start for start in starts if start > 0], damage)
 
 
 def _shown(time: Times, hidden: Flags, start: int, stop: int) -> Times:

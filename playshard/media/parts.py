@@ -30,22 +30,22 @@ HEADERS = (
 )
 
 
-class Span(NamedTuple):
+class ByteRange(NamedTuple):
     path: Path
     start: int
     stop: int
 
     @classmethod
-    def whole(cls, path: Path) -> "Span":
+    def whole(cls, path: Path) -> "ByteRange":
         with reading(path):
             return cls(path, 0, path.stat().st_size)
 
 
 @dataclass(frozen=True)
-class Part:
+class VideoPart:
     """Bytes that are a video by themselves."""
 
-    spans: tuple[Span, ...]
+    ranges: tuple[ByteRange, ...]
     # It has a header of its own in mid-file, so it shows something else whatever its clock says.
     is_new: bool = False
     # It is the next file of a session, so it shows the next moment whatever its clock says.
@@ -53,24 +53,26 @@ class Part:
 
     @property
     def path(self) -> Path:
-        return self.spans[-1].path
+        return self.ranges[-1].path
 
     @contextmanager
     def open(self, threads: int = 1) -> Iterator[InputContainer]:
-        with open_video(io.BufferedReader(_SpanFile(self.spans)), self.path, threads) as container:
+        with open_video(
+            io.BufferedReader(_RangesFile(self.ranges)), self.path, threads
+        ) as container:
             yield container
 
 
-def parts_of(path: Path) -> list[Part]:
+def parts_of(path: Path) -> list[VideoPart]:
     """An ordinary video is one part."""
     with reading(path):
         check_file(path)
         with open_seekable(path) as file:
             size = packet_size(file)
             starts = part_starts(file, size) if size else _header_starts(file)
-    edges = [0, *starts, Span.whole(path).stop]
+    edges = [0, *starts, ByteRange.whole(path).stop]
     return [
-        Part((Span(path, start, stop),), is_new=start > 0 and not size)
+        VideoPart((ByteRange(path, start, stop),), is_new=start > 0 and not size)
         for start, stop in pairwise(edges)
     ]
 
@@ -93,11 +95,11 @@ def _header_starts(file: BinaryIO) -> list[int]:
     return starts
 
 
-class _SpanFile(io.RawIOBase):
+class _RangesFile(io.RawIOBase):
     """Spans of files, read as one."""
 
-    def __init__(self, spans: tuple[Span, ...]) -> None:
-        self._spans, self._position = spans, 0
+    def __init__(self, ranges: tuple[ByteRange, ...]) -> None:
+        self._ranges, self._position = ranges, 0
         self._files: dict[Path, BinaryIO] = {}
 
     def readable(self) -> bool:
@@ -107,14 +109,14 @@ class _SpanFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        size = sum(span.stop - span.start for span in self._spans)
+        size = sum(stop - start for _, start, stop in self._ranges)
         origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: size}[whence]
         self._position = max(origin + offset, 0)
         return self._position
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         target, skip = memoryview(buffer), self._position
-        for path, start, stop in self._spans:
+        for path, start, stop in self._ranges:
             if skip < stop - start:
                 if path not in self._files:
                     self._files[path] = open_seekable(path)

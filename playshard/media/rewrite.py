@@ -14,7 +14,7 @@ from av.container import InputContainer
 
 from playshard.arrays import Times
 from playshard.media.display import Display, Turn
-from playshard.media.joints import Layout, Placed
+from playshard.media.joints import PlacedPackets, Timeline
 from playshard.media.packets import decode, decode_packets, video_packets
 from playshard.media.picture import Converter, Picture
 from playshard.media.reader import cuts_tag
@@ -41,27 +41,27 @@ class _CannotCopyError(Exception):
     pass
 
 
-def rewrite(layout: Layout, file: BinaryIO, advance: Callable[[float], None]) -> None:
+def rewrite(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
     """`advance` counts packets."""
-    size = _main_size(layout)
-    if _can_copy(layout, size):
+    size = _main_size(timeline)
+    if _can_copy(timeline, size):
         with suppress(_CannotCopyError):
-            return _copy(layout, file, advance)
+            return _copy(timeline, file, advance)
         file.seek(0)
         file.truncate()
-    return _encode(layout, size, file, advance)
+    return _encode(timeline, size, file, advance)
 
 
-def _main_size(layout: Layout) -> Size:
+def _main_size(timeline: Timeline) -> Size:
     """That of most frames: an advert at the start must not set it."""
     frames = Counter[Size]()
-    for placed in layout.parts:
+    for placed in timeline.parts:
         frames[placed.packets.coding.size] += len(placed.packets)
     return frames.most_common(1)[0][0]
 
 
-def _can_copy(layout: Layout, size: Size) -> bool:
-    parts = [placed.packets for placed in layout.parts]
+def _can_copy(timeline: Timeline, size: Size) -> bool:
+    parts = [placed.packets for placed in timeline.parts]
     first = parts[0].coding
     in_band = first.codec in FRESH_START
     return (
@@ -70,7 +70,7 @@ def _can_copy(layout: Layout, size: Size) -> bool:
         and all(one.coding.codec == first.codec for one in parts)
         and (in_band or all(one.coding == first for one in parts))
         and all(one.timed and not one.hidden.any() for one in parts)
-        and len(np.unique(_ticks(layout.times))) == len(layout.times)
+        and len(np.unique(_ticks(timeline.times))) == len(timeline.times)
     )
 
 
@@ -86,18 +86,18 @@ def _decoding_ticks(shown: Times) -> Times:
     return np.concatenate([ordered[0] - step * np.arange(lead, 0, -1), ordered])[: len(shown)]
 
 
-def _copy(layout: Layout, file: BinaryIO, advance: Callable[[float], None]) -> None:
-    shown = _ticks(layout.times)
+def _copy(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
+    shown = _ticks(timeline.times)
     decoded = _decoding_ticks(shown)
-    durations = np.diff(decoded, append=decoded[-1] + round(1 / TICK / _rate(layout)))
+    durations = np.diff(decoded, append=decoded[-1] + round(1 / TICK / _rate(timeline)))
     stamps = zip(shown.tolist(), decoded.tolist(), durations.tolist(), strict=True)
-    joined = [placed for placed in layout.parts if placed.joint[0]]
+    joined = [placed for placed in timeline.parts if placed.joint[0]]
     if len({_look(placed) for placed in joined}) > 1:
         raise _CannotCopyError
     with av.open(file, "w", "mp4", {"fflags": "+bitexact"}) as output:
-        output.metadata.update(cuts_tag(layout.cuts))
+        output.metadata.update(cuts_tag(timeline.cuts))
         stream = None
-        for placed in layout.parts:
+        for placed in timeline.parts:
             with placed.packets.part.open() as container:
                 if stream is None:
                     stream = output.add_stream_from_template(container.streams.video[0], True)
@@ -114,7 +114,7 @@ def _copy(layout: Layout, file: BinaryIO, advance: Callable[[float], None]) -> N
                     advance(1)
 
 
-def _look(placed: Placed) -> tuple[Turn, Fraction] | None:
+def _look(placed: PlacedPackets) -> tuple[Turn, Fraction] | None:
     """How a part's frames are turned and stretched, which a file can say only once."""
     with placed.packets.part.open() as container:
         first = next(decode(container, lambda damage: None, True), None)
@@ -122,7 +122,9 @@ def _look(placed: Placed) -> tuple[Turn, Fraction] | None:
         return (Turn.of(first), shape) if first else None
 
 
-def _standing_alone(placed: Placed, container: InputContainer) -> Iterator[tuple[bytes, bool]]:
+def _standing_alone(
+    placed: PlacedPackets, container: InputContainer
+) -> Iterator[tuple[bytes, bool]]:
     """The usable packets, and which are keyframes. Decoding can begin at any of those."""
     coding = placed.packets.coding
     fresh_start = FRESH_START.get(coding.codec)
@@ -147,18 +149,20 @@ def _standing_alone(placed: Placed, container: InputContainer) -> Iterator[tuple
         yield (header + data if lacks_header else data), is_key
 
 
-def _rate(layout: Layout) -> float:
-    return max(measure_fps(np.unique(layout.times)), 1)
+def _rate(timeline: Timeline) -> float:
+    return max(measure_fps(np.unique(timeline.times)), 1)
 
 
-def _encode(layout: Layout, coded: Size, file: BinaryIO, advance: Callable[[float], None]) -> None:
-    main = (placed for placed in layout.parts if placed.packets.coding.size == coded)
+def _encode(
+    timeline: Timeline, coded: Size, file: BinaryIO, advance: Callable[[float], None]
+) -> None:
+    main = (placed for placed in timeline.parts if placed.packets.coding.size == coded)
     size = next((picture.size for placed in main for _, picture in _frames(placed)), coded)
     encoding = h264(size, VISUALLY_LOSSLESS)
-    convert, tags = Converter(size, encoding.pixel_format), cuts_tag(layout.cuts)
-    with VideoWriter(file, size, _rate(layout), encoding, THREADS, tags=tags) as writer:
+    convert, tags = Converter(size, encoding.pixel_format), cuts_tag(timeline.cuts)
+    with VideoWriter(file, size, _rate(timeline), encoding, THREADS, tags=tags) as writer:
         last = -1
-        for placed in layout.parts:
+        for placed in timeline.parts:
             for time, picture in _frames(placed):
                 if (tick := round(time / SECOND / TICK)) > last:
                     writer.write(convert(picture), time)
@@ -166,7 +170,7 @@ def _encode(layout: Layout, coded: Size, file: BinaryIO, advance: Callable[[floa
                 advance(1)
 
 
-def _frames(placed: Placed) -> Iterator[tuple[Nanos, Picture]]:
+def _frames(placed: PlacedPackets) -> Iterator[tuple[Nanos, Picture]]:
     in_order = iter(np.sort(placed.time[placed.usable]).tolist())
     with placed.packets.part.open() as container:
         stream, display, spoilt = container.streams.video[0], None, False
@@ -181,7 +185,7 @@ def _frames(placed: Placed) -> Iterator[tuple[Nanos, Picture]]:
                 yield time, display(frame)
 
 
-def _numbered(placed: Placed, container: InputContainer) -> Iterator["Packet | None"]:
+def _numbered(placed: PlacedPackets, container: InputContainer) -> Iterator["Packet | None"]:
     for index, packet in enumerate(video_packets(container, lambda damage: None)):
         if placed.joint[index]:
             yield None

@@ -24,7 +24,7 @@ TABLE_ID = 0  # of the packets that list the programmes, with which every piece 
 SIDE_BY_SIDE = 0.2
 
 
-class _Frame(NamedTuple):
+class _FrameStart(NamedTuple):
     position: int
     stream: int
     stamp: int  # when it is decoded
@@ -51,7 +51,7 @@ def part_starts(file: BinaryIO, size: int) -> list[int]:
     return [start - (size - PACKET) for start in starts]
 
 
-def _starts(frames: Iterable[_Frame]) -> tuple[list[int], float]:
+def _starts(frames: Iterable[_FrameStart]) -> tuple[list[int], float]:
     """Also the share of the frames that are of another stream than the one before."""
     starts, turns, count = [], 0, 1
     for before, frame in pairwise(frames):
@@ -87,7 +87,7 @@ def _blocks(file: BinaryIO, size: int) -> Iterator[tuple[int, Pixels]]:
         position += found.start() + (whole - 1) * size
 
 
-def _frames(file: BinaryIO, size: int) -> Iterator[_Frame]:
+def _frames(file: BinaryIO, size: int) -> Iterator[_FrameStart]:
     last: dict[int, tuple[int, int]] = {}  # each stream's latest packet: position and counter
     for position, rows in _blocks(file, size):
         streams = (rows[:, 1].astype(np.int32) & 0x1F) << 8 | rows[:, 2]
@@ -104,7 +104,7 @@ def _frames(file: BinaryIO, size: int) -> Iterator[_Frame]:
                 before, count = last.get(stream, (-1, counter - 1))
                 table, _ = last.get(TABLE_ID, (-1, 0))
                 counted = (counter - count) % 16 == 1
-                yield _Frame(at, stream, stamp, table if table > before else None, counted)
+                yield _FrameStart(at, stream, stamp, table if table > before else None, counted)
             last[stream] = at, counter
 
 

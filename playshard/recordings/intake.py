@@ -39,13 +39,13 @@ class IncomingVideo:
     @contextmanager
     def in_one_piece(self, root: Path) -> Iterator["IncomingVideo"]:
         """Itself, or a copy in which one clock runs through all its pieces, so that it seeks."""
-        layout = find_joints(self.path)
-        if not layout:
+        timeline = find_joints(self.path)
+        if not timeline:
             yield self
             return
         with new_draft(root, self.path.stem, f"joined-{self.checksum[:32]}") as scratch:
             joined = scratch.path / "joined.mp4"
-            yield replace(self, joined=joined, damage=write_joined(layout, joined))
+            yield replace(self, joined=joined, damage=write_joined(timeline, joined))
 
     def open(self, threads: int) -> Video:
         return Video(self.joined or self.path, threads, self.path)

@@ -34,7 +34,7 @@ def table_name(annotation: str) -> str:
     return f"annotation_{annotation}.parquet"
 
 
-class Form(Model):
+class ResultFormat(Model):
     """What all results of one annotation have in common."""
 
     kind: Literal["array", "text", "number"]
@@ -52,7 +52,7 @@ class Form(Model):
 class Annotation(Model):
     function: str  # a digest of its code, which is never stored
     every: int = Field(ge=1)  # row r of an array belongs to the clip's frame r * every
-    form: Form
+    form: ResultFormat
     clips: int = 0  # that have a result
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from playshard.curate.examine import examine, share_delays
 from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, run_jobs
-from playshard.extract.labeller.lessons import Course, Lesson
+from playshard.extract.labeller.examples import TrainingExample, TrainingSet
 from playshard.extract.labeller.pictures import LONGEST_SPAN, stride_for
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted, progress
@@ -47,7 +47,7 @@ class _Job:
 
 def gather_lessons(
     sources: Sequence[Path], names: Sequence[str], workers: Workers
-) -> tuple[Course, list[PlayshardError]]:
+) -> tuple[TrainingSet, list[PlayshardError]]:
     """Of the channels that are named, or else of all that the recordings share."""
     entries, failures = read_descriptions(sources, workers)
     if failures and not entries:
@@ -72,7 +72,7 @@ def gather_lessons(
     if not lessons:
         remedy = "See why with playshard build --dry-run."
         raise next(iter(failures), PlayshardError("recordings", "they hold no play", remedy))
-    return Course(game, fps, channels, _well_timed(lessons)), failures
+    return TrainingSet(game, fps, channels, _well_timed(lessons)), failures
 
 
 def _with_true_inputs(entries: Sequence[Entry]) -> list[Entry]:
@@ -116,7 +116,7 @@ def _channels(entries: Sequence[Entry], names: Sequence[str]) -> tuple[Channel, 
     return tuple(shared[name] for name in chosen)
 
 
-def _lessons(job: _Job) -> list[Lesson]:
+def _lessons(job: _Job) -> list[TrainingExample]:
     folder = job.entry.open()
     recording, rate = folder.recording, min(job.entry.form.rates)
     if len(recording.players) > len(recording.views):
@@ -141,7 +141,7 @@ def _lessons(job: _Job) -> list[Lesson]:
     # A label that was bridged is a guess.
     sure = (kept & (seconds > 0))[:, None, None] & (steps.confidence > 0)
     return [
-        Lesson(
+        TrainingExample(
             path=folder.path,
             video=folder.video(index),
             view=view,
@@ -156,7 +156,7 @@ def _lessons(job: _Job) -> list[Lesson]:
     ]
 
 
-def _well_timed(lessons: list[Lesson]) -> list[Lesson]:
+def _well_timed(lessons: list[TrainingExample]) -> list[TrainingExample]:
     """Without those of unknown delay, unless they are most of the play."""
     known = [lesson for lesson in lessons if lesson.delay_known]
     if len(known) == len(lessons):

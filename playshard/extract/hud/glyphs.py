@@ -29,7 +29,7 @@ MAX_SHAPES = 6
 
 
 @dataclass(frozen=True)
-class Matches:
+class GlyphMatches:
     text: list[str]
     # Of each line's worst glyph, as shares of that glyph's ink: how much of the picture it fails
     # to explain, and how much better it does than any other character.
@@ -112,7 +112,7 @@ class Font:
                 glyphs.append(glyph)
         return Font(self.slant, characters, tuple(glyphs))
 
-    def match(self, ink: Floats) -> Matches:
+    def match(self, ink: Floats) -> GlyphMatches:
         """For each line, the row of glyphs side by side that differs least from it."""
         lines = self.upright(ink)
         _, width, count = lines.shape
@@ -153,7 +153,7 @@ class Font:
         text = [""] * count
         for frame, character in zip(frames.tolist(), codes[glyphs].tolist(), strict=True):
             text[frame] = character + text[frame]
-        return Matches(text, misfit.astype(np.float32), lead)
+        return GlyphMatches(text, misfit.astype(np.float32), lead)
 
     def _gains(self, lines: Floats, energy: Floats) -> Floats:
         """`[glyph, column after its last, frames]`: the squared difference that it takes away."""

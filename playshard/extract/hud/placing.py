@@ -33,7 +33,7 @@ SPREAD = 10
 ROUNDING = 0.01
 
 
-class _Fit(NamedTuple):
+class _PlacementFit(NamedTuple):
     quality: float  # 0 if too few marks are clear
     placement: Placement
 
@@ -129,7 +129,7 @@ def _measure(
     return np.array(scores, np.float32), np.array(shifts, np.float32)
 
 
-def _guesses(luma: Floats, marks: Marks, scales: Doubles) -> Iterator[_Fit]:
+def _guesses(luma: Floats, marks: Marks, scales: Doubles) -> Iterator[_PlacementFit]:
     """Where single marks match best, at each of the sizes."""
     halves = [_shrunk(template, 0.5) for template in marks.pictures[:SOUGHT]]
     for scale in scales.tolist():
@@ -141,20 +141,22 @@ def _guesses(luma: Floats, marks: Marks, scales: Doubles) -> Iterator[_Fit]:
                 match = cv2.matchTemplate(small, template, cv2.TM_CCOEFF_NORMED)
                 _, score, _, (x, y) = cv2.minMaxLoc(match)
                 left, top = (2 * x - box.x) * scale, (2 * y - box.y) * scale
-                yield _Fit(score, Placement(x=left, y=top, scale_x=scale, scale_y=scale))
+                yield _PlacementFit(score, Placement(x=left, y=top, scale_x=scale, scale_y=scale))
 
 
 def _shrunk(plane: Floats, factor: float) -> Floats:
     return np.asarray(cv2.resize(plane, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
 
 
-def _refine(picture: Picture, marks: Marks, placement: Placement, reaches: Sequence[int]) -> _Fit:
+def _refine(
+    picture: Picture, marks: Marks, placement: Placement, reaches: Sequence[int]
+) -> _PlacementFit:
     """Move and scale until the marks sit exactly."""
     centres = np.array([(b.x + b.width / 2, b.y + b.height / 2) for b in marks.boxes])
     for reach in reaches:
         scores, shifts = _measure(picture, marks, placement, reach)
         if not (good := _agreeing(centres, shifts, scores)).any():
-            return _Fit(0, placement)
+            return _PlacementFit(0, placement)
         middle, shift = centres[good].mean(axis=0), shifts[good].mean(axis=0)
         arms = centres[good] - middle
         pulls, lengths = (arms * (shifts[good] - shift)).sum(axis=0), (arms**2).sum(axis=0)
@@ -169,7 +171,7 @@ def _refine(picture: Picture, marks: Marks, placement: Placement, reaches: Seque
             scale_y=placement.scale_y * (1 + growth[1]),
         )
     clear = (scores > CLEAR) & (np.abs(shifts).max(axis=1) < NEAR)
-    return _Fit(float(scores[clear].sum() * marks.enough(clear)), placement)
+    return _PlacementFit(float(scores[clear].sum() * marks.enough(clear)), placement)
 
 
 def _agreeing(centres: Floats, shifts: Floats, scores: Floats) -> Flags:

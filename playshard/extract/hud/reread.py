@@ -53,7 +53,7 @@ def reread(
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _OcrResult:
     patch: Floats
     ink: Floats
     value: float
@@ -65,7 +65,7 @@ class Rereader:
         self.gauge, self._reading, self._ocr = gauge, reading, ocr
         self._complete = bool(gauge.font and set(gauge.font.characters) >= set("0123456789"))
         self._agreed = self._differed = 0
-        self._last: _Seen | None = None  # the last frame that OCR was asked about
+        self._last: _OcrResult | None = None  # the last frame that OCR was asked about
 
     def wants(self, row: int) -> bool:
         proven = self._complete and self._agreed >= PROVEN and not self._differed
@@ -78,7 +78,7 @@ class Rereader:
             np.abs(patch - last.patch).max() < UNCHANGED
             or (by_glyphs == last.value and _same_ink(ink, last.ink))
         ):
-            last = self._last = _Seen(patch, ink, *self._ask(patch, by_glyphs))
+            last = self._last = _OcrResult(patch, ink, *self._ask(patch, by_glyphs))
             if self._reading.confidence[row] == 1 and not np.isnan(last.value):
                 self._agreed += last.value == by_glyphs
                 self._differed += last.value != by_glyphs

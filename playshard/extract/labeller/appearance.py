@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Integers, Pixels, Times
-from playshard.extract.labeller.lessons import Lesson, Samples
+from playshard.extract.labeller.examples import AppearanceSamples, TrainingExample
 from playshard.extract.labeller.pictures import resized
 from playshard.media.picture import Picture
 from playshard.runs import lasting, runs_of
@@ -46,7 +46,9 @@ _LEVELS = _ROOTS[:, None] / _ROOTS[-1] * (COLOUR_LEVELS - 1) - np.arange(COLOUR_
 _SHARES = (1 - np.abs(_LEVELS)).clip(0).astype(np.float32)
 
 
-def learn_appearance(lessons: Sequence[Lesson], samples: Sequence[Samples]) -> Appearance:
+def learn_appearance(
+    examples: Sequence[TrainingExample], samples: Sequence[AppearanceSamples]
+) -> Appearance:
     glances = [glance for own in samples for glance in own.glances]
     edges = np.array([_edges(glance) for glance in glances])
     mean = edges.mean(axis=0)
@@ -55,7 +57,7 @@ def learn_appearance(lessons: Sequence[Lesson], samples: Sequence[Samples]) -> A
     shown = [_share_of(layout / 100, own) for own in edges]
     palettes, farthest = np.zeros((0, 0), np.float32), 0.0
     if steady.sum() < ENOUGH_PIXELS:
-        places = [lesson.map or lesson.footage for lesson in lessons]
+        places = [example.map or example.footage for example in examples]
         palettes, farthest = _palettes(
             glances, np.repeat(places, [len(s.glances) for s in samples])
         )
@@ -68,7 +70,7 @@ def learn_appearance(lessons: Sequence[Lesson], samples: Sequence[Samples]) -> A
         least_layout=LAYOUT_SLACK * float(np.quantile(shown, WORST)),
         palettes=_percent(palettes).tolist(),
         farthest_palette=farthest,
-        longest_still=_longest_still(lessons, samples),
+        longest_still=_longest_still(examples, samples),
         usual_text=None if has_panels else np.flatnonzero(usual).tolist(),
     )
 
@@ -97,12 +99,14 @@ def _far_apart(palettes: Floats) -> Indices:
     return np.unique(kept)
 
 
-def _longest_still(lessons: Sequence[Lesson], samples: Sequence[Samples]) -> float | None:
-    played = sum(float(lesson.seconds[lesson.usable].sum()) for lesson in lessons)
+def _longest_still(
+    examples: Sequence[TrainingExample], samples: Sequence[AppearanceSamples]
+) -> float | None:
+    played = sum(float(example.seconds[example.usable].sum()) for example in examples)
     spells = [
-        lesson.seconds[start:stop].sum()
-        for lesson, own in zip(lessons, samples, strict=True)
-        for start, stop in runs_of(own.still & lesson.usable)
+        example.seconds[start:stop].sum()
+        for example, own in zip(examples, samples, strict=True)
+        for start, stop in runs_of(own.still & example.usable)
     ]
     if sum(spells) > STILL_IN_PLAY * played:
         return None

@@ -42,7 +42,7 @@ def camera_motion(tracks: Tracks, size: Size) -> Floats:
     """`MEASURES`. It takes the view to be 90 degrees wide; for another, the turn is less exact."""
     if len(tracks.trust) < FEWEST_POINTS:
         return NOTHING_SEEN
-    fit = _Fit(_rays(tracks.start, size), _rays(tracks.end, size))
+    fit = _CameraFit(_rays(tracks.start, size), _rays(tracks.end, size))
     trust = SHARE * tracks.trust
     # The first round has no residuals to judge by yet.
     alike = trust / np.float32(WITH**2)
@@ -65,7 +65,7 @@ def camera_motion(tracks: Tracks, size: Size) -> Floats:
     return np.array([*moves, np.log(variance + 1e-8), odds @ support / 100], np.float32)
 
 
-class _Fit:
+class _CameraFit:
     """Gauss-Newton on the turn and the heading. Each array has a row for each of `HEADINGS`."""
 
     def __init__(self, before: Floats, after: Floats) -> None:

@@ -14,7 +14,7 @@ from playshard.extract.labeller.motion import CAMERA_START, WIDTH
 from playshard.extract.labeller.muon import Muon
 from playshard.extract.labeller.network import Network, steadied_turn
 from playshard.extract.labeller.pictures import LONGEST_SPAN
-from playshard.extract.labeller.steps import CHUNK, CONTEXT, TOLERANCE, Steps
+from playshard.extract.labeller.steps import CHUNK, CONTEXT, TOLERANCE, StepTable
 from playshard.progress import progress
 from playshard.schemas.channels import Kind
 
@@ -27,10 +27,10 @@ SLOWER_SHARE = 0.25
 LEAST_BY_TURN = 0.2
 
 
-def fit(steps: Steps, rows: Indices, spreads: Floats, updates: int) -> Network:
+def fit(steps: StepTable, rows: Indices, spreads: Floats, updates: int) -> Network:
     """Learn from windows around `rows`. The same steps give the same network on one machine."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     buttons = torch.tensor(steps.of_kind(Kind.BUTTON), device=device)
     with torch.random.fork_rng(), progress("Training", updates, "updates") as advance:
         torch.manual_seed(0)
@@ -44,7 +44,7 @@ def fit(steps: Steps, rows: Indices, spreads: Floats, updates: int) -> Network:
             optimizer, LEARNING_RATE, total_steps=max(updates, 20), pct_start=0.1
         )
         for update in range(updates):
-            windows = [_window(steps, row, chance) for row in chance.choice(rows, BATCH)]
+            windows = [_window(steps, row, rng) for row in rng.choice(rows, BATCH)]
             motion, span, wanted = (
                 torch.from_numpy(np.stack(part)).to(device).float()
                 for part in zip(
@@ -64,7 +64,7 @@ def fit(steps: Steps, rows: Indices, spreads: Floats, updates: int) -> Network:
 
 
 @torch.no_grad()
-def weigh_rest(network: Network, steps: Steps, rows: Indices, spreads: Floats) -> None:
+def weigh_rest(network: Network, steps: StepTable, rows: Indices, spreads: Floats) -> None:
     """Where the turn gives a channel, add as much of the rest as helps on `rows`, which are new."""
     if not (turned := network.by_turn.any(dim=0)).any():
         return
@@ -80,7 +80,7 @@ def weigh_rest(network: Network, steps: Steps, rows: Indices, spreads: Floats) -
     network.rest_share.copy_(torch.where(turned, share.clamp(0, 1), 1))
 
 
-def _by_turn(steps: Steps, rows: Indices, spreads: Floats) -> Tensor:
+def _by_turn(steps: StepTable, rows: Indices, spreads: Floats) -> Tensor:
     """`[2, channels]`: 0 for a button, and for what the turn explains too little of."""
     moved, span = (
         torch.tensor(part[None]).float() for part in (steps.motion[:, CAMERA_START:], steps.span)
@@ -92,20 +92,20 @@ def _by_turn(steps: Steps, rows: Indices, spreads: Floats) -> Tensor:
     return torch.tensor(weights * (explains & ~steps.of_kind(Kind.BUTTON)))
 
 
-def _window(steps: Steps, middle: int, chance: np.random.Generator) -> Steps:
-    slower = chance.random() < SLOWER_SHARE
+def _window(steps: StepTable, middle: int, rng: np.random.Generator) -> StepTable:
+    slower = rng.random() < SLOWER_SHARE
     # Mostly a little slower, as 30 frames a second are than 35.
     ratio = (
-        min(LONGEST_SPAN ** (chance.random() ** 2), (len(steps.span) - 1) / WINDOW) if slower else 1
+        min(LONGEST_SPAN ** (rng.random() ** 2), (len(steps.span) - 1) / WINDOW) if slower else 1
     )
-    offsets = (np.arange(WINDOW + 1) * ratio + chance.random()).astype(np.intp)
+    offsets = (np.arange(WINDOW + 1) * ratio + rng.random()).astype(np.intp)
     start = int(np.clip(middle - offsets[-1] // 2, 0, len(steps.span) - offsets[-1]))
     if not slower:
         return steps.take(slice(start, start + WINDOW))
     window = steps.merged(start + offsets)
     # A converter that drops frames gives the rest even times.
     even = np.where(window.span > 0, window.span / np.diff(offsets) * ratio, 0)
-    return replace(window, span=even.astype(np.float32)) if chance.random() < 0.7 else window
+    return replace(window, span=even.astype(np.float32)) if rng.random() < 0.7 else window
 
 
 def _loss(outputs: Tensor, wanted: Tensor, buttons: Tensor) -> Tensor:

@@ -16,16 +16,16 @@ TOLERANCE = 0.25
 
 
 @dataclass(frozen=True)
-class Steps:
+class StepTable:
     motion: Halves  # [steps, WIDTH]
     span: Floats  # [steps] in periods of the labeller's rate; 0 for a blank row
     actions: Floats  # [steps, channels], NaN where nothing is to be learnt
     kinds: tuple[Kind, ...]
 
-    def take(self, rows: slice) -> "Steps":
-        return Steps(self.motion[rows], self.span[rows], self.actions[rows], self.kinds)
+    def take(self, rows: slice) -> "StepTable":
+        return StepTable(self.motion[rows], self.span[rows], self.actions[rows], self.kinds)
 
-    def merged(self, bounds: Indices) -> "Steps":
+    def merged(self, bounds: Indices) -> "StepTable":
         """As if only the frames at these rows had been captured."""
         part = self.take(slice(bounds[0], bounds[-1]))
         starts, counts = bounds[:-1] - bounds[0], np.diff(bounds)
@@ -38,7 +38,7 @@ class Steps:
             [total.clip(max=1), total],
             total / counts[:, None],
         )
-        return Steps(motion, span, actions.astype(np.float32), self.kinds)
+        return StepTable(motion, span, actions.astype(np.float32), self.kinds)
 
     def of_kind(self, kind: Kind) -> Flags:
         return np.array([own is kind for own in self.kinds])

@@ -12,13 +12,19 @@ from playshard.arrays import Flags, Floats
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.extract.labeller.appearance import learn_appearance
+from playshard.extract.labeller.examples import (
+    AppearanceSamples,
+    MotionJob,
+    TrainingExample,
+    TrainingSet,
+    measure_example,
+)
 from playshard.extract.labeller.fit import BATCH, WINDOW, exported, fit, weigh_rest
-from playshard.extract.labeller.lessons import Course, Lesson, Samples, Watching, watch
 from playshard.extract.labeller.model_file import write_labeller
 from playshard.extract.labeller.motion import WIDTH
 from playshard.extract.labeller.passes import NetworkRun
 from playshard.extract.labeller.scores import Score, judge
-from playshard.extract.labeller.steps import CONTEXT, Steps
+from playshard.extract.labeller.steps import CONTEXT, StepTable
 from playshard.progress import counted, progress
 from playshard.schemas.channels import Kind
 from playshard.schemas.labeller import Description
@@ -35,18 +41,20 @@ SAMPLES = 2000
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingOutcome:
     scores: list[Score]
     held_out: list[Path]
     failures: list[PlayshardError]
 
 
-def train(course: Course, output: Path, updates: int | None, workers: Workers) -> Trained:
+def train(
+    training_set: TrainingSet, output: Path, updates: int | None, workers: Workers
+) -> TrainingOutcome:
     """Where every channel is declined, nothing is written."""
-    _check_length(sum(int(lesson.usable.sum()) for lesson in course.lessons), FEWEST_STEPS)
+    _check_length(sum(int(example.usable.sum()) for example in training_set.examples), FEWEST_STEPS)
     with tempfile.TemporaryDirectory(prefix="playshard-", ignore_cleanup_errors=True) as folder:
-        steps, watched, failures = _watch_all(course, Path(folder) / "motion", workers)
-        held, held_paths = _held_out([job for job, _ in watched], len(steps.span))
+        steps, measured, failures = _measure_all(training_set, Path(folder) / "motion", workers)
+        held, held_paths = _held_out([job for job, _ in measured], len(steps.span))
         usable = np.asarray(~np.isnan(steps.actions).any(axis=1))
         taught = np.flatnonzero(usable & ~held)
         _check_length(len(taught), FEWEST_STEPS)
@@ -62,21 +70,21 @@ def train(course: Course, output: Path, updates: int | None, workers: Workers) -
     span, truth = steps.span[usable & held], steps.actions[usable & held]
     verdicts = [
         judge(channel, float(spreads[index]), outputs[..., index], span, truth[:, index])
-        for index, channel in enumerate(course.channels)
+        for index, channel in enumerate(training_set.channels)
     ]
     if kept := {index: learned for index, (learned, _) in enumerate(verdicts) if learned}:
         description = Description(
-            game=course.game,
-            fps=course.fps,
+            game=training_set.game,
+            fps=training_set.fps,
             channels=tuple(kept.values()),
-            delay_known=all(job.lesson.delay_known for job, _ in watched),
+            delay_known=all(job.example.delay_known for job, _ in measured),
             appearance=learn_appearance(
-                [job.lesson for job, _ in watched], [s for _, s in watched]
+                [job.example for job, _ in measured], [s for _, s in measured]
             ),
         )
         network.keep_channels(list(kept))
         write_labeller(output, exported(network), description)
-    return Trained([score for _, score in verdicts], held_paths, failures)
+    return TrainingOutcome([score for _, score in verdicts], held_paths, failures)
 
 
 def _check_length(steps: int, fewest: int) -> None:
@@ -85,39 +93,43 @@ def _check_length(steps: int, fewest: int) -> None:
         raise PlayshardError("recordings", cause, "Give several, of some minutes in all.")
 
 
-def _watch_all(
-    course: Course, file: Path, workers: Workers
-) -> tuple[Steps, list[tuple[Watching, Samples]], list[PlayshardError]]:
+def _measure_all(
+    training_set: TrainingSet, file: Path, workers: Workers
+) -> tuple[StepTable, list[tuple[MotionJob, AppearanceSamples]], list[PlayshardError]]:
     """The lessons end to end, with blank rows between them. Their motion stays in the file."""
-    *firsts, rows = np.cumsum([CONTEXT, *(len(one) + CONTEXT for one in course.lessons)]).tolist()
+    *firsts, rows = np.cumsum(
+        [CONTEXT, *(len(one) + CONTEXT for one in training_set.examples)]
+    ).tolist()
     motion = np.memmap(file, np.float16, "w+", shape=(rows, WIDTH))
     span = np.zeros(rows, np.float32)
-    actions = np.full((rows, len(course.channels)), np.nan, np.float32)
+    actions = np.full((rows, len(training_set.channels)), np.nan, np.float32)
     jobs = [
-        Watching(lesson, file, first, max(rows // SAMPLES, 2))
-        for lesson, first in zip(course.lessons, firsts, strict=True)
+        MotionJob(example, file, first, max(rows // SAMPLES, 2))
+        for example, first in zip(training_set.examples, firsts, strict=True)
     ]
-    watched, failures = [], []
-    with progress("Measuring motion", sum(map(len, course.lessons))) as advance:
-        for job, outcome in run_jobs(watch, jobs, workers):
-            advance(len(job.lesson))
+    measured, failures = [], []
+    with progress("Measuring motion", sum(map(len, training_set.examples))) as advance:
+        for job, outcome in run_jobs(measure_example, jobs, workers):
+            advance(len(job.example))
             if isinstance(outcome, PlayshardError):
                 failures.append(outcome)
                 motion[job.rows] = 0
             else:
-                watched.append((job, outcome))
-                span[job.rows] = job.lesson.seconds * course.fps
-                actions[job.rows] = job.lesson.actions
-    if not watched:
+                measured.append((job, outcome))
+                span[job.rows] = job.example.seconds * training_set.fps
+                actions[job.rows] = job.example.actions
+    if not measured:
         raise failures[0]
-    steps = Steps(motion, span, actions, tuple(channel.kind for channel in course.channels))
-    return steps, sorted(watched, key=lambda pair: pair[0].first_row), failures
+    steps = StepTable(
+        motion, span, actions, tuple(channel.kind for channel in training_set.channels)
+    )
+    return steps, sorted(measured, key=lambda pair: pair[0].first_row), failures
 
 
-def _held_out(jobs: list[Watching], rows: int) -> tuple[Flags, list[Path]]:
+def _held_out(jobs: list[MotionJob], rows: int) -> tuple[Flags, list[Path]]:
     """Whole recordings, since the steps of one are much alike."""
-    held, footage = np.zeros(rows, bool), _chosen_footage([job.lesson for job in jobs])
-    chosen = [job for job in jobs if job.lesson.footage in footage]
+    held, footage = np.zeros(rows, bool), _chosen_footage([job.example for job in jobs])
+    chosen = [job for job in jobs if job.example.footage in footage]
     for job in chosen:
         held[job.rows] = True
     if not chosen:
@@ -125,16 +137,16 @@ def _held_out(jobs: list[Watching], rows: int) -> tuple[Flags, list[Path]]:
             "There is one recording, so its last fifth is held out. That flatters the scores."
         )
         for job in jobs:
-            usable = job.first_row + np.flatnonzero(job.lesson.usable)
+            usable = job.first_row + np.flatnonzero(job.example.usable)
             held[usable[len(usable) * 4 // 5] : job.rows.stop] = True
-    return held, list(dict.fromkeys(job.lesson.path for job in chosen))
+    return held, list(dict.fromkeys(job.example.path for job in chosen))
 
 
-def _chosen_footage(lessons: list[Lesson]) -> set[str]:
+def _chosen_footage(examples: list[TrainingExample]) -> set[str]:
     """From all maps alike. Of few recordings, the one whose length fits best."""
     lengths = Counter[str]()
-    for lesson in sorted(lessons, key=lambda lesson: (lesson.map or "", lesson.footage)):
-        lengths[lesson.footage] += int(lesson.usable.sum())
+    for example in sorted(examples, key=lambda example: (example.map or "", example.footage)):
+        lengths[example.footage] += int(example.usable.sum())
     names, wanted = list(lengths), HELD_OUT_SHARE * lengths.total()
     if (count := round(HELD_OUT_SHARE * len(names))) > 1:
         return {names[(2 * index + 1) * len(names) // (2 * count)] for index in range(count)}
@@ -143,7 +155,7 @@ def _chosen_footage(lessons: list[Lesson]) -> set[str]:
     return {min(names, key=lambda name: abs(np.log(lengths[name] / wanted)))}
 
 
-def _outputs(network: bytes, steps: Steps, which: Flags) -> Floats:
+def _outputs(network: bytes, steps: StepTable, which: Flags) -> Floats:
     """By the same way as in labelling. The blank rows between lessons come along."""
     run, near = NetworkRun(network), np.convolve(which, np.ones(CONTEXT + 1), "same") > 0
     for row in np.flatnonzero(near):

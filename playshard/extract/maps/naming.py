@@ -26,22 +26,24 @@ MIN_OUTLINE = 60
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _MapFeatures:
     outline: Flags | None
     sights: Halves | None
 
 
 Key = tuple[str, str]  # game and map
-Known = dict[Key, list[_Seen]]
+Known = dict[Key, list[_MapFeatures]]
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedMap:
     path: Path
     map: str | None
 
 
-def name_maps(paths: Sequence[Path], workers: Workers = None) -> Iterator[Named | PlayshardError]:
+def name_maps(
+    paths: Sequence[Path], workers: Workers = None
+) -> Iterator[NamedMap | PlayshardError]:
     """Store and yield the map of each recording that has no given one."""
     labelled: dict[Key, list[RecordingFolder]] = defaultdict(list)
     unnamed = []
@@ -61,10 +63,10 @@ def name_maps(paths: Sequence[Path], workers: Workers = None) -> Iterator[Named 
     if not unnamed:
         return
 
-    teachers = [folder for folders in labelled.values() for folder in folders[:EXAMPLES]]
+    references = [folder for folders in labelled.values() for folder in folders[:EXAMPLES]]
     spelling = {f.path: some[0].recording.map or "" for some in labelled.values() for f in some}
     known: Known = defaultdict(list)
-    for folder, seen in _looked_at(_study, teachers, workers):
+    for folder, seen in _measured(_all_features, references, workers):
         if isinstance(seen, PlayshardError):
             yield seen
         else:
@@ -72,7 +74,7 @@ def name_maps(paths: Sequence[Path], workers: Workers = None) -> Iterator[Named 
     # Those named in the first round have been to more places, and so help to name the rest.
     for last in (False, True):
         taught, left = defaultdict(list, {key: list(seen) for key, seen in known.items()}), []
-        for folder, seen in _looked_at(_glance, unnamed, workers):
+        for folder, seen in _measured(_cheapest_features, unnamed, workers):
             if isinstance(seen, PlayshardError):
                 yield seen
                 continue
@@ -80,22 +82,24 @@ def name_maps(paths: Sequence[Path], workers: Workers = None) -> Iterator[Named 
             fitting = {
                 key: some for key, some in known.items() if game == key[0] or "" in (game, key[0])
             }
-            key = _name(folder, seen, fitting)
+            key = _best_map(folder, seen, fitting)
             if key and seen.sights is not None and len(taught[key]) < EXAMPLES:
                 taught[key].append(seen)
             if key or last or seen.sights is None:
                 folder.update(
                     folder.recording.replace(map=key[1] if key else None, map_guessed=bool(key))
                 )
-                yield Named(folder.path, key[1] if key else None)
+                yield NamedMap(folder.path, key[1] if key else None)
             else:
                 left.append(folder)
         known, unnamed = taught, left
 
 
-def _looked_at(
-    look: Callable[[RecordingFolder], _Seen], folders: Sequence[RecordingFolder], workers: Workers
-) -> Iterator[tuple[RecordingFolder, _Seen | PlayshardError]]:
+def _measured(
+    look: Callable[[RecordingFolder], _MapFeatures],
+    folders: Sequence[RecordingFolder],
+    workers: Workers,
+) -> Iterator[tuple[RecordingFolder, _MapFeatures | PlayshardError]]:
     with progress("Looking at maps", len(folders), "recordings") as advance:
         for outcome in run_jobs(look, list(folders), workers):
             advance(1)
@@ -106,13 +110,13 @@ def _game(folder: RecordingFolder) -> str:
     return (folder.recording.game or "").casefold()
 
 
-def _study(folder: RecordingFolder) -> _Seen:
-    return _Seen(_outline(folder), _sights(folder))
+def _all_features(folder: RecordingFolder) -> _MapFeatures:
+    return _MapFeatures(_outline(folder), _sights(folder))
 
 
-def _glance(folder: RecordingFolder) -> _Seen:
+def _cheapest_features(folder: RecordingFolder) -> _MapFeatures:
     outline = _outline(folder)
-    return _Seen(outline, _sights(folder) if outline is None else None)
+    return _MapFeatures(outline, _sights(folder) if outline is None else None)
 
 
 def _outline(folder: RecordingFolder) -> Flags | None:
@@ -128,7 +132,7 @@ def _sights(folder: RecordingFolder) -> Halves:
     return sights_of(Video(folder.video(0)).at(times[:: len(times) // FRAMES + 1]))
 
 
-def _name(folder: RecordingFolder, seen: _Seen, maps: Known) -> Key | None:
+def _best_map(folder: RecordingFolder, seen: _MapFeatures, maps: Known) -> Key | None:
     outlines = {
         name: [example.outline for example in examples if example.outline is not None]
         for name, examples in maps.items()

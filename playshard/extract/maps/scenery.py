@@ -41,8 +41,8 @@ def sights_of(pictures: Iterable[Picture]) -> Halves:
         np.float32
     )
     live = np.log(frames[..., 0] + 12).std(axis=0) > LIVE
-    dice = np.random.default_rng(0)
-    columns, signs = dice.integers(WIDTH, size=WORDS), dice.choice([-1, 1], WORDS)
+    rng = np.random.default_rng(0)
+    columns, signs = rng.integers(WIDTH, size=WORDS), rng.choice([-1, 1], WORDS)
     shares = (
         np.bincount(_words(frame)[live], minlength=WORDS) / max(live.sum(), 1) for frame in frames
     )

@@ -9,9 +9,9 @@ import numpy as np
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.extract.maps.minimap import Minimap, likeness
-from playshard.extract.sync.evidence import gather
-from playshard.extract.sync.offsets import NoMatch, Span, match
+from playshard.extract.sync.offsets import ClockShift, NoMatch, match
 from playshard.extract.sync.parts import MARGIN, retimed_log, with_parts
+from playshard.extract.sync.signals import gather
 from playshard.files import rename
 from playshard.folders import DESCRIPTION
 from playshard.locations import is_remote
@@ -127,13 +127,13 @@ def _check(folders: Sequence[RecordingFolder], offsets: Sequence[float] | None) 
             raise PlayshardError(folders[0].path, cause, "Give recordings of one match.")
 
 
-def _whole(folder: RecordingFolder, offset: Nanos, first: RecordingFolder) -> Span:
+def _whole(folder: RecordingFolder, offset: Nanos, first: RecordingFolder) -> ClockShift:
     times = folder.frames(0).time
     shift = offset + int(first.frames(0).time[0] - times[0])
-    return Span(int(times[0]) - MARGIN, int(times[-1]) + MARGIN, shift)
+    return ClockShift(int(times[0]) - MARGIN, int(times[-1]) + MARGIN, shift)
 
 
-def _matched(folders: Sequence[RecordingFolder]) -> list[list[Span]]:
+def _matched(folders: Sequence[RecordingFolder]) -> list[list[ClockShift]]:
     huds = [folder.recording.views[0].hud for folder in folders]
     for folder, hud in zip(folders, huds, strict=True):
         if not (hud and (hud.profile.sync or hud.profile.minimap)):
@@ -164,7 +164,7 @@ def _matched(folders: Sequence[RecordingFolder]) -> list[list[Span]]:
     return spans
 
 
-def _retimed(folder: RecordingFolder, spans: Sequence[Span]) -> Frames:
+def _retimed(folder: RecordingFolder, spans: Sequence[ClockShift]) -> Frames:
     """A view's matched frames on the first view's clock."""
     frames, period = folder.frames(0), SECOND / folder.recording.views[0].fps
     rows, times, cuts = [], [], []

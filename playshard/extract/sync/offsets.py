@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Halves, Indices
-from playshard.extract.sync.evidence import Evidence
+from playshard.extract.sync.signals import SyncSignals
 from playshard.schemas.time import SECOND, Nanos
 
 # The offset may wander this many seconds from its overall value.
@@ -33,7 +33,7 @@ class NoMatch(Exception):
 
 
 @dataclass(frozen=True)
-class Span:
+class ClockShift:
     """From `start` until `end` on its own clock, a view is `shift` behind the first one's clock."""
 
     start: Nanos
@@ -41,29 +41,27 @@ class Span:
     shift: Nanos
 
 
-class _Side:
+class _SlottedView:
     """Evidence on a steady beat. A slot without a frame has row -1, which is all zeros."""
 
-    def __init__(self, evidence: Evidence, period: float) -> None:
-        self.times = evidence.times
+    def __init__(self, signals: SyncSignals, period: float) -> None:
+        self.times = signals.times
         slots = np.rint((self.times - self.times[0]) / period).astype(int)
         self.row = np.full(slots[-1] + 1, -1)
         self.row[slots] = np.arange(len(slots))
-        self.clock = np.append(
-            np.where(evidence.shared, evidence.clock, np.nan), np.float64(np.nan)
-        )
-        self.dots = np.pad(evidence.dots, ((0, 1), (0, 0)))
+        self.clock = np.append(np.where(signals.shared, signals.clock, np.nan), np.float64(np.nan))
+        self.dots = np.pad(signals.dots, ((0, 1), (0, 0)))
         self.dotted = np.asarray(self.dots.any(axis=1))
-        pixels = np.pad(evidence.pixels * evidence.shared[:, None], ((0, 1), (0, 0)))
+        pixels = np.pad(signals.pixels * signals.shared[:, None], ((0, 1), (0, 0)))
         self.traits = np.hstack([pixels, self.dots])
 
     def rows(self, slots: Indices) -> Indices:
         return np.append(self.row, -1)[np.where(slots < 0, -1, np.minimum(slots, len(self.row)))]
 
 
-def match(first: Evidence, other: Evidence, fps: float) -> list[Span]:
+def match(first: SyncSignals, other: SyncSignals, fps: float) -> list[ClockShift]:
     """The parts of `other` that are surely matched. `fps` is the higher of the two rates."""
-    a, b = _Side(first, SECOND / fps), _Side(other, SECOND / fps)
+    a, b = _SlottedView(first, SECOND / fps), _SlottedView(other, SECOND / fps)
     if a.traits.shape[1] != b.traits.shape[1]:
         raise NoMatch("their sync regions differ")
     band = round(BAND_SECONDS * fps)
@@ -99,7 +97,7 @@ def match(first: Evidence, other: Evidence, fps: float) -> list[Span]:
     return _spans(a, b, np.where(sure, offsets[path], np.nan), SECOND / fps)
 
 
-def _candidates(a: _Side, b: _Side, fps: float, band: int) -> list[int]:
+def _candidates(a: _SlottedView, b: _SlottedView, fps: float, band: int) -> list[int]:
     """Up to three overall offsets, in slots, each outside the band of the better ones."""
     size = len(a.row) + len(b.row)
     spectrum = np.zeros(size // 2 + 1, complex)
@@ -121,7 +119,7 @@ def _candidates(a: _Side, b: _Side, fps: float, band: int) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def _scores(a: _Side, b: _Side, offsets: Indices, fps: float) -> Floats:
+def _scores(a: _SlottedView, b: _SlottedView, offsets: Indices, fps: float) -> Floats:
     """`[slots, offsets]`: how well each slot of `a` agrees with that of `b` an offset earlier."""
     scores = np.empty((len(a.row), len(offsets)), np.float32)
     for start in range(0, len(a.row), 512):
@@ -193,7 +191,7 @@ def _products(
     )
 
 
-def _check_dots(a: _Side, b: _Side, offset: Indices, both: Flags, fps: float) -> None:
+def _check_dots(a: _SlottedView, b: _SlottedView, offset: Indices, both: Flags, fps: float) -> None:
     """Two races on one track have the same clock, but not the same dots at the same time."""
     slots = np.flatnonzero(both)[:: both.sum() // 1000 + 1]
     fit = {}
@@ -214,7 +212,7 @@ def _mean(values: Floats, counts: Flags, window: int) -> Floats:
     return np.asarray(total / np.maximum(number, 1), np.float32)
 
 
-def _spans(a: _Side, b: _Side, offset: Doubles, period: float) -> list[Span]:
+def _spans(a: _SlottedView, b: _SlottedView, offset: Doubles, period: float) -> list[ClockShift]:
     spans = []
     for value, run in groupby(range(len(offset)), offset.tolist().__getitem__):
         if not np.isnan(value):
@@ -223,5 +221,7 @@ def _spans(a: _Side, b: _Side, offset: Doubles, period: float) -> list[Span]:
             if (both := (mine >= 0) & (theirs >= 0)).any():
                 times = b.times[theirs[both]]
                 shift = int(np.median(a.times[mine[both]] - times))
-                spans.append(Span(int(times[0] - period / 2), int(times[-1] + period / 2), shift))
+                spans.append(
+                    ClockShift(int(times[0] - period / 2), int(times[-1] + period / 2), shift)
+                )
     return spans

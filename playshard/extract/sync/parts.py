@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from playshard.errors import PlayshardError
-from playshard.extract.sync.offsets import Span
+from playshard.extract.sync.offsets import ClockShift
 from playshard.recordings.entry import labels_digest
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.tables import write_log
@@ -73,7 +73,7 @@ def refresh(synced: RecordingFolder, folders: Sequence[RecordingFolder]) -> None
     synced.update(with_parts(recording, folders))
 
 
-def _spans(synced: Frames, part: RecordingFolder) -> list[Span]:
+def _spans(synced: Frames, part: RecordingFolder) -> list[ClockShift]:
     """How the part's clock was moved, as its frames show."""
     own = part.frames(0)
     times = own.time[rows_at(own.video_time, synced.video_time)]
@@ -81,10 +81,10 @@ def _spans(synced: Frames, part: RecordingFolder) -> list[Span]:
     firsts = np.flatnonzero(np.diff(shifts, prepend=shifts[0] - 1))
     starts = [int(times[0]) - MARGIN, *times[firsts[1:]].tolist()]
     ends = [*starts[1:], int(times[-1]) + MARGIN]
-    return list(map(Span, starts, ends, shifts[firsts].tolist()))
+    return list(map(ClockShift, starts, ends, shifts[firsts].tolist()))
 
 
-def retimed_log(folder: RecordingFolder, spans: Sequence[Span], zero: Nanos) -> Log:
+def retimed_log(folder: RecordingFolder, spans: Sequence[ClockShift], zero: Nanos) -> Log:
     deltas = {c.name for c in folder.recording.channels if c.kind is Kind.DELTA}
     log = {}
     for name, series in folder.log(0).items():
@@ -96,7 +96,7 @@ def retimed_log(folder: RecordingFolder, spans: Sequence[Span], zero: Nanos) -> 
     return log
 
 
-def _during(series: Series, span: Span, delta: bool) -> tuple[np.typing.ArrayLike, ...]:
+def _during(series: Series, span: ClockShift, delta: bool) -> tuple[np.typing.ArrayLike, ...]:
     """A span's rows, after one for what held at its start and before one that ends it."""
     first, last = np.searchsorted(series.time, [span.start, span.end])
     held = series.value[first - 1] * (not delta) if first else np.nan

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from playshard.errors import PlayshardError
-from playshard.schemas.annotations import Form
+from playshard.schemas.annotations import ResultFormat
 from playshard.shards.members import decode_array, encode_array
 from playshard.usercode import FIX_IT
 
@@ -17,16 +17,18 @@ MAX_BYTES = 1 << 30
 USUAL_RATES = (2, 4, 8, 16)
 
 
-def encode(result: Any, frames: int, every: int, subject: object) -> tuple[Form, bytes, Any]:
+def encode(
+    result: Any, frames: int, every: int, subject: object
+) -> tuple[ResultFormat, bytes, Any]:
     """Its form and bytes, and for the table an array's rows or a number's value."""
     if isinstance(result, str):
-        return Form(kind="text"), _within_limit(result.encode(), subject), None
+        return ResultFormat(kind="text"), _within_limit(result.encode(), subject), None
     array = _as_array(result)
     if array.dtype.kind not in "biuf":
         cause = f"the function returned {type(result).__name__} ({array.dtype})"
         raise PlayshardError(subject, cause, "Return an array of numbers, one number or a text.")
     if not array.ndim:
-        return Form(kind="number"), json.dumps(float(array)).encode(), float(array)
+        return ResultFormat(kind="number"), json.dumps(float(array)).encode(), float(array)
     if not fits(len(array), frames, every):
         rate = next((k for k in (1, *USUAL_RATES) if fits(len(array), frames, k)), None)
         cause = f"the function returned the shape {list(array.shape)} for {frames} frames"
@@ -36,7 +38,7 @@ def encode(result: Any, frames: int, every: int, subject: object) -> tuple[Form,
             subject, cause, f"Its first axis needs a row for {wanted}.{hint} {FIX_IT}"
         )
     array = array.astype(array.dtype.name, copy=False)  # In this machine's order of bytes.
-    form = Form(kind="array", dtype=array.dtype.name, shape=array.shape[1:])
+    form = ResultFormat(kind="array", dtype=array.dtype.name, shape=array.shape[1:])
     return form, _within_limit(encode_array(array), subject), len(array)
 
 
@@ -53,7 +55,7 @@ def fits(rows: int, frames: int, every: int) -> bool:
     return frames // every <= rows <= -(-frames // every)
 
 
-def decode(form: Form, data: bytes) -> Any:
+def decode(form: ResultFormat, data: bytes) -> Any:
     if form.kind == "array":
         return decode_array(data)
     return data.decode() if form.kind == "text" else float(json.loads(data))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from playshard.extract.hud.learn.study import learn
+from playshard.extract.hud.learn.run import learn
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
 from playshard.logs.options import LogOptions

@@ -7,9 +7,9 @@ import playshard as package
 from playshard.errors import PlayshardError
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.run import HudSettings, extract
-from playshard.extract.sync.evidence import Evidence
 from playshard.extract.sync.join import sync
 from playshard.extract.sync.offsets import NoMatch, match
+from playshard.extract.sync.signals import SyncSignals
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import SECOND
@@ -100,7 +100,7 @@ def seen(moments, world, dice):
     pixels /= np.linalg.norm(pixels, axis=1, keepdims=True)
     count = len(moments)
     nothing = np.full(count, np.nan, np.float32)
-    return Evidence(
+    return SyncSignals(
         beat(count), nothing, pixels.astype(np.float16), pixels[:, :0], np.ones(count, bool)
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from playshard.arrays import Flags, Floats, Pixels
 from playshard.extract.hud.colours import distance, dot, ycc
 from playshard.extract.hud.gauges.interface import Gauge, Reading
-from playshard.extract.hud.glyphs import Font, Matches
+from playshard.extract.hud.glyphs import Font, GlyphMatches
 from playshard.extract.ocr import Ocr
 from playshard.schemas.gauges import Text, kind_of
 
@@ -110,7 +110,7 @@ class TextGauge(Gauge):
         # A stored character that fits badly is blurred, and OCR on blur would teach it wrongly.
         settled = self.spec.glyphs.characters if self.spec.glyphs else ""
         unread = np.ones(len(ink), bool)
-        lessons: list[tuple[int, str]] = []
+        transcripts: list[tuple[int, str]] = []
         for _ in range(ROUNDS):
             candidates = np.flatnonzero(self.read_ink(ink)[1] & unread)
             if not len(candidates):
@@ -120,9 +120,11 @@ class TextGauge(Gauge):
             texts = [self.ask(ocr, line) for line in ink[chosen]]
             if not any(texts):
                 break
-            lessons += [(index, text) for index, text in zip(chosen, texts, strict=True) if text]
+            transcripts += [
+                (index, text) for index, text in zip(chosen, texts, strict=True) if text
+            ]
             taught = self.font.taught(ink[chosen], texts, settled)
-            if taught.glyphs and _agreement(taught, ink, lessons) >= MIN_AGREEMENT:
+            if taught.glyphs and _agreement(taught, ink, transcripts) >= MIN_AGREEMENT:
                 self.font = taught
 
     def ask(self, ocr: Ocr, line: Floats) -> str:
@@ -162,17 +164,17 @@ class TextGauge(Gauge):
         return number
 
 
-def _legible(found: Matches) -> Flags:
+def _legible(found: GlyphMatches) -> Flags:
     # In heavily compressed video a line can fit well by luck, so the neighbours' noise counts too.
     usual = min(float(np.quantile(found.misfit, 0.75)), SURE)
     needed = max(MIN_LEAD, usual / NOISY) * np.maximum(found.misfit, usual)
     return np.asarray((found.misfit < LEGIBLE) & (found.lead > needed))
 
 
-def _agreement(font: Font, ink: Floats, lessons: list[tuple[int, str]]) -> float:
+def _agreement(font: Font, ink: Floats, transcripts: list[tuple[int, str]]) -> float:
     """The share of the lines legible in a font that it reads as OCR did."""
-    found = font.match(ink[[index for index, _ in lessons]])
-    same = np.array([ours == text for ours, (_, text) in zip(found.text, lessons, strict=True)])
+    found = font.match(ink[[index for index, _ in transcripts]])
+    same = np.array([ours == text for ours, (_, text) in zip(found.text, transcripts, strict=True)])
     legible = _legible(found)
     return float(same[legible].sum() / max(legible.sum(), 1))
 

@@ -71,32 +71,30 @@ class Variants:
         """The cells of each copy."""
         return [pooled(copy[(..., *self.box.slices)], grid) for copy in self.copies]
 
-    def disturbed(
-        self, grid: Size, count: int, dice: np.random.Generator
-    ) -> tuple[Floats, Indices]:
+    def disturbed(self, grid: Size, count: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
         """Cells in which the control is in sight, and the frames that they were made from."""
         chances = _balanced(self.positions[:, 0])
-        groups = dice.choice(len(chances), (count // GROUP, GROUP), p=chances)
+        groups = rng.choice(len(chances), (count // GROUP, GROUP), p=chances)
         copies = cycle([self.copies[0], *self.copies])
         cells = np.concatenate(
-            [_resampled(next(copies)[:, rows], self.box, grid, dice) for rows in groups], axis=1
+            [_resampled(next(copies)[:, rows], self.box, grid, rng) for rows in groups], axis=1
         )
         count = groups.size
 
         def sometimes(share: float, amounts: Doubles) -> Floats:
-            return np.asarray((dice.random(count) < share) * amounts, np.float32)[:, None, None]
+            return np.asarray((rng.random(count) < share) * amounts, np.float32)[:, None, None]
 
-        change = sometimes(0.6, dice.random(count)) * (_pictures(count, grid, dice) - self.scenery)
+        change = sometimes(0.6, rng.random(count)) * (_pictures(count, grid, rng) - self.scenery)
         cells += change * pooled(self.through, grid)
-        fainter = sometimes(0.3, dice.uniform(0, MORE_TRANSLUCENT, count))
+        fainter = sometimes(0.3, rng.uniform(0, MORE_TRANSLUCENT, count))
         cells += fainter * (self.scenery + change - cells)
-        cells *= 1 + sometimes(0.5, dice.normal(0, GAIN, count))
-        cells[0] += sometimes(0.5, dice.normal(0, OFFSET, count))
+        cells *= 1 + sometimes(0.5, rng.normal(0, GAIN, count))
+        cells[0] += sometimes(0.5, rng.normal(0, OFFSET, count))
         return cells, groups.ravel()
 
-    def covered(self, grid: Size, count: int, dice: np.random.Generator) -> tuple[Floats, Floats]:
+    def covered(self, grid: Size, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Cells, many of them covered, and 1 for each in which the control is still in sight."""
-        cells, rows = self.disturbed(grid, count, dice)
+        cells, rows = self.disturbed(grid, count, rng)
         count, control = len(rows), pooled(self.control, grid)
         if self.positions.shape[1] > 1:
             # A stick in a corner that the video never reached is in sight as well.
@@ -106,23 +104,23 @@ class Variants:
                 part = moved[:, rows[start::6]]
                 cells[:, start::6] += np.flip(part, axes) - part
         bare = (pooled(self.through, grid) - MOST_THROUGH).clip(0) / (1 - MOST_THROUGH)
-        games = _pictures(len(rows[::2]), grid, dice)
+        games = _pictures(len(rows[::2]), grid, rng)
         own = (cells[:, ::2] * control).sum(axis=(2, 3), keepdims=True) / control.sum()
-        games += _blending(own - games.mean(axis=(2, 3), keepdims=True), dice)
+        games += _blending(own - games.mean(axis=(2, 3), keepdims=True), rng)
         cells[:, ::2] += bare * (games - cells[:, ::2])
-        cover = _covers(count, grid, dice) * (dice.random((count, 1, 1)) < COVERED_EXAMPLES)
-        cells += cover * (_covering(cells, dice) - cells)
+        cover = _covers(count, grid, rng) * (rng.random((count, 1, 1)) < COVERED_EXAMPLES)
+        cells += cover * (_covering(cells, rng) - cells)
         shows = _unlikeness(cells, self.plain(grid)[0], bare < 0.1) > FAINTEST_COVER
-        cells[0] += NOISE * dice.random((count, 1, 1)) * dice.standard_normal(cells.shape[1:])
+        cells[0] += NOISE * rng.random((count, 1, 1)) * rng.standard_normal(cells.shape[1:])
         hidden = (cover * control).sum(axis=(1, 2)) / control.sum()
         clear = (hidden < STILL_IN_SIGHT) | ((hidden > HIDDEN) & shows)
         return cells[:, clear], (hidden[clear] < STILL_IN_SIGHT).astype(np.float32)
 
 
-def _blending(towards: Floats, dice: np.random.Generator) -> Doubles:
+def _blending(towards: Floats, rng: np.random.Generator) -> Doubles:
     """For some pictures about this step to the control's colour, and for the others none."""
-    steps = towards + dice.normal(0, BLENDING_SPREAD, towards.shape)
-    return steps * (dice.random((towards.shape[1], 1, 1)) < BLENDING)
+    steps = towards + rng.normal(0, BLENDING_SPREAD, towards.shape)
+    return steps * (rng.random((towards.shape[1], 1, 1)) < BLENDING)
 
 
 def _unlikeness(cells: Floats, real: Floats, where: Flags) -> Floats:
@@ -155,13 +153,13 @@ def _balanced(values: Floats) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _resampled(patches: Floats, box: Box, grid: Size, dice: np.random.Generator) -> Floats:
+def _resampled(patches: Floats, box: Box, grid: Size, rng: np.random.Generator) -> Floats:
     """The box's cells, a little off in place and size, and blurred."""
-    scale, blur = 1 + dice.normal(0, GROWTH), 0.35 + BLUR * dice.random() ** 2
+    scale, blur = 1 + rng.normal(0, GROWTH), 0.35 + BLUR * rng.random() ** 2
 
     def weights(start: int, length: int, pixels: int, cells: int) -> Floats:
         middle = (length - 1) / 2
-        source = start + middle + dice.normal(0, SHIFT) + scale * (np.arange(length) - middle)
+        source = start + middle + rng.normal(0, SHIFT) + scale * (np.arange(length) - middle)
         near = np.exp(
             -0.5 * ((source.clip(0, pixels - 1)[:, None] - np.arange(pixels)) / blur) ** 2
         )
@@ -172,31 +170,31 @@ def _resampled(patches: Floats, box: Box, grid: Size, dice: np.random.Generator)
     return mixed(patches, down, weights(box.x, box.width, patches.shape[3], grid.width))
 
 
-def _pictures(count: int, grid: Size, dice: np.random.Generator) -> Floats:
+def _pictures(count: int, grid: Size, rng: np.random.Generator) -> Floats:
     """Cells of anything at all: any colour, flat or shaded, with or without edges and grain."""
 
     def strength(most: float) -> Floats:
-        return most * dice.random((count, 1, 1), np.float32) ** 2
+        return most * rng.random((count, 1, 1), np.float32) ** 2
 
     def clouds(side: int) -> Floats:
-        noise = dice.standard_normal((3, count, side, side), np.float32)
+        noise = rng.standard_normal((3, count, side, side), np.float32)
         noise[1:] *= 0.35
         return mixed(noise, interpolation(side, grid.height), interpolation(side, grid.width))
 
     pictures = strength(60) * clouds(2) + strength(50) * clouds(7)
     pictures += strength(60) * np.tanh(4 * clouds(4)) + strength(60) * clouds(12)
-    pictures *= dice.random((count, 1, 1)) < 0.75
-    pictures[0] += dice.uniform(-25, 280, (count, 1, 1))
-    pictures[1:] += strength(70) * dice.standard_normal((2, count, 1, 1), np.float32)
+    pictures *= rng.random((count, 1, 1)) < 0.75
+    pictures[0] += rng.uniform(-25, 280, (count, 1, 1))
+    pictures[1:] += strength(70) * rng.standard_normal((2, count, 1, 1), np.float32)
     pictures[0] = pictures[0].clip(0, 255)
     return pictures
 
 
-def _covers(count: int, grid: Size, dice: np.random.Generator) -> Floats:
+def _covers(count: int, grid: Size, rng: np.random.Generator) -> Floats:
     """`[count, rows, columns]`: rectangles that reach past some sides, all or none."""
 
     def spans(cells: int) -> Floats:
-        start, end = dice.uniform(-0.6, 0.6, (2, count, 1)) * cells
+        start, end = rng.uniform(-0.6, 0.6, (2, count, 1)) * cells
         start[::5], end[::5] = 0, 0
         start[1::3], end[1::3] = np.abs(start[1::3]) / 2.5, np.abs(end[1::3]) / 2.5
         edges = np.arange(cells)
@@ -205,11 +203,11 @@ def _covers(count: int, grid: Size, dice: np.random.Generator) -> Floats:
     return (spans(grid.height)[:, :, None] * spans(grid.width)[:, None]).astype(np.float32)
 
 
-def _covering(cells: Floats, dice: np.random.Generator) -> Floats:
+def _covering(cells: Floats, rng: np.random.Generator) -> Floats:
     """What covers are made of. Some hold the overlay's own shapes, out of their places."""
     _, count, rows, columns = cells.shape
-    pictures = _pictures(count, Size(columns, rows), dice)
-    for part in np.array_split(dice.permutation(count)[: count // 6], 16):
-        steps = dice.uniform(0.3, 0.7, 2) * (rows, columns)
+    pictures = _pictures(count, Size(columns, rows), rng)
+    for part in np.array_split(rng.permutation(count)[: count // 6], 16):
+        steps = rng.uniform(0.3, 0.7, 2) * (rows, columns)
         pictures[:, part] = np.roll(cells[:, part], np.rint(steps).astype(int), axis=(2, 3))
     return pictures

@@ -31,7 +31,7 @@ Propose = Callable[[Examples], Iterable[AnyGauge]]
 
 
 @dataclass(frozen=True)
-class Footage:
+class PlaceFrames:
     """One place on every few frames."""
 
     place: Place
@@ -40,43 +40,43 @@ class Footage:
 
 
 @dataclass(frozen=True)
-class Fit:
-    footage: Footage
+class GaugeFit:
+    frames: PlaceFrames
     propose: Propose
     spec: AnyGauge  # in the place's own pixels
     share: float  # its held-out error as a share of a blind guess's
 
 
 @dataclass(frozen=True)
-class Study:
+class GaugeFitter:
     times: Times
     training: Flags
     log: Mapping[str, Series]
 
     def examples(
-        self, channel: Channel, footage: Footage, delay: Nanos
+        self, channel: Channel, frames: PlaceFrames, delay: Nanos
     ) -> tuple[Examples, Examples]:
         """Those to learn from, and those that are held out."""
-        logged = {n: s.at(self.times[footage.rows] - delay) for n, s in self.log.items()}
+        logged = {n: s.at(self.times[frames.rows] - delay) for n, s in self.log.items()}
         values = logged[channel.name].astype(np.float32)
         others = np.nan_to_num(np.array(list(logged.values()), np.float32).T)
-        everything = Examples(footage.cutter.take(), values, channel.kind, others)
-        known, training = ~np.isnan(values), self.training[footage.rows]
+        everything = Examples(frames.cutter.take(), values, channel.kind, others)
+        known, training = ~np.isnan(values), self.training[frames.rows]
         return everything.some(known & training), everything.some(known & ~training)
 
     def blind_error(self, channel: Channel) -> float:
         values = self.log[channel.name].at(self.times)
         return float(np.nanmean(np.abs(values - np.nanmedian(values))))
 
-    def rough_fit(self, channel: Channel, places: Sequence[Footage]) -> Fit | None:
+    def rough_fit(self, channel: Channel, places: Sequence[PlaceFrames]) -> GaugeFit | None:
         """The simple shape that fits best, or else a rough model."""
 
-        def fits(propose: Propose, among: Sequence[Footage]) -> Iterator[Fit]:
+        def fits(propose: Propose, among: Sequence[PlaceFrames]) -> Iterator[GaugeFit]:
             return filter(None, (self.fit(channel, f, f.place.delay, propose) for f in among))
 
         first = next(fits(rough_models, places[:1]), None)
         if first and first.share < POOR:
-            box = first.footage.place.box
+            box = first.frames.place.box
             places = [one for one in places if _is_about(one.place.box, box)]
         found = []
         for fit in fits(lamps if channel.kind is Kind.BUTTON else bars, places):
@@ -86,22 +86,22 @@ class Study:
         model = min(fits(rough_models, places), key=_share, default=None)
         # Moving shapes take long to try, so they are tried only where the model found most.
         if model and model.share < 1 and channel.kind is not Kind.BUTTON:
-            found += fits(movers, [model.footage])
+            found += fits(movers, [model.frames])
         shape = min(found, key=_share, default=None)
         if shape and shape.share < POOR:
             return shape
         best = min(filter(None, (shape, model)), key=_share, default=None)
         return best if best and best.share < 2 * POOR else None
 
-    def final_fits(self, rough: Mapping[Channel, Fit], delay: Nanos) -> dict[Channel, Fit]:
+    def final_fits(
+        self, rough: Mapping[Channel, GaugeFit], delay: Nanos
+    ) -> dict[Channel, GaugeFit]:
         """Shapes are fitted again with the true delay, and models where those are not good."""
-        fits: dict[Channel, Fit] = {}
+        fits: dict[Channel, GaugeFit] = {}
         with progress("Fitting gauges", len(rough), "channels") as advance:
             for channel in sorted(rough, key=lambda channel: channel.kind is Kind.BUTTON):
-                footage, propose = rough[channel].footage, rough[channel].propose
-                fit = (
-                    None if propose is rough_models else self.fit(channel, footage, delay, propose)
-                )
+                frames, propose = rough[channel].frames, rough[channel].propose
+                fit = None if propose is rough_models else self.fit(channel, frames, delay, propose)
                 # Lamps on a drawing that needs models are no plain patches of colour either, and
                 # a model can tell a lamp from a cover of the same colour.
                 on_drawing = channel.kind is Kind.BUTTON and any(
@@ -109,7 +109,7 @@ class Study:
                 )
                 if not fit or fit.share >= GOOD or on_drawing:
                     propose = trial_models if channel.kind is Kind.AXIS else models
-                    model = self.fit(channel, footage, delay, propose)
+                    model = self.fit(channel, frames, delay, propose)
                     if model and (not fit or model.share <= _to_beat(fit, on_drawing)):
                         fit = model
                 if fit and fit.share < POOR and fit.propose is trial_models:
@@ -119,14 +119,16 @@ class Study:
                 advance(1)
         return {channel: fits[channel] for channel in rough if channel in fits}
 
-    def _from_all_frames(self, channel: Channel, fit: Fit, delay: Nanos) -> Fit | None:
+    def _from_all_frames(self, channel: Channel, fit: GaugeFit, delay: Nanos) -> GaugeFit | None:
         """A stick may reach some corner only in the parts that were held out."""
         whole = replace(self, training=np.ones_like(self.training))
-        examples, _ = whole.examples(channel, fit.footage, delay)
+        examples, _ = whole.examples(channel, fit.frames, delay)
         return next((replace(fit, spec=spec) for spec in models(examples)), None)
 
-    def fit(self, channel: Channel, footage: Footage, delay: Nanos, propose: Propose) -> Fit | None:
-        examples, held_out = self.examples(channel, footage, delay)
+    def fit(
+        self, channel: Channel, frames: PlaceFrames, delay: Nanos, propose: Propose
+    ) -> GaugeFit | None:
+        examples, held_out = self.examples(channel, frames, delay)
         if len(examples.values) < LEAST_EXAMPLES or len(examples.by_level[0]) < 2:
             return None
         trial, best, least = examples.few(400), None, np.inf
@@ -137,18 +139,18 @@ class Study:
                 break
         if not (best and len(held_out.values)):
             return None
-        return Fit(footage, propose, best, held_out.error(best) / self.blind_error(channel))
+        return GaugeFit(frames, propose, best, held_out.error(best) / self.blind_error(channel))
 
-    def delay(self, fits: Mapping[Channel, Fit]) -> Nanos:
+    def delay(self, fits: Mapping[Channel, GaugeFit]) -> Nanos:
         """The delay at which the log best explains all the readings."""
         delays = np.arange(
             DELAYS[-1] + 50 * MILLISECOND, DELAYS[0] - 50 * MILLISECOND, -MILLISECOND
         )
         misses = np.zeros(len(delays))
         for channel, fit in fits.items():
-            rows = fit.footage.rows
+            rows = fit.frames.rows
             unlabelled = np.zeros(0, np.float32)
-            examples = Examples(fit.footage.cutter.take(), unlabelled, channel.kind, unlabelled)
+            examples = Examples(fit.frames.cutter.take(), unlabelled, channel.kind, unlabelled)
             readings = examples.read(fit.spec)
             logged = self.log[channel.name].at(self.times[rows] - delays[:, None])
             misses += np.nan_to_num(np.abs(logged - readings), nan=0.1) @ self.training[rows]
@@ -161,10 +163,10 @@ def _is_about(box: Box, other: Box) -> bool:
     return box.shared_area(other) > 0 and box.area < 4 * other.area
 
 
-def _share(fit: Fit) -> float:
+def _share(fit: GaugeFit) -> float:
     return fit.share
 
 
-def _to_beat(shape: Fit, on_drawing: bool) -> float:
+def _to_beat(shape: GaugeFit, on_drawing: bool) -> float:
     """The share that a model must stay within to take a shape's place."""
     return shape.share + AS_GOOD if on_drawing else shape.share * CLEARLY_BETTER

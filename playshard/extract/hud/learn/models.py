@@ -54,28 +54,28 @@ def trial_models(examples: Examples) -> Iterator[Learned]:
 
 def models(examples: Examples, with_sight: bool = True) -> Iterator[Learned]:
     if examples.control.any():
-        game, dice = translucency(examples), np.random.default_rng(0)
+        game, rng = translucency(examples), np.random.default_rng(0)
         box = _anchored(_box(examples), game.through)
         grid, variants = _grid(box, CELLS[examples.kind]), Variants.of(examples, box, game)
         real = inputs_of(variants.plain(grid)[0])
         looks = Looks.fit(real, examples.positions)
-        cells, rows = variants.disturbed(grid, EXAMPLES, dice)
+        cells, rows = variants.disturbed(grid, EXAMPLES, rng)
         noise = DISTURBED * looks.noise(inputs_of(cells), examples.positions[rows])
         noise += (1 - DISTURBED) * looks.noise(real, looks.positions)
         sums = looks.telling_sums(noise)
         gauge = _gauge(examples.kind, box, grid, looks, sums)
-        yield gauge.replace(sight=_sight(variants, dice)) if with_sight else gauge
+        yield gauge.replace(sight=_sight(variants, rng)) if with_sight else gauge
 
 
-def _sight(variants: Variants, dice: np.random.Generator) -> Sight:
+def _sight(variants: Variants, rng: np.random.Generator) -> Sight:
     grid = _grid(variants.box, SIGHT_CELLS)
     amid_scenery = (variants.through == 1).mean() >= AMID_SCENERY
     count, hidden = SIGHT_AMID_SCENERY if amid_scenery else SIGHT_ON_OVERLAY
-    cells, in_sight = variants.covered(grid, count, dice)
+    cells, in_sight = variants.covered(grid, count, rng)
     real = inputs_of(np.concatenate(variants.plain(grid), axis=1))
     inputs = np.vstack([inputs_of(cells), real])
     truths = np.append(in_sight, np.ones(len(real), np.float32))
-    return Sight(grid=grid, layers=fit_classifier(inputs, truths, hidden, dice))
+    return Sight(grid=grid, layers=fit_classifier(inputs, truths, hidden, rng))
 
 
 def _gauge(kind: Kind, box: Box, grid: Size, looks: Looks, sums: Floats) -> Learned:

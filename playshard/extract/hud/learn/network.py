@@ -20,19 +20,19 @@ FLOOR = 25.0
 
 
 def fit_classifier(
-    inputs: Floats, truths: Floats, hidden: Sequence[int], dice: np.random.Generator
+    inputs: Floats, truths: Floats, hidden: Sequence[int], rng: np.random.Generator
 ) -> tuple[Layer, ...]:
     """Layers that give the odds of a truth of 1, as a logit."""
     mean = inputs.mean(axis=0)
     centred = inputs - mean
     variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
     whitening = directions / np.sqrt(variances + FLOOR**2)
-    (weights, bias), *later = _by_adam(centred @ whitening, truths, hidden, dice)
+    (weights, bias), *later = _by_adam(centred @ whitening, truths, hidden, rng)
     return stored(whitening @ weights, bias, mean), *(stored(*layer) for layer in later)
 
 
 def _by_adam(
-    inputs: Floats, truths: Floats, hidden: Sequence[int], dice: np.random.Generator
+    inputs: Floats, truths: Floats, hidden: Sequence[int], rng: np.random.Generator
 ) -> Layers:
     sizes = list(pairwise((inputs.shape[1], *hidden, 1)))
     flat = np.zeros(sum((before + 1) * after for before, after in sizes), np.float32)
@@ -41,8 +41,8 @@ def _by_adam(
     costs = 1 + (CAUTION - 1) * truths
     layers, slopes = _views(flat, sizes), _views(slope, sizes)
     for weights, _ in layers:
-        weights[:] = dice.normal(0, len(weights) ** -0.5, weights.shape)
-    for step, rows in enumerate(dice.integers(len(inputs), size=(steps, BATCH)), 1):
+        weights[:] = rng.normal(0, len(weights) ** -0.5, weights.shape)
+    for step, rows in enumerate(rng.integers(len(inputs), size=(steps, BATCH)), 1):
         results = activations(layers, inputs[rows])
         error = (sigmoid(results[-1]) - truths[rows, None]) * costs[rows, None]
         for index in reversed(range(len(layers))):

@@ -17,7 +17,7 @@ from playshard.vision.scene import text_bits
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingExample:
     """One player's part in a recording. Step t leads from its frame to that of step t + 1."""
 
     path: Path
@@ -39,33 +39,33 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSet:
     game: str | None
     fps: float
     channels: tuple[Channel, ...]
-    lessons: list[Lesson]
+    examples: list[TrainingExample]
 
 
 @dataclass(frozen=True)
-class Watching:
+class MotionJob:
     """The job of decoding one lesson."""
 
-    lesson: Lesson
+    example: TrainingExample
     file: Path  # for the motion of all lessons, as float16 `[rows, WIDTH]`
     first_row: int
     sample_every: int  # steps
 
     @property
     def subject(self) -> Path:
-        return self.lesson.path
+        return self.example.path
 
     @property
     def rows(self) -> slice:
-        return slice(self.first_row, self.first_row + len(self.lesson))
+        return slice(self.first_row, self.first_row + len(self.example))
 
 
 @dataclass(frozen=True)
-class Samples:
+class AppearanceSamples:
     """How a lesson's play looks."""
 
     glances: list[Pixels]
@@ -74,21 +74,24 @@ class Samples:
 
 
 @one_thread()
-def watch(job: Watching) -> Samples:
-    lesson, meter = job.lesson, MotionMeter()
-    video = Video(lesson.video)
-    area = game_area(video, lesson.view, lambda: np.unique(lesson.video_times))
-    shrink, samples = Shrinker(WORKING_SIZE), Samples([], [], np.zeros(len(lesson), bool))
-    sampled = set(np.flatnonzero(lesson.usable)[:: job.sample_every].tolist())
+def measure_example(job: MotionJob) -> AppearanceSamples:
+    example, meter = job.example, MotionMeter()
+    video = Video(example.video)
+    area = game_area(video, example.view, lambda: np.unique(example.video_times))
+    shrink, samples = (
+        Shrinker(WORKING_SIZE),
+        AppearanceSamples([], [], np.zeros(len(example), bool)),
+    )
+    sampled = set(np.flatnonzero(example.usable)[:: job.sample_every].tolist())
     with job.file.open("r+b") as file:
         file.seek(job.first_row * BLANK.nbytes)
-        for step, whole in enumerate(video.at(lesson.video_times)):
+        for step, whole in enumerate(video.at(example.video_times)):
             picture = cropped(whole, area)
             small = shrink(picture)
             if step in sampled:
                 samples.glances.append(resized(small, GLANCE))
                 samples.texts.append(text_bits(picture))
-            motion = meter.next(grey(small), bool(step and lesson.seconds[step - 1]))
+            motion = meter.next(grey(small), bool(step and example.seconds[step - 1]))
             if step:
                 samples.still[step - 1] = is_still(motion)
                 file.write(motion.tobytes())

@@ -9,7 +9,7 @@ import numpy as np
 
 from playshard.arrays import Times
 from playshard.errors import PlayshardError
-from playshard.extract.hud.learn.fits import Fit, Footage, Study
+from playshard.extract.hud.learn.fits import GaugeFit, GaugeFitter, PlaceFrames
 from playshard.extract.hud.learn.search import Place, find_places
 from playshard.extract.hud.locate import complete_profile
 from playshard.extract.hud.profiles import check_writable, write_profile
@@ -39,7 +39,7 @@ PARTS = 16
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LearnedProfile:
     profile: Profile
     delay: Nanos  # from a row of the log to the frame that shows it
     errors: dict[str, float]  # mean absolute, on the held-out parts
@@ -56,7 +56,7 @@ class Outcome:
 
 def learn_to_file(
     video: Path, log: Path, options: LogOptions, game: str | None, output: Path
-) -> Outcome:
+) -> LearnedProfile:
     check_writable(output)
     with open_whole(video, threads=0) as whole:
         learned = learn(whole, log, options, game)
@@ -64,7 +64,9 @@ def learn_to_file(
     return learned
 
 
-def learn(video: Video, log_file: Path, options: LogOptions, game: str | None = None) -> Outcome:
+def learn(
+    video: Video, log_file: Path, options: LogOptions, game: str | None = None
+) -> LearnedProfile:
     times = read_times(video)
     actions = _read_log(log_file, times, options)
     channels = [channel for channel in actions.channels if channel.kind is not Kind.DELTA]
@@ -83,27 +85,29 @@ def learn(video: Video, log_file: Path, options: LogOptions, game: str | None = 
     placement = Placement(
         scale_x=video.size.width / size.width, scale_y=video.size.height / size.height
     )
-    study = Study(times, np.arange(len(times)) * PARTS // len(times) % 4 != 2, log)
-    places = find_places(_counted(video, times, "Searching"), times, log, study.training, size)
-    footage = _cut_out(_counted(video, times, "Collecting"), len(times), places, placement)
+    fitter = GaugeFitter(times, np.arange(len(times)) * PARTS // len(times) % 4 != 2, log)
+    places = find_places(_counted(video, times, "Searching"), times, log, fitter.training, size)
+    frames = _cut_out(_counted(video, times, "Collecting"), len(times), places, placement)
 
     fits = {}
     with progress("Finding gauges", len(channels), "channels") as advance:
         for channel in channels:
-            if fit := study.rough_fit(channel, footage.get(channel.name, [])):
+            if fit := fitter.rough_fit(channel, frames.get(channel.name, [])):
                 fits[channel] = fit
             advance(1)
-    delay = study.delay(fits)
-    fits = study.final_fits(fits, delay)
+    delay = fitter.delay(fits)
+    fits = fitter.final_fits(fits, delay)
     gauges = {channel.name: _placed(fit, channel.kind, size) for channel, fit in fits.items()}
-    errors = {channel.name: fit.share * study.blind_error(channel) for channel, fit in fits.items()}
+    errors = {
+        channel.name: fit.share * fitter.blind_error(channel) for channel, fit in fits.items()
+    }
     missing = [_missing(c, log, video) for c in actions.channels if c.name not in gauges]
     if not gauges:
         names = ", ".join(channel.name for channel in actions.channels)
         remedy = "Check that the HUD shows them, and that the log is within half a second of it."
         raise PlayshardError(video.name, f"not on screen: {names}", remedy)
     profile = complete_profile(video, Profile(game=game, size=size, channels=gauges), placement)
-    return Outcome(profile, delay, errors, missing)
+    return LearnedProfile(profile, delay, errors, missing)
 
 
 def _read_log(path: Path, times: Times, options: LogOptions) -> ActionLog:
@@ -126,22 +130,24 @@ def _counted(video: Video, times: Times, task: str) -> Iterator[Picture]:
 
 def _cut_out(
     pictures: Iterable[Picture], count: int, places: Mapping[str, list[Place]], at: Placement
-) -> dict[str, list[Footage]]:
-    def footage(place: Place, like: Picture) -> Footage:
+) -> dict[str, list[PlaceFrames]]:
+    def frames(place: Place, like: Picture) -> PlaceFrames:
         step = -(-count // min(EXAMPLE_FRAMES, EXAMPLE_PIXELS // place.box.area))
-        return Footage(place, Cutter(like, place.box, at, count // step + 1), slice(0, None, step))
+        return PlaceFrames(
+            place, Cutter(like, place.box, at, count // step + 1), slice(0, None, step)
+        )
 
-    found: dict[str, list[Footage]] = {}
+    found: dict[str, list[PlaceFrames]] = {}
     for index, picture in enumerate(pictures):
-        found = found or {n: [footage(p, picture) for p in some] for n, some in places.items()}
+        found = found or {n: [frames(p, picture) for p in some] for n, some in places.items()}
         planes = picture.planes()
         for one in (one for some in found.values() for one in some if index % one.rows.step == 0):
             one.cutter.add(planes)
     return found
 
 
-def _placed(fit: Fit, kind: Kind, size: Size) -> AnyGauge:
-    box, origin = fit.spec.box, fit.footage.place.box
+def _placed(fit: GaugeFit, kind: Kind, size: Size) -> AnyGauge:
+    box, origin = fit.spec.box, fit.frames.place.box
     box = Box(box.x + origin.x, box.y + origin.y, box.width, box.height)
     spec = fit.spec.replace(box=box)
     return spec if kind_of(spec) is kind else spec.replace(kind=kind)

@@ -28,7 +28,7 @@ RESTART_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SyncSignals:
     """One row per frame. Rows of traits have length 1, so that a product is a correlation."""
 
     times: Times
@@ -39,7 +39,7 @@ class Evidence:
     shared: Flags
 
 
-def gather(folder: RecordingFolder, minimap: Minimap | None, outline: Flags | None) -> Evidence:
+def gather(folder: RecordingFolder, minimap: Minimap | None, outline: Flags | None) -> SyncSignals:
     view, frames = folder.recording.views[0], folder.frames(0)
     assert view.hud
     profile = view.hud.profile
@@ -60,7 +60,7 @@ def gather(folder: RecordingFolder, minimap: Minimap | None, outline: Flags | No
         traits["pixels"] = _unit(pixels - usual).astype(np.float16)
     none = np.zeros((len(frames), 0), np.float16)
     shared = frames.time < _restart(frames.time, clock)
-    return Evidence(
+    return SyncSignals(
         frames.time, clock, traits.get("pixels", none), traits.get("dots", none), shared
     )
 
