@@ -20,8 +20,8 @@ import vizdoom
 from PIL import Image
 from rapidocr import RapidOCR
 
+from playshard.arrays import Pixels
 from training import openarena
-from training.arrays import Pixels
 
 # No clip that the models are scored on shows one of these maps, or the tracks whose textures
 # are left out. Extreme Tux Racer is not used at all.

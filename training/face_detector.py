@@ -15,8 +15,8 @@ import skimage.data
 from torch import Tensor
 from torch.nn import functional
 
+from playshard.arrays import Floats, Pixels
 from training import scenes, strings
-from training.arrays import Floats, Pixels
 from training.backgrounds import Backgrounds
 from training.fit import Batch, stacked
 from training.lettering import set_line

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from playshard.arrays import Pixels
 from training import openarena
-from training.arrays import Pixels
 
 # Debian's packages. Each is drawn from equally often, however many files it has.
 FONT_PACKAGES = (

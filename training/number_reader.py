@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from playshard.arrays import Pixels
 from playshard.vision.networks import Planes
 from playshard.vision.text_lines import find_lines
 from training import scenes, strings
-from training.arrays import Pixels
 from training.backgrounds import Backgrounds
 from training.fit import Batch, stacked
 from training.lettering import set_line

@@ -13,13 +13,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from playshard.arrays import Floats, Pixels
 from training import scenes, strings
-from training.arrays import Floats, Pixels
 from training.backgrounds import Backgrounds
-from training.dials import draw_dial
 from training.fit import Batch, stacked
 from training.lettering import set_line
 from training.networks import Detector
+from training.scenes import draw_numbered_dial
 
 STEPS, WITH_MUON = 33_500, True
 HEIGHT, WIDTH, BATCH = 160, 256, 6
@@ -83,7 +83,7 @@ def _example(
     if chance.random() < scenes.BRIGHT_SHARE:
         picture = scenes.brightened(chance, picture)
     if chance.random() < DIAL_SHARE:
-        draw_dial(chance, picture)
+        draw_numbered_dial(chance, picture)
     scale = chance.choice(scenes.RECORDED_SCALES)
     band, heights = np.zeros((2, HEIGHT, WIDTH), np.float32)
     weight, taken = np.ones((HEIGHT, WIDTH), np.float32), np.zeros((HEIGHT, WIDTH), bool)

@@ -1,15 +1,18 @@
 """Finding a profile's HUD in a video of another size, with black bars, or in a window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import combinations, islice
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from playshard.arrays import Doubles, Flags, Floats
 from playshard.errors import PlayshardError
 from playshard.extract.hud.colours import to_png
-from playshard.extract.hud.marks import Marks, Overlay, choose_marks, mark_at
-from playshard.extract.hud.placing import fitting, search, settled, sits_exactly, whole_luma
+from playshard.extract.hud.gauges.interface import peak_offset
+from playshard.extract.hud.marks import MATCH, Marks, Overlay, choose_marks, mark_at
 from playshard.media.patches import cut
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
@@ -30,6 +33,24 @@ BLACK = 12
 
 # Counts up whenever another version would read a HUD differently, so that extract reads it again.
 METHOD = 1
+
+# Below half its size a HUD's thin parts are gone. Marks still match when the size is 2% off.
+MIN_SCALE, SCALE_STEP = 0.5, 1.04
+# So many marks are looked for everywhere. So many of their best matches are guesses, and those
+# that the other marks bear out best are refined.
+SOUGHT, GUESSES, REFINED = 3, 16, 3
+# Sizes are searched in bands that begin at these steps, until the marks match this well on average.
+BANDS, CERTAIN = (8, 17), 0.8
+# Pixels around its expected place in which a mark is looked for, in each round of refining.
+REACHES = (12, 4, 2, 2, 2)
+# A placement is only taken from a frame in which the marks are this clear.
+CLEAR = 0.75
+# A mark is in its place within the first of these pixels, and exactly so within the second.
+NEAR, EXACT = 1.0, 0.4
+# Marks this many pixels apart tell the scale. Closer ones hold it still.
+SPREAD = 10
+# Rounding a placement may cost the marks this much correlation, as noise would.
+ROUNDING = 0.01
 
 
 def find_hud(video: Video, profile: Profile) -> Hud:
@@ -139,3 +160,152 @@ def _changing_part(spec: AnyGauge) -> Box:
     """A learned gauge's box has room around its control, where a mark may lie."""
     has_room = isinstance(spec, Learned) and min(spec.box.size) > 2 * LEARNED_ROOM
     return spec.box.grown(-LEARNED_ROOM) if has_room else spec.box
+
+
+class _PlacementFit(NamedTuple):
+    quality: float  # 0 if too few marks are clear
+    placement: Placement
+
+
+def fitting(size: Size, box: Box) -> Placement:
+    scale_x, scale_y = box.width / size.width, box.height / size.height
+    return Placement(x=box.x, y=box.y, scale_x=scale_x, scale_y=scale_y)
+
+
+def whole_luma(picture: Picture) -> Floats:
+    return np.asarray(cut(picture, Box(0, 0, *picture.size), Placement(), luma_only=True)[0])
+
+
+def sits_exactly(picture: Picture, marks: Marks, placement: Placement) -> bool:
+    scores, shifts = _measure(picture, marks, placement, reach=2)
+    return bool(marks.enough(scores > CLEAR) and np.abs(shifts[scores > CLEAR]).max() < EXACT)
+
+
+def search(picture: Picture, marks: Marks, likely: Sequence[Placement]) -> Placement | None:
+    luma, extent = whole_luma(picture), reduce(Box.joined, marks.boxes)
+    largest = min(picture.size.width / extent.width, picture.size.height / extent.height)
+    count = int(np.log(largest / MIN_SCALE) / np.log(SCALE_STEP)) + 2
+    scales = MIN_SCALE * SCALE_STEP ** np.arange(count)
+
+    def support(placement: Placement) -> float:
+        return float((_measure(picture, marks, placement, REACHES[0])[0] ** 3).sum())
+
+    fits = [_refine(picture, marks, placement, REACHES) for placement in likely]
+    # Small sizes take longest to search, so they come last.
+    for some in reversed(np.split(scales, BANDS)):
+        if any(fit.quality > CERTAIN * len(marks.boxes) for fit in fits):
+            break
+        guesses = sorted(_guesses(luma, marks, some), key=lambda guess: -guess.quality)[:GUESSES]
+        placements = sorted((guess.placement for guess in guesses), key=support, reverse=True)
+        fits += [_refine(picture, marks, one, REACHES) for one in placements[:REFINED]]
+    best = max(fits, key=lambda fit: fit.quality)
+    return best.placement if best.quality else None
+
+
+def settled(
+    pictures: Sequence[Picture], marks: Marks, found: Placement, window: Size | None
+) -> Placement:
+    """Where the marks are on the whole, since compression moves them a little in each frame.
+
+    `window` is the profile's size, if that is of a game's window.
+    """
+    fits = [(picture, _refine(picture, marks, found, REACHES[-2:])) for picture in pictures]
+    showing = [(picture, fit.placement) for picture, fit in fits if fit.quality]
+    if not showing:
+        return found
+    fields = Placement.model_fields
+    mean = Placement(**{f: np.mean([getattr(one, f) for _, one in showing]) for f in fields})
+
+    if not window:
+        return mean
+
+    def likeness(placement: Placement) -> float:
+        return float(np.mean([_scores(picture, marks, placement) for picture, _ in showing]))
+
+    # A window's edges lie between pixels, so rounding them removes what error is left.
+    edges = (
+        mean.x,
+        mean.y,
+        mean.x + mean.scale_x * window.width,
+        mean.y + mean.scale_y * window.height,
+    )
+    rounded = fitting(window, Box.around(*map(round, edges)))
+    return rounded if likeness(rounded) > likeness(mean) - ROUNDING else mean
+
+
+def _matches(picture: Picture, marks: Marks, placement: Placement, reach: int) -> Iterator[Floats]:
+    """Each mark's correlation at all shifts up to `reach`."""
+    for box, template in zip(marks.boxes, marks.pictures, strict=True):
+        patch = cut(picture, box.grown(reach), placement, luma_only=True)[0]
+        match = np.nan_to_num(cv2.matchTemplate(patch, template, cv2.TM_CCOEFF_NORMED))
+        yield np.asarray(match * (patch.std() > 2), np.float32)
+
+
+def _scores(picture: Picture, marks: Marks, placement: Placement) -> list[float]:
+    return [match.item() for match in _matches(picture, marks, placement, 0)]
+
+
+def _measure(
+    picture: Picture, marks: Marks, placement: Placement, reach: int
+) -> tuple[Floats, Floats]:
+    """Each mark's best correlation nearby, and how far right and down that is."""
+    scores, shifts = [], []
+    for match in _matches(picture, marks, placement, reach + 1):
+        y, x = np.add(np.unravel_index(match[1:-1, 1:-1].argmax(), (2 * reach + 1,) * 2), 1)
+        fine = peak_offset(*match[y, x - 1 : x + 2]), peak_offset(*match[y - 1 : y + 2, x])
+        scores.append(match[y, x])
+        shifts.append(np.add(np.clip(fine, -0.5, 0.5), (x, y)) - (reach + 1))
+    return np.array(scores, np.float32), np.array(shifts, np.float32)
+
+
+def _guesses(luma: Floats, marks: Marks, scales: Doubles) -> Iterator[_PlacementFit]:
+    """Where single marks match best, at each of the sizes."""
+    halves = [_shrunk(template, 0.5) for template in marks.pictures[:SOUGHT]]
+    for scale in scales.tolist():
+        small = _shrunk(luma, 0.5 / scale)
+        # Faint noise keeps flat areas, such as black bars, from dividing by zero.
+        small[::2, ::2] += 1
+        for box, template in zip(marks.boxes, halves, strict=False):
+            if small.shape[0] >= template.shape[0] and small.shape[1] >= template.shape[1]:
+                match = cv2.matchTemplate(small, template, cv2.TM_CCOEFF_NORMED)
+                _, score, _, (x, y) = cv2.minMaxLoc(match)
+                left, top = (2 * x - box.x) * scale, (2 * y - box.y) * scale
+                yield _PlacementFit(score, Placement(x=left, y=top, scale_x=scale, scale_y=scale))
+
+
+def _shrunk(plane: Floats, factor: float) -> Floats:
+    return np.asarray(cv2.resize(plane, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
+
+
+def _refine(
+    picture: Picture, marks: Marks, placement: Placement, reaches: Sequence[int]
+) -> _PlacementFit:
+    """Move and scale until the marks sit exactly."""
+    centres = np.array([(b.x + b.width / 2, b.y + b.height / 2) for b in marks.boxes])
+    for reach in reaches:
+        scores, shifts = _measure(picture, marks, placement, reach)
+        if not (good := _agreeing(centres, shifts, scores)).any():
+            return _PlacementFit(0, placement)
+        middle, shift = centres[good].mean(axis=0), shifts[good].mean(axis=0)
+        arms = centres[good] - middle
+        pulls, lengths = (arms * (shifts[good] - shift)).sum(axis=0), (arms**2).sum(axis=0)
+        both = pulls.sum() / (lengths.sum() + SPREAD**2)
+        # A window is seldom of the profile's exact shape, but only marks far apart can show that.
+        growth = both + (pulls - both * lengths) / (lengths + (10 * SPREAD) ** 2)
+        move = shift - growth * middle
+        placement = Placement(
+            x=placement.x + placement.scale_x * move[0],
+            y=placement.y + placement.scale_y * move[1],
+            scale_x=placement.scale_x * (1 + growth[0]),
+            scale_y=placement.scale_y * (1 + growth[1]),
+        )
+    clear = (scores > CLEAR) & (np.abs(shifts).max(axis=1) < NEAR)
+    return _PlacementFit(float(scores[clear].sum() * marks.enough(clear)), placement)
+
+
+def _agreeing(centres: Floats, shifts: Floats, scores: Floats) -> Flags:
+    """The best group of matching marks whose shifts one step of scale can explain."""
+    apart = np.linalg.norm(centres[:, None] - centres, axis=2)
+    differ = np.linalg.norm(shifts[:, None] - shifts, axis=2)
+    groups = (differ <= NEAR + (SCALE_STEP - 1) * apart) & (scores > MATCH)
+    return np.asarray(groups[((groups @ scores**2) * (scores > MATCH)).argmax()])

@@ -10,11 +10,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from playshard.arrays import Floats, Indices
-from playshard.extract.labeller.motion import CAMERA_START, WIDTH
+from playshard.extract.labeller.examples import StepTable
+from playshard.extract.labeller.motion import CAMERA_START, CHUNK, CONTEXT, WIDTH
 from playshard.extract.labeller.muon import Muon
 from playshard.extract.labeller.network import Network, steadied_turn
 from playshard.extract.labeller.pictures import LONGEST_SPAN
-from playshard.extract.labeller.steps import CHUNK, CONTEXT, TOLERANCE, StepTable
+from playshard.extract.labeller.scores import TOLERANCE
 from playshard.progress import progress
 from playshard.schemas.channels import Kind
 

@@ -9,9 +9,8 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from playshard.errors import MissingPathError, PlayshardError, UsageError, reading
-from playshard.extract.labeller.motion import WIDTH
+from playshard.extract.labeller.motion import CHUNK, WIDTH
 from playshard.extract.labeller.passes import NetworkRun, TrainedLabeller
-from playshard.extract.labeller.steps import CHUNK
 from playshard.files import make_folder, write_atomically
 from playshard.schemas.labeller import Description
 

@@ -20,6 +20,10 @@ CELLS = (GRID.height, GRID.width, len(MEASURES))
 # A step's motion is one row: the cells' measures, and then the camera's.
 CAMERA_START = math.prod(CELLS)
 WIDTH = CAMERA_START + len(camera.MEASURES)
+# The network sees this many steps before and after the one that it labels.
+CONTEXT = 16
+# Once exported, it takes this many steps at a time.
+CHUNK = 256
 # Stands where no frame follows.
 BLANK = np.zeros(WIDTH, np.float16)
 # The columns that add up over several steps.

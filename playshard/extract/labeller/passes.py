@@ -12,10 +12,16 @@ from playshard.arrays import Doubles, Flags, Floats, Halves, Pixels
 from playshard.errors import PlayshardError
 from playshard.extract.labeller.appearance import Recognizer
 from playshard.extract.labeller.interface import Labeller
-from playshard.extract.labeller.motion import BLANK, WORKING_SIZE, MotionMeter, is_still
+from playshard.extract.labeller.motion import (
+    BLANK,
+    CHUNK,
+    CONTEXT,
+    WORKING_SIZE,
+    MotionMeter,
+    is_still,
+)
 from playshard.extract.labeller.pictures import Shrinker, grey
 from playshard.extract.labeller.scores import labels_of
-from playshard.extract.labeller.steps import CHUNK, CONTEXT
 from playshard.inference import new_session
 from playshard.media.picture import Picture
 from playshard.schemas.channels import Channel, Kind

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats
-from playshard.extract.labeller.steps import TOLERANCE
 from playshard.runs import runs_of
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.labeller import LearnedChannel
 from playshard.vision.networks import sigmoid
 
+# A value that is off by less than this many standard deviations of its channel is right.
+TOLERANCE = 0.25
 # The picture shows a channel if the network explains this share of its variance, and if it was
 # used this often in the held-out play: once may be luck.
 LEAST_EXPLAINED, FEWEST_USES = 0.25, 2

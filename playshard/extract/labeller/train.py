@@ -15,16 +15,16 @@ from playshard.extract.labeller.appearance import learn_appearance
 from playshard.extract.labeller.examples import (
     AppearanceSamples,
     MotionJob,
+    StepTable,
     TrainingExample,
     TrainingSet,
     measure_example,
 )
 from playshard.extract.labeller.fit import BATCH, WINDOW, exported, fit, weigh_rest
 from playshard.extract.labeller.model_file import write_labeller
-from playshard.extract.labeller.motion import WIDTH
+from playshard.extract.labeller.motion import CONTEXT, WIDTH
 from playshard.extract.labeller.passes import NetworkRun
 from playshard.extract.labeller.scores import Score, judge
-from playshard.extract.labeller.steps import CONTEXT, StepTable
 from playshard.progress import counted, progress
 from playshard.schemas.channels import Kind
 from playshard.schemas.labeller import Description

@@ -8,9 +8,9 @@ import pytest
 
 import playshard
 from playshard.errors import UsageError
+from playshard.extract.hud.learn.augment import translucency
 from playshard.extract.hud.learn.examples import Examples
 from playshard.extract.hud.learn.models import trial_models
-from playshard.extract.hud.learn.translucency import translucency
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
 from playshard.media.reader import Video
