@@ -44,6 +44,55 @@ UNSEEN = 60.0
 TELLING, MOST_SUMS = 0.02, 48
 
 
+@dataclass(frozen=True)
+class Looks:
+    positions: Floats  # [frames, 1 or 2]: those that were seen
+    mean: Floats  # [inputs]
+    weights: Floats  # [bumps, inputs]
+
+    @classmethod
+    def fit(cls, inputs: Floats, positions: Floats) -> "Looks":
+        """`inputs` are those of successive frames."""
+        bumps, mean = _bumps(positions, positions), inputs.mean(axis=0)
+        steps, changes = (rows[1:] - LASTING * rows[:-1] for rows in (bumps, inputs - mean))
+        normal = steps.T @ steps + RIDGE * np.eye(steps.shape[1])
+        return cls(positions, mean, (np.linalg.solve(normal, steps.T) @ changes).astype(np.float32))
+
+    def noise(self, inputs: Floats, positions: Floats) -> Floats:
+        """The covariance of what the looks leave unexplained in these examples."""
+        rest = inputs - self.mean - _bumps(positions, self.positions) @ self.weights
+        return np.asarray(rest.T @ rest / len(rest))
+
+    def telling_sums(self, noise: Floats) -> Floats:
+        """`[inputs, sums]`. The noise moves each sum by about 1."""
+        bumps = _bumps(self.positions, self.positions)
+        spreads, directions = np.linalg.eigh(np.cov(bumps.T))
+        signal = (directions * np.sqrt(spreads.clip(0))).T @ self.weights
+        filters = np.linalg.solve(noise + UNSEEN * np.eye(len(noise)), signal.T)
+        ratios, mixtures = np.linalg.eigh(signal @ filters)
+        count = int(np.clip((ratios > TELLING).sum(), 1, MOST_SUMS))
+        sums = filters @ mixtures[:, -count:] / np.sqrt(ratios[-count:].clip(1e-9))
+        return np.asarray(sums, np.float32)
+
+    def on_grid(self, counts: tuple[int, int]) -> Floats:
+        """`[positions, inputs]`, less the mean look, at even steps over those that were seen."""
+        axes = [
+            np.linspace(seen.min(), seen.max(), count)
+            for seen, count in zip(self.positions.T, counts, strict=False)
+        ]
+        return _bumps(np.array(list(product(*axes))), self.positions) @ self.weights
+
+
+def _bumps(positions: Floats, seen: Floats) -> Floats:
+    """`[frames, bumps]`, with a slope for each channel and a constant as the last ones."""
+    shares = (positions - seen.min(axis=0)) / np.maximum(np.ptp(seen, axis=0), 1e-3)
+    count = BUMPS[shares.shape[1] - 1]
+    centres = np.array(list(product(np.linspace(-0.05, 1.05, count), repeat=shares.shape[1])))
+    away = ((shares[:, None] - centres) ** 2).sum(axis=2) * ((count - 1) / WIDTH) ** 2
+    columns = [np.exp(-away / 2), 4 * shares - 2, np.full(len(shares), 5)]
+    return np.column_stack(columns).astype(np.float32)
+
+
 def rough_models(examples: Examples) -> Iterator[Learned]:
     """Quick, and good for this video only: whether a place shows the channel, and how late."""
     if examples.control.any():
@@ -128,52 +177,3 @@ def _anchored(box: Box, through: Floats) -> Box:
 def _grid(box: Box, cells: int) -> Size:
     side = max((box.area / cells) ** 0.5, 1)
     return Size(*(int(np.clip(round(pixels / side), 2, MAX_CELLS_ACROSS)) for pixels in box.size))
-
-
-@dataclass(frozen=True)
-class Looks:
-    positions: Floats  # [frames, 1 or 2]: those that were seen
-    mean: Floats  # [inputs]
-    weights: Floats  # [bumps, inputs]
-
-    @classmethod
-    def fit(cls, inputs: Floats, positions: Floats) -> "Looks":
-        """`inputs` are those of successive frames."""
-        bumps, mean = _bumps(positions, positions), inputs.mean(axis=0)
-        steps, changes = (rows[1:] - LASTING * rows[:-1] for rows in (bumps, inputs - mean))
-        normal = steps.T @ steps + RIDGE * np.eye(steps.shape[1])
-        return cls(positions, mean, (np.linalg.solve(normal, steps.T) @ changes).astype(np.float32))
-
-    def noise(self, inputs: Floats, positions: Floats) -> Floats:
-        """The covariance of what the looks leave unexplained in these examples."""
-        rest = inputs - self.mean - _bumps(positions, self.positions) @ self.weights
-        return np.asarray(rest.T @ rest / len(rest))
-
-    def telling_sums(self, noise: Floats) -> Floats:
-        """`[inputs, sums]`. The noise moves each sum by about 1."""
-        bumps = _bumps(self.positions, self.positions)
-        spreads, directions = np.linalg.eigh(np.cov(bumps.T))
-        signal = (directions * np.sqrt(spreads.clip(0))).T @ self.weights
-        filters = np.linalg.solve(noise + UNSEEN * np.eye(len(noise)), signal.T)
-        ratios, mixtures = np.linalg.eigh(signal @ filters)
-        count = int(np.clip((ratios > TELLING).sum(), 1, MOST_SUMS))
-        sums = filters @ mixtures[:, -count:] / np.sqrt(ratios[-count:].clip(1e-9))
-        return np.asarray(sums, np.float32)
-
-    def on_grid(self, counts: tuple[int, int]) -> Floats:
-        """`[positions, inputs]`, less the mean look, at even steps over those that were seen."""
-        axes = [
-            np.linspace(seen.min(), seen.max(), count)
-            for seen, count in zip(self.positions.T, counts, strict=False)
-        ]
-        return _bumps(np.array(list(product(*axes))), self.positions) @ self.weights
-
-
-def _bumps(positions: Floats, seen: Floats) -> Floats:
-    """`[frames, bumps]`, with a slope for each channel and a constant as the last ones."""
-    shares = (positions - seen.min(axis=0)) / np.maximum(np.ptp(seen, axis=0), 1e-3)
-    count = BUMPS[shares.shape[1] - 1]
-    centres = np.array(list(product(np.linspace(-0.05, 1.05, count), repeat=shares.shape[1])))
-    away = ((shares[:, None] - centres) ** 2).sum(axis=2) * ((count - 1) / WIDTH) ** 2
-    columns = [np.exp(-away / 2), 4 * shares - 2, np.full(len(shares), 5)]
-    return np.column_stack(columns).astype(np.float32)
