@@ -17,10 +17,10 @@ import playshard
 from benchmarks.measure import scratch
 from playshard.recordings.entry import Entry
 from playshard.recordings.search import find_recordings
-from playshard.review.alignment import RECORDING_FRAMES, findings_on
-from playshard.review.comparison import compare
-from playshard.review.folder_footage import FolderFootage, as_built
-from playshard.review.of_recordings import summarize_recordings
+from playshard.review.as_built import with_measurements
+from playshard.review.report.alignment import RECORDING_FRAMES, findings_on
+from playshard.review.report.comparison import compare
+from playshard.review.report.recordings_summary import RecordingInFolder, summarize_recordings
 from playshard.schemas.recording import DelaySource
 from playshard.timing.following import Finding
 from playshard.timing.peers import among_peers
@@ -71,13 +71,13 @@ def races(root: Path) -> Path:
 
 def checked(path: Path, work: Path) -> dict[str, Finding]:
     """Right, and with each fault. The delay is stored beforehand, so that no fault is mended."""
-    built, results = as_built(Entry.read(path)).recording, {}
+    built, results = with_measurements(Entry.read(path)).recording, {}
     built = built.with_delay(0, built.players[0].delay, DelaySource.GIVEN)
     for fault, retime in ({"right": faults.early(0)} | FAULTS).items():
         copy = shutil.copytree(path, work / fault / path.name)
         (copy / "recording.json").write_bytes(built.to_json())
         faults.rewrite(copy, retime)
-        footage = FolderFootage(Entry.read(copy), (), None)
+        footage = RecordingInFolder(Entry.read(copy), (), None)
         results[fault] = next(findings_on(footage.excerpts(RECORDING_FRAMES)))
     return results
 

@@ -3,7 +3,7 @@
 from playshard.api.arguments import Location, WorkerCount, command, one_path, optional_path
 from playshard.review import demo as demonstration
 from playshard.review.demo import DemoResult
-from playshard.review.report import ReportResult, report
+from playshard.review.report.run import ReportResult, report
 
 
 @command

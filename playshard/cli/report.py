@@ -8,7 +8,7 @@ import playshard
 from playshard.cli import common
 
 if TYPE_CHECKING:
-    from playshard.review.alignment import Alignment
+    from playshard.review.report.alignment import Alignment
 
 app = typer.Typer()
 

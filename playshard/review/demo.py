@@ -4,21 +4,28 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from playshard.errors import PlayshardError
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.run import HudSettings, extract
 from playshard.extract.sync.join import sync
-from playshard.folders import DEMO_MARKER, Holds, require_ours
+from playshard.folders import DEMO_MARKER, INDEX, Holds, require_ours
+from playshard.media.drawing import FAINT, PANEL, Canvas, accent
 from playshard.results import Result
-from playshard.review.contact_sheet import contact_sheet
-from playshard.review.report import report
+from playshard.review.report.run import report
+from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Tags
+from playshard.shards import members
 from playshard.shards.builder.run import BuildResult, build
+from playshard.shards.dataset import Dataset
 from playshard.shards.verify import verify
 
 logger = logging.getLogger(__name__)
+
 
 SAMPLE = Path(__file__).parent.parent / "sample"
 VIDEOS = {
@@ -27,6 +34,9 @@ VIDEOS = {
     "corkscrew.mp4": Tags(map="corkscrew", player="inferno 5"),
 }
 RECIPE = Recipe(size=Size(320, 240))
+
+COLUMNS, CLIPS = 4, 3
+CELL, GAP, LINE, LABEL = 320, 12, 20, 72
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,3 +93,36 @@ def _build(recordings: list[Path], dataset: Path) -> BuildResult:
     for fault in built.failures or verify(dataset):
         raise fault
     return built
+
+
+def contact_sheet(path: Path, output: Path) -> None:
+    """One row per clip, from as many recordings as there is room for."""
+    dataset = Dataset.open(path)
+    manifest = dataset.manifest
+    firsts = {row["recording"]: row for row in reversed(dataset.table(INDEX).to_pylist())}
+    rows = sorted(firsts.values(), key=lambda row: (row["map"] or "", row["key"]))[:CLIPS]
+    size = CELL, round(CELL * manifest.size.height / manifest.size.width)
+    height = size[1] + LINE * (len(manifest.channels) + 1) + 2 * GAP
+    canvas = Canvas(COLUMNS * (CELL + GAP) + GAP, len(rows) * height + GAP)
+    for line, row in enumerate(rows):
+        clip, codec = dataset.clip(row), manifest.recipe.codec
+        frames = members.decode_view(clip[members.view_member(0, codec)], codec, row["shard"])
+        actions = members.decode_array(clip["actions.npy"])[:, 0]
+        for column, t in enumerate(np.linspace(0, len(frames) - 1, COLUMNS).astype(int)):
+            x, y = GAP + column * (CELL + GAP), GAP + line * height
+            canvas.text(x, y, f"{row['map'] or 'unknown map'}, frame {t}, and what was done next")
+            canvas.image.paste(Image.fromarray(frames[t]).resize(size), (x, y + LINE))
+            for index, channel in enumerate(manifest.channels):
+                top = y + LINE * (index + 1) + size[1] + 6
+                _meter(canvas, x, top, channel, float(actions[t, index]), accent(index))
+    canvas.save(output)
+
+
+def _meter(canvas: Canvas, x: int, y: int, channel: Channel, value: float, colour: str) -> None:
+    left, right = x + LABEL, x + CELL - 46
+    low = max(channel.kind.limits[0], -1)
+    zero, reach = np.interp([0, value], [low, 1], [left, right])
+    canvas.text(x, y, channel.name, FAINT)
+    canvas.draw.rectangle((left, y + 3, right, y + 14), PANEL)
+    canvas.draw.rectangle((min(zero, reach), y + 3, max(zero, reach), y + 14), colour)
+    canvas.text(x + CELL, y, f"{value:.2f}", anchor="ra")

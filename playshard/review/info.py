@@ -8,12 +8,12 @@ import numpy as np
 
 from playshard.errors import PlayshardError
 from playshard.executors.interface import attempt
-from playshard.folders import INDEX, Holds, holds
+from playshard.folders import Holds, holds
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.review.census import Census, play_seconds
-from playshard.schemas.manifest import with_scores
+from playshard.review.read_dataset import read_index
+from playshard.review.read_recordings import Census, play_seconds
 from playshard.schemas.recording import DelaySource, seat
 from playshard.schemas.time import MILLISECOND, SECOND
 from playshard.shards.dataset import Dataset
@@ -25,7 +25,7 @@ def describe(path: Path) -> dict[str, Any]:
         return _recording(RecordingFolder.open(path))
     if holds(path, Holds.DATASET):
         return _dataset(Dataset.open(path))
-    census = Census.of(path)
+    census = Census.of_folder(path)
     for error in census.failures:
         raise error
     folders = [entry.open() for entry in census.counted]
@@ -81,7 +81,7 @@ def _recording(folder: RecordingFolder) -> dict[str, Any]:
 
 
 def _dataset(dataset: Dataset) -> dict[str, Any]:
-    manifest, index = dataset.manifest, with_scores(dataset.table(INDEX), ())
+    manifest, index = dataset.manifest, read_index(dataset)
 
     def frames_by(column: str) -> dict[str, int]:
         groups = index.group_by(column).aggregate([("frames", "sum")]).sort_by(column)

@@ -17,10 +17,10 @@ from playshard.cli import app
 from playshard.recordings.drafts import new_draft
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.review import alignment
-from playshard.review.footage import busiest_stretches
-from playshard.review.of_recordings import summarize_recordings
-from playshard.review.verdicts import Verdict
+from playshard.review.report import alignment
+from playshard.review.report.recordings_summary import summarize_recordings
+from playshard.review.report.summary import busiest_stretches
+from playshard.review.report.verdicts import AlignmentVerdict
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.recording import Player, Recording, Timing, View, recording_id
 from playshard.schemas.tables import Frames, Series
@@ -200,16 +200,18 @@ def test_a_short_recording_with_a_foreign_half_keeps_the_whole_from_being_aligne
 def test_joining_does_not_vouch_for_doubtful_recordings():
     states = [True, True, True, None, None, None]
     verdicts = [
-        Verdict(name="", aligned=state, verdict="", why="", frames=9, doubtful=number == 5)
+        AlignmentVerdict(name="", aligned=state, verdict="", why="", frames=9, doubtful=number == 5)
         for number, state in enumerate(states)
     ]
-    joined = alignment._Group(Finding(Following.AT_ONCE), 27)
+    joined = alignment._JoinedCheck(Finding(Following.AT_ONCE), 27)
     assert alignment._whole(verdicts, [joined], 6).verdict == "Can't tell"
 
 
 def test_the_tally_counts_apart_what_a_build_has_yet_to_mend():
     titles = ["Aligned", "Aligned once built", "Aligned once built"]
-    verdicts = [Verdict(name="", aligned=True, verdict=one, why="", frames=9) for one in titles]
+    verdicts = [
+        AlignmentVerdict(name="", aligned=True, verdict=one, why="", frames=9) for one in titles
+    ]
     assert "Aligned: 1. Aligned once built: 2." in alignment._whole(verdicts, [], 3).why
 
 

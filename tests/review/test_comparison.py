@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playshard.capture.bots.random_play import held_actions
-from playshard.review.comparison import compare, wasserstein
-from playshard.review.summary import Excerpt
+from playshard.review.excerpt import Excerpt
+from playshard.review.report.comparison import compare, wasserstein
 from playshard.schemas.channels import Channel, Kind
 
 KINDS = {"fire": Kind.BUTTON, "jump": Kind.BUTTON, "steer": Kind.AXIS, "mouse_dx": Kind.DELTA}

@@ -10,9 +10,9 @@ import webdataset
 
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
-from playshard.review import player_clips
-from playshard.review.of_dataset import summarize_dataset
-from playshard.review.report import report
+from playshard.review.report import player_clips
+from playshard.review.report.dataset_summary import summarize_dataset
+from playshard.review.report.run import report
 from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
 from playshard.schemas.recipe import Recipe

@@ -17,8 +17,8 @@ from playshard.locations import locate
 from playshard.privacy.redact import Redaction
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
-from playshard.review import of_dataset, player_clips, tallies
-from playshard.review.report import report
+from playshard.review.report import dataset_summary, player_clips, tallies
+from playshard.review.report.run import report
 from playshard.schemas.channels import MOUSE, Channel, Kind
 from playshard.schemas.manifest import with_scores
 from playshard.schemas.recipe import Recipe
@@ -217,7 +217,7 @@ def test_paint_that_an_earlier_release_did_not_count_is_not_denied(tmp_path):
     index = with_scores(dataset.table(INDEX), ())
     scanned = pa.array([Redaction.SCAN.value] * len(index))
     index = index.set_column(index.column_names.index("redaction"), "redaction", scanned)
-    assert not of_dataset.painting_in(dataset, index, []).complete
+    assert not dataset_summary.painting_in(dataset, index, []).complete
     assert report(dataset.path, tmp_path / "report.html").ok
 
 

@@ -24,7 +24,7 @@ from playshard.folders import INDEX, MANIFEST
 from playshard.recordings.entry import Entry
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
-from playshard.review.view.listing import Listing, Query, with_columns
+from playshard.review.view.clip_table import ClipTable, Query, with_columns
 from playshard.schemas.recording import Player
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
@@ -68,7 +68,7 @@ def test_doubtful_clips_come_first_and_each_filter_narrows():
             "painted": pa.array([0, 0, 0.2, 0, 0], pa.float32()),
         }
     )
-    listing = Listing(with_columns(table))
+    listing = ClipTable(with_columns(table))
 
     def keys(**query):
         return "".join(row["key"] for row in listing.page(Query(**query))["rows"])

@@ -7,7 +7,7 @@ import pytest
 import playshard
 from playshard.errors import PlayshardError
 from playshard.folders import BUILD_WORK, INDEX
-from playshard.review.of_dataset import summarize_dataset
+from playshard.review.report.dataset_summary import summarize_dataset
 from playshard.shards.builder.workspace import workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.withdraw import set_aside, take_back

@@ -12,15 +12,15 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from playshard.errors import UsageError, explain, is_expected
-from playshard.review.report import PAGE
+from playshard.review.report.run import PAGE
+from playshard.review.report.tallies import MEANINGS
 from playshard.review.shell import build_command
-from playshard.review.tallies import MEANINGS
+from playshard.review.view.clip_table import Query
+from playshard.review.view.dataset_clips import DatasetClips
 from playshard.review.view.frames import OpenClips
 from playshard.review.view.guard import guard
-from playshard.review.view.listing import Query
-from playshard.review.view.of_dataset import DatasetClips
 from playshard.review.view.sections import Sections
-from playshard.review.view.source import Source
+from playshard.review.view.source import ClipSource
 from playshard.schemas.stored import Model, field_errors
 
 logger = logging.getLogger(__name__)
@@ -28,17 +28,17 @@ logger = logging.getLogger(__name__)
 Asked = TypeVar("Asked", bound=Model)
 
 
-class Clip(Model):
+class ClipRequest(Model):
     key: str
     version: str = ""
 
 
-class Frames(Clip):
+class FramesRequest(ClipRequest):
     first: int
     lossless: bool = False
 
 
-def viewer_app(path: Path, source: Source, clips: OpenClips, sections: Sections) -> Flask:
+def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Sections) -> Flask:
     app = Flask(__name__, static_folder=None)
     token = guard(app, public={"page", "file"})
 
@@ -69,11 +69,11 @@ def viewer_app(path: Path, source: Source, clips: OpenClips, sections: Sections)
 
     @app.get("/clip")
     def clip() -> dict[str, Any]:
-        return clips.labels(_asked(Clip).key)
+        return clips.labels(_asked(ClipRequest).key)
 
     @app.get("/frames")
     def frames() -> list[dict[str, Any]]:
-        return clips.frames(**dict(_asked(Frames)))
+        return clips.frames(**dict(_asked(FramesRequest)))
 
     @app.get("/sections")
     def other_sections() -> Response:
@@ -89,11 +89,11 @@ def viewer_app(path: Path, source: Source, clips: OpenClips, sections: Sections)
 def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
     @app.post("/exclude")
     def exclude() -> list[str]:
-        return dataset.exclude(**dict(_asked(Clip)))
+        return dataset.exclude(**dict(_asked(ClipRequest)))
 
     @app.post("/undo")
     def undo() -> list[str]:
-        return dataset.undo(_asked(Clip).key)
+        return dataset.undo(_asked(ClipRequest).key)
 
     @app.post("/remove")
     def remove() -> dict[str, int]:

@@ -12,9 +12,8 @@ import cv2
 from playshard.errors import UsageError
 from playshard.media.jpeg import encode_jpeg
 from playshard.media.picture import Picture
-from playshard.review.player_clips import labels_of
-from playshard.review.stills import data_url
-from playshard.review.view.source import Source, changed
+from playshard.review.page_data import data_url, labels_of
+from playshard.review.view.source import ClipSource, changed
 
 # One answer has up to this many frames, and of large ones as many as take a tenth of a second.
 BATCH_FRAMES, BATCH_PIXELS = 32, 2_000_000
@@ -29,21 +28,21 @@ QUALITY = 88
 class _OpenClip:
     """Decodes on from where it stopped, so that playing costs one pass however long the clip."""
 
-    def __init__(self, source: Source, key: str) -> None:
+    def __init__(self, source: ClipSource, key: str) -> None:
         self.version, self._files = source.version(key), ExitStack()
-        self.footage = self._files.enter_context(source.open(key))
-        self.batch = min(max(BATCH_PIXELS // self.footage.pixels, 1), BATCH_FRAMES)
+        self.excerpt = self._files.enter_context(source.open(key))
+        self.batch = min(max(BATCH_PIXELS // self.excerpt.frame_pixels, 1), BATCH_FRAMES)
         self._ahead: Iterator[tuple[Picture, ...]] | None = None
         self._place = 0
 
     def frames(self, first: int, lossless: bool) -> list[dict[str, Any]]:
-        footage, length = self.footage, len(self.footage.excerpt)
+        excerpt, length = self.excerpt, len(self.excerpt)
         if not 0 <= first < length:
             raise UsageError(f"frame {first}", "there is none", f"Give 0 to {length - 1}.")
         # After an error it is gone, and the next call begins anew.
         ahead, self._ahead = self._ahead, None
         if ahead is None or not 0 <= first - self._place <= SEEK_BEYOND:
-            views = (footage.pictures(view, first) for view in range(footage.excerpt.views))
+            views = (excerpt.pictures(view, first) for view in range(excerpt.views))
             ahead, self._place = zip(*views, strict=True), first
         stop = min(first + self.batch, length)
         frames = [
@@ -56,7 +55,7 @@ class _OpenClip:
         return frames
 
     def _boxes(self, frame: int) -> list[list[list[int]]] | None:
-        boxes = self.footage.boxes
+        boxes = self.excerpt.boxes
         return None if boxes is None else [own[own[:, 2] > 0].tolist() for own in boxes[frame]]
 
     def close(self) -> None:
@@ -67,7 +66,7 @@ class _OpenClip:
 class OpenClips:
     """One thread decodes at a time, which bounds memory however many requests come."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ClipSource) -> None:
         self._source, self._lock = source, threading.Lock()
         self._open: dict[str, _OpenClip] = {}  # the one that was used last comes last
 
@@ -75,11 +74,11 @@ class OpenClips:
         version = self._source.version(key)
         with self._lock:
             clip = self._get(key, version)
-        excerpt = clip.footage.excerpt
+        excerpt = clip.excerpt
         return labels_of(excerpt, len(excerpt)) | {
             "version": clip.version,
             "batch": clip.batch,
-            "masked": clip.footage.boxes is not None and bool(clip.footage.boxes.any()),
+            "masked": excerpt.boxes is not None and bool(excerpt.boxes.any()),
         }
 
     def frames(self, key: str, version: str, first: int, lossless: bool) -> list[dict[str, Any]]:

@@ -7,14 +7,14 @@ from typing import Any
 
 from playshard.errors import PlayshardError
 from playshard.executors.local import LocalExecutor
-from playshard.review.report import sections
-from playshard.review.view.source import Source
+from playshard.review.report.run import sections
+from playshard.review.view.source import ClipSource
 
 
 class Sections:
     """Made in a process of its own, which slows no frame and can be ended at any moment."""
 
-    def __init__(self, path: Path, source: Source) -> None:
+    def __init__(self, path: Path, source: ClipSource) -> None:
         self._path, self._source, self._lock = path, source, threading.Lock()
         self._executor = LocalExecutor(1)
         self._job: tuple[str, Future[Any]] | None = None  # with the edition that it is of

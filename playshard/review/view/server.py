@@ -19,10 +19,10 @@ from playshard.folders import Holds, holds
 from playshard.locations import is_remote
 from playshard.results import Result
 from playshard.review.view.app import viewer_app
+from playshard.review.view.dataset_clips import DatasetClips
 from playshard.review.view.frames import OpenClips
 from playshard.review.view.guard import HOST
-from playshard.review.view.of_dataset import DatasetClips
-from playshard.review.view.of_recordings import RecordingClips
+from playshard.review.view.recording_clips import RecordingClips
 from playshard.review.view.sections import Sections
 
 # A browser makes six requests at a time.

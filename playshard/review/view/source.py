@@ -1,30 +1,14 @@
 """What the viewer needs of a dataset, and of a folder of recordings."""
 
-from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from playshard.errors import PlayshardError
-from playshard.media.picture import Picture
-from playshard.review.summary import Excerpt
-from playshard.review.view.listing import Query
+from playshard.review.excerpt import Excerpt
+from playshard.review.view.clip_table import Query
 
 
-@dataclass(frozen=True)
-class Footage:
-    """A clip, or a stretch that is left out, from its first frame to its last."""
-
-    excerpt: Excerpt
-    pixels: int  # of one frame, in all views
-    pictures: Callable[[int, int], Iterator[Picture]]  # of one view, from one frame on
-    boxes: NDArray[np.int16] | None = None  # what was painted over: `[frames, views, boxes, 4]`
-
-
-class Source(Protocol):
+class ClipSource(Protocol):
     """Its methods are called from several threads."""
 
     def page(self, query: Query) -> dict[str, Any]:
@@ -43,7 +27,7 @@ class Source(Protocol):
         """Of the footage that has this key now."""
         ...
 
-    def open(self, key: str) -> AbstractContextManager[Footage]: ...
+    def open(self, key: str) -> AbstractContextManager[Excerpt]: ...
 
     def check_inside(self) -> None:
         """Refuse if anything that a report on the whole would read lies outside it."""

@@ -3,16 +3,15 @@
 Each frame is a picture of its own: browsers seek in a video by time, and disagree on the frame.
 """
 
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Sequence
 from math import sqrt
 from typing import Any
 
-from playshard.arrays import Floats
 from playshard.progress import progress
-from playshard.review.stills import LARGE, data_url, still
-from playshard.review.summary import Excerpt, spread
+from playshard.review.excerpt import Excerpt
+from playshard.review.page_data import LARGE, data_url, labels_of, packed_floats, still
+from playshard.review.report.summary import spread
 
 PLAYER_CLIPS = 6
 # Of the page's 25 MB, this much is for the player.
@@ -48,20 +47,6 @@ def choose(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
     return [excerpts[index] for index in sorted(chosen)]
 
 
-def labels_of(excerpt: Excerpt, length: int) -> dict[str, Any]:
-    """All that the player needs of the first `length` frames, but for their pictures."""
-    facts = ("name", "game", "map", "start", "fps", "views")
-    arrays = {"actions": excerpt.actions, "confidence": excerpt.confidence, "state": excerpt.state}
-    return {
-        **{name: getattr(excerpt, name) for name in facts},
-        "length": length,
-        "players": excerpt.actions.shape[1],
-        "channels": [channel.model_dump(mode="json") for channel in excerpt.channels],
-        "stateNames": excerpt.state_names,
-        **{name: _packed(array[:length]) for name, array in arrays.items()},
-    }
-
-
 def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
     """Whole, in smaller pictures if need be. Failing that, as many frames as fit into `budget`."""
     # Many views share the room of two.
@@ -76,7 +61,9 @@ def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
 
 def _frames(excerpt: Excerpt, longest: int, budget: int) -> tuple[list[list[str]], bool]:
     """The views of each frame that fits, and whether the clip goes on after them."""
-    numbers = sum(len(_packed(a[0])) for a in (excerpt.actions, excerpt.confidence, excerpt.state))
+    numbers = sum(
+        len(packed_floats(a[0])) for a in (excerpt.actions, excerpt.confidence, excerpt.state)
+    )
     frames: list[list[str]] = []
     for pictures in zip(*map(excerpt.pictures, range(excerpt.views)), strict=False):
         urls = [data_url(still(picture, longest)) for picture in pictures]
@@ -85,8 +72,3 @@ def _frames(excerpt: Excerpt, longest: int, budget: int) -> tuple[list[list[str]
             return frames, True
         frames.append(urls)
     return frames, False
-
-
-def _packed(array: Floats) -> str:
-    """The float32 bytes themselves, so that the page has exactly the shard's numbers."""
-    return b64encode(array.astype("<f4").tobytes()).decode()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from playshard.arrays import Doubles
 from playshard.progress import counted
-from playshard.review.footage import Footage, Remedy
+from playshard.review.report.summary import RecordingToCheck, Remedy
 from playshard.review.shell import command_line
 from playshard.schemas.recording import seat
 from playshard.schemas.time import MILLISECOND, SECOND
@@ -24,7 +24,7 @@ SETTLES = (
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedPlayer:
     """The finding on one player."""
 
     found: Finding
@@ -40,7 +40,7 @@ class Plot:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class AlignmentVerdict:
     name: str  # the recording's folder, or in a dataset its pseudonym
     aligned: bool | None  # None where the footage does not tell
     verdict: str
@@ -60,7 +60,7 @@ class Verdict:
         return "\n    ".join([text, *self.commands])
 
 
-def verdict_on(footage: Footage, players: Sequence[Checked]) -> Verdict:
+def verdict_on(footage: RecordingToCheck, players: Sequence[CheckedPlayer]) -> AlignmentVerdict:
     """That of the player who is worst off, with the commands for all who are as badly off."""
     verdicts = [_of_player(footage, index, checked) for index, checked in enumerate(players)]
     if len(verdicts) == 1:
@@ -79,7 +79,7 @@ def verdict_on(footage: Footage, players: Sequence[Checked]) -> Verdict:
     )
 
 
-def _rank(verdict: Verdict) -> int:
+def _rank(verdict: AlignmentVerdict) -> int:
     if verdict.aligned is False:
         return 0 if verdict.shift is None else 1
     return [CANT_TELL, ONCE_BUILT, ALIGNED].index(verdict.verdict) + 2
@@ -93,10 +93,10 @@ def _offset(shift: int) -> str:
     return f"{counted(abs(shift), 'frame')} {'early' if shift > 0 else 'late'}"
 
 
-def _of_player(footage: Footage, player: int, checked: Checked) -> Verdict:
+def _of_player(footage: RecordingToCheck, player: int, checked: CheckedPlayer) -> AlignmentVerdict:
     found, shift = checked.found, checked.found.shift
     title, why = _words(checked)
-    verdict = Verdict(
+    verdict = AlignmentVerdict(
         name=footage.name,
         aligned=None,
         verdict=title,
@@ -121,7 +121,7 @@ def _of_player(footage: Footage, player: int, checked: Checked) -> Verdict:
     return replace(verdict, verdict=ONCE_BUILT, why=why, remedy=Remedy(advice, (command,)))
 
 
-def _words(checked: Checked) -> tuple[str, str]:
+def _words(checked: CheckedPlayer) -> tuple[str, str]:
     shift, where = checked.found.shift, ""
     milliseconds = f"{abs(shift) * 1000 / checked.fps:,.0f} ms"
     if stretch := checked.found.stretch:

@@ -1,14 +1,20 @@
 """The page's tables: hours of play, frames left out and how names were kept out."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from playshard.arrays import Floats
 from playshard.curate.filters import FILTERS
 from playshard.curate.reasons import Reason
 from playshard.privacy.redact import Redaction
-from playshard.review.stills import data_url
-from playshard.review.summary import GROUPS, Summary
+from playshard.review.excerpt import Excerpt
+from playshard.review.page_data import data_url
+from playshard.review.report.summary import GROUPS, Summary
+from playshard.schemas.channels import Kind
 
 # Only a procedural game has more maps. The longest and the thinnest are still listed.
 MAX_ROWS = 5000
@@ -47,6 +53,11 @@ METHODS: dict[str, str] = {
     Redaction.OFF: "Not painted: names may show",
     Redaction.NEEDLESS: "Nothing to paint: an engine drew it",
 }
+
+# Odd, so that an axis at rest is in the middle of a bar.
+BINS = 21
+# A mouse's rare flicks would squeeze all else into one bar; those beyond go into the outer bars.
+DELTA_QUANTILE = 0.99
 
 
 def subject(summary: Summary) -> str:
@@ -101,3 +112,26 @@ def _seconds_by(contents: pa.Table, column: str) -> list[tuple[str, float]]:
         seconds = [own for _, own in rows[middle]]
         rows[middle] = [(f"{len(seconds):,} between these", sum(seconds))]
     return rows
+
+
+def histograms(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
+    parts, rows = defaultdict(list), []
+    for excerpt in excerpts:
+        for index, channel in enumerate(excerpt.channels):
+            parts[channel].append(excerpt.actions[..., index].ravel())
+    for channel, own in parts.items():
+        values = np.concatenate(own)
+        low, high = _range(channel.kind, values)
+        bins = 2 if channel.kind is Kind.BUTTON else BINS
+        counts = np.histogram(values.clip(low, high), bins, (low, high))[0]
+        spread = {"low": low, "high": high, "counts": counts.tolist(), "mean": float(values.mean())}
+        rows.append(channel.model_dump(mode="json") | spread)
+    return rows
+
+
+def _range(kind: Kind, values: Floats) -> tuple[float, float]:
+    if kind is not Kind.DELTA:
+        return kind.limits
+    moved = np.abs(values[values != 0])
+    reach = float(np.quantile(moved, DELTA_QUANTILE)) if len(moved) else 1.0
+    return -reach, reach

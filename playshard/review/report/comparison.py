@@ -8,7 +8,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Floats, Indices
 from playshard.progress import counted
-from playshard.review.summary import Excerpt
+from playshard.review.excerpt import Excerpt
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.tables import Series
 from playshard.schemas.time import SECOND
@@ -85,7 +85,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class _Values:
+class _ChannelValues:
     """One channel of one set, in the order of play."""
 
     values: Floats  # [frames * players]
@@ -134,7 +134,7 @@ def _at_rate(excerpt: Excerpt, fps: float) -> Excerpt:
     return replace(excerpt, fps=fps, actions=actions)
 
 
-def _by_channel(excerpts: Sequence[Excerpt]) -> dict[Channel, _Values]:
+def _by_channel(excerpts: Sequence[Excerpt]) -> dict[Channel, _ChannelValues]:
     parts, numbers = defaultdict(list), dict[str, int]()
     for excerpt in filter(len, excerpts):
         number = numbers.setdefault(excerpt.recording, len(numbers))
@@ -146,11 +146,13 @@ def _by_channel(excerpts: Sequence[Excerpt]) -> dict[Channel, _Values]:
     found = {}
     for channel, own in parts.items():
         values, recordings, seconds = zip(*own, strict=True)
-        found[channel] = _Values(np.concatenate(values), np.concatenate(recordings), sum(seconds))
+        found[channel] = _ChannelValues(
+            np.concatenate(values), np.concatenate(recordings), sum(seconds)
+        )
     return found
 
 
-def _difference(channel: Channel, here: _Values, there: _Values) -> Difference:
+def _difference(channel: Channel, here: _ChannelValues, there: _ChannelValues) -> Difference:
     distance, scale = wasserstein(here.values, there.values), None
     if min(here.seconds, there.seconds) >= MIN_SECONDS:
         both = np.concatenate([here.values, there.values]).astype(np.float64)
@@ -160,7 +162,7 @@ def _difference(channel: Channel, here: _Values, there: _Values) -> Difference:
     return Difference(channel.name, distance, scale, _direction(channel, here, there, distance))
 
 
-def _variance(own: _Values, edges: Doubles) -> Doubles:
+def _variance(own: _ChannelValues, edges: Doubles) -> Doubles:
     """Of the share of values up to each edge but the last, by the pieces that differ most."""
     count, bins = len(own.values), np.searchsorted(edges, own.values)
     even = (np.arange(count) * n // count for n in (int(own.seconds / PIECE_SECONDS), LONG_PIECES))
@@ -174,7 +176,9 @@ def _variance(own: _Values, edges: Doubles) -> Doubles:
     return np.asarray(np.max(variances, axis=0))
 
 
-def _direction(channel: Channel, here: _Values, there: _Values, distance: float) -> str:
+def _direction(
+    channel: Channel, here: _ChannelValues, there: _ChannelValues, distance: float
+) -> str:
     own, other = float(here.values.mean()), float(there.values.mean())
     if not distance:
         return "the same"

@@ -1,19 +1,27 @@
-"""One recording as the check of its alignment sees it, be it in a folder or in a dataset."""
+"""What a report is made from, whether it comes from a dataset or from recordings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from playshard.arrays import Doubles
+from playshard.errors import PlayshardError
+from playshard.review.excerpt import Excerpt
 from playshard.schemas.time import Nanos
-
-if TYPE_CHECKING:
-    from playshard.review.summary import Excerpt
 
 # A long recording is seen in this many stretches from all over it, so that a drift shows.
 STRETCHES = 5
+
+# Clips whose actions are read. With 128 frames each, a histogram's bars are good to a few percent.
+SAMPLE_CLIPS = 200
+# Frames taken from the start of one clip, so that one very long clip is not the whole sample.
+EXCERPT_FRAMES = 512
+
+# The columns by which hours are listed.
+GROUPS = ("game", "map", "source", "labels", "split")
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class Remedy:
     shareable: tuple[str, ...] | None = None
 
 
-class Footage(Protocol):
+class RecordingToCheck(Protocol):
     """It is sent to a worker process and back."""
 
     @property
@@ -34,7 +42,7 @@ class Footage(Protocol):
     def labels(self) -> str | None:
         """A `LabelSource`."""
 
-    def excerpts(self, frames: int) -> list["Excerpt"]:
+    def excerpts(self, frames: int) -> list[Excerpt]:
         """About this many frames, with their actions as a dataset has or would have them."""
 
     def pending_delay(self, player: int) -> Nanos:
@@ -50,7 +58,7 @@ class Roster:
 
     frames: Sequence[int]  # of each
     unmeasured: Sequence[bool]  # its delay is unknown
-    footage: Callable[[int], Footage]
+    footage: Callable[[int], RecordingToCheck]
 
 
 def busiest_stretches(
@@ -75,3 +83,42 @@ def busiest_stretches(
         for clip in np.flatnonzero((starts[:-1] < end) & (starts[1:] > first)).tolist():
             start = int(starts[clip])
             yield clip, slice(max(first - start, 0), min(end - start, lengths[clip]))
+
+
+@dataclass(frozen=True)
+class Painting:
+    mean_share: float  # of the picture, over all frames
+    # Format 1 looked only at each clip's middle frame, and so missed paint.
+    complete: bool
+    # The clip in which most was painted over, its share, and its most painted frame.
+    name: str | None = None
+    share: float = 0.0
+    jpeg: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    private: bool
+    name: str  # of the folder, or what tells one dataset from another
+    facts: Mapping[str, int | str]  # the headline figures, by their captions
+    # One row per clip or recording: `seconds`, `redaction` and those of `GROUPS` that apply.
+    contents: pa.Table
+    excerpts: Sequence[Excerpt]
+    roster: Roster
+    clips: int  # from which the excerpts were drawn
+    kept: int  # frames
+    repeated: int  # of the frames kept and left out, those that show a picture again
+    left_out: Mapping[str, int]
+    examples: Mapping[str, bytes]  # a JPEG for each reason that has one
+    painting: Painting | None = None
+    set_aside: int = 0  # clips that are excluded, and still count in every figure
+    left_out_notes: Sequence[str] = ()
+    failures: Sequence[PlayshardError] = ()
+
+
+def spread(count: int, wanted: int) -> list[int]:
+    """Up to `wanted` indices from all over `range(count)`, the same ones every time."""
+    edges = np.linspace(0, count, min(count, wanted) + 1).astype(int)
+    # Even steps could keep beat with the data, and find only the first clip of every recording.
+    picks: list[int] = np.random.default_rng(0).integers(edges[:-1], edges[1:]).tolist()
+    return picks

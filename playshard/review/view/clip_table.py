@@ -59,7 +59,7 @@ class Query(Model):
     page: int = Field(0, ge=0)
 
 
-class Listing:
+class ClipTable:
     def __init__(self, table: pa.Table, pseudonym: Callable[[str], str] | None = None) -> None:
         """Rows are by recording and time. `pseudonym` gives that of a player's real name."""
         self.scores = [field.name for field in table.schema if field.type == pa.float32()]

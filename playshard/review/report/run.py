@@ -17,18 +17,17 @@ from playshard.folders import Holds, holds
 from playshard.locations import is_remote
 from playshard.recordings.search import find_recordings
 from playshard.results import Result
-from playshard.review import tallies
-from playshard.review.alignment import Alignment, judge
-from playshard.review.comparison import Comparison, compare
-from playshard.review.histograms import histograms
-from playshard.review.of_dataset import summarize_dataset
-from playshard.review.of_recordings import summarize_recordings
-from playshard.review.player_clips import player_clips
-from playshard.review.summary import Summary
-from playshard.review.verdicts import Verdict
+from playshard.review.report import tallies
+from playshard.review.report.alignment import Alignment, judge
+from playshard.review.report.comparison import Comparison, compare
+from playshard.review.report.dataset_summary import summarize_dataset
+from playshard.review.report.player_clips import player_clips
+from playshard.review.report.recordings_summary import summarize_recordings
+from playshard.review.report.summary import Summary
+from playshard.review.report.verdicts import AlignmentVerdict
 from playshard.shards.dataset import Dataset
 
-PAGE = Path(__file__).parent / "page"
+PAGE = Path(__file__).parent.parent / "page"
 SCRIPTS = (
     "dom.js",
     "devices.js",
@@ -105,7 +104,7 @@ def _data(
     summary: Summary, alignment: Alignment, comparison: Comparison | None, shareable: bool
 ) -> dict[str, Any]:
     """With `shareable`, a dataset's commands do not say where it is."""
-    channels = histograms(summary.excerpts)
+    channels = tallies.histograms(summary.excerpts)
     return {
         "private": summary.private,
         "name": summary.name,
@@ -138,7 +137,7 @@ def _data(
     }
 
 
-def _verdict(verdict: Verdict, shareable: bool) -> dict[str, Any]:
+def _verdict(verdict: AlignmentVerdict, shareable: bool) -> dict[str, Any]:
     remedy = verdict.remedy
     return {
         **{name: getattr(verdict, name) for name in ("name", "aligned", "verdict", "why", "shift")},

@@ -3,38 +3,43 @@
 import os
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playshard.curate.precedence import outranked
 from playshard.curate.reasons import Reason
-from playshard.curate.selection import needs_actions
-from playshard.curate.traces import one_of_each, trace_of
 from playshard.errors import PlayshardError, explain, is_expected
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.recordings.entry import Entry
 from playshard.recordings.search import find_recordings
-from playshard.review.view.cutting import Cut, is_scanned
-from playshard.review.view.inside import check_all_inside
-from playshard.review.view.listing import ROWS, Listing, Query
-from playshard.review.view.source import Footage, changed
+from playshard.review.as_built import CutRecording, cut_as_built, has_scans
+from playshard.review.excerpt import Excerpt
+from playshard.review.read_recordings import Census, excerpt_of
+from playshard.review.view.clip_table import ROWS, ClipTable, Query
+from playshard.review.view.guard import check_all_inside
+from playshard.review.view.source import changed
+from playshard.runs import runs_of
 from playshard.schemas.manifest import SCORES, TableRow
-from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import DelaySource
+from playshard.schemas.time import SECOND
 from playshard.shards.builder.contents import among
 
 SCHEMA = pa.schema([*ROWS, *((name, pa.float32()) for name in SCORES), ("pseudonym", pa.string())])
 # The rows of this many recordings wait as dictionaries, and then join the table.
 LOOSE_RECORDINGS = 1000
+# What is left out may last for hours. It is listed in pieces whose labels a page takes at once.
+LONGEST_STRETCH = 4096
 NOT_CUT = "This recording is being cut into clips."
 
 
 @dataclass(frozen=True)
-class _Listed:
+class _ListedRecording:
     path: Path
     reason: str | None  # why a build leaves it out whole
     version: str | None = None  # of what its rows were cut from
@@ -47,13 +52,13 @@ class RecordingClips:
         self._lock, self._closed = threading.Condition(), False
         self._read: int | None = 0  # descriptions so far; None once all are
         # All of these go by a recording's pseudonym.
-        self._listed: dict[str, _Listed] = {}
+        self._listed: dict[str, _ListedRecording] = {}
         self._waiting: OrderedDict[str, None] = OrderedDict()
         self._unscanned: set[str] = set()
         self._loose: dict[str, list[TableRow]] = {}
         self._table = SCHEMA.empty_table()
-        self._lists: dict[bool, Listing] = {}  # by whether it is of what is left out
-        self._last: tuple[str, Cut] | None = None  # with its version
+        self._lists: dict[bool, ClipTable] = {}  # by whether it is of what is left out
+        self._last: tuple[str, CutRecording] | None = None  # the last one opened, and its version
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
@@ -83,7 +88,7 @@ class RecordingClips:
             raise changed(key)
         return self._bring_up_to_date(pseudonym)[1]
 
-    def open(self, key: str) -> AbstractContextManager[Footage]:
+    def open(self, key: str) -> AbstractContextManager[Excerpt]:
         entry, version = self._bring_up_to_date(key.partition("_")[0])
         with self._lock:
             row = self._listing(left_out=False).row(key) or self._listing(left_out=True).row(key)
@@ -91,8 +96,10 @@ class RecordingClips:
             raise changed(key)
         last = self._last
         if not last or last[0] != version:
-            last = self._last = version, Cut.of(entry, self._key)
-        return nullcontext(last[1].footage(row))
+            last = self._last = version, cut_as_built(entry, has_scans(entry))
+        first = int(key.partition("_")[2])
+        excerpt = excerpt_of(last[1], slice(first, first + row["frames"]))
+        return nullcontext(replace(excerpt, name=key))
 
     def check_inside(self) -> None:
         for path in find_recordings([self._path]):
@@ -145,24 +152,21 @@ class RecordingClips:
             except PlayshardError as error:
                 self._list_failure(path, error)
             self._read = len(found)
-        entries, spare, rivals = one_of_each(found)
-        for rival in rivals:
-            self._list_failure(self._path, rival)
-        for entry in spare:
+        census = Census.of(found, prefer_actions=True)
+        for failure in census.failures:
+            self._list_failure(self._path, failure)
+        for entry in census.copies:
             row = self._facts(entry) | {"frames": entry.frames, "reason": Reason.COPY.value}
             self._store(
                 self._name(entry.path), [row | {"note": "Another folder has this recording."}]
             )
-        with_actions = needs_actions(entries, Recipe(), None)
-        traces = [trace_of(entry, Recipe(), self._key, None, with_actions) for entry in entries]
-        reasons = outranked(traces)
-        for entry, trace in zip(entries, traces, strict=True):
-            pseudonym, reason = str(trace.recording), reasons.get(trace.id)
+        for entry in census.entries:
+            pseudonym, reason = self._key.recording(entry.id), census.reasons.get(entry.id)
             row = self._facts(entry) | {"frames": entry.frames, "reason": reason}
             self._store(pseudonym, [row | {"note": NOT_CUT if entry.frames else None}])
             if entry.frames:
                 with self._lock:
-                    self._listed[pseudonym] = _Listed(entry.path, reason)
+                    self._listed[pseudonym] = _ListedRecording(entry.path, reason)
                     self._waiting[pseudonym] = None
 
     def _bring_up_to_date(self, pseudonym: str) -> tuple[Entry, str]:
@@ -170,14 +174,15 @@ class RecordingClips:
         listed = self._listed[pseudonym]
         check_all_inside(self._path, listed.path)
         entry = Entry.read(listed.path)
-        scanned = is_scanned(entry.open())
+        scanned = has_scans(entry)
         version = f"{entry.digest} {'filtered' if scanned else 'unfiltered'}"
         if version != listed.version:
             facts = self._facts(entry) | {"version": version}
-            rows = [facts | row for row in Cut.of(entry, self._key).rows(pseudonym, listed.reason)]
+            cut = cut_as_built(entry, scanned)
+            rows = [facts | row for row in _rows_of(cut, pseudonym, listed.reason)]
             with self._lock:
                 self._store(pseudonym, rows)
-                self._listed[pseudonym] = _Listed(listed.path, listed.reason, version)
+                self._listed[pseudonym] = _ListedRecording(listed.path, listed.reason, version)
                 if listed.reason or scanned:
                     self._unscanned.discard(pseudonym)
                 else:
@@ -213,13 +218,47 @@ class RecordingClips:
         self._table = pa.concat_tables([staying, pa.Table.from_pylist(rows, SCHEMA)])
         self._loose = {}
 
-    def _listing(self, left_out: bool) -> Listing:
+    def _listing(self, left_out: bool) -> ClipTable:
         if left_out not in self._lists:
             self._gather()
             table = self._table.filter(pc.field("reason").is_valid() == left_out)
             order = [("recording", "ascending"), ("key", "ascending")]
-            self._lists[left_out] = Listing(table.sort_by(order))
+            self._lists[left_out] = ClipTable(table.sort_by(order))
         return self._lists[left_out]
+
+
+def _rows_of(cut: CutRecording, pseudonym: str, reason: str | None) -> Iterator[TableRow]:
+    """Yield a row for each clip and each left-out stretch, so that every step is in one row.
+
+    With a `reason`, the whole recording is left out for that reason.
+    """
+    recording = cut.folder.recording
+    delays = map(recording.delay_source, range(len(recording.players)))
+    delay = max(delays, key=list(DelaySource).index).value if recording.channels else None
+    for first, stop, why in _stretches(cut, reason):
+        scores = {name: values[first:stop] for name, values in cut.scores.items()}
+        yield {
+            "key": f"{pseudonym}_{first:08d}",  # as in a dataset
+            "start": int(cut.steps.time[first]) / SECOND,
+            "frames": stop - first,
+            "reason": why,
+            "delay": delay,
+            "labels": recording.labels and recording.labels.value,
+            **{n: float(np.nanmean(own)) for n, own in scores.items() if not np.isnan(own).all()},
+        }
+
+
+def _stretches(cut: CutRecording, reason: str | None) -> Iterator[tuple[int, int, str | None]]:
+    """Yield (first step, stop, reason) for each left-out stretch, and with None for each clip."""
+    count = len(cut.steps.time)
+    for clip in () if reason else cut.clips:
+        yield int(clip.start), int(clip.stop), None
+    for why, steps in ({reason: np.arange(count)} if reason else cut.lost).items():
+        flags = np.zeros(count, bool)
+        flags[steps] = True
+        for first, stop in runs_of(flags).tolist():
+            for start in range(first, stop, LONGEST_STRETCH):
+                yield start, min(start + LONGEST_STRETCH, stop), why
 
 
 def _printable(text: str) -> str:

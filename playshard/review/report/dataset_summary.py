@@ -1,37 +1,34 @@
 """A summary of a dataset. Nothing is read but its own files, and no page gets its location."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import compress, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playshard.arrays import Flags, Floats
 from playshard.errors import PlayshardError
 from playshard.folders import INDEX, SOURCES
 from playshard.media.picture import Picture
-from playshard.media.reader import Video
 from playshard.privacy.redact import Redaction
 from playshard.progress import progress
-from playshard.review.footage import Remedy, Roster, busiest_stretches
-from playshard.review.shell import command_line
-from playshard.review.stills import still
-from playshard.review.summary import (
+from playshard.review.excerpt import Excerpt
+from playshard.review.page_data import still
+from playshard.review.read_dataset import map_as_lists, read_clip, read_index
+from playshard.review.report.summary import (
     EXCERPT_FRAMES,
     GROUPS,
     SAMPLE_CLIPS,
-    Excerpt,
     Painting,
+    Remedy,
+    Roster,
     Summary,
+    busiest_stretches,
     spread,
 )
-from playshard.schemas.manifest import TableRow, with_scores
+from playshard.review.shell import command_line
+from playshard.schemas.manifest import TableRow
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import Nanos
-from playshard.shards import members
 from playshard.shards.dataset import Dataset
 from playshard.shards.masks import painted_shares
 
@@ -42,7 +39,7 @@ NAME_DIGITS = 8
 
 
 @dataclass(frozen=True)
-class DatasetFootage:
+class RecordingInDataset:
     dataset: Dataset
     rows: list[TableRow]  # of one recording, by time
 
@@ -58,7 +55,7 @@ class DatasetFootage:
         lengths = [row["frames"] for row in self.rows]
         activity = np.repeat([1 - (row["idle"] or 0) for row in self.rows], lengths)
         stretches = busiest_stretches(lengths, activity, frames)
-        return [_excerpt(self.dataset, self.rows[clip], span) for clip, span in stretches]
+        return [read_clip(self.dataset, self.rows[clip], span) for clip, span in stretches]
 
     def pending_delay(self, player: int) -> Nanos:
         return 0
@@ -77,8 +74,7 @@ class DatasetFootage:
 
 def summarize_dataset(dataset: Dataset) -> Summary:
     manifest = dataset.manifest
-    # The index of an earlier release lacks some columns.
-    index = with_scores(dataset.table(INDEX), ())
+    index = read_index(dataset)
     excerpts, failures = [], list[PlayshardError]()
     # A clip that is set aside still counts, and is not shown.
     shown = index.filter(manifest.not_set_aside(index["key"]))
@@ -86,7 +82,7 @@ def summarize_dataset(dataset: Dataset) -> Summary:
     with progress("Reading clips", len(rows), "clips") as advance:
         for row in rows:
             try:
-                excerpts.append(_excerpt(dataset, row, slice(0, EXCERPT_FRAMES)))
+                excerpts.append(read_clip(dataset, row, slice(0, EXCERPT_FRAMES)))
             except PlayshardError as error:
                 failures.append(error)
             advance(1)
@@ -134,54 +130,16 @@ def _roster(dataset: Dataset, index: pa.Table) -> Roster:
     return Roster(
         frames.tolist(),
         [delay == DelaySource.UNKNOWN for delay in delays],
-        lambda number: DatasetFootage(light, index[edges[number] : edges[number + 1]].to_pylist()),
+        lambda number: RecordingInDataset(
+            light, index[edges[number] : edges[number + 1]].to_pylist()
+        ),
     )
-
-
-def _excerpt(dataset: Dataset, row: TableRow, span: slice) -> Excerpt:
-    manifest, clip = dataset.manifest, dataset.clip(row)
-    actions, confidence, *state = (
-        members.decode_array(clip[name])
-        for name in ("actions.npy", "confidence.npy", "state.npy")
-        if name in clip
-    )
-    own = own_channels(actions, confidence, manifest.recipe.union)
-    return Excerpt(
-        name=row["key"],
-        game=row["game"],
-        map=row["map"],
-        start=row["start"] + span.start / manifest.fps,
-        fps=manifest.fps,
-        views=manifest.views,
-        channels=tuple(compress(manifest.channels, own)),
-        state_names=manifest.state,
-        actions=actions[span][..., own],
-        confidence=confidence[span][..., own],
-        state=(state[0] if state else np.empty((*actions.shape[:2], 0), np.float32))[span].copy(),
-        pictures=partial(_pictures, dataset, row, span.start),
-        recording=row["recording"],
-    )
-
-
-def own_channels(actions: Floats, confidence: Floats, union: bool) -> Flags:
-    """In a union, a channel of another game has confidence 0 throughout. Nobody is unsure of it."""
-    return np.asarray(confidence.any(axis=(0, 1)) | actions.any(axis=(0, 1)) | (not union))
-
-
-def _pictures(dataset: Dataset, row: TableRow, first: int, view: int) -> Iterator[Picture]:
-    codec = dataset.manifest.recipe.codec
-    data = dataset.clip(row)[members.view_member(view, codec)]
-    if codec == "npy":
-        return map(Picture.from_array, members.decode_array(data)[first:])
-    frames = Video(data, name=dataset.path / row["shard"]).frames()
-    return (picture for _, picture in islice(frames, first, None))
 
 
 def _examples(dataset: Dataset) -> dict[str, bytes]:
     column = dataset.table(SOURCES, ["examples"])["examples"]
     # A forgotten recording takes its pictures with it; of the others only a few have any.
-    lists = column.cast(pa.list_(pa.struct([column.type.key_field, column.type.item_field])))
-    return dict(pair.values() for pair in pc.list_flatten(lists).to_pylist())
+    return dict(pair.values() for pair in pc.list_flatten(map_as_lists(column)).to_pylist())
 
 
 def painting_in(dataset: Dataset, index: pa.Table, failures: list[PlayshardError]) -> Painting:
@@ -200,9 +158,9 @@ def painting_in(dataset: Dataset, index: pa.Table, failures: list[PlayshardError
 
 
 def _most_painted(dataset: Dataset, row: TableRow) -> Picture:
-    view, frame = 0, row["frames"] // 2
-    if stored := dataset.clip(row).get(members.BOXES):
-        boxes, size = members.decode_array(stored), dataset.manifest.size
+    clip, view, frame = read_clip(dataset, row), 0, row["frames"] // 2
+    if clip.boxes is not None:
+        boxes, size = clip.boxes, dataset.manifest.size
         shares = [painted_shares(boxes[:, [own]], size) for own in range(boxes.shape[1])]
         view, frame = divmod(int(np.argmax(shares)), len(boxes))
-    return next(_pictures(dataset, row, frame, view))
+    return next(clip.pictures(view, frame))

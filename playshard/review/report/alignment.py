@@ -13,15 +13,15 @@ from playshard.executors import Workers, open_executor, run_jobs
 from playshard.executors.interface import attempt
 from playshard.media.picture import Converter, Picture
 from playshard.progress import Advance, counted, progress
-from playshard.review.footage import Footage, Roster
-from playshard.review.summary import Excerpt, Summary, spread
-from playshard.review.verdicts import (
+from playshard.review.excerpt import Excerpt
+from playshard.review.report.summary import RecordingToCheck, Roster, Summary, spread
+from playshard.review.report.verdicts import (
     ALIGNED,
     CANT_TELL,
     ONCE_BUILT,
     SETTLES,
-    Checked,
-    Verdict,
+    AlignmentVerdict,
+    CheckedPlayer,
     heading,
     verdict_on,
 )
@@ -47,12 +47,14 @@ class Alignment:
     aligned: bool | None  # None where the footage does not tell
     verdict: str
     why: str
-    recordings: list[Verdict]  # those that were checked: the wrong ones first, the aligned last
+    recordings: list[
+        AlignmentVerdict
+    ]  # those that were checked: the wrong ones first, the aligned last
     total: int  # recordings, checked or not
     failures: list[PlayshardError] = field(default_factory=list)
 
     @property
-    def wrong(self) -> list[Verdict]:
+    def wrong(self) -> list[AlignmentVerdict]:
         return [one for one in self.recordings if one.aligned is False]
 
     @property
@@ -63,15 +65,15 @@ class Alignment:
 
 
 @dataclass(frozen=True)
-class _Result:
-    footage: Footage
-    players: list[Checked]
+class _CheckedRecording:
+    footage: RecordingToCheck
+    players: list[CheckedPlayer]
     kind: Hashable  # the same for recordings that should respond alike
     shares_screen: bool = False
 
 
 @dataclass(frozen=True)
-class _Group:
+class _JoinedCheck:
     """Recordings of one kind, of which some do not tell alone."""
 
     found: Finding
@@ -79,7 +81,7 @@ class _Group:
 
 
 def judge(summary: Summary, check_all: bool = False, workers: Workers = 0) -> Alignment:
-    roster, verdicts, groups = summary.roster, list[Verdict](), list[_Group]()
+    roster, verdicts, groups = summary.roster, list[AlignmentVerdict](), list[_JoinedCheck]()
     chosen = list(range(len(roster.frames))) if check_all else _sample(roster)
     if sum(_cost(roster, index) for index in chosen) < FRAMES_FOR_WORKERS:
         workers = 0
@@ -113,8 +115,11 @@ def _sample(roster: Roster) -> list[int]:
 
 
 def _by_kind(
-    batch: list[Footage], workers: Workers, failures: list[PlayshardError], advance: Advance
-) -> list[list[_Result]]:
+    batch: list[RecordingToCheck],
+    workers: Workers,
+    failures: list[PlayshardError],
+    advance: Advance,
+) -> list[list[_CheckedRecording]]:
     results, kinds = [], defaultdict(list)
     for _, outcome in run_jobs(_check, batch, workers):
         if isinstance(outcome, PlayshardError):
@@ -127,14 +132,16 @@ def _by_kind(
     return list(kinds.values())
 
 
-def _check(footage: Footage) -> _Result:
+def _check(footage: RecordingToCheck) -> _CheckedRecording:
     if not (excerpts := footage.excerpts(RECORDING_FRAMES)):
-        return _Result(footage, [Checked(Finding(Following.IDLE), 1, np.zeros(0))], None)
+        return _CheckedRecording(
+            footage, [CheckedPlayer(Finding(Following.IDLE), 1, np.zeros(0))], None
+        )
     first = excerpts[0]
     times = np.concatenate([one.start + np.arange(len(one)) / one.fps for one in excerpts])
-    players = [Checked(found, first.fps, times) for found in findings_on(excerpts)]
+    players = [CheckedPlayer(found, first.fps, times) for found in findings_on(excerpts)]
     kind = (first.game or "").casefold(), first.channels, first.fps, footage.labels
-    return _Result(footage, players, kind, shares_screen=first.views < len(players))
+    return _CheckedRecording(footage, players, kind, shares_screen=first.views < len(players))
 
 
 def findings_on(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
@@ -158,7 +165,7 @@ def _planar(pictures: Iterator[Picture]) -> Iterator[Picture]:
     return (converter(one.size)(one) if one.layout[0] == "rgb24" else one for one in pictures)
 
 
-def _verdicts(results: Sequence[_Result]) -> list[Verdict]:
+def _verdicts(results: Sequence[_CheckedRecording]) -> list[AlignmentVerdict]:
     # On a shared screen one player may have the camera, so each seat has peers of its own.
     peers = defaultdict[int | None, list[Finding]](list)
     for result in results:
@@ -175,7 +182,9 @@ def _verdicts(results: Sequence[_Result]) -> list[Verdict]:
     return verdicts
 
 
-def _together(results: Sequence[_Result], verdicts: Sequence[Verdict]) -> list[_Group]:
+def _together(
+    results: Sequence[_CheckedRecording], verdicts: Sequence[AlignmentVerdict]
+) -> list[_JoinedCheck]:
     """A bot's episodes may each be too short to tell, and yet tell when they are joined."""
     pairs = list(zip((result.footage for result in results), verdicts, strict=True))
     untold = [pair for pair in pairs if pair[1].aligned is None]
@@ -188,24 +197,28 @@ def _together(results: Sequence[_Result], verdicts: Sequence[Verdict]) -> list[_
             joined.append(footage)
     if not untold or len(joined) < 2 or isinstance(found := attempt(_join, joined), PlayshardError):
         return []
-    return [_Group(found, total)]
+    return [_JoinedCheck(found, total)]
 
 
-def _join(recordings: Sequence[Footage]) -> Finding:
+def _join(recordings: Sequence[RecordingToCheck]) -> Finding:
     """Of each one's first player."""
     excerpts = (one for footage in recordings for one in footage.excerpts(RECORDING_FRAMES))
     joined = findings_on([replace(one, actions=one.actions[:, :1]) for one in excerpts])
     return among_peers(list(joined))[0]
 
 
-def _whole(verdicts: list[Verdict], groups: Sequence[_Group], total: int) -> Alignment:
+def _whole(
+    verdicts: list[AlignmentVerdict], groups: Sequence[_JoinedCheck], total: int
+) -> Alignment:
     aligned, title, why = _conclusion(verdicts, groups)
     if len(verdicts) < total:
         why += f" {len(verdicts):,} of {counted(total, 'recording')} were checked."
     return Alignment(aligned, title, why, verdicts, total)
 
 
-def _conclusion(verdicts: list[Verdict], groups: Sequence[_Group]) -> tuple[bool | None, str, str]:
+def _conclusion(
+    verdicts: list[AlignmentVerdict], groups: Sequence[_JoinedCheck]
+) -> tuple[bool | None, str, str]:
     if not verdicts:
         return None, CANT_TELL, "There are no actions to check."
     if len(verdicts) == 1:

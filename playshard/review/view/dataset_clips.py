@@ -14,12 +14,13 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.folders import BUILD_WORK, INDEX, LINEAGE, MANIFEST, SOURCES
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted
+from playshard.review.excerpt import Excerpt
+from playshard.review.read_dataset import map_as_lists, read_index, unpacked_clip
 from playshard.review.shell import command_line
-from playshard.review.view.inside import check_inside
-from playshard.review.view.listing import ROWS, Listing, Query, with_columns
-from playshard.review.view.source import Footage, changed
-from playshard.review.view.stored_clip import stored_clip
-from playshard.schemas.manifest import TableRow, with_scores
+from playshard.review.view.clip_table import ROWS, ClipTable, Query, with_columns
+from playshard.review.view.guard import check_inside
+from playshard.review.view.source import changed
+from playshard.schemas.manifest import TableRow
 from playshard.shards import withdraw
 from playshard.shards.dataset import REMEDY, Dataset
 
@@ -33,7 +34,7 @@ class DatasetClips:
     def __init__(self, path: Path) -> None:
         self._path, self._key = path, Pseudonyms.of_user()
         self._reading, self._writing = threading.Lock(), threading.Lock()
-        self._lists: dict[str, Listing] = {}
+        self._lists: dict[str, ClipTable] = {}
         self._dataset = self._open()
         self._current("clips")
 
@@ -56,10 +57,10 @@ class DatasetClips:
     def version(self, key: str) -> str:
         return str(self._row(key)[1]["version"])
 
-    def open(self, key: str) -> AbstractContextManager[Footage]:
+    def open(self, key: str) -> AbstractContextManager[Excerpt]:
         dataset, row = self._row(key)
         self._check_shard(dataset, row["shard"])
-        return stored_clip(dataset, row)
+        return unpacked_clip(dataset, row)
 
     def check_inside(self) -> None:
         dataset, listing = self._current("clips")
@@ -109,17 +110,17 @@ class DatasetClips:
             check_inside(self._path, self._path / name)
         return dataset
 
-    def _current(self, which: str) -> tuple[Dataset, Listing]:
+    def _current(self, which: str) -> tuple[Dataset, ClipTable]:
         with self._reading:
             dataset = self._open()
             if dataset.manifest.files != self._dataset.manifest.files:
                 self._lists = {}
             self._dataset = dataset
             if "clips" not in self._lists:
-                self._lists["clips"] = Listing(_clips(dataset), self._key.player)
+                self._lists["clips"] = ClipTable(_clips(dataset), self._key.player)
             if which not in self._lists:
                 table = _left_out(dataset, self._lists["clips"].table)
-                self._lists[which] = Listing(table, self._key.player)
+                self._lists[which] = ClipTable(table, self._key.player)
             return dataset, self._lists[which]
 
     def _row(self, key: str) -> tuple[Dataset, TableRow]:
@@ -155,7 +156,7 @@ class DatasetClips:
 
 
 def _clips(dataset: Dataset) -> pa.Table:
-    index = with_scores(dataset.table(INDEX), ())
+    index = read_index(dataset)
     # A filter of the user's own may have given its score the name of one of the list's columns.
     taken = {"version", "reason", "note"}
     index = index.rename_columns([f"{n} score" if n in taken else n for n in index.column_names])
@@ -165,8 +166,7 @@ def _clips(dataset: Dataset) -> pa.Table:
 def _left_out(dataset: Dataset, clips: pa.Table) -> pa.Table:
     """A row for each recording and reason. The dataset has counted these frames, and kept none."""
     sources = dataset.table(SOURCES, ["recording", "players", "left_out"])
-    counts = sources["left_out"]
-    counts = counts.cast(pa.list_(pa.struct([counts.type.key_field, counts.type.item_field])))
+    counts = map_as_lists(sources["left_out"])
     reasons, frames = pc.list_flatten(counts).flatten()
     table = sources.drop_columns("left_out").take(pc.list_parent_indices(counts))
     tables = [table.append_column("reason", reasons).append_column("frames", frames)]

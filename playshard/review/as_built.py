@@ -1,0 +1,132 @@
+"""Ask the builder what a default build would make of one recording, without building it.
+
+An `Entry` goes in, and its steps and clips come out. This is the only module of `review` that uses
+the scans, the delay measurement and the builder's decisions. It stores nothing but missing scans.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from playshard.arrays import Floats, Indices
+from playshard.curate.examine import make_missing_scans
+from playshard.extract.scans import frame_stats_of, has_scene
+from playshard.privacy.pseudonyms import Pseudonyms
+from playshard.recordings.entry import Entry, needs_measuring
+from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.scans import frame_stats_path, is_made, scene_path
+from playshard.schemas.manifest import Shape
+from playshard.schemas.recipe import Filters, Recipe
+from playshard.schemas.recording import DelaySource
+from playshard.schemas.time import Nanos
+from playshard.shards.align.cut import cut_clips
+from playshard.shards.align.steps import Steps, align
+from playshard.shards.builder.plan import Plan, settle_shape
+from playshard.shards.builder.select_clips import select_clips
+from playshard.timing.measure import measure
+from playshard.timing.repeats import drawn_fps
+
+
+@dataclass(frozen=True)
+class CutRecording:
+    """One recording, aligned into steps and cut into clips."""
+
+    folder: RecordingFolder  # with the rates and delays that were used
+    shape: Shape
+    steps: Steps
+    clips: list[slice]  # the steps of each clip
+    lost: dict[str, Indices]  # the steps that are in no clip, by reason
+    # The rest is filled by `cut_as_built` only.
+    scores: dict[str, Floats] = field(default_factory=dict)  # one value for each step
+    left_out: Counter[str] = field(default_factory=Counter)  # frames, by reason
+    examples: dict[str, int] = field(default_factory=dict)  # one left-out step for each reason
+    repeated: int = 0  # the number of steps that show a picture again
+
+
+def has_scans(entry: Entry, make_missing: bool = False) -> bool:
+    """Return whether the default filters can judge a recording without decoding it first.
+
+    With `make_missing`, decode it now and store the scans. That gives False only if they cannot be
+    stored, and raises if the video cannot be read.
+    """
+    recording, views = entry.open().recording, range(entry.form.views)
+    scans = [frame_stats_path(entry.path, view) for view in views]
+    scans += [scene_path(entry.path, view) for view in views if has_scene(recording, view)]
+    if not Filters().apply_to(recording.people) or all(map(is_made, scans)):
+        return True
+    if not make_missing:
+        return False
+    try:
+        failed = make_missing_scans([entry], 0)
+    except OSError:
+        return False
+    for error in failed.values():
+        raise error
+    return True
+
+
+def cut_as_built(entry: Entry, scanned: bool) -> CutRecording:
+    """Cut a recording into the clips that a default build of it alone would give.
+
+    Unless it is `scanned` (see `has_scans`), no filter runs and no rate or delay is measured.
+    """
+    folder = _cached_measurements(entry) if scanned and not entry.form.examined else entry.open()
+    plan = _plan(entry, folder, Filters() if scanned else Filters(footage="none"))
+    chosen = select_clips(folder, plan, ())
+    return CutRecording(
+        folder,
+        plan.shape,
+        chosen.steps,
+        [clip.steps for clip in chosen.clips],
+        chosen.lost,
+        chosen.scores,
+        chosen.left_out,
+        chosen.examples,
+        chosen.repeated,
+    )
+
+
+def align_as_built(entry: Entry, measured: RecordingFolder) -> CutRecording:
+    """Align a recording as a build would, and cut it only where steps are unusable.
+
+    No filter runs, and clips have no longest length. `measured` is from `with_measurements`.
+    """
+    shape = _plan(entry, measured, Filters()).shape
+    steps = align(measured, shape)
+    faults = {reason.value: flags for reason, flags in steps.faults.items()}
+    clips, lost = cut_clips(steps.cut, faults, len(steps.cut), Recipe().shortest_clip)
+    return CutRecording(measured, shape, steps, [clip.steps for clip in clips], lost)
+
+
+def with_measurements(entry: Entry) -> RecordingFolder:
+    """Open a recording with the rates and delays that a build would measure and store in it."""
+    folder = entry.open()
+    recording = folder.recording
+    for index, view in enumerate(recording.views if recording.people else ()):
+        if not view.drawn_fps and is_made(frame_stats_path(folder.path, index)):
+            rate = drawn_fps(view, frame_stats_of(folder, index).change)
+            recording = recording.with_view(index, drawn_fps=rate)
+    for index in range(len(recording.players)):
+        if recording.people and needs_measuring(recording, index, entry.tables):
+            delay = measure_delay(RecordingFolder(folder.path, recording), index)
+            source = DelaySource.UNKNOWN if delay is None else DelaySource.MEASURED
+            recording = recording.with_delay(index, delay or 0, source)
+    return RecordingFolder(folder.path, recording)
+
+
+def measure_delay(folder: RecordingFolder, player: int) -> Nanos | None:
+    """Measure the delay from a player's inputs to the screen. Return None if it does not show."""
+    return measure(folder, player).delay
+
+
+# The viewer cuts a recording to list it, and again to play it. Measuring can take seconds.
+_cached_measurements = lru_cache(256)(with_measurements)
+
+
+def _plan(entry: Entry, folder: RecordingFolder, filters: Filters) -> Plan:
+    """Plan a build of one recording at its own size, and at the rates that `folder` has."""
+    views = folder.recording.views
+    form = replace(entry.form, rates=frozenset(view.rate for view in views))
+    recipe = Recipe(size=views[0].size, filters=filters)
+    # Selecting clips names nobody, so it needs no key.
+    return Plan(recipe, settle_shape([replace(entry, form=form)], recipe), Pseudonyms(b""))

@@ -1,0 +1,47 @@
+"""Pictures as the page holds them: JPEGs in `data:` URLs."""
+
+from base64 import b64encode
+from typing import Any
+
+from playshard.arrays import Floats
+from playshard.media.jpeg import encode_jpeg
+from playshard.media.picture import Picture
+from playshard.review.excerpt import Excerpt
+from playshard.schemas.geometry import Size
+
+# The longest side in pixels: as large as the page shows a frame, and a reason's example.
+LARGE, THUMBNAIL = 480, 160
+# Below this, blocks show; above it, a frame costs half as much again for little.
+QUALITY = 80
+
+
+def shrunk(size: Size, longest: int) -> Size:
+    scale = min(longest / max(size), 1)
+    return Size(*(max(round(side * scale), 1) for side in size))
+
+
+def still(picture: Picture, longest: int = LARGE) -> bytes:
+    return encode_jpeg(picture.rgb(shrunk(picture.size, longest)), QUALITY)
+
+
+def data_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
+
+
+def labels_of(excerpt: Excerpt, length: int) -> dict[str, Any]:
+    """All that the player needs of the first `length` frames, but for their pictures."""
+    facts = ("name", "game", "map", "start", "fps", "views")
+    arrays = {"actions": excerpt.actions, "confidence": excerpt.confidence, "state": excerpt.state}
+    return {
+        **{name: getattr(excerpt, name) for name in facts},
+        "length": length,
+        "players": excerpt.actions.shape[1],
+        "channels": [channel.model_dump(mode="json") for channel in excerpt.channels],
+        "stateNames": excerpt.state_names,
+        **{name: packed_floats(array[:length]) for name, array in arrays.items()},
+    }
+
+
+def packed_floats(array: Floats) -> str:
+    """The float32 bytes themselves, so that the page has exactly the shard's numbers."""
+    return b64encode(array.astype("<f4").tobytes()).decode()
