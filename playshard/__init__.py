@@ -8,12 +8,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from playshard.api.build import build as build
     from playshard.api.capture import devices as devices
     from playshard.api.capture import generate as generate
     from playshard.api.capture import import_recordings as import_recordings
     from playshard.api.capture import record as record
     from playshard.api.datasets import annotate as annotate
-    from playshard.api.datasets import build as build
     from playshard.api.datasets import exclude as exclude
     from playshard.api.datasets import export as export
     from playshard.api.datasets import forget as forget
@@ -57,8 +57,9 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 _NAMES = {
+    "api.build": ("build",),
     "api.capture": ("devices", "generate", "import_recordings", "record"),
-    "api.datasets": ("annotate", "build", "exclude", "export", "forget", "publish", "verify"),
+    "api.datasets": ("annotate", "exclude", "export", "forget", "publish", "verify"),
     "api.doctor": ("doctor",),
     "api.pixels": (
         "extract_actions",

@@ -1,8 +1,8 @@
-"""From what a caller writes to what the packages below take."""
+"""Check the arguments of the public functions, and turn them into paths, names and workers."""
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -12,9 +12,7 @@ from pydantic import ConfigDict, Field, SkipValidation, ValidationError, validat
 
 from playshard.errors import UsageError, explain, is_expected
 from playshard.executors import Workers
-from playshard.executors.ray import ray_executor
 from playshard.locations import locate
-from playshard.logs.options import LogOptions, parse_renames, parse_scales
 from playshard.schemas.stored import field_errors
 
 Arguments = ParamSpec("Arguments")
@@ -33,13 +31,14 @@ OnMade: TypeAlias = Callable[[Path], object] | None
 WorkerCount: TypeAlias = Annotated[int, Field(ge=0)] | None
 Count: TypeAlias = Annotated[int, Field(ge=1)] | None
 ExecutorName: TypeAlias = Literal["local", "ray"]
-Renames: TypeAlias = Mapping[str, str] | Names
-Scales: TypeAlias = Mapping[str, tuple[float, float]] | Names
-TimeUnit: TypeAlias = Literal["s", "ms", "us", "ns"] | None
 
 
 def command(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Check the arguments by their types, and raise every expected failure as ours."""
+    """Wrap a public function so that its arguments are checked against their annotations.
+
+    Wrong arguments raise `UsageError`. Other expected failures, such as a full disk, are raised as
+    `PlayshardError`.
+    """
     config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
     checked = validate_call(config=config)(function)
     signature = inspect.signature(function)
@@ -64,6 +63,7 @@ def command(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
 
 
 def one_path(location: object) -> Path:
+    """Turn a string, a path or a URL into a path. Raise `UsageError` for anything else."""
     if not (isinstance(location, str | PathLike) or hasattr(location, "storage_options")):
         raise UsageError(f"{location!r:.60}", "not a path", "Give a string, a path or a URL.")
     if location == "":
@@ -76,6 +76,7 @@ def optional_path(location: object) -> Path | None:
 
 
 def paths(locations: object) -> list[Path]:
+    """Turn one location or several into a list of paths, which must not be empty."""
     several = isinstance(locations, Iterable) and not isinstance(locations, str)
     found = [
         one_path(one) for one in (cast(Iterable[object], locations) if several else [locations])
@@ -86,38 +87,26 @@ def paths(locations: object) -> list[Path]:
 
 
 def names(given: Names) -> tuple[str, ...]:
+    """Split a string with commas, or a list of such strings, into single names."""
     items = [given] if isinstance(given, str) else given or ()
     return tuple(name.strip() for item in items for name in item.split(",") if name.strip())
 
 
 def listed(given: object) -> list[Any]:
-    """None, one or several, as a list."""
+    """Return `given` as a list: empty for None, its items for a list or tuple, else itself."""
     if given is None:
         return []
     return list(given) if isinstance(given, list | tuple) else [given]
-
-
-def log_options(
-    channels: Names, rename: Renames, scale: Scales, offset: float | None, time_unit: TimeUnit
-) -> LogOptions:
-    if isinstance(rename, Mapping):
-        renames = parse_renames(f"{old}={new}" for old, new in rename.items())
-    else:
-        renames = parse_renames(names(rename))
-    if isinstance(scale, Mapping):
-        scales = parse_scales(f"{name}={low}:{high}" for name, (low, high) in scale.items())
-    else:
-        scales = parse_scales(names(scale))
-    return LogOptions(
-        names(channels), rename=renames, scale=scales, offset=offset, time_unit=time_unit
-    )
 
 
 @contextmanager
 def chosen_workers(
     count: int | None, executor: ExecutorName, address: str | None
 ) -> Iterator[Workers]:
+    """Yield what runs the jobs: a Ray executor, or else the number of local processes."""
     if executor == "ray" or address:
+        from playshard.executors.ray import ray_executor
+
         with ray_executor(count, address) as cluster:
             yield cluster
     else:

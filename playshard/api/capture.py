@@ -1,4 +1,4 @@
-"""The ways in that have true inputs."""
+"""The functions that make recordings with logged inputs: by a person, by bots or by import."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,19 +15,16 @@ from playshard.api.arguments import (
     Locations,
     Names,
     OnMade,
-    Renames,
-    Scales,
-    TimeUnit,
     WorkerCount,
     chosen_workers,
     command,
     listed,
-    log_options,
     names,
     one_path,
     optional_path,
     paths,
 )
+from playshard.api.log_arguments import Renames, Scales, TimeUnit, log_options
 from playshard.capture.bots import generate as bots
 from playshard.capture.bots.sources import budget_of, open_source
 from playshard.capture.importers.interface import Importer

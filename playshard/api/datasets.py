@@ -1,7 +1,7 @@
-"""The commands that make, check, change and export datasets."""
+"""The functions that check, change, annotate, publish and export a finished dataset."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,6 @@ from playshard.api.arguments import (
     ExecutorName,
     Extensions,
     Location,
-    Locations,
     Names,
     WorkerCount,
     chosen_workers,
@@ -17,71 +16,21 @@ from playshard.api.arguments import (
     listed,
     names,
     one_path,
-    optional_path,
-    paths,
 )
-from playshard.curate.filters.interface import Filter
 from playshard.errors import UsageError
-from playshard.folders import MANIFEST, SOURCES
-from playshard.schemas.recipe import MAX_CLIP_FRAMES, Filters
+from playshard.schemas.recipe import MAX_CLIP_FRAMES
 from playshard.shards import publish as publishing
 from playshard.shards import verify as verifying
 from playshard.shards import withdraw
 from playshard.shards.annotations import run as annotating
 from playshard.shards.annotations.run import AnnotateResult
-from playshard.shards.builder import run as building
-from playshard.shards.builder.run import BuildResult
-from playshard.shards.builder.workspace import check_ours
-from playshard.shards.dataset import Dataset
 from playshard.shards.export import run as exporting
 from playshard.shards.export.interface import ExportOptions
 from playshard.shards.export.run import ExportResult
 from playshard.shards.loader.index import TRAIN
 from playshard.shards.publish import PublishResult
-from playshard.shards.recipes import load_recipe
 from playshard.shards.verify_privacy import VerifyResult, verify_privacy
 from playshard.shards.withdraw import WithdrawResult
-from playshard.usercode import load_object
-
-
-@command
-def build(
-    recordings: Locations,
-    output: Location,
-    *,
-    preset: str | None = None,
-    recipe: Location | None = None,
-    custom_filters: Extensions = None,
-    replace: bool = False,
-    dry_run: bool = False,
-    workers: WorkerCount = None,
-    executor: ExecutorName = "local",
-    ray_address: str | None = None,
-    **settings: Any,
-) -> BuildResult:
-    """Align, anonymize and filter recordings, and write WebDataset shards.
-
-    `settings` are a recipe's fields, such as `fps`, `size` and `maps`. They go over those of the
-    `preset` or the `recipe` file. Built again, a dataset grows by what is new, with its own recipe.
-    """
-    if not isinstance(settings.get("filters", {}), Mapping | Filters):
-        remedy = "Give your own filters as custom_filters."
-        raise UsageError("filters", "these are the recipe's limits, by name", remedy)
-    for field in ("maps", "exclude_maps", "games"):
-        settings[field] = listed(settings.get(field))
-    for field in ("channels", "state"):
-        if isinstance(settings.get(field), str):
-            settings[field] = names(settings[field])
-    base, target = load_recipe(preset, optional_path(recipe)), one_path(output)
-    if not (preset or recipe or replace) and all(
-        (target / n).exists() for n in (MANIFEST, SOURCES)
-    ):
-        check_ours(target)
-        base = Dataset.open(target).manifest.recipe
-    chosen = base.with_options(**settings)
-    own = [load_object(given, Filter) for given in listed(custom_filters)]
-    with chosen_workers(workers, executor, ray_address) as pool:
-        return building.build(paths(recordings), target, chosen, pool, replace, dry_run, own)
 
 
 @command

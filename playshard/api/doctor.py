@@ -1,4 +1,4 @@
-"""Trying this machine."""
+"""`playshard.doctor`. It has a module of its own, so that it imports only what it checks."""
 
 from typing import Annotated
 
@@ -12,5 +12,5 @@ from playshard.capture.record.obs.client import DEFAULT_PORT
 
 @command
 def doctor(*, obs_port: Annotated[int, Field(ge=1, le=65535)] | None = None) -> DoctorResult:
-    """Try whether this machine can record. Printed, the result is safe to put in a bug report."""
+    """Check whether this machine can record. Printed, the result is safe for a bug report."""
     return run_checks(all_checks(obs_port or DEFAULT_PORT))

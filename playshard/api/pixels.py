@@ -1,4 +1,4 @@
-"""The commands that read pixels."""
+"""The functions that work from pixels: extracting actions, syncing, naming maps and timing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,19 +13,16 @@ from playshard.api.arguments import (
     Locations,
     Names,
     OnMade,
-    Renames,
-    Scales,
-    TimeUnit,
     WorkerCount,
     chosen_workers,
     command,
     listed,
-    log_options,
     names,
     one_path,
     optional_path,
     paths,
 )
+from playshard.api.log_arguments import Renames, Scales, TimeUnit, log_options
 from playshard.errors import PlayshardError, UsageError, import_extra
 from playshard.extract.hud.check import HudResult, check
 from playshard.extract.hud.gauges.interface import Gauge
@@ -48,16 +45,22 @@ from playshard.usercode import load_class
 
 @dataclass(frozen=True, kw_only=True)
 class MapsResult(Result):
+    """What `maps` found. A map that was not recognized is None."""
+
     maps: dict[Path, str | None]  # of each recording that had none given
 
 
 @dataclass(frozen=True, kw_only=True)
 class LatencyResult(Result):
+    """What `latency` measured and stored."""
+
     delays: list[Measured]
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabellerResult(Result):
+    """How well a labeller that `labeller_train` made does on held-out recordings."""
+
     scores: list[Score]  # of each channel
     held_out: list[Path]  # the recordings that they were taken on
 
@@ -212,11 +215,13 @@ def latency(recordings: Locations, *, hud: Location | None = None) -> LatencyRes
 
 
 def _hud_settings(hud: Location, gauges: Extensions, ocr: OcrName) -> HudSettings:
+    """Load a HUD profile, with the user's own gauge classes."""
     own = [load_class(given, Gauge) for given in listed(gauges)]
     return HudSettings(load_profile(one_path(hud), own), ocr, own)
 
 
 def _labeller(given: object) -> choice.Chosen:
+    """Load a labeller from the user's code (an object, a class or `module:name`) or a file."""
     if isinstance(given, Labeller | type) or (isinstance(given, str) and choice.names_code(given)):
         return choice.from_code(given)
     return choice.from_file(one_path(given))

@@ -1,4 +1,4 @@
-"""The commands that describe or label what is stored."""
+"""The functions that describe what is stored, print a recording's labels and set its tags."""
 
 import math
 import re
@@ -22,16 +22,20 @@ MAX_DELAY_SECONDS = 2
 
 @command
 def info(path: Location, *, find: str | None = None) -> dict[str, Any]:
-    """The facts of a recording, a folder of recordings or a dataset.
+    """Return the facts of a recording, a folder of recordings or a dataset.
 
-    With `find`, a clip's key or a recording's pseudonym: those of that recording below `path`.
+    With `find`, which is a clip's key or a recording's pseudonym, return the facts of that
+    recording, which is sought below `path`.
     """
     return describe(one_path(path)) if find is None else describe_found(one_path(path), find)
 
 
 @command
 def labels(recording: Location, *, view: str = "p1") -> pa.Table:
-    """A row for each frame: `frame`, `time`, each channel and each state value. Unknown is null."""
+    """Return a table with a row for each frame of a recording's view.
+
+    Its columns are `frame`, `time`, each channel and each state value. What is unknown is null.
+    """
     return label_table(RecordingFolder.open(one_path(recording)), view)
 
 
@@ -55,6 +59,7 @@ def tag(
 
 
 def _delay(given: float | str) -> Nanos:
+    """Parse a delay that is given in seconds, or as a text such as "47ms", into nanoseconds."""
     found = re.fullmatch(r"([-+]?\d*\.?\d+(?:e-\d+)?) *(ms|s)?", str(given).strip().lower())
     seconds = float(found[1]) / (1000 if found[2] == "ms" else 1) if found else math.inf
     if abs(seconds) > MAX_DELAY_SECONDS:

@@ -1,4 +1,4 @@
-"""The commands that make something to look at."""
+"""The functions that write a report and run the demo."""
 
 from playshard.api.arguments import Location, WorkerCount, command, one_path, optional_path
 from playshard.review import demo as demonstration

@@ -1,4 +1,4 @@
-"""The command that serves a page."""
+"""`playshard.view`. It has a module of its own, since only it needs the web server."""
 
 from typing import Annotated
 

@@ -13,22 +13,15 @@ import typer
 
 import playshard
 from playshard.cli import (
-    annotate,
     build,
+    capture,
     common,
+    datasets,
     demo,
-    doctor,
-    export,
     extract,
-    generate,
     importing,
-    inspect,
-    label,
-    labeller,
-    publish,
-    record,
-    report,
-    view,
+    review,
+    tagging,
 )
 from playshard.errors import explain, is_expected
 
@@ -38,23 +31,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _commands in (
-    demo,
-    record,
-    doctor,
-    generate,
-    extract,
-    labeller,
-    importing,
-    label,
-    build,
-    annotate,
-    publish,
-    export,
-    report,
-    view,
-    inspect,
-):
+# In the order in which --help lists them.
+for _commands in (demo, capture, extract, importing, tagging, build, datasets, review):
     app.add_typer(_commands.app)
 
 
@@ -73,20 +51,23 @@ def _options(
     pass
 
 
-class _Messages(logging.Handler):
+class _MessageHandler(logging.Handler):
+    """A logging handler that prints playshard's messages and warnings to standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         common.say(prefix + record.getMessage())
 
 
 def main() -> None:
+    """Run the command line. An expected error ends it with a message and no traceback."""
     # Work is spread over processes and codec threads; a BLAS pool beside them only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # On Windows a pipe has a code page, in which most of the world's file names cannot be written.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     logger = logging.getLogger("playshard")
-    logger.handlers, logger.propagate = [_Messages()], False
+    logger.handlers, logger.propagate = [_MessageHandler()], False
     logger.setLevel(logging.INFO)
     try:
         app(prog_name="playshard")

@@ -1,9 +1,9 @@
-"""The commands that make and check datasets."""
+"""The `build` command, and the table of kept and left-out frames that it prints."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import playshard
 from playshard.cli import common
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-DatasetPath = Annotated[str, Argument(metavar="DATASET", help="A folder that build wrote.")]
 
 Codec = Literal["h264", "lossless", "npy"]
 Fit = Literal["stretch", "crop", "pad"]
@@ -143,6 +142,7 @@ def build(
 
 
 def print_built(built: "BuildResult", output: object) -> None:
+    """Print how many frames a build kept and left out, and what it wrote to `output`."""
     from playshard.progress import counted
 
     rows = {"kept": built.kept} | {
@@ -162,62 +162,3 @@ def print_built(built: "BuildResult", output: object) -> None:
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)
         common.say(f"{output}: {counted(totals.clips, 'clip')} in {counted(shards, 'shard')}.")
-
-
-@app.command()
-def verify(
-    dataset: DatasetPath,
-    privacy: Annotated[bool, Option("--privacy", help="Also look for names and faces.")] = False,
-    players: common.FurtherNames = None,
-    workers: common.Workers = None,
-) -> None:
-    """Check checksums, members, frame counts and the index of a dataset."""
-    result = playshard.verify(dataset, privacy=privacy, players=players, workers=workers)
-    if result.clips_read:
-        common.say(
-            f"Looked for names and faces in {result.pictures_read:,} of {result.pictures:,} "
-            f"pictures, from all {result.clips_read:,} clips."
-        )
-    if result.engine_clips:
-        common.say(
-            f"In {result.engine_clips:,} clips of an engine, only players' names were sought."
-        )
-    common.finish(result)
-    common.say(f"{dataset}: all is in order.")
-
-
-@app.command()
-def forget(
-    player: Annotated[
-        str, Argument(metavar="PLAYER", help="A name as it was given, or a pseudonym.")
-    ],
-    dataset: DatasetPath,
-) -> None:
-    """Remove every clip with a player, and keep later builds from bringing them back."""
-    from playshard.progress import counted
-
-    result = playshard.forget(player, dataset)
-    common.say(f"{dataset}: removed {counted(result.removed, 'clip')}.")
-    common.finish(result)
-
-
-@app.command()
-def exclude(
-    name: Annotated[
-        str, Argument(metavar="CLIP_KEY", help="A clip's key, or a recording's pseudonym.")
-    ],
-    dataset: DatasetPath,
-    undo: Annotated[bool, Option("--undo", help="Let the next build bring it back.")] = False,
-) -> None:
-    """Remove a clip or a recording, and keep later builds from bringing it back."""
-    from playshard.progress import counted
-
-    result = playshard.exclude(name, dataset, undo=undo)
-    if result.restored:
-        done = "the clip is back"
-    elif undo:
-        done = "the next build with its recording brings it back"
-    else:
-        done = f"removed {counted(result.removed, 'clip')}"
-    common.say(f"{dataset}: {done}.")
-    common.finish(result)

@@ -1,4 +1,4 @@
-"""Options and endings that several commands share."""
+"""The options that several commands share, and the printing of messages and failures."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -48,8 +48,32 @@ Gauges = Annotated[
 ]
 
 
+LOG_PANEL = "Reading a log"
+
+LogRename = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OLD=NEW", help="Rename a column. Repeatable.", rich_help_panel=LOG_PANEL),
+]
+LogScale = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=LOW:HIGH",
+        help="A column's full range. Repeatable.",
+        rich_help_panel=LOG_PANEL,
+    ),
+]
+LogOffset = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="Added to the log's times.", rich_help_panel=LOG_PANEL),
+]
+LogTimeUnit = Annotated[
+    Literal["s", "ms", "us", "ns"] | None,
+    typer.Option(help="The unit of the time column. Default: s.", rich_help_panel=LOG_PANEL),
+]
+
+
 def say(message: str) -> None:
-    """To standard error, so that standard output can be piped."""
+    """Print a message to standard error, so that standard output can be piped."""
     from playshard.progress import console
 
     console.print(message, soft_wrap=True)
@@ -60,6 +84,7 @@ def print_path(path: Path) -> None:
 
 
 def finish(result: Result) -> None:
+    """Print a result's failures, and exit with the highest of their statuses if it has any."""
     for failure in result.failures:
         say(f"Error: {failure}")
     if result.failures:

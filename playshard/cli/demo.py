@@ -1,4 +1,4 @@
-"""The first command that a new user runs."""
+"""The `demo` command, which is the first that a new user runs."""
 
 import shutil
 import sys
@@ -9,7 +9,6 @@ import typer
 
 import playshard
 from playshard.cli.build import print_built
-from playshard.review.shell import command_line
 
 app = typer.Typer()
 
@@ -21,6 +20,8 @@ def demo(
     ] = "playshard-demo",
 ) -> None:
     """Turn the racing footage that ships with playshard into datasets and a report."""
+    from playshard.review.shell import command_line
+
     made, folder = playshard.demo(output), Path(output)
     print_built(made.built, made.dataset)
     program = ["playshard"] if shutil.which("playshard") else [sys.executable, "-m", "playshard"]

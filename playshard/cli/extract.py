@@ -1,4 +1,4 @@
-"""The commands that read pixels."""
+"""The commands that work from pixels: extract, sync, hud learn, hud check and labeller train."""
 
 from typing import Annotated, Literal
 
@@ -6,17 +6,22 @@ import typer
 from typer import Argument, Option
 
 import playshard
-from playshard.cli import common, logs
+from playshard.cli import common
 
 app = typer.Typer()
-hud = typer.Typer(help="Make and check profiles.", no_args_is_help=True)
-app.add_typer(hud, name="hud")
+hud_commands = typer.Typer(help="Make and check profiles.", no_args_is_help=True)
+app.add_typer(hud_commands, name="hud")
 
 
 HUD = Option("--hud", metavar="PROFILE", help="A shipped profile's name, or a TOML file.")
 HudOption = Annotated[str, HUD]
 OcrOption = Annotated[Literal["rapidocr", "easyocr"], Option(help="What reads numbers and words.")]
 VideoPath = Annotated[str, Argument(metavar="VIDEO", help="A video of the game.")]
+
+labeller_commands = typer.Typer(
+    help="Make a model that labels video with no HUD.", no_args_is_help=True
+)
+app.add_typer(labeller_commands, name="labeller")
 
 
 @app.command()
@@ -77,7 +82,7 @@ def sync(
     print(*playshard.sync(recordings, output, offsets=offsets).made)
 
 
-@hud.command()
+@hud_commands.command()
 def learn(
     video: VideoPath,
     actions: Annotated[
@@ -88,10 +93,10 @@ def learn(
         str | None, Option(metavar="A,B", help="The log's columns to look for. Default: all.")
     ] = None,
     game: common.Game = None,
-    rename: logs.Rename = None,
-    scale: logs.Scale = None,
-    offset: logs.Offset = None,
-    time_unit: logs.TimeUnit = None,
+    rename: common.LogRename = None,
+    scale: common.LogScale = None,
+    offset: common.LogOffset = None,
+    time_unit: common.LogTimeUnit = None,
 ) -> None:
     """Find the gauges that follow a log of inputs, and write a profile."""
     learned = playshard.hud_learn(
@@ -109,7 +114,7 @@ def learn(
     common.finish(learned)
 
 
-@hud.command()
+@hud_commands.command()
 def check(
     video: VideoPath,
     profile: HudOption,
@@ -127,3 +132,29 @@ def check(
     print(
         playshard.hud_check(video, output, hud=profile, gauges=gauges, save=save, ocr=ocr).summary
     )
+
+
+@labeller_commands.command()
+def train(
+    recordings: common.RecordingPaths,
+    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The ONNX file.")],
+    channels: Annotated[
+        str | None,
+        Option(
+            metavar="A,B", help="The channels to learn. Default: those that all recordings have."
+        ),
+    ] = None,
+    updates: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="Training steps. Default: 200 to 6,000, by the amount of play."
+        ),
+    ] = None,
+    workers: common.Workers = None,
+) -> None:
+    """Learn one game's actions from recordings with true inputs."""
+    trained = playshard.labeller_train(
+        recordings, output, channels=channels, updates=updates, workers=workers
+    )
+    print(trained.summary)
+    common.finish(trained)

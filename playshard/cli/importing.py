@@ -1,4 +1,4 @@
-"""The command that takes in what other programs recorded."""
+"""The `import` command, which makes recordings of what other programs recorded."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 import playshard
-from playshard.cli import common, logs
+from playshard.cli import common
 
 app = typer.Typer()
 
@@ -39,16 +39,16 @@ def import_files(
         str | None,
         Option(metavar="W,A,S,D", help="The keyboard keys to keep. Default: the movement keys."),
     ] = None,
-    rename: logs.Rename = None,
-    scale: logs.Scale = None,
-    offset: logs.Offset = None,
-    time_unit: logs.TimeUnit = None,
+    rename: common.LogRename = None,
+    scale: common.LogScale = None,
+    offset: common.LogOffset = None,
+    time_unit: common.LogTimeUnit = None,
     shown: Annotated[
         bool,
         Option(
             "--shown",
             help="A row is what its frame shows, not the input given on seeing it.",
-            rich_help_panel=logs.PANEL,
+            rich_help_panel=common.LOG_PANEL,
         ),
     ] = False,
     layout: Annotated[
@@ -56,7 +56,7 @@ def import_files(
         Option(
             metavar="FILE",
             help="A TOML file that says which column is which channel.",
-            rich_help_panel=logs.PANEL,
+            rich_help_panel=common.LOG_PANEL,
         ),
     ] = None,
     clock: Annotated[
@@ -64,7 +64,7 @@ def import_files(
         Option(
             metavar="COLUMN",
             help="The column with each row's time, or 'row' for one row a frame.",
-            rich_help_panel=logs.PANEL,
+            rich_help_panel=common.LOG_PANEL,
         ),
     ] = None,
     rate: Annotated[
@@ -72,7 +72,7 @@ def import_files(
         Option(
             metavar="HZ",
             help="Rows a second, or the rate at which a frame column counts.",
-            rich_help_panel=logs.PANEL,
+            rich_help_panel=common.LOG_PANEL,
         ),
     ] = None,
     changes: Annotated[
@@ -80,7 +80,7 @@ def import_files(
         Option(
             "--changes",
             help="The log has rows only for changes, so values hold through its gaps.",
-            rich_help_panel=logs.PANEL,
+            rich_help_panel=common.LOG_PANEL,
         ),
     ] = False,
     positions: Annotated[
@@ -88,7 +88,7 @@ def import_files(
         Option(
             metavar="A,B",
             help="Columns that hold a pointer's position. Its movement is stored.",
-            rich_help_panel=logs.PANEL,
+            rich_help_panel=common.LOG_PANEL,
         ),
     ] = None,
     importers: Annotated[

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import playshard
-from playshard.cli.inspect import labels
+from playshard.cli.review import labels
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions
 from playshard.recordings.drafts import new_draft

@@ -1,4 +1,4 @@
-"""The commands that say what a recording shows."""
+"""The commands that set a recording's game, map, player or delay: maps and tag."""
 
 import csv
 import sys
