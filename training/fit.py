@@ -13,7 +13,7 @@ import torch
 from onnxruntime import quantization
 from torch import Tensor, nn
 
-from playshard.extract.labeller.muon import Muon
+from playshard.extract.labeller.optimizer import Optimizer
 
 # Luma, chroma, and then whatever the loss compares the output with.
 Batch = tuple[Tensor, ...]
@@ -37,20 +37,20 @@ def fit(
     network.to(memory_format=torch.channels_last).train()
     convolutions = [one.weight for one in network.modules() if isinstance(one, nn.Conv2d)]
     inner = convolutions[:-1] if with_muon else []
-    others = [one for one in network.parameters() if all(one is not weight for weight in inner)]
-    adam, muon = torch.optim.AdamW(others, weight_decay=DECAY), Muon(inner, DECAY)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        adam, RATE, total_steps=steps, pct_start=0.08, anneal_strategy="linear"
+    optimizer = Optimizer(
+        network,
+        inner,
+        steps=steps,
+        rate=RATE,
+        weight_decay=DECAY,
+        warm_up=0.08,
+        anneal="linear",
+        clip=2,
     )
     losses, began = [], time.monotonic()
     for step, (luma, chroma, *truth) in enumerate(islice(batches, steps), 1):
         loss = loss_of(network(luma, chroma), *truth)
-        network.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2)
-        adam.step()
-        muon.step(schedule.get_last_lr()[0])
-        schedule.step()
+        optimizer.step(loss)
         losses.append(loss.item())
         if len(losses) == max(steps // REPORTS, 1):
             minutes = (time.monotonic() - began) / 60

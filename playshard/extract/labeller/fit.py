@@ -12,8 +12,8 @@ from torch.nn import functional
 from playshard.arrays import Floats, Indices
 from playshard.extract.labeller.examples import StepTable
 from playshard.extract.labeller.motion import CAMERA_START, CHUNK, CONTEXT, WIDTH
-from playshard.extract.labeller.muon import Muon
 from playshard.extract.labeller.network import Network, steadied_turn
+from playshard.extract.labeller.optimizer import Optimizer
 from playshard.extract.labeller.pictures import LONGEST_SPAN
 from playshard.extract.labeller.scores import TOLERANCE
 from playshard.progress import progress
@@ -38,11 +38,15 @@ def fit(steps: StepTable, rows: Indices, spreads: Floats, updates: int) -> Netwo
         network = Network(len(spreads))
         network.by_turn.copy_(_by_turn(steps, rows, spreads))
         network.to(device)
-        matrices, others = network.hidden_matrices_and_rest()
-        muon = Muon(matrices, WEIGHT_DECAY)
-        optimizer = torch.optim.AdamW(others, weight_decay=WEIGHT_DECAY, foreach=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, LEARNING_RATE, total_steps=max(updates, 20), pct_start=0.1
+        optimizer = Optimizer(
+            network,
+            network.hidden_matrices(),
+            steps=max(updates, 20),
+            rate=LEARNING_RATE,
+            weight_decay=WEIGHT_DECAY,
+            warm_up=0.1,
+            anneal="cos",
+            clip=1.0,
         )
         for update in range(updates):
             windows = [_window(steps, row, rng) for row in rng.choice(rows, BATCH)]
@@ -54,12 +58,7 @@ def fit(steps: StepTable, rows: Indices, spreads: Floats, updates: int) -> Netwo
                 )
             )
             outputs = network.read(motion, span, mirrored=bool(update % 2))
-            network.zero_grad()
-            _loss(outputs[:, MARGIN:-MARGIN], wanted[:, MARGIN:-MARGIN], buttons).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-            muon.step(optimizer.param_groups[0]["lr"])
-            optimizer.step()
-            schedule.step()
+            optimizer.step(_loss(outputs[:, MARGIN:-MARGIN], wanted[:, MARGIN:-MARGIN], buttons))
             advance(1)
     return network.cpu().eval()
 

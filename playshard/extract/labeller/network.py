@@ -109,10 +109,10 @@ class Network(nn.Module):
         sums = blocks.reshape(-1, BLOCKS) @ self.regions
         return sums.reshape(REGION_WIDTH, batch, steps, REGIONS).permute(1, 2, 0, 3).flatten(2)
 
-    def hidden_matrices_and_rest(self) -> tuple[list[Tensor], list[Tensor]]:
+    def hidden_matrices(self) -> list[Tensor]:
+        """Return the weights of the hidden layers, which Muon trains."""
         layers = [self.block, self.deeper, self.step, *self.around.modules()]
-        matrices: list[Tensor] = [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
-        return matrices, [one for one in self.parameters() if id(one) not in map(id, matrices)]
+        return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
 
     def keep_channels(self, kept: list[int]) -> None:
         self.by_turn = nn.Parameter(self.by_turn[:, kept], requires_grad=False)
