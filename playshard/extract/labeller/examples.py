@@ -117,16 +117,23 @@ class StepTable:
         span = np.add.reduceat(part.span, starts) * (np.minimum.reduceat(part.span, starts) > 0)
         total = np.add.reduceat(part.actions, starts)
         actions = np.select(
-            [self.of_kind(Kind.BUTTON), self.of_kind(Kind.DELTA)],
+            [self.is_binary, self.is_movement],
             [total.clip(max=1), total],
             total / counts[:, None],
         )
         return StepTable(motion, span, actions.astype(np.float32), self.kinds)
 
-    def of_kind(self, kind: Kind) -> Flags:
-        return np.array([own is kind for own in self.kinds])
+    @property
+    def is_binary(self) -> Flags:
+        """Whether each channel is a button."""
+        return np.array([kind.is_binary for kind in self.kinds])
+
+    @property
+    def is_movement(self) -> Flags:
+        """Whether each channel is a movement, such as the mouse's."""
+        return np.array([kind.is_movement for kind in self.kinds])
 
     def per_period(self) -> Floats:
         """The actions, with movements as speeds."""
-        spans = np.where(self.of_kind(Kind.DELTA), self.span.clip(0.5)[:, None], 1)
+        spans = np.where(self.is_movement, self.span.clip(0.5)[:, None], 1)
         return np.asarray(self.actions / spans, np.float32)

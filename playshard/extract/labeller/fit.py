@@ -17,7 +17,6 @@ from playshard.extract.labeller.optimizer import Optimizer
 from playshard.extract.labeller.pictures import LONGEST_SPAN
 from playshard.extract.labeller.scores import TOLERANCE
 from playshard.progress import progress
-from playshard.schemas.channels import Kind
 
 # An update takes this many windows of so many steps. Those at their ends lack neighbours.
 BATCH, WINDOW, MARGIN = 8, 64, 4
@@ -32,7 +31,7 @@ def fit(steps: StepTable, rows: Indices, spreads: Floats, updates: int) -> Netwo
     """Learn from windows around `rows`. The same steps give the same network on one machine."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     rng = np.random.default_rng(0)
-    buttons = torch.tensor(steps.of_kind(Kind.BUTTON), device=device)
+    buttons = torch.tensor(steps.is_binary, device=device)
     with torch.random.fork_rng(), progress("Training", updates, "updates") as advance:
         torch.manual_seed(0)
         network = Network(len(spreads))
@@ -89,7 +88,7 @@ def _by_turn(steps: StepTable, rows: Indices, spreads: Floats) -> Tensor:
     wanted = np.nan_to_num(steps.per_period()[rows] / spreads)
     weights = np.linalg.lstsq(turn, wanted)[0]
     explains = (turn @ weights).var(axis=0) > LEAST_BY_TURN
-    return torch.tensor(weights * (explains & ~steps.of_kind(Kind.BUTTON)))
+    return torch.tensor(weights * (explains & ~steps.is_binary))
 
 
 def _window(steps: StepTable, middle: int, rng: np.random.Generator) -> StepTable:

@@ -10,7 +10,6 @@ from playshard.extract.labeller.choice import Chosen
 from playshard.extract.labeller.pictures import LONGEST_SPAN, stride_for
 from playshard.media.picture import Picture
 from playshard.media.reframe import cropped
-from playshard.schemas.channels import Kind
 from playshard.schemas.geometry import Box
 from playshard.schemas.tables import Frames, Log, Series
 from playshard.schemas.time import ROUNDING, SECOND, Nanos
@@ -65,7 +64,7 @@ class Labelling:
             values, confidence = np.full(len(frames), np.nan), np.zeros(len(frames))
             own = estimates.values[: len(counts), index]
             values[: taken[-1]] = np.repeat(
-                own / counts if channel.kind is Kind.DELTA else own, counts
+                own / counts if channel.kind.is_movement else own, counts
             )
             confidence[: taken[-1]] = np.repeat(estimates.confidence[: len(counts), index], counts)
             log[channel.name] = Series.of(

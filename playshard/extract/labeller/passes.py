@@ -24,7 +24,7 @@ from playshard.extract.labeller.pictures import Shrinker, grey
 from playshard.extract.labeller.scores import labels_of
 from playshard.inference import new_session
 from playshard.media.picture import Picture
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.labeller import Description
 from playshard.schemas.time import SECOND, Nanos
@@ -170,10 +170,8 @@ class OwnPass:
             )
             raise PlayshardError(subject, cause, FIX_IT)
         for channel, values, confidence in zip(self._channels, *(a.T for a in arrays), strict=True):
-            known, (low, high) = ~np.isnan(values), channel.kind.limits
-            fits = (values >= low) & (values <= high) & (np.abs(values) <= np.finfo(np.float32).max)
-            if channel.kind is Kind.BUTTON:
-                fits = np.isin(values, (0, 1))
+            known = ~np.isnan(values)
+            fits = channel.kind.is_valid(values) & (np.abs(values) <= np.finfo(np.float32).max)
             if len(wrong := values[known & ~fits]):
                 cause = f"it returned {wrong[0]:g} for the {channel.kind} {channel.name}"
                 raise PlayshardError(subject, cause, FIX_IT)

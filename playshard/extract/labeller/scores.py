@@ -7,7 +7,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats
 from playshard.runs import runs_of
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel
 from playshard.schemas.labeller import LearnedChannel
 from playshard.vision.networks import sigmoid
 
@@ -34,13 +34,13 @@ class Score:
 def labels_of(outputs: Floats, span: Floats, channel: LearnedChannel) -> tuple[Doubles, Doubles]:
     """One channel's `[steps, 2]` as its values, and the probability that each is right."""
     probability = sigmoid(channel.slope * outputs[:, 1] + channel.offset).astype(np.float64)
-    if channel.kind is Kind.BUTTON:
+    if channel.kind.is_binary:
         down = np.where(np.isnan(probability), np.nan, probability > 0.5)
         return down, np.maximum(probability, 1 - probability).clip(max=SUREST)
     value = outputs[:, 0].astype(np.float64) * channel.tolerance / TOLERANCE
     # A control at rest is exactly 0, which a network never says.
     value[np.abs(value) < channel.tolerance / 3] = 0
-    if channel.kind is Kind.DELTA:
+    if channel.kind.is_movement:
         value *= span
     return value.clip(*channel.kind.limits), probability.clip(max=SUREST)
 
@@ -49,9 +49,9 @@ def judge(
     channel: Channel, spread: float, outputs: Floats, span: Floats, truth: Floats
 ) -> tuple[LearnedChannel | None, Score]:
     """The channel with its confidence calibrated, unless it is declined."""
-    is_button = channel.kind is Kind.BUTTON
+    is_button = channel.kind.is_binary
     measure = "F1" if is_button else "R²"
-    used = np.abs(truth) > channel.kind.slack
+    used = channel.kind.is_active(truth)
     if not spread or not np.ptp(truth) or (is_button and len(runs_of(used)) < FEWEST_USES):
         why = "too seldom used in the held-out play" if spread else "never changes"
         return None, Score(channel.name, measure, None, None, why)

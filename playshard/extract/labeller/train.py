@@ -26,7 +26,6 @@ from playshard.extract.labeller.motion import CONTEXT, WIDTH
 from playshard.extract.labeller.passes import NetworkRun
 from playshard.extract.labeller.scores import Score, judge
 from playshard.progress import counted, progress
-from playshard.schemas.channels import Kind
 from playshard.schemas.labeller import Description
 
 logger = logging.getLogger(__name__)
@@ -63,7 +62,7 @@ def train(
         enough = np.clip(PASSES * len(taught) // (BATCH * WINDOW), FEWEST_UPDATES, MOST_UPDATES)
         # A channel that never changes has nothing to teach.
         shown = np.where(held[:, None] | (spreads == 0), np.nan, steps.actions)
-        scales = np.where(steps.of_kind(Kind.BUTTON) | (spreads == 0), 1, spreads)
+        scales = np.where(steps.is_binary | (spreads == 0), 1, spreads)
         network = fit(replace(steps, actions=shown), taught, scales, updates or int(enough))
         weigh_rest(network, steps, np.flatnonzero(usable & held), scales)
         outputs = _outputs(exported(network), steps, held)[usable[held]]

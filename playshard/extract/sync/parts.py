@@ -9,7 +9,6 @@ from playshard.extract.sync.offsets import ClockShift
 from playshard.recordings.entry import labels_digest
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.tables import write_log
-from playshard.schemas.channels import Kind
 from playshard.schemas.frame_stats import rows_at
 from playshard.schemas.recording import DelaySource, Part, Recording
 from playshard.schemas.tables import Frames, Log, Series
@@ -85,10 +84,10 @@ def _spans(synced: Frames, part: RecordingFolder) -> list[ClockShift]:
 
 
 def retimed_log(folder: RecordingFolder, spans: Sequence[ClockShift], zero: Nanos) -> Log:
-    deltas = {c.name for c in folder.recording.channels if c.kind is Kind.DELTA}
+    movements = {c.name for c in folder.recording.channels if c.kind.is_movement}
     log = {}
     for name, series in folder.log(0).items():
-        parts = [_during(series, span, name in deltas) for span in spans]
+        parts = [_during(series, span, name in movements) for span in spans]
         time, value, confidence = map(np.concatenate, zip(*parts, strict=True))
         # Where spans overlap on the new clock, the later one's rows hold.
         keep = time <= np.minimum.accumulate(time[::-1])[::-1]
@@ -96,10 +95,10 @@ def retimed_log(folder: RecordingFolder, spans: Sequence[ClockShift], zero: Nano
     return log
 
 
-def _during(series: Series, span: ClockShift, delta: bool) -> tuple[np.typing.ArrayLike, ...]:
+def _during(series: Series, span: ClockShift, is_movement: bool) -> tuple[np.typing.ArrayLike, ...]:
     """A span's rows, after one for what held at its start and before one that ends it."""
     first, last = np.searchsorted(series.time, [span.start, span.end])
-    held = series.value[first - 1] * (not delta) if first else np.nan
+    held = series.value[first - 1] * (not is_movement) if first else np.nan
     return (
         np.r_[span.start, series.time[first:last], span.end] + span.shift,
         np.r_[held, series.value[first:last], np.nan],

@@ -69,7 +69,7 @@ def learn(
 ) -> LearnedProfile:
     times = read_times(video)
     actions = _read_log(log_file, times, options)
-    channels = [channel for channel in actions.channels if channel.kind is not Kind.DELTA]
+    channels = [channel for channel in actions.channels if not channel.kind.is_movement]
     log = {channel.name: actions.log[channel.name] for channel in channels}
     times = times[
         np.any(
