@@ -1,4 +1,4 @@
-"""The kinds of array that pass between modules. Docstrings give their axes."""
+"""Names for the NumPy array types that pass between modules. Docstrings give their axes."""
 
 from typing import TypeAlias
 

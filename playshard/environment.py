@@ -1,4 +1,4 @@
-"""This process's environment variables."""
+"""Setting an environment variable for the length of a `with` block."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def variable(name: str, value: str) -> Iterator[None]:
-    """Set one of this process's environment variables for a while."""
+    """Set an environment variable within a `with` block, and restore it afterwards."""
     before = os.environ.get(name)
     os.environ[name] = value
     try:

@@ -1,4 +1,4 @@
-"""Expected failures. Each names what failed, the cause and the remedy."""
+"""The errors that users see. Each names what failed, the cause and the remedy."""
 
 import errno
 import importlib
@@ -13,7 +13,10 @@ CLIENTS = ("botocore.", "aiohttp.", "gcsfs.", "google.auth.", "google.api_core."
 
 
 class PlayshardError(Exception):
-    """An input that could not be processed. The command line prints it without a traceback."""
+    """The error for an input that could not be processed, with its cause and a remedy.
+
+    The command line prints it without a traceback.
+    """
 
     exit_status = 1
 
@@ -26,13 +29,16 @@ class PlayshardError(Exception):
 
 
 class UsageError(PlayshardError):
-    """A wrong option or setting: no input can succeed until the command changes."""
+    """The error for a wrong option or setting: no input can succeed until the command changes."""
 
     exit_status = 2
 
 
 class MissingPathError(PlayshardError):
-    """A given file or folder is not there. In every command that is a failed input."""
+    """A file or folder that the user gave does not exist.
+
+    Every command counts that as a failed input, and not as wrong use.
+    """
 
     def __init__(self, path: object) -> None:
         super().__init__(path, "no such file or folder", "Check the path.")
@@ -42,7 +48,7 @@ class MissingPathError(PlayshardError):
 
 
 def is_expected(error: Exception) -> bool:
-    """Whether an error is the fault of an input, the system or a bucket, and not ours."""
+    """Return whether an error is the fault of an input, the system or a bucket, and not a bug."""
     modules = [type(error).__module__]
     if isinstance(error, ValueError):  # That is how gcsfs reports a request that was refused.
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
@@ -52,7 +58,10 @@ def is_expected(error: Exception) -> bool:
 
 
 def explain(error: Exception, subject: object) -> PlayshardError:
-    """An operating-system error in our form. `subject` stands in where it names no file."""
+    """Convert an error of the system or of a bucket to a `PlayshardError` with a remedy.
+
+    `subject` stands in where the error names no file.
+    """
     if isinstance(error, PlayshardError):
         return error
     if not isinstance(error, OSError):
@@ -67,7 +76,7 @@ def explain(error: Exception, subject: object) -> PlayshardError:
 
 @contextmanager
 def reading(path: object) -> Iterator[None]:
-    """Whatever the system holds against one input is that input's failure, and no other's."""
+    """Turn an `OSError` within the block into a `PlayshardError` about the input `path`."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,6 @@
-"""Files that appear under their final name only when they are whole and synced.
+"""File operations that work alike on a disk and in a bucket, and that survive a kill.
+
+A file appears under its final name only when it is whole and synced.
 
 A bucket has no rename and needs none: an object appears whole or not at all.
 """
@@ -25,11 +27,14 @@ DRAFT_PREFIX = ".draft-"
 
 
 class RenameRefusedError(PermissionError):
-    """It was refused for longer than a moment. Both names are as they were."""
+    """The system kept refusing a rename for some seconds. Both names are as they were."""
 
 
 def rename(source: Path, target: Path) -> None:
-    """A file or a folder, within one disk. A file replaces one that has the name."""
+    """Rename a file or folder within one disk, and retry for a while if that is refused.
+
+    A file replaces one that has the target's name.
+    """
     for wait in (0, *RENAME_WAITS):
         time.sleep(wait)
         try:
@@ -44,7 +49,10 @@ def rename(source: Path, target: Path) -> None:
 
 @contextmanager
 def atomic_file(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
-    """Write `path` through a temporary file in `scratch`, by default its own folder."""
+    """Yield a file to write, which becomes `path` only if the block ends without an error.
+
+    The temporary file lies in `scratch`, by default the folder of `path`.
+    """
     if is_remote(path):
         with tempfile.TemporaryDirectory() as folder:
             with (local := Path(folder) / "file").open("wb") as file:
@@ -69,6 +77,7 @@ def atomic_file(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
 
 
 def _give_name(partial: Path, path: Path) -> None:
+    """Rename a finished temporary file, or within a draft copy it if renaming is refused."""
     try:
         rename(partial, path)
     except RenameRefusedError:
@@ -85,14 +94,14 @@ def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> No
 
 
 def remove_partials(scratch: Path) -> None:
-    """Clear away what killed runs of `atomic_file` left."""
+    """Delete the temporary files that killed runs of `atomic_file` left in a folder."""
     for name in names_in(scratch):
         if name.endswith(".partial"):
             (scratch / name).unlink(missing_ok=True)
 
 
 def copy_file(source: Path, target: Path) -> None:
-    """At most one of the two is remote."""
+    """Copy a file on a disk, or to or from a bucket. At most one of the two may be remote."""
     if is_remote(target):
         file_system(target).put_file(str(source), cast(Any, target).path)
     elif is_remote(source):
@@ -102,7 +111,7 @@ def copy_file(source: Path, target: Path) -> None:
 
 
 def move_file(source: Path, target: Path) -> None:
-    """Within one disk or bucket."""
+    """Move a file within one disk or one bucket."""
     if is_remote(source):
         write_atomically(target, source.read_bytes())
         source.unlink()
@@ -132,12 +141,12 @@ def remove_files(folder: Path, names: Sequence[str]) -> None:
 
 
 def names_in(folder: Path) -> set[str]:
-    """Empty where there is no such folder."""
+    """Return the names of a folder's entries, or an empty set if there is no such folder."""
     return {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
 
 
 def sizes_in(folder: Path) -> dict[str, int]:
-    """Of its files, by name. In a bucket that takes one request."""
+    """Return the size in bytes of each file in a folder. In a bucket that takes one request."""
     if is_remote(folder):
         listed = file_system(folder).ls(cast(Any, folder).path, detail=True)
         return {one["name"].rpartition("/")[2]: one["size"] for one in listed}
@@ -157,7 +166,7 @@ def sync(path: Path) -> None:
 
 
 def open_seekable(path: Path) -> BinaryIO:
-    """For reading here and there, without fetching much more than is read."""
+    """Open a file for reading at random positions. From a bucket it is fetched in blocks."""
     if is_remote(path):
         options = {
             "block_size": 4 << 20,

@@ -1,4 +1,4 @@
-"""What a folder holds, so that nothing is written into one that is somebody else's."""
+"""Telling what a folder holds by its file names, so that nobody else's folder is written into."""
 
 from enum import Enum, auto
 from pathlib import Path
@@ -25,6 +25,8 @@ USE_ANOTHER = "Give -o a new or empty folder."
 
 
 class Holds(Enum):
+    """The kinds of folder that playshard writes."""
+
     RECORDING = auto()
     DATASET = auto()
     EXPORT = auto()
@@ -41,18 +43,18 @@ SIGNS = {
 
 
 def holds(folder: Path, what: Holds) -> bool:
-    """Finished or not."""
+    """Return whether a folder holds this kind of thing, finished or not."""
     return any(all((folder / name).exists() for name in names) for names in SIGNS[what])
 
 
 def in_dataset(path: Path) -> bool:
-    """Whether this is a dataset's folder, or on a disk lies anywhere below one."""
+    """Return whether a path is a dataset's folder, or on a disk lies anywhere below one."""
     around = [] if is_remote(path) else path.resolve().parents
     return any(holds(folder, Holds.DATASET) for folder in (path, *around))
 
 
 def require_ours(folder: Path, what: Holds) -> None:
-    """Refuse a folder that is neither new, nor empty, nor holds what is about to be written."""
+    """Raise unless a folder is new, is empty, or already holds the kind of thing to be written."""
     if folder.is_file():
         raise UsageError(folder, "this is a file", USE_ANOTHER)
     if (names := names_in(folder) - CLUTTER) and not holds(folder, what):

@@ -1,4 +1,4 @@
-"""ONNX Runtime, with its telemetry off."""
+"""Opening ONNX models for the CPU, with ONNX Runtime's telemetry off."""
 
 import os
 from functools import cache
@@ -8,6 +8,7 @@ from typing import Any
 
 
 def import_runtime() -> ModuleType:
+    """Import and return `onnxruntime`, with its telemetry off."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read when the library loads.
     import onnxruntime
 
@@ -18,11 +19,12 @@ def import_runtime() -> ModuleType:
 
 @cache
 def open_model(path: Path) -> Any:
+    """Return a session for a model's file, which is opened once for each process."""
     return new_session(path)
 
 
 def new_session(model: Path | bytes) -> Any:
-    """On one thread: the work is spread over processes."""
+    """Open an ONNX model to run on one CPU thread, since work is spread over processes."""
     runtime = import_runtime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -1,7 +1,7 @@
-"""Where stored things lie: on a disk, or at a URL that fsspec can open.
+"""Turning a user's path or URL into a path object, on a disk or anywhere that fsspec can open.
 
-A URL becomes a `UPath`, which has a `Path`'s methods and is typed as one throughout.
-Ask it `exists`, not `is_file`: that one answers no when the server cannot be reached.
+A URL becomes a `UPath`, which has a `Path`'s methods and is typed as one throughout. Ask it
+`exists`, not `is_file`: that one answers no when the server cannot be reached.
 """
 
 import os
@@ -26,6 +26,7 @@ S3_OPTIONS = {"config_kwargs": {"retries": {"mode": "standard", "max_attempts": 
 
 
 def locate(location: str | PathLike[str]) -> Path:
+    """Return a `Path` for a local location, or a `UPath` for a URL."""
     if hasattr(location, "storage_options"):
         return cast(Path, location)  # A UPath keeps the settings that its maker gave it.
     protocol, is_url, _ = str(location).partition("://")
@@ -50,7 +51,10 @@ def locate(location: str | PathLike[str]) -> Path:
 
 
 def _s3_endpoint() -> dict[str, Any]:
-    """As an option it travels with the path, to a cluster's workers with another environment."""
+    """Return the S3 endpoint from the environment as an fsspec option, if one is set.
+
+    As an option it travels with the path, to a cluster's workers with another environment.
+    """
     names = ("FSSPEC_S3_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
     url = next(filter(None, map(os.environ.get, names)), None)
     return {"endpoint_url": url} if url else {}
@@ -61,6 +65,7 @@ def is_remote(path: object) -> bool:
 
 
 def file_system(path: Any) -> Any:
+    """Return this process's fsspec file system for a remote path."""
     import fsspec
 
     # Not `path.fs`, which a forked worker cannot use. fsspec keeps one of these per process.

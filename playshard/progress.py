@@ -1,4 +1,4 @@
-"""Progress: a bar on standard error where that is a terminal, else a log line now and then."""
+"""Showing progress: a bar on standard error if that is a terminal, else an occasional log line."""
 
 import logging
 import time
@@ -22,11 +22,13 @@ _in_worker = False
 
 
 def be_a_worker() -> None:
+    """Mark this process as a worker, which shows no progress."""
     global _in_worker
     _in_worker = True
 
 
 def counted(number: int, noun: str) -> str:
+    """Format a number with its noun, as in "1 frame" or "1,200 frames"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
@@ -34,7 +36,7 @@ def counted(number: int, noun: str) -> str:
 def progress(
     task: str, total: float | None, unit: str = "frames", show: bool = True
 ) -> Iterator[Advance]:
-    """Yield a function that counts finished work: a bar on a terminal, else a line now and then.
+    """Show a task's progress, and yield the function that adds an amount of finished work.
 
     Worker processes stay silent; their parent counts what they return.
     """
@@ -64,6 +66,7 @@ def _bar(task: str, total: float | None, unit: str) -> Iterator[Advance]:
 
 
 def _log_lines(task: str, total: float | None, unit: str) -> Advance:
+    """Return a function that counts finished work, and logs the count now and then."""
     done, said = 0.0, time.monotonic()
 
     def advance(amount: float) -> None:

@@ -14,6 +14,7 @@ MAX_SETTINGS_BYTES = 4 << 20
 
 
 def read_settings(kind: type[Settings], path: Path) -> Settings:
+    """Read a TOML file as the model `kind`, and raise a `UsageError` that names any fault."""
     remedy = f"Correct the {kind.NOUN}; docs/{kind.NOUN}s.md lists its fields."
     if not path.exists():
         raise MissingPathError(path)

@@ -1,4 +1,4 @@
-"""The user's own policies, scripts and extensions: loading them, and saying where they failed."""
+"""Loading the user's own policies, scripts and extensions, and reporting where they failed."""
 
 import hashlib
 import importlib
@@ -24,6 +24,7 @@ FIX_IT = "Correct it and run the command again; finished work is kept."
 
 
 def load_function(place: str, name: str) -> Callable[..., Any]:
+    """Return the function `name` from the module or Python file `place`."""
     function: Callable[..., Any] | None = getattr(_load_module(place), name, None)
     if not callable(function):
         raise UsageError(place, f"it has no function {name!r}", "See docs/generate.md.")
@@ -31,7 +32,7 @@ def load_function(place: str, name: str) -> Callable[..., Any]:
 
 
 def load_class(given: object, base: type[Extension]) -> type[Extension]:
-    """A subclass of `base`, given as itself or as `module:name`."""
+    """Return a subclass of `base`, which is given as itself or as `module:name`."""
     found = _named(given) if isinstance(given, str) else given
     if not (isinstance(found, type) and issubclass(found, base)):
         remedy = f"Give a subclass of playshard.{base.__name__}; see docs/extending.md."
@@ -40,7 +41,10 @@ def load_class(given: object, base: type[Extension]) -> type[Extension]:
 
 
 def load_object(given: object, base: type[Extension]) -> Extension:
-    """An instance of `base`, given as itself, as its class, or as `module:name` of either."""
+    """Return an instance of `base`, given as itself, its class, or `module:name` of either.
+
+    It must be possible to send it to a worker.
+    """
     found = _named(given) if isinstance(given, str) else given
     try:
         made = found if isinstance(found, base) else load_class(found, base)()
@@ -54,7 +58,7 @@ def load_object(given: object, base: type[Extension]) -> Extension:
 
 
 def digest_of(extension: object) -> str:
-    """Changes when an extension's settings do, or the code of its class."""
+    """Return a hash that changes when an extension's settings or the code of its class do."""
     parts = [type(extension).__qualname__.encode()]
     for kind in type(extension).__mro__:
         if not kind.__module__.startswith(("playshard.", "abc", "builtins")):
@@ -68,6 +72,7 @@ def digest_of(extension: object) -> str:
 
 
 def code_digest(code: CodeType) -> bytes:
+    """Return bytes that identify a function's code, whatever its file and line numbers."""
     constants = (
         code_digest(one) if isinstance(one, CodeType) else _value_digest(one)
         for one in code.co_consts
@@ -81,7 +86,10 @@ def _value_digest(value: object) -> bytes:
 
 
 def load_afresh(text: str, folder: Path) -> object:
-    """What `module:name` names as seen from `folder`. A file is run again, since it may differ."""
+    """Return the object that `module:name` names, as seen from `folder`.
+
+    A file is run again, since it may have changed.
+    """
     place, _, name = text.rpartition(":")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
@@ -90,6 +98,7 @@ def load_afresh(text: str, folder: Path) -> object:
 
 
 def _named(text: str, load: Callable[[str], ModuleType] | None = None) -> object:
+    """Import and return the object that `module:name` or `file.py:name` names."""
     place, _, name = text.rpartition(":")
     if not place:
         raise UsageError(text, "not module:name", "Write it as in mine:Dark or mine.py:Dark.")
@@ -100,7 +109,7 @@ def _named(text: str, load: Callable[[str], ModuleType] | None = None) -> object
 
 @cache
 def _load_module(place: str) -> ModuleType:
-    """`place` is a Python file, or a module that is installed or lies in the working folder."""
+    """Load a Python file, or a module that is installed or lies in the working folder."""
     if place.endswith(".py") and not Path(place).is_file():
         raise MissingPathError(place)
     try:
@@ -110,6 +119,7 @@ def _load_module(place: str) -> ModuleType:
 
 
 def load_policy(text: str, built_in: tuple[str, ...]) -> Callable[..., Any]:
+    """Return the policy that `module:function` names. `built_in` is listed in the error."""
     place, _, name = text.rpartition(":")
     if not place:
         remedy = f"Use {', '.join(built_in)} or module:function."
@@ -119,21 +129,21 @@ def load_policy(text: str, built_in: tuple[str, ...]) -> Callable[..., Any]:
 
 @cache
 def policy_identity(text: str) -> str:
-    """A user's policy is another one once its file has changed."""
+    """Return a policy's name, with the hash of its file if it is the user's own."""
     place = text.rpartition(":")[0]
     file = getattr(_load_module(place), "__file__", None) if place else None
     return f"{text} {hashlib.sha256(Path(file).read_bytes()).hexdigest()}" if file else text
 
 
 def seed_globals(seed: int) -> None:
-    """Make code that draws from `random` or `numpy.random` repeatable too."""
+    """Seed `random` and `numpy.random`, so that a user's code that uses them is repeatable."""
     random.seed(seed)
     np.random.seed(seed)
 
 
 @contextmanager
 def blaming(subject: object) -> Iterator[None]:
-    """Turn whatever other people's code raises into one message."""
+    """Turn whatever the user's code raises in the block into a `PlayshardError` on `subject`."""
     try:
         yield
     except PlayshardError:
@@ -143,7 +153,7 @@ def blaming(subject: object) -> Iterator[None]:
 
 
 def describe(error: BaseException) -> str:
-    """The error, and the innermost line outside playshard that led to it."""
+    """Format an error in one line, with the innermost line outside playshard that led to it."""
     package = Path(__file__).parent
     places = [
         f" ({Path(frame.filename).name}, line {frame.lineno})"
@@ -161,6 +171,7 @@ def _import(module: str) -> ModuleType:
 
 
 def _run_file(path: Path) -> ModuleType:
+    """Run a Python file as a module, whose classes are then sent to workers by value."""
     sys.path.append(str(path.resolve().parent))  # It may import its neighbours.
     spec = importlib.util.spec_from_file_location(f"playshard_user_{path.stem}", path)
     assert spec and spec.loader

@@ -1,4 +1,7 @@
-"""The training loop that all the models share, and their export."""
+"""Training and exporting the shipped models: batches of drawn examples go in, ONNX comes out.
+
+The step itself is the labeller's `Optimizer`.
+"""
 
 import tempfile
 import time
@@ -33,7 +36,10 @@ def fit(
     steps: int,
     with_muon: bool,
 ) -> None:
-    """Muon moves the convolutions but the last, which then need far fewer steps than with Adam."""
+    """Train the network on `steps` batches, and print the loss now and then.
+
+    With Muon on all convolutions but the last, they need far fewer steps than with Adam.
+    """
     network.to(memory_format=torch.channels_last).train()
     convolutions = [one.weight for one in network.modules() if isinstance(one, nn.Conv2d)]
     inner = convolutions[:-1] if with_muon else []
@@ -59,7 +65,7 @@ def fit(
 
 
 def export(network: nn.Module, batches: Iterator[Batch], path: Path) -> None:
-    """As ONNX with 8-bit weights, which runs three times as fast."""
+    """Write the network as ONNX with 8-bit weights, which runs three times as fast."""
     examples = [batch[:2] for batch in islice(batches, CALIBRATION_BATCHES)]
     feeds = ({"luma": luma.numpy(), "chroma": chroma.numpy()} for luma, chroma in examples)
 

@@ -1,4 +1,8 @@
-"""What every executor provides, and how a job and its messages travel."""
+"""The interface of every executor, and how jobs and their log messages cross between processes.
+
+A job and its function go in. The function's result comes out, or the `PlayshardError` that it
+raised.
+"""
 
 import logging
 import pickle
@@ -19,14 +23,20 @@ TRIES = 3
 
 
 class Executor(Protocol):
+    """Something that runs jobs: this process, local worker processes or Ray."""
+
     size: int  # how many jobs it runs at once
 
     def submit(self, work: Callable[[Any], Any], job: Any) -> "Future[Any]":
-        """The future gives what `attempt` returns. A job whose worker dies is done again."""
+        """Start `work(job)`, and return a future of what `attempt` returns for it.
+
+        A job whose worker dies is run again.
+        """
         ...
 
 
 def attempt(work: Callable[[Job], Returned], job: Job) -> Returned | PlayshardError:
+    """Return `work(job)`, or the `PlayshardError` that it raised. Other errors propagate."""
     try:
         return work(job)
     except PlayshardError as error:
@@ -39,19 +49,28 @@ def attempt(work: Callable[[Job], Returned], job: Job) -> Returned | PlayshardEr
 
 
 def crashed(job: object) -> PlayshardError:
-    """A job can name what it works on as its `subject`."""
+    """Return the error for a job that killed its worker on every try.
+
+    The error names the job's `subject` attribute, if it has one.
+    """
     remedy = "If memory ran out, use fewer --workers. Else the video is likely damaged."
     subject = getattr(job, "subject", "a job")
     return PlayshardError(subject, "it crashed its worker again and again", remedy)
 
 
 def pack_job(work: Callable[[Any], Any], job: Any) -> bytes:
-    """cloudpickle also carries the classes of a user's script or notebook."""
+    """Serialize a job and its function for `run_packed_job` in another process.
+
+    Unlike pickle, cloudpickle also carries the classes of a user's script or notebook.
+    """
     return bytes(cloudpickle.dumps((work, job)))
 
 
 def run_packed_job(packed: bytes, send: Callable[[logging.LogRecord], object]) -> Any:
-    """In a worker. Its messages go to `send`, for `relay` to log in the process that asked."""
+    """Run a job from `pack_job` inside a worker, and return its result or its error.
+
+    Log records go to `send`, so that `relay` can log them in the process that submitted the job.
+    """
     progress.be_a_worker()
     logger = logging.getLogger("playshard")
     logger.handlers, logger.propagate = [_Sender(send)], False
@@ -60,12 +79,15 @@ def run_packed_job(packed: bytes, send: Callable[[logging.LogRecord], object]) -
 
 
 def relay(record: logging.LogRecord) -> None:
+    """Log a worker's record in this process, if its level is enabled here."""
     logger = logging.getLogger(record.name)
     if logger.isEnabledFor(record.levelno):
         logger.handle(record)
 
 
 class _Sender(QueueHandler):
+    """A logging handler that passes each record, made picklable, to a function."""
+
     def __init__(self, send: Callable[[logging.LogRecord], object]) -> None:
         logging.Handler.__init__(self)
         self._send = send

@@ -1,7 +1,7 @@
-"""Running jobs on this machine.
+"""Executors that run jobs on this machine, in this process or in worker processes.
 
-The standard library's pool would run a user's script again in every worker, and fails all jobs
-when one worker dies.
+The standard library's pool would run a user's script again in every worker, and fails all jobs when
+one worker dies.
 """
 
 import logging
@@ -23,6 +23,8 @@ START_WORKER = (
 
 
 class InProcess:
+    """An executor that runs each job at once, in the calling process."""
+
     size = 1
 
     def submit(self, work: Callable[[Any], Any], job: Any) -> "Future[Any]":
@@ -32,7 +34,10 @@ class InProcess:
 
 
 class LocalExecutor:
-    """Worker processes, started as they are needed. None outlives its parent."""
+    """An executor with up to `size` worker processes, which start when they are needed.
+
+    No worker outlives its parent.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -45,7 +50,10 @@ class LocalExecutor:
         return self._threads.submit(self._run, pack_job(work, job), job)
 
     def close(self) -> None:
-        """Jobs that still run are cut short, which every job must be safe against."""
+        """Kill all workers and cancel the waiting jobs.
+
+        Running jobs are cut short, which every job must be safe against.
+        """
         self._closed = True
         for worker in list(self._busy):
             worker.process.kill()
@@ -54,6 +62,7 @@ class LocalExecutor:
             self._idle.get().end()
 
     def _run(self, packed: bytes, job: object) -> Any:
+        """Run a packed job on an idle worker, and on a new one whenever the worker dies."""
         for _ in range(TRIES):
             if self._closed:
                 break
@@ -77,6 +86,8 @@ class LocalExecutor:
 
 
 class _Worker:
+    """One worker process, and the pipes that carry its jobs and answers."""
+
     def __init__(self) -> None:
         # Work is spread over processes and codec threads; a BLAS pool beside them only spins.
         environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
@@ -87,6 +98,7 @@ class _Worker:
         self._jobs, self._answers = self.process.stdin, self.process.stdout
 
     def run(self, packed: bytes) -> tuple[Any, Exception | None]:
+        """Send a job and wait for `(result, unexpected error)`, relaying log records meanwhile."""
         pickle.dump(packed, self._jobs)
         self._jobs.flush()
         while isinstance(answer := pickle.load(self._answers), logging.LogRecord):

@@ -1,4 +1,4 @@
-"""Running jobs on Ray, which places the jobs, and redoes those whose worker or node died."""
+"""An executor that runs jobs on Ray, which places them and reruns those whose worker died."""
 
 import logging
 import os
@@ -18,6 +18,8 @@ HOMES = ("HOME", "USERPROFILE")
 
 
 class RayExecutor:
+    """An executor that runs each job as a Ray task on one core."""
+
     def __init__(self, ray: Any, size: int, home: dict[str, str]) -> None:
         self._errors, self.size, self._home = ray.exceptions, size, home
         self._task = ray.remote(num_cpus=1, max_retries=TRIES)(_run)
@@ -29,6 +31,7 @@ class RayExecutor:
         return future
 
     def _settle(self, future: "Future[Any]", remote: "Future[Any]", job: object) -> None:
+        """Pass a finished Ray task's result or error on to `future`, and relay its log records."""
         errors = self._errors
         try:
             outcome, records = remote.result()
@@ -45,6 +48,7 @@ class RayExecutor:
 
 
 def _run(packed: bytes, home: dict[str, str]) -> tuple[Any, list[logging.LogRecord]]:
+    """Run a packed job in a Ray worker, and return its result with its log records."""
     os.environ.update(home)
     records: list[logging.LogRecord] = []
     return run_packed_job(packed, records.append), records
@@ -52,7 +56,10 @@ def _run(packed: bytes, home: dict[str, str]) -> tuple[Any, list[logging.LogReco
 
 @contextmanager
 def ray_executor(workers: int | None, address: str | None) -> Iterator[RayExecutor]:
-    """On the cluster at `address`, or else on a Ray of our own that only this machine can reach."""
+    """Yield an executor on the Ray cluster at `address`, and disconnect afterwards.
+
+    Without an address, start a private Ray that only this machine can reach.
+    """
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if not address:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # On any system: loopback only.

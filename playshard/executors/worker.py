@@ -1,4 +1,4 @@
-"""A local worker process. It takes jobs from its standard input, and answers on its output."""
+"""The program of a local worker: jobs come on standard input, answers go to standard output."""
 
 import os
 import pickle
@@ -19,6 +19,7 @@ WATCH_SECONDS = 0.05
 
 
 def serve() -> None:
+    """Run jobs until the parent process closes the pipe or dies, and then exit."""
     # Ctrl-C ends a worker at once and without a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_exit_with, args=[int(sys.argv[1])], daemon=True).start()
@@ -44,6 +45,7 @@ def serve() -> None:
 
 
 def _exit_with(parent_id: int) -> None:
+    """Wait until the parent process has died, and then end this process."""
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(parent_id)
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:

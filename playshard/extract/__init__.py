@@ -1,1 +1,1 @@
-"""Reading pixels: gauges, text, profile learning and sync."""
+"""Getting actions and facts from video alone: HUD gauges, a learned labeller, maps and sync."""

@@ -1,4 +1,7 @@
-"""What both ways of extracting share: finding the videos, and telling what became of each."""
+"""The steps that extracting by HUD and by labeller share: finding inputs and running the jobs.
+
+The user's paths go in. Out come the videos to work on, and then each one's recording or error.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +21,8 @@ Job = TypeVar("Job")
 
 
 class Input(NamedTuple):
+    """One video to extract actions from."""
+
     path: Path
     source: RecordingFolder | None  # where a recording was given in place of a video
     video: IncomingVideo
@@ -25,6 +30,8 @@ class Input(NamedTuple):
 
 @dataclass(frozen=True)
 class Made:
+    """The recording that one job wrote, with an error if its video was damaged."""
+
     path: Path
     damage: PlayshardError | None = None
 
@@ -36,6 +43,7 @@ class Made:
 
 
 def find_inputs(paths: Sequence[Path]) -> tuple[list[Input], list[PlayshardError]]:
+    """Resolve paths of videos and recordings, and return the inputs and the failures."""
     sources: dict[Path, RecordingFolder | None] = {}
     inputs, failures = [], []
     for path in (found.absolute() for given in paths for found in _expanded(given)):
@@ -59,6 +67,10 @@ def find_inputs(paths: Sequence[Path]) -> tuple[list[Input], list[PlayshardError
 def run_extractions(
     work: Callable[[Job], Made], jobs: list[Job], root: Path, workers: Workers
 ) -> Iterator[Path | PlayshardError]:
+    """Run the jobs, and yield the path of each recording made and the error of each failure.
+
+    A damaged video yields both.
+    """
     with progress("Extracting", len(jobs), "videos", show=len(jobs) > 1) as advance:
         for _, outcome in run_jobs(work, jobs, workers):
             advance(1)
@@ -71,7 +83,10 @@ def run_extractions(
 
 
 def _expanded(path: Path) -> list[Path]:
-    """A folder of recordings stands for each of them that was not itself extracted or synced."""
+    """Expand a folder of recordings to those that were not extracted or synced.
+
+    Any other path is returned as it is.
+    """
     try:
         if not path.is_dir() or holds(path, Holds.RECORDING):
             return [path]
@@ -86,6 +101,7 @@ def _is_derived(path: Path) -> bool:
 
 
 def _recording_at(path: Path) -> RecordingFolder | None:
+    """Open the recording at `path`, or return None if it is none. It must have one view."""
     with reading(path):
         if not holds(path, Holds.RECORDING):
             return None

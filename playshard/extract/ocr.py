@@ -1,4 +1,4 @@
-"""Reading text: one interface, with RapidOCR and EasyOCR behind it."""
+"""Finding and reading text by RapidOCR or EasyOCR: RGB pictures go in, boxes and text come out."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -15,34 +15,39 @@ OcrName = Literal["rapidocr", "easyocr"]
 
 
 class Words(NamedTuple):
+    """The text that OCR read in one line, with its confidence from 0 to 1."""
+
     text: str
     confidence: float
 
 
 class Ocr(Protocol):
-    """Pictures are RGB. An engine loads its models when it is first used."""
+    """An OCR engine, which takes RGB pictures and loads its models when it is first used."""
 
     def find(self, picture: Pixels) -> list[Box]:
-        """The lines of text in a picture, at the size at which it is given."""
+        """Return the box of each line of text in a picture, which is searched at its given size."""
         ...
 
     def read(self, lines: Sequence[Pixels]) -> list[Words]:
-        """The text in each picture of one line."""
+        """Return the text in each of these pictures, which show one line each."""
         ...
 
 
 @cache
 def open_ocr(name: OcrName = "rapidocr", threads: int = 0) -> Ocr:
-    """`threads=0` uses all cores."""
+    """Return the named OCR engine, made once for each process. `threads=0` uses all cores."""
     return EasyOcr() if name == "easyocr" else RapidOcr(threads)
 
 
 def find_and_read(ocr: Ocr, picture: Pixels) -> list[tuple[Box, Words]]:
+    """Return the box and the text of every line in an RGB picture."""
     boxes = ocr.find(picture)
     return list(zip(boxes, ocr.read([picture[box.slices] for box in boxes]), strict=True))
 
 
 class RapidOcr:
+    """The default OCR engine, which needs neither PyTorch nor a download."""
+
     def __init__(self, threads: int) -> None:
         self._threads = threads
 
@@ -85,7 +90,7 @@ class RapidOcr:
         return words
 
     def weigh(self, line: Pixels, least: float) -> list[dict[str, float]]:
-        """For each thin slice of a line, from the left: what may be there, and how probably.
+        """Return the probability of each character in each thin slice of a line, from the left.
 
         A character can take several slices, and "" is the room between two. Only probabilities
         above `least` are given.
@@ -100,6 +105,8 @@ class RapidOcr:
 
 
 class EasyOcr:
+    """The optional OCR engine, which needs PyTorch and downloads its models."""
+
     def __init__(self) -> None:
         self._module = import_extra("easyocr", "easyocr")
 
@@ -123,6 +130,7 @@ class EasyOcr:
 
 
 def _inside(outlines: Any, picture: Pixels) -> list[Box]:
+    """Turn outlines into boxes clipped to the picture, and drop the empty ones."""
     size = Size(picture.shape[1], picture.shape[0])
     boxes = (Box.around(*np.min(o, axis=0), *np.max(o, axis=0)).within(size) for o in outlines)
     return [box for box in boxes if box.area]

@@ -1,1 +1,1 @@
-"""The only code that decodes or encodes video."""
+"""Decoding and encoding video. No other package does either."""

@@ -39,11 +39,11 @@ PICTURE_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF", "PPM", "TGA")
 
 
 def join_files(paths: Sequence[Path], target: Path) -> str | None:
-    """Join the files of one session, in the given order and with no cut between them.
+    """Join the files of one session into `target`, in order and with no cut between them.
 
-    A file whose clock starts again begins one frame after the last frame of the one before.
-    Returns what is wrong with the video, as `Video.damage` would. A file that is cut off is
-    refused unless it is the last, since the time of all that follows would be a guess.
+    A file whose clock starts again begins one frame after the last frame of the one before. Returns
+    what is wrong with the video, as `Video.damage` would. A file that is cut off is refused unless
+    it is the last, since the time of all that follows would be a guess.
     """
     parts: list[VideoPart] = []
     for path in paths:
@@ -57,7 +57,7 @@ def join_files(paths: Sequence[Path], target: Path) -> str | None:
 
 
 def is_dash_folder(path: Path) -> bool:
-    """Whether this folder itself holds the chunks of a video, as Steam saves a recording."""
+    """Return whether this folder itself holds a video's chunks, as Steam saves a recording."""
     return any(map(DASH_CHUNK.fullmatch, names_in(path)))
 
 
@@ -87,7 +87,7 @@ def join_dash(folder: Path, target: Path) -> str | None:
 
 
 def find_joints(path: Path) -> Timeline | None:
-    """How a downloaded stream's pieces lie on one clock. None for an ordinary video."""
+    """Return the timeline of a file made of joined pieces, or None for an ordinary video."""
     parts = parts_of(path)
     if len(parts) == 1 and not may_have_joints(parts[0]):
         return None
@@ -96,7 +96,7 @@ def find_joints(path: Path) -> Timeline | None:
 
 
 def write_joined(timeline: Timeline, target: Path) -> str | None:
-    """Write what `find_joints` found. Returns what is wrong with it, as `Video.damage` would."""
+    """Write a timeline's parts as one MP4, and return any damage as `Video.damage` would."""
     name, times = timeline.parts[0].packets.part.path, timeline.times
     check_span(name, times)
     with atomic_file(target) as file, progress(f"Joining {name}", len(times)) as advance:
@@ -106,7 +106,10 @@ def write_joined(timeline: Timeline, target: Path) -> str | None:
 
 @contextmanager
 def open_whole(path: Path, threads: int) -> Iterator[Video]:
-    """A user's video with the frames and times that a recording of it would have."""
+    """Open a user's video with the frames and times that a recording of it would have.
+
+    A file made of pieces is first joined into a temporary one.
+    """
     timeline = find_joints(path)
     with tempfile.TemporaryDirectory() as folder:
         joined = Path(folder) / "joined.mp4"
@@ -139,12 +142,13 @@ def join_pictures(pictures: Iterable[Path | bytes], times: Times, target: Path) 
 
 
 def _laid_out(parts: Sequence[VideoPart]) -> Timeline:
+    """Put the parts on one timeline, while showing progress."""
     with progress(f"Reading {parts[0].path}", len(parts), "pieces", len(parts) > 1) as advance:
         return lay_out(parts, advance)
 
 
 def _read_pictures(pictures: Iterable[Path | bytes], times: Times) -> Iterator[tuple[Pixels, bool]]:
-    """Each as RGB, and whether it was stored with loss."""
+    """Yield each picture as RGB with whether it is lossy, checking its size and its time."""
     # Checked before anything is written, since the rate is measured on these times.
     early = np.flatnonzero(np.diff(times) < SECOND // MAX_FPS) + 1
     size = None
@@ -165,6 +169,7 @@ def _read_pictures(pictures: Iterable[Path | bytes], times: Times) -> Iterator[t
 
 
 def _read_picture(source: Path | bytes, name: object) -> tuple[Pixels, bool]:
+    """Decode a picture file or its bytes to RGB, and say whether it was a JPEG."""
     with reading(name):
         file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
     try:

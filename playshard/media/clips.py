@@ -26,12 +26,15 @@ RED_V, GREEN_U, GREEN_V, BLUE_U = 1.596027, -0.391762, -0.812968, 2.017232
 
 
 def frame_shape(size: Size, yuv: bool) -> tuple[int, ...]:
-    """Of one picture: RGB, or I420, which is the Y plane, then U, then V, with nothing between."""
+    """Return the array shape of one picture, as RGB or, with `yuv`, as I420.
+
+    I420 is the Y plane, then U, then V, with nothing between.
+    """
     return (size.height * 3 // 2, size.width) if yuv else (size.height, size.width, 3)
 
 
 class ClipDecoder:
-    """Goes forwards through an MP4, only as far as it is asked to."""
+    """Decodes chosen frames of one clip, and goes no further than the last one asked for."""
 
     def __init__(self, video: bytes, size: Size, name: object) -> None:
         self._video, self._size, self._name = video, size, name
@@ -39,7 +42,7 @@ class ClipDecoder:
         self._convert, self._reformatter = Converter(size, "rgb24"), VideoReformatter()
 
     def fill(self, out: Pixels, numbers: Sequence[int]) -> None:
-        """`out`, `[frames, *frame_shape]`, gets the frames with these rising numbers."""
+        """Decode the frames with these rising numbers into `out`, `[frames, *frame_shape]`."""
         if numbers[0] < self._next:
             self._frames, self._next = _frames(self._video, self._size, self._name), 0
         write = None
@@ -50,6 +53,7 @@ class ClipDecoder:
             write(frame, picture)
 
     def _writer(self, first: av.VideoFrame, yuv: bool) -> Callable[[av.VideoFrame, Pixels], None]:
+        """Choose the fastest function that writes frames like `first` into the caller's array."""
         if yuv:
             return _copy_planes
         if first.format.name != "yuv420p":
@@ -69,7 +73,7 @@ class ClipDecoder:
 
 
 def _frames(video: bytes, size: Size, name: object) -> Iterator[av.VideoFrame]:
-    """Asking for one more than there are is an error."""
+    """Yield a clip's frames, and raise if asked for more than it has."""
     count, remedy = 0, "Check the dataset with playshard verify."
     try:
         with av.open(io.BytesIO(video), "r", "mp4") as container:
@@ -86,14 +90,14 @@ def _frames(video: bytes, size: Size, name: object) -> Iterator[av.VideoFrame]:
 
 
 def decode_on_one_thread() -> None:
-    """For a process that is one of many readers."""
+    """Turn off OpenCV's threads, for a process that is one of many readers."""
     # Not 1, which would wait for the end of threads that a forked process no longer has.
     cv2.setNumThreads(0)
 
 
 @cache
 def _ffmpeg_is_exact(size: Size) -> bool:
-    """Whether FFmpeg's RGB is within a level of the formula, on this processor and at this size.
+    """Test whether FFmpeg's RGB is within a level of the formula, here and at this size.
 
     Its code for Arm is, and takes half of OpenCV's time, but serves only some widths.
     """
@@ -112,13 +116,14 @@ def _ffmpeg_is_exact(size: Size) -> bool:
 
 
 def _by_opencv(frame: av.VideoFrame, out: Pixels) -> None:
-    """It assumes BT.601 too, but takes luma below black for black."""
+    """Convert a frame to RGB into `out` with OpenCV, which clips luma below black."""
     planes = np.empty(frame_shape(Size(frame.width, frame.height), True), np.uint8)
     _copy_planes(frame, planes)
     cv2.cvtColor(planes, cv2.COLOR_YUV2RGB_I420, out)
 
 
 def _copy_planes(frame: av.VideoFrame, out: Pixels) -> None:
+    """Copy a frame's Y, U and V planes into `out`, without their padding."""
     # Bytes are moved without NumPy where rows have no padding: per frame, that is less work.
     flat, start = out.data.cast("B"), 0
     for plane in frame.planes:

@@ -1,4 +1,10 @@
-"""Decoded frames as a player would show them."""
+"""Making decoded frames look as a player would show them: upright, square-pixelled and not HDR.
+
+Frames of any format go in, and 8-bit planar pictures of one size come out.
+
+FFmpeg's scaler can tone-map too, but takes seconds to set up for each file that is opened. Light is
+linear here, and 1 is the white of paper or a HUD.
+"""
 
 from fractions import Fraction
 from functools import cache
@@ -37,7 +43,10 @@ STRIP_PIXELS = 1 << 14
 
 
 class Turn(NamedTuple):
-    """A quarter turn or mirror image: rows and columns swap first, then each may run backwards."""
+    """How a frame must be rotated or mirrored to be upright.
+
+    Rows and columns swap first, and then each may run backwards.
+    """
 
     swap: bool = False
     row_step: int = 1
@@ -45,6 +54,7 @@ class Turn(NamedTuple):
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "Turn":
+        """Read a frame's rotation and mirroring from its display matrix."""
         matrix = frame.side_data.get("DISPLAYMATRIX")
         if matrix is None:
             return UPRIGHT
@@ -58,10 +68,10 @@ UPRIGHT = Turn()
 
 
 class Display:
-    """Gives every frame of a stream one size and one of `PLANAR_FORMATS`.
+    """Converts every frame of a stream to one size and one of `PLANAR_FORMATS`.
 
-    The pictures are upright, with square pixels and ordinary brightness. The first frame sets
-    the size, and a later frame of another size is scaled to it.
+    The pictures are upright, with square pixels and ordinary brightness. The first frame sets the
+    size, and a later frame of another size is scaled to it.
     """
 
     def __init__(self, first: av.VideoFrame, pixel_shape: Fraction | None) -> None:
@@ -74,6 +84,7 @@ class Display:
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
+        """Convert a decoded frame to the picture that a player would show."""
         if frame.color_trc in (PQ, HLG):
             signal = self._reformat(frame, "rgb48le", ColorRange.JPEG)
             frame = tone_map(signal, frame.color_trc, frame.color_primaries)
@@ -86,6 +97,7 @@ class Display:
         return Picture(frame) if self._turn == UPRIGHT else self._turned(Picture(frame))
 
     def _planar(self, layout: av.VideoFormat) -> str:
+        """Choose the 8-bit planar format that keeps a format's colour resolution."""
         if layout.is_rgb or layout.has_palette:
             return "gbrp"
         return "yuv420p" if layout.chroma_height(2) == 1 else "yuv444p"
@@ -112,7 +124,7 @@ class Display:
 
 
 def tone_map(frame: av.VideoFrame, transfer: int, primaries: int) -> av.VideoFrame:
-    """From `rgb48le` in one of the HDR curves to 8-bit `gbrp`."""
+    """Convert an HDR frame in `rgb48le`, with the PQ or HLG curve, to ordinary 8-bit `gbrp`."""
     signal = np.asarray(frame.to_ndarray(), np.uint16)
     shown = np.empty(signal.shape, np.uint8)
     rows = max(STRIP_PIXELS // frame.width, 1)
@@ -129,7 +141,10 @@ def tone_map(frame: av.VideoFrame, transfer: int, primaries: int) -> av.VideoFra
 
 
 def _gain(light: Floats) -> Floats:
-    """One factor for a pixel's three colours, which keeps its hue. The peak comes out as white."""
+    """Return the factor for each pixel that compresses highlights, so that the peak is white.
+
+    One factor serves all three colours, which keeps the hue.
+    """
     brightest = np.maximum(np.maximum(light[..., 0], light[..., 1]), light[..., 2]).clip(KNEE)
     bend = 1 / (1 - KNEE) - 1 / (PEAK_NITS / WHITE_NITS - KNEE)
     over = brightest - KNEE
@@ -138,7 +153,10 @@ def _gain(light: Floats) -> Floats:
 
 @cache
 def _linear(transfer: int) -> Floats:
-    """The light of each signal level, by ITU-R BT.2100. HLG's is that of the scene, up to 1."""
+    """Return a table from 16-bit signal level to linear light, by ITU-R BT.2100.
+
+    For HLG it is the scene's light, up to 1.
+    """
     signal = np.linspace(0, 1, LEVELS)
     if transfer == HLG:
         upper = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
@@ -150,4 +168,5 @@ def _linear(transfer: int) -> Floats:
 
 @cache
 def _encoded() -> Pixels:
+    """Return a table from 16-bit linear light to an ordinary screen's 8-bit levels."""
     return np.rint(255 * np.linspace(0, 1, LEVELS) ** (1 / SCREEN_GAMMA)).astype(np.uint8)

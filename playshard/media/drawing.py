@@ -1,4 +1,7 @@
-"""Pictures for people: one look, and PNG files that never replace somebody else's."""
+"""Drawing pictures for people in one style, and saving them as PNG files.
+
+A file that playshard did not write is never replaced.
+"""
 
 import io
 from functools import cache
@@ -16,6 +19,8 @@ SIGNATURE = b"Software\0playshard"
 
 
 class Canvas:
+    """A picture to draw on, with the project's background and font."""
+
     def __init__(self, width: int, height: int) -> None:
         self.image = Image.new("RGB", (width, height), BACKGROUND)
         self.draw = ImageDraw.Draw(self.image)
@@ -24,6 +29,7 @@ class Canvas:
         self.draw.text((x, y), " ".join(text.splitlines()), colour, _font(), anchor)
 
     def save(self, path: Path) -> None:
+        """Write the picture as a PNG, tagged as playshard's so that it may be replaced later."""
         check_png_target(path)
         tags, buffer = PngImagePlugin.PngInfo(), io.BytesIO()
         tags.add_text("Software", "playshard")
@@ -33,10 +39,12 @@ class Canvas:
 
 
 def accent(index: int) -> str:
+    """Return the colour for the series with this index. The colours repeat."""
     return ACCENTS[index % len(ACCENTS)]
 
 
 def check_png_target(path: Path) -> None:
+    """Raise unless `path` ends in .png, and is new or a picture that playshard wrote."""
     if path.suffix.lower() != ".png":
         raise UsageError(path, "the picture is a PNG", "Give a name that ends in .png.")
     if path.is_file():

@@ -1,4 +1,9 @@
-"""One clock for all parts of a video, and the joints at which something else begins."""
+"""Putting the parts of a video on one clock: parts go in, and a `Timeline` comes out.
+
+A downloaded stream's timestamps may restart or jump, as at an advert. A joint is a packet at which
+decoding starts afresh, and a cut is a joint at which something else begins. Nothing is decoded
+here.
+"""
 
 from array import array
 from collections.abc import Callable, Sequence
@@ -33,7 +38,7 @@ MAX_PARTS = 200_000
 
 
 class Coding(NamedTuple):
-    """What a decoder must be told before it is given packets."""
+    """The codec, size and header that a decoder needs before it is given packets."""
 
     codec: str
     size: Size
@@ -42,7 +47,7 @@ class Coding(NamedTuple):
 
 @dataclass(frozen=True)
 class Packets:
-    """What one part's packets say, in the order of decoding."""
+    """The times and flags of one part's packets, in the order of decoding."""
 
     part: VideoPart
     format: str
@@ -63,7 +68,7 @@ class Packets:
 
 @dataclass(frozen=True)
 class PlacedPackets:
-    """A part's packets on the one clock."""
+    """One part's packets, with their times on the clock that all parts share."""
 
     packets: Packets
     time: Times
@@ -73,18 +78,23 @@ class PlacedPackets:
 
 @dataclass(frozen=True)
 class Timeline:
+    """All parts of a video on one clock that starts at 0, with its cuts and any damage."""
+
     parts: list[PlacedPackets]
     cuts: list[Nanos]  # where something else begins
     damage: str | None
 
     @property
     def times(self) -> Times:
-        """Of the frames that can be shown, in the order of decoding."""
+        """The times of the frames that can be shown, in the order of decoding."""
         return np.concatenate([one.time[one.usable & ~one.packets.hidden] for one in self.parts])
 
 
 def may_have_joints(part: VideoPart) -> bool:
-    """A file whose header lists every frame was written in one go."""
+    """Return whether a part may hold joined pieces, judging by its header alone.
+
+    A file whose header lists every frame was written in one go.
+    """
     with part.open() as container:
         stream = container.streams.video[0]
         all_listed = 0 < len(stream.index_entries) <= stream.frames
@@ -92,6 +102,7 @@ def may_have_joints(part: VideoPart) -> bool:
 
 
 def read_packets(part: VideoPart) -> Packets:
+    """Read the time and the flags of each of a part's packets, without decoding any."""
     times, flags, damage = array("q"), array("b"), list[str]()
     with part.open() as container:
         stream, name = container.streams.video[0], container.format.name
@@ -138,12 +149,17 @@ def read_packets(part: VideoPart) -> Packets:
 
 
 def _stamp(packet: "av.Packet[av.VideoStream]", container: str, before: int) -> int:
+    """Return a packet's timestamp in ticks, or else the one that follows `before`."""
     stamp = packet.dts if container == "avi" or packet.pts is None else packet.pts
     return before + (packet.duration or 1) if stamp is None else stamp
 
 
 def lay_out(parts: Sequence[VideoPart], advance: Callable[[float], None]) -> Timeline:
-    """Each clock is believed as far as it can be true. Another goes on where the last one ended."""
+    """Put the parts on one clock, and find the cuts and the packets that can be decoded.
+
+    Each part's own clock is believed as far as it can be true. Where another clock begins, it goes
+    on from where the last one ended. `advance` counts parts.
+    """
     if len(parts) > MAX_PARTS:
         cause = f"it has more than {MAX_PARTS:,} pieces"
         raise PlayshardError(parts[0].path, cause, "Split it.")
@@ -190,6 +206,7 @@ def lay_out(parts: Sequence[VideoPart], advance: Callable[[float], None]) -> Tim
 
 
 def _shown(time: Times, hidden: Flags, start: int, stop: int) -> Times:
+    """Return the sorted times of the packets in a range that are shown, or of all if none is."""
     shown = time[start:stop][~hidden[start:stop]]
     return np.unique(shown if len(shown) else time[start:stop])
 
@@ -197,7 +214,7 @@ def _shown(time: Times, hidden: Flags, start: int, stop: int) -> Times:
 def _restarts(
     read: Sequence[Packets], firsts: Sequence[int], time: Times, key: Flags, hidden: Flags
 ) -> list[int]:
-    """The packets at which another clock begins."""
+    """Return the indices of the packets at which another clock begins."""
     runs_back = np.concatenate([packets.runs_back for packets in read])
     believed = np.concatenate(
         [
@@ -237,12 +254,15 @@ def _restarts(
 
 
 def _resumes(left: Sequence[Nanos], reached: Nanos, now: Nanos) -> bool:
-    """Whether a step ahead takes up an earlier clock again."""
+    """Return whether a step ahead from `reached` to `now` takes up an earlier clock again.
+
+    `left` has the time at which each earlier clock was left.
+    """
     return any(reached + SMALL_STEP < end < now + SMALL_STEP for end in left)
 
 
 def _length(shown: Times) -> Nanos:
-    """From the first frame until the last has had its turn."""
+    """Return the time from the first of these frames until the last one ends."""
     span = int(shown[-1] - shown[0])
     period = SECOND / exact_rate(max(measure_fps(shown), 1))
     # Rounded timestamps must not add up over many joints.
@@ -251,6 +271,7 @@ def _length(shown: Times) -> Nanos:
 
 
 def _usable(time: Times, key: Flags, broken: Flags, joint: Flags) -> Flags:
+    """Return which packets can be decoded: those after an unbroken keyframe, with a new time."""
     usable, taken = np.zeros(len(time), bool), set[Nanos]()
     since = None  # the keyframe from which decoding has gone on unbroken
     for index, now in enumerate(time.tolist()):

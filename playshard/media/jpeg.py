@@ -1,4 +1,4 @@
-"""Single pictures as JPEG, for trainers that read no video."""
+"""Encoding single RGB pictures as JPEG, for web pages and for trainers that read no video."""
 
 import cv2
 

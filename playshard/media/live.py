@@ -1,4 +1,4 @@
-"""Encoding as it happens: H.264 in a fragmented MP4, handed over in pieces that are each whole."""
+"""Encoding while recording: pictures go in, and whole fragments of an H.264 MP4 come out."""
 
 import io
 import math
@@ -39,7 +39,10 @@ BOX = struct.Struct(">I4s")
 
 @dataclass(frozen=True)
 class Fragment:
-    """The next bytes of the file. While its first `BOX.size` bytes are zero, readers ignore it."""
+    """The next bytes of a fragmented MP4, and the number of frames in them.
+
+    While its first `BOX.size` bytes are zero, readers ignore it.
+    """
 
     data: bytes
     frames: int
@@ -48,7 +51,10 @@ class Fragment:
 def live_writer(
     size: Size, fps: float, encoding: Encoding, deliver: Callable[[Fragment], None]
 ) -> VideoWriter:
-    """A writer whose output goes to `deliver`. It keeps no index, so its memory does not grow."""
+    """Return a video writer that passes each finished fragment to `deliver`.
+
+    It keeps no index, so its memory does not grow.
+    """
     muxer = {
         "movflags": "empty_moov+default_base_moof+skip_trailer",
         "frag_duration": str(FRAGMENT // 1000),
@@ -60,7 +66,7 @@ def live_writer(
 
 
 def live_encoding(size: Size, fps: float) -> Encoding:
-    """The first hardware encoder that really encodes this size here, or else x264."""
+    """Choose the first hardware encoder that really works at this size here, or else x264."""
     # Without B-frames, frames leave the encoder in the order in which they came.
     shared = {"g": str(round(KEYFRAME_SECONDS * fps)), "bf": "0"}
     software = h264(size, preset="ultrafast")
@@ -73,7 +79,10 @@ def live_encoding(size: Size, fps: float) -> Encoding:
 
 
 def encodes(encoding: Encoding, size: Size, fps: float) -> bool:
-    """FFmpeg lists an encoder whether or not its hardware and driver are there."""
+    """Test whether an encoding works on this machine, by encoding and decoding one frame.
+
+    FFmpeg lists an encoder whether or not its hardware and driver are there.
+    """
     if encoding.codec not in av.codecs_available:
         return False
     picture = Picture.from_array(np.zeros((size.height, size.width, 3), np.uint8))
@@ -88,7 +97,7 @@ def encodes(encoding: Encoding, size: Size, fps: float) -> bool:
 
 
 class _Splitter:
-    """A file that cannot seek, and passes on what it is given after each box of media data."""
+    """A write-only file that delivers a `Fragment` after each MP4 box of media data."""
 
     def __init__(self, deliver: Callable[[Fragment], None]) -> None:
         self._deliver, self._buffer = deliver, bytearray()
@@ -104,6 +113,7 @@ class _Splitter:
         return len(data)
 
     def _boxes(self) -> Iterator[tuple[bytes, int, int]]:
+        """Yield the type, start and end of each whole MP4 box in the buffer."""
         start = 0
         while start + BOX.size <= len(self._buffer):
             size, kind = BOX.unpack_from(self._buffer, start)

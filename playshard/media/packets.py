@@ -1,4 +1,7 @@
-"""Decoding a stream as far as it can be read, and noticing where it cannot."""
+"""Decoding a stream as far as it can be read: a container goes in, and frames come out.
+
+Damage is passed to a `report` function, and decoding goes on where it can.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -17,7 +20,10 @@ DAMAGED = "the file is cut off or damaged"
 def decode(
     container: InputContainer, report: Callable[[str], None], sought: bool
 ) -> Iterator[av.VideoFrame]:
-    """The video's frames. After a seek or reported damage, they begin at the next keyframe."""
+    """Yield a container's video frames, and pass any damage to `report`.
+
+    After a seek (`sought`) or damage, frames begin at the next keyframe.
+    """
     codec = container.streams.video[0].codec_context
     return decode_packets(codec, chain(video_packets(container, report), [None]), report, sought)
 
@@ -28,7 +34,10 @@ def decode_packets(
     report: Callable[[str], None],
     sought: bool,
 ) -> Iterator[av.VideoFrame]:
-    """None among the packets ends a piece of video, and another may follow."""
+    """Decode packets into frames, and skip from a damaged one to the next keyframe.
+
+    None among the packets ends a piece of video, and another piece may follow.
+    """
     lost = sought
     for packet in packets:
         if lost and (packet is None or not packet.is_keyframe):
@@ -49,6 +58,7 @@ def decode_packets(
 def video_packets(
     container: InputContainer, report: Callable[[str], None]
 ) -> Iterator["av.Packet[Any]"]:
+    """Yield a container's video packets, and tell `report` if the file is damaged or cut off."""
     stream = container.streams.video[0]
     # Matroska states one duration for the whole file, which the sound may be alone in reaching.
     watched = [stream] if stream.duration else list(container.streams)
@@ -69,6 +79,10 @@ def video_packets(
 
 
 def _promises_more(container: InputContainer, ends: dict[int, int]) -> bool:
+    """Return whether a file's header promises more than was read, so that it is cut off.
+
+    `ends` has the last timestamp that each stream reached, in its own ticks.
+    """
     stream = container.streams.video[0]
     if count := len(stream.index_entries):
         last = stream.index_entries[count - 1]

@@ -1,4 +1,11 @@
-"""A file that holds several videos, one after another, as the parts that FFmpeg can open."""
+"""Splitting a file of several videos end to end: a path goes in, and parts to open come out.
+
+MP4, Matroska and FLV are split where their header comes again.
+
+An MPEG transport stream is split where the headers of its packets show a join. FFmpeg would read on
+across such a place, but takes the frame before it for damaged, and misses a piece whose video has
+another id.
+"""
 
 import io
 import re
@@ -30,6 +37,7 @@ HEADERS = (
     (b"FLV\x01", 0, re.compile(rb"FLV\x01.\x00\x00\x00\x09\x00\x00\x00\x00", re.DOTALL)),
 )
 
+# The first byte of every packet of a transport stream.
 SYNC = 0x47
 PACKET = 188
 # M2TS puts four bytes before each packet.
@@ -42,6 +50,8 @@ SIDE_BY_SIDE = 0.2
 
 
 class ByteRange(NamedTuple):
+    """The bytes of a file from `start` up to `stop`."""
+
     path: Path
     start: int
     stop: int
@@ -54,7 +64,7 @@ class ByteRange(NamedTuple):
 
 @dataclass(frozen=True)
 class VideoPart:
-    """Bytes that are a video by themselves."""
+    """Ranges of bytes that together are a video which FFmpeg can open by itself."""
 
     ranges: tuple[ByteRange, ...]
     # It has a header of its own in mid-file, so it shows something else whatever its clock says.
@@ -75,7 +85,7 @@ class VideoPart:
 
 
 def parts_of(path: Path) -> list[VideoPart]:
-    """An ordinary video is one part."""
+    """Split a file into the videos that were joined in it. An ordinary video is one part."""
     with reading(path):
         check_file(path)
         with open_seekable(path) as file:
@@ -89,7 +99,7 @@ def parts_of(path: Path) -> list[VideoPart]:
 
 
 def _header_starts(file: BinaryIO) -> list[int]:
-    """Where the file's own kind of header comes again."""
+    """Return the byte positions at which the file's own kind of header comes again."""
     file.seek(0)
     first = file.read(LONGEST_HEADER)
     header = next((header for header in HEADERS if header[2].match(first)), None)
@@ -107,7 +117,7 @@ def _header_starts(file: BinaryIO) -> list[int]:
 
 
 class _RangesFile(io.RawIOBase):
-    """Spans of files, read as one."""
+    """A read-only file that is made of byte ranges of other files, end to end."""
 
     def __init__(self, ranges: tuple[ByteRange, ...]) -> None:
         self._ranges, self._position = ranges, 0
@@ -146,6 +156,8 @@ class _RangesFile(io.RawIOBase):
 
 
 class _FrameStart(NamedTuple):
+    """The packet of a transport stream in which a video frame begins."""
+
     position: int
     stream: int
     stamp: int  # when it is decoded
@@ -154,7 +166,7 @@ class _FrameStart(NamedTuple):
 
 
 def _transport_packet_size(file: BinaryIO) -> int | None:
-    """None for any other kind of file."""
+    """Return a transport stream's packet size in bytes, or None for any other kind of file."""
     file.seek(0)
     head = file.read(8 * PACKET)
     for size in PACKET_SIZES:
@@ -164,7 +176,7 @@ def _transport_packet_size(file: BinaryIO) -> int | None:
 
 
 def _transport_starts(file: BinaryIO, size: int) -> list[int]:
-    """The position of each piece but the first."""
+    """Return the byte position of each piece of a transport stream but the first."""
     starts, turns = _joins(_frame_starts(file, size))
     if turns > SIDE_BY_SIDE:
         first = next(_frame_starts(file, size)).stream
@@ -173,7 +185,10 @@ def _transport_starts(file: BinaryIO, size: int) -> list[int]:
 
 
 def _joins(frames: Iterable[_FrameStart]) -> tuple[list[int], float]:
-    """Also the share of the frames that are of another stream than the one before."""
+    """Return the byte positions at which new pieces begin, and how often streams take turns.
+
+    The second is the share of frames that are of another stream than the frame before.
+    """
     starts, turns, count = [], 0, 1
     for before, frame in pairwise(frames):
         runs_back = (frame.stamp - before.stamp) % CLOCK_WRAP > CLOCK_WRAP // 2
@@ -186,11 +201,15 @@ def _joins(frames: Iterable[_FrameStart]) -> tuple[list[int], float]:
 
 
 def _sync_pattern(size: int, count: int) -> re.Pattern[bytes]:
+    """Return a pattern that matches `count` sync bytes, each a packet after the last."""
     return re.compile(rb"(?:\x47.{%d}){%d}\x47" % (size - 1, count - 1), re.DOTALL)
 
 
 def _packet_blocks(file: BinaryIO, size: int) -> Iterator[tuple[int, Pixels]]:
-    """Packets as rows, with the first one's position. A piece may end within a packet."""
+    """Yield blocks of a transport stream's packets as rows, each with its byte position.
+
+    Where a piece ends within a packet, the next block starts at the next whole packet.
+    """
     position, in_step = 0, _sync_pattern(size, 3)
     while True:
         file.seek(position)
@@ -209,6 +228,7 @@ def _packet_blocks(file: BinaryIO, size: int) -> Iterator[tuple[int, Pixels]]:
 
 
 def _frame_starts(file: BinaryIO, size: int) -> Iterator[_FrameStart]:
+    """Yield the start of every video frame in a transport stream."""
     last: dict[int, tuple[int, int]] = {}  # each stream's latest packet: position and counter
     for position, rows in _packet_blocks(file, size):
         streams = (rows[:, 1].astype(np.int32) & 0x1F) << 8 | rows[:, 2]
@@ -230,7 +250,7 @@ def _frame_starts(file: BinaryIO, size: int) -> Iterator[_FrameStart]:
 
 
 def _video_stamp(packet: bytes) -> int | None:
-    """None unless a frame of video begins here and says when it is decoded."""
+    """Return the 90 kHz decoding time of the video frame that begins in a packet, or None."""
     header = packet[5 + packet[4] if packet[3] & 0x20 else 4 : PACKET]
     if len(header) < 19 or header[:3] != b"\0\0\1" or header[3] >> 4 != 0xE or header[7] < 0x80:
         return None

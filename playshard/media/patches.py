@@ -1,4 +1,7 @@
-"""Small parts of many frames, cut from the decoded planes and converted together."""
+"""Cutting a profile's box from frames: decoded pictures go in, and YCC patches come out.
+
+Only the box's pixels are kept, and many frames are scaled and converted together.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -16,6 +19,7 @@ BT601_SHARES = (0.299, 0.114)
 
 
 def _ycc_matrix(red: float, blue: float) -> Doubles:
+    """Return the matrix from RGB to YCC, given red's and blue's shares of luma."""
     luma = np.array([red, 1 - red - blue, blue])
     return np.array(
         [luma, (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)]
@@ -52,12 +56,16 @@ class Cutter:
         self._shape = box.height, box.width
 
     def add(self, planes: list[Pixels]) -> None:
+        """Keep the box's pixels from one frame's planes."""
         for plane, (where, store, _, _) in zip(planes, self._planes, strict=False):
             store[self._count] = plane[where]
         self._count += 1
 
     def take(self) -> Floats:
-        """All that was added: YCC as `[3 or 1, frames, height, width]`."""
+        """Return the patches of all frames added, as YCC `[3, frames, height, width]`.
+
+        With `luma_only`, the first axis has length 1.
+        """
         count = self._count
         planes = np.empty((len(self._planes), count, *self._shape), np.float32)
         for plane, (_, store, down, across) in zip(planes, self._planes, strict=True):
@@ -75,14 +83,18 @@ class Cutter:
 def in_batches(
     pictures: Iterable[Picture], size: int
 ) -> Iterator[tuple[Picture, Iterator[Picture]]]:
-    """Runs of pictures that one set of cutters can take, each with its first picture."""
+    """Group pictures into batches of up to `size` that have one pixel layout.
+
+    Yields each batch's first picture, to make a `Cutter` from, and an iterator over the whole
+    batch.
+    """
     for _, alike in groupby(pictures, lambda picture: picture.layout):
         for first in alike:
             yield first, chain([first], islice(alike, size - 1))  # noqa: B031
 
 
 def cut(picture: Picture, box: Box, placement: Placement, luma_only: bool = False) -> Floats:
-    """One frame's patch: `[3 or 1, height, width]`."""
+    """Cut a profile's box from one picture, as YCC `[3, height, width]` or luma `[1, ...]`."""
     cutter = Cutter(picture, box, placement, 1, luma_only)
     cutter.add(picture.planes())
     return np.asarray(cutter.take()[:, 0])
@@ -93,7 +105,7 @@ def _is_identity(weights: Floats) -> bool:
 
 
 def _averaging(start: float, scale: float, count: int, limit: int) -> tuple[slice, Floats]:
-    """The source pixels under `count` target pixels, and each one's share in each.
+    """Return the source pixels under `count` target pixels, and weights `[targets, sources]`.
 
     Averaging by area keeps an edge's place below the pixel. Past the border, the border repeats.
     """
@@ -108,7 +120,7 @@ def _averaging(start: float, scale: float, count: int, limit: int) -> tuple[slic
 
 @cache
 def _to_ycc(rgb: bool, matrix: int, full_range: bool) -> tuple[Floats, Floats]:
-    """The matrix from planes to YCC, and the planes' values for black."""
+    """Return the matrix from a frame's planes to YCC, and the planes' values for black."""
     if rgb:
         mix, zero = RGB_TO_YCC[:, [1, 2, 0]], np.zeros(3)
     else:

@@ -1,4 +1,7 @@
-"""Writing the parts of a video as one MP4: their packets if that can be done, else their frames."""
+"""Writing joined video: a `Timeline` goes in, and one MP4 comes out.
+
+Packets are copied if that can be done, and else the frames are encoded again.
+"""
 
 import re
 from collections import Counter
@@ -38,11 +41,16 @@ THREADS = 4
 
 
 class _CannotCopyError(Exception):
+    """Copying packets turned out to be impossible, so the frames must be encoded again."""
+
     pass
 
 
 def rewrite(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
-    """`advance` counts packets."""
+    """Write a timeline's parts to `file` as one MP4, by copying packets if possible.
+
+    `advance` counts packets.
+    """
     size = _main_size(timeline)
     if _can_copy(timeline, size):
         with suppress(_CannotCopyError):
@@ -53,7 +61,7 @@ def rewrite(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]
 
 
 def _main_size(timeline: Timeline) -> Size:
-    """That of most frames: an advert at the start must not set it."""
+    """Return the size that most frames have, so that an advert at the start does not set it."""
     frames = Counter[Size]()
     for placed in timeline.parts:
         frames[placed.packets.coding.size] += len(placed.packets)
@@ -61,6 +69,7 @@ def _main_size(timeline: Timeline) -> Size:
 
 
 def _can_copy(timeline: Timeline, size: Size) -> bool:
+    """Return whether the parts' codecs and times allow copying their packets into one MP4."""
     parts = [placed.packets for placed in timeline.parts]
     first = parts[0].coding
     in_band = first.codec in FRESH_START
@@ -79,7 +88,7 @@ def _ticks(times: Times) -> Times:
 
 
 def _decoding_ticks(shown: Times) -> Times:
-    """Rising, and for each packet no later than it is shown."""
+    """Make rising decoding times for packets, each no later than the packet is shown."""
     ordered = np.sort(shown)
     lead = int((np.arange(len(shown)) - np.searchsorted(ordered, shown)).max())
     step = int(ordered[1] - ordered[0]) if lead else 0
@@ -87,12 +96,13 @@ def _decoding_ticks(shown: Times) -> Times:
 
 
 def _copy(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
+    """Copy the parts' usable packets into one MP4, with their times on the timeline."""
     shown = _ticks(timeline.times)
     decoded = _decoding_ticks(shown)
     durations = np.diff(decoded, append=decoded[-1] + round(1 / TICK / _rate(timeline)))
     stamps = zip(shown.tolist(), decoded.tolist(), durations.tolist(), strict=True)
     joined = [placed for placed in timeline.parts if placed.joint[0]]
-    if len({_look(placed) for placed in joined}) > 1:
+    if len({_orientation(placed) for placed in joined}) > 1:
         raise _CannotCopyError
     with av.open(file, "w", "mp4", {"fflags": "+bitexact"}) as output:
         output.metadata.update(cuts_tag(timeline.cuts))
@@ -106,7 +116,7 @@ def _copy(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) 
                     if placed.packets.coding.codec in FRESH_START:
                         # The muxer then takes the header from the first keyframe.
                         stream.codec_context.extradata = None
-                for data, is_key in _standing_alone(placed, container):
+                for data, is_key in _self_contained_packets(placed, container):
                     packet = av.Packet(data)
                     packet.stream, packet.time_base, packet.is_keyframe = stream, TICK, is_key
                     packet.pts, packet.dts, packet.duration = next(stamps)
@@ -114,18 +124,24 @@ def _copy(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) 
                     advance(1)
 
 
-def _look(placed: PlacedPackets) -> tuple[Turn, Fraction] | None:
-    """How a part's frames are turned and stretched, which a file can say only once."""
+def _orientation(placed: PlacedPackets) -> tuple[Turn, Fraction] | None:
+    """Return a part's rotation and pixel shape, or None if no frame decodes.
+
+    A file can state those only once, so all parts must agree.
+    """
     with placed.packets.part.open() as container:
         first = next(decode(container, lambda damage: None, True), None)
         shape = container.streams.video[0].sample_aspect_ratio or Fraction(1)
         return (Turn.of(first), shape) if first else None
 
 
-def _standing_alone(
+def _self_contained_packets(
     placed: PlacedPackets, container: InputContainer
 ) -> Iterator[tuple[bytes, bool]]:
-    """The usable packets, and which are keyframes. Decoding can begin at any of those."""
+    """Yield each usable packet's bytes, and whether it is a keyframe.
+
+    Keyframes get the codec's header, so that decoding can begin at any of them.
+    """
     coding = placed.packets.coding
     fresh_start = FRESH_START.get(coding.codec)
     # The filter puts the header of an MP4, FLV or Matroska file before each keyframe.
@@ -156,6 +172,7 @@ def _rate(timeline: Timeline) -> float:
 def _encode(
     timeline: Timeline, coded: Size, file: BinaryIO, advance: Callable[[float], None]
 ) -> None:
+    """Decode the parts and encode them as one MP4, at the size of the parts coded as `coded`."""
     main = (placed for placed in timeline.parts if placed.packets.coding.size == coded)
     size = next((picture.size for placed in main for _, picture in _frames(placed)), coded)
     encoding = h264(size, VISUALLY_LOSSLESS)
@@ -171,6 +188,7 @@ def _encode(
 
 
 def _frames(placed: PlacedPackets) -> Iterator[tuple[Nanos, Picture]]:
+    """Decode a part, and yield each undamaged picture with its time on the timeline."""
     in_order = iter(np.sort(placed.time[placed.usable]).tolist())
     with placed.packets.part.open() as container:
         stream, display, spoilt = container.streams.video[0], None, False
@@ -186,6 +204,7 @@ def _frames(placed: PlacedPackets) -> Iterator[tuple[Nanos, Picture]]:
 
 
 def _numbered(placed: PlacedPackets, container: InputContainer) -> Iterator["Packet | None"]:
+    """Yield a part's usable packets with their index as timestamp, and None at each joint."""
     for index, packet in enumerate(video_packets(container, lambda damage: None)):
         if placed.joint[index]:
             yield None

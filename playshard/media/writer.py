@@ -1,4 +1,4 @@
-"""The one video writer: H.264 with colour tags and no other metadata."""
+"""Encoding video: pictures go in, and an H.264 MP4 with only the tags asked for comes out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,12 +23,15 @@ NO_CAPTIONS = {"a53cc": "0"}
 
 @dataclass(frozen=True)
 class Encoding:
+    """An FFmpeg encoder's name, with its pixel format and options."""
+
     codec: str
     pixel_format: PixelFormat
     options: Mapping[str, str] = field(default_factory=dict)
 
 
 def h264(size: Size, crf: int = 18, preset: str = "veryfast") -> Encoding:
+    """Return the x264 settings for pictures of this size, tuned for fast decoding."""
     # 4:2:0 cannot hold an odd size. Tuning for fast decoding costs some bytes,
     # but a clip is read far more often than it is written.
     pixel_format: PixelFormat = "yuv444p" if size.width % 2 or size.height % 2 else "yuv420p"
@@ -37,7 +40,10 @@ def h264(size: Size, crf: int = 18, preset: str = "veryfast") -> Encoding:
 
 
 def for_training(size: Size, crf: int) -> Encoding:
-    """Tuned for pixel error in RGB and for decoding speed, not for the eye."""
+    """Return the x264 settings for a dataset's clips.
+
+    They are tuned for pixel error in RGB and for decoding speed, not for the eye.
+    """
     plain = h264(size, crf)
     tuning = "psy=0:aq-mode=0:chroma-qp-offset=-4:bframes=0:8x8dct=0"
     # Decoding time goes with the bytes, and these save some at the same error.
@@ -87,7 +93,7 @@ class VideoWriter:
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
 
     def write(self, picture: Picture, time: Nanos | None = None) -> Nanos:
-        """Add a frame at `time` from the first one, by default on the rate's beat.
+        """Add a frame `time` nanoseconds after the first, or by default at the rate's next beat.
 
         Returns the time at which `Video` will find it.
         """

@@ -1,4 +1,4 @@
-"""Making a recording: its folder appears only when it is whole.
+"""Writing a recording in a hidden draft folder, which gets its name only when it is whole.
 
 If the system refuses to rename a whole one, it stays hidden, and a note in `UNNAMED` has the next
 command finish it.
@@ -42,18 +42,19 @@ LOCK = ".lock"
 
 
 class UnnamedError(PlayshardError):
-    """A whole recording could not be given its name, and is kept."""
+    """The error that a finished recording could not be renamed. It is kept for a later run."""
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A recording in the making. Put its videos into `path`, then `commit` it."""
+    """A hidden, locked folder for a new recording. Put its videos into `path`, then `commit`."""
 
     path: Path
     final: Path
     lock: BaseFileLock
 
     def publish(self) -> Path:
+        """Unlock the draft, move it to its final place, and return that path."""
         self.lock.release()
         with suppress(PermissionError):
             Path(self.lock.lock_file).unlink(missing_ok=True)
@@ -67,7 +68,10 @@ class Draft:
     def commit(
         self, recording: Recording, frames: Sequence[Frames], logs: Sequence[Log | Iterable[Log]]
     ) -> RecordingFolder:
-        """`frames` has one table per view and `logs` one per player, whole or in pieces."""
+        """Write the recording's tables and description into the draft, and publish it.
+
+        `frames` has one table for each view, and `logs` one for each player, whole or in pieces.
+        """
         for index, (view, table) in enumerate(zip(recording.views, frames, strict=True)):
             sync(self.path / view.video)
             write_frames(frames_path(self.path, index), table)
@@ -78,7 +82,7 @@ class Draft:
 
 
 def prepare_root(root: Path) -> None:
-    """Make the folder that receives recordings, and name those that an earlier run could not."""
+    """Make the folder for recordings, and finish the renames that an earlier run was refused."""
     _make_root(root)
     for final, folder in _unnamed(root).items():
         draft = root / folder.relative_to(root).parts[0]
@@ -100,6 +104,7 @@ def prepare_root(root: Path) -> None:
 
 
 def _make_root(root: Path) -> None:
+    """Make the folder for recordings, unless it is a file, a recording or in a dataset."""
     remedy = "Give -o a new folder, or one that holds recordings."
     if root.is_file():
         raise UsageError(root, "this is a file", remedy)
@@ -112,7 +117,10 @@ def _make_root(root: Path) -> None:
 
 @contextmanager
 def new_draft(root: Path, name: str, recording_id: str) -> Iterator[Draft]:
-    """A hidden folder in `root`, removed unless committed. It replaces a killed run's draft."""
+    """Yield a draft for a recording in `root`, and remove it afterwards unless it was committed.
+
+    It replaces the draft that a killed run left.
+    """
     _make_root(root)
     path = root / f"{DRAFT_PREFIX}{recording_id}"
     if is_remote(root):
@@ -162,7 +170,7 @@ def publish(folder: Path, final: Path) -> None:
 
 
 def _unnamed(root: Path) -> dict[Path, Path]:
-    """Where each such recording lies, by its final path."""
+    """Return the recordings whose rename was refused, as {final path: present path}."""
     found = {}
     for name in () if is_remote(root) else sorted(names_in(root / UNNAMED)):
         with suppress(FileNotFoundError):  # Another command has just finished it.
@@ -173,17 +181,19 @@ def _unnamed(root: Path) -> dict[Path, Path]:
 
 
 def _unnamed_in(draft: Path) -> list[Path]:
+    """Return the final paths of the recordings that wait in this draft to be renamed."""
     return [final for final, at in _unnamed(draft.parent).items() if at.is_relative_to(draft)]
 
 
 def _remove_note(final: Path) -> None:
+    """Delete the note that a recording waits to be renamed, if there is one."""
     with suppress(OSError):  # Mostly there is none. Only an empty folder can go.
         (final.parent / UNNAMED / final.name).unlink()
         (final.parent / UNNAMED).rmdir()
 
 
 def discard(folder: Path) -> None:
-    """Its description goes first, so that an interruption leaves no half of a recording."""
+    """Delete a recording, in such a way that an interruption leaves no half of it visible."""
     if is_remote(folder):
         (folder / DESCRIPTION).unlink()
     else:
@@ -194,7 +204,10 @@ def discard(folder: Path) -> None:
 
 
 def share_video(source: Path, target: Path) -> None:
-    """Give one recording another's video. Stored videos never change, so a hard link will do."""
+    """Hard-link one recording's video into another, or else copy it.
+
+    A link is safe, since stored videos never change.
+    """
     if not is_remote(source):
         with suppress(OSError):
             return target.hardlink_to(source)

@@ -1,4 +1,7 @@
-"""Taking in a video: known by its checksum, and copied so that the original may be moved."""
+"""Taking in a user's video: it is identified by its checksum, and copied into a recording.
+
+The original may then be moved.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +25,8 @@ Input = TypeVar("Input")
 
 @dataclass(frozen=True)
 class IncomingVideo:
+    """A user's video file on its way into a recording."""
+
     path: Path
     checksum: str
     stamp: tuple[int, float]  # its size and time of change when the checksum was taken
@@ -31,6 +36,7 @@ class IncomingVideo:
 
     @classmethod
     def of(cls, path: Path) -> "IncomingVideo":
+        """Check that a path is a readable file, and take its checksum."""
         with reading(path):
             check_file(path)
             stamp = _stamp(path)
@@ -38,7 +44,10 @@ class IncomingVideo:
 
     @contextmanager
     def in_one_piece(self, root: Path) -> Iterator["IncomingVideo"]:
-        """Itself, or a copy in which one clock runs through all its pieces, so that it seeks."""
+        """Yield this video, with a temporary joined copy if it is made of a stream's pieces.
+
+        In the copy one clock runs through all pieces, so that it can be sought.
+        """
         timeline = find_joints(self.path)
         if not timeline:
             yield self
@@ -52,13 +61,13 @@ class IncomingVideo:
 
     @property
     def name(self) -> str:
-        """In a recording."""
+        """The file name that the video gets in a recording, such as `p1.mp4`."""
         suffix = (self.joined or self.path).suffix
         usual = re.fullmatch(r"\.\w{1,8}", suffix)
         return f"p1{suffix.lower() if usual else '.video'}"
 
     def copy_to(self, target: Path, stored_twin: Path | None = None) -> None:
-        """`stored_twin` is the same video in another recording.
+        """Copy the video to `target`, or link `stored_twin`, the same video in another recording.
 
         The original is never linked, since a later edit of it would move the frames.
         """
@@ -69,7 +78,10 @@ class IncomingVideo:
         sync(target)
 
     def check_unchanged(self) -> None:
-        """Call it when the video has been both read and copied."""
+        """Raise if the file changed since its checksum was taken.
+
+        Call it after reading and copying.
+        """
         if _stamp(self.path) != self.stamp:
             remedy = "Run the command again once it has been recorded or copied to its end."
             raise PlayshardError(self.path, "it changed while it was being read", remedy)
@@ -78,6 +90,8 @@ class IncomingVideo:
 def identify_videos(
     inputs: Sequence[Input], video_of: Callable[[Input], Path]
 ) -> Iterator[tuple[Input, IncomingVideo | PlayshardError]]:
+    """Checksum each input's video on threads, and yield the input with its video or error."""
+
     def identify(one: Input) -> IncomingVideo | PlayshardError:
         return attempt(IncomingVideo.of, video_of(one))
 

@@ -42,6 +42,8 @@ FrameRow: TypeAlias = tuple[Nanos, Nanos, bool]  # as the columns of `Frames`
 
 
 class Row(NamedTuple):
+    """One event of a player's log: a channel or state value took a value at a time."""
+
     player: int
     name: str
     time: Nanos
@@ -51,7 +53,10 @@ class Row(NamedTuple):
 def encode_block(
     offset: int, video: bytes, frames: Sequence[FrameRow], rows: Sequence[Row]
 ) -> bytes:
-    """The block for `video`, which lies at `offset` in its file and holds `frames`."""
+    """Encode a journal block with the frames and log rows that go with one piece of video.
+
+    `video` is the piece's bytes, which lie at `offset` in the video's file.
+    """
     codes = {name: code for code, name in enumerate(dict.fromkeys(row.name for row in rows))}
     coded = [(row.player, codes[row.name], row.time, row.value) for row in rows]
     body = (
@@ -65,6 +70,8 @@ def encode_block(
 
 @dataclass(frozen=True)
 class _Block:
+    """One decoded block of a journal. `piece` is its video's offset, size and CRC-32."""
+
     piece: tuple[int, int, int]
     frames: NDArray[Any]
     rows: NDArray[Any]
@@ -72,7 +79,7 @@ class _Block:
 
 
 class Journal:
-    """What a journal and its video both hold."""
+    """Reads the frames and the log of an unfinished recording, as far as its video is whole."""
 
     def __init__(self, path: Path, video: Path) -> None:
         self._path = path
@@ -88,7 +95,10 @@ class Journal:
         self.frame_count = sum(piece[-1] for piece in pieces)
 
     def frames(self, count: int) -> Frames:
-        """The first `count` frames: a recorder may have added more since they were counted."""
+        """Return the table of the first `count` frames.
+
+        A recorder may have added more since they were counted.
+        """
         parts, frozen = [np.empty(0, FRAME)], []
         for block in self._read():
             parts.append(block.frames.copy())
@@ -100,7 +110,7 @@ class Journal:
         return Frames(table["time"].copy(), table["video_time"].copy(), table["cut"].copy())
 
     def log_parts(self, player: int) -> Iterator[pa.Table]:
-        """The player's rows, block by block."""
+        """Yield a player's log rows as one table for each block."""
         keys, waiting = set[str](), None
         for block in self._read():
             rows = block.rows[block.rows["player"] == player]
@@ -126,6 +136,7 @@ class Journal:
             )
 
     def _read(self) -> Iterator[_Block]:
+        """Yield the journal's blocks, up to the first that is cut off or damaged."""
         with self._path.open("rb") as file:
             while len(seal := file.read(SEAL.size)) == SEAL.size:
                 length, checksum = SEAL.unpack(seal)

@@ -1,4 +1,4 @@
-"""Finding recordings on a disk or in a bucket."""
+"""Finding recordings on a disk or in a bucket, below a folder or by their id."""
 
 import os
 from collections import defaultdict
@@ -13,7 +13,7 @@ from playshard.recordings.folder import ID_DIGITS, RecordingFolder
 
 
 def folders_by_id(root: Path) -> dict[str, list[Path]]:
-    """The folders in `root` that are named as recordings, by the digits of their id."""
+    """Return the folders in `root` that are named as recordings, by the digits of their id."""
     found = defaultdict(list)
     for name in sorted(names_in(root)):
         if not name.startswith(".") and name[-ID_DIGITS - 1 : -ID_DIGITS] == "-":
@@ -22,16 +22,20 @@ def folders_by_id(root: Path) -> dict[str, list[Path]]:
 
 
 def first_recording(paths: Iterable[Path]) -> RecordingFolder | None:
+    """Open the first of these folders that is a recording, or return None."""
     return next((RecordingFolder.open(p) for p in paths if (p / DESCRIPTION).exists()), None)
 
 
 def find_by_id(root: Path, recording_id: str) -> RecordingFolder | None:
-    """The recording with this id, under whichever name it was first stored."""
+    """Open the recording in `root` with this id, whatever its name, or return None."""
     return first_recording(folders_by_id(root).get(recording_id[:ID_DIGITS], ()))
 
 
 def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
-    """The recordings that are, or lie anywhere below, the given folders."""
+    """Yield every recording that is one of the given folders or lies anywhere below one.
+
+    A folder that holds none is an error.
+    """
     for path in paths:
         found = _in_bucket(path) if is_remote(path) else _below(path, set())
         if (first := next(found, None)) is None:
@@ -44,11 +48,12 @@ def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def _in_bucket(prefix: Path) -> Iterator[Path]:
-    """From one listing of all keys, since each request takes its time."""
+    """Yield the recordings below a prefix from one listing, since each request takes time."""
     return (file.parent for file in sorted(prefix.glob(f"**/{DESCRIPTION}"), key=str))
 
 
 def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Yield the recordings at or below a local folder, skipping hidden folders."""
     try:
         is_recording = (folder / DESCRIPTION).is_file()
         names = [] if is_recording or not folder.is_dir() else sorted(os.listdir(folder))  # noqa: PTH208

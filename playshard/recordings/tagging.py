@@ -1,4 +1,4 @@
-"""Setting the game, map, player and delay of stored recordings."""
+"""The `tag` command, which sets the game, map, player and delay of stored recordings."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +12,10 @@ from playshard.schemas.recording import Recording, Tags
 
 
 def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
+    """Set tags on the recordings in `paths` and those made from them, and yield each path.
+
+    `view` selects the player. A recording that fails yields its error.
+    """
     if tags == Tags():
         raise UsageError("tag", "nothing to set", "Give --game, --map, --player or --delay.")
     tagged, roots = set(), set()
@@ -35,7 +39,7 @@ def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | Plays
 
 
 def _retag_derived(roots: Iterable[Path], tagged: set[str], tags: Tags) -> Iterator[Path]:
-    """Pass the tags on to the recordings beside these that were made from them."""
+    """Pass the tags on to the recordings in `roots` that were made from those in `tagged`."""
     derived = []
     for file in sorted((f for root in roots for f in root.glob(f"[!.]*/{DESCRIPTION}")), key=str):
         with suppress(PlayshardError):
@@ -56,5 +60,5 @@ def _retag_derived(roots: Iterable[Path], tagged: set[str], tags: Tags) -> Itera
 
 
 def _sources(recording: Recording) -> Sequence[str]:
-    """The id of what each player's labels were made from."""
+    """Return for each player the id of the recording that their labels were made from."""
     return [part.id for part in recording.parts] or recording.replaces[:1]

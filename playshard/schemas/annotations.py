@@ -1,4 +1,4 @@
-"""What a user's function made of each clip, stored beside the shards."""
+"""The stored form of annotations: the results of a user's function on each clip of a dataset."""
 
 from typing import Annotated, Any, Literal
 
@@ -35,13 +35,14 @@ def table_name(annotation: str) -> str:
 
 
 class ResultFormat(Model):
-    """What all results of one annotation have in common."""
+    """The type that all results of one annotation share: an array, a text or a number."""
 
     kind: Literal["array", "text", "number"]
     dtype: Annotated[str, StringConstraints(pattern=r"^(bool|(u?int|float)\d+)?$")] = ""
     shape: tuple[int, ...] = ()  # of one row
 
     def member(self, name: str) -> str:
+        """Return the file name of a result within a tar, such as `depth.npy`."""
         return f"{name}.{SUFFIXES[self.kind]}"
 
     def __str__(self) -> str:
@@ -50,6 +51,8 @@ class ResultFormat(Model):
 
 
 class Annotation(Model):
+    """The manifest's entry for one annotation."""
+
     function: str  # a digest of its code, which is never stored
     every: int = Field(ge=1)  # row r of an array belongs to the clip's frame r * every
     form: ResultFormat

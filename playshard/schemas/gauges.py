@@ -1,4 +1,7 @@
-"""How a profile describes each kind of gauge. Boxes and lengths are in the profile's pixels."""
+"""The fields with which a profile describes each kind of gauge, and their checks.
+
+Boxes and lengths are in the profile's pixels.
+"""
 
 import re
 import zlib
@@ -47,12 +50,16 @@ Ends = Annotated[tuple[float, float], AfterValidator(_two_numbers)]
 
 
 class _Gauge(Model):
+    """The fields that every kind of gauge has."""
+
     box: Area
     # Only for channels, and only where the gauge's usual kind is wrong.
     kind: Kind | None = None
 
 
 class Bar(_Gauge):
+    """A bar that fills its box from one end, or from the middle."""
+
     gauge: Literal["bar"]
     # "horizontal" and "vertical" grow from the middle, positive to the right and up.
     grows: Literal["up", "down", "left", "right", "horizontal", "vertical"]
@@ -105,6 +112,8 @@ class Dial(_Gauge):
 
 
 class Lamp(_Gauge):
+    """A patch that takes another colour while a button is down."""
+
     gauge: Literal["lamp"]
     on: Colour
     off: Colour
@@ -121,7 +130,7 @@ class Lamp(_Gauge):
 
 
 class Stick(_Gauge):
-    """One axis of a dot that rests in the middle of its box."""
+    """One axis of a stick, drawn as a dot that rests in the middle of its box."""
 
     gauge: Literal["stick"]
     axis: Literal["x", "y"]
@@ -155,6 +164,8 @@ class Glyphs(Model):
 
 
 class Text(_Gauge):
+    """A number, a clock or a word, written in one line."""
+
     gauge: Literal["number", "clock", "word"]
     colour: Colour | Annotated[tuple[Colour, ...], Field(min_length=1)]
     # Words and the values that they stand for, such as N = 0 for a gear.
@@ -191,7 +202,7 @@ Cells = Annotated[int, Field(ge=1, le=MAX_CELLS_ACROSS)]
 
 
 def chroma_grid(grid: Size) -> Size:
-    """Colour is taken in cells about three times as wide and high as those of brightness."""
+    """Return the grid on which colour is sampled, about three times as coarse as luma's `grid`."""
     return Size(*(-(-cells // 3) for cells in grid))
 
 
@@ -201,7 +212,10 @@ def _checksum(weights: str, scales: Sequence[float], bias: Sequence[float]) -> s
 
 
 class Layer(Model):
-    """Each output is its scale times the sum of the inputs by its weights, plus its bias."""
+    """A dense layer of a network, stored as whole-number weights with a scale for each output.
+
+    Each output is its scale times the weighted sum of the inputs, plus its bias.
+    """
 
     scales: tuple[Factor, ...] = Field(max_length=MAX_UNITS)
     bias: tuple[Bias, ...] = Field(min_length=1, max_length=MAX_UNITS)
@@ -211,6 +225,7 @@ class Layer(Model):
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]], scales: list[float], bias: list[float]) -> Self:
+        """Make a layer, with its checksum, from one row of weights for each output."""
         weights = " ".join(str(weight) for row in rows for weight in row)
         checksum = _checksum(weights, scales, bias)
         return cls(scales=tuple(scales), bias=tuple(bias), checksum=checksum, weights=weights)
@@ -227,6 +242,7 @@ class Layer(Model):
 
 
 def _outputs(inputs: int, layers: Sequence[Layer]) -> int:
+    """Check that the layers fit so many inputs and each other, and return the output count."""
     for layer in layers:
         found, needed = len(layer.weights.split()), inputs * len(layer.bias)
         if found != needed:
@@ -236,6 +252,7 @@ def _outputs(inputs: int, layers: Sequence[Layer]) -> int:
 
 
 def _inputs(grid: tuple[int, int]) -> int:
+    """Return how many inputs a grid of cells gives: its luma and two coarser chromas."""
     colour = chroma_grid(Size(*grid))
     return grid[0] * grid[1] + 2 * colour.width * colour.height
 
@@ -254,7 +271,7 @@ class Sight(Model):
 
 
 class Learned(_Gauge):
-    """Any drawing of a control, by how it looks in each position."""
+    """A gauge for any drawing of a control, which stores how it looks in each position."""
 
     gauge: Literal["learned"]
     kind: Kind
@@ -279,7 +296,10 @@ class Learned(_Gauge):
 
 
 class OtherGauge(_Gauge):
-    """Any further kind. Its fields are attributes, which the class that reads it checks."""
+    """A gauge of a kind that the user supplies.
+
+    Its fields are attributes, which the class that reads it checks.
+    """
 
     model_config = ConfigDict(extra="allow")
 
@@ -287,6 +307,7 @@ class OtherGauge(_Gauge):
 
 
 def _tag(spec: Any) -> str:
+    """Return the tag of the model that validates a gauge's table."""
     name = spec.get("gauge") if isinstance(spec, dict) else getattr(spec, "gauge", None)
     if name in ("number", "clock", "word"):
         return "text"
@@ -307,6 +328,7 @@ GaugeSpec = Annotated[
 
 
 def kind_of(spec: AnyGauge) -> Kind:
+    """Return the kind of channel that a gauge gives: its `kind`, or the usual one for its shape."""
     if spec.kind:
         return spec.kind
     if isinstance(spec, Lamp):

@@ -1,4 +1,4 @@
-"""Pixel geometry. The origin is the picture's top left corner and y grows downwards."""
+"""Sizes, boxes and placements in pixels. The origin is top left, and y grows downwards."""
 
 import re
 from math import ceil, floor
@@ -13,6 +13,8 @@ MAX_SIDE = 16384
 
 
 class Size(NamedTuple):
+    """A width and a height in pixels."""
+
     width: int
     height: int
 
@@ -39,6 +41,8 @@ WrittenSize = Annotated[Size, BeforeValidator(_parse_size), AfterValidator(_poss
 
 
 class Box(NamedTuple):
+    """A rectangle of whole pixels, by its top left corner and its size."""
+
     x: int
     y: int
     width: int
@@ -46,7 +50,7 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, left: float, top: float, right: float, bottom: float) -> "Box":
-        """The whole pixels that cover these edges."""
+        """Return the smallest box of whole pixels that covers these edges."""
         x, y = floor(left), floor(top)
         return cls(x, y, ceil(right) - x, ceil(bottom) - y)
 
@@ -68,23 +72,25 @@ class Box(NamedTuple):
 
     @property
     def slices(self) -> tuple[slice, slice]:
-        """Rows and columns, to index a picture with."""
+        """The box's rows and columns, as slices to index a picture with."""
         return slice(self.y, self.bottom), slice(self.x, self.right)
 
     def moved(self, right: int, down: int) -> "Box":
         return Box(self.x + right, self.y + down, self.width, self.height)
 
     def grown(self, margin: int) -> "Box":
+        """Return the box with `margin` pixels added on every side."""
         return Box.around(
             self.x - margin, self.y - margin, self.right + margin, self.bottom + margin
         )
 
     def joined(self, other: "Box") -> "Box":
-        """The smallest box that holds both."""
+        """Return the smallest box that holds both boxes."""
         right, bottom = max(self.right, other.right), max(self.bottom, other.bottom)
         return Box.around(min(self.x, other.x), min(self.y, other.y), right, bottom)
 
     def holds(self, other: "Box") -> bool:
+        """Return whether `other` lies wholly within this box."""
         return self.shared_area(other) == other.area
 
     def shared_area(self, other: "Box") -> int:
@@ -92,7 +98,7 @@ class Box(NamedTuple):
         return max(width, 0) * max(min(self.bottom, other.bottom) - max(self.y, other.y), 0)
 
     def within(self, size: Size) -> "Box":
-        """The part that is inside the picture, which may be empty."""
+        """Return the part of the box that is inside a picture of `size`, which may be empty."""
         left, right = (min(max(x, 0), size.width) for x in (self.x, self.right))
         top, bottom = (min(max(y, 0), size.height) for y in (self.y, self.bottom))
         return Box.around(left, top, right, bottom)
@@ -108,10 +114,11 @@ class Placement(Model):
 
     @classmethod
     def scaling(cls, source: Size, target: Size) -> "Placement":
+        """Return the placement that stretches a picture of size `source` to `target`."""
         return cls(scale_x=target.width / source.width, scale_y=target.height / source.height)
 
     def cover(self, box: Box) -> Box:
-        """The video's pixels that hold any part of a profile's box."""
+        """Map a profile's box to the smallest box of video pixels that covers it."""
         return Box.around(
             self.x + self.scale_x * box.x,
             self.y + self.scale_y * box.y,

@@ -1,4 +1,4 @@
-"""Keyboard keys: one set of names for every way in."""
+"""The names of keyboard keys, which every recorder and importer shares, and their Windows codes."""
 
 from collections.abc import Iterable
 from string import ascii_lowercase, digits
@@ -26,7 +26,7 @@ VIRTUAL_KEYS: dict[str, tuple[int, ...]] = {
 
 TEXT_KEYS = (*ascii_lowercase, *digits, "space", "enter", "backspace")
 MODIFIER_KEYS = ("shift", "ctrl", "alt")
-# Of the letters, and of the punctuation between them.
+# The virtual-key codes of the letters, and of the punctuation between them.
 VIRTUAL_LETTERS = frozenset((*range(0x41, 0x5B), *range(0xBA, 0xC1), *range(0xDB, 0xE0)))
 
 # What an imported keyboard log keeps unless told otherwise: too few letters to spell out a chat.
@@ -38,7 +38,7 @@ def key_channel(key: str) -> Channel:
 
 
 def check_keys(names: Iterable[str]) -> tuple[str, ...]:
-    """Key names in lower case, each once. An unknown name is refused."""
+    """Return the key names in lower case and without repeats, and refuse an unknown one."""
     keys = tuple(dict.fromkeys(name.strip().lower() for name in names))
     for key in keys:
         if key not in VIRTUAL_KEYS:

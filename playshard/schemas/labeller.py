@@ -1,4 +1,7 @@
-"""The description in a labeller's file. It names no player, recording, map or path."""
+"""The description that is stored in a labeller's file.
+
+It names no player, recording, map or path.
+"""
 
 from typing import Annotated, ClassVar, Self
 
@@ -18,7 +21,9 @@ MAX_FPS = 60
 GLANCE = Size(80, 60)
 LAYOUT_SIZE, TEXT_CELLS = 2 * GLANCE.width * GLANCE.height, TEXT_GRID.width * TEXT_GRID.height
 # Colours are counted in this many levels each of red, green and blue.
-COLOUR_LEVELS, MAX_PALETTES = 6, 256
+COLOUR_LEVELS = 6
+# A labeller stores up to this many colour histograms.
+MAX_PALETTES = 256
 COLOURS = COLOUR_LEVELS**3
 
 Percent = Annotated[int, Field(ge=-100, le=100)]
@@ -26,6 +31,8 @@ Palette = Annotated[tuple[Percent, ...], Field(min_length=COLOURS, max_length=CO
 
 
 class LearnedChannel(Channel):
+    """A channel that a labeller infers, with its score and the calibration of its confidence."""
+
     # On held-out play: F1 for a button, else R², and the same for the best constant guess.
     score: float
     guess: float
@@ -37,12 +44,12 @@ class LearnedChannel(Channel):
 
 
 class Appearance(Model):
-    """How play looks, by which other footage is known."""
+    """How a game's play looks, so that menus and other games can be told from it."""
 
-    # Row by row, two for each pixel: the way of an edge that stays, as a HUD's do, and else 0.
+    # Row by row, two for each pixel: the direction of a fixed edge, such as a HUD's, and else 0.
     layout: tuple[Percent, ...] = Field(min_length=LAYOUT_SIZE, max_length=LAYOUT_SIZE)
-    least_layout: float  # the share of that which play shows
-    # Where the layout says too little: the roots of some pictures' shares of each colour.
+    least_layout: float  # play shows at least this share of the layout
+    # Where the layout says too little: square roots of some pictures' colour histograms.
     palettes: tuple[Palette, ...] = Field(max_length=MAX_PALETTES)
     farthest_palette: float
     # Seconds for which play may stand still. None where it mostly does.
@@ -52,6 +59,8 @@ class Appearance(Model):
 
 
 class Description(Stored):
+    """What a labeller's file says of itself: its game, rate, channels and the look of play."""
+
     NOUN: ClassVar[str] = "labeller"
 
     game: Label | None

@@ -1,4 +1,4 @@
-"""A profile: where one game's screen has its gauges, clocks and player names."""
+"""The stored form of a HUD profile: where a game's screen has its gauges, clocks and names."""
 
 import hashlib
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ class Mark(Model):
 
 
 class Sync(Model):
-    """What looks the same on every player's screen at the same moment."""
+    """The clock or the box that looks the same on every player's screen at the same moment."""
 
     clock: Name | None = None  # a state value, in seconds
     box: Area | None = None  # matched by its pixels
@@ -44,6 +44,8 @@ class Sync(Model):
 
 
 class Profile(Stored):
+    """The description of one game's HUD: its gauges, marks, minimap and private boxes."""
+
     NOUN: ClassVar[str] = "profile"
 
     game: str | None = Field(None, min_length=1, max_length=200)
@@ -61,6 +63,7 @@ class Profile(Stored):
 
     @property
     def gauges(self) -> dict[str, AnyGauge]:
+        """The gauges of all channels and state values, by name."""
         return {**self.channels, **self.state}
 
     @property
@@ -69,13 +72,17 @@ class Profile(Stored):
 
     @property
     def showing_actions(self) -> list[Box]:
-        """An overlay may also show controls that are no channels."""
+        """The boxes that give the player's actions away.
+
+        For an overlay that is the whole picture, since it may also show controls that are no
+        channels.
+        """
         boxes = [spec.box for spec in self.channels.values()]
         return [Box(0, 0, *self.size)] if self.overlay and boxes else boxes
 
     @property
     def boxes(self) -> dict[str, Box]:
-        """Every box, by the name of its field."""
+        """Every box in the profile, under the name of its field, such as `channels.steer`."""
         named = {f"channels.{name}": spec.box for name, spec in self.channels.items()}
         named |= {f"state.{name}": spec.box for name, spec in self.state.items()}
         named |= {f"marks.{index}": mark.box for index, mark in enumerate(self.marks or ())}
@@ -89,7 +96,7 @@ class Profile(Stored):
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
 
     def with_gauges(self, gauges: Mapping[str, AnyGauge]) -> Self:
-        """The profile with some of its gauges exchanged."""
+        """Return the profile with the gauges of these names replaced."""
         return self.replace(
             channels={name: gauges.get(name, spec) for name, spec in self.channels.items()},
             state={name: gauges.get(name, spec) for name, spec in self.state.items()},
@@ -98,13 +105,17 @@ class Profile(Stored):
     @model_validator(mode="before")
     @classmethod
     def _without_private_complete(cls, fields: Any) -> Any:
-        """Stored profiles may have this field. Only a recipe can turn the scan off."""
+        """Drop the field `private_complete`, which stored profiles may have.
+
+        Only a recipe can turn the scan for text off.
+        """
         if isinstance(fields, dict):
             return {name: value for name, value in fields.items() if name != "private_complete"}
         return fields
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        """Check that the boxes lie in the picture, and that the names and kinds fit together."""
         if self.size.width * self.size.height > MAX_PIXELS:
             raise ValueError(f"size: {self.size} is larger than an 8K screen")
         for name, box in self.boxes.items():
@@ -120,10 +131,13 @@ class Profile(Stored):
 
 
 class Hud(Model):
-    """A profile as found in one view. The copy frees a recording from the profile file."""
+    """A profile and where it lies in one view.
+
+    It holds a copy, so that a recording does not depend on the profile's file.
+    """
 
     profile: Profile
     placement: Placement
     # The digest of the profile as it was given, before its pictures were learned from this view.
     origin: str
-    method: int = 0  # by which its gauges were read
+    method: int = 0  # the version of the code that read its gauges

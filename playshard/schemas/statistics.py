@@ -1,4 +1,4 @@
-"""What a dataset's actions are like, for a trainer who has to scale them or choose bins."""
+"""The stored statistics of a dataset's actions, for a trainer who scales them or chooses bins."""
 
 from typing import ClassVar
 
@@ -24,7 +24,7 @@ TALLIES_SCHEMA = pa.schema(
 
 
 class ChannelStatistics(Model):
-    """Of all players' steps whose confidence is above 0."""
+    """One channel's distribution, over all players' steps whose confidence is above 0."""
 
     steps: int
     mean: float
@@ -34,6 +34,8 @@ class ChannelStatistics(Model):
 
 
 class Statistics(Stored):
+    """The contents of `statistics.json`: each channel's distribution in each split."""
+
     NOUN: ClassVar[str] = "dataset's statistics"
 
     splits: dict[str, dict[str, ChannelStatistics]]  # by split, then by channel

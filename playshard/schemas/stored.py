@@ -1,4 +1,4 @@
-"""What all stored descriptions share: strict fields, a format version and readable errors."""
+"""The base classes of stored descriptions: strict fields, a format version and readable errors."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -10,28 +10,36 @@ from playshard.errors import PlayshardError
 
 
 class Model(BaseModel):
+    """A frozen pydantic model that refuses unknown fields, NaN and infinity."""
+
     # Unknown fields are refused: a misspelt "private" must not silently leave names on screen.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy with some fields changed."""
+        """Return a validated copy with some fields changed."""
         return self.model_validate({**dict(self), **changes})
 
 
 class Stored(Model):
-    """A file's whole content. `format` counts up whenever an older reader would misread it."""
+    """A model that is the whole content of a file, and has a format version.
+
+    `format` counts up whenever an older reader would misread the file.
+    """
 
     NOUN: ClassVar[str]
     format: int = 1
 
     @classmethod
     def from_json(cls, data: bytes, source: object) -> Self:
-        """Parse a file that playshard wrote."""
+        """Parse a JSON file that playshard wrote. `source` names it in errors."""
         remedy = f"Restore the file from a copy, or make the {cls.NOUN} again."
         return cls.parse(lambda: json.loads(data), source, PlayshardError, remedy)
 
     def migrated(self) -> Self:
-        """What a file of an earlier format means today."""
+        """Return this model as today's format would have it.
+
+        Subclasses convert old formats here.
+        """
         return self
 
     def to_json(self) -> bytes:
@@ -41,6 +49,7 @@ class Stored(Model):
     def parse(
         cls, load: Callable[[], Any], source: object, failure: type[PlayshardError], remedy: str
     ) -> Self:
+        """Validate the fields that `load` returns, and raise `failure` about `source` if wrong."""
         try:
             fields = load()
         except UnicodeDecodeError:
@@ -59,7 +68,7 @@ class Stored(Model):
 
 
 def field_errors(error: ValidationError) -> str:
-    """The first few faults, each after the name of its field."""
+    """Format the first few faults of a validation error, each after the name of its field."""
     faults = []
     for fault in error.errors()[:4]:
         field = ".".join(map(str, fault["loc"]))

@@ -1,4 +1,7 @@
-"""Time is integer nanoseconds from real timestamps. Seconds appear only where people read them."""
+"""Units of time, and measuring a frame rate from timestamps.
+
+Time is integer nanoseconds from real timestamps. Seconds appear only where people read them.
+"""
 
 from fractions import Fraction
 from typing import TypeAlias
@@ -34,7 +37,7 @@ def nanos(seconds: float | Fraction) -> Nanos:
 
 
 def exact_rate(fps: float) -> Fraction:
-    """The fraction that a rate stands for: 29.97 is 30000/1001."""
+    """Return the fraction that a frame rate stands for: 29.97 is 30000/1001."""
     broadcast = Fraction(round(fps * 1.001) * 1000, 1001)
     if fps > 20 and abs(broadcast - fps) < 0.0011:
         return broadcast
@@ -42,12 +45,12 @@ def exact_rate(fps: float) -> Fraction:
 
 
 def nearest(times: Times, marks: Times) -> Times:
-    """For each time, the mark that is closest to it."""
+    """Return for each time the closest of the sorted `marks`."""
     return marks[np.searchsorted((marks[1:] + marks[:-1]) // 2, times)]
 
 
 def measure_fps(times: Times) -> float:
-    """The rate at which frames were captured, which dropped frames and jitter do not change."""
+    """Return the rate at which frames were captured, unaffected by dropped frames and jitter."""
     steps = np.diff(times)
     if not len(steps):
         return DEFAULT_FPS

@@ -1,1 +1,1 @@
-"""Actions and numbers read off a HUD, by a profile of the game."""
+"""Reading actions and numbers off a game's HUD, guided by a profile that locates its gauges."""

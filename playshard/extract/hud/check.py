@@ -1,4 +1,8 @@
-"""A picture that shows what a profile reads: sample frames, and each gauge over time."""
+"""The `hud check` command, which shows how well a profile reads a video.
+
+A video and a profile go in. Out come a picture, with sample frames and each gauge's curve over
+time, and a text that says why a gauge is often unknown and what to change in the profile.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -33,28 +37,38 @@ from playshard.schemas.time import SECOND
 COLUMNS, SAMPLES = 3, 6
 FRAME_WIDTH, GAP, LINE = 520, 12, 20
 WIDTH = COLUMNS * (FRAME_WIDTH + GAP) + GAP
-# A gauge's row: its close-ups on the left, its curve on the right.
-CLOSE_UP, ROW = 84, 132
+# The width of one close-up, in pixels. A gauge's row has them on the left of its curve.
+CLOSE_UP = 84
+# The height of a gauge's row, in pixels.
+ROW = 132
 OTHER_BOXES = "#ffffff"
 
-# Unknown on more than this share of the frames is worth explaining, from so many of them.
-NOTABLE, DIAGNOSED_FRAMES = 0.03, 9
+# A gauge that is unknown on more than this share of the frames gets an explanation.
+NOTABLE = 0.03
+# The explanation is drawn from this many of those frames.
+DIAGNOSED_FRAMES = 9
 # A colour is in a box if some pixel is this close to it.
 PRESENT = 60.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class HudResult(Result):
-    summary: str  # a line on each gauge, then why those fail that do
+    """The result of `hud check` or `hud learn`, with a summary to print."""
+
+    summary: str  # a line on each gauge, then the reasons for any that often fail
 
 
 def check(path: Path, settings: HudSettings, output: Path, save: Path | None) -> HudResult:
+    """Read a video's HUD, draw the readings as the PNG `output`, and summarize them.
+
+    With `save`, also write the profile there, completed with what was learned from this video.
+    """
     drawing.check_png_target(output)
     if save:
         check_writable(save)
     video, ocr = Video(path, threads=0), open_ocr(settings.ocr)
     readings = read_hud(video, settings.profile, ocr, settings.gauges)
-    _picture(video, readings).save(output)
+    _draw_sheet(video, readings).save(output)
     if save:
         write_profile(save, readings.hud.profile, "Saved by playshard hud check.")
     lines = [f"{name}: {_summary(series)}" for name, series in readings.log.items()]
@@ -63,6 +77,7 @@ def check(path: Path, settings: HudSettings, output: Path, save: Path | None) ->
 
 
 def _summary(series: Series) -> str:
+    """Describe a gauge's range of values, and on what share of the frames it was read."""
     known = series.value[~np.isnan(series.value)]
     if not len(known):
         return "never read"
@@ -71,7 +86,8 @@ def _summary(series: Series) -> str:
     )
 
 
-def _picture(video: Video, readings: Readings) -> Canvas:
+def _draw_sheet(video: Video, readings: Readings) -> Canvas:
+    """Draw sample frames, and beneath them a row of close-ups and a curve for each gauge."""
     count, gauges = len(readings.times), readings.hud.profile.gauges
     rows = np.unique(((np.arange(SAMPLES) + 0.5) * count / SAMPLES).astype(int))
     frames = [Image.fromarray(picture.rgb()) for picture in video.at(readings.times[rows])]
@@ -80,7 +96,7 @@ def _picture(video: Video, readings: Readings) -> Canvas:
     canvas = Canvas(WIDTH, top + ROW * len(gauges))
     for index, (row, frame) in enumerate(zip(rows, frames, strict=True)):
         x, y = GAP + index % COLUMNS * (FRAME_WIDTH + GAP), GAP + index // COLUMNS * height
-        _frame(canvas, x, y, frame, readings, int(row))
+        _draw_frame(canvas, x, y, frame, readings, int(row))
 
     for index, (name, spec) in enumerate(gauges.items()):
         y, series = top + index * ROW, readings.log[name]
@@ -93,13 +109,14 @@ def _picture(video: Video, readings: Readings) -> Canvas:
             crop = frame.crop((box.x, box.y, box.right, box.bottom))
             canvas.image.paste(crop.resize(size, Image.Resampling.NEAREST), (x, y + LINE))
             canvas.text(x, y + LINE + size[1] + 2, "unknown" if np.isnan(value) else f"{value:.4g}")
-        _curve(canvas, FRAME_WIDTH + 2 * GAP, y + LINE, series, rows, accent(index))
+        _draw_curve(canvas, FRAME_WIDTH + 2 * GAP, y + LINE, series, rows, accent(index))
     return canvas
 
 
-def _frame(
+def _draw_frame(
     canvas: Canvas, x: int, y: int, frame: Image.Image, readings: Readings, row: int
 ) -> None:
+    """Draw one video frame at (x, y), with the profile's boxes outlined on it."""
     note = "" if readings.shown[row] else ", no HUD"
     canvas.text(x, y, f"frame {row}, {readings.times[row] / SECOND:.2f} s{note}")
     scale, y = FRAME_WIDTH / frame.width, y + LINE
@@ -116,8 +133,13 @@ def _frame(
             canvas.text(corners[2] - 2, corners[1], group, OTHER_BOXES, "ra")
 
 
-def _curve(canvas: Canvas, x: int, y: int, series: Series, samples: Indices, colour: str) -> None:
-    """Each column spans the values of its frames. Unknown stretches are marked beneath."""
+def _draw_curve(
+    canvas: Canvas, x: int, y: int, series: Series, samples: Indices, colour: str
+) -> None:
+    """Plot a gauge's values over time at (x, y), with unknown stretches marked beneath.
+
+    A vertical line marks each frame in `samples`.
+    """
     width, height = WIDTH - GAP - x, ROW - LINE - 2 * GAP
     canvas.draw.rectangle((x, y, x + width, y + height), drawing.PANEL)
     across = x + (series.time - series.time[0]) * width // max(int(np.ptp(series.time)), 1)
@@ -135,12 +157,14 @@ def _curve(canvas: Canvas, x: int, y: int, series: Series, samples: Indices, col
 
 
 class Fault(NamedTuple):
+    """Why a gauge could not be read on one frame, and what the user can do about it."""
+
     cause: str
     remedy: str
 
 
 def explain(video: Video, readings: Readings, ocr: Ocr) -> Iterator[str]:
-    """A line for the marks if they often fail, and for each gauge that does."""
+    """Yield a line of advice if the HUD is often missing, and one per often unknown gauge."""
     profile, placement = readings.hud.profile, readings.hud.placement
     if (absent := 1 - readings.shown.mean()) > NOTABLE:
         cause = "the marks do not match" if profile.marks else "the picture is blank"
@@ -153,9 +177,9 @@ def explain(video: Video, readings: Readings, ocr: Ocr) -> Iterator[str]:
                 unknown[np.linspace(0, len(unknown) - 1, DIAGNOSED_FRAMES).astype(int)]
             )
             faults = [
-                _text(spec, name in profile.channels, picture, placement, ocr)
+                _text_fault(spec, name in profile.channels, picture, placement, ocr)
                 if isinstance(spec, Text)
-                else _shape(spec, cut(picture, spec.box, placement)[:, None])
+                else _shape_fault(spec, cut(picture, spec.box, placement)[:, None])
                 for picture in video.at(readings.times[rows])
             ]
             # Causes differ in what they quote, and remedies do not.
@@ -167,7 +191,8 @@ def explain(video: Video, readings: Readings, ocr: Ocr) -> Iterator[str]:
             )
 
 
-def _shape(spec: AnyGauge, patch: Floats) -> Fault:
+def _shape_fault(spec: AnyGauge, patch: Floats) -> Fault:
+    """Say why a gauge that is not text is unreadable in a YCC patch `[3, 1, height, width]`."""
     seen = hex_colour(np.median(patch, axis=(1, 2, 3)))
     if isinstance(spec, Lamp):
         away = LampGauge(spec).strangeness(patch)[0]
@@ -194,7 +219,8 @@ def _shape(spec: AnyGauge, patch: Floats) -> Fault:
     return Fault("its class gives no value", f"See the code of the {spec.gauge} gauge.")
 
 
-def _text(spec: Text, is_channel: bool, picture: Picture, at: Placement, ocr: Ocr) -> Fault:
+def _text_fault(spec: Text, is_channel: bool, picture: Picture, at: Placement, ocr: Ocr) -> Fault:
+    """Say why a text gauge is unreadable in a picture, by running OCR on and around its box."""
     gauge, patch = TextGauge(spec), cut(picture, spec.box, at)
     wider = spec.box.grown(spec.box.height // 2)
     text, around = (
@@ -222,7 +248,7 @@ def _text(spec: Text, is_channel: bool, picture: Picture, at: Placement, ocr: Oc
 
 
 def _ink_colour(patch: Floats) -> str:
-    """That of the tenth of the pixels that is least like the background."""
+    """Return the text's colour: the median of the tenth of pixels least like the background."""
     away = patch - np.median(patch, axis=(1, 2), keepdims=True)
     strength = dot(away, away)
     return hex_colour(np.median(patch[:, strength >= np.quantile(strength, 0.9)], axis=1))

@@ -1,4 +1,7 @@
-"""Colours and small pictures, between a profile's text and YCC arrays."""
+"""Converting a profile's hex colours and base64 pictures to arrays, and comparing colours.
+
+YCC is luma from 0 to 255, and then the blue and red differences about 0.
+"""
 
 import base64
 import binascii
@@ -13,44 +16,53 @@ from playshard.errors import UsageError
 from playshard.media.patches import RGB_TO_YCC
 
 # Video stores chroma at half the resolution and with less care, so it counts for less than luma.
-TRUST = np.array([1.0, 0.5, 0.5], np.float32)
+YCC_WEIGHTS = np.array([1.0, 0.5, 0.5], np.float32)
 YCC_TO_RGB = np.linalg.inv(RGB_TO_YCC)
 
 
 def ycc(colour: str) -> Floats:
+    """Convert a colour written as `#rrggbb` to its three YCC values."""
     return np.asarray(RGB_TO_YCC @ list(bytes.fromhex(colour[1:])), np.float32)
 
 
 def hex_colour(colour: ArrayLike) -> str:
+    """Convert three YCC values to a colour written as `#rrggbb`."""
     rgb = np.linalg.solve(RGB_TO_YCC, np.asarray(colour, float))
     return "#" + bytes(np.clip(np.rint(rgb), 0, 255).astype(np.uint8)).hex()
 
 
 def to_rgb(patch: Floats) -> Pixels:
-    """From YCC `[3, height, width]` to `[height, width, 3]`."""
+    """Convert a YCC patch `[3, height, width]` to RGB `[height, width, 3]`."""
     rgb = cv2.transform(cv2.merge(list(patch)), YCC_TO_RGB)
     return np.asarray((rgb + 0.5).clip(0, 255), np.uint8)
 
 
 def dot(a: Floats, b: Floats) -> Floats:
-    """The product of colour differences, whose first axis is YCC."""
-    return np.asarray(a[0] * b[0] + TRUST[1] * (a[1] * b[1] + a[2] * b[2]))
+    """Return the dot product of two colour differences over their first axis, YCC.
+
+    Chroma counts half as much as luma.
+    """
+    return np.asarray(a[0] * b[0] + YCC_WEIGHTS[1] * (a[1] * b[1] + a[2] * b[2]))
 
 
 def distance(patches: Floats, colour: str) -> Floats:
-    """Of each pixel in `[3, frames, height, width]` from a colour."""
+    """Return each pixel's distance from a hex colour, for YCC `[3, frames, height, width]`."""
     away = patches - ycc(colour)[:, None, None, None]
     return np.sqrt(dot(away, away))
 
 
 def to_png(grey: ArrayLike) -> str:
+    """Encode a grey picture, with levels from 0 to 255, as a PNG in base64."""
     pixels = np.clip(np.rint(np.asarray(grey, float)), 0, 255).astype(np.uint8)
     _, data = cv2.imencode(".png", pixels, [cv2.IMWRITE_PNG_COMPRESSION, 9])
     return base64.b64encode(data.tobytes()).decode()
 
 
 def from_png(text: str, field: str, shape: tuple[int, int]) -> Floats:
-    """A profile's picture, which must have this height and width."""
+    """Decode a profile's base64 PNG to grey levels, and check that it is `(height, width)`.
+
+    `field` names the picture in the error.
+    """
     remedy = "Delete it, and store a new one with playshard hud check --save."
     try:
         data = base64.b64decode(text)

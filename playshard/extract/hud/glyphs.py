@@ -1,4 +1,4 @@
-"""A HUD's font: learned from a few lines whose text is known, then matched on every frame.
+"""Learning a HUD's font from a few lines whose text is known, and reading other lines with it.
 
 Ink is `[frames, height, width]`, from 0 on the background to 1 on a stroke.
 """
@@ -14,8 +14,9 @@ from playshard.arrays import Floats, Indices
 from playshard.extract.hud.colours import from_png, to_png
 from playshard.schemas.gauges import Glyphs
 
-# Lines are matched at most this high, and at twice the width, to place glyphs by half pixels.
+# Lines are matched at most this many pixels high.
 MAX_HEIGHT = 18
+# They are stretched to this many times their width, to place glyphs by half pixels.
 WIDEN = 2
 # Text is italic if straightening it gathers this much more ink into columns.
 ITALIC_GAIN = 1.03
@@ -30,16 +31,21 @@ MAX_SHAPES = 6
 
 @dataclass(frozen=True)
 class GlyphMatches:
+    """The text that a font read in each line, and how well its glyphs fitted."""
+
     text: list[str]
-    # Of each line's worst glyph, as shares of that glyph's ink: how much of the picture it fails
-    # to explain, and how much better it does than any other character.
+    # How much ink each line's worst glyph fails to explain, as a share of that glyph's own.
     misfit: Floats
+    # The least by which any glyph of the line beats every other character, in the same unit.
     lead: Floats
 
 
 @dataclass(frozen=True)
 class Font:
-    """A character may have several glyphs, since small text differs from place to place."""
+    """The pictures of a HUD's characters.
+
+    A character may have several glyphs, since small text differs from place to place.
+    """
 
     slant: float
     characters: str = ""
@@ -47,6 +53,7 @@ class Font:
 
     @classmethod
     def load(cls, stored: Glyphs, box_height: int) -> "Font":
+        """Decode the font that a profile stores for a box of this height."""
         shape = min(box_height, MAX_HEIGHT), sum(stored.widths)
         strip = (from_png(stored.picture, "glyphs", shape) / 255).astype(np.float32)
         glyphs = np.split(strip, list(accumulate(stored.widths))[:-1], axis=1)
@@ -54,7 +61,7 @@ class Font:
 
     @classmethod
     def blank_for(cls, ink: Floats) -> "Font":
-        """No glyphs yet, and the slant at which the strokes stand most upright."""
+        """Return a font with no glyphs yet, and with the slant of the text in `ink`."""
 
         def uprightness(slant: float) -> float:
             lines = cls(slant).upright(ink[:: len(ink) // 100 + 1])
@@ -64,12 +71,13 @@ class Font:
         return cls(slant if uprightness(slant) > ITALIC_GAIN * uprightness(0) else 0)
 
     def stored(self) -> Glyphs:
+        """Encode the font for a profile."""
         widths = tuple(glyph.shape[1] for glyph in self.glyphs)
         picture = to_png(np.rint(np.hstack(self.glyphs) * 15) * 17)
         return Glyphs(characters=self.characters, widths=widths, slant=self.slant, picture=picture)
 
     def upright(self, ink: Floats) -> Floats:
-        """Lines as they are matched: `[height, width, frames]`, with the slant taken out."""
+        """Straighten and rescale lines of ink for matching, as `[height, width, frames]`."""
         _, height, width = ink.shape
         rows = ink.transpose(1, 2, 0)
         shrink = min(1.0, MAX_HEIGHT / height)
@@ -85,9 +93,9 @@ class Font:
         return np.asarray(tent @ np.ascontiguousarray(rows))
 
     def taught(self, ink: Floats, texts: Sequence[str], settled: str) -> "Font":
-        """The font with a further glyph for each new shape on which these lines agree.
+        """Return the font with a glyph added for each new shape in lines whose text is known.
 
-        The `settled` characters get none.
+        Several lines must agree on a shape. The characters in `settled` get no new glyphs.
         """
         groups: list[tuple[str, list[Floats]]] = []
         for line, text in zip(self.upright(ink).transpose(2, 0, 1), texts, strict=True):
@@ -113,7 +121,7 @@ class Font:
         return Font(self.slant, characters, tuple(glyphs))
 
     def match(self, ink: Floats) -> GlyphMatches:
-        """For each line, the row of glyphs side by side that differs least from it."""
+        """Read each line of ink, by finding the row of glyphs that differs least from it."""
         lines = self.upright(ink)
         _, width, count = lines.shape
         widths = np.array([glyph.shape[1] for glyph in self.glyphs])
@@ -156,7 +164,10 @@ class Font:
         return GlyphMatches(text, misfit.astype(np.float32), lead)
 
     def _gains(self, lines: Floats, energy: Floats) -> Floats:
-        """`[glyph, column after its last, frames]`: the squared difference that it takes away."""
+        """Return how much of a line's squared error each glyph removes at each place.
+
+        The result is `[glyphs, column after the glyph's last, frames]`.
+        """
         height, width, count = lines.shape
         gain = np.full((len(self.glyphs), width + 1, count), -np.inf, np.float32)
         columns = np.ascontiguousarray(lines.transpose(1, 0, 2)).reshape(width * height, count)
@@ -171,7 +182,11 @@ class Font:
 
 
 def _trace(last: Indices, widths: Indices) -> tuple[Indices, Indices, Indices]:
-    """Frame, glyph and end column of each glyph on the best paths, from right to left."""
+    """Follow each line's best row of glyphs back from its right end.
+
+    `last` is `[columns + 1, frames]`: the glyph that ends at each column, or -1. Returns the frame,
+    the glyph and the end column of every glyph found.
+    """
     at = np.full(last.shape[1], len(last) - 1)
     found = []
     for end in range(len(last) - 1, 0, -1):
@@ -184,7 +199,7 @@ def _trace(last: Indices, widths: Indices) -> tuple[Indices, Indices, Indices]:
 
 
 def _split(line: Floats, count: int) -> list[Floats]:
-    """The characters of a line, if some level of ink parts it into just so many."""
+    """Cut a line into `count` characters at its gaps, or return [] if it has not that many."""
     strongest = line.max(axis=0)
     for level in (0.2, 0.3, 0.4, 0.5, 0.6):
         edges = np.flatnonzero(np.diff(strongest > level, prepend=False, append=False))
@@ -194,7 +209,7 @@ def _split(line: Floats, count: int) -> list[Floats]:
 
 
 def _aligned(glyph: Floats, other: Floats) -> Floats:
-    """The part of `other`, as wide as `glyph`, that is most like it."""
+    """Return the window of `other`, as wide as `glyph`, that is most like `glyph`."""
     width = glyph.shape[1]
     padded = np.pad(other, ((0, 0), (width, width)))
     start = int(cv2.matchTemplate(padded, np.ascontiguousarray(glyph), cv2.TM_CCORR).argmax())
@@ -202,6 +217,6 @@ def _aligned(glyph: Floats, other: Floats) -> Floats:
 
 
 def _differ(glyph: Floats, other: Floats) -> float:
-    """Their squared difference where they fit best, as a share of their ink."""
+    """Return the squared difference of two glyphs where they fit best, as a share of their ink."""
     energy = (glyph**2).sum() + (other**2).sum()
     return float(2 - 4 * (glyph * _aligned(glyph, other)).sum() / energy)

@@ -1,4 +1,9 @@
-"""Finding a profile's HUD in a video of another size, with black bars, or in a window."""
+"""Finding a HUD: a video and a profile go in, and where the profile lies in the video comes out.
+
+The video may have another size, black bars, or the game in a window. The usual placements are tried
+first. Failing those, the profile's marks are sought all over the picture, and the placement is
+refined until they sit exactly.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -21,9 +26,10 @@ from playshard.schemas.gauges import LEARNED_ROOM, AnyGauge, Dial, Learned
 from playshard.schemas.geometry import Box, Placement, Size
 from playshard.schemas.profile import Hud, Profile
 
-# Frames, spread over the video, in which the usual placements are tried. Some of them are also
-# searched all over, which takes about a second at 1080p.
-SAMPLES, SEARCHED = 64, (0, 1, 2, 3, 4, 7)
+# The usual placements are tried in this many frames, spread over the video.
+SAMPLES = 64
+# These of them are also searched all over, which takes about a second each at 1080p.
+SEARCHED = (0, 1, 2, 3, 4, 7)
 # Frames whose median gives the pictures that a profile leaves out.
 USUAL_SAMPLES = 16
 # Once found, the place is averaged over so many further frames.
@@ -34,19 +40,28 @@ BLACK = 12
 # Counts up whenever another version would read a HUD differently, so that extract reads it again.
 METHOD = 1
 
-# Below half its size a HUD's thin parts are gone. Marks still match when the size is 2% off.
-MIN_SCALE, SCALE_STEP = 0.5, 1.04
-# So many marks are looked for everywhere. So many of their best matches are guesses, and those
-# that the other marks bear out best are refined.
-SOUGHT, GUESSES, REFINED = 3, 16, 3
-# Sizes are searched in bands that begin at these steps, until the marks match this well on average.
-BANDS, CERTAIN = (8, 17), 0.8
+# Below half its size a HUD's thin parts are gone.
+MIN_SCALE = 0.5
+# The ratio between two sizes that are searched. Marks still match when the size is 2% off.
+SCALE_STEP = 1.04
+# This many marks are looked for everywhere.
+SOUGHT = 3
+# This many of their best matches become guesses.
+GUESSES = 16
+# Of those, this many that the other marks bear out best are refined.
+REFINED = 3
+# Sizes are searched in bands that begin at these steps.
+BANDS = (8, 17)
+# The search ends once the marks match this well on average.
+CERTAIN = 0.8
 # Pixels around its expected place in which a mark is looked for, in each round of refining.
 REACHES = (12, 4, 2, 2, 2)
 # A placement is only taken from a frame in which the marks are this clear.
 CLEAR = 0.75
-# A mark is in its place within the first of these pixels, and exactly so within the second.
-NEAR, EXACT = 1.0, 0.4
+# A mark within this many pixels of its place is in it.
+NEAR = 1.0
+# Within this many, it is exactly there.
+EXACT = 0.4
 # Marks this many pixels apart tell the scale. Closer ones hold it still.
 SPREAD = 10
 # Rounding a placement may cost the marks this much correlation, as noise would.
@@ -54,7 +69,7 @@ ROUNDING = 0.01
 
 
 def find_hud(video: Video, profile: Profile) -> Hud:
-    """Where the profile lies, and the profile with every picture that it left out filled in."""
+    """Find where the profile lies in the video, and fill in the pictures that it leaves out."""
     known = [mark for mark in profile.marks or () if mark.picture]
     placement = _by_marks(video, profile, Marks(known)) if known else _by_shape(video, profile)
     for name, spec in profile.gauges.items():
@@ -72,7 +87,7 @@ def find_hud(video: Video, profile: Profile) -> Hud:
 
 
 def samples(video: Video, count: int) -> Iterator[Picture]:
-    """The first frame, then the middle one, then those at the quarters, and so on."""
+    """Yield up to `count` frames spread over the video: the first, the middle, the quarters..."""
     seen = set()
     for index in range(count):
         share = int(f"{index:08b}"[::-1], 2) / 256
@@ -83,18 +98,21 @@ def samples(video: Video, count: int) -> Iterator[Picture]:
 
 
 def _usual_placements(size: Size, video: Size) -> list[Placement]:
-    """Centred between black bars, and stretched over the whole picture."""
+    """Return the likely placements: centred between black bars, and stretched to fill."""
     scale = min(video.width / size.width, video.height / size.height)
     width, height = round(size.width * scale), round(size.height * scale)
     centred = Box((video.width - width) // 2, (video.height - height) // 2, width, height)
-    return [fitting(size, box) for box in dict.fromkeys([centred, Box(0, 0, *video)])]
+    return [_placement_onto(size, box) for box in dict.fromkeys([centred, Box(0, 0, *video)])]
 
 
 def _by_shape(video: Video, profile: Profile) -> Placement:
-    """Without marks, the picture must have the profile's shape once black bars are taken off."""
+    """Place a profile that has no marks, by centring it between black bars.
+
+    It is an error if the picture within the bars has another shape than the profile.
+    """
     centred, *stretched = _usual_placements(profile.size, video.size)
     if stretched:
-        lit = np.any([whole_luma(p) > BLACK for p in samples(video, USUAL_SAMPLES)], axis=0)
+        lit = np.any([_whole_luma(p) > BLACK for p in samples(video, USUAL_SAMPLES)], axis=0)
         if (
             lit[centred.cover(Box(0, 0, *profile.size)).grown(2).within(video.size).slices].sum()
             < 0.999 * lit.sum()
@@ -106,25 +124,26 @@ def _by_shape(video: Video, profile: Profile) -> Placement:
 
 
 def _by_marks(video: Video, profile: Profile, marks: Marks) -> Placement:
+    """Place a profile by finding its marks in sample frames, or raise if they are in none."""
     usual = _usual_placements(profile.size, video.size)
     pictures = samples(video, SAMPLES)
     for index, picture in enumerate(pictures):
         for placement in usual:
-            if sits_exactly(picture, marks, placement):
+            if _sits_exactly(picture, marks, placement):
                 return placement
-        if index in SEARCHED and (found := search(picture, marks, usual)):
+        if index in SEARCHED and (found := _search(picture, marks, usual)):
             seen = [picture, *islice(pictures, CONFIRMING)]
             is_overlay = profile.overlay or any(
                 isinstance(spec, Learned) for spec in profile.gauges.values()
             )
-            return settled(seen, marks, found, None if is_overlay else profile.size)
+            return _averaged(seen, marks, found, None if is_overlay else profile.size)
     cause = f"the HUD of the {profile.game or 'given'} profile is not in it"
     remedy = "Check --hud, or make a profile for this game with playshard hud learn."
     raise PlayshardError(video.name, cause, remedy)
 
 
 def complete_profile(video: Video, profile: Profile, placement: Placement) -> Profile:
-    """With the marks and the pictures of wheels that it leaves out taken from this video."""
+    """Return the profile with any missing marks and pictures of wheels taken from this video."""
     wheels = {
         name: spec
         for name, spec in profile.gauges.items()
@@ -146,7 +165,10 @@ def complete_profile(video: Video, profile: Profile, placement: Placement) -> Pr
 
 
 def _overlay(profile: Profile) -> Overlay | None:
-    """None around a single control, for whatever covered that would take all marks with it."""
+    """Return the overlay that the profile's learned gauges make up, or None.
+
+    A single control makes none, since whatever covered it would take all marks with it.
+    """
     learned = [spec for spec in profile.gauges.values() if isinstance(spec, Learned)]
     parts = [_changing_part(spec) for spec in learned]
     if all(one.shared_area(other) for one, other in combinations(parts, 2)):
@@ -157,32 +179,44 @@ def _overlay(profile: Profile) -> Overlay | None:
 
 
 def _changing_part(spec: AnyGauge) -> Box:
-    """A learned gauge's box has room around its control, where a mark may lie."""
+    """Return the part of a gauge's box that changes with its value.
+
+    A learned gauge's box has room around its control, where a mark may lie.
+    """
     has_room = isinstance(spec, Learned) and min(spec.box.size) > 2 * LEARNED_ROOM
     return spec.box.grown(-LEARNED_ROOM) if has_room else spec.box
 
 
 class _PlacementFit(NamedTuple):
+    """A candidate placement of the profile, and how well the marks match at it."""
+
     quality: float  # 0 if too few marks are clear
     placement: Placement
 
 
-def fitting(size: Size, box: Box) -> Placement:
+def _placement_onto(size: Size, box: Box) -> Placement:
+    """Return the placement that maps a profile of `size` onto `box` in the video."""
     scale_x, scale_y = box.width / size.width, box.height / size.height
     return Placement(x=box.x, y=box.y, scale_x=scale_x, scale_y=scale_y)
 
 
-def whole_luma(picture: Picture) -> Floats:
+def _whole_luma(picture: Picture) -> Floats:
+    """Return the picture's luma as `[height, width]`, from 0 to 255."""
     return np.asarray(cut(picture, Box(0, 0, *picture.size), Placement(), luma_only=True)[0])
 
 
-def sits_exactly(picture: Picture, marks: Marks, placement: Placement) -> bool:
+def _sits_exactly(picture: Picture, marks: Marks, placement: Placement) -> bool:
+    """Return whether enough marks show in the picture just where the placement puts them."""
     scores, shifts = _measure(picture, marks, placement, reach=2)
     return bool(marks.enough(scores > CLEAR) and np.abs(shifts[scores > CLEAR]).max() < EXACT)
 
 
-def search(picture: Picture, marks: Marks, likely: Sequence[Placement]) -> Placement | None:
-    luma, extent = whole_luma(picture), reduce(Box.joined, marks.boxes)
+def _search(picture: Picture, marks: Marks, likely: Sequence[Placement]) -> Placement | None:
+    """Search the picture at all sizes for the marks, and return the best placement or None.
+
+    The placements in `likely` are tried first.
+    """
+    luma, extent = _whole_luma(picture), reduce(Box.joined, marks.boxes)
     largest = min(picture.size.width / extent.width, picture.size.height / extent.height)
     count = int(np.log(largest / MIN_SCALE) / np.log(SCALE_STEP)) + 2
     scales = MIN_SCALE * SCALE_STEP ** np.arange(count)
@@ -202,12 +236,13 @@ def search(picture: Picture, marks: Marks, likely: Sequence[Placement]) -> Place
     return best.placement if best.quality else None
 
 
-def settled(
+def _averaged(
     pictures: Sequence[Picture], marks: Marks, found: Placement, window: Size | None
 ) -> Placement:
-    """Where the marks are on the whole, since compression moves them a little in each frame.
+    """Average the placement over several pictures, since compression moves marks a little.
 
-    `window` is the profile's size, if that is of a game's window.
+    `window` is the profile's size if it describes a game's window, whose edges are then rounded to
+    whole pixels.
     """
     fits = [(picture, _refine(picture, marks, found, REACHES[-2:])) for picture in pictures]
     showing = [(picture, fit.placement) for picture, fit in fits if fit.quality]
@@ -229,12 +264,12 @@ def settled(
         mean.x + mean.scale_x * window.width,
         mean.y + mean.scale_y * window.height,
     )
-    rounded = fitting(window, Box.around(*map(round, edges)))
+    rounded = _placement_onto(window, Box.around(*map(round, edges)))
     return rounded if likeness(rounded) > likeness(mean) - ROUNDING else mean
 
 
 def _matches(picture: Picture, marks: Marks, placement: Placement, reach: int) -> Iterator[Floats]:
-    """Each mark's correlation at all shifts up to `reach`."""
+    """Yield each mark's correlation with the picture at all shifts up to `reach` pixels."""
     for box, template in zip(marks.boxes, marks.pictures, strict=True):
         patch = cut(picture, box.grown(reach), placement, luma_only=True)[0]
         match = np.nan_to_num(cv2.matchTemplate(patch, template, cv2.TM_CCOEFF_NORMED))
@@ -242,13 +277,14 @@ def _matches(picture: Picture, marks: Marks, placement: Placement, reach: int) -
 
 
 def _scores(picture: Picture, marks: Marks, placement: Placement) -> list[float]:
+    """Return each mark's correlation with the picture exactly at the placement."""
     return [match.item() for match in _matches(picture, marks, placement, 0)]
 
 
 def _measure(
     picture: Picture, marks: Marks, placement: Placement, reach: int
 ) -> tuple[Floats, Floats]:
-    """Each mark's best correlation nearby, and how far right and down that is."""
+    """Return each mark's best correlation within `reach`, and its shift (right, down) there."""
     scores, shifts = [], []
     for match in _matches(picture, marks, placement, reach + 1):
         y, x = np.add(np.unravel_index(match[1:-1, 1:-1].argmax(), (2 * reach + 1,) * 2), 1)
@@ -259,7 +295,7 @@ def _measure(
 
 
 def _guesses(luma: Floats, marks: Marks, scales: Doubles) -> Iterator[_PlacementFit]:
-    """Where single marks match best, at each of the sizes."""
+    """Yield a placement for the best match of each single mark at each of the scales."""
     halves = [_shrunk(template, 0.5) for template in marks.pictures[:SOUGHT]]
     for scale in scales.tolist():
         small = _shrunk(luma, 0.5 / scale)
@@ -280,7 +316,7 @@ def _shrunk(plane: Floats, factor: float) -> Floats:
 def _refine(
     picture: Picture, marks: Marks, placement: Placement, reaches: Sequence[int]
 ) -> _PlacementFit:
-    """Move and scale until the marks sit exactly."""
+    """Move and scale a placement until the marks sit exactly, in one round for each reach."""
     centres = np.array([(b.x + b.width / 2, b.y + b.height / 2) for b in marks.boxes])
     for reach in reaches:
         scores, shifts = _measure(picture, marks, placement, reach)
@@ -304,7 +340,7 @@ def _refine(
 
 
 def _agreeing(centres: Floats, shifts: Floats, scores: Floats) -> Flags:
-    """The best group of matching marks whose shifts one step of scale can explain."""
+    """Select the best group of matching marks whose shifts one step of scale can explain."""
     apart = np.linalg.norm(centres[:, None] - centres, axis=2)
     differ = np.linalg.norm(shifts[:, None] - shifts, axis=2)
     groups = (differ <= NEAR + (SCALE_STEP - 1) * apart) & (scores > MATCH)

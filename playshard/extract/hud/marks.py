@@ -1,4 +1,8 @@
-"""Marks: small pieces of a HUD that never change, and so show that it is on screen."""
+"""Choosing and matching marks: small pieces of a HUD that never change, and so show it is there.
+
+Sample frames go in and marks come out. Later, patches go in, and which frames show the HUD comes
+out.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -22,24 +26,32 @@ BLOCK = 4
 
 MARK_SIZE = Size(32, 24)
 MARKS = 4
-# A piece of the picture can be a mark if it matches this well in most frames, and has this much
-# contrast, in grey levels a pixel, in its weaker direction.
-STEADY, DETAIL = 0.85, 6.0
+# A piece of the picture can be a mark if it matches this well in most frames.
+STEADY = 0.85
+# It also needs this much contrast, in grey levels a pixel, in its weaker direction.
+DETAIL = 6.0
 # One that reaches into a gauge must match this well wherever the control is.
 ALWAYS = 0.75
-# As shares of the picture: how much further from the gauges a mark may be than three times the
-# nearest one, and how far at all.
-FURTHER, FURTHEST = 0.1, 0.3
-# The game is bare in a pixel that changes this share as much as most do. A solid mark has less than
-# this share of such pixels.
-BARE, SOLID = 0.6, 0.08
-# The text detector is this sure of a real line. Two digits are this much wider than high, and a
-# round button is not.
-TEXT, TEXT_SHAPE = 0.6, 1.2
+# A mark may be three times as far from the gauges as the nearest one, plus this share of the
+# picture.
+FURTHER = 0.1
+# It is never further from them than this share of the picture.
+FURTHEST = 0.3
+# The game is bare in a pixel that changes this share as much as most do.
+BARE = 0.6
+# A solid mark has less than this share of such pixels.
+SOLID = 0.08
+# The text detector is this sure of a real line.
+TEXT = 0.6
+# Two digits are this much wider than high, and a round button is not.
+TEXT_SHAPE = 1.2
 
 
 class Overlay(NamedTuple):
-    """Gauges that may be drawn over another game next time, whose own HUD must give no marks."""
+    """The area of gauges that may be drawn over another game next time.
+
+    Marks should lie on it, and not on the HUD of the game beneath.
+    """
 
     extent: Box
     # Those of the gauges whose boxes also hold pixels that never change, such as a frame.
@@ -47,6 +59,8 @@ class Overlay(NamedTuple):
 
 
 class Marks:
+    """A profile's marks, with their pictures decoded for matching."""
+
     def __init__(self, marks: Sequence[Mark]) -> None:
         self.boxes = [mark.box for mark in marks]
         self.pictures = [
@@ -55,11 +69,14 @@ class Marks:
         ]
 
     def enough(self, matching: Flags) -> Flags:
-        """Half will do, for a pop-up or a webcam may hide the others. Marks are the first axis."""
+        """Return whether at least half the marks match, given flags with marks as the first axis.
+
+        Half will do, since a pop-up or a webcam may hide the others.
+        """
         return np.asarray(2 * matching.sum(axis=0) >= len(self.boxes))
 
     def look(self, patches: Sequence[Floats]) -> tuple[Flags, float, float]:
-        """Which frames show the HUD, and the gain and offset of its luma against the profile's.
+        """Return which frames show the HUD, and its luma's gain and offset against the profile.
 
         `patches` has each mark's luma as `[frames, height, width]`.
         """
@@ -73,7 +90,7 @@ class Marks:
 
 
 def _fit(patches: Floats, picture: Floats) -> Floats:
-    """Rows of correlation, gain and offset."""
+    """Compare luma patches with a mark's picture: `[3, frames]` of correlation, gain, offset."""
     seen, centred = patches.reshape(len(patches), -1), picture - picture.mean()
     mean = seen.mean(axis=1)
     spread = np.maximum(np.einsum("ij,ij->i", seen, seen) - mean**2 * picture.size, 0)
@@ -86,6 +103,7 @@ def _fit(patches: Floats, picture: Floats) -> Floats:
 
 
 def mark_at(box: Box, usual: Floats) -> Mark:
+    """Make a mark from the part of the luma picture `usual` that lies in `box`."""
     # Sixteen greys match as well as all, in a third of the text.
     return Mark(box=box, picture=to_png(np.rint(usual[box.slices] / 17) * 17))
 
@@ -93,15 +111,17 @@ def mark_at(box: Box, usual: Floats) -> Mark:
 def choose_marks(
     frames: Floats, gauges: Sequence[Box], avoid: Sequence[Box], overlay: Overlay | None = None
 ) -> tuple[Mark, ...]:
-    """Steady, detailed pieces near the gauges. `frames` is luma, `[frames, height, width]`.
+    """Choose steady, detailed pieces near the gauges as marks, outside the boxes in `avoid`.
 
-    What lies far from them may be a logo or a crosshair, and a line of text anywhere may be a
+    `frames` is luma, `[frames, height, width]`.
+
+    What lies far from the gauges may be a logo or a crosshair, and a line of text anywhere may be a
     name or a counter that the next player has switched off.
     """
     usual = np.median(frames, axis=0).astype(np.float32)
 
     def mean(plane: Floats) -> Floats:
-        """Over the mark whose top left corner is each pixel."""
+        """Average the plane over a mark whose top left corner is at every second pixel."""
         means = cv2.blur(plane, MARK_SIZE, anchor=(0, 0))
         return np.asarray(means[: 1 - MARK_SIZE.height, : 1 - MARK_SIZE.width][::2, ::2])
 
@@ -159,6 +179,7 @@ def choose_marks(
 
 
 def _preferring(among: Flags, better: Flags) -> Flags:
+    """Narrow `among` to those that are also `better`, unless that leaves none."""
     return among & better if (among & better).any() else among
 
 
@@ -171,7 +192,7 @@ def _lines_of_text(luma: Floats) -> list[Box]:
 
 
 def _gaps(corners: Indices, boxes: Sequence[Box]) -> Doubles:
-    """From the mark at each top left corner to the nearest of the boxes."""
+    """Return the pixels between a mark at each top left corner and the nearest of the boxes."""
     gaps = np.full(len(corners), np.inf)
     for box in boxes:
         apart = np.maximum(box[:2] - (corners + MARK_SIZE), corners - (box.right, box.bottom))

@@ -1,4 +1,6 @@
-"""A second pass, in which OCR reads the text that glyphs cannot, and vouches for what they can.
+"""Checking text gauges with OCR: a video and readings go in, and the readings are corrected.
+
+OCR reads the text that glyphs cannot, and confirms what they can.
 
 Glyphs need ink that stands out from its background. Digits on scenery of their own colour have
 none, and a font that was learned from those may take one digit for another.
@@ -22,9 +24,11 @@ from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.geometry import Placement
 
-# OCR takes a streak in the scenery for a digit with a confidence of up to 0.98. Below the first
-# figure a reading needs another that agrees, and below the second it has no vote.
-SURE, VOTING = 0.99, 0.7
+# Below this confidence, a reading needs another that agrees. OCR takes a streak in the scenery for
+# a digit with a confidence of up to 0.98.
+SURE = 0.99
+# Below this confidence, a reading has no vote.
+VOTING = 0.7
 # A box with less of the text's colour than this is empty.
 LEAST_COLOUR = 0.004
 # Where no pixel of the box has changed by more levels than this, it shows the same.
@@ -41,7 +45,7 @@ def reread(
     gauges: Mapping[TextGauge, Reading],
     ocr: Ocr,
 ) -> None:
-    """Correct each gauge's reading in place."""
+    """Go through the frames that show the HUD, and correct each gauge's reading in place by OCR."""
     readers = [Rereader(gauge, reading, ocr) for gauge, reading in gauges.items()]
     rows = np.flatnonzero(shown[: len(times)])
     with progress("Reading text by OCR", len(rows)) as advance:
@@ -54,6 +58,8 @@ def reread(
 
 @dataclass(frozen=True)
 class _OcrResult:
+    """What OCR read in one patch, kept so that an unchanged patch is not read again."""
+
     patch: Floats
     ink: Floats
     value: float
@@ -61,6 +67,8 @@ class _OcrResult:
 
 
 class Rereader:
+    """Corrects one text gauge's reading by OCR, frame by frame."""
+
     def __init__(self, gauge: TextGauge, reading: Reading, ocr: Ocr) -> None:
         self.gauge, self._reading, self._ocr = gauge, reading, ocr
         self._complete = bool(gauge.font and set(gauge.font.characters) >= set("0123456789"))
@@ -68,10 +76,12 @@ class Rereader:
         self._last: _OcrResult | None = None  # the last frame that OCR was asked about
 
     def wants(self, row: int) -> bool:
+        """Return whether this frame needs OCR, which a sure reading by a proven font does not."""
         proven = self._complete and self._agreed >= PROVEN and not self._differed
         return not (proven and self._reading.confidence[row] == 1)
 
     def correct(self, row: int, patch: Floats) -> None:
+        """Replace the reading on frame `row` by what OCR finds in its YCC patch."""
         by_glyphs, ink = float(self._reading.value[row]), self.gauge.ink(patch[:, None])[0]
         last = self._last
         if not last or not (
@@ -85,7 +95,10 @@ class Rereader:
         self._reading.value[row], self._reading.confidence[row] = last.value, last.confidence
 
     def _ask(self, patch: Floats, by_glyphs: float) -> tuple[float, float]:
-        """The value and its confidence, from the box as it is and from the text's colour alone."""
+        """Read a patch by OCR, and return its value and confidence, or (NaN, 0).
+
+        OCR sees the box as it is, then the text's colour alone. The glyphs' reading has a vote too.
+        """
         coloured = self.gauge.only_text(patch[:, None])[0]
         if np.isnan(by_glyphs) and coloured.mean() < LEAST_COLOUR:
             return np.nan, 0
@@ -109,7 +122,7 @@ class Rereader:
 
 
 def _same_ink(ink: Floats, other: Floats) -> bool:
-    """In every stretch that is about one character wide."""
+    """Return whether two lines of ink agree in every stretch about one character wide."""
     columns = np.array([((ink - other) ** 2).sum(axis=0), (ink**2).sum(axis=0)])
     differing, inked = cv2.blur(columns, (len(ink) // 2 + 1, 1))
     return bool(differing.max() < SAME * inked.max())

@@ -1,1 +1,1 @@
-"""A model that tells actions from the frames around them: training it, and labelling with it."""
+"""The labeller, a model that infers actions from video: training one, and labelling with it."""

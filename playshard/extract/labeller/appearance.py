@@ -1,4 +1,11 @@
-"""Learning how a game's play looks, and telling other games and menus from it."""
+"""Learning how a game's play looks, so that the labeller can refuse menus and other games.
+
+In training, sample frames go in and an `Appearance` comes out. In labelling, a video's frames go
+in, and which of them are not play comes out.
+
+The layout is the set of edges that stay in place, as a HUD's do. A palette is a picture's colour
+histogram. A glance is a frame shrunk to `GLANCE`.
+"""
 
 from array import array
 from collections.abc import Sequence
@@ -17,27 +24,43 @@ from playshard.schemas.scene import TEXT_GRID, panels, unpacked_cells
 from playshard.schemas.time import SECOND, Nanos
 from playshard.vision.scene import LOOK_EVERY, text_bits
 
-# A pixel belongs to the layout if its mean edge is above the first number, and above the second
-# times its spread. A layout needs the third number of pixels, and with the fourth it is enough.
-CLEAR, STEADY, FEWEST_PIXELS, ENOUGH_PIXELS = 0.15, 1.0, 8, 60
-# An edge with this gradient, over all three colours, counts half. A line has the second length.
-FAINT_EDGE, LINE = 60, 5
-# Play shows at least this share of the layout that all but the worst of the lessons' frames show.
-LAYOUT_SLACK, WORST = 0.5, 0.03
-# Its colours are at most this many times as far from known ones as most of one map's are from
-# the others'. Compression alone moves them by up to the second number.
-PALETTE_SLACK, PALETTE_NOISE = 1.5, 0.2
+# A pixel belongs to the layout if its mean edge is stronger than this.
+CLEAR = 0.15
+# The mean must also be this many times its standard deviation.
+STEADY = 1.0
+# With fewer such pixels, there is no layout.
+FEWEST_PIXELS = 8
+# With this many, the layout is enough and no palettes are needed.
+ENOUGH_PIXELS = 60
+# An edge with this gradient, over all three colours, counts half.
+FAINT_EDGE = 60
+# An edge that runs straight for this many pixels is a line, and is ignored.
+LINE = 5
+# Play shows at least this share of the layout that nearly all training frames show.
+LAYOUT_SLACK = 0.5
+# "Nearly all" leaves out this share of them.
+WORST = 0.03
+# Play's palette is at most this many times as far from a known one as most of one map's are from
+# the other maps'.
+PALETTE_SLACK = 1.5
+# Compression alone moves a palette by up to this distance.
+PALETTE_NOISE = 0.2
 # Text is usual where it stands in this share of play.
 USUAL = 0.5
-# Panels of text, or textures that look like them, tell nothing where they take the first share of
-# play, and standstills where they take the second.
-PANELS_IN_PLAY, STILL_IN_PLAY = 0.005, 0.3
-# A standstill is a pause once it is longer than nearly all in play, and lasts this many seconds.
-SHORTEST_PAUSE, RARE = 0.7, 0.01
+# Panels of text, or textures like them, tell nothing if they take this share of play.
+PANELS_IN_PLAY = 0.005
+# Standstills tell nothing if they take this share of play.
+STILL_IN_PLAY = 0.3
+# A standstill is a pause only if it lasts this many seconds.
+SHORTEST_PAUSE = 0.7
+# It must also be so long that longer ones take no more than this share of the training play.
+RARE = 0.01
 # Only every so many frames are judged. The steps near a strange frame are unknown anyway.
 GLANCE_EVERY = 2
-# A verdict is that of most frames within this many seconds, and a panel lasts the second number.
-VOTE_SECONDS, PANEL_SECONDS = 0.7, 0.35
+# A frame is judged as most frames within a window of this many seconds are.
+VOTE_SECONDS = 0.7
+# A panel of text lasts at least this long.
+PANEL_SECONDS = 0.35
 
 # Each of 256 values' share in each level. Most games are dark, so the levels are closer there, but
 # not so close that compression's noise would count.
@@ -49,6 +72,7 @@ _SHARES = (1 - np.abs(_LEVELS)).clip(0).astype(np.float32)
 def learn_appearance(
     examples: Sequence[TrainingExample], samples: Sequence[AppearanceSamples]
 ) -> Appearance:
+    """Learn the layout, colours, usual text and longest standstill of a game's play."""
     glances = [glance for own in samples for glance in own.glances]
     edges = np.array([_edges(glance) for glance in glances])
     mean = edges.mean(axis=0)
@@ -78,7 +102,11 @@ def learn_appearance(
 def _palettes(
     glances: Sequence[Pixels], places: np.typing.NDArray[np.str_]
 ) -> tuple[Floats, float]:
-    """Some of the pictures' palettes, and how far those of new play may be from the nearest."""
+    """Choose reference palettes, and return them with the distance that play may have from them.
+
+    `places` names each glance's map. The distance comes from how far one map's are from the
+    others'.
+    """
     palettes = np.array([_palette(glance) for glance in glances])
     kept = _far_apart(palettes)
     if len(set(places)) == 1:
@@ -91,7 +119,10 @@ def _palettes(
 
 
 def _far_apart(palettes: Floats) -> Indices:
-    """Each is the farthest from those before it, so that a rare room has one too."""
+    """Choose the indices of varied palettes, each the farthest from those chosen before.
+
+    That way a rare room has one too.
+    """
     kept, nearest = [], np.full(len(palettes), np.inf)
     for _ in range(MAX_PALETTES):
         kept.append(int(nearest.argmax()))
@@ -102,6 +133,7 @@ def _far_apart(palettes: Floats) -> Indices:
 def _longest_still(
     examples: Sequence[TrainingExample], samples: Sequence[AppearanceSamples]
 ) -> float | None:
+    """Return the seconds for which play may stand still, or None if it often does."""
     played = sum(float(example.seconds[example.usable].sum()) for example in examples)
     spells = [
         example.seconds[start:stop].sum()
@@ -116,7 +148,7 @@ def _longest_still(
 
 
 class Recognizer:
-    """Watches a video's frames, and then says which are not the game's play."""
+    """Takes a video's frames in turn, and then says which of them are not the game's play."""
 
     def __init__(self, appearance: Appearance) -> None:
         self._known = appearance
@@ -128,7 +160,7 @@ class Recognizer:
         self._usual_text = usual.reshape(TEXT_GRID[::-1])
 
     def add(self, time: Nanos, small: Pixels, picture: Picture) -> None:
-        """`small` is the picture as RGB of the working size."""
+        """Measure the next frame. `small` is the same picture as RGB of the working size."""
         if len(self._times) % GLANCE_EVERY == 0:
             glance = resized(small, GLANCE)
             self._shown.append(_share_of(self._layout, _edges(glance)))
@@ -139,7 +171,10 @@ class Recognizer:
             self._look_for_text(time, picture)
 
     def _look_for_text(self, time: Nanos, picture: Picture) -> None:
-        """It is the dearest check, so it is made half as often until it finds something."""
+        """Record where the picture has text, and set the time of the next search.
+
+        This is the costliest check, so it is made half as often until it finds something.
+        """
         bits = text_bits(picture)
         self._looks.append(time)
         self._texts += bits
@@ -147,7 +182,10 @@ class Recognizer:
         self._next_look = time + (LOOK_EVERY if if_it_stays.any() else 2 * LOOK_EVERY)
 
     def strange(self, still: Flags) -> dict[str, Flags]:
-        """By cause, for each frame. `still` says of each whether the next one is the same."""
+        """Return a flag for each frame that is not play, under each reason as a message words it.
+
+        `still` says for each frame whether the next one is the same.
+        """
         known, times = self._known, np.array(self._times)
         shown = np.repeat(self._shown, GLANCE_EVERY)[: len(times)]
         other = _mostly(shown < known.least_layout, times) | (shown < known.least_layout / 2)
@@ -161,18 +199,19 @@ class Recognizer:
         }
 
     def _panels(self, times: Times) -> Flags:
+        """Return which of the frames at `times` show a lasting panel of unusual text."""
         if not self._looks:
             return np.zeros(len(times), bool)
         cells = unpacked_cells(np.frombuffer(self._texts, np.uint8))
         looks = np.array(self._looks)
         found = lasting(panels(cells, self._usual_text), looks, PANEL_SECONDS * SECOND)
-        # It came up somewhere after the look before.
+        # A panel came up at some time after the previous search, so it counts from that one.
         found[:-1] |= found[1:].copy()
         return np.asarray(found[np.searchsorted(looks, times, "right") - 1])
 
 
 def _edges(glance: Pixels) -> Floats:
-    """Which way the edge at each pixel runs, as two numbers from -1 to 1.
+    """Return the direction of the edge at each pixel, as two numbers from -1 to 1, flattened.
 
     It is the same whether a HUD is lighter than what lies behind it, darker, or of another hue.
     """
@@ -191,16 +230,19 @@ def _edges(glance: Pixels) -> Floats:
 
 
 def _share_of(layout: Floats | Doubles, edges: Floats) -> float:
+    """Return how much of the layout a picture's edges show, where 1 is all of it."""
     return float(layout @ edges / (layout @ layout)) if layout.any() else 1.0
 
 
 def _palette(glance: Pixels) -> Floats:
+    """Return the square roots of a picture's colour histogram, a vector of length 1."""
     red, green, blue = _SHARES[resized(glance, Size(32, 24)).reshape(-1, 3).T]
     counts = (red[:, :, None] * green[:, None]).reshape(len(red), -1).T @ blue
     return np.asarray(np.sqrt(counts.ravel() / len(red)), np.float32)
 
 
 def _distance(palettes: Floats, palette: Floats) -> float:
+    """Return the distance from a palette to the nearest of `palettes`."""
     return float(np.linalg.norm(palettes - palette, axis=1).min(initial=2))
 
 
@@ -209,6 +251,7 @@ def _percent(values: Floats | Doubles) -> Integers:
 
 
 def _mostly(flags: Flags, times: Times) -> Flags:
+    """Smooth flags by a majority vote over `VOTE_SECONDS` around each frame."""
     reach = VOTE_SECONDS * SECOND / 2
     first, last = np.searchsorted(times, [times - reach, times + reach])
     so_far = np.append(0, np.cumsum(flags))

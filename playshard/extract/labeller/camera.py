@@ -1,10 +1,14 @@
-"""Telling a camera's turn from its walk, which near a wall moves the picture just as much.
+"""Estimating a camera's turn and walk: points tracked over one step go in, `MEASURES` come out.
 
-A walk moves each point along a line from the heading, by however much its depth says. What moves it
-across that line is the turn. A network learns this only from far more play than a few minutes.
+Near a wall, a walk moves the picture as much as a turn. But a walk moves each point along a line
+from the heading, by however much its depth says, and what moves it across that line is the turn. A
+network learns this only from far more play than a few minutes.
 
 Vectors are right, down and forward, and angles are radians. Several headings are fitted side by
 side, since a wall allows two answers, and each counts by how well it fits.
+
+This is apart from the analysis pass's cheap camera meter because stored labellers were trained on
+exactly these numbers, so they cannot change.
 """
 
 import numpy as np
@@ -19,14 +23,22 @@ MEASURES = ("turn right", "turn down", "walk forward", "walk right", "doubt", "s
 NOTHING_SEEN = np.zeros(len(MEASURES), np.float32)
 
 FEWEST_POINTS, HEADINGS = 6, 10
-# A point is off its line by this much as a rule, and moves against the walk by the second amount.
-# In the first rounds of the fit both count as so many times more.
-SLACK, AGAINST, LOOSENESS = 0.0015, 0.004, (4, 2, 1, 1)
-# A point that moves with the walk by this much costs a little, so that standing still wins where
-# it fits. No point costs more than the last number.
-WITH, WALK_COST, STRAY_COST = 0.02, 0.12, 4
-# How far a step turns around each axis as a rule, and how steeply a walk climbs. Games hardly roll.
-USUAL_TURN, USUAL_CLIMB = np.array([0.02, 0.15, 0.005], np.float32), 0.3
+# A point is off its line by this much as a rule.
+SLACK = 0.0015
+# It moves against the walk by this much as a rule.
+AGAINST = 0.004
+# In each round of the fit, those two are this many times as large.
+LOOSENESS = (4, 2, 1, 1)
+# The scale of a point's motion with the walk.
+WITH = 0.02
+# Such motion costs this much, so that standing still wins where it fits.
+WALK_COST = 0.12
+# No point's misfit costs more than this.
+STRAY_COST = 4
+# How far a step turns around each axis as a rule. Games hardly roll.
+USUAL_TURN = np.array([0.02, 0.15, 0.005], np.float32)
+# How steeply a walk climbs as a rule.
+USUAL_CLIMB = 0.3
 # In the very first round, motion along the lines counts for this share of that across them.
 FIRST_ALONG = 0.003
 # One round moves a heading by no more than this.
@@ -39,7 +51,10 @@ _ANGLES = np.arange(HEADINGS, dtype=np.float32) * np.float32(2 * np.pi / HEADING
 
 
 def camera_motion(tracks: Tracks, size: Size) -> Floats:
-    """`MEASURES`. It takes the view to be 90 degrees wide; for another, the turn is less exact."""
+    """Estimate the camera's turn and walk from tracked points, in the order of `MEASURES`.
+
+    The view is taken to be 90 degrees wide. For another, the turn is less exact.
+    """
     if len(tracks.trust) < FEWEST_POINTS:
         return NOTHING_SEEN
     fit = _CameraFit(_rays(tracks.start, size), _rays(tracks.end, size))
@@ -66,7 +81,10 @@ def camera_motion(tracks: Tracks, size: Size) -> Floats:
 
 
 class _CameraFit:
-    """Gauss-Newton on the turn and the heading. Each array has a row for each of `HEADINGS`."""
+    """A Gauss-Newton fit of the camera's turn and heading, from several starting headings.
+
+    Each array has a row for each of `HEADINGS`.
+    """
 
     def __init__(self, before: Floats, after: Floats) -> None:
         self._moves, self._rays = after - before, (after + before) / 2
@@ -79,7 +97,7 @@ class _CameraFit:
         self._measure()
 
     def _measure(self) -> None:
-        """How far the turn leaves each point across its line from the heading, and along it."""
+        """Update each point's residuals: its motion less the turn, across and along its line."""
         sine, cosine = np.sin(self._bearings), np.cos(self._bearings)
         down, level = np.sin(self._slopes), np.cos(self._slopes)
         frames = np.array(
@@ -100,10 +118,14 @@ class _CameraFit:
         self.along = (self._lines * left).sum(axis=1)
 
     def _crossed(self, vectors: Floats) -> Floats:
+        """Return the cross product of every ray with each vector, `[HEADINGS, 3, points]`."""
         return np.asarray(vectors @ self._crossing).reshape(HEADINGS, 3, -1)
 
     def weights(self, trust: Floats, looseness: float) -> tuple[Floats, Floats]:
-        """Of what is left across and along. A point that is far off counts for little."""
+        """Return robust weights for the residuals (across, along).
+
+        A far-off point counts little.
+        """
         squares = self.along**2
         against, onward = (looseness * AGAINST) ** 2 + squares / 2, (WITH**2 + squares) / WALK_COST
         return (
@@ -112,6 +134,7 @@ class _CameraFit:
         )
 
     def improve(self, of_across: Floats, of_along: Floats, steer: bool) -> None:
+        """Take one Gauss-Newton step with these weights. The headings move only if `steer`."""
         by_heading = (self._steering @ self._normals) * self._scale * self.along[:, None]
         slopes = np.concatenate([self._lines, -by_heading if steer else 0 * by_heading], axis=1)
         weighted, normals = slopes * of_across[..., None, :], self._normals * of_along[..., None, :]
@@ -128,13 +151,14 @@ class _CameraFit:
         self._measure()
 
     def point_costs(self) -> Floats:
+        """Return how badly each point fits each heading, as `[HEADINGS, points]`."""
         misfit = (self.across / SLACK) ** 2 + (self.along.clip(max=0) / AGAINST) ** 2
         walking = WALK_COST / 2 * np.log1p((self.along / WITH) ** 2)
         return np.asarray(np.log1p(misfit / 2).clip(max=STRAY_COST) + walking)
 
 
 def _rays(places: Floats, size: Size) -> Floats:
-    """`[3, points]` of length 1."""
+    """Convert pixel positions `[points, 2]` to unit rays from the camera, `[3, points]`."""
     middle = (np.array(size, np.float32) - 1) / 2
     rays = np.vstack([(places - middle).T * (2 / size.width), np.ones(len(places), np.float32)])
     return np.asarray(rays / np.sqrt((rays * rays).sum(axis=0)), np.float32)

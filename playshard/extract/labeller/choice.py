@@ -1,4 +1,4 @@
-"""The labeller that a user has named: a trained one's file, or a model of their own."""
+"""Opening the labeller that a user names: a file or a class goes in, and a `Chosen` comes out."""
 
 import re
 from collections.abc import Callable
@@ -17,12 +17,14 @@ from playshard.schemas.labeller import MAX_CHANNELS
 from playshard.schemas.stored import Model, field_errors
 from playshard.usercode import FIX_IT, digest_of, load_object
 
-# Of a model of the user's own. A chunk of its frames is held in memory.
+# The limits for a model of the user's own. A chunk of its frames is held in memory.
 MAX_SIDE, MAX_CONTEXT = 2048, 512
 
 
 @dataclass(frozen=True)
 class Chosen:
+    """A labeller of either kind, trained or the user's own, ready to start on a video."""
+
     digest: str  # changes with the model
     channels: tuple[Channel, ...]
     fps: float | None
@@ -32,6 +34,8 @@ class Chosen:
 
 
 class _Settings(Model):
+    """The attributes that a user's own labeller must have, for validation."""
+
     channels: dict[Name, Kind] = Field(min_length=1, max_length=MAX_CHANNELS)
     width: int = Field(ge=2, le=MAX_SIDE)
     height: int = Field(ge=2, le=MAX_SIDE)
@@ -40,11 +44,12 @@ class _Settings(Model):
 
 
 def names_code(text: str) -> bool:
-    """Whether it is `module:name`, and neither a file, a drive nor a URL."""
+    """Return whether the text is `module:name`, and neither a file, a drive nor a URL."""
     return bool(re.fullmatch(r"([\w.]{2,}|.+\.py):\w+", text)) and not Path(text).exists()
 
 
 def from_file(path: Path) -> Chosen:
+    """Open a labeller that `labeller train` wrote."""
     # Only this needs the onnx package, whose import would delay every other command.
     from playshard.extract.labeller.model_file import read_labeller
 
@@ -56,6 +61,7 @@ def from_file(path: Path) -> Chosen:
 
 
 def from_code(given: object) -> Chosen:
+    """Open and check a user's own `Labeller`, given as an instance, a class or `module:name`."""
     own = load_object(given, Labeller)
     fields = {name: getattr(own, name, None) for name in ("channels", "fps", "context")}
     sides = own.size if isinstance(own.size, tuple | list) and len(own.size) == 2 else (None, None)

@@ -1,4 +1,8 @@
-"""What a labeller learns from: steps with true actions, and what the picture did in each."""
+"""The labeller's training data: videos with true actions go in, and measured steps come out.
+
+A step leads from one frame to the next. Its motion is measured once, kept in a temporary file, and
+read from there in windows.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +22,10 @@ from playshard.vision.scene import text_bits
 
 @dataclass(frozen=True)
 class TrainingExample:
-    """One player's part in a recording. Step t leads from its frame to that of step t + 1."""
+    """One player's video and true actions in one recording.
+
+    Step t leads from its frame to that of step t + 1.
+    """
 
     path: Path
     video: Path
@@ -35,11 +42,14 @@ class TrainingExample:
 
     @property
     def usable(self) -> Flags:
+        """Whether all actions of each step are known."""
         return np.asarray(~np.isnan(self.actions).any(axis=1))
 
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """All the examples that one labeller is trained on, with their shared rate and channels."""
+
     game: str | None
     fps: float
     channels: tuple[Channel, ...]
@@ -48,10 +58,10 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class MotionJob:
-    """The job of decoding one lesson."""
+    """The job of decoding one example and writing its motion into a file that all jobs share."""
 
     example: TrainingExample
-    file: Path  # for the motion of all lessons, as float16 `[rows, WIDTH]`
+    file: Path  # for the motion of all examples, as float16 `[rows, WIDTH]`
     first_row: int
     sample_every: int  # steps
 
@@ -66,7 +76,7 @@ class MotionJob:
 
 @dataclass(frozen=True)
 class AppearanceSamples:
-    """How a lesson's play looks."""
+    """What is kept of one example's frames to learn how the game's play looks."""
 
     glances: list[Pixels]
     texts: list[bytes]  # as in `Scene`
@@ -75,6 +85,7 @@ class AppearanceSamples:
 
 @one_thread()
 def measure_example(job: MotionJob) -> AppearanceSamples:
+    """Decode an example, write each step's motion to the job's file, and return sample frames."""
     example, meter = job.example, MotionMeter()
     video = Video(example.video)
     area = game_area(video, example.view, lambda: np.unique(example.video_times))
@@ -100,6 +111,8 @@ def measure_example(job: MotionJob) -> AppearanceSamples:
 
 @dataclass(frozen=True)
 class StepTable:
+    """The steps of all examples end to end, with each step's motion, length and actions."""
+
     motion: Halves  # [steps, WIDTH]
     span: Floats  # [steps] in periods of the labeller's rate; 0 for a blank row
     actions: Floats  # [steps, channels], NaN where nothing is to be learnt
@@ -109,7 +122,7 @@ class StepTable:
         return StepTable(self.motion[rows], self.span[rows], self.actions[rows], self.kinds)
 
     def merged(self, bounds: Indices) -> "StepTable":
-        """As if only the frames at these rows had been captured."""
+        """Merge the steps between successive `bounds`, as if only those frames were captured."""
         part = self.take(slice(bounds[0], bounds[-1]))
         starts, counts = bounds[:-1] - bounds[0], np.diff(bounds)
         motion = np.array(part.motion[starts + counts - 1])
@@ -134,6 +147,6 @@ class StepTable:
         return np.array([kind.is_movement for kind in self.kinds])
 
     def per_period(self) -> Floats:
-        """The actions, with movements as speeds."""
+        """Return the actions, with each movement divided by its step's length to give a speed."""
         spans = np.where(self.is_movement, self.span.clip(0.5)[:, None], 1)
         return np.asarray(self.actions / spans, np.float32)

@@ -1,4 +1,8 @@
-"""Training the network. Labelling imports none of this, and so no PyTorch."""
+"""Training the labeller's network: steps with true actions go in, and an ONNX model comes out.
+
+Labelling imports none of this, and so needs no PyTorch. A channel's spread is its standard
+deviation in the training data.
+"""
 
 import io
 import warnings
@@ -18,8 +22,12 @@ from playshard.extract.labeller.pictures import LONGEST_SPAN
 from playshard.extract.labeller.scores import TOLERANCE
 from playshard.progress import progress
 
-# An update takes this many windows of so many steps. Those at their ends lack neighbours.
-BATCH, WINDOW, MARGIN = 8, 64, 4
+# An update takes this many windows.
+BATCH = 8
+# A window has this many steps.
+WINDOW = 64
+# This many steps at each end of a window lack neighbours, and are left out of the loss.
+MARGIN = 4
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
 # This share of the windows is shown at a lower rate, as other videos will be.
 SLOWER_SHARE = 0.25
@@ -28,7 +36,10 @@ LEAST_BY_TURN = 0.2
 
 
 def fit(steps: StepTable, rows: Indices, spreads: Floats, updates: int) -> Network:
-    """Learn from windows around `rows`. The same steps give the same network on one machine."""
+    """Train a new network on random windows around `rows`, for this many updates.
+
+    Targets are divided by `spreads`. The same steps give the same network on one machine.
+    """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     rng = np.random.default_rng(0)
     buttons = torch.tensor(steps.is_binary, device=device)
@@ -64,7 +75,10 @@ def fit(steps: StepTable, rows: Indices, spreads: Floats, updates: int) -> Netwo
 
 @torch.no_grad()
 def weigh_rest(network: Network, steps: StepTable, rows: Indices, spreads: Floats) -> None:
-    """Where the turn gives a channel, add as much of the rest as helps on `rows`, which are new."""
+    """Set how much the network's heads add to each channel that follows the camera's turn.
+
+    The share is fitted by least squares on `rows`, which must not have been trained on.
+    """
     if not (turned := network.by_turn.any(dim=0)).any():
         return
     parts = []
@@ -80,7 +94,10 @@ def weigh_rest(network: Network, steps: StepTable, rows: Indices, spreads: Float
 
 
 def _by_turn(steps: StepTable, rows: Indices, spreads: Floats) -> Tensor:
-    """`[2, channels]`: 0 for a button, and for what the turn explains too little of."""
+    """Fit each channel to the camera's turn by least squares, and return weights `[2, channels]`.
+
+    They are 0 for a button, and for a channel of which the turn explains too little.
+    """
     moved, span = (
         torch.tensor(part[None]).float() for part in (steps.motion[:, CAMERA_START:], steps.span)
     )
@@ -92,6 +109,7 @@ def _by_turn(steps: StepTable, rows: Indices, spreads: Floats) -> Tensor:
 
 
 def _window(steps: StepTable, middle: int, rng: np.random.Generator) -> StepTable:
+    """Cut a training window around row `middle`, at times resampled to a lower frame rate."""
     slower = rng.random() < SLOWER_SHARE
     # Mostly a little slower, as 30 frames a second are than 35.
     ratio = (
@@ -108,9 +126,10 @@ def _window(steps: StepTable, middle: int, rng: np.random.Generator) -> StepTabl
 
 
 def _loss(outputs: Tensor, wanted: Tensor, buttons: Tensor) -> Tensor:
+    """Return the mean loss of the network's outputs on the steps whose actions are known."""
     known, wanted = ~wanted.isnan(), wanted.nan_to_num()
     by_turn, rest, logit = outputs.unbind(2)
-    # The first part must stand by itself, for the rest may be learnt by heart and then left out.
+    # The part from the turn must stand by itself, since the rest may overfit and be left out.
     value = by_turn.detach() + rest
     right = ((value.detach() - wanted).abs() < TOLERANCE).float()
     surprise = functional.binary_cross_entropy_with_logits(
@@ -124,7 +143,7 @@ def _loss(outputs: Tensor, wanted: Tensor, buttons: Tensor) -> Tensor:
 
 
 def exported(network: Network) -> bytes:
-    """As ONNX, for `CHUNK` steps."""
+    """Return the network as an ONNX file that takes `CHUNK` steps at a time."""
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The newer exporter would need a further package.

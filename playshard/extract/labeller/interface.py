@@ -1,4 +1,4 @@
-"""A model of the user's own."""
+"""The base class for a labeller of the user's own: frames go in, and actions come out."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -9,7 +9,10 @@ from playshard.arrays import Doubles, Pixels
 
 
 class Labeller(ABC):
-    """Tells actions from frames. It is sent to the workers, so load a large model on first use."""
+    """A model that infers actions from frames.
+
+    It is sent to the workers, so load a large model on first use.
+    """
 
     channels: Mapping[str, str]  # each one's kind: button, trigger, axis or delta
     size: tuple[int, int] = (160, 120)  # the width and height at which it gets the frames
@@ -18,7 +21,9 @@ class Labeller(ABC):
 
     @abstractmethod
     def label(self, frames: Pixels, seconds: Doubles) -> tuple[ArrayLike, ArrayLike]:
-        """Actions and their confidence from 0 to 1, each `[T - 1, channels]`. NaN is unknown.
+        """Return the actions between frames and their confidence, each `[T - 1, channels]`.
+
+        NaN is unknown, and confidence is from 0 to 1.
 
         `frames` is a piece of unbroken video as RGB `[T, height, width, 3]`, and `seconds` has
         their times. Row t is what was done after seeing frame t, and shows in frame t + 1.

@@ -1,4 +1,7 @@
-"""From a video's frames to a log: which frames a labeller gets, and where its answers belong."""
+"""Running a labeller on a video: every frame goes in, and a log with a row for each comes out.
+
+A video that is faster than the labeller has frames skipped, and each answer is spread over them.
+"""
 
 import logging
 from array import array
@@ -21,7 +24,7 @@ NOTABLE_UNKNOWN = 0.01
 
 
 class Labelling:
-    """Takes every frame of a video in turn."""
+    """Feeds one video's frames to a labeller at its own rate, and turns the answers into a log."""
 
     def __init__(self, labeller: Chosen, name: object, fps: float, area: Box) -> None:
         own_fps = labeller.fps or fps
@@ -38,7 +41,7 @@ class Labelling:
         self._last: Nanos | None = None
 
     def add(self, time: Nanos, picture: Picture, cut: bool) -> None:
-        """`cut` says that play was interrupted just before this frame."""
+        """Take the video's next frame. `cut` says that play was interrupted just before it."""
         since = 0 if cut or self._last is None else time - self._last
         if not since or since >= self._shortest:
             followed = since <= LONGEST_SPAN * self._period + ROUNDING
@@ -48,7 +51,10 @@ class Labelling:
         self._count += 1
 
     def log(self, frames: Frames) -> Log:
-        """A row for each frame, with what was done after it. That after the last is unknown."""
+        """Finish labelling, and return a log with the action that followed each frame.
+
+        The action after the last frame is unknown.
+        """
         estimates = self._pass.finish()
         taken = np.array(self._taken)
         taken = taken[taken < len(frames)]

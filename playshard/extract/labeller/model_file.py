@@ -1,4 +1,7 @@
-"""A labeller's file: one ONNX model, with its description among the metadata."""
+"""Reading and writing a labeller's file: one ONNX model, with its description as metadata.
+
+A file may come from anyone, so it is checked before it is run.
+"""
 
 import hashlib
 import math
@@ -23,7 +26,7 @@ REMEDY = "Give a file that playshard labeller train wrote; if this is one, copy 
 
 
 def check_target(path: Path) -> None:
-    """Only a labeller is ever overwritten."""
+    """Raise if `path` exists and is no labeller, and make its folder."""
     if path.exists():
         try:
             _parsed(path)
@@ -33,6 +36,7 @@ def check_target(path: Path) -> None:
 
 
 def write_labeller(path: Path, network: bytes, description: Description) -> None:
+    """Write an ONNX network as a labeller's file, with its description and a checksum."""
     model = onnx.load_from_string(network)
     # An exporter may note the lines of source, with their paths.
     parts: list[Any] = [model, model.graph, *model.graph.node]
@@ -47,6 +51,7 @@ def write_labeller(path: Path, network: bytes, description: Description) -> None
 
 
 def read_labeller(path: Path) -> TrainedLabeller:
+    """Read a labeller's file, and refuse one that is damaged or unsafe to run."""
     data, model, notes = _parsed(path)
     description = Description.from_json(notes[DESCRIPTION_KEY].encode(), path)
     if notes.get(CHECKSUM_KEY) != _checksum(model, notes[DESCRIPTION_KEY]):
@@ -63,6 +68,7 @@ def read_labeller(path: Path) -> TrainedLabeller:
 
 
 def _parsed(path: Path) -> tuple[bytes, onnx.ModelProto, dict[str, str]]:
+    """Read a labeller's file, and return its bytes, its ONNX model and its metadata."""
     with reading(path):
         if not path.exists():
             raise MissingPathError(path)
@@ -87,7 +93,10 @@ def _checksum(model: onnx.ModelProto, description: str) -> str:
 
 
 def _foreign_part(model: onnx.ModelProto) -> str | None:
-    """It must be plain arithmetic, which ends, and which reads no other file."""
+    """Say what makes a model unsafe to run, or return None if nothing does.
+
+    It must be plain arithmetic, which ends, and which reads no other file.
+    """
     graph = model.graph
     if len(graph.node) > MAX_NODES:
         return f"has more than {MAX_NODES:,} nodes"
@@ -107,6 +116,7 @@ def _foreign_part(model: onnx.ModelProto) -> str | None:
 
 
 def _wrong_shape(model: onnx.ModelProto, channels: int) -> str | None:
+    """Say why a model's shapes do not fit a labeller of so many channels, or return None."""
     model.graph.ClearField("value_info")
     graph = onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True).graph
     sizes = {

@@ -1,4 +1,8 @@
-"""The network: one small part sums up each step's motion, and another reads the steps around it."""
+"""The labeller's network: each step's motion goes in, and each channel's value comes out.
+
+One small part sums up a step's motion, and another reads the steps around it. A period is one frame
+at the labeller's own rate, and a spread is a channel's standard deviation.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -13,17 +17,21 @@ PLANES, BLOCK_WIDTH, REGION_WIDTH, STEP_WIDTH = 13, 48, 24, 96
 # With the steadied turn and its change, these reach as far as `CONTEXT`.
 DILATIONS = (1, 1, 2, 3, 4)
 DROPOUT = 0.1
-# In pixels: a turn is known to no better than the first variance, changes by the second from one
-# step to the next, and is mostly within the third number.
-SUREST_TURN, DRIFT, WIDEST_TURN = 0.3, 2.0, 8
+# The least variance of a measured turn, in squared pixels.
+SUREST_TURN = 0.3
+# The variance that a turn gains from one step to the next.
+DRIFT = 2.0
+# Most turns are within this many pixels.
+WIDEST_TURN = 8
 # The steps whose turns are blended into one's own.
 LAGS = range(-3, 4)
 
 
 class Network(nn.Module):
-    """It has a second set of outputs for mirrored pictures.
+    """The network that infers actions from the motion of a run of steps.
 
-    So every lesson teaches twice, though nobody says which control mirrors which.
+    It has a second set of outputs for mirrored pictures, so every example teaches twice, though
+    nobody says which control mirrors which.
     """
 
     def __init__(self, channels: int) -> None:
@@ -46,19 +54,23 @@ class Network(nn.Module):
         self.blend = _Blend()
 
     def forward(self, motion: Tensor, span: Tensor) -> Tensor:
-        """From `[steps, WIDTH]` to `[steps, 2, channels]`: each channel's value and logit."""
+        """Map motion `[steps, WIDTH]` to each channel's value and logit, `[steps, 2, channels]`."""
         by_turn, rest, logit = self.read_both(motion, span).unbind(1)
         return torch.stack([by_turn + self.rest_share * rest, logit], 1)
 
     def read_both(self, motion: Tensor, span: Tensor) -> Tensor:
+        """Average `read` over the plain and the mirrored motion, as `[steps, 3, channels]`."""
         plain, mirrored = (self.read(motion[None], span[None], side)[0] for side in (False, True))
         return (plain + mirrored) / 2
 
     def read(self, motion: Tensor, span: Tensor, mirrored: bool) -> Tensor:
-        """`span` is each step's length in periods, and 0 where there is none.
+        """Map motion `[batch, steps, WIDTH]` to three outputs for each step and channel.
 
-        For each channel come two parts of its value in spreads a period, that which follows from
-        the turn and the rest, and a logit: of a button being down, or of another value being right.
+        `span` is each step's length in periods, and 0 where there is no step.
+
+        The result is `[batch, steps, 3, channels]`. Two outputs add up to the value, in spreads a
+        period: the part that follows from the camera's turn, and the rest. The third is the logit
+        of a button being down, or of another value being right.
         """
         cells = motion[..., :CAMERA_START].reshape(*span.shape, *CELLS)
         moved, periods = motion[..., CAMERA_START:], span.clamp(min=0.5)[..., None]
@@ -82,8 +94,10 @@ class Network(nn.Module):
         return torch.stack([self.blend(moved, span, turn) @ self.by_turn, rest, logit], 2)
 
     def _planes(self, cells: Tensor, periods: Tensor) -> tuple[Tensor, Tensor]:
-        """`[PLANES, cells of a block, batch, steps, BLOCKS]`, each of about unit size, so that a
-        layer is one product of matrices. With them the picture's shift, `[batch, steps, 2]`.
+        """Turn the cells into input features of about unit size, and find the picture's shift.
+
+        The features are `[PLANES, cells of a block, batch, steps, BLOCKS]`, so that a layer is one
+        product of matrices. The shift is `[batch, steps, 2]`.
         """
         batch, steps = cells.shape[:2]
         cells = cells.reshape(batch * steps, ROWS, 2, COLUMNS, 2, -1).permute(5, 2, 4, 0, 1, 3)
@@ -101,7 +115,10 @@ class Network(nn.Module):
         return planes, shift[:, 0, :, :, 0].permute(1, 2, 0)
 
     def _summed(self, planes: Tensor) -> Tensor:
-        """`[batch, steps, REGION_WIDTH * REGIONS]`"""
+        """Run two layers on each block of cells, and sum the results over each region.
+
+        The result is `[batch, steps, REGION_WIDTH * REGIONS]`.
+        """
         batch, steps = planes.shape[2:4]
         blocks = self.block.weight @ planes.reshape(4 * PLANES, -1)
         blocks = (blocks.reshape(BLOCK_WIDTH, -1, BLOCKS) + self.place).relu()
@@ -115,6 +132,7 @@ class Network(nn.Module):
         return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
 
     def keep_channels(self, kept: list[int]) -> None:
+        """Remove the outputs of all channels but those with these indices."""
         self.by_turn = nn.Parameter(self.by_turn[:, kept], requires_grad=False)
         self.rest_share = nn.Parameter(self.rest_share[kept], requires_grad=False)
         for head in self.heads:
@@ -124,6 +142,8 @@ class Network(nn.Module):
 
 
 class _Around(nn.Module):
+    """A residual layer that mixes each step with the two that are `dilation` steps away."""
+
     def __init__(self, dilation: int) -> None:
         super().__init__()
         self.dilation, self.norm = dilation, nn.LayerNorm(STEP_WIDTH)
@@ -138,7 +158,9 @@ class _Around(nn.Module):
 
 
 class _Blend(nn.Module):
-    """Learns how far to believe each step's turn, and how much a hand's speed changes.
+    """A layer that smooths the camera's turn over neighbouring steps, with learned weights.
+
+    It learns how far to believe each step's turn, and how much a hand's speed changes.
 
     It knows no place and no direction, so a few minutes of play are enough for it.
     """
@@ -152,7 +174,7 @@ class _Blend(nn.Module):
             nn.init.zeros_(layer.bias)
 
     def forward(self, moved: Tensor, span: Tensor, steadied: Tensor) -> Tensor:
-        """`[batch, steps, 2]` in pixels a period."""
+        """Return the smoothed turn, `[batch, steps, 2]` in pixels a period."""
         turn = moved[..., :2] / span.clamp(min=0.5)[..., None]
         sizes = [one.abs().sum(2) for one in (turn, turn - steadied, moved[..., 2:4])]
         known = [moved[..., 4] / 4 + 2, moved[..., 5], span.clamp(max=2) - 1]
@@ -168,7 +190,10 @@ class _Blend(nn.Module):
 
 
 def steadied_turn(moved: Tensor, span: Tensor) -> Tensor:
-    """`[batch, steps, 2]` in pixels a period. Doubtful and stray steps lean on their neighbours."""
+    """Smooth the camera's turn by a fixed rule, as `[batch, steps, 2]` in pixels a period.
+
+    Doubtful and stray steps lean on their neighbours.
+    """
     turn = moved[..., :2] / span.clamp(min=0.5)[..., None]
     variance = _variance(moved)
     first = _weighted_mean(turn, variance, span)
@@ -176,10 +201,12 @@ def steadied_turn(moved: Tensor, span: Tensor) -> Tensor:
 
 
 def _variance(moved: Tensor) -> Tensor:
+    """Return the variance of each step's measured turn, in squared pixels."""
     return moved[..., 4:5].exp() * (WORKING_SIZE.width / 2) ** 2 + SUREST_TURN
 
 
 def _weighted_mean(turn: Tensor, variance: Tensor, span: Tensor) -> Tensor:
+    """Average each step's turn with two steps on either side, weighted by inverse variance."""
     total, weights = torch.zeros_like(turn), torch.full_like(turn, 1 / WIDEST_TURN**2)
     for lag in range(-2, 3):
         weight = (span[..., None] > 0) / (variance + DRIFT * lag**2)
@@ -188,9 +215,10 @@ def _weighted_mean(turn: Tensor, variance: Tensor, span: Tensor) -> Tensor:
 
 
 def _change(planes: Tensor) -> Tensor:
+    """Return each step's difference from the step before."""
     return planes - planes.roll(1, 3)
 
 
 def _squashed(values: Tensor) -> Tensor:
-    """Like a root, so that a tenth of a pixel counts beside ten."""
+    """Compress values like a signed square root, so that a tenth of a pixel counts beside ten."""
     return values * (values.abs() + 0.5).rsqrt()

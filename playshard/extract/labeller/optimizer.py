@@ -64,6 +64,7 @@ class _Muon:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
+        """Update each matrix by its momentum, made nearly orthogonal, at this learning rate."""
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
             assert matrix.grad is not None
             update = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)

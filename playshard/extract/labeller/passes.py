@@ -1,4 +1,7 @@
-"""One pass of a labeller over a video. It holds a chunk of frames at a time."""
+"""Running a trained labeller or the user's own: frames go in, and each step's actions come out.
+
+Either kind holds only a chunk of frames at a time.
+"""
 
 import hashlib
 from array import array
@@ -38,6 +41,8 @@ OWN_CHUNK = 128
 
 @dataclass(frozen=True)
 class TrainedLabeller:
+    """The checked contents of a labeller's file."""
+
     network: bytes  # the whole file
     description: Description
 
@@ -48,28 +53,34 @@ class TrainedLabeller:
 
 @dataclass(frozen=True)
 class Estimates:
-    """A row for the step after each picture but the last."""
+    """A labeller's answers, with a row for the step after each picture but the last."""
 
     values: Doubles  # [steps, channels], NaN where unknown
     confidence: Doubles
-    strange: dict[str, Flags]  # by what their frames do, the steps that are unknown for it
+    strange: dict[str, Flags]  # the steps that are unknown, under each reason
 
 
 class Pass(Protocol):
+    """One run of a labeller over one video, which takes the frames in turn."""
+
     def add(self, time: Nanos, picture: Picture, span: float) -> None:
-        """`span` is the periods since the picture before, or 0 if this does not follow from it."""
+        """Take the next picture.
+
+        `span` is the time since the last one in the labeller's frame periods, or 0 after a break.
+        """
 
     def finish(self) -> Estimates: ...
 
 
 class NetworkRun:
-    """Gives the network chunks that overlap, so that each step has its neighbours."""
+    """Runs the ONNX network on a stream of steps, in chunks that overlap for context."""
 
     def __init__(self, network: bytes) -> None:
         self._session, self._count = new_session(network), 0
         self._waiting, self._done = [(BLANK, 0.0)] * CONTEXT, list[Floats]()
 
     def add(self, motion: Halves, span: float) -> None:
+        """Take the next step, and run the network once a chunk is full."""
         self._waiting.append((motion, span))
         self._count += 1
         if len(self._waiting) == CHUNK:
@@ -81,7 +92,7 @@ class NetworkRun:
             del self._waiting[: -2 * CONTEXT]
 
     def outputs(self) -> Floats:
-        """`[steps, 2, channels]`. This ends the run."""
+        """End the run, and return each step's values and logits as `[steps, 2, channels]`."""
         count = self._count
         while len(self._done) * (CHUNK - 2 * CONTEXT) < max(count, 1):
             self.add(BLANK, 0)
@@ -89,6 +100,8 @@ class NetworkRun:
 
 
 class TrainedPass:
+    """A `Pass` of a trained labeller, which also leaves frames that are not play unknown."""
+
     def __init__(self, labeller: TrainedLabeller) -> None:
         self._description, self._run = labeller.description, NetworkRun(labeller.network)
         self._meter, self._recognizer = MotionMeter(), Recognizer(labeller.description.appearance)
@@ -106,6 +119,7 @@ class TrainedPass:
             self._still.append(bool(span and is_still(motion)))
 
     def finish(self) -> Estimates:
+        """Return each step's actions, which are unknown across a break and near frames not of play."""
         outputs, spans = self._run.outputs(), np.array(self._spans, np.float32)
         columns = [
             labels_of(outputs[..., index], spans, channel)
@@ -120,6 +134,8 @@ class TrainedPass:
 
 
 class OwnPass:
+    """A `Pass` of the user's own labeller, which gets unbroken chunks of RGB frames."""
+
     def __init__(
         self, labeller: Labeller, channels: Sequence[Channel], size: Size, context: int
     ) -> None:
@@ -130,6 +146,7 @@ class OwnPass:
         self._parts: list[Doubles] = [np.empty((2, 0, len(channels)))]
 
     def add(self, time: Nanos, picture: Picture, span: float) -> None:
+        """Take the next picture, and call the labeller when a chunk is full or play breaks off."""
         if self._frames and not span:
             self._label(len(self._frames) - 1)
             self._parts.append(np.full((2, 1, len(self._channels)), np.nan))
@@ -149,6 +166,7 @@ class OwnPass:
         return Estimates(values, confidence, {})
 
     def _label(self, stop: int) -> None:
+        """Call the user's labeller on the held frames, and keep its new steps before `stop`."""
         if stop > self._labelled:
             with blaming(f"--labeller {type(self._labeller).__name__}"):
                 answer = self._labeller.label(
@@ -157,6 +175,7 @@ class OwnPass:
             self._parts.append(self._checked(answer)[:, self._labelled : stop])
 
     def _checked(self, answer: object) -> Doubles:
+        """Validate a user's answer, and return actions and confidence as `[2, steps, channels]`."""
         subject = f"--labeller {type(self._labeller).__name__}"
         shape = (len(self._frames) - 1, len(self._channels))
         parts = answer if isinstance(answer, tuple | list) and len(answer) == 2 else ()

@@ -1,4 +1,4 @@
-"""From the network's outputs to labels, and how good those are on held-out play."""
+"""Scoring a labeller: the network's outputs go in, and labels and their accuracy come out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,16 +13,17 @@ from playshard.vision.networks import sigmoid
 
 # A value that is off by less than this many standard deviations of its channel is right.
 TOLERANCE = 0.25
-# The picture shows a channel if the network explains this share of its variance, and if it was
-# used this often in the held-out play: once may be luck.
-LEAST_EXPLAINED, FEWEST_USES = 0.25, 2
+# The picture shows a channel if the network explains this share of its variance.
+LEAST_EXPLAINED = 0.25
+# A button must be pressed this often in the held-out play, since once may be luck.
+FEWEST_USES = 2
 # Only a logged input is certain.
 SUREST = 0.999
 
 
 @dataclass(frozen=True)
 class Score:
-    """One channel on held-out play."""
+    """How well the labeller infers one channel on held-out play."""
 
     channel: str
     measure: str  # F1 or R²
@@ -32,7 +33,7 @@ class Score:
 
 
 def labels_of(outputs: Floats, span: Floats, channel: LearnedChannel) -> tuple[Doubles, Doubles]:
-    """One channel's `[steps, 2]` as its values, and the probability that each is right."""
+    """Turn one channel's outputs `[steps, 2]` into values, and the probability of each."""
     probability = sigmoid(channel.slope * outputs[:, 1] + channel.offset).astype(np.float64)
     if channel.kind.is_binary:
         down = np.where(np.isnan(probability), np.nan, probability > 0.5)
@@ -48,7 +49,10 @@ def labels_of(outputs: Floats, span: Floats, channel: LearnedChannel) -> tuple[D
 def judge(
     channel: Channel, spread: float, outputs: Floats, span: Floats, truth: Floats
 ) -> tuple[LearnedChannel | None, Score]:
-    """The channel with its confidence calibrated, unless it is declined."""
+    """Score a channel on held-out play, and calibrate its confidence.
+
+    Returns the calibrated channel, or None if it is declined, and its score.
+    """
     is_button = channel.kind.is_binary
     measure = "F1" if is_button else "R²"
     used = channel.kind.is_active(truth)
@@ -83,6 +87,7 @@ def r_squared(said: Floats | Doubles, truth: Floats | Doubles) -> float:
 
 
 def table(scores: Sequence[Score]) -> str:
+    """Format the scores as a table to print, with a line for each channel."""
     width = max(len("channel"), *(len(score.channel) for score in scores))
     lines = [f"{'channel':{width}}  held out  constant guess"]
     for one in scores:
@@ -93,7 +98,10 @@ def table(scores: Sequence[Score]) -> str:
 
 
 def _calibration(logits: Floats, event: Flags) -> tuple[float, float]:
-    """Platt's scaling. Its softened targets keep the slope finite where nothing is ever wrong."""
+    """Fit (slope, offset) that turn logits into the probability of `event`, by Platt scaling.
+
+    Its softened targets keep the slope finite where nothing is ever wrong.
+    """
     hits, misses = event.sum(), (~event).sum()
     target = np.where(event, (hits + 1) / (hits + 2), 1 / (misses + 2))
     inputs = np.column_stack([logits, np.ones(len(logits))])

@@ -1,7 +1,10 @@
-"""Following points from one picture to the next, however far they have moved.
+"""Tracking points: two successive grey pictures go in, and where each point moved comes out.
 
 Optical flow alone loses a flick, and a near wall that slides past. So points are first paired by
 their looks, the pairs say how the main surface moved, and flow finds only what is left.
+
+This is apart from the analysis pass's cheap camera meter because stored labellers were trained on
+exactly these tracks, so they cannot change.
 """
 
 from dataclasses import dataclass
@@ -11,26 +14,40 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Pixels
 
-# The strongest blobs and saddles are taken, if compression's noise could not have made them.
-MOST_POINTS, FAINTEST = 200, 1000
-# A point's looks are every second pixel within this many, and a pair's correlate this well.
-RADIUS, ALIKE = 6, 0.6
-# A surface needs this many pairs, each within the second number of pixels of it, and its area
-# changes by less than the third factor.
-SURFACE_PAIRS, ON_SURFACE, GROWTH = 8, 3.0, 3.0
+# Up to this many of the strongest blobs and saddles are taken.
+MOST_POINTS = 200
+# Compression's noise could have made one that is weaker than this.
+FAINTEST = 1000
+# A point's looks are every second pixel within this many.
+RADIUS = 6
+# The looks of a pair correlate at least this well.
+ALIKE = 0.6
+# A surface needs this many pairs.
+SURFACE_PAIRS = 8
+# Each lies within this many pixels of where the surface puts it.
+ON_SURFACE = 3.0
+# A surface's area changes by less than this factor.
+GROWTH = 3.0
 # Pairs that stand still are lettering on the screen, once this share of all pairs moves.
 MOVING_SHARE = 0.4
-# A pair off the surface is believed if this many within so many pixels moved much as it did.
-WITNESSES, NEAR = 4, 36
-# Flow is taken in a window of this side. Its trust falls off at this error, as a share of the
-# contrast there, and below the last number a point is dropped.
-WINDOW, ERROR, LEAST_TRUST = 9, 0.37, 0.035
+# A pair off the surface is believed if this many pairs near it moved much as it did.
+WITNESSES = 4
+# Near is within this many pixels.
+NEAR = 36
+# Flow is taken in a window of this side.
+WINDOW = 9
+# A point's trust falls off at this error, as a share of the contrast there.
+ERROR = 0.37
+# A point with less trust is dropped.
+LEAST_TRUST = 0.035
 # The mean level of an evened picture.
 MIDDLE = 128
 
 
 @dataclass(frozen=True)
 class Tracks:
+    """Where each tracked point was before and after one step, and how far to trust it."""
+
     start: Floats  # [points, 2] as x and y in pixels
     end: Floats
     trust: Floats  # [points] from 0 to 1
@@ -38,7 +55,7 @@ class Tracks:
 
 @dataclass(frozen=True)
 class Points:
-    """A picture's points of interest."""
+    """A picture's points of interest, each with a small patch to recognize it by."""
 
     picture: Pixels
     places: Floats  # [points, 2] as x and y in pixels, the strongest first
@@ -46,7 +63,10 @@ class Points:
 
 
 def find_points(picture: Pixels, allowed: Flags) -> Points:
-    """`picture` has the same contrast everywhere. `allowed` is a coarser grid over it."""
+    """Find the strongest blobs and saddles in a grey picture whose contrast was evened.
+
+    `allowed` is a coarser grid over the picture, and says where points may lie.
+    """
     smooth = cv2.GaussianBlur(picture, (5, 5), 1.2).astype(np.float32)
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order, ksize=5) for order in ((2, 0), (0, 2), (1, 1)))
     strength = np.abs(xx * yy - xy * xy)
@@ -68,10 +88,13 @@ def find_points(picture: Pixels, allowed: Flags) -> Points:
 
 
 class Tracker:
+    """Follows points from each picture to the next, and remembers the last step's surface."""
+
     def __init__(self) -> None:
         self._last_surface: Doubles | None = None
 
     def __call__(self, before: Points, after: Points) -> Tracks:
+        """Return where the points of `before` are in `after`, without those that were lost."""
         start, size = before.places, before.picture.shape[::-1]
         if min(len(start), len(after.places)) < SURFACE_PAIRS:
             return Tracks(start[:0], start[:0], start[:0, 0])
@@ -105,7 +128,10 @@ class Tracker:
 
 
 def _pairs(before: Points, after: Points) -> tuple[np.typing.NDArray[np.intp], Floats]:
-    """The points that are their best match's best match, the surest first, and where those are."""
+    """Pair points that are each other's best match, the surest first.
+
+    Returns their indices in `before`, and their positions in `after`.
+    """
     likeness = before.looks @ after.looks.T
     best, own = likeness.argmax(axis=1), np.arange(len(likeness))
     scores = likeness[own, best]
@@ -118,7 +144,7 @@ def _pairs(before: Points, after: Points) -> tuple[np.typing.NDArray[np.intp], F
 
 
 def _surface(start: Floats, end: Floats) -> Doubles | None:
-    """The homography that most pairs follow."""
+    """Return the homography that most pairs follow, or None if there is no plausible one."""
     if len(start) < SURFACE_PAIRS:
         return None
     surface, on_it = cv2.findHomography(start, end, cv2.RHO, ON_SURFACE, maxIters=300)
@@ -130,6 +156,7 @@ def _surface(start: Floats, end: Floats) -> Doubles | None:
 
 
 def _witnessed(start: Floats, end: Floats) -> Flags:
+    """Return which pairs have enough neighbours that moved as they did."""
     apart, unlike = (
         np.abs(x[:, None] - x) + np.abs(y[:, None] - y) for x, y in (start.T, (end - start).T)
     )
@@ -137,5 +164,6 @@ def _witnessed(start: Floats, end: Floats) -> Flags:
 
 
 def _mapped(places: Floats, homography: np.typing.NDArray[np.floating]) -> Floats:
+    """Apply a homography to positions `[points, 2]`."""
     mapped = places @ homography[:, :2].T + homography[:, 2]
     return np.asarray(mapped[:, :2] / mapped[:, 2:], np.float32)

@@ -1,4 +1,4 @@
-"""Lessons in, a labeller's file out."""
+"""The `labeller train` command: training examples go in, and a labeller's file comes out."""
 
 import logging
 import tempfile
@@ -31,8 +31,10 @@ from playshard.schemas.labeller import Description
 logger = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 1 / 7
-# Steps that are needed to learn from, and to judge by.
-FEWEST_STEPS, FEWEST_HELD_OUT = 2 * WINDOW, 20
+# Training needs this many steps.
+FEWEST_STEPS = 2 * WINDOW
+# Scoring needs this many more.
+FEWEST_HELD_OUT = 20
 # By default each step is seen this many times, within these numbers of updates.
 PASSES, FEWEST_UPDATES, MOST_UPDATES = 30, 200, 6000
 # Frames from which the game's looks are learnt.
@@ -41,6 +43,8 @@ SAMPLES = 2000
 
 @dataclass(frozen=True)
 class TrainingOutcome:
+    """Each channel's score, the recordings that were held out, and those that failed."""
+
     scores: list[Score]
     held_out: list[Path]
     failures: list[PlayshardError]
@@ -49,7 +53,10 @@ class TrainingOutcome:
 def train(
     training_set: TrainingSet, output: Path, updates: int | None, workers: Workers
 ) -> TrainingOutcome:
-    """Where every channel is declined, nothing is written."""
+    """Train a labeller, score it on held-out play, and write it with the channels that pass.
+
+    If every channel is declined, nothing is written.
+    """
     _check_length(sum(int(example.usable.sum()) for example in training_set.examples), FEWEST_STEPS)
     with tempfile.TemporaryDirectory(prefix="playshard-", ignore_cleanup_errors=True) as folder:
         steps, measured, failures = _measure_all(training_set, Path(folder) / "motion", workers)
@@ -95,7 +102,10 @@ def _check_length(steps: int, fewest: int) -> None:
 def _measure_all(
     training_set: TrainingSet, file: Path, workers: Workers
 ) -> tuple[StepTable, list[tuple[MotionJob, AppearanceSamples]], list[PlayshardError]]:
-    """The lessons end to end, with blank rows between them. Their motion stays in the file."""
+    """Measure every example's motion, and return the steps, each job's samples and the failures.
+
+    The examples lie end to end, with blank rows between them. Their motion stays in `file`.
+    """
     *firsts, rows = np.cumsum(
         [CONTEXT, *(len(one) + CONTEXT for one in training_set.examples)]
     ).tolist()
@@ -126,7 +136,10 @@ def _measure_all(
 
 
 def _held_out(jobs: list[MotionJob], rows: int) -> tuple[Flags, list[Path]]:
-    """Whole recordings, since the steps of one are much alike."""
+    """Choose the rows to hold out for scoring, and return them with their recordings' paths.
+
+    Whole recordings are held out, since the steps of one are much alike.
+    """
     held, footage = np.zeros(rows, bool), _chosen_footage([job.example for job in jobs])
     chosen = [job for job in jobs if job.example.footage in footage]
     for job in chosen:
@@ -142,7 +155,10 @@ def _held_out(jobs: list[MotionJob], rows: int) -> tuple[Flags, list[Path]]:
 
 
 def _chosen_footage(examples: list[TrainingExample]) -> set[str]:
-    """From all maps alike. Of few recordings, the one whose length fits best."""
+    """Choose about a seventh of the footage to hold out, evenly over the maps.
+
+    Of few recordings, it takes the one whose length fits best, and of a single one nothing.
+    """
     lengths = Counter[str]()
     for example in sorted(examples, key=lambda example: (example.map or "", example.footage)):
         lengths[example.footage] += int(example.usable.sum())
@@ -155,7 +171,7 @@ def _chosen_footage(examples: list[TrainingExample]) -> set[str]:
 
 
 def _outputs(network: bytes, steps: StepTable, which: Flags) -> Floats:
-    """By the same way as in labelling. The blank rows between lessons come along."""
+    """Run the exported network as labelling does, and return its outputs on the rows `which`."""
     run, near = NetworkRun(network), np.convolve(which, np.ones(CONTEXT + 1), "same") > 0
     for row in np.flatnonzero(near):
         run.add(steps.motion[row], float(steps.span[row]))

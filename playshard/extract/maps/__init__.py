@@ -1,1 +1,1 @@
-"""Telling which map a recording shows."""
+"""Telling which map a recording shows, by its minimap or its scenery."""

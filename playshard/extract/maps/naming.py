@@ -1,4 +1,4 @@
-"""Naming the map of unlabelled recordings after those that have a label."""
+"""The `maps` command: recordings go in, and those without a map get that of a labelled one."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,24 +11,30 @@ from playshard.arrays import Flags, Halves
 from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, run_jobs
 from playshard.extract.maps.minimap import Minimap, likeness
-from playshard.extract.maps.scenery import recognize, sights_of
+from playshard.extract.maps.scenery import recognize, scenery_histograms
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
 
-# Labelled recordings looked at for each map, and frames looked at in each recording.
-EXAMPLES, FRAMES = 16, 150
-# Outlines of one map are this alike, and this much more than those of two.
-SAME_OUTLINE, OUTLINE_LEAD = 0.6, 0.2
+# Up to this many labelled recordings are looked at for each map.
+EXAMPLES = 16
+# Up to this many frames are looked at in each recording.
+FRAMES = 150
+# Outlines of one map are at least this alike.
+SAME_OUTLINE = 0.6
+# The best map must be this much more alike than the next.
+OUTLINE_LEAD = 0.2
 # With fewer steady pixels than this the minimap turns with the player, or is switched off.
 MIN_OUTLINE = 60
 
 
 @dataclass(frozen=True)
 class _MapFeatures:
+    """What a recording shows of its map: the minimap's outline and the scenery's histograms."""
+
     outline: Flags | None
-    sights: Halves | None
+    histograms: Halves | None
 
 
 Key = tuple[str, str]  # game and map
@@ -37,6 +43,8 @@ Known = dict[Key, list[_MapFeatures]]
 
 @dataclass(frozen=True)
 class NamedMap:
+    """The map that was found for a recording, or None if no map fits."""
+
     path: Path
     map: str | None
 
@@ -44,7 +52,7 @@ class NamedMap:
 def name_maps(
     paths: Sequence[Path], workers: Workers = None
 ) -> Iterator[NamedMap | PlayshardError]:
-    """Store and yield the map of each recording that has no given one."""
+    """Guess, store and yield the map of each recording whose map the user has not given."""
     labelled: dict[Key, list[RecordingFolder]] = defaultdict(list)
     unnamed = []
     for path in find_recordings(paths):
@@ -83,9 +91,9 @@ def name_maps(
                 key: some for key, some in known.items() if game == key[0] or "" in (game, key[0])
             }
             key = _best_map(folder, seen, fitting)
-            if key and seen.sights is not None and len(taught[key]) < EXAMPLES:
+            if key and seen.histograms is not None and len(taught[key]) < EXAMPLES:
                 taught[key].append(seen)
-            if key or last or seen.sights is None:
+            if key or last or seen.histograms is None:
                 folder.update(
                     folder.recording.replace(map=key[1] if key else None, map_guessed=bool(key))
                 )
@@ -100,6 +108,7 @@ def _measured(
     folders: Sequence[RecordingFolder],
     workers: Workers,
 ) -> Iterator[tuple[RecordingFolder, _MapFeatures | PlayshardError]]:
+    """Run `look` on each recording in the workers, and yield the recording with its result."""
     with progress("Looking at maps", len(folders), "recordings") as advance:
         for outcome in run_jobs(look, list(folders), workers):
             advance(1)
@@ -111,15 +120,17 @@ def _game(folder: RecordingFolder) -> str:
 
 
 def _all_features(folder: RecordingFolder) -> _MapFeatures:
-    return _MapFeatures(_outline(folder), _sights(folder))
+    return _MapFeatures(_outline(folder), _histograms(folder))
 
 
 def _cheapest_features(folder: RecordingFolder) -> _MapFeatures:
+    """Measure a recording's minimap outline, or its scenery if it has no outline."""
     outline = _outline(folder)
-    return _MapFeatures(outline, _sights(folder) if outline is None else None)
+    return _MapFeatures(outline, _histograms(folder) if outline is None else None)
 
 
 def _outline(folder: RecordingFolder) -> Flags | None:
+    """Return the outline of a recording's minimap, or None if it has no steady one."""
     hud = folder.recording.views[0].hud
     if not (hud and hud.profile.minimap):
         return None
@@ -127,12 +138,14 @@ def _outline(folder: RecordingFolder) -> Flags | None:
     return outline if outline.sum() >= MIN_OUTLINE else None
 
 
-def _sights(folder: RecordingFolder) -> Halves:
+def _histograms(folder: RecordingFolder) -> Halves:
+    """Return the scenery histograms of frames spread over a recording."""
     times = folder.frames(0).video_time
-    return sights_of(Video(folder.video(0)).at(times[:: len(times) // FRAMES + 1]))
+    return scenery_histograms(Video(folder.video(0)).at(times[:: len(times) // FRAMES + 1]))
 
 
 def _best_map(folder: RecordingFolder, seen: _MapFeatures, maps: Known) -> Key | None:
+    """Return the known map that a recording shows, by minimap or else by scenery, or None."""
     outlines = {
         name: [example.outline for example in examples if example.outline is not None]
         for name, examples in maps.items()
@@ -150,8 +163,12 @@ def _best_map(folder: RecordingFolder, seen: _MapFeatures, maps: Known) -> Key |
         maps = {name: examples for name, examples in maps.items() if name not in scores}
     if not maps:
         return None
-    sights = {
-        name: np.concatenate([example.sights for example in examples if example.sights is not None])
+    histograms = {
+        name: np.concatenate(
+            [example.histograms for example in examples if example.histograms is not None]
+        )
         for name, examples in maps.items()
     }
-    return recognize(_sights(folder) if seen.sights is None else seen.sights, sights)
+    return recognize(
+        _histograms(folder) if seen.histograms is None else seen.histograms, histograms
+    )

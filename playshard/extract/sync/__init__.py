@@ -1,1 +1,1 @@
-"""Joining several players' views of one match."""
+"""Joining several players' recordings of one match into one recording on one clock."""

@@ -1,4 +1,8 @@
-"""Matching two views moment by moment, through drift and through frames that one of them lost."""
+"""Matching two views in time: their sync signals go in, and the shifts between clocks come out.
+
+The match follows drift, and jumps where one view lost frames. Both views are first laid on slots,
+one for each frame period. An offset is a number of slots.
+"""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,15 +16,22 @@ from playshard.schemas.time import SECOND, Nanos
 
 # The offset may wander this many seconds from its overall value.
 BAND_SECONDS = 5
-# A frame's score is about 1 where all agrees. A change of offset must earn this much: little for
-# one frame, which is drift, and more for a jump.
-DRIFT_COST, JUMP_COST = 2.0, 4.0
+# A change of offset by one slot must earn this score. A frame scores about 1 where all agrees.
+DRIFT_COST = 2.0
+# A larger change must earn this.
+JUMP_COST = 4.0
 # Frames beside a jump are dropped until their own offset leads the other side's by this much.
 SURE_LEAD = 1.5
-# The match must score this many times what any other does that is half a second away or more.
-CLEAR_RATIO, RIVAL_SECONDS = 1.05, 0.5
-# Over windows of this length, the score and the minimap's dots must agree this well.
-WINDOW_SECONDS, MIN_SCORE, MIN_DOTS_NEARBY = 2, 0.15, 0.5
+# The match must score this many times what any rival does.
+CLEAR_RATIO = 1.05
+# A rival is a match that is at least this far away.
+RIVAL_SECONDS = 0.5
+# Agreement is averaged over windows of this length.
+WINDOW_SECONDS = 2
+# The score in a window must be above this.
+MIN_SCORE = 0.15
+# The minimap's dots must agree this well in a window of twice the length.
+MIN_DOTS_NEARBY = 0.5
 # Overall the dots of one race agree to 0.9, and those of two races with one car alike to 0.5.
 MIN_DOTS = 0.7
 # The minimap is too coarse to give the frame, but it must not prefer an offset this far away.
@@ -29,12 +40,12 @@ MIN_MATCHED_SECONDS = 2
 
 
 class NoMatch(Exception):
-    """Its message is the cause."""
+    """Two views cannot be matched. The message says why."""
 
 
 @dataclass(frozen=True)
 class ClockShift:
-    """From `start` until `end` on its own clock, a view is `shift` behind the first one's clock."""
+    """A stretch of a view's own clock, and the shift that puts it on the first view's clock."""
 
     start: Nanos
     end: Nanos
@@ -42,7 +53,7 @@ class ClockShift:
 
 
 class _SlottedView:
-    """Evidence on a steady beat. A slot without a frame has row -1, which is all zeros."""
+    """A view's signals on evenly spaced slots. A slot without a frame has row -1, of zeros."""
 
     def __init__(self, signals: SyncSignals, period: float) -> None:
         self.times = signals.times
@@ -56,11 +67,15 @@ class _SlottedView:
         self.traits = np.hstack([pixels, self.dots])
 
     def rows(self, slots: Indices) -> Indices:
+        """Return each slot's row, and -1 for a slot that is empty or out of range."""
         return np.append(self.row, -1)[np.where(slots < 0, -1, np.minimum(slots, len(self.row)))]
 
 
 def match(first: SyncSignals, other: SyncSignals, fps: float) -> list[ClockShift]:
-    """The parts of `other` that are surely matched. `fps` is the higher of the two rates."""
+    """Return the stretches of `other` that surely match `first`, each with its clock's shift.
+
+    `fps` is the higher of the two rates. Raises `NoMatch` if too little matches.
+    """
     a, b = _SlottedView(first, SECOND / fps), _SlottedView(other, SECOND / fps)
     if a.traits.shape[1] != b.traits.shape[1]:
         raise NoMatch("their sync regions differ")
@@ -94,11 +109,11 @@ def match(first: SyncSignals, other: SyncSignals, fps: float) -> list[ClockShift
     sure &= lasting
     if (sure & both).sum() < max(MIN_MATCHED_SECONDS * fps * both.mean(), both.sum() / 3):
         raise NoMatch("too little of what they show agrees")
-    return _spans(a, b, np.where(sure, offsets[path], np.nan), SECOND / fps)
+    return _clock_shifts(a, b, np.where(sure, offsets[path], np.nan), SECOND / fps)
 
 
 def _candidates(a: _SlottedView, b: _SlottedView, fps: float, band: int) -> list[int]:
-    """Up to three overall offsets, in slots, each outside the band of the better ones."""
+    """Return up to three likely overall offsets, each more than `band` from the better ones."""
     size = len(a.row) + len(b.row)
     spectrum = np.zeros(size // 2 + 1, complex)
     for column in range(a.traits.shape[1]):
@@ -120,7 +135,7 @@ def _candidates(a: _SlottedView, b: _SlottedView, fps: float, band: int) -> list
 
 
 def _scores(a: _SlottedView, b: _SlottedView, offsets: Indices, fps: float) -> Floats:
-    """`[slots, offsets]`: how well each slot of `a` agrees with that of `b` an offset earlier."""
+    """Score each slot of `a` against the slot of `b` an offset earlier: `[slots, offsets]`."""
     scores = np.empty((len(a.row), len(offsets)), np.float32)
     for start in range(0, len(a.row), 512):
         mine = a.row[start : start + 512]
@@ -134,7 +149,7 @@ def _scores(a: _SlottedView, b: _SlottedView, offsets: Indices, fps: float) -> F
 
 
 def _best_path(scores: Floats) -> tuple[float, Indices]:
-    """The best total, and the column of `scores` that gives it in each row (Viterbi)."""
+    """Find the best path through `scores` by Viterbi: its total, and its column in each row."""
     total, columns = np.zeros(scores.shape[1]), np.arange(scores.shape[1])
     came_from = np.empty(scores.shape, np.int16)
     options = np.full((4, len(columns)), -np.inf)
@@ -154,7 +169,10 @@ def _best_path(scores: Floats) -> tuple[float, Indices]:
 
 
 def _lasting(path: Indices, both: Flags, least: float) -> Flags:
-    """Without the short stretches between jumps, which can match by chance."""
+    """Return which slots lie in a stretch between jumps with at least `least` matched frames.
+
+    Shorter stretches can match by chance.
+    """
     jumps = np.flatnonzero(np.abs(np.diff(path)) > 1)
     stretch = np.searchsorted(jumps, np.arange(len(path)))
     # Where the offset rises by some slots, that many have no partner, on one side or the other.
@@ -164,7 +182,7 @@ def _lasting(path: Indices, both: Flags, least: float) -> Flags:
 
 
 def _beside_jumps(scores: Floats, path: Indices) -> Flags:
-    """The slots around each jump that have no partner, or might as well lie on its other side."""
+    """Return the slots near a jump that have no partner, or fit its other side about as well."""
     unsure = np.zeros(len(path), bool)
     for jump in np.flatnonzero(np.abs(np.diff(path)) > 1) + 1:
         old, new = scores[:, path[jump - 1]], scores[:, path[jump]]
@@ -185,6 +203,7 @@ def _products(
     b: Halves,
     theirs: Indices,
 ) -> Floats:
+    """Return the dot product of each row `a[mine]` with its row `b[theirs]`."""
     parts = np.array_split(np.arange(len(mine)), len(mine) // 1024 + 1)
     return np.concatenate(
         [np.einsum("ij,ij->i", a[mine[p]], b[theirs[p]], dtype=np.float32) for p in parts]
@@ -192,7 +211,10 @@ def _products(
 
 
 def _check_dots(a: _SlottedView, b: _SlottedView, offset: Indices, both: Flags, fps: float) -> None:
-    """Two races on one track have the same clock, but not the same dots at the same time."""
+    """Raise `NoMatch` unless the minimaps' dots agree at this offset, and best there.
+
+    Two races on one track have the same clock, but not the same dots at the same time.
+    """
     slots = np.flatnonzero(both)[:: both.sum() // 1000 + 1]
     fit = {}
     for slip in np.arange(-5, 6) * DOTS_SLACK_SECONDS:
@@ -204,7 +226,7 @@ def _check_dots(a: _SlottedView, b: _SlottedView, offset: Indices, both: Flags, 
 
 
 def _mean(values: Floats, counts: Flags, window: int) -> Floats:
-    """A moving mean over the values that count."""
+    """Return the moving mean over `window` slots of the values flagged in `counts`."""
     total, number = (
         cv2.boxFilter(x.astype(np.float32)[:, None], -1, (1, window | 1), normalize=False)[:, 0]
         for x in (values * counts, counts)
@@ -212,7 +234,10 @@ def _mean(values: Floats, counts: Flags, window: int) -> Floats:
     return np.asarray(total / np.maximum(number, 1), np.float32)
 
 
-def _spans(a: _SlottedView, b: _SlottedView, offset: Doubles, period: float) -> list[ClockShift]:
+def _clock_shifts(
+    a: _SlottedView, b: _SlottedView, offset: Doubles, period: float
+) -> list[ClockShift]:
+    """Turn each run of slots with one offset into a `ClockShift`. NaN slots are left out."""
     spans = []
     for value, run in groupby(range(len(offset)), offset.tolist().__getitem__):
         if not np.isnan(value):

@@ -1,4 +1,7 @@
-"""What a synced recording takes from its parts, and takes again when they change."""
+"""Carrying tags and logs from single-view recordings, the parts, into their synced recording.
+
+It is done when they are synced, and again whenever a part changes.
+"""
 
 from collections.abc import Sequence
 
@@ -19,7 +22,10 @@ MARGIN: Nanos = 2 * SECOND
 
 
 def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recording:
-    """A tag or a delay that was given to the synced recording stays until the part's changes."""
+    """Return the synced recording's description, updated with its parts' tags and players.
+
+    A tag or a delay that was given to the synced recording stays until the part's own changes.
+    """
     parts = [folder.recording for folder in folders]
     now = [
         Part(
@@ -60,20 +66,25 @@ def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recordi
 
 
 def refresh(synced: RecordingFolder, folders: Sequence[RecordingFolder]) -> None:
-    """Take the parts' labels again. The description comes last, so a kill leaves it to be done."""
+    """Rewrite a synced recording's logs and description from its parts as they are now.
+
+    The description is written last, so that a killed run leaves the work to be done again.
+    """
     if len({frozenset(folder.recording.channels) for folder in folders}) > 1:
         remedy = "Make all of them with the same profile or the same --channels."
         raise PlayshardError(synced.path, "its parts no longer have the same channels", remedy)
     recording = synced.recording
     for index, folder in enumerate(folders):
         frames = synced.frames(index)
-        write_log(log_path(synced.path, index), retimed_log(folder, _spans(frames, folder), 0))
+        write_log(
+            log_path(synced.path, index), retimed_log(folder, _recovered_shifts(frames, folder), 0)
+        )
         recording = recording.with_view(index, start=int(frames.video_time[0]))
     synced.update(with_parts(recording, folders))
 
 
-def _spans(synced: Frames, part: RecordingFolder) -> list[ClockShift]:
-    """How the part's clock was moved, as its frames show."""
+def _recovered_shifts(synced: Frames, part: RecordingFolder) -> list[ClockShift]:
+    """Recover the shifts of a part's clock, by comparing its frames with the synced ones."""
     own = part.frames(0)
     times = own.time[rows_at(own.video_time, synced.video_time)]
     shifts = synced.time - times
@@ -84,6 +95,7 @@ def _spans(synced: Frames, part: RecordingFolder) -> list[ClockShift]:
 
 
 def retimed_log(folder: RecordingFolder, spans: Sequence[ClockShift], zero: Nanos) -> Log:
+    """Return a part's log on the synced clock: each span shifted, and `zero` subtracted."""
     movements = {c.name for c in folder.recording.channels if c.kind.is_movement}
     log = {}
     for name, series in folder.log(0).items():
@@ -96,7 +108,10 @@ def retimed_log(folder: RecordingFolder, spans: Sequence[ClockShift], zero: Nano
 
 
 def _during(series: Series, span: ClockShift, is_movement: bool) -> tuple[np.typing.ArrayLike, ...]:
-    """A span's rows, after one for what held at its start and before one that ends it."""
+    """Return the shifted (times, values, confidence) of a series' rows within a span.
+
+    A first row gives what held at the span's start, and a last row of NaN ends it.
+    """
     first, last = np.searchsorted(series.time, [span.start, span.end])
     held = series.value[first - 1] * (not is_movement) if first else np.nan
     return (

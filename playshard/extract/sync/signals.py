@@ -1,4 +1,7 @@
-"""What a view shows of the match's own time: a clock, a patch of pixels, dots on a minimap."""
+"""Reading what views are synced by: a recording goes in, and its signals on each frame come out.
+
+The signals are what all players see alike: a clock, a patch of pixels, and the dots on a minimap.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,17 +32,22 @@ RESTART_SECONDS = 5
 
 @dataclass(frozen=True)
 class SyncSignals:
-    """One row per frame. Rows of traits have length 1, so that a product is a correlation."""
+    """One view's clock, sync pixels and minimap dots, with a row for each frame.
+
+    Rows of `pixels` and `dots` have length 1, so that the product of two is a correlation.
+    """
 
     times: Times
     clock: Floats  # seconds, NaN where unknown
     pixels: Halves  # of the sync box; no columns without one
     dots: Halves  # of the minimap; no columns without one
-    # After a clock begins again, as a lap clock does at the line, each player has their own.
+    # The frames before the clock restarts.
+    # After it begins again, as a lap clock does at the line, each player has their own.
     shared: Flags
 
 
 def gather(folder: RecordingFolder, minimap: Minimap | None, outline: Flags | None) -> SyncSignals:
+    """Read a recording's sync signals from its log and its video."""
     view, frames = folder.recording.views[0], folder.frames(0)
     assert view.hud
     profile = view.hud.profile
@@ -68,6 +76,7 @@ def gather(folder: RecordingFolder, minimap: Minimap | None, outline: Flags | No
 def _read(
     folder: RecordingFolder, hud: Hud, readers: dict[str, tuple[Box, Callable[[Floats], Floats]]]
 ) -> dict[str, Halves]:
+    """Decode the video once, and return what each reader makes of its box on every frame."""
     if not readers:
         return {}
     times = folder.frames(0).video_time
@@ -88,7 +97,7 @@ def _read(
 
 
 def _ink(patches: Floats) -> Floats:
-    """How far each block is from the patch's background, whatever colour either has."""
+    """Reduce each YCC patch to a unit vector of its blocks' distances from the background."""
     _, count, height, width = patches.shape
     away = patches - np.median(patches, axis=(2, 3), keepdims=True)
     block = max(2.0, (height * width / MAX_TRAITS) ** 0.5)
@@ -103,7 +112,10 @@ def _unit(rows: Floats) -> Floats:
 
 
 def _restart(times: Times, clock: Floats) -> float:
-    """When a rising clock began again, if it did. One misread frame is no restart."""
+    """Return the time in nanoseconds at which a rising clock began again, or infinity.
+
+    One misread frame is no restart.
+    """
     known = np.flatnonzero(~np.isnan(clock))
     if len(known) > 5:
         zero = np.median(

@@ -1,4 +1,4 @@
-"""Gauges: each kind turns the pixels of one box into a value."""
+"""The kinds of gauge. Each turns the pixels of one box into a value for each frame."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,10 @@ GAUGES: tuple[type[Gauge], ...] = (
 
 
 def open_gauge(spec: AnyGauge, own: Sequence[type[Gauge]] = ()) -> Gauge:
-    """`own` are the user's kinds. A profile only names a kind, and never says where its code is."""
+    """Return the reader for a profile's gauge, chosen among the built-in kinds and `own`.
+
+    `own` are the user's classes. A profile only names a kind, and never says where its code is.
+    """
     kinds = {name: kind for kind in (*GAUGES, *own) for name in getattr(kind, "names", ())}
     if spec.gauge not in kinds:
         remedy = f"Use one of {', '.join(kinds)}, or give your own with --gauge MODULE:CLASS."

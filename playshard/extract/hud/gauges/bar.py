@@ -1,4 +1,4 @@
-"""Bars: the place along the box at which it stops looking filled and starts looking empty."""
+"""The bar gauge: patches of a bar go in, and how far it is filled on each frame comes out."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ CLEAR_CONTRAST = 40.0
 FOREIGN = 60.0
 # Where no pixel across the bar keeps more than this share, it is covered and says nothing.
 COVERED = 0.3
-# Flanks that differ by this much in luma halve its say.
+# Where the two flanks differ by this much in luma, the luma between them counts half.
 TEXTURE = 12.0
 # Even heavy compression leaves this share of a thin line's contrast.
 TRACE = 0.15
@@ -29,6 +29,8 @@ MAX_DOUBT = 0.3
 
 
 class BarGauge(Gauge):
+    """Reads a bar by finding where it stops looking filled and starts looking empty."""
+
     names = ("bar",)
     spec: Bar
 
@@ -67,7 +69,11 @@ class BarGauge(Gauge):
         )
 
     def _length(self, strip: Floats) -> tuple[Floats, Floats, Floats]:
-        """The filled share of a strip, the evidence for it, and the share that leaves doubt."""
+        """Measure a bar in `strip`, which is YCC `[3, across, along, frames]`.
+
+        Returns three values for each frame: the filled share of its length, the score of that edge,
+        and the share of its length that leaves the edge in doubt.
+        """
         filled, weight = self._fullness(np.ascontiguousarray(strip))
         length, frames = filled.shape
         scores = np.zeros((length + 1, frames), np.float32)
@@ -90,7 +96,10 @@ class BarGauge(Gauge):
         return reach / length, scores.max(axis=0), doubt
 
     def _fullness(self, strip: Floats) -> tuple[Floats, Floats]:
-        """`[along, frames]`: how far each place is from empty to filled, and how clear that is."""
+        """Return how filled each place along the bar looks, and the weight of that estimate.
+
+        Both are `[along, frames]`, from 0 to 1.
+        """
         spec, flank = self.spec, self._flank
         inside, empty = strip[:, flank : strip.shape[1] - flank], self._empty[:, :, None, None]
         trust = np.ones(inside.shape[1:], np.float32)
@@ -125,7 +134,7 @@ class BarGauge(Gauge):
         return filled, clear if flank else clear * (familiar.max(0) > COVERED)
 
     def _switched_off(self, strip: Floats) -> Flags:
-        """The frames on which scenery shows even where the empty bar is drawn."""
+        """Return the frames without the bar: scenery shows even where an empty bar is drawn."""
         drawn = np.flatnonzero(~self._through)
         if not (self._flank and len(drawn)):
             return np.zeros(strip.shape[3], bool)

@@ -1,4 +1,4 @@
-"""Dials and wheels: an angle about the middle of the box."""
+"""The dial gauge: patches of a needle or wheel go in, and its angle as a value comes out."""
 
 import cv2
 import numpy as np
@@ -15,14 +15,19 @@ RINGS = np.linspace(0.3, 0.97, 16)
 FAR = 120.0
 # A reading may lie this many degrees beyond the dial's ends.
 SLACK = 6
-# The least score of a needle, as the share of a ray that it covers, and of a wheel, as a
-# correlation. At three times the needle's, or at 1, the reading is sure.
-FAINT_NEEDLE, FAINT_WHEEL = 0.04, 0.4
-# With another line this many degrees off and this share as clear, neither is surely the needle.
-NEEDLE_WIDTH, RIVAL = 15, 0.85
+# The least score of a needle, as the share of a ray that it covers. Three times this is sure.
+FAINT_NEEDLE = 0.04
+# The least score of a wheel, as a correlation with its picture. 1 is sure.
+FAINT_WHEEL = 0.4
+# A line more than this many degrees from the best one is another line.
+NEEDLE_WIDTH = 15
+# If another line has this share of the best one's score, neither is surely the needle.
+RIVAL = 0.85
 
 
 class DialGauge(Gauge):
+    """Reads the angle of a needle or a wheel about the middle of its box."""
+
     names = ("dial",)
     spec: Dial
 
@@ -37,19 +42,23 @@ class DialGauge(Gauge):
             self._wheel = self._spectrum(from_png(spec.picture, "dial", (height, width))[None])
 
     def _unrolled(self, planes: Floats) -> Floats:
-        """`[frames, rings, rays]`"""
+        """Resample `[frames, height, width]` in polar form, as `[frames, rings, rays]`."""
         edge = cv2.BORDER_REPLICATE
         rays = [cv2.remap(p, self._x, self._y, cv2.INTER_LINEAR, borderMode=edge) for p in planes]
         return np.asarray(rays, np.float32)
 
     def _spectrum(self, luma: Floats) -> np.typing.NDArray[np.complex64]:
+        """Return the Fourier transform around each ring of the normalized luma."""
         rings = self._unrolled(luma)
         rings -= rings.mean(axis=2, keepdims=True)
         rings /= np.sqrt((rings**2).sum(axis=(1, 2), keepdims=True)) + 1e-3
         return np.asarray(np.fft.rfft(rings), np.complex64)
 
     def _scores(self, patches: Floats) -> tuple[Floats, float]:
-        """How well each angle explains each frame, and the least score that counts."""
+        """Score every angle on every frame, and return that with the least score that counts.
+
+        The scores are `[frames, rays]`, with a ray for each degree clockwise from straight up.
+        """
         if self._wheel is not None:
             turned = (self._spectrum(patches[0]) * self._wheel.conj()).sum(axis=1)
             return np.fft.irfft(turned, RAYS).astype(np.float32), FAINT_WHEEL

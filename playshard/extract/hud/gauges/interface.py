@@ -1,4 +1,4 @@
-"""What every gauge provides."""
+"""The interface of a gauge, built in or the user's own: patches go in, a `Reading` comes out."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
@@ -10,11 +10,14 @@ from playshard.schemas.geometry import Box
 
 
 class Reading(NamedTuple):
+    """A gauge's value and confidence on each of a run of frames."""
+
     value: Floats  # [frames], NaN where the gauge cannot be read
     confidence: Floats  # [frames], 0 to 1
 
     @classmethod
     def where(cls, legible: np.typing.ArrayLike, value: Floats, confidence: Floats) -> "Reading":
+        """Make a reading that is unknown (NaN, confidence 0) wherever `legible` is false."""
         return cls(
             np.where(legible, value, np.nan).astype(np.float32),
             np.where(legible, np.clip(confidence, 0, 1), 0).astype(np.float32),
@@ -22,7 +25,10 @@ class Reading(NamedTuple):
 
 
 class Gauge(ABC):
-    """One kind of gauge. An instance reads one table of a profile, which it gets as `spec`."""
+    """The base class of a kind of gauge, which turns the pixels of one box into a value.
+
+    An instance reads one table of a profile, which it gets as `spec`.
+    """
 
     names: tuple[str, ...]  # what a profile writes after `gauge =`
 
@@ -32,17 +38,21 @@ class Gauge(ABC):
 
     @abstractmethod
     def read(self, patches: Floats) -> Reading:
-        """`patches` is the box on many frames, `[3, frames, height, width]`.
+        """Return the gauge's value and confidence on each frame of `patches`.
 
-        The first axis is luma from 0 to 255, then the blue and red differences about 0.
+        `patches` is the box on many frames, `[3, frames, height, width]`. The first axis is luma
+        from 0 to 255, then the blue and red differences about 0.
         """
 
 
 def scaled(share: Floats, ends: tuple[float, float]) -> Floats:
-    """The value that lies a share of the way from one end of a range to the other."""
+    """Map a share from 0 to 1 linearly onto the range between `ends`."""
     return np.asarray(ends[0] + share * (ends[1] - ends[0]), np.float32)
 
 
 def peak_offset(before: Floats, peak: Floats, after: Floats) -> Floats:
-    """Where a parabola through three neighbouring scores has its top, from -0.5 to 0.5."""
+    """Return a peak's offset from the middle of three neighbouring scores, from -0.5 to 0.5.
+
+    It is the top of the parabola through them.
+    """
     return np.asarray((after - before) / np.maximum(2 * (2 * peak - before - after), 1e-6))

@@ -1,4 +1,4 @@
-"""Lamps: a patch that takes another colour while a button is down."""
+"""The lamp gauge: patches of a button's lamp go in, and 1 (lit) or 0 comes out for each frame."""
 
 import numpy as np
 
@@ -9,18 +9,23 @@ from playshard.schemas.gauges import Lamp
 
 
 class LampGauge(Gauge):
+    """Reads a patch that takes another colour while a button is down."""
+
     names = ("lamp",)
     spec: Lamp
 
     def glow(self, patches: Floats) -> Floats:
-        """1 at the colour of a lit lamp, and 0 as far from it as an unlit one is."""
+        """Return how lit the lamp is on each frame: 1 at its `on` colour, and 0 at its `off`."""
         step = ycc(self.spec.on) - ycc(self.spec.off)
         # The median sees past a label printed on the button.
         away = np.median(distance(patches, self.spec.on), axis=(1, 2))
         return np.asarray(1 - away / np.sqrt(dot(step, step)), np.float32)
 
     def strangeness(self, patches: Floats) -> Floats:
-        """How far most of the box is from the nearer of the two colours."""
+        """Return each frame's median distance from the nearer of the lamp's two colours.
+
+        A large distance means that something else is drawn there.
+        """
         away = np.minimum(distance(patches, self.spec.on), distance(patches, self.spec.off))
         return np.asarray(np.median(away, axis=(1, 2)), np.float32)
 

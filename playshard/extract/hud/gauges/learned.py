@@ -1,4 +1,8 @@
-"""Learned gauges: the position whose look is most like the box, if a network finds it uncovered."""
+"""The learned gauge: patches of any drawn control go in, and its position comes out.
+
+A patch is reduced to a few weighted sums of its pixels, which are compared with the stored sums of
+each position. A small network says whether something covers the control.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -16,17 +20,19 @@ from playshard.vision.networks import sigmoid
 
 # Between two stored positions, so many steps are tried.
 STEPS = 4
-# The examples flatter the sums that were chosen on them: real noise has this variance.
+# The variance of real noise in a sum. It is 1 on the examples, but the sums were chosen on those.
 NOISE = 3.0
-# A cover lasts, and scenery that looks like one passes. So where the odds that the control is in
-# sight are within this logit of even, the frames up to so far before and after decide.
-DOUBTFUL, NEIGHBOURS = 5.0, 6
+# A frame is doubtful if the logit that its control is uncovered is within this of 0.
+DOUBTFUL = 5.0
+# This many frames on each side decide a doubtful one. A cover lasts, and scenery that looks like
+# one passes.
+NEIGHBOURS = 6
 # A value is unknown if the likely ones spread over this share of the range, as a deviation.
 VAGUE = 0.25
-# A button that looks within the first of these shares of halfway between up and down is unknown,
-# as a clear key over scenery of its lit colour does. Beyond the second it is sure.
+# How far a button looks from halfway between up and down, as shares of the whole way: (unknown
+# below, sure above). A clear key over scenery of its lit colour looks halfway.
 HALFWAY = (0.2, 0.3)
-# Closer than this to rest or to an end is there.
+# A value this close to rest or to an end of the range is set to it.
 SNAP = 0.025
 # A control is at rest, and at each end, this share as often as anywhere between. Without that
 # knowledge, noise would draw those readings inwards.
@@ -37,6 +43,8 @@ Layers = Sequence[tuple[Floats, Floats]]
 
 
 class LearnedGauge(Gauge):
+    """Reads a control by finding the stored position that looks most like the box."""
+
     names = ("learned",)
     spec: Learned
 
@@ -71,20 +79,20 @@ class LearnedGauge(Gauge):
         return Reading.where(in_sight(odds) & (clarity > 0), value, sigmoid(odds) * clarity)
 
     def _decided(self, sums: Floats) -> Doubles:
-        """From 0 for a button that looks half pressed, to 1."""
+        """Return how clearly a button is up or down: from 0 if it looks half pressed, to 1."""
         up, down = self._looks[:, 0], self._looks[:, -1]
         along = (sums - up) @ (down - up) / max(((down - up) ** 2).sum(), 1e-6)
         return np.asarray(np.interp(np.abs(along - 0.5), HALFWAY, (0, 1)))
 
     def odds_in_sight(self, patches: Floats) -> Floats:
-        """The odds on each frame, as a logit, that nothing covers the control."""
+        """Return for each frame the odds, as a logit, that nothing covers the control."""
         if not self.spec.sight:
             return np.full(patches.shape[1], 2 * DOUBTFUL, np.float32)
         return _run(self._sight, self.spec.sight.grid, patches)[:, 0]
 
 
 def _frequencies(steps: int, spec: Learned) -> Doubles:
-    """How often each step along the value is expected, where any one in between counts 1."""
+    """Return the prior weight of each of `steps` values: 1, and more at rest and at the ends."""
     values, frequencies = np.linspace(*spec.range, steps), np.ones(steps)
     for stop in {0, *spec.kind.limits}:
         if (away := np.abs(values - stop)).min() < SNAP:
@@ -93,22 +101,31 @@ def _frequencies(steps: int, spec: Learned) -> Doubles:
 
 
 def in_sight(odds: Floats) -> Flags:
-    """From the logits of successive frames. A cover at either end may go on beyond it."""
+    """Decide on which frames a control is uncovered, from the logits of successive frames.
+
+    A doubtful frame follows the median of its neighbours. The first and last logits are taken to go
+    on beyond the ends.
+    """
     around = sliding_window_view(np.pad(odds, NEIGHBOURS, "edge"), 2 * NEIGHBOURS + 1)
     return np.asarray(np.where(np.abs(odds) < DOUBTFUL, np.median(around, axis=1), odds) > 0)
 
 
 def _run(layers: Layers, grid: tuple[int, int], patches: Floats) -> Floats:
+    """Pool YCC patches onto `grid`, run the layers, and return `[frames, outputs]`."""
     return activations(layers, inputs_of(pooled(patches, Size(*grid))))[-1]
 
 
 def layer_numbers(layer: Layer) -> tuple[Floats, Floats]:
+    """Decode a profile's layer into its weights, `[inputs, outputs]`, and its bias."""
     whole = np.array(layer.weights.split(), np.float32).reshape(len(layer.bias), -1).T
     return whole * np.array(layer.scales, np.float32), np.array(layer.bias, np.float32)
 
 
 def activations(layers: Layers, inputs: Floats) -> list[Floats]:
-    """The inputs, and then what each layer gives. All but the last are rectified."""
+    """Run a dense network, and return its inputs followed by each layer's outputs.
+
+    Every layer but the last has a ReLU.
+    """
     results = [inputs]
     for number, (weights, bias) in enumerate(layers, 1):
         outputs = results[-1] @ weights + bias
@@ -117,32 +134,35 @@ def activations(layers: Layers, inputs: Floats) -> list[Floats]:
 
 
 def inputs_of(cells: Floats) -> Floats:
-    """From YCC `[3, frames, rows, columns]` to `[frames, inputs]`: luma, blue, red, row by row."""
+    """Flatten YCC cells `[3, frames, rows, columns]` into a network's `[frames, inputs]`.
+
+    Luma comes first, then blue and red on a coarser grid, each row by row.
+    """
     _, frames, rows, columns = cells.shape
     chroma = pooled(cells[1:], chroma_grid(Size(columns, rows)))
     return np.hstack([plane.reshape(frames, -1) for plane in (cells[0], *chroma)])
 
 
 def pooled(planes: Floats, grid: Size) -> Floats:
-    """The mean of each cell of a grid over the last two axes."""
+    """Shrink the last two axes to `grid` by taking the mean of each cell."""
     height, width = planes.shape[-2:]
     return mixed(planes, pooling(height, grid.height), pooling(width, grid.width))
 
 
 def mixed(planes: Floats, down: Floats, across: Floats) -> Floats:
-    """With new rows and columns that are these mixtures of the old ones."""
+    """Resample the last two axes with weights: `down @ plane @ across.T` for each plane."""
     narrow = planes.reshape(-1, planes.shape[-1]) @ across.T
     return np.asarray(down @ narrow.reshape(*planes.shape[:-1], len(across)))
 
 
 @cache
 def pooling(pixels: int, cells: int) -> Floats:
-    """`[cells, pixels]`: each pixel's share in each cell."""
+    """Return the matrix `[cells, pixels]` that averages a line of pixels into cells."""
     identity = np.eye(pixels, dtype=np.float32)
     return np.asarray(cv2.resize(identity, (pixels, cells), interpolation=cv2.INTER_AREA))
 
 
 def interpolation(known: int, wanted: int) -> Floats:
-    """`[wanted, known]`: linear, from the first to the last."""
+    """Return the matrix `[wanted, known]` that interpolates evenly spaced values linearly."""
     away = np.abs(np.linspace(0, known - 1, wanted)[:, None] - np.arange(known))
     return np.asarray(np.maximum(1 - away, 0), np.float32)

@@ -1,4 +1,4 @@
-"""Sticks: where a dot lies in its box."""
+"""The stick gauge: patches with a moving dot go in, and its place along one axis comes out."""
 
 import cv2
 import numpy as np
@@ -10,15 +10,21 @@ from playshard.schemas.gauges import Stick
 
 # Colours further than this from the dot's are all just "not the dot".
 FAR = 160.0
-# A dot stands out from the ring around it by this much colour at least, and is sure at CLEAR.
-FAINT, CLEAR = 12.0, 60.0
-# What is further than this from the dot's colour, or this many travels from rest, is no dot.
-STRANGE, BEYOND = 80.0, 1.3
+# A dot stands out from the ring around it by at least this many levels of colour.
+FAINT = 12.0
+# With this much contrast, the reading is sure.
+CLEAR = 60.0
+# A spot that is further than this from the dot's colour is not the dot.
+STRANGE = 80.0
+# Nor is one that lies further from rest than this many times the stick's travel.
+BEYOND = 1.3
 # Closer to rest than this many pixels is at rest.
 SNAP = 0.3
 
 
 class StickGauge(Gauge):
+    """Reads one axis of a stick from where a dot lies in its box."""
+
     names = ("stick",)
     spec: Stick
 
@@ -35,7 +41,10 @@ class StickGauge(Gauge):
         self._disc = np.argwhere(away <= radius - 1).T - reach
 
     def find(self, patches: Floats) -> tuple[Floats, Floats, Floats]:
-        """The dot's pixels right of and above the middle of the box, and its contrast."""
+        """Locate the dot on each frame, and return `(right, up, contrast)`.
+
+        `right` and `up` are pixels from the middle of the box.
+        """
         away = np.minimum(distance(patches, self.spec.colour), FAR)
         scores = np.stack(
             [cv2.filter2D(f, -1, self._kernel, borderType=cv2.BORDER_REPLICATE) for f in away]
@@ -59,7 +68,7 @@ class StickGauge(Gauge):
         return Reading.where(is_dot & (contrast > FAINT), value, contrast / CLEAR)
 
     def _own_colour(self, patches: Floats, x: Indices, y: Indices) -> Flags:
-        """Whether most of the disc about these pixels has the dot's colour."""
+        """Return for each frame whether most of the disc around (x, y) has the dot's colour."""
         rows = (y[:, None] + self._disc[0]).clip(0, patches.shape[2] - 1)
         columns = (x[:, None] + self._disc[1]).clip(0, patches.shape[3] - 1)
         pixels = patches[:, np.arange(len(x))[:, None], rows, columns]

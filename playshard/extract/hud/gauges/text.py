@@ -1,4 +1,9 @@
-"""Numbers, clocks and words. OCR reads a few frames, and the glyphs learned from those the rest."""
+"""The text gauge: patches of a number, clock or word go in, and its value comes out.
+
+OCR reads a few frames, and the glyphs learned from those read the rest. Patches are YCC `[3,
+frames, height, width]`. Ink is `[frames, height, width]`, from 0 on the background to 1 on a
+stroke.
+"""
 
 import re
 
@@ -18,19 +23,25 @@ PAPER = 0.25
 FOREIGN = 0.3
 # Shading and compression take a stroke up to this far from its colour.
 SHADED = 70.0
-# The ink of a crisp stroke, and of the faintest that is still one.
-STROKE, FAINTEST = 0.85, 0.35
+# The ink of a crisp stroke.
+STROKE = 0.85
+# The ink of the faintest stroke that is still taken for one.
+FAINTEST = 0.35
 # Fewer pixels' worth of ink than this is an empty field.
 BLANK = 3.0
-# Misfit up to SURE is a known glyph. Up to LEGIBLE it is taken as one, if no rival comes close.
-SURE, LEGIBLE = 0.16, 0.35
+# With a misfit up to this, a shape is surely a known glyph.
+SURE = 0.16
+# With a misfit up to this it is taken for one, if no rival comes close.
+LEGIBLE = 0.35
 # The lead over the next best character must be this share of the misfit: noise could undo less.
 MIN_LEAD = 0.6
 # Where the usual misfit is this, strokes of earlier digits linger, and the lead must equal it.
 NOISY = 0.09
 
-# Each round of learning reads this many of the frames that the font does not fit yet.
-ROUNDS, READS = 3, 40
+# A font is learned in up to this many rounds.
+ROUNDS = 3
+# In each round, OCR reads this many of the frames that the font does not fit yet.
+READS = 40
 MIN_OCR_CONFIDENCE = 0.85
 # New glyphs that contradict OCR more often than OCR errs were cut from the wrong places.
 MIN_AGREEMENT = 0.8
@@ -40,6 +51,8 @@ LOOKALIKES = str.maketrans("OoDQIil|!]/Ss;", "0000111111155:")
 
 
 class TextGauge(Gauge):
+    """Reads a number, a clock or a word by matching the glyphs of the HUD's font."""
+
     names = ("number", "clock", "word")
     spec: Text
 
@@ -53,6 +66,10 @@ class TextGauge(Gauge):
         return self.read_ink(self.ink(patches))[0]
 
     def ink(self, patches: Floats) -> Floats:
+        """Separate the text from its background, and return it as ink from 0 to 1.
+
+        The background's colour is taken from the border of each patch.
+        """
         border = [patches[:, :, 0, ::3], patches[:, :, -1, ::3], patches[..., 0], patches[..., -1]]
         paper = np.median(np.concatenate(border, axis=2), axis=2)[:, :, None, None]
         seen = patches - paper
@@ -72,16 +89,22 @@ class TextGauge(Gauge):
         return np.minimum(ink * boost[:, None, None].astype(np.float32), 1)
 
     def only_text(self, patches: Floats) -> Floats:
-        """Like ink, but by the text's colour alone, whatever the background's."""
+        """Return ink from 0 to 1 by closeness to the text's colour, ignoring the background."""
         near = (self._coloured(patches) * self._in_use(patches)).max(axis=0)
         return np.asarray(np.minimum(2 * near, 1), np.float32)
 
     def _coloured(self, patches: Floats) -> Floats:
-        """`[colours, frames, height, width]`: 1 at each of the text's colours, 0 far off."""
+        """Return how close each pixel is to each of the text's colours, from 0 to 1.
+
+        The result is `[colours, frames, height, width]`.
+        """
         return np.array([np.maximum(1 - distance(patches, c) / SHADED, 0) for c in self.colours])
 
     def _in_use(self, patches: Floats) -> Flags:
-        """`[colours, frames, 1, 1]`. Scenery of one of the colours reaches the edge of the box."""
+        """Return which of its colours the text has on each frame, as `[colours, frames, 1, 1]`.
+
+        A colour that reaches the edge of the box is taken for scenery.
+        """
         if len(self.colours) == 1:
             return np.ones((1, 1, 1, 1), bool)
         near = self._coloured(patches)
@@ -91,7 +114,7 @@ class TextGauge(Gauge):
         return np.asarray(inner >= np.minimum(best, best / 2))[..., None, None]
 
     def read_ink(self, ink: Floats) -> tuple[Reading, Flags]:
-        """The reading, and the frames from which the font has something to learn."""
+        """Read lines of ink with the font, and return the reading and the frames it fits badly."""
         written = ink.sum(axis=(1, 2)) > BLANK
         if not (self.font and self.font.glyphs):
             nothing = np.zeros(len(ink), np.float32)
@@ -105,7 +128,7 @@ class TextGauge(Gauge):
         return Reading.where(written & legible, value, confidence), unsure
 
     def learn(self, ink: Floats, ocr: Ocr) -> None:
-        """Add glyphs for the lines among these that the font does not fit."""
+        """Extend the font by running OCR on some of the lines that it does not fit yet."""
         self.font = self.font or Font.blank_for(ink)
         # A stored character that fits badly is blurred, and OCR on blur would teach it wrongly.
         settled = self.spec.glyphs.characters if self.spec.glyphs else ""
@@ -128,6 +151,7 @@ class TextGauge(Gauge):
                 self.font = taught
 
     def ask(self, ocr: Ocr, line: Floats) -> str:
+        """Read one line of ink with OCR, and return its text, or "" if that cannot be trusted."""
         (words,) = ocr.read([for_ocr(line, copies=1)])
         if text := self._trusted(*words):
             return text
@@ -144,12 +168,13 @@ class TextGauge(Gauge):
         return self.spelling(text) if confidence >= MIN_OCR_CONFIDENCE else ""
 
     def spelling(self, text: str) -> str:
-        """What OCR read, as this gauge would show it, or nothing."""
+        """Correct OCR's text to something that this gauge can parse, or return ""."""
         text = text.replace(" ", "")
         spellings = (text.upper(), text.translate(LOOKALIKES))
         return next((one for one in spellings if not np.isnan(self.parse(one))), "")
 
     def parse(self, text: str) -> float:
+        """Return the value that a number, clock or word stands for, or NaN if it is none."""
         spec = self.spec
         if text in self._words:
             return self._words[text]
@@ -165,6 +190,7 @@ class TextGauge(Gauge):
 
 
 def _legible(found: GlyphMatches) -> Flags:
+    """Return which lines fit their glyphs well, and clearly better than any other glyphs."""
     # In heavily compressed video a line can fit well by luck, so the neighbours' noise counts too.
     usual = min(float(np.quantile(found.misfit, 0.75)), SURE)
     needed = max(MIN_LEAD, usual / NOISY) * np.maximum(found.misfit, usual)
@@ -172,7 +198,10 @@ def _legible(found: GlyphMatches) -> Flags:
 
 
 def _agreement(font: Font, ink: Floats, transcripts: list[tuple[int, str]]) -> float:
-    """The share of the lines legible in a font that it reads as OCR did."""
+    """Return the share of OCR's transcripts that the font reads the same, of those it can read.
+
+    Each transcript is a line's index in `ink`, and its text.
+    """
     found = font.match(ink[[index for index, _ in transcripts]])
     same = np.array([ours == text for ours, (_, text) in zip(found.text, transcripts, strict=True)])
     legible = _legible(found)
@@ -180,7 +209,10 @@ def _agreement(font: Font, ink: Floats, transcripts: list[tuple[int, str]]) -> f
 
 
 def _seconds(text: str, fraction: bool) -> float:
-    """As in 1:02:03, 02:03.45, 2'03"45 or, with `fraction`, 03:45."""
+    """Parse a clock's text into seconds, or return NaN.
+
+    It accepts 1:02:03, 02:03.45 and 2'03"45. With `fraction`, 03:45 means 3.45 s.
+    """
     parts = re.fullmatch(
         r"""([-+]?)(\d+(?:[:'][0-5]\d){0,2})(?:([.,":])(\d{1,3}))?""", text, re.ASCII
     )
@@ -199,7 +231,10 @@ def _seconds(text: str, fraction: bool) -> float:
 
 
 def for_ocr(line: Floats, copies: int) -> Pixels:
-    """Black on white, large and with a margin, as the engines were trained."""
+    """Render a line of ink as an RGB picture for OCR, repeated `copies` times side by side.
+
+    It is black on white, large and with a margin, as the engines were trained.
+    """
     columns = np.flatnonzero(line.max(axis=0) > 0.3)
     if len(columns):
         line = line[:, max(columns[0] - 1, 0) : columns[-1] + 2]

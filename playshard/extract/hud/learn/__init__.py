@@ -1,1 +1,1 @@
-"""Learning a profile: search the picture, propose gauges, keep those that read best."""
+"""Learning a HUD profile: search the picture, propose gauges, and keep those that read best."""

@@ -1,4 +1,8 @@
-"""The examples as other videos would show them: moved, blurred, over other games, and covered.
+"""Augmenting the examples of a control, so that a learned gauge also reads other videos.
+
+Examples from one video go in. Copies come out that are shifted, blurred, compressed, laid over
+other scenery or covered. For that, this module also estimates where the game shows through the
+control.
 
 Cells are YCC, `[3, frames, rows, columns]`, on the grid of a learned gauge.
 """
@@ -28,19 +32,31 @@ COPIES = ((0.8, 29), (1, 30), (1.3, 32))
 MARGIN = 3
 # So many examples share one shift, size and blur.
 GROUP = 48
-# How far off a placement may be, in pixels and as a share of the size. Scaling to half the size
-# and heavy compression blur by up to so many pixels.
-SHIFT, GROWTH, BLUR = 0.15, 0.002, 1.0
+# How far off a placement may be, as a standard deviation in pixels.
+SHIFT = 0.15
+# How far off its size may be, as a share.
+GROWTH = 0.002
+# Scaling to half the size and heavy compression blur by up to this many pixels.
+BLUR = 1.0
 # Noise of compression in a cell, in levels.
 NOISE = 4.0
-# A streamer may let this much more of the game show through, and a video may be this much darker.
-MORE_TRANSLUCENT, GAIN, OFFSET = 0.15, 0.04, 4.0
+# A streamer may let up to this much more of the game show through.
+MORE_TRANSLUCENT = 0.15
+# Another video's contrast differs by about this share.
+GAIN = 0.04
+# Its brightness differs by about this many levels.
+OFFSET = 4.0
+# This share of the examples for the cover network gets a cover.
 COVERED_EXAMPLES = 0.55
-# This share of the made-up scenery has the control's own colour, give or take so many levels.
-# Without those, a control that blends into the game is taken to be covered.
-BLENDING, BLENDING_SPREAD = 0.4, 10.0
-# Shares of the control under a cover: it is still in sight, and it must not be read.
-STILL_IN_SIGHT, HIDDEN = 0.03, 0.3
+# This share of the made-up scenery has the control's own colour. Without it, a control that blends
+# into the game is taken to be covered.
+BLENDING = 0.4
+# That colour varies by about this many levels.
+BLENDING_SPREAD = 10.0
+# A control with less than this share under a cover is still in sight.
+STILL_IN_SIGHT = 0.03
+# With more than this share covered, it must not be read.
+HIDDEN = 0.3
 # A cover cannot be told if it leaves the overlay within this many levels of some real frame.
 FAINTEST_COVER = 14.0
 
@@ -48,12 +64,15 @@ FAINTEST_COVER = 14.0
 APART = 0.05
 # Between two such frames, compression changes an opaque pixel by this many levels.
 OPAQUE_CHANGE = 1.0
-# Scenery changes by so many levels: in a dull game, and at most in a lively one. A place may hold
-# none that is bare, so it is also taken to change this many times as much as the quietest pixels.
-SCENERY_CHANGE, CONTRAST = (14.0, 55.0), 5.0
-# The game is bare where a pixel changes this share as much as scenery. On a stick it takes more,
-# for that is seldom twice in just the same position.
-BARE, BARE_ON_STICK = 0.45, 0.7
+# Scenery changes by this many levels: (in a dull game, at most in a lively one).
+SCENERY_CHANGE = (14.0, 55.0)
+# A place may hold no bare scenery, so scenery is also taken to change this many times as much as
+# the quietest pixels.
+CONTRAST = 5.0
+# The game is bare, with nothing drawn over it, where a pixel changes this share as much as scenery.
+BARE = 0.45
+# On a stick it takes more, since a stick is seldom twice in just the same position.
+BARE_ON_STICK = 0.7
 # Where the game is not bare, more change than this is the control's own, or brighter scenery.
 MOST_THROUGH = 0.2
 # Fewer pairs of frames tell nothing of a button's one state.
@@ -62,13 +81,16 @@ GREY = (128, 0, 0)
 
 
 class Translucency(NamedTuple):
+    """How much of the game shows through each pixel around a control."""
+
     through: Floats  # of each pixel: 1 where the game is bare, and else up to MOST_THROUGH
     scenery: Floats  # the game's usual colour
 
 
 def translucency(examples: Examples) -> Translucency:
+    """Estimate how much of the game shows through each pixel of the examples."""
     # The median takes out the thin outlines of other controls that move.
-    change = (cv2.medianBlur(_change(examples.few(500)), 3) - OPAQUE_CHANGE).clip(0)
+    change = (cv2.medianBlur(_scenery_change(examples.few(500)), 3) - OPAQUE_CHANGE).clip(0)
     quiet, busy = np.quantile(change, [0.1, 0.9])
     through = change / np.clip(max(busy, CONTRAST * quiet), *SCENERY_CHANGE)
     on_stick = (examples.control > 0) & (examples.positions.shape[1] > 1)
@@ -79,10 +101,10 @@ def translucency(examples: Examples) -> Translucency:
     return Translucency(through.astype(np.float32), np.array(colour, np.float32))
 
 
-def _change(examples: Examples) -> Floats:
-    """How much each pixel differs between two moments with the control in the same position.
+def _scenery_change(examples: Examples) -> Floats:
+    """Return how much each pixel differs between frames with the control in the same position.
 
-    With what the buttons beside it account for taken off, only the game has changed.
+    The effect of neighbouring buttons is taken off, so what remains is the game's own change.
     """
     positions, order = examples.positions, np.arange(len(examples.values))
     unlike = np.abs(positions[:, None] - positions).sum(axis=2)
@@ -104,6 +126,8 @@ def _change(examples: Examples) -> Floats:
 
 @dataclass(frozen=True)
 class Variants:
+    """One control's example patches, from which augmented examples are drawn."""
+
     box: Box  # in the pixels of the copies
     copies: list[Floats]  # the patches as they are, and compressed
     positions: Floats
@@ -113,6 +137,7 @@ class Variants:
 
     @classmethod
     def of(cls, examples: Examples, box: Box, game: Translucency) -> "Variants":
+        """Cut `box` and a margin from the examples, and add copies that went through H.264."""
         around = box.grown(MARGIN).within(examples.size)
         patches = np.ascontiguousarray(examples.patches[(..., *around.slices)])
         settings = COPIES[:1] if examples.kind is Kind.BUTTON else COPIES
@@ -126,11 +151,14 @@ class Variants:
         )
 
     def plain(self, grid: Size) -> list[Floats]:
-        """The cells of each copy."""
+        """Return the cells of the original and of each compressed copy, with no other change."""
         return [pooled(copy[(..., *self.box.slices)], grid) for copy in self.copies]
 
     def disturbed(self, grid: Size, count: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
-        """Cells in which the control is in sight, and the frames that they were made from."""
+        """Draw about `count` uncovered examples with random shift, blur, scenery and brightness.
+
+        Returns their cells, and the index of the frame that each was made from.
+        """
         chances = _balanced(self.positions[:, 0])
         groups = rng.choice(len(chances), (count // GROUP, GROUP), p=chances)
         copies = cycle([self.copies[0], *self.copies])
@@ -142,7 +170,9 @@ class Variants:
         def sometimes(share: float, amounts: Doubles) -> Floats:
             return np.asarray((rng.random(count) < share) * amounts, np.float32)[:, None, None]
 
-        change = sometimes(0.6, rng.random(count)) * (_pictures(count, grid, rng) - self.scenery)
+        change = sometimes(0.6, rng.random(count)) * (
+            _random_pictures(count, grid, rng) - self.scenery
+        )
         cells += change * pooled(self.through, grid)
         fainter = sometimes(0.3, rng.uniform(0, MORE_TRANSLUCENT, count))
         cells += fainter * (self.scenery + change - cells)
@@ -151,7 +181,10 @@ class Variants:
         return cells, groups.ravel()
 
     def covered(self, grid: Size, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Cells, many of them covered, and 1 for each in which the control is still in sight."""
+        """Draw examples for the cover network, many of them with something over the control.
+
+        Returns their cells, and a label for each: 1 if the control is still in sight, else 0.
+        """
         cells, rows = self.disturbed(grid, count, rng)
         count, control = len(rows), pooled(self.control, grid)
         if self.positions.shape[1] > 1:
@@ -162,12 +195,12 @@ class Variants:
                 part = moved[:, rows[start::6]]
                 cells[:, start::6] += np.flip(part, axes) - part
         bare = (pooled(self.through, grid) - MOST_THROUGH).clip(0) / (1 - MOST_THROUGH)
-        games = _pictures(len(rows[::2]), grid, rng)
+        games = _random_pictures(len(rows[::2]), grid, rng)
         own = (cells[:, ::2] * control).sum(axis=(2, 3), keepdims=True) / control.sum()
         games += _blending(own - games.mean(axis=(2, 3), keepdims=True), rng)
         cells[:, ::2] += bare * (games - cells[:, ::2])
-        cover = _covers(count, grid, rng) * (rng.random((count, 1, 1)) < COVERED_EXAMPLES)
-        cells += cover * (_covering(cells, rng) - cells)
+        cover = _cover_masks(count, grid, rng) * (rng.random((count, 1, 1)) < COVERED_EXAMPLES)
+        cells += cover * (_cover_pictures(cells, rng) - cells)
         shows = _unlikeness(cells, self.plain(grid)[0], bare < 0.1) > FAINTEST_COVER
         cells[0] += NOISE * rng.random((count, 1, 1)) * rng.standard_normal(cells.shape[1:])
         hidden = (cover * control).sum(axis=(1, 2)) / control.sum()
@@ -176,19 +209,20 @@ class Variants:
 
 
 def _blending(towards: Floats, rng: np.random.Generator) -> Doubles:
-    """For some pictures about this step to the control's colour, and for the others none."""
+    """Return colour offsets for random scenery: about `towards` for some pictures, else 0."""
     steps = towards + rng.normal(0, BLENDING_SPREAD, towards.shape)
     return steps * (rng.random((towards.shape[1], 1, 1)) < BLENDING)
 
 
 def _unlikeness(cells: Floats, real: Floats, where: Flags) -> Floats:
-    """From each picture to the real one most like it: the root of the mean square difference."""
+    """Return each picture's RMS distance to the most similar real one, over the cells `where`."""
     ours, theirs = (np.hstack(list(one[..., where])) for one in (cells, real[:, ::2]))
     squares = (ours**2).sum(axis=1) + ((theirs**2).sum(axis=1) - 2 * ours @ theirs.T).min(axis=1)
     return np.asarray(np.sqrt(squares.clip(0) / max(where.sum(), 1)))
 
 
 def _compressed(patches: Floats, scale: float, crf: int) -> Floats:
+    """Return the patches after scaling them, encoding them as H.264 and decoding them again."""
     _, frames, height, width = patches.shape
     whole = Box(0, 0, width, height)
     size = Size(*(2 * max(round(side * scale / 2), 1) for side in whole.size))
@@ -205,14 +239,14 @@ def _compressed(patches: Floats, scale: float, crf: int) -> Floats:
 
 
 def _balanced(values: Floats) -> Floats:
-    """Each frame's chance to be drawn. Rare values are drawn more often than they occur."""
+    """Return each frame's probability of being drawn, raised for frames with a rare value."""
     _, level, counts = np.unique(np.rint(4 * values), return_inverse=True, return_counts=True)
     weights = counts[level] ** -0.5
     return np.asarray(weights / weights.sum())
 
 
 def _resampled(patches: Floats, box: Box, grid: Size, rng: np.random.Generator) -> Floats:
-    """The box's cells, a little off in place and size, and blurred."""
+    """Pool the box onto `grid` after one random small shift, change of size and blur."""
     scale, blur = 1 + rng.normal(0, GROWTH), 0.35 + BLUR * rng.random() ** 2
 
     def weights(start: int, length: int, pixels: int, cells: int) -> Floats:
@@ -228,8 +262,8 @@ def _resampled(patches: Floats, box: Box, grid: Size, rng: np.random.Generator) 
     return mixed(patches, down, weights(box.x, box.width, patches.shape[3], grid.width))
 
 
-def _pictures(count: int, grid: Size, rng: np.random.Generator) -> Floats:
-    """Cells of anything at all: any colour, flat or shaded, with or without edges and grain."""
+def _random_pictures(count: int, grid: Size, rng: np.random.Generator) -> Floats:
+    """Make `count` random pictures as cells: any colour, flat or shaded, with edges or grain."""
 
     def strength(most: float) -> Floats:
         return most * rng.random((count, 1, 1), np.float32) ** 2
@@ -248,8 +282,8 @@ def _pictures(count: int, grid: Size, rng: np.random.Generator) -> Floats:
     return pictures
 
 
-def _covers(count: int, grid: Size, rng: np.random.Generator) -> Floats:
-    """`[count, rows, columns]`: rectangles that reach past some sides, all or none."""
+def _cover_masks(count: int, grid: Size, rng: np.random.Generator) -> Floats:
+    """Make random rectangular masks `[count, rows, columns]`, which may reach past any side."""
 
     def spans(cells: int) -> Floats:
         start, end = rng.uniform(-0.6, 0.6, (2, count, 1)) * cells
@@ -261,10 +295,10 @@ def _covers(count: int, grid: Size, rng: np.random.Generator) -> Floats:
     return (spans(grid.height)[:, :, None] * spans(grid.width)[:, None]).astype(np.float32)
 
 
-def _covering(cells: Floats, rng: np.random.Generator) -> Floats:
-    """What covers are made of. Some hold the overlay's own shapes, out of their places."""
+def _cover_pictures(cells: Floats, rng: np.random.Generator) -> Floats:
+    """Make the pictures that fill the covers: random ones, or the overlay itself displaced."""
     _, count, rows, columns = cells.shape
-    pictures = _pictures(count, Size(columns, rows), rng)
+    pictures = _random_pictures(count, Size(columns, rows), rng)
     for part in np.array_split(rng.permutation(count)[: count // 6], 16):
         steps = rng.uniform(0.3, 0.7, 2) * (rows, columns)
         pictures[:, part] = np.roll(cells[:, part], np.rint(steps).astype(int), axis=(2, 3))

@@ -1,4 +1,7 @@
-"""Proposing bars and lamps: pixels that switch colour when the value passes a level."""
+"""Proposing bar and lamp gauges: examples of a channel go in, and candidate gauges come out.
+
+Both are made of pixels that switch colour when the value passes a level.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,8 +20,10 @@ from playshard.schemas.channels import Kind
 from playshard.schemas.gauges import SCENERY, Bar, Lamp
 from playshard.schemas.geometry import Box
 
-# A gauge's pixels are explained at least this well, and this share as well as the best of them.
-MIN_EXPLAINED, NEAR_BEST = 0.3, 0.6
+# The value explains at least this share of the variance of a gauge's pixels.
+MIN_EXPLAINED = 0.3
+# It also explains them at least this share as well as it does the best pixel.
+NEAR_BEST = 0.6
 # An empty row this far in colour from what lies beside the bar is drawn, not scenery.
 DRAWN = 35.0
 # A nudge of the box must cut the error by this factor, or it only fits noise.
@@ -28,7 +33,10 @@ OTHER_SCENERY = 1.5
 
 
 def _switches(examples: Examples) -> tuple[Flags, Floats]:
-    """The pixels that one switch of colour explains, and the value at which each switches."""
+    """Find the pixels that switch colour when the value passes a level.
+
+    Returns their mask, and the level at which each pixel switches, both `[height, width]`.
+    """
     values, counts, pictures = examples.by_level
     below = np.cumsum(counts)[:-1, None, None] / counts.sum()
     sums = np.cumsum(pictures * (counts / counts.sum())[:, None, None], axis=1)
@@ -46,6 +54,7 @@ def _switches(examples: Examples) -> tuple[Flags, Floats]:
 
 
 def lamps(examples: Examples) -> Iterator[Lamp]:
+    """Yield a lamp gauge for the pixels that switch with the button, if there are any."""
     strong, _ = _switches(examples)
     if not strong.any():
         return
@@ -64,6 +73,7 @@ def lamps(examples: Examples) -> Iterator[Lamp]:
 
 
 def bars(examples: Examples) -> Iterator[Bar]:
+    """Yield the bar gauge that reads the examples best, if any can be proposed."""
     strong, levels = _switches(examples)
     found: list[Bar] = []
     for upright in (False, True) if strong.any() else ():
@@ -77,6 +87,7 @@ def bars(examples: Examples) -> Iterator[Bar]:
 
 
 def _bars_along(examples: Examples, strong: Flags, levels: Floats, upright: bool) -> Iterator[Bar]:
+    """Yield candidate bars, upright or level, over the switching pixels in `strong`."""
     patches = examples.patches
     if upright:  # As [across, along], like a level bar.
         strong, levels, patches = strong.T, levels.T, patches.swapaxes(2, 3)
@@ -118,14 +129,20 @@ def _bars_along(examples: Examples, strong: Flags, levels: Floats, upright: bool
     beside = beside[..., columns].mean(axis=2)
     for shape, full in shapes:
         if full.any() and not full.all():
-            for look, overlap in product(_looks(strip, beside, full), (0, (len(wide) + 1) // 2)):
+            for look, overlap in product(
+                _colourings(strip, beside, full), (0, (len(wide) + 1) // 2)
+            ):
                 yield Bar.model_validate(
                     {"gauge": "bar", "box": box, "overlap": overlap, **shape, **look}
                 )
 
 
-def _looks(strip: Floats, beside: Floats, full: Flags) -> Iterator[dict[str, object]]:
-    """Colours for a bar. `strip` is `[3, frames, across, along]`; the others lack `across`."""
+def _colourings(strip: Floats, beside: Floats, full: Flags) -> Iterator[dict[str, object]]:
+    """Yield candidate fill and empty colours for a bar, as fields of `Bar`.
+
+    `strip` is the bar, `[3, frames, across, along]`, and `beside` the scenery next to it, `[3,
+    frames, along]`. `full` says where it is filled, `[frames, along]`.
+    """
     pixels = strip.transpose(0, 2, 1, 3)
     filled, behind = np.median(pixels[:, :, full], axis=1), beside[:, full]
     fill = np.median(filled, axis=1)
@@ -147,7 +164,7 @@ def _looks(strip: Floats, beside: Floats, full: Flags) -> Iterator[dict[str, obj
 
 
 def _nudged(bar: Bar, examples: Examples) -> Bar:
-    """Move the two ends, and the gap in the middle, for as long as the error falls."""
+    """Refine a bar by moving its two ends, and its middle gap, while the error falls."""
     error = examples.error(bar)
     moves = [(1, 0, 0), (0, 1, 0), (1, 1, 0), (1, -1, 0)] + [(0, 0, 2), (1, -1, 6)] * bar.centred
     for _ in range(40):

@@ -1,4 +1,8 @@
-"""One place of the picture over many frames, with the value that a channel had on each."""
+"""The examples from which a gauge is learned, and what they say about each pixel.
+
+Patches of one place and a channel's logged values go in. Out come the pixels that follow the
+channel, and the error of any proposed gauge.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,8 +23,10 @@ NOISE = 4.0
 INSTANT = 2
 # A pixel follows a value by a polynomial of this degree.
 DEGREE = 6
-# A pixel is part of the control if it follows it this well, and this share as well as the best.
-FOLLOWS, NEAR_BEST = 0.2, 0.45
+# A pixel is part of the control if its correlation with the value is at least this.
+FOLLOWS = 0.2
+# That must also be at least this share of the best pixel's.
+NEAR_BEST = 0.45
 # Another channel shows too if the changes of some pixel correlate this well with its own.
 SHOWN = 0.3
 # A patch that is less than this share of the largest follows it by chance.
@@ -29,7 +35,10 @@ LEAST_PART = 0.15
 
 @dataclass(frozen=True)
 class Examples:
-    """Gauges that are proposed for it have their boxes in its own pixels."""
+    """Patches of one place on many frames, with the value that a channel had on each.
+
+    A gauge that is proposed for them has its box in the patches' own pixels.
+    """
 
     patches: Floats  # YCC, [3, frames, height, width]
     values: Floats
@@ -41,6 +50,7 @@ class Examples:
         return Size(self.patches.shape[3], self.patches.shape[2])
 
     def some(self, which: Flags | slice) -> "Examples":
+        """Return the examples on the frames that `which` selects."""
         return Examples(
             self.patches[:, which] if isinstance(which, slice) else self.patches.compress(which, 1),
             self.values[which],
@@ -49,9 +59,11 @@ class Examples:
         )
 
     def few(self, count: int) -> "Examples":
+        """Return at most `count` of the examples, evenly spaced."""
         return self.some(slice(None, None, len(self.values) // count + 1))
 
     def read(self, spec: AnyGauge) -> Floats:
+        """Return what a gauge reads on each frame, within the kind's limits, or NaN."""
         gauge = open_gauge(spec)
         inside = gauge.box.within(self.size)
         if not inside.area:
@@ -64,17 +76,23 @@ class Examples:
         return gauge.read(patches).value.clip(*self.kind.limits)
 
     def error(self, spec: AnyGauge) -> float:
-        """The mean absolute error. An unreadable frame costs as much as a bad guess."""
+        """Return a gauge's mean absolute error.
+
+        An unreadable frame costs as much as a bad guess.
+        """
         return float(np.nan_to_num(np.abs(self.read(spec) - self.values), nan=0.5).mean())
 
     @property
     def blind_error(self) -> float:
-        """That of the best guess without looking."""
+        """The mean absolute error of always guessing the median value."""
         return float(np.abs(self.values - np.median(self.values)).mean())
 
     @cached_property
     def by_level(self) -> tuple[Floats, Floats, Floats]:
-        """For each level of the value that occurs: its mean value, frames and mean picture."""
+        """The frames grouped by value: each group's mean value, frame count and mean patch.
+
+        The patches are `[3, groups, height, width]`.
+        """
         low, high = self.kind.limits
         level = np.rint((self.values - low) / (high - low) * LEVELS)
         member = (level == np.unique(level)[:, None]).astype(np.float32)
@@ -88,7 +106,10 @@ class Examples:
         return np.array([[plane.var(axis=0) + NOISE**2] for plane in self.patches], np.float32)
 
     def share_of_variance(self, variance: Floats) -> Floats:
-        """`[3, n, height, width]` in luma or in chroma, whichever shows it better."""
+        """Divide variances by each pixel's total variance, in luma or chroma, whichever is higher.
+
+        `[3, n, height, width]` goes in, and `[n, height, width]` comes out.
+        """
         total = self._variance
         chroma = variance[1:].sum(axis=0) / total[1:].sum(axis=0)
         return np.asarray(np.maximum(variance[0] / total[0], chroma))
@@ -103,7 +124,7 @@ class Examples:
 
     @cached_property
     def control(self) -> Floats:
-        """How much each pixel tells of the value, and 0 outside the control that shows it."""
+        """A map of the control that shows the value: how strongly each pixel follows it, or 0."""
         score, strength = _following(_changes(self.patches), self.values)
         strong = score > max(FOLLOWS, NEAR_BEST * score.max())
         _, parts = cv2.connectedComponents(strong.astype(np.uint8))
@@ -113,12 +134,15 @@ class Examples:
 
     @cached_property
     def positions(self) -> Floats:
-        """`[frames, 1 or 2]`: the value, and for a stick that of its other axis."""
+        """The control's position on each frame, as `[frames, 1]`, or `[frames, 2]` for a stick."""
         other = self._other_axis()
         return np.column_stack([self.values, other.values]) if other else self.values[:, None]
 
     def _other_axis(self) -> "Examples | None":
-        """The channel that shows best across the control, and is not that of a gauge beside it."""
+        """Return the examples of a stick's other axis, or None if the control has none.
+
+        That is the channel that shows best on the same pixels, and not on a gauge beside them.
+        """
         if self.kind is not Kind.AXIS or not self.control.any():
             return None
         own = bounds(self.control > 0)
@@ -137,11 +161,12 @@ class Examples:
 
 
 def _changes(patches: Floats) -> Floats:
+    """Return the differences along the second axis between frames `INSTANT` apart."""
     return patches[:, INSTANT:] - patches[:, :-INSTANT]
 
 
 def _following(changes: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """For each pixel, how well its changes correlate with the value's, and how large those are.
+    """Return how well each pixel's changes correlate with the value's, and their size.
 
     The pixel may depend on the value in any smooth way.
     """
@@ -155,5 +180,6 @@ def _following(changes: Floats, values: Floats) -> tuple[Floats, Floats]:
 
 
 def bounds(mask: Flags) -> Box:
+    """Return the smallest box around the true pixels of a mask."""
     rows, columns = np.nonzero(mask)
     return Box.around(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)

@@ -1,4 +1,8 @@
-"""Choosing each channel's gauge among the shapes and models that are proposed for it."""
+"""Choosing each channel's gauge: candidate places and a log go in, and the best gauges come out.
+
+A shape is a bar, lamp, stick or dial, which a person can edit. A model is a learned gauge. Errors
+are shares of the error of a blind guess, which always says the channel's median.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,8 +23,10 @@ from playshard.schemas.geometry import Box
 from playshard.schemas.tables import Series
 from playshard.schemas.time import MILLISECOND, Nanos
 
-# Errors as shares of a blind guess's: good enough to look no further, and too poor to be a gauge.
-GOOD, POOR = 0.12, 0.4
+# A gauge with less error than this is good enough to look no further.
+GOOD = 0.12
+# One with more error than this is no gauge.
+POOR = 0.4
 # A shape can be edited and holds in other scenery, so a model's error must be this share of its.
 CLEARLY_BETTER = 0.6
 # Shares that differ by less than this differ by a frame or two.
@@ -32,7 +38,7 @@ Propose = Callable[[Examples], Iterable[AnyGauge]]
 
 @dataclass(frozen=True)
 class PlaceFrames:
-    """One place on every few frames."""
+    """The patches of one candidate place, cut from the frames in `rows`."""
 
     place: Place
     cutter: Cutter
@@ -41,6 +47,8 @@ class PlaceFrames:
 
 @dataclass(frozen=True)
 class GaugeFit:
+    """A gauge that was fitted to one place, with the function that proposed it and its error."""
+
     frames: PlaceFrames
     propose: Propose
     spec: AnyGauge  # in the place's own pixels
@@ -49,6 +57,8 @@ class GaugeFit:
 
 @dataclass(frozen=True)
 class GaugeFitter:
+    """Fits gauges to a log on the `training` frames of a video, and scores them on the rest."""
+
     times: Times
     training: Flags
     log: Mapping[str, Series]
@@ -56,7 +66,7 @@ class GaugeFitter:
     def examples(
         self, channel: Channel, frames: PlaceFrames, delay: Nanos
     ) -> tuple[Examples, Examples]:
-        """Those to learn from, and those that are held out."""
+        """Pair a place's patches with the log `delay` earlier, as (training, held-out) examples."""
         logged = {n: s.at(self.times[frames.rows] - delay) for n, s in self.log.items()}
         values = logged[channel.name].astype(np.float32)
         others = np.nan_to_num(np.array(list(logged.values()), np.float32).T)
@@ -65,11 +75,12 @@ class GaugeFitter:
         return everything.some(known & training), everything.some(known & ~training)
 
     def blind_error(self, channel: Channel) -> float:
+        """Return the mean absolute error of always guessing the channel's median."""
         values = self.log[channel.name].at(self.times)
         return float(np.nanmean(np.abs(values - np.nanmedian(values))))
 
     def rough_fit(self, channel: Channel, places: Sequence[PlaceFrames]) -> GaugeFit | None:
-        """The simple shape that fits best, or else a rough model."""
+        """Quickly find a channel's gauge among its places: a shape, else a rough model, or None."""
 
         def fits(propose: Propose, among: Sequence[PlaceFrames]) -> Iterator[GaugeFit]:
             return filter(None, (self.fit(channel, f, f.place.delay, propose) for f in among))
@@ -77,7 +88,7 @@ class GaugeFitter:
         first = next(fits(rough_models, places[:1]), None)
         if first and first.share < POOR:
             box = first.frames.place.box
-            places = [one for one in places if _is_about(one.place.box, box)]
+            places = [one for one in places if _is_same_place(one.place.box, box)]
         found = []
         for fit in fits(lamps if channel.kind is Kind.BUTTON else bars, places):
             found.append(fit)
@@ -96,7 +107,10 @@ class GaugeFitter:
     def final_fits(
         self, rough: Mapping[Channel, GaugeFit], delay: Nanos
     ) -> dict[Channel, GaugeFit]:
-        """Shapes are fitted again with the true delay, and models where those are not good."""
+        """Fit each channel's gauge again at the true delay, and drop those that stay poor.
+
+        A model takes the place of a shape that is not good.
+        """
         fits: dict[Channel, GaugeFit] = {}
         with progress("Fitting gauges", len(rough), "channels") as advance:
             for channel in sorted(rough, key=lambda channel: channel.kind is Kind.BUTTON):
@@ -120,7 +134,10 @@ class GaugeFitter:
         return {channel: fits[channel] for channel in rough if channel in fits}
 
     def _from_all_frames(self, channel: Channel, fit: GaugeFit, delay: Nanos) -> GaugeFit | None:
-        """A stick may reach some corner only in the parts that were held out."""
+        """Train a fit's model again on all frames, including those that were held out.
+
+        A stick may reach some corner only there.
+        """
         whole = replace(self, training=np.ones_like(self.training))
         examples, _ = whole.examples(channel, fit.frames, delay)
         return next((replace(fit, spec=spec) for spec in models(examples)), None)
@@ -128,6 +145,7 @@ class GaugeFitter:
     def fit(
         self, channel: Channel, frames: PlaceFrames, delay: Nanos, propose: Propose
     ) -> GaugeFit | None:
+        """Return the best gauge that `propose` offers for a place, with its held-out error."""
         examples, held_out = self.examples(channel, frames, delay)
         if len(examples.values) < LEAST_EXAMPLES or len(examples.by_level[0]) < 2:
             return None
@@ -142,7 +160,7 @@ class GaugeFitter:
         return GaugeFit(frames, propose, best, held_out.error(best) / self.blind_error(channel))
 
     def delay(self, fits: Mapping[Channel, GaugeFit]) -> Nanos:
-        """The delay at which the log best explains all the readings."""
+        """Return the delay from log to screen at which the log best explains all the readings."""
         delays = np.arange(
             DELAYS[-1] + 50 * MILLISECOND, DELAYS[0] - 50 * MILLISECOND, -MILLISECOND
         )
@@ -158,8 +176,8 @@ class GaugeFitter:
         return int(delays[misses.argmin()]) if fits else 0
 
 
-def _is_about(box: Box, other: Box) -> bool:
-    """The same place, and not a stretch of scenery that holds it."""
+def _is_same_place(box: Box, other: Box) -> bool:
+    """Return whether `box` overlaps `other` and is not much larger, so is the same place."""
     return box.shared_area(other) > 0 and box.area < 4 * other.area
 
 
@@ -168,5 +186,5 @@ def _share(fit: GaugeFit) -> float:
 
 
 def _to_beat(shape: GaugeFit, on_drawing: bool) -> float:
-    """The share that a model must stay within to take a shape's place."""
+    """Return the highest error at which a model takes this shape's place."""
     return shape.share + AS_GOOD if on_drawing else shape.share * CLEARLY_BETTER

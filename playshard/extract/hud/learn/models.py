@@ -1,4 +1,10 @@
-"""Proposing learned gauges: a model of the pixels that follow a channel, whatever they draw."""
+"""Proposing learned gauges: examples of a channel go in, and a model of its control comes out.
+
+The model holds how the control looks in each position, and the few weighted sums of pixels that
+tell positions apart. Twenty seconds hold few positions, each before one piece of scenery, and a
+network would learn those by heart. So the looks are fitted by linear regression, and all else that
+changes the picture counts as noise.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,12 +27,14 @@ SIGHT_CELLS = 110
 # The positions that are stored along one channel, or along each of two.
 POSITIONS = ((33, 1), (15, 15))
 EXAMPLES = 4000
-# The examples and the hidden units that tell a cover: on the overlay alone, and amid scenery, which
-# can look like anything.
-SIGHT_ON_OVERLAY, SIGHT_AMID_SCENERY = (8000, (14, 12)), (15_000, (32, 16))
-# A box that has this share of bare scenery lies amid it. It grows by so many pixels, to the side
-# that has least.
-AMID_SCENERY, ANCHOR = 0.2, 14
+# The cover network's (examples, hidden units) for a control that lies on its overlay alone.
+SIGHT_ON_OVERLAY = (8000, (14, 12))
+# The same for a control amid scenery, which can look like anything.
+SIGHT_AMID_SCENERY = (15_000, (32, 16))
+# A box that has this share of bare scenery lies amid it.
+AMID_SCENERY = 0.2
+# Such a box grows by this many pixels, towards the side that has least scenery.
+ANCHOR = 14
 # How much the disturbed examples count beside the real ones, whose precision they cost.
 DISTURBED = 0.3
 
@@ -41,30 +49,37 @@ LASTING = 0.85
 # The variance, in squared levels, that any cell may have beyond what the examples show.
 UNSEEN = 60.0
 # A sum is kept if the position moves it by this share of its noise, in variance.
-TELLING, MOST_SUMS = 0.02, 48
+TELLING = 0.02
+# No more sums than this are kept.
+MOST_SUMS = 48
 
 
 @dataclass(frozen=True)
 class Looks:
+    """A regression from a control's position to its pixels, on Gaussian bumps of the position."""
+
     positions: Floats  # [frames, 1 or 2]: those that were seen
     mean: Floats  # [inputs]
     weights: Floats  # [bumps, inputs]
 
     @classmethod
     def fit(cls, inputs: Floats, positions: Floats) -> "Looks":
-        """`inputs` are those of successive frames."""
+        """Fit the regression to `inputs`, `[frames, inputs]`, which must be successive frames."""
         bumps, mean = _bumps(positions, positions), inputs.mean(axis=0)
         steps, changes = (rows[1:] - LASTING * rows[:-1] for rows in (bumps, inputs - mean))
         normal = steps.T @ steps + RIDGE * np.eye(steps.shape[1])
         return cls(positions, mean, (np.linalg.solve(normal, steps.T) @ changes).astype(np.float32))
 
     def noise(self, inputs: Floats, positions: Floats) -> Floats:
-        """The covariance of what the looks leave unexplained in these examples."""
+        """Return the covariance of what the regression leaves unexplained in these examples."""
         rest = inputs - self.mean - _bumps(positions, self.positions) @ self.weights
         return np.asarray(rest.T @ rest / len(rest))
 
     def telling_sums(self, noise: Floats) -> Floats:
-        """`[inputs, sums]`. The noise moves each sum by about 1."""
+        """Return the weighted sums of inputs that best tell positions apart, `[inputs, sums]`.
+
+        They are scaled so that noise of this covariance moves each by about 1.
+        """
         bumps = _bumps(self.positions, self.positions)
         spreads, directions = np.linalg.eigh(np.cov(bumps.T))
         signal = (directions * np.sqrt(spreads.clip(0))).T @ self.weights
@@ -75,7 +90,10 @@ class Looks:
         return np.asarray(sums, np.float32)
 
     def on_grid(self, counts: tuple[int, int]) -> Floats:
-        """`[positions, inputs]`, less the mean look, at even steps over those that were seen."""
+        """Predict the inputs, less their mean, on an even grid of positions.
+
+        The result is `[positions, inputs]`.
+        """
         axes = [
             np.linspace(seen.min(), seen.max(), count)
             for seen, count in zip(self.positions.T, counts, strict=False)
@@ -84,7 +102,10 @@ class Looks:
 
 
 def _bumps(positions: Floats, seen: Floats) -> Floats:
-    """`[frames, bumps]`, with a slope for each channel and a constant as the last ones."""
+    """Return the regression's features for each position, as `[frames, features]`.
+
+    They are Gaussian bumps over the range of `seen`, then a slope for each channel and a constant.
+    """
     shares = (positions - seen.min(axis=0)) / np.maximum(np.ptp(seen, axis=0), 1e-3)
     count = BUMPS[shares.shape[1] - 1]
     centres = np.array(list(product(np.linspace(-0.05, 1.05, count), repeat=shares.shape[1])))
@@ -94,7 +115,10 @@ def _bumps(positions: Floats, seen: Floats) -> Floats:
 
 
 def rough_models(examples: Examples) -> Iterator[Learned]:
-    """Quick, and good for this video only: whether a place shows the channel, and how late."""
+    """Yield a quick learned gauge without augmentation, which holds for this video only.
+
+    It tells whether a place shows the channel, and how late.
+    """
     if examples.control.any():
         box = _box(examples)
         grid = _grid(box, CELLS[Kind.TRIGGER])
@@ -110,11 +134,15 @@ def rough_models(examples: Examples) -> Iterator[Learned]:
 
 
 def trial_models(examples: Examples) -> Iterator[Learned]:
-    """They cannot tell a cover, which takes as long to learn as all the rest."""
+    """Yield a learned gauge without its cover network, which would double the time to learn."""
     return models(examples, with_sight=False)
 
 
 def models(examples: Examples, with_sight: bool = True) -> Iterator[Learned]:
+    """Yield a learned gauge trained on augmented examples, if any pixels follow the channel.
+
+    `with_sight` adds the network that tells whether the control is covered.
+    """
     if examples.control.any():
         game, rng = translucency(examples), np.random.default_rng(0)
         box = _anchored(_box(examples), game.through)
@@ -130,6 +158,7 @@ def models(examples: Examples, with_sight: bool = True) -> Iterator[Learned]:
 
 
 def _sight(variants: Variants, rng: np.random.Generator) -> Sight:
+    """Train the network that tells whether the control is covered."""
     grid = _grid(variants.box, SIGHT_CELLS)
     amid_scenery = (variants.through == 1).mean() >= AMID_SCENERY
     count, hidden = SIGHT_AMID_SCENERY if amid_scenery else SIGHT_ON_OVERLAY
@@ -141,6 +170,7 @@ def _sight(variants: Variants, rng: np.random.Generator) -> Sight:
 
 
 def _gauge(kind: Kind, box: Box, grid: Size, looks: Looks, sums: Floats) -> Learned:
+    """Pack the fitted looks and sums into a profile's learned gauge."""
     counts = (2, 1) if kind is Kind.BUTTON else POSITIONS[looks.positions.shape[1] - 1]
     none, values = np.zeros(sums.shape[1], np.float32), looks.positions[:, 0]
     rounded = stored(sums, none, looks.mean)
@@ -157,12 +187,15 @@ def _gauge(kind: Kind, box: Box, grid: Size, looks: Looks, sums: Floats) -> Lear
 
 
 def _box(examples: Examples) -> Box:
+    """Return the box around the control, with room to see a cover."""
     return bounds(examples.control > 0).grown(LEARNED_ROOM).within(examples.size)
 
 
 def _anchored(box: Box, through: Floats) -> Box:
-    """A control amid scenery looks like a cover when the two are alike, so the box takes in more
-    of the overlay."""
+    """Extend a box that lies amid scenery, so that it takes in more of the overlay.
+
+    Otherwise a control would look covered whenever the scenery has its colour.
+    """
 
     def bare(part: Box) -> float:
         return float((through[part.slices] == 1).mean())
@@ -175,5 +208,6 @@ def _anchored(box: Box, through: Floats) -> Box:
 
 
 def _grid(box: Box, cells: int) -> Size:
+    """Return a grid of about `cells` square cells over the box."""
     side = max((box.area / cells) ** 0.5, 1)
     return Size(*(int(np.clip(round(pixels / side), 2, MAX_CELLS_ACROSS)) for pixels in box.size))

@@ -1,4 +1,4 @@
-"""Proposing sticks, needles and wheels: shapes that move with the value."""
+"""Proposing gauges whose shape moves: examples go in, and sticks, needles and wheels come out."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +21,7 @@ TRIAL_FRAMES = 80
 
 
 def movers(examples: Examples) -> Iterator[Stick | Dial]:
+    """Yield candidate stick, needle and wheel gauges for the examples."""
     colours = _colours(examples)
     for propose in (_stick, _needle):
         for colour in colours:
@@ -31,7 +32,7 @@ def movers(examples: Examples) -> Iterator[Stick | Dial]:
 
 
 def _colours(examples: Examples) -> list[str]:
-    """The colours that appear somewhere only at high values, and only at low ones."""
+    """Guess the moving shape's colour, from what appears only at high and only at low values."""
     colours = []
     usual = np.median(examples.few(100).patches, axis=1)
     low, high = np.quantile(examples.values, [0.1, 0.9])
@@ -48,7 +49,7 @@ def _colours(examples: Examples) -> list[str]:
 
 
 def _line(values: Floats, measured: Floats) -> tuple[float, float]:
-    """Slope and intercept, unmoved by frames on which the shape was mistaken."""
+    """Fit `measured` to `values` and return (slope, intercept), ignoring outliers and NaN."""
     use = ~np.isnan(measured)
     if use.sum() < 3 or not np.ptp(values[use]):
         return 0.0, 0.0
@@ -61,6 +62,7 @@ def _line(values: Floats, measured: Floats) -> tuple[float, float]:
 
 
 def _stick(examples: Examples, colour: str) -> Iterator[Stick]:
+    """Yield a stick gauge for each axis along which a dot of this colour follows the value."""
     whole, trial = Box(0, 0, *examples.size), examples.few(TRIAL_FRAMES)
 
     def track(diameter: float, frames: Examples) -> tuple[Floats, Floats, Floats]:
@@ -87,7 +89,10 @@ def _stick(examples: Examples, colour: str) -> Iterator[Stick]:
 
 
 def _needle(examples: Examples, colour: str) -> Iterator[Dial]:
-    """The middle of the needle runs along a circle about the hub."""
+    """Yield a dial gauge for a needle of this colour, if one turns with the value.
+
+    The hub is the centre of the circle along which the needle's middle runs.
+    """
     values, _, pictures = examples.by_level
     ink = np.maximum(1 - distance(pictures, colour) / (2 * ALIKE), 0)
     ink = np.maximum(ink - np.median(ink, axis=0) - 0.15, 0)
@@ -111,6 +116,7 @@ def _needle(examples: Examples, colour: str) -> Iterator[Dial]:
 
 
 def _wheel(examples: Examples) -> Iterator[Dial]:
+    """Yield a dial gauge that matches a picture of the whole wheel, if the channel is an axis."""
     if examples.kind.limits[0] < 0:
         box = bounds(examples.explained >= NEAR_BEST * examples.explained.max())
         values, _, pictures = examples.by_level
@@ -121,7 +127,7 @@ def _wheel(examples: Examples) -> Iterator[Dial]:
 
 
 def _calibrated(examples: Examples, dial: Dial, slope: float, zero: float) -> Dial:
-    """With the angles of this line, corrected by what the gauge then reads."""
+    """Set a dial's end angles to `zero + slope * value`, then correct them by what it reads."""
     ends, frames = np.array(examples.kind.limits), examples.few(4 * TRIAL_FRAMES)
     usual = None if ends[0] < 0 else examples.kind.limits
     dial = dial.replace(angles=tuple(np.round(zero + slope * ends, 1)), range=usual)

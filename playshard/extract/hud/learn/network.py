@@ -1,4 +1,8 @@
-"""Fitting a small classifier with NumPy alone, and storing layers as whole numbers."""
+"""Training a small classifier: inputs and labels go in, and layers for a profile come out.
+
+This loop is apart from the PyTorch one in `labeller/optimizer.py` because it uses NumPy alone, so
+that `hud learn` needs no PyTorch.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,7 +14,15 @@ from playshard.extract.hud.gauges.learned import Layers, activations
 from playshard.schemas.gauges import LARGEST_WEIGHT, Layer
 from playshard.vision.networks import sigmoid
 
-PASSES, BATCH, RATE, WARM_UP, DECAY = 28, 128, 0.015, 50, 0.02
+# Training sees each example about this many times.
+PASSES = 28
+BATCH = 128
+# The peak learning rate.
+RATE = 0.015
+# The rate rises over this many steps.
+WARM_UP = 50
+# The weight decay.
+DECAY = 0.02
 # Adam's usual memories of the gradient and of its square.
 MOMENTUM, SQUARES = 0.9, 0.99
 # A wrong 0 costs this many times as much as a wrong 1, which the examples make far too common.
@@ -22,7 +34,11 @@ FLOOR = 25.0
 def fit_classifier(
     inputs: Floats, truths: Floats, hidden: Sequence[int], rng: np.random.Generator
 ) -> tuple[Layer, ...]:
-    """Layers that give the odds of a truth of 1, as a logit."""
+    """Train a dense network on labels of 0 and 1, and return its layers for a profile.
+
+    `inputs` is `[examples, inputs]`, and `hidden` has the width of each hidden layer. The output is
+    the logit of a 1.
+    """
     mean = inputs.mean(axis=0)
     centred = inputs - mean
     variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
@@ -34,6 +50,7 @@ def fit_classifier(
 def _by_adam(
     inputs: Floats, truths: Floats, hidden: Sequence[int], rng: np.random.Generator
 ) -> Layers:
+    """Train a dense ReLU network with Adam, and return its weights and biases."""
     sizes = list(pairwise((inputs.shape[1], *hidden, 1)))
     flat = np.zeros(sum((before + 1) * after for before, after in sizes), np.float32)
     slope, moment, squares = (np.zeros_like(flat) for _ in range(3))
@@ -57,7 +74,10 @@ def _by_adam(
 
 
 def stored(weights: Floats, bias: Floats, centre: Floats | None = None) -> Layer:
-    """With whole weights. `centre` was taken off the inputs while fitting."""
+    """Round weights `[inputs, outputs]` to whole numbers, and return them as a profile's layer.
+
+    If `centre` was subtracted from the inputs in training, the bias takes it in.
+    """
     largest = np.maximum(np.abs(weights).max(axis=0), 1e-9)
     scales = np.array([float(f"{scale:.4g}") for scale in largest / LARGEST_WEIGHT])
     whole = np.rint(weights / scales).astype(int)
@@ -67,7 +87,7 @@ def stored(weights: Floats, bias: Floats, centre: Floats | None = None) -> Layer
 
 
 def _views(flat: Floats, sizes: list[tuple[int, int]]) -> Layers:
-    """Layers that lie in one array, so that a step of all of them is one operation."""
+    """Return each layer's weights and bias as views of `flat`, so one operation updates all."""
     ends = np.cumsum([(before + 1) * after for before, after in sizes])
     blocks = (
         block.reshape(-1, after)

@@ -1,4 +1,4 @@
-"""Learning a profile from a video and a log of the inputs behind it."""
+"""The `hud learn` command: a video and a log of its inputs go in, and a profile comes out."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -28,18 +28,24 @@ from playshard.schemas.profile import Profile
 from playshard.schemas.tables import Series
 from playshard.schemas.time import MILLISECOND, Nanos
 
-# Fewer frames cannot tell a gauge from chance. More than the most add time and nothing else.
-MIN_FRAMES, MAX_FRAMES = 150, 3600
+# Fewer frames cannot tell a gauge from chance.
+MIN_FRAMES = 150
+# More frames add time and nothing else.
+MAX_FRAMES = 3600
 # A taller video gets a profile of half or a third of its size, which still serves it.
 MAX_HEIGHT = 720
-# The examples of one place: at most this many frames, and fewer where it is large.
-EXAMPLE_FRAMES, EXAMPLE_PIXELS = 1500, 16_000_000
+# One place has at most this many example frames.
+EXAMPLE_FRAMES = 1500
+# It has fewer where they would add up to more pixels than this.
+EXAMPLE_PIXELS = 16_000_000
 # Of this many equal parts of the video, every fourth is held out.
 PARTS = 16
 
 
 @dataclass(frozen=True)
 class LearnedProfile:
+    """A learned profile, with each gauge's error and the channels that got no gauge."""
+
     profile: Profile
     delay: Nanos  # from a row of the log to the frame that shows it
     errors: dict[str, float]  # mean absolute, on the held-out parts
@@ -57,6 +63,7 @@ class LearnedProfile:
 def learn_to_file(
     video: Path, log: Path, options: LogOptions, game: str | None, output: Path
 ) -> LearnedProfile:
+    """Learn a profile from a video and its log, and write it to `output`."""
     check_writable(output)
     with open_whole(video, threads=0) as whole:
         learned = learn(whole, log, options, game)
@@ -67,6 +74,7 @@ def learn_to_file(
 def learn(
     video: Video, log_file: Path, options: LogOptions, game: str | None = None
 ) -> LearnedProfile:
+    """Learn a profile by finding, for each channel in the log, the gauge that shows it."""
     times = read_times(video)
     actions = _read_log(log_file, times, options)
     channels = [channel for channel in actions.channels if not channel.kind.is_movement]
@@ -111,7 +119,10 @@ def learn(
 
 
 def _read_log(path: Path, times: Times, options: LogOptions) -> ActionLog:
-    """A log of a part of the video will do: were it on another clock, no gauge would follow it."""
+    """Read the action log, at offset 0 if it cannot be placed on the video by itself.
+
+    A log of a part of the video will do: were it on another clock, no gauge would follow it.
+    """
     try:
         return read_action_log(path, times, options)
     except PlayshardError:
@@ -122,6 +133,7 @@ def _read_log(path: Path, times: Times, options: LogOptions) -> ActionLog:
 
 
 def _counted(video: Video, times: Times, task: str) -> Iterator[Picture]:
+    """Yield the video's pictures at `times`, while showing progress under the name `task`."""
     with progress(task, len(times)) as advance:
         for picture in video.at(times):
             advance(1)
@@ -131,6 +143,8 @@ def _counted(video: Video, times: Times, task: str) -> Iterator[Picture]:
 def _cut_out(
     pictures: Iterable[Picture], count: int, places: Mapping[str, list[Place]], at: Placement
 ) -> dict[str, list[PlaceFrames]]:
+    """Cut the patches of every channel's candidate places, in one pass over `count` pictures."""
+
     def frames(place: Place, like: Picture) -> PlaceFrames:
         step = -(-count // min(EXAMPLE_FRAMES, EXAMPLE_PIXELS // place.box.area))
         return PlaceFrames(
@@ -147,6 +161,7 @@ def _cut_out(
 
 
 def _placed(fit: GaugeFit, kind: Kind, size: Size) -> AnyGauge:
+    """Return a fit's gauge with its box in the whole picture, and with the channel's kind."""
     box, origin = fit.spec.box, fit.frames.place.box
     box = Box(box.x + origin.x, box.y + origin.y, box.width, box.height)
     spec = fit.spec.replace(box=box)
@@ -154,6 +169,7 @@ def _placed(fit: GaugeFit, kind: Kind, size: Size) -> AnyGauge:
 
 
 def _missing(channel: Channel, log: Mapping[str, Series], video: Video) -> PlayshardError:
+    """Return the error that tells why a channel got no gauge."""
     if channel.name in log and np.nanmax(log[channel.name].value) == np.nanmin(
         log[channel.name].value
     ):

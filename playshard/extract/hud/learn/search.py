@@ -1,4 +1,7 @@
-"""Where in the picture something changes when a channel does."""
+"""Finding where each channel shows: frames and a log go in, and candidate boxes come out.
+
+A candidate is a place whose pixels change when the channel does, at one of several delays.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -25,13 +28,17 @@ PLACES = 3
 MIN_CORRELATION = 0.15
 # A place that correlates less than this share as well as the best is scenery.
 RUNNER_UP = 0.65
-# Room around a place, for the part of a gauge that the video never reached, and its limit.
-MARGIN, MAX_SIDE = 14, 360
+# Pixels of room around a place, for the part of a gauge that the video never reached.
+MARGIN = 14
+# No place is wider or higher than this many pixels.
+MAX_SIDE = 360
 BATCH = 128
 
 
 @dataclass(frozen=True)
 class Place:
+    """A box that may hold a channel's gauge, and the delay at which it follows the log best."""
+
     box: Box
     delay: Nanos
 
@@ -43,7 +50,10 @@ def find_places(
     use: Flags,
     size: Size,
 ) -> dict[str, list[Place]]:
-    """For each channel the likeliest places, in a picture of `size`, from the frames in `use`."""
+    """Return the likeliest places of each channel's gauge, the best first.
+
+    Only the frames flagged in `use` count. Boxes are in a picture of `size`.
+    """
     shrink = min(1.0, (SEARCH_PIXELS / size.width / size.height) ** 0.5)
     small = Size(round(size.width * shrink), round(size.height * shrink))
     gap = max(round(CHANGE / np.median(np.diff(times))), 1)
@@ -67,7 +77,10 @@ def find_places(
 
 
 def _joined(places: list[Place]) -> list[Place]:
-    """Of a large shape that moves, only the two edges change, and those are one place."""
+    """Merge into the best place those that lie near it and have about its delay.
+
+    Of a large shape that moves, only the two edges change, and those are one place.
+    """
     if not places:
         return []
     (first, *rest), apart = places, []
@@ -82,7 +95,7 @@ def _joined(places: list[Place]) -> list[Place]:
 
 
 def _levels(values: Doubles) -> Doubles:
-    """A few levels that the value often passes. Each pixel of a bar switches at one."""
+    """Return a few levels that the value often passes. Each pixel of a bar switches at one."""
     row = values[len(values) // 2]
     row = row[~np.isnan(row)]
     passed = (row[1:] + row[:-1])[np.diff(row) != 0] / 2
@@ -90,6 +103,7 @@ def _levels(values: Doubles) -> Doubles:
 
 
 def _change(values: np.typing.ArrayLike, gap: int, use: Flags) -> Floats:
+    """Return each row's change over `gap` frames, 0 outside `use`, scaled to length 1."""
     rows = np.asarray(values, np.float32)
     return _unit(np.nan_to_num(rows[:, gap:] - rows[:, :-gap]) * use[gap:])
 
@@ -101,9 +115,10 @@ def _unit(rows: Floats) -> Floats:
 def _correlate(
     pictures: Iterable[Picture], switches: Floats, speeds: Floats, gap: int, small: Size
 ) -> tuple[Floats, Floats]:
-    """For `[targets, delays, frames]`, correlations as `[targets, delays, height, width]`.
+    """Correlate the video with the log's signals, which are `[signals, delays, frames]`.
 
-    Switches are compared with each pixel's change, and speeds with the motion in each block.
+    `switches` are compared with each pixel's change, and `speeds` with the motion in each block.
+    Both results are `[signals, delays, height, width]`.
     """
     half = Size(small.width // 2, small.height // 2)
     blocks = Size(max(small.width // BLOCK, 1), max(small.height // BLOCK, 1))
@@ -147,7 +162,10 @@ def _resized(plane: np.typing.NDArray[Any], size: Size) -> np.typing.NDArray[Any
 
 
 def _places(by_delay: Floats, shrink: float, size: Size, count: int, reach: int) -> list[Place]:
-    """Strong pixels within `reach` of each other belong to one place."""
+    """Return up to `count` places around the peaks of correlations `[delays, height, width]`.
+
+    Strong pixels within `reach` of each other belong to one place.
+    """
     score = cv2.blur(by_delay.max(axis=0), (2, 2))
     places: list[Place] = []
     least = max(MIN_CORRELATION, RUNNER_UP * float(score.max()))

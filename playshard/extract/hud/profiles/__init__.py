@@ -1,4 +1,4 @@
-"""The profiles that ship with playshard, and reading and writing profile files."""
+"""Reading and writing HUD profiles as TOML files, and finding those that ship with playshard."""
 
 import textwrap
 import zlib
@@ -20,7 +20,7 @@ SHIPPED = Path(__file__).parent
 
 
 def load_profile(name: str | Path, own_gauges: Sequence[type[Gauge]] = ()) -> Profile:
-    """A profile file, or a shipped profile by its name."""
+    """Read and check a profile, given as a file or as the name of a shipped one."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
     path = Path(name) if Path(name).is_file() else shipped.get(str(name).lower())
     if path is None and Path(name).suffix:
@@ -39,6 +39,7 @@ def load_profile(name: str | Path, own_gauges: Sequence[type[Gauge]] = ()) -> Pr
 
 
 def write_profile(path: Path, profile: Profile, heading: str) -> None:
+    """Write a profile as TOML, with `heading` as a comment and a checksum at the end."""
     check_writable(path)
     text = profile_text(profile, f"{heading}\nBoxes are [x, y, width, height].").encode()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -46,7 +47,7 @@ def write_profile(path: Path, profile: Profile, heading: str) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """A profile may be written again only while it is just as playshard left it."""
+    """Raise unless `path` is new, or is a profile that playshard wrote and nobody edited."""
     if path.exists():
         data = (
             path.read_bytes()
@@ -60,11 +61,12 @@ def check_writable(path: Path) -> None:
 
 
 def _seal(text: bytes) -> bytes:
+    """Return a profile's last line, whose checksum shows whether `text` was edited."""
     return f"\n# Once edited, this is never overwritten: {zlib.crc32(text):08x}\n".encode()
 
 
 def profile_text(profile: Profile, heading: str) -> str:
-    """TOML for a person to edit: a box on one line, and a picture or weights on many."""
+    """Format a profile as TOML to edit: a box on one line, and a picture or weights on many."""
     fields = {"format": profile.format, **profile.model_dump(mode="json", exclude_defaults=True)}
     for group in ("channels", "state"):
         for name, spec in fields.get(group, {}).items():
@@ -74,6 +76,7 @@ def profile_text(profile: Profile, heading: str) -> str:
 
 
 def _with_wrapped_pictures(value: Any, name: str = "") -> Any:
+    """Return nested fields with every picture and list of weights as a multi-line string."""
     if isinstance(value, dict):
         return {key: _with_wrapped_pictures(part, key) for key, part in value.items()}
     if isinstance(value, list):
