@@ -21,7 +21,7 @@ from PIL import Image
 from playshard.arrays import Pixels, Times
 from playshard.errors import PlayshardError, reading
 from playshard.files import atomic_file, names_in
-from playshard.media.joints import Timeline, lay_out, may_have_joints, read_packets
+from playshard.media.joints import JoinedTimeline, lay_out, may_have_joints, read_packets
 from playshard.media.parts import ByteRange, VideoPart, parts_of
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
@@ -86,7 +86,7 @@ def join_dash(folder: Path, target: Path) -> str | None:
     return write_joined(timeline, target) or (None if complete else "a chunk is missing")
 
 
-def find_joints(path: Path) -> Timeline | None:
+def find_joints(path: Path) -> JoinedTimeline | None:
     """Return the timeline of a file made of joined pieces, or None for an ordinary video."""
     parts = parts_of(path)
     if len(parts) == 1 and not may_have_joints(parts[0]):
@@ -95,7 +95,7 @@ def find_joints(path: Path) -> Timeline | None:
     return timeline if len(parts) > 1 or timeline.cuts else None
 
 
-def write_joined(timeline: Timeline, target: Path) -> str | None:
+def write_joined(timeline: JoinedTimeline, target: Path) -> str | None:
     """Write a timeline's parts as one MP4, and return any damage as `Video.damage` would."""
     name, times = timeline.parts[0].packets.part.path, timeline.times
     check_span(name, times)
@@ -141,7 +141,7 @@ def join_pictures(pictures: Iterable[Path | bytes], times: Times, target: Path) 
             advance(1)
 
 
-def _laid_out(parts: Sequence[VideoPart]) -> Timeline:
+def _laid_out(parts: Sequence[VideoPart]) -> JoinedTimeline:
     """Put the parts on one timeline, while showing progress."""
     with progress(f"Reading {parts[0].path}", len(parts), "pieces", len(parts) > 1) as advance:
         return lay_out(parts, advance)

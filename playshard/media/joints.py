@@ -1,4 +1,4 @@
-"""Putting the parts of a video on one clock: parts go in, and a `Timeline` comes out.
+"""Putting the parts of a video on one clock: parts go in, and a `JoinedTimeline` comes out.
 
 A downloaded stream's timestamps may restart or jump, as at an advert. A joint is a packet at which
 decoding starts afresh, and a cut is a joint at which something else begins. Nothing is decoded
@@ -77,7 +77,7 @@ class PlacedPackets:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class JoinedTimeline:
     """All parts of a video on one clock that starts at 0, with its cuts and any damage."""
 
     parts: list[PlacedPackets]
@@ -154,7 +154,7 @@ def _stamp(packet: "av.Packet[av.VideoStream]", container: str, before: int) -> 
     return before + (packet.duration or 1) if stamp is None else stamp
 
 
-def lay_out(parts: Sequence[VideoPart], advance: Callable[[float], None]) -> Timeline:
+def lay_out(parts: Sequence[VideoPart], advance: Callable[[float], None]) -> JoinedTimeline:
     """Put the parts on one clock, and find the cuts and the packets that can be decoded.
 
     Each part's own clock is believed as far as it can be true. Where another clock begins, it goes
@@ -202,7 +202,7 @@ def lay_out(parts: Sequence[VideoPart], advance: Callable[[float], None]) -> Tim
     placed = [PlacedPackets(*fields) for fields in zip(read, *columns, strict=True)]
     lost = failures or (~usable & (time >= 0)).any()
     damage = next((one.damage for one in read if one.damage), DAMAGED if lost else None)
-    return Timeline(placed, [start for start in starts if start > 0], damage)
+    return JoinedTimeline(placed, [start for start in starts if start > 0], damage)
 
 
 def _shown(time: Times, hidden: Flags, start: int, stop: int) -> Times:

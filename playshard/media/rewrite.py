@@ -1,4 +1,4 @@
-"""Writing joined video: a `Timeline` goes in, and one MP4 comes out.
+"""Writing joined video: a `JoinedTimeline` goes in, and one MP4 comes out.
 
 Packets are copied if that can be done, and else the frames are encoded again.
 """
@@ -17,7 +17,7 @@ from av.container import InputContainer
 
 from playshard.arrays import Times
 from playshard.media.display import Display, Turn
-from playshard.media.joints import PlacedPackets, Timeline
+from playshard.media.joints import JoinedTimeline, PlacedPackets
 from playshard.media.packets import decode, decode_packets, video_packets
 from playshard.media.picture import Converter, Picture
 from playshard.media.reader import cuts_tag
@@ -46,7 +46,7 @@ class _CannotCopyError(Exception):
     pass
 
 
-def rewrite(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
+def rewrite(timeline: JoinedTimeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
     """Write a timeline's parts to `file` as one MP4, by copying packets if possible.
 
     `advance` counts packets.
@@ -60,7 +60,7 @@ def rewrite(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]
     return _encode(timeline, size, file, advance)
 
 
-def _main_size(timeline: Timeline) -> Size:
+def _main_size(timeline: JoinedTimeline) -> Size:
     """Return the size that most frames have, so that an advert at the start does not set it."""
     frames = Counter[Size]()
     for placed in timeline.parts:
@@ -68,7 +68,7 @@ def _main_size(timeline: Timeline) -> Size:
     return frames.most_common(1)[0][0]
 
 
-def _can_copy(timeline: Timeline, size: Size) -> bool:
+def _can_copy(timeline: JoinedTimeline, size: Size) -> bool:
     """Return whether the parts' codecs and times allow copying their packets into one MP4."""
     parts = [placed.packets for placed in timeline.parts]
     first = parts[0].coding
@@ -95,7 +95,7 @@ def _decoding_ticks(shown: Times) -> Times:
     return np.concatenate([ordered[0] - step * np.arange(lead, 0, -1), ordered])[: len(shown)]
 
 
-def _copy(timeline: Timeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
+def _copy(timeline: JoinedTimeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
     """Copy the parts' usable packets into one MP4, with their times on the timeline."""
     shown = _ticks(timeline.times)
     decoded = _decoding_ticks(shown)
@@ -165,12 +165,12 @@ def _self_contained_packets(
         yield (header + data if lacks_header else data), is_key
 
 
-def _rate(timeline: Timeline) -> float:
+def _rate(timeline: JoinedTimeline) -> float:
     return max(measure_fps(np.unique(timeline.times)), 1)
 
 
 def _encode(
-    timeline: Timeline, coded: Size, file: BinaryIO, advance: Callable[[float], None]
+    timeline: JoinedTimeline, coded: Size, file: BinaryIO, advance: Callable[[float], None]
 ) -> None:
     """Decode the parts and encode them as one MP4, at the size of the parts coded as `coded`."""
     main = (placed for placed in timeline.parts if placed.packets.coding.size == coded)

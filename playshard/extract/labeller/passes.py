@@ -119,7 +119,7 @@ class TrainedPass:
             self._still.append(bool(span and is_still(motion)))
 
     def finish(self) -> Estimates:
-        """Return each step's actions, which are unknown across a break and near frames not of play."""
+        """Return each step's actions, which are unknown across a break and outside of play."""
         outputs, spans = self._run.outputs(), np.array(self._spans, np.float32)
         columns = [
             labels_of(outputs[..., index], spans, channel)
