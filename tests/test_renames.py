@@ -10,7 +10,7 @@ import pytest
 
 import playshard
 from playshard import files
-from playshard.capture.record.session import Session, Setup
+from playshard.capture.record.session import Session, SessionSettings
 from playshard.errors import PlayshardError
 from playshard.recordings.drafts import new_draft, prepare_root, publish
 from playshard.recordings.folder import RecordingFolder
@@ -124,7 +124,7 @@ def test_a_scripts_take_is_kept_although_its_scratch_folder_ends(scanner, tmp_pa
 
 def test_a_live_recording_goes_on_under_refusals_and_the_next_run_names_it(scanner, tmp_path):
     with x_server() as name:
-        setup = Setup("0" * 32, "play", "record", 30, Box(0, 0, 64, 48), name)
+        setup = SessionSettings("0" * 32, "play", "record", 30, Box(0, 0, 64, 48), name)
         with Session(tmp_path, setup) as session:
             with scanner(lambda source: True):
                 wait_for(lambda: session.spool.size)

@@ -34,7 +34,6 @@ from playshard.capture.record import run as recorder
 from playshard.capture.record.afterwards import study_recording
 from playshard.capture.record.devices import DevicesResult, list_devices
 from playshard.capture.record.obs.client import DEFAULT_PORT
-from playshard.capture.record.upload import by_way_of_disk
 from playshard.errors import PlayshardError
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.profiles import load_profile
@@ -96,7 +95,7 @@ def record(
                     outcome, HudSettings(profile, gauges=own) if profile else None
                 )
 
-    return collect(by_way_of_disk(record_into, one_path(output)), on_made)
+    return collect(recorder.record_then_upload(record_into, one_path(output)), on_made)
 
 
 @command

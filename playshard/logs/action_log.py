@@ -11,7 +11,7 @@ import numpy as np
 from playshard.arrays import Doubles, Flags, Times
 from playshard.errors import PlayshardError
 from playshard.logs.clock import Clock, button_times
-from playshard.logs.columns import EPISODE, Columns
+from playshard.logs.columns import EPISODE, LogColumns
 from playshard.logs.movements import are_positions, position_spells
 from playshard.logs.options import LogOptions
 from playshard.logs.table import Table, read_table
@@ -55,7 +55,7 @@ def read_action_log(path: Path, frame_times: Times, options: LogOptions | None =
 
 def action_log_of(table: Table, frame_times: Times) -> ActionLog:
     first = next(table.pieces)
-    columns = Columns(table, first)
+    columns = LogColumns(table, first)
     with progress(f"Reading {table.path.name}", None, "rows") as advance:
         for sheet in chain([first], table.pieces):
             columns.add(sheet)
@@ -76,7 +76,7 @@ def action_log_of(table: Table, frame_times: Times) -> ActionLog:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _TimedPiece:
     """Rows in order of time. All but the first piece begin with the last row of the one before."""
 
     stamps: Doubles
@@ -91,7 +91,7 @@ class _TimedRows:
     def __init__(
         self,
         path: Path,
-        columns: Columns,
+        columns: LogColumns,
         clock: Clock,
         kinds: Mapping[str, Kind],
         state: tuple[str, ...],
@@ -100,7 +100,9 @@ class _TimedRows:
         self._kinds, self._names = kinds, (*kinds, *state)
         # A scale says that the user knows what the numbers are.
         known = {*columns.positions, *columns.scales}
-        self._doubted = [n for n, kind in kinds.items() if kind.is_movement and n not in known]
+        self._maybe_positions = [
+            n for n, kind in kinds.items() if kind.is_movement and n not in known
+        ]
 
     def survey(self) -> tuple[list[str], tuple[Nanos, ...]]:
         """Notes on what is unknown, and the times at which episodes begin."""
@@ -113,7 +115,7 @@ class _TimedRows:
                 notes.append(f"it starts at {start:.3f} s, so the actions before that are unknown")
             begins, ends = piece.times[:-1][piece.before_hole], piece.times[1:][piece.before_hole]
             holes += begins[(ends > frames[0]) & (begins < frames[-1])].tolist()
-            for name in self._doubted:
+            for name in self._maybe_positions:
                 if are_positions(piece.times, piece.values[name]):
                     remedy = f"Give --positions {name}, or --scale {name}=-1:1 if they are not."
                     raise PlayshardError(self._path, f"{name} seems to hold positions", remedy)
@@ -137,14 +139,14 @@ class _TimedRows:
 
     def logs(self) -> Iterator[Log]:
         for piece in self._pieces():
-            lapses = self._clock.lapses(piece.stamps[:-1][piece.before_hole])
-            unknown = np.minimum(lapses, piece.times[1:][piece.before_hole] - 1)
+            expiries = self._clock.expiries(piece.stamps[:-1][piece.before_hole])
+            unknown = np.minimum(expiries, piece.times[1:][piece.before_hole] - 1)
             if (end := self._end(piece)) is not None:
                 unknown = np.append(unknown, end)
             yield {name: self._series(piece, name, unknown) for name in self._names}
 
-    def _pieces(self) -> Iterator[_Piece]:
-        before: _Piece | None = None
+    def _pieces(self) -> Iterator[_TimedPiece]:
+        before: _TimedPiece | None = None
         for number, (clocks, values) in enumerate(self._columns.pieces(), 1):
             stamps = clocks[self._clock.placing.column]
             values |= {EPISODE: clocks[EPISODE]} if EPISODE in clocks else {}
@@ -155,16 +157,16 @@ class _TimedRows:
                 values = {name: np.append(before.values[name][-1], values[name]) for name in values}
             times, holes = self._clock.times(stamps), self._clock.before_holes(stamps)
             is_last = number == self._columns.piece_count
-            yield (before := _Piece(stamps, times, values, holes, 1 if before else 0, is_last))
+            yield (before := _TimedPiece(stamps, times, values, holes, 1 if before else 0, is_last))
 
-    def _end(self, piece: _Piece) -> Nanos | None:
+    def _end(self, piece: _TimedPiece) -> Nanos | None:
         """When the log stops being known, if that is here and before the video's last frame."""
-        end = int(self._clock.lapses(piece.stamps[-1:])[0])
+        end = int(self._clock.expiries(piece.stamps[-1:])[0])
         return end if piece.is_last and end <= self._clock.frames[-1] else None
 
-    def _series(self, piece: _Piece, name: str, unknown: Times) -> Series:
+    def _series(self, piece: _TimedPiece, name: str, unknown: Times) -> Series:
         kind, values = self._kinds.get(name), piece.values[name]
-        if name in self._doubted:
+        if name in self._maybe_positions:
             values = np.where(position_spells(values), np.nan, values)
         times, values = piece.times[piece.repeated :], values[piece.repeated :]
         if name in self._columns.positions:
@@ -177,7 +179,7 @@ class _TimedRows:
         return Series.of(np.insert(times, places, unknown), np.insert(values, places, np.nan))
 
 
-def _movements_between(piece: _Piece, name: str, period: float) -> tuple[Times, Doubles]:
+def _movements_between(piece: _TimedPiece, name: str, period: float) -> tuple[Times, Doubles]:
     """Each change of position, just before the row that has it. None is known after the last."""
     moved = np.where(piece.before_hole, np.nan, np.diff(piece.values[name]))
     when = piece.times[1:] - np.minimum(np.diff(piece.times), round(period)) // 2

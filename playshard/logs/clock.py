@@ -22,7 +22,7 @@ from playshard.schemas.time import (
 HUNDREDTH: Nanos = 10 * MILLISECOND
 
 # A log whose step is below this share of a frame's has more rows than one for each frame.
-BRISKER_THAN_FRAMES = 0.8
+FASTER_THAN_FRAMES = 0.8
 
 # A hand lets the mouse rest at least this often. Fewer silences are a logger's faults.
 FEW_RESTS, RESTS_WITHIN = 5, 20 * SECOND
@@ -38,20 +38,20 @@ class Clock:
     placing: Placing
     frames: Times
     period: float
-    beat: Times  # the frames, and the times at which lost ones were due
+    grid: Times  # the frames, and the times at which lost ones were due
     dropped: Times  # the latter alone
-    reach: float
+    snap_distance: float
     pace: Pace
 
     @classmethod
     def of(cls, table: Table, outline: Outline, frames: Times) -> "Clock":
         period = SECOND / measure_fps(frames)
-        beat = _beat(frames, period)
-        placer = Placer(table, outline, frames, period, len(beat) > len(frames))
+        grid = _frame_grid(frames, period)
+        placer = Placer(table, outline, frames, period, len(grid) > len(frames))
         placing = placer.place()
-        pieces = [_whole(placing.exact(piece)) for piece in outline.stamps[placing.column]]
-        reach = _reach(np.concatenate(pieces), _steps(pieces), period)
-        pieces = [_snapped(piece, beat, reach) for piece in pieces]
+        pieces = [_rounded(placing.exact(piece)) for piece in outline.stamps[placing.column]]
+        snap_distance = _snap_distance(np.concatenate(pieces), _steps(pieces), period)
+        pieces = [snapped(piece, grid, snap_distance) for piece in pieces]
         times = np.concatenate(pieces)
         if times.max() < frames[0] or times.min() > frames[-1]:
             first = (table.options.offset or 0) - times.min() / SECOND
@@ -59,16 +59,16 @@ class Clock:
                 "Give --offset, the seconds to add to the log's times: "
                 f"{first:.6f} if its first row belongs to the first frame."
             )
-            cause = f"{placer.seen(placing.column)}, so no row falls within the video"
+            cause = f"{placer.describe_span(placing.column)}, so no row falls within the video"
             raise PlayshardError(table.path, cause, remedy)
         counted = placing.counts_frames
         steps = outline.steps(placing.column) * period if counted else _steps(pieces)
         events = outline.restless and _comes_in_bursts(steps, period)
         pace = Pace.of(steps, period, table.options.changes or events)
-        return cls(placing, frames, period, beat, np.setdiff1d(beat, frames), reach, pace)
+        return cls(placing, frames, period, grid, np.setdiff1d(grid, frames), snap_distance, pace)
 
     def times(self, stamps: Doubles) -> Times:
-        return _snapped(_whole(self.placing.exact(stamps)), self.beat, self.reach)
+        return snapped(_rounded(self.placing.exact(stamps)), self.grid, self.snap_distance)
 
     def before_holes(self, stamps: Doubles) -> Flags:
         """For each of these rising stamps but the last: the log fell silent after it."""
@@ -78,30 +78,32 @@ class Clock:
         # A log with a row for each frame has none where the video has none.
         on_frame, frame = np.isin(times, self.frames), np.searchsorted(self.frames, times)
         with_video = on_frame[:-1] & on_frame[1:] & (np.diff(frame) == 1)
-        with_video &= self.pace.step > BRISKER_THAN_FRAMES * self.period
+        with_video &= self.pace.step > FASTER_THAN_FRAMES * self.period
         return np.asarray((np.diff(times) > self.pace.longest) & ~with_video)
 
-    def lapses(self, stamps: Doubles) -> Times:
+    def expiries(self, stamps: Doubles) -> Times:
         """Until when each of these rows holds, if no other follows it in time."""
         hold = self.pace.last_row(self.period)
         if self.placing.counts_frames:
             return self.times(stamps + max(round(hold / self.period), 1))
         times = self.times(stamps)
-        return np.maximum(_snapped(times + round(hold), self.beat, 2 * self.reach), times + 1)
+        return np.maximum(
+            snapped(times + round(hold), self.grid, 2 * self.snap_distance), times + 1
+        )
 
 
 def _comes_in_bursts(steps: Doubles, period: float) -> bool:
     """As a mouse's reports do: many a frame while it moves, and none while it rests."""
     rests = np.count_nonzero(steps > max(LONGEST_BRIDGE, period))
     often = rests >= max(FEW_RESTS, steps.sum() / RESTS_WITHIN)
-    return bool(often and np.median(steps) < BRISKER_THAN_FRAMES * period)
+    return bool(often and np.median(steps) < FASTER_THAN_FRAMES * period)
 
 
 def _steps(pieces: list[Times]) -> Doubles:
     return np.concatenate([np.diff(np.unique(piece)) for piece in pieces]).astype(np.float64)
 
 
-def _whole(exact: Doubles) -> Times:
+def _rounded(exact: Doubles) -> Times:
     return np.asarray(np.rint(exact.clip(-FARTHEST, FARTHEST)), np.int64)
 
 
@@ -116,7 +118,7 @@ def button_times(times: Times, values: Doubles, dropped: Flags) -> Times:
     return np.asarray(times + free * np.where(values == 1, ROUNDING, -ROUNDING))
 
 
-def _beat(frames: Times, period: float) -> Times:
+def _frame_grid(frames: Times, period: float) -> Times:
     """The frames' times, and those at which dropped frames were due: of a long gap, the first."""
     steps = np.diff(frames)
     brief = steps <= period + LONGEST_BRIDGE
@@ -125,15 +127,13 @@ def _beat(frames: Times, period: float) -> Times:
     return np.asarray(np.rint(np.union1d(due, frames[:-1][~brief] + period)), np.int64)
 
 
-def _reach(times: Times, steps: Doubles, period: float) -> float:
+def _snap_distance(times: Times, steps: Doubles, period: float) -> float:
     """How far rounding can have moved a row from the frame that it means."""
     step = float(np.median(steps)) if len(steps) else np.inf
-    two_decimals = (
-        step > BRISKER_THAN_FRAMES * period and not ((times - times[0]) % HUNDREDTH).any()
-    )
+    two_decimals = step > FASTER_THAN_FRAMES * period and not ((times - times[0]) % HUNDREDTH).any()
     return min(ROUNDING + two_decimals * HUNDREDTH / 2, 0.49 * step, 0.49 * period)
 
 
-def _snapped(times: Times, beat: Times, reach: float) -> Times:
-    closest = nearest(times, beat)
-    return np.where(np.abs(closest - times) <= reach, closest, times)
+def snapped(times: Times, grid: Times, snap_distance: float) -> Times:
+    closest = nearest(times, grid)
+    return np.where(np.abs(closest - times) <= snap_distance, closest, times)

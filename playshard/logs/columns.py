@@ -1,6 +1,8 @@
 """The numbers of a table: which columns are channels, of what kind, and whether they are sound."""
 
 import re
+import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -12,10 +14,8 @@ from playshard.logs.movements import LARGEST_MOVEMENT, LARGEST_POSITION, overflo
 from playshard.logs.numbers import Numbers
 from playshard.logs.placing import Outline
 from playshard.logs.sheet import Sheet, column_name
-from playshard.logs.spool import Spool
 from playshard.logs.stamps import CLOCK_COLUMNS, ROW, stamps_of
-from playshard.logs.table import Table
-from playshard.logs.units import PERCENT
+from playshard.logs.table import PERCENT, Table
 from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
 
 # These names settle the kind, so that a race driven flat out has the same channels as any other.
@@ -43,7 +43,7 @@ RESTING_SHARE = 0.02
 CHANGED, EPISODE = "is changed", "is episode"
 
 
-class Columns:
+class LogColumns:
     """The numbers of a log's pieces, and what holds for all of them together."""
 
     def __init__(self, table: Table, first: Sheet) -> None:
@@ -54,7 +54,7 @@ class Columns:
         self.positions |= {name for name, source in table.sources.items() if source.positions}
         self.scales = {name: s.range for name, s in table.sources.items() if s.range}
         self.scales |= self._options.scale
-        self._spool, self._names, self._rows = Spool(), list[str](), 0
+        self._spool, self._names, self._rows = ArraySpool(), list[str](), 0
         self._ends: list[dict[str, Doubles]] = []
         self._kinds: dict[str, Kind] = {}
         self._faults: dict[str, PlayshardError] = {}
@@ -261,6 +261,33 @@ class Columns:
             )
             raise sheet.fault(row, f"{name} is {logged[row]:g}, not {allowed}", remedy)
         return kind, values.clip(*kind.limits)
+
+
+class ArraySpool:
+    """Holds arrays in the order in which they came. The first stays in memory."""
+
+    def __init__(self) -> None:
+        self._first: list[Doubles] = []
+        self._places: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._first) + len(self._places)
+
+    def add(self, array: Doubles) -> None:
+        if not self._first:
+            self._first.append(array)
+            return
+        if not self._places:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        self._places.append(self._file.seek(0, 2))
+        np.save(self._file, array)
+
+    def __iter__(self) -> Iterator[Doubles]:
+        yield from self._first
+        for place in self._places:
+            self._file.seek(place)
+            yield np.load(self._file)
 
 
 def _outside(values: Doubles, kind: Kind) -> Flags:

@@ -10,12 +10,13 @@ from pydantic import TypeAdapter, ValidationError
 from playshard.arrays import Times
 from playshard.errors import UsageError
 from playshard.logs.action_log import ActionLog
+from playshard.logs.clock import snapped
 from playshard.media.timestamps import MAX_HOURS
 from playshard.schemas.channels import Channel, Kind, Name
 from playshard.schemas.recording import Timing
 from playshard.schemas.stored import field_errors
 from playshard.schemas.tables import Series
-from playshard.schemas.time import ROUNDING, nanos, nearest
+from playshard.schemas.time import ROUNDING, nanos
 
 # A dataset holds float32.
 LARGEST_VALUE = float(np.finfo(np.float32).max)
@@ -61,15 +62,10 @@ class EventLog:
         """`shown` says that an event is what its frame shows, not what was done on seeing it."""
         log = {}
         for name, (times, values) in self._rows.items():
-            time, value = _on_frames(np.array(times, np.int64), frames), np.array(values)
+            # An event whose time differs from a frame's only by rounding means that frame.
+            time, value = snapped(np.array(times, np.int64), frames, ROUNDING), np.array(values)
             if name in self._kinds:
                 time, value = np.insert(time, 0, time.min(initial=0)), np.insert(value, 0, 0)
             order = np.argsort(time, kind="stable")
             log[name] = Series.of(time[order], value[order])
         return ActionLog(self._channels, self._state, log, Timing.SHOWN if shown else Timing.INPUT)
-
-
-def _on_frames(times: Times, frames: Times) -> Times:
-    """An event whose time differs from a frame's only by rounding means that frame."""
-    closest = nearest(times, frames)
-    return np.where(np.abs(closest - times) <= ROUNDING, closest, times)

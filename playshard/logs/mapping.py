@@ -8,7 +8,7 @@ from typing import Any
 
 from playshard.errors import PlayshardError
 from playshard.logs.key_names import KEYBOARD_LETTERS, key_named, mouse_button_named
-from playshard.logs.layouts import Layout, Source
+from playshard.logs.layouts import ChannelSource, LogLayout
 from playshard.logs.lists import Lists, holds_lists
 from playshard.logs.sheet import Sheet, column_name
 
@@ -50,16 +50,16 @@ class ColumnMap:
     """How each flat column is made. It is settled on a table's first piece."""
 
     first: Sheet
-    layout: Layout
+    layout: LogLayout
     keys: Collection[str]
-    sources: dict[str, Source] = field(default_factory=dict)  # the layout's, list by list
+    sources: dict[str, ChannelSource] = field(default_factory=dict)  # the layout's, list by list
     _made: dict[str, Derivation] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         layout = self.layout
         if layout.keyboard:
             self._add_keys(layout.keyboard.column)
-            self.sources |= dict.fromkeys(self._made, Source(column=layout.keyboard.column))
+            self.sources |= dict.fromkeys(self._made, ChannelSource(column=layout.keyboard.column))
         for name, source in layout.channels.items():
             self._add_source(name, source)
         for name, column in layout.state.items():
@@ -85,7 +85,7 @@ class ColumnMap:
     def _copy(self, name: str, column: str) -> None:
         self._made[name] = lambda cells: cells.column(column)
 
-    def _add_source(self, name: str, source: Source) -> None:
+    def _add_source(self, name: str, source: ChannelSource) -> None:
         if source.has:
             self._made[name] = lambda cells: cells.lists(source.column).has(source.has)
             self.sources[name] = source

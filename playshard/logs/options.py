@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import isfinite
 
 from playshard.errors import UsageError
-from playshard.logs.layouts import HIGHEST_RATE, LOWEST_RATE, Layout
+from playshard.logs.layouts import HIGHEST_RATE, LOWEST_RATE, LogLayout
 from playshard.logs.sheet import column_name
 from playshard.schemas.channels import Kind
 from playshard.schemas.keys import MOVEMENT_KEYS
@@ -35,7 +35,7 @@ class LogOptions:
     time_unit: str | None = None  # one of TIME_UNITS
     timing: Timing = Timing.INPUT
     keys_given: bool = False  # `keys` is the user's choice, even if it equals the default
-    layout: Layout | None = None
+    layout: LogLayout | None = None
     # The column that says when a row holds, or "row" for one row a frame.
     clock: str | None = None
     rate: float | None = None  # rows, or frame numbers, a second

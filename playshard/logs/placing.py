@@ -74,10 +74,10 @@ class Placer:
         if options.rate and time:
             return self._spread_evenly(time, options.rate)
         if time and frame:
-            return self._either(time, frame)
+            return self._by_time_or_frame(time, frame)
         if time:
             placing = self._by_time(time)
-            self._check_fine(time)
+            self._check_not_coarse(time)
             self._check_rows_are_not_frames(placing)
             return placing
         if frame:
@@ -85,19 +85,19 @@ class Placer:
             return self._by_frame(frame)
         return self._by_row()
 
-    def seen(self, column: str) -> str:
+    def describe_span(self, column: str) -> str:
         stamps = self.outline.all(column)
-        video = f"the video has {len(self.frames):,} frames in {self._lasts / SECOND:.3f} s"
+        video = f"the video has {len(self.frames):,} frames in {self._video_length / SECOND:.3f} s"
         if column == ROW:
             return f"it has {self.outline.rows:,} rows and {video}"
         return f"{column} runs from {stamps.min():.15g} to {stamps.max():.15g} and {video}"
 
     @cached_property
-    def _lasts(self) -> float:
+    def _video_length(self) -> float:
         return float(self.frames[-1] + self.period)
 
     @property
-    def _vouched(self) -> bool:
+    def _offset_given(self) -> bool:
         return self.table.options.offset is not None
 
     @property
@@ -113,16 +113,18 @@ class Placer:
             return self._by_frame(ROW)
         if options.rate:
             return self._at_rate(ROW, options.rate)
-        if not surplus or (options.clock == ROW and self._vouched):
+        if not surplus or (options.clock == ROW and self._offset_given):
             return self._by_frame(ROW)
         if options.clock == ROW:
             remedy = "Give its rows a second with --rate, or --offset 0 if they are the frames'."
-            raise self._refusal(self.seen(ROW), remedy)
+            raise self._refusal(self.describe_span(ROW), remedy)
         remedy = (
             "Give its rows a second with --rate, or --clock row --offset 0 if it has one row a "
             "frame from the first on. Name a time column with --clock COLUMN or --rename."
         )
-        raise self._refusal(f"{self.seen(ROW)}, and no column says when a row holds", remedy)
+        raise self._refusal(
+            f"{self.describe_span(ROW)}, and no column says when a row holds", remedy
+        )
 
     def _at_rate(self, column: str, rate: float, start: float = 0) -> Placing:
         first = start + self._offset
@@ -138,18 +140,19 @@ class Placer:
         return Placing(column, exact, counts_frames=True)
 
     def _check_first_frame(self, column: str, step: float) -> None:
-        if not self._vouched and self.outline.all(column).min() == 1:
+        if not self._offset_given and self.outline.all(column).min() == 1:
             remedy = f"Give --offset {-step / SECOND:.4f} if it counts from 1, else --offset 0."
-            raise self._refusal(self.seen(column), remedy)
+            raise self._refusal(self.describe_span(column), remedy)
 
     def _check_frames(self, column: str) -> None:
         """Numbers that end before or after the video may count the frames of another rate."""
         self._check_first_frame(column, self.period)
         stamps, count = self.outline.all(column), len(self.frames)
-        if self._vouched or stamps.min() >= count:
+        if self._offset_given or stamps.min() >= count:
             return
         if stamps.max() >= count and self.has_lost_frames:
-            cause = f"{self.seen(column)}, and the video has lost frames that the log may count"
+            span = self.describe_span(column)
+            cause = f"{span}, and the video has lost frames that the log may count"
             remedy = "Add a time column, or give --offset 0 if it counts the stored frames only."
             raise self._refusal(cause, remedy)
         pace = Pace.of(self.outline.steps(column) * self.period, self.period, False)
@@ -157,18 +160,21 @@ class Placer:
         # One row more or less is usual: a logger may or may not write one for the last frame.
         too_long = stamps.max() > count or (stamps.max() == count and stamps.min() > 0)
         if too_long or (pace.steady and not self.table.options.changes and reach < count - 1):
+            rate = reach * SECOND / self._video_length
             remedy = (
-                f"Give --rate if it counts at another rate ({reach * SECOND / self._lasts:.4g} "
+                f"Give --rate if it counts at another rate ({rate:.4g} "
                 "would fit), or --offset 0 if these are the video's own frames, counted from 0."
             )
-            raise self._refusal(self.seen(column), remedy)
+            raise self._refusal(self.describe_span(column), remedy)
 
     def _by_time(self, time: TimeColumn) -> Placing:
         stamps, tick = self.outline.all(time.name), self._tick(time)
         zero, note = 0.0, ""
         if not time.from_first_frame and self._begins_elsewhere(time, tick):
             zero = stamps.min()
-            note = "" if self._vouched else "it lasts as long as the video, and is laid on that"
+            note = (
+                "" if self._offset_given else "it lasts as long as the video, and is laid on that"
+            )
         shift = self._offset / tick - zero
         return Placing(time.name, lambda own: (own + shift) * tick, note=note)
 
@@ -181,9 +187,9 @@ class Placer:
             fitting = [tick for tick in TIME_UNITS.values() if self._lasts_as_video(time, tick)]
             if tick := fitting[0] if len(fitting) == 1 else unix_tick(stamps.min()):
                 return tick
-        outlasts = np.ptp(stamps) * SECOND / self._lasts
+        outlasts = np.ptp(stamps) * SECOND / self._video_length
         if outlasts > OUTLASTS_FAR or (outlasts > OUTLASTS and np.median(steps) >= 1):
-            cause = f"{self.seen(time.name)}, so these may not be seconds"
+            cause = f"{self.describe_span(time.name)}, so these may not be seconds"
             remedy = f"Say which unit it is with --time-unit {'|'.join(TIME_UNITS)}."
             raise self._refusal(cause, remedy)
         return SECOND
@@ -192,19 +198,19 @@ class Placer:
         steps = self.outline.steps(time.name) * tick
         pace = Pace.of(steps, self.period, self.table.options.changes)
         step = pace.step if pace.steady else self.period
-        short = self._lasts - np.ptp(self.outline.all(time.name)) * tick
+        short = self._video_length - np.ptp(self.outline.all(time.name)) * tick
         return bool(-self.period / 2 <= short <= max(step, self.period) + self.period + ROUNDING)
 
     def _begins_elsewhere(self, time: TimeColumn, tick: float) -> bool:
         """Whether a timestamp's first row is to be its zero. Only the same length shows that."""
         first = self.outline.all(time.name).min() * tick
-        outside = first >= self._lasts
-        if self._vouched:
+        outside = first >= self._video_length
+        if self._offset_given:
             # An offset that brings the clock itself near the video is added to it as it is.
             return bool(outside and abs(first + self._offset) > first / 2)
         fits = self._lasts_as_video(time, tick)
         if outside != fits and first >= self.period:
-            cause = f"{self.seen(time.name)}, so it is not known when the video began"
+            cause = f"{self.describe_span(time.name)}, so it is not known when the video began"
             remedy = (
                 "Give --offset, the second of the video at which the first row holds: 0 if they "
                 "began together."
@@ -221,7 +227,7 @@ class Placer:
             return False
         return bool(steps.min(initial=np.inf) * self._tick(time) > self.period + ROUNDING)
 
-    def _check_fine(self, time: TimeColumn) -> None:
+    def _check_not_coarse(self, time: TimeColumn) -> None:
         if self._is_coarse(time):
             cause = f"rows that differ share one {time.name}, which is coarser than the frames"
             remedy = (
@@ -233,7 +239,11 @@ class Placer:
     def _spread_evenly(self, time: TimeColumn, rate: float) -> Placing:
         """The rows at `rate` from the first one's time, if their own coarse times allow it."""
         tick, stamps = self._tick(time), self.outline.all(time.name)
-        start = 0.0 if not time.from_first_frame and stamps[0] * tick >= self._lasts else stamps[0]
+        start = (
+            0.0
+            if not time.from_first_frame and stamps[0] * tick >= self._video_length
+            else stamps[0]
+        )
         apart = (stamps - stamps[0]) * tick - self.outline.all(ROW) * SECOND / rate
         steps = self.outline.steps(time.name)
         if len(steps) and np.ptp(apart) > steps.min() * tick + ROUNDING:
@@ -251,7 +261,7 @@ class Placer:
         surplus = abs(self.outline.rows - len(self.frames))
         steps = np.diff(np.unique(placing.exact(self.outline.all(placing.column))))
         spare = SPARE_ROWS * len(self.frames) * Pace.of(steps, self.period, False).steady
-        if self._vouched or self.table.options.changes or surplus > max(spare, 1):
+        if self._offset_given or self.table.options.changes or surplus > max(spare, 1):
             return
         times = np.sort(placing.exact(self.outline.all(placing.column)))
         if len(times) <= FEW_STEPS or times[0] > self.frames[-1] or times[-1] < 0:
@@ -260,14 +270,16 @@ class Placer:
         drift = abs(np.ptp(times) - np.ptp(named)) / self.period
         shifted = not surplus and abs(np.median(times - named)) > AFTER_FRAME * self.period
         if shifted or drift > surplus + BEFORE_FRAME:
-            cause = f"it has a row for each frame, but {self.seen(placing.column)}"
+            cause = f"it has a row for each frame, but {self.describe_span(placing.column)}"
             remedy = "Give --clock row if each row is its frame's, or --offset 0 to go by the time."
             raise self._refusal(cause, remedy)
 
-    def _either(self, time: TimeColumn, frame: str) -> Placing:
+    def _by_time_or_frame(self, time: TimeColumn, frame: str) -> Placing:
         numbers, count = self.outline.all(frame), len(self.frames)
         by_frame = self._by_frame(frame)
-        is_whole_video = numbers.min() == 0 and numbers.max() == count - 1 and not self._vouched
+        is_whole_video = (
+            numbers.min() == 0 and numbers.max() == count - 1 and not self._offset_given
+        )
         try:
             by_time, coarse = self._by_time(time), self._is_coarse(time)
         except PlayshardError:
@@ -277,7 +289,7 @@ class Placer:
         if coarse:
             self._check_frames(frame)
             return by_frame
-        if self._vouched:
+        if self._offset_given:
             return by_time
         times = by_time.exact(self.outline.all(time.name))
         if self._agree(times, by_frame.exact(numbers)):
@@ -289,7 +301,7 @@ class Placer:
         if self._agree(times, numbers * self.period):
             return by_time  # The numbers count frames that the video has lost, too.
         with_video = abs(times.min()) < self.period / 2
-        if is_whole_video and (with_video or times.min() >= self._lasts):
+        if is_whole_video and (with_video or times.min() >= self._video_length):
             note = f"its {time.name} is not the video's, so each row goes to the frame it names"
             return Placing(frame, by_frame.exact, True, note)
         from_one = numbers.min() == 1 and self._agree(times, (numbers - 1) * self.period)
@@ -298,7 +310,7 @@ class Placer:
             return by_time
         cause = (
             f"its two clocks disagree: {frame} runs from {numbers.min():.0f} to "
-            f"{numbers.max():.0f}, {self.seen(time.name)}"
+            f"{numbers.max():.0f}, {self.describe_span(time.name)}"
         )
         raise self._refusal(cause, f"Choose with --clock {time.name} or --clock {frame}.")
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from playshard.arrays import Doubles, Flags
 from playshard.errors import PlayshardError
 from playshard.logs.key_names import KEYBOARD_LETTERS, key_named, mouse_button_named
-from playshard.logs.layouts import Events
+from playshard.logs.layouts import EventColumns
 from playshard.logs.numbers import Numbers
 from playshard.logs.sheet import MAX_COLUMNS, PIECE_CELLS, Sheet, column_name
 from playshard.logs.stamps import CLOCK_COLUMNS
@@ -30,7 +30,7 @@ MOVEMENTS = {"dx": "mouse_dx", "dy": "mouse_dy"} | {
 }
 
 
-def recognize_events(first: Sheet) -> Events | None:
+def recognize_events(first: Sheet) -> EventColumns | None:
     """By a column of words for the controls, and one that says what became of each."""
     names = [name for name in NAME_COLUMNS if name in first.columns]
     values = [value for value in VALUE_COLUMNS if value in first.columns]
@@ -38,14 +38,14 @@ def recognize_events(first: Sheet) -> Events | None:
     for name, value in pairs:
         words = _words(first.columns[value]).unique().to_pylist()
         if any(PRESS.fullmatch(word) or RELEASE.fullmatch(word) for word in words):
-            return Events(name=name, value=value)
+            return EventColumns(name=name, value=value)
     # Beside other columns, words and numbers are more likely a player's name and a state value.
     numbers, others = Numbers(first), {*first.columns} - {*CLOCK_COLUMNS, *MOVEMENTS, *values}
     for name, value in pairs:
         words, amounts = numbers.column(name).unreadable, numbers.column(value).values
         is_alone = others <= {name} and (name != "name" or value == "value")
         if is_alone and words.any() and not np.isnan(amounts).all():
-            return Events(name=name, value=value)
+            return EventColumns(name=name, value=value)
     return None
 
 
@@ -56,7 +56,7 @@ class EventTable:
     """
 
     def __init__(
-        self, sheet: Sheet, events: Events, keys: Collection[str], asked: Collection[str]
+        self, sheet: Sheet, events: EventColumns, keys: Collection[str], asked: Collection[str]
     ) -> None:
         self._sheet, self._events, self._asked = sheet, events, asked
         self._words = _words(sheet.columns[events.value])
@@ -77,7 +77,9 @@ class EventTable:
             if name and (channel := self._channel(name)):
                 self._controls[channel].append(code)
         kept = [code for codes in self._controls.values() for code in codes]
-        unclear = np.isin(self._codes, kept) & np.isnan(self._values) & ~self._says(NO_CHANGE)
+        unclear = (
+            np.isin(self._codes, kept) & np.isnan(self._values) & ~self._rows_saying(NO_CHANGE)
+        )
         if unclear.any():
             word = str(self._words[int(unclear.argmax())])[:40]
             cause = f"{events.value} is {word!r}, which is neither a press nor a release"
@@ -88,15 +90,15 @@ class EventTable:
 
     def pieces(self, clock: Mapping[str, Doubles], from_zero: bool) -> Iterator[Sheet]:
         """`from_zero` says that the logger ran from its clock's zero, with all at rest."""
-        numbers, unseen = Numbers(self._sheet), self._unseen()
-        columns = {name: self._held(codes, unseen) for name, codes in self._controls.items()}
+        numbers, unfocused = Numbers(self._sheet), self._unfocused_rows()
+        columns = {name: self._held(codes, unfocused) for name, codes in self._controls.items()}
         for name, channel in MOVEMENTS.items():
             if name in self._sheet.columns:
                 moved = np.nan_to_num(numbers.strict(name, "Correct the cell, or empty it."))
-                columns[channel] = np.append(0, np.where(unseen, np.nan, moved))
+                columns[channel] = np.append(0, np.where(unfocused, np.nan, moved))
         for name in self._asked:
             if name in self._sheet.columns and name not in columns:
-                columns[name] = _filled(np.append(np.nan, numbers.column(name).values))
+                columns[name] = _forward_filled(np.append(np.nan, numbers.column(name).values))
         columns |= {name: np.append(0, stamps) for name, stamps in clock.items()}
         lines, size = np.append(1, self._sheet.lines), PIECE_CELLS // len(columns)
         for start in range(0 if from_zero else 1, len(lines), size):
@@ -109,12 +111,12 @@ class EventTable:
         values, events = Numbers(self._sheet).column(self._events.value).values, self._events
         for word in self._words.unique().to_pylist():
             if word in map(column_name, events.press) or PRESS.fullmatch(word):
-                values = np.where(self._says([word]), 1, values)
+                values = np.where(self._rows_saying([word]), 1, values)
             elif word in map(column_name, events.release) or RELEASE.fullmatch(word):
-                values = np.where(self._says([word]), 0, values)
+                values = np.where(self._rows_saying([word]), 0, values)
         return values
 
-    def _says(self, words: Collection[str]) -> Flags:
+    def _rows_saying(self, words: Collection[str]) -> Flags:
         return np.asarray(pc.is_in(self._words, pa.array(words)), bool)
 
     def _channel(self, name: str) -> str | None:
@@ -130,28 +132,30 @@ class EventTable:
         typed = (among_keys and self._keyboard) or (is_character and (among_keys or self._keyboard))
         return None if typed else plain
 
-    def _unseen(self) -> Flags:
+    def _unfocused_rows(self) -> Flags:
         """The rows from a loss of focus until it is regained."""
-        marks = np.select([self._says(FOCUS_LOST), self._says(FOCUS_GAINED)], [1, 0], np.nan)
-        return np.asarray(_filled(marks) == 1)
+        marks = np.select(
+            [self._rows_saying(FOCUS_LOST), self._rows_saying(FOCUS_GAINED)], [1, 0], np.nan
+        )
+        return np.asarray(_forward_filled(marks) == 1)
 
-    def _held(self, codes: list[int], unseen: Flags) -> Doubles:
+    def _held(self, codes: list[int], unfocused: Flags) -> Doubles:
         """A control's value before the first row, and then at each. A key may have two sides."""
         told = ~np.isnan(self._values)
-        held = [self._side(told & (self._codes == code), unseen) for code in codes]
+        held = [self._values_of_spelling(told & (self._codes == code), unfocused) for code in codes]
         if not held:
-            return np.append(0, np.where(unseen, np.nan, 0))
+            return np.append(0, np.where(unfocused, np.nan, 0))
         return held[0] if len(held) == 1 else np.max(held, axis=0)
 
-    def _side(self, own: Flags, unseen: Flags) -> Doubles:
+    def _values_of_spelling(self, own: Flags, unfocused: Flags) -> Doubles:
         events = np.append(np.nan, np.where(own, self._values, np.nan))
-        coming = _filled(events[::-1])[::-1]
+        coming = _forward_filled(events[::-1])[::-1]
         # At the start and after a spell without focus, only its next event tells how a control is.
-        blind = np.append(True, unseen)
+        blind = np.append(True, unfocused)
         is_button = np.isin(self._values[own], (0, 1)).all()
         at_rest = (coming != 0) if is_button else np.isnan(coming) | (np.arange(len(blind)) == 0)
-        values = _filled(np.where(blind, np.where(at_rest, 0, np.inf), events))
-        return np.where(np.isinf(values) | np.append(False, unseen), np.nan, values)
+        values = _forward_filled(np.where(blind, np.where(at_rest, 0, np.inf), events))
+        return np.where(np.isinf(values) | np.append(False, unfocused), np.nan, values)
 
 
 def _words(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -159,7 +163,7 @@ def _words(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(text, r"[\s.-]+", "_")
 
 
-def _filled(values: Doubles) -> Doubles:
+def _forward_filled(values: Doubles) -> Doubles:
     """Each NaN as the last number before it."""
     latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
     return np.asarray(values[latest])

@@ -98,7 +98,7 @@ def joined(sheets: Iterable[Sheet]) -> Sheet:
 
 def peek(path: Path, keys: Collection[str] = ()) -> Sheet:
     """The columns of a table and at least its first row, at little cost."""
-    with _explained(path):
+    with _explaining_errors(path):
         if path.suffix.lower() == ".parquet":
             return next(_parquet(path, piece_cells=1))
         with _open(path) as file:
@@ -117,7 +117,7 @@ def read_pieces(
     In a CSV, the header is the line that has one of the column names in `keys`. The fields of a
     nested object are columns, as in `mouse_dx`. Columns that are not `wanted` may be left out.
     """
-    with _explained(path):
+    with _explaining_errors(path):
         if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
         cells = 0
@@ -129,7 +129,7 @@ def read_pieces(
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explaining_errors(path: Path) -> Iterator[None]:
     if not path.exists():
         raise MissingPathError(path)
     try:
@@ -166,7 +166,7 @@ def _too_large(path: Path) -> PlayshardError:
     return PlayshardError(path, f"a table has at most {limits}", "Remove what is not needed.")
 
 
-def _named(path: Path, headings: Sequence[str]) -> dict[str, int]:
+def _column_places(path: Path, headings: Sequence[str]) -> dict[str, int]:
     """The place of each column that has a name. pandas calls its row numbers `Unnamed: 0`."""
     if len(headings) > MAX_COLUMNS:
         raise _too_large(path)
@@ -194,7 +194,7 @@ def _parquet(
             table = pa.table(batch)
             while any(pa.types.is_struct(column.type) for column in table.columns):
                 table = table.flatten()
-            places = _named(path, table.column_names)
+            places = _column_places(path, table.column_names)
             columns = {name: table.column(place) for name, place in places.items()}
             yield Sheet(path, columns, done + np.arange(len(table)) + 1)
             done += len(table)
@@ -208,7 +208,7 @@ def _csv(path: Path, file: TextIO, keys: Collection[str], piece_bytes: int) -> I
     if not set(map(column_name, header)) & set(keys) and (bare := _without_header(top)):
         (done, delimiter, count), has_header = bare, False
         header = [f"column_{number + 1}" for number in range(count)]
-    places, text = _named(path, header), "".join(top[done:])
+    places, text = _column_places(path, header), "".join(top[done:])
     units = {name: "%" for name, at in places.items() if header[at].strip()[-3:] in ("(%)", "[%]")}
     if not (header and text):
         yield _collect(path, header, [])
@@ -351,7 +351,7 @@ def _is_wanted(wanted: Collection[str]) -> Callable[[str], bool]:
 
 
 def _collect(path: Path, header: Sequence[str], rows: Iterable[NumberedObject]) -> Sheet:
-    places = _named(path, header)
+    places = _column_places(path, header)
     chunks: dict[str, list[pa.Array]] = {name: [] for name in places}
     lines, remaining = [np.empty(0, np.int64)], iter(rows)
     while batch := list(islice(remaining, BATCH_ROWS)):

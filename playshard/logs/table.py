@@ -1,20 +1,22 @@
 """A user's table of any layout, brought into one form: a clock and a flat column for each value."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from playshard.errors import PlayshardError
-from playshard.logs.layouts import Events, Layout, Source, recognize_layout
+from playshard.logs.layouts import ChannelSource, EventColumns, LogLayout, recognize_layout
 from playshard.logs.mapping import ColumnMap
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
 from playshard.logs.pace import FEW_STEPS
 from playshard.logs.presses import EventTable, recognize_events
-from playshard.logs.sheet import Sheet, column_name, joined, peek, read_pieces
+from playshard.logs.sheet import PLAIN_NUMBER, Sheet, column_name, joined, peek, read_pieces
 from playshard.logs.stamps import (
     CLOCK_COLUMNS,
     FRAME_COLUMNS,
@@ -25,13 +27,23 @@ from playshard.logs.stamps import (
     seconds_of_dates,
     stamps_of,
 )
-from playshard.logs.units import without_units_row
 from playshard.schemas.recording import Timing
 
 # Where such a column is 0, the game did not get the inputs, or the logger did not.
 FOCUS_COLUMNS = ("focused", "has_focus", "in_focus", "window_focused")
 # A first event with a later stamp is on some other clock than the video's.
 EVENTS_BEGIN_WITHIN = 100_000
+
+PERCENT = "%"
+UNIT_SPELLINGS = {
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("msec", "millisecond", "milliseconds"), "ms"),
+    **dict.fromkeys(("\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s", "usec"), "us"),
+    **dict.fromkeys(("pct", "percent"), PERCENT),
+}
+NO_UNITS = ("", "-", "1", "none", "n/a", "bool", "boolean", "ratio", "on/off", "0/1", "0-1")
+# An empty value in the first row must not make it a row of units.
+VALUE_WORDS = ("true", "false", "inf", "nan", "na", "#n/a", "null")
 
 
 @dataclass(frozen=True)
@@ -44,19 +56,19 @@ class TimeColumn:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    layout: Layout
+    layout: LogLayout
     options: LogOptions  # with the layout's settings where the user gave none
     pieces: Iterator[Sheet]
     time: TimeColumn | None
     frame: str | None  # the column of frame numbers
     focus: str | None
-    sources: Mapping[str, Source]  # the layout's channels
+    sources: Mapping[str, ChannelSource]  # the layout's channels
     units: Mapping[str, str]
 
 
-def layout_of(path: Path, options: LogOptions) -> Layout:
+def layout_of(path: Path, options: LogOptions) -> LogLayout:
     """The given one, a shipped one that fits, or one that says nothing."""
-    return options.layout or recognize_layout(peek(path, CLOCK_COLUMNS)) or Layout()
+    return options.layout or recognize_layout(peek(path, CLOCK_COLUMNS)) or LogLayout()
 
 
 def read_table(path: Path, options: LogOptions) -> Table:
@@ -65,7 +77,7 @@ def read_table(path: Path, options: LogOptions) -> Table:
 
 
 def sheets_of(
-    path: Path, layout: Layout, options: LogOptions, further: Iterable[str] = ()
+    path: Path, layout: LogLayout, options: LogOptions, further: Iterable[str] = ()
 ) -> Iterator[Sheet]:
     """A file's pieces with the file's own columns, or at least those in use and the `further`."""
     clocks = [*CLOCK_COLUMNS, *(old for old, new in options.rename.items() if new in CLOCK_COLUMNS)]
@@ -80,13 +92,13 @@ def sheets_of(
         if not sheet.has_header:
             sheet = _with_header(sheet, layout, options)
         if not number:
-            sheet = without_units_row(sheet)
+            sheet = _without_units_row(sheet)
         if not len(sheet.lines):
             raise PlayshardError(path, "it has a header and no rows", "Give the whole log.")
         yield sheet
 
 
-def table_of(sheets: Iterator[Sheet], layout: Layout, options: LogOptions) -> Table:
+def table_of(sheets: Iterator[Sheet], layout: LogLayout, options: LogOptions) -> Table:
     first = next(sheets)
     if missing := [name for name in layout.match if name not in first.columns]:
         remedy = "Give the layout of this kind of table."
@@ -110,7 +122,33 @@ def table_of(sheets: Iterator[Sheet], layout: Layout, options: LogOptions) -> Ta
     return Table(first.path, layout, options, pieces, time, frame, focus, sources, units)
 
 
-def _with_header(sheet: Sheet, layout: Layout, options: LogOptions) -> Sheet:
+def _without_units_row(first: Sheet) -> Sheet:
+    """The first piece of a table, with that row as its `units`."""
+    if not len(first.lines) or any(cells.type != pa.string() for cells in first.columns.values()):
+        return first
+    top = {name: str(cells[0]).strip(" []()").lower() for name, cells in first.columns.items()}
+    units = {
+        name: UNIT_SPELLINGS.get(cell, cell) for name, cell in top.items() if cell not in NO_UNITS
+    }
+    if any(_is_value(unit) for unit in units.values()):
+        return first
+    # Without a clock, a first row of words can also be data, such as the keys that are down.
+    clock = next((name for name in CLOCK_COLUMNS if name in top), None)
+    below = (str(first.columns[name][1]) for name in units if len(first.lines) > 1)
+    if clock and re.search(r"\d", top[clock]):
+        return first
+    if not clock and not any(_is_value(cell.strip().lower()) for cell in below):
+        return first
+    return replace(first.take(np.arange(1, len(first.lines))), units={**first.units, **units})
+
+
+def _is_value(cell: str) -> bool:
+    return bool(PLAIN_NUMBER.fullmatch(cell) or re.search(r"\d[:,]\s?-?\d", cell)) or (
+        cell in VALUE_WORDS
+    )
+
+
+def _with_header(sheet: Sheet, layout: LogLayout, options: LogOptions) -> Sheet:
     """Named by the layout, or by --channels if that has a name for each column."""
     names, asked = layout.header, tuple(options.kinds())
     if names and len(names) != len(sheet.columns):
@@ -123,7 +161,7 @@ def _with_header(sheet: Sheet, layout: Layout, options: LogOptions) -> Sheet:
     return sheet.with_columns(dict(zip(names, sheet.columns.values(), strict=True)))
 
 
-def _with_layout(options: LogOptions, layout: Layout) -> LogOptions:
+def _with_layout(options: LogOptions, layout: LogLayout) -> LogOptions:
     own_keys = layout.keyboard.keep if layout.keyboard and "keys" not in options.given() else ()
     return replace(
         options,
@@ -195,7 +233,11 @@ def _in_seconds(pieces: Iterable[Sheet], column: str) -> Iterator[Sheet]:
 
 
 def _by_control(
-    sheet: Sheet, events: Events, time: TimeColumn | None, frame: str | None, options: LogOptions
+    sheet: Sheet,
+    events: EventColumns,
+    time: TimeColumn | None,
+    frame: str | None,
+    options: LogOptions,
 ) -> Iterator[Sheet]:
     clocks = [name for name in (time.name if time else None, frame) if name]
     if not clocks or options.rate:

@@ -9,8 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from playshard.capture.doctor import checks, run
-from playshard.capture.doctor.findings import Finding, Outcome
-from playshard.capture.doctor.run import run_checks
+from playshard.capture.doctor.run import CheckResult, CheckStatus, run_checks
 from playshard.capture.record.obs.client import PASSWORD_VARIABLE
 from playshard.errors import PlayshardError
 from playshard.schemas.geometry import Size
@@ -43,7 +42,7 @@ def test_a_desktop_passes_and_nothing_is_named_or_opened(monkeypatch):
         pane.close()
     sdl2.SDL_Quit()
     assert result.ok and "Kim" not in str(result)
-    assert result.findings["picture"] == Finding(Outcome.OK, "320x240 by X11, 1 monitor")
+    assert result.findings["picture"] == CheckResult(CheckStatus.OK, "320x240 by X11, 1 monitor")
     assert "0000:0000 with plain axes" in result.findings["pads"].detail
 
 
@@ -59,14 +58,14 @@ def test_without_a_screen_each_failure_has_its_remedy(monkeypatch, variable, val
     result = tried("picture", "rate", "keys")
     assert [failure.subject for failure in result.failures] == ["picture", "keys"]
     assert all(cause in one.cause and "desktop" in one.remedy for one in result.failures)
-    assert result.findings["rate"].outcome is Outcome.SKIPPED and "kim" not in str(result)
+    assert result.findings["rate"].outcome is CheckStatus.SKIPPED and "kim" not in str(result)
 
 
 def test_obs_is_needed_only_on_wayland(monkeypatch):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         port = unused.getsockname()[1]
-        assert tried("OBS", obs_port=port).findings["OBS"].outcome is Outcome.SKIPPED
+        assert tried("OBS", obs_port=port).findings["OBS"].outcome is CheckStatus.SKIPPED
         monkeypatch.setenv("WAYLAND_DISPLAY", "kims-wayland")
         result = tried("picture", "rate", "keys", "OBS", obs_port=port)
     (failure,) = result.failures
@@ -82,7 +81,9 @@ def test_obs_is_asked_for_its_version_and_its_password_is_not_told(monkeypatch):
         monkeypatch.setenv(PASSWORD_VARIABLE, "kims guess")
         refused = str(tried("OBS", obs_port=port))
         monkeypatch.setenv(PASSWORD_VARIABLE, "kims secret")
-        assert tried("OBS", obs_port=port).findings["OBS"] == Finding(Outcome.OK, "version 31.0.3")
+        assert tried("OBS", obs_port=port).findings["OBS"] == CheckResult(
+            CheckStatus.OK, "version 31.0.3"
+        )
     assert "refused the password" in refused and "kim" not in refused
 
 
@@ -128,7 +129,7 @@ def test_what_a_broken_part_says_is_not_repeated():
 @pytest.mark.long
 def test_a_check_that_crashes_or_hangs_costs_no_other(monkeypatch):
     monkeypatch.setattr(run, "PATIENCE_SECONDS", 10)
-    fine = Finding(Outcome.OK, "fine")
+    fine = CheckResult(CheckStatus.OK, "fine")
     result = run_checks(
         {"crash": lambda: os._exit(9), "hang": lambda: time.sleep(600), "last": lambda: fine}
     )

@@ -11,7 +11,7 @@ import pytest
 from playshard.errors import PlayshardError
 from playshard.logs import sheet
 from playshard.logs.action_log import read_action_log
-from playshard.logs.layouts import Layout, load_layout
+from playshard.logs.layouts import LogLayout, load_layout
 from playshard.logs.options import LogOptions
 from playshard.schemas.tables import Series
 from playshard.shards.align.actions import over_steps
@@ -267,4 +267,4 @@ def test_the_documented_layout_works_and_every_field_is_documented(read):
 
     labels = read(objects(row), "log.jsonl", page.partition("```toml")[2].partition("```")[0])
     assert labels == PLAIN | {"throttle": [0.2] * COUNT, "brake": [0] * COUNT}
-    assert all(f"`{name}`" in page for name in Layout.model_fields.keys() - {"format"})
+    assert all(f"`{name}`" in page for name in LogLayout.model_fields.keys() - {"format"})

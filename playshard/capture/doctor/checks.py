@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from playshard.capture.doctor.findings import Check, Finding, Outcome
+from playshard.capture.doctor.run import Check, CheckResult, CheckStatus
 from playshard.capture.record.clock import now
 from playshard.capture.record.window import USE_OBS
 from playshard.errors import PlayshardError
@@ -36,24 +36,28 @@ JOYSTICKS, DEVICES = Path("/sys/class/input"), Path("/dev/input")
 MAC_SETTINGS = "System Settings > Privacy & Security"
 
 
-def system() -> Finding:
+def system() -> CheckResult:
     release = platform.mac_ver()[0] or platform.release()
     # A kernel that somebody built can have their name after its number.
     name = f"{platform.system()} {release.partition('-')[0]} {platform.machine()}"
     libraries = [f"{library} {version(library)}" for library in LIBRARIES]
-    return Finding(Outcome.OK, ", ".join([name, f"Python {platform.python_version()}", *libraries]))
+    return CheckResult(
+        CheckStatus.OK, ", ".join([name, f"Python {platform.python_version()}", *libraries])
+    )
 
 
-def permissions() -> Finding:
+def permissions() -> CheckResult:
     return {"win32": _on_windows, "darwin": _on_macos}.get(sys.platform, _on_linux)()
 
 
-def picture() -> Finding:
+def picture() -> CheckResult:
     from playshard.capture.record.freezes import is_black
     from playshard.capture.record.screen import on_wayland, open_screen
 
     if on_wayland():
-        return Finding(Outcome.WARNING, "on Wayland only OBS gives one", "Use record --obs.")
+        return CheckResult(
+            CheckStatus.WARNING, "on Wayland only OBS gives one", "Use record --obs."
+        )
     with open_screen() as screen:
         monitors = screen.monitors()[1:]
         pixels, method = screen.grab(monitors[screen.primary() - 1]), screen.grabber.method
@@ -61,13 +65,15 @@ def picture() -> Finding:
     detail = f"{width}x{height} by {method}, {counted(len(monitors), 'monitor')}"
     remedy = f"Set the game to a borderless window, or {USE_OBS}."
     if is_black(pixels):
-        return Finding(Outcome.WARNING, f"{detail}, but it is all black", remedy)
+        return CheckResult(CheckStatus.WARNING, f"{detail}, but it is all black", remedy)
     if method == "GDI":
-        return Finding(Outcome.WARNING, f"{detail}, which may not see a fullscreen game", remedy)
-    return Finding(Outcome.OK, detail)
+        return CheckResult(
+            CheckStatus.WARNING, f"{detail}, which may not see a fullscreen game", remedy
+        )
+    return CheckResult(CheckStatus.OK, detail)
 
 
-def rate() -> Finding:
+def rate() -> CheckResult:
     from playshard.capture.record.screen import open_screen
 
     try:
@@ -80,18 +86,18 @@ def rate() -> Finding:
                 spent.append(now() - start)
                 time.sleep(max(1 / DEFAULT_FPS - spent[-1] / SECOND, 0))
     except PlayshardError:
-        return Finding(Outcome.SKIPPED, "there is no picture")
+        return CheckResult(CheckStatus.SKIPPED, "there is no picture")
     return _speed("the primary monitor can be grabbed", len(spent), sum(spent))
 
 
-def encoder() -> Finding:
+def encoder() -> CheckResult:
     from playshard.media.live import encodes, live_encoding, live_writer
     from playshard.media.picture import Picture
 
     encoding = live_encoding(TRIAL_SIZE, DEFAULT_FPS)
     if not encodes(encoding, TRIAL_SIZE, DEFAULT_FPS):
         remedy = "Run pip install --force-reinstall --only-binary av av."
-        return Finding(Outcome.FAILED, "no encoder makes H.264", remedy)
+        return CheckResult(CheckStatus.FAILED, "no encoder makes H.264", remedy)
     width, height = TRIAL_SIZE
     # Blocks of colour that scroll cost an encoder about as much as a game does.
     blocks = np.random.default_rng(0).integers(256, size=(height // 4, width // 8, 4), dtype="u1")
@@ -104,15 +110,15 @@ def encoder() -> Finding:
     return _speed(f"{encoding.codec} encodes {TRIAL_SIZE}", frames, now() - began)
 
 
-def pads() -> Finding:
+def pads() -> CheckResult:
     """People give their pads names, so only the model is told."""
     from playshard.capture.record.pads import list_pads
 
     found = [f"{pad.model} with {pad.layout}" for pad in list_pads("sdl")]
-    return Finding(Outcome.OK, ", ".join(found) or "none is plugged in")
+    return CheckResult(CheckStatus.OK, ", ".join(found) or "none is plugged in")
 
 
-def keys() -> Finding:
+def keys() -> CheckResult:
     from playshard.capture.record.controls import WAKE_SECONDS, Controls
     from playshard.capture.record.desktop import this_desktop
     from playshard.capture.record.inputlog import InputLog
@@ -120,7 +126,7 @@ def keys() -> Finding:
 
     if on_wayland():
         remedy = "Play with a pad, or log in to an X11 session."
-        return Finding(Outcome.WARNING, "Wayland gives no keys or mouse", remedy)
+        return CheckResult(CheckStatus.WARNING, "Wayland gives no keys or mouse", remedy)
     if sys.platform not in ("win32", "darwin"):
         with open_screen():  # Without X11 there are no keys either, and this says why.
             pass
@@ -131,24 +137,26 @@ def keys() -> Finding:
             pass
         ending.set()
         listener.result()
-    return Finding(Outcome.OK, "keys and mouse can be read")
+    return CheckResult(CheckStatus.OK, "keys and mouse can be read")
 
 
-def obs(port: int) -> Finding:
+def obs(port: int) -> CheckResult:
     """Only on Wayland does recording need it."""
     from playshard.capture.record.obs.client import GoneError, NoPasswordError
     from playshard.capture.record.obs.studio import try_obs
     from playshard.capture.record.screen import on_wayland
 
     try:
-        return Finding(Outcome.OK, f"version {try_obs(port).partition('-')[0]}")
+        return CheckResult(CheckStatus.OK, f"version {try_obs(port).partition('-')[0]}")
     except NoPasswordError as error:
-        return Finding(Outcome.WARNING, error.cause, error.remedy)
+        return CheckResult(CheckStatus.WARNING, error.cause, error.remedy)
     except PlayshardError as error:
         if on_wayland():
             raise
-        outcome = Outcome.SKIPPED if isinstance(error, GoneError) else Outcome.WARNING
-        return Finding(outcome, error.cause.partition(" (")[0], f"For record --obs: {error.remedy}")
+        outcome = CheckStatus.SKIPPED if isinstance(error, GoneError) else CheckStatus.WARNING
+        return CheckResult(
+            outcome, error.cause.partition(" (")[0], f"For record --obs: {error.remedy}"
+        )
 
 
 def all_checks(obs_port: int) -> dict[str, Check]:
@@ -165,21 +173,25 @@ def all_checks(obs_port: int) -> dict[str, Check]:
     }
 
 
-def _speed(what: str, frames: int, spent: int) -> Finding:
+def _speed(what: str, frames: int, spent: int) -> CheckResult:
     fps = frames * SECOND / max(spent, 1)
     detail = f"{what} at {fps:,.0f} fps"
     if fps < DEFAULT_FPS:
-        return Finding(Outcome.WARNING, f"{detail}, and record needs {DEFAULT_FPS:g}", SLOW_REMEDY)
-    return Finding(Outcome.OK, detail)
+        return CheckResult(
+            CheckStatus.WARNING, f"{detail}, and record needs {DEFAULT_FPS:g}", SLOW_REMEDY
+        )
+    return CheckResult(CheckStatus.OK, detail)
 
 
-def _on_windows() -> Finding:
+def _on_windows() -> CheckResult:
     if vars(ctypes)["WinDLL"]("shell32").IsUserAnAdmin():
-        return Finding(Outcome.OK, "administrator")
-    return Finding(Outcome.OK, "an ordinary user, who gets no keys from an administrator's game")
+        return CheckResult(CheckStatus.OK, "administrator")
+    return CheckResult(
+        CheckStatus.OK, "an ordinary user, who gets no keys from an administrator's game"
+    )
 
 
-def _on_macos() -> Finding:
+def _on_macos() -> CheckResult:
     import Quartz
 
     allowed = {
@@ -188,13 +200,13 @@ def _on_macos() -> Finding:
     }
     if missing := " and ".join(name for name in allowed if not allowed[name]):
         remedy = f"Allow it under {MAC_SETTINGS}, and open the terminal again."
-        return Finding(Outcome.FAILED, f"this terminal lacks {missing}", remedy)
-    return Finding(Outcome.OK, " and ".join(allowed))
+        return CheckResult(CheckStatus.FAILED, f"this terminal lacks {missing}", remedy)
+    return CheckResult(CheckStatus.OK, " and ".join(allowed))
 
 
-def _on_linux() -> Finding:
+def _on_linux() -> CheckResult:
     nodes = [DEVICES / event.name for event in JOYSTICKS.glob("js*/device/event*")]
     if refused := sum(node.exists() and not os.access(node, os.R_OK) for node in nodes):
         remedy = "Add your user to the group input, and log in again."
-        return Finding(Outcome.FAILED, f"{counted(refused, 'pad')} cannot be read", remedy)
-    return Finding(Outcome.OK, "nothing is refused")
+        return CheckResult(CheckStatus.FAILED, f"{counted(refused, 'pad')} cannot be read", remedy)
+    return CheckResult(CheckStatus.OK, "nothing is refused")

@@ -1,10 +1,11 @@
 """Running the checks, so that one that raises, crashes or hangs costs no other."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeAlias
 
-from playshard.capture.doctor.findings import Check, Finding, Outcome
 from playshard.errors import PlayshardError
 from playshard.executors import open_executor
 from playshard.results import Result
@@ -15,9 +16,29 @@ PATIENCE_SECONDS = 30
 REPORT_IT = "Update playshard and the drivers. If it stays, report a bug with this output."
 
 
+class CheckStatus(StrEnum):
+    OK = "ok"
+    WARNING = "warning"  # recording works, but not as well as it could
+    FAILED = "FAILED"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """Its words are ours. They never quote a name, a path, a title or a library's message."""
+
+    outcome: CheckStatus
+    detail: str
+    remedy: str = ""
+
+
+# It may also raise a PlayshardError. Its subject, and all from a parenthesis on, is then left out.
+Check: TypeAlias = Callable[[], CheckResult]
+
+
 @dataclass(frozen=True, kw_only=True)
 class DoctorResult(Result):
-    findings: dict[str, Finding]  # by the check's name
+    findings: dict[str, CheckResult]  # by the check's name
 
     def __str__(self) -> str:
         lines = []
@@ -37,28 +58,32 @@ def run_checks(checks: Mapping[str, Check], isolated: bool = True) -> DoctorResu
             try:
                 found = executor.submit(_try, check).result(PATIENCE_SECONDS)
             except TimeoutError:
-                found = Finding(Outcome.FAILED, f"it hung for {PATIENCE_SECONDS} s", REPORT_IT)
+                found = CheckResult(
+                    CheckStatus.FAILED, f"it hung for {PATIENCE_SECONDS} s", REPORT_IT
+                )
                 stack.close()
                 executor = stack.enter_context(open_executor(int(isolated)))
-            if not isinstance(found, Finding):
-                found = Finding(Outcome.FAILED, "it crashed its process", REPORT_IT)
+            if not isinstance(found, CheckResult):
+                found = CheckResult(CheckStatus.FAILED, "it crashed its process", REPORT_IT)
             findings[name] = found
     failures = [
         PlayshardError(name, finding.detail, finding.remedy)
         for name, finding in findings.items()
-        if finding.outcome is Outcome.FAILED
+        if finding.outcome is CheckStatus.FAILED
     ]
     return DoctorResult(findings=findings, failures=failures)
 
 
-def _try(check: Check) -> Finding:
+def _try(check: Check) -> CheckResult:
     try:
         return check()
     except PlayshardError as error:
         # In a cause, the system's own words stand in parentheses. They may name a host or a path.
-        return Finding(Outcome.FAILED, error.cause.partition(" (")[0], error.remedy)
+        return CheckResult(CheckStatus.FAILED, error.cause.partition(" (")[0], error.remedy)
     except ImportError as error:
         remedy = "Install playshard again, with its dependencies."
-        return Finding(Outcome.FAILED, f"{error.name or 'a library'} cannot be loaded", remedy)
+        return CheckResult(
+            CheckStatus.FAILED, f"{error.name or 'a library'} cannot be loaded", remedy
+        )
     except Exception as error:
-        return Finding(Outcome.FAILED, f"it raised {type(error).__name__}", REPORT_IT)
+        return CheckResult(CheckStatus.FAILED, f"it raised {type(error).__name__}", REPORT_IT)

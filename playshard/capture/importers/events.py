@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from playshard.arrays import Times
-from playshard.capture.importers.focus import spells_away, without_spells
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import ActionLog
 from playshard.logs.movements import (
@@ -20,10 +19,11 @@ from playshard.logs.movements import (
     position_spells,
 )
 from playshard.logs.options import LogOptions
+from playshard.runs import runs_of
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
 from playshard.schemas.tables import NO_ROWS, Series
-from playshard.schemas.time import Nanos
+from playshard.schemas.time import SECOND, Nanos
 
 # What reading an event raises when its fields are missing or of the wrong type.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
@@ -34,8 +34,12 @@ EVENT_OPTIONS = ("channels", "keys", "offset", "positions")
 # A bound on memory: 16 bytes each, and 14 hours of a mouse that reports 1,000 times a second.
 MAX_EVENTS = 100_000_000
 
+# A control that is still held when the focus returns gives an event within this long: a key
+# repeats, and a hand does not keep a stick still.
+STILL_HELD_WITHIN: Nanos = 2 * SECOND
 
-class Track:
+
+class ControlEvents:
     """One control's events, which may be added in any order."""
 
     def __init__(self) -> None:
@@ -59,7 +63,7 @@ class Track:
         return Series.of(np.array(self._times)[order], np.array(self._values)[order])
 
 
-class Events:
+class EventCollector:
     """Tracks by channel name. A key that was not asked for is never stored."""
 
     def __init__(self, path: Path, options: LogOptions) -> None:
@@ -67,10 +71,10 @@ class Events:
         self._given_kinds, self._positions = options.kinds(), options.positions
         named = [key for key in VIRTUAL_KEYS if key_channel(key).name in self._asked]
         self._keys = named if self._asked else list(options.keys)
-        self._codes = {code: Track() for key in self._keys for code in VIRTUAL_KEYS[key]}
+        self._codes = {code: ControlEvents() for key in self._keys for code in VIRTUAL_KEYS[key]}
         self._count = 0
-        self.tracks: defaultdict[str, Track] = defaultdict(Track)
-        self.focus = Track()  # Nothing is logged from a 0 until the next 1.
+        self.tracks: defaultdict[str, ControlEvents] = defaultdict(ControlEvents)
+        self.focus = ControlEvents()  # Nothing is logged from a 0 until the next 1.
 
     def count(self) -> None:
         """Call once for each event read."""
@@ -92,7 +96,7 @@ class Events:
         Within `known` a control with no event is at rest; outside it, all are unknown.
         """
         series = {name: track.series() for name, track in self.tracks.items()}
-        away = spells_away(self.focus.series(), known.stop)
+        away = _unfocused_spans(self.focus.series(), known.stop)
         series |= {key_channel(key).name: self._key_series(key, away) for key in self._keys}
         channels = {channel.name: channel for channel in (*map(key_channel, self._keys), *devices)}
         if missing := [name for name in self._asked if name not in channels]:
@@ -105,7 +109,7 @@ class Events:
             own = series.get(channel.name, NO_ROWS)
             if channel.kind.is_movement:
                 own = self._movements(channel.name, own, away)
-            own = without_spells(own, channel.kind, away)
+            own = _unknown_while_unfocused(own, channel.kind, away)
             log[channel.name] = _within(own, channel.kind, zero, known)
         return ActionLog(chosen, (), log, notes=tuple(f"{self._path}: {note}." for note in notes))
 
@@ -139,7 +143,7 @@ class Events:
             for side, part in enumerate(parts)
             for time, down in zip(part.time, part.value, strict=True)
         ]
-        track, held, spells = Track(), set[int](), 0
+        track, held, spells = ControlEvents(), set[int](), 0
         for time, side, down in sorted(events, key=lambda event: event[0]):
             # The first event after a spell without focus always tells something.
             if returned := spells < len(away) and away[spells, 0] < time:
@@ -161,3 +165,29 @@ def _within(series: Series, kind: Kind, zero: Nanos, known: range) -> Series:
     times = np.concatenate([[known.start], series.time[first:last], [known.stop]])
     values = np.concatenate([[initial], series.value[first:last], [np.nan]])
     return Series.of(times - zero, values.clip(*kind.limits))
+
+
+def _unfocused_spans(focus: Series, end: Nanos) -> Times:
+    """`[spells, 2]`: when the focus was lost, and when it came back or the log ended."""
+    times = np.append(focus.time, max(end, focus.time.max(initial=0)))
+    return np.asarray(times[runs_of(focus.value == 0)])
+
+
+def _unknown_while_unfocused(series: Series, kind: Kind, away: Times) -> Series:
+    """Unknown in each spell, and afterwards for as long as the control may have been held."""
+    for lost, back in away:
+        first = np.searchsorted(series.time, lost, "right")
+        following = max(first, np.searchsorted(series.time, back))
+        was_held = first > 0 and kind.is_active(series.value[first - 1])
+        next_time = series.time[following] if following < len(series) else back + STILL_HELD_WITHIN
+        if kind.is_binary and series.value[following:][:1].tolist() == [0]:
+            at_rest = next_time  # Its next event is a release.
+        elif was_held and not kind.is_movement:
+            at_rest = min(next_time, back + STILL_HELD_WITHIN)
+        else:
+            at_rest = back
+        series = Series.of(
+            np.concatenate([series.time[:first], [lost, at_rest], series.time[following:]]),
+            np.concatenate([series.value[:first], [np.nan, 0], series.value[following:]]),
+        )
+    return series

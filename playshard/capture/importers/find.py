@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from playshard.capture.importers.interface import Importer, InputFiles, Listing
+from playshard.capture.importers.interface import FolderContents, Importer, InputFiles
 from playshard.capture.importers.pictures import PictureImporter, is_picture, names_pictures
 from playshard.capture.importers.pieces import Pieces, by_number
 from playshard.capture.importers.tagging import TABLE as TAGS
@@ -36,7 +36,7 @@ class Finder:
         self._actions, self._importers, self._options = actions, importers, options
         self._log_suffixes = tuple(suffix for one in importers for suffix in one.suffixes)
         self._files_by_stem: dict[Path, dict[str, list[Path]]] = {}
-        self._listings: dict[Path, Listing] = {}
+        self._listings: dict[Path, FolderContents] = {}
 
     def find(self, path: Path) -> list[Found]:
         """The sources that a file is part of, or that lie anywhere below a folder."""
@@ -136,12 +136,12 @@ class Finder:
             return None
         return next(one for one in self._importers if one.recognizes(logs[0])), logs[0]
 
-    def _listing(self, folder: Path) -> Listing:
+    def _listing(self, folder: Path) -> FolderContents:
         if folder not in self._listings:
             entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
             videos = sum(path.suffix.lower() in VIDEO_SUFFIXES for path in entries)
             folders = tuple(path for path in entries if path.is_dir())
-            self._listings[folder] = Listing(videos, folders)
+            self._listings[folder] = FolderContents(videos, folders)
         return self._listings[folder]
 
     def _is_recorders_log(self, path: Path) -> bool:

@@ -35,7 +35,7 @@ class Imported:
 
 
 @dataclass(frozen=True)
-class Listing:
+class FolderContents:
     """What lies in a video's folder."""
 
     videos: int
@@ -59,7 +59,7 @@ class Importer(ABC):
     def recognizes(self, log: Path) -> bool:
         return log.suffix.lower() in self.suffixes
 
-    def log_of(self, video: Path, beside: Listing) -> Path | None:
+    def log_of(self, video: Path, beside: FolderContents) -> Path | None:
         """The file or folder with a video's actions, where none of the same name lies beside it."""
         return None
 

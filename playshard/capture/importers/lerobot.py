@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from playshard.capture.importers.interface import Imported, Listing, VideoInfo
-from playshard.capture.importers.metadata import Metadata, read_metadata
-from playshard.capture.importers.table import DatasetImporter, on_video_clock
+from playshard.capture.importers.interface import FolderContents, Imported, VideoInfo
+from playshard.capture.importers.table import (
+    DatasetImporter,
+    Metadata,
+    on_video_clock,
+    read_metadata,
+)
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import action_log_of
 from playshard.logs.columns import KIND_BY_NAME
-from playshard.logs.layouts import Layout, Source
+from playshard.logs.layouts import ChannelSource, LogLayout
 from playshard.logs.lists import Lists, holds_lists
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import LogOptions
@@ -41,7 +45,7 @@ class _Info(Metadata):
 
 
 @dataclass(frozen=True)
-class _Episode:
+class _LerobotEpisode:
     number: int
     table: Path
     start: float  # seconds into the video
@@ -54,8 +58,8 @@ class LerobotImporter(DatasetImporter):
         *("layout", "rate", "positions"),
     )
 
-    def log_of(self, video: Path, beside: Listing) -> Path | None:
-        if not (found := _place(video)):
+    def log_of(self, video: Path, beside: FolderContents) -> Path | None:
+        if not (found := _match_video_path(video)):
             return None
         root, place = found
         if place["kind"] == "file-":
@@ -63,8 +67,8 @@ class LerobotImporter(DatasetImporter):
         return root / "data" / f"chunk-{place['chunk']}" / f"{video.stem}.parquet"
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
-        layout = options.layout or _named(self.layout(options), log, options)
-        found = _place(video.path)
+        layout = options.layout or _with_action_channels(self.layout(options), log, options)
+        found = _match_video_path(video.path)
         if found and found[1]["kind"] == "file-":
             if options.rate:
                 raise PlayshardError(log, "its episodes give their times", "Leave out --rate.")
@@ -81,13 +85,13 @@ def _root(path: Path) -> Path | None:
     return next((one.parent for one in folders if (one.parent / INFO).is_file()), None)
 
 
-def _place(video: Path) -> tuple[Path, re.Match[str]] | None:
+def _match_video_path(video: Path) -> tuple[Path, re.Match[str]] | None:
     root = _root(video)
     place = root and VIDEO.fullmatch(video.absolute().relative_to(root).as_posix())
     return (root, place) if root and place else None
 
 
-def _episodes(root: Path, video: re.Match[str]) -> list[_Episode]:
+def _episodes(root: Path, video: re.Match[str]) -> list[_LerobotEpisode]:
     """Those in one video of version 3, in order."""
     camera = f"videos_{column_name(video['camera'] or '')}"
     wanted = [f"{camera}_{part}" for part in ("chunk_index", "file_index", "from_timestamp")]
@@ -101,14 +105,16 @@ def _episodes(root: Path, video: re.Match[str]) -> list[_Episode]:
         own = (rows[:, 0] == int(video["chunk"])) & (rows[:, 1] == int(video["file"]))
         for start, number, chunk, part in rows[own, 2:]:
             table = root / "data" / f"chunk-{chunk:03.0f}" / f"file-{part:03.0f}.parquet"
-            episodes.append(_Episode(int(number), table, start))
+            episodes.append(_LerobotEpisode(int(number), table, start))
     if not episodes:
         remedy = "Download meta/episodes too."
         raise PlayshardError(root / video[0], "no episode is listed for it", remedy)
     return sorted(episodes, key=lambda episode: episode.start)
 
 
-def _rows_of(episodes: list[_Episode], layout: Layout, options: LogOptions) -> Iterator[Sheet]:
+def _rows_of(
+    episodes: list[_LerobotEpisode], layout: LogLayout, options: LogOptions
+) -> Iterator[Sheet]:
     """These episodes' rows, each with its `time` in their video."""
     starts, found = {episode.number: episode.start for episode in episodes}, False
     for table in dict.fromkeys(episode.table for episode in episodes):
@@ -123,7 +129,7 @@ def _rows_of(episodes: list[_Episode], layout: Layout, options: LogOptions) -> I
         raise PlayshardError(episodes[0].table, cause, "Download it again.")
 
 
-def _named(layout: Layout, log: Path, options: LogOptions) -> Layout:
+def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> LogLayout:
     """The layout with a channel for each part of `action`."""
     cells = peek(log).columns.get("action")
     if cells is None or not holds_lists(cells) or not (count := Lists(cells).vector_length()):
@@ -137,7 +143,7 @@ def _named(layout: Layout, log: Path, options: LogOptions) -> Layout:
         final = options.rename.get(name, name)
         standard = final in STANDARD_NAMES or final.startswith("key_")
         kind = None if standard else layout.channels["action"].kind
-        channels[name] = Source(column=f"action_{place}", kind=kind)
+        channels[name] = ChannelSource(column=f"action_{place}", kind=kind)
     return layout.replace(channels=channels)
 
 

@@ -9,9 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from playshard.arrays import Doubles, Times
-from playshard.capture.importers.interface import Imported, Listing, VideoInfo
-from playshard.capture.importers.metadata import Metadata, read_metadata
-from playshard.capture.importers.table import DatasetImporter, on_video_clock
+from playshard.capture.importers.interface import FolderContents, Imported, VideoInfo
+from playshard.capture.importers.table import (
+    DatasetImporter,
+    Metadata,
+    on_video_clock,
+    read_metadata,
+)
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import action_log_of
 from playshard.logs.options import LogOptions
@@ -30,7 +34,7 @@ SAME_RATE = 0.002
 LOOSE_FRAMES = 2
 
 
-class _Original(Metadata):
+class _OriginalVideo(Metadata):
     start_time: float = Field(ge=0)
     end_time: float
     start_frame: int | None = Field(None, ge=0)
@@ -42,18 +46,18 @@ class _Original(Metadata):
         return self.video_id or re.split(r"[/=]", self.url.rstrip("/"))[-1]
 
 
-class _Facts(Metadata):
-    original_video: _Original
+class _ChunkMetadata(Metadata):
+    original_video: _OriginalVideo
     game: str | None = None
 
 
 @dataclass(frozen=True)
 class _Chunk:
     table: Path
-    facts: _Facts
+    facts: _ChunkMetadata
 
     @property
-    def source(self) -> _Original:
+    def source(self) -> _OriginalVideo:
         return self.facts.original_video
 
 
@@ -64,13 +68,13 @@ class NitrogenImporter(DatasetImporter):
     def recognizes(self, log: Path) -> bool:
         return any(_chunk_folders(log)) if log.is_dir() else super().recognizes(log)
 
-    def log_of(self, video: Path, beside: Listing) -> Path | None:
+    def log_of(self, video: Path, beside: FolderContents) -> Path | None:
         alone = beside.videos == 1
         if alone and _is_chunk(video.parent):
             return video.parent
         for folder in beside.folders:
             chunk = CHUNK_NAME.fullmatch(folder.name)
-            if alone or _names(chunk[1] if chunk else folder.name, video):
+            if alone or _is_id_of(chunk[1] if chunk else folder.name, video):
                 if _is_chunk(folder):
                     return video.parent
                 if any(_chunk_folders(folder, depth=1)):
@@ -86,7 +90,7 @@ class NitrogenImporter(DatasetImporter):
             raise PlayshardError(log, "its metadata gives its rate", "Leave out --rate.")
         chunks = _chunks_of(log, video.path)
         sheets = [joined(sheets_of(chunk.table, layout, options)) for chunk in chunks]
-        seconds = _seconds(chunks, sheets, video, options.offset is not None)
+        seconds = _row_seconds(chunks, sheets, video, options.offset is not None)
         placed = (
             sheet.with_columns(sheet.columns | {"time": times})
             for sheet, times in zip(sheets, seconds, strict=True)
@@ -110,16 +114,18 @@ def _chunk_folders(folder: Path, depth: int = 2) -> Iterator[Path]:
             yield from _chunk_folders(inner, depth - 1)
 
 
-def _names(video_id: str, video: Path) -> bool:
+def _is_id_of(video_id: str, video: Path) -> bool:
     return video_id == video.stem or (len(video_id) >= SHORTEST_ID and video_id in video.stem)
 
 
 def _chunks_of(log: Path, video: Path) -> list[_Chunk]:
     """Those of this video, in order. All have the same kind of table."""
     folders = list(_chunk_folders(log)) if log.is_dir() else [log.parent]
-    by_name = [f for f in folders if (m := CHUNK_NAME.fullmatch(f.name)) and _names(m[1], video)]
-    facts = {folder: read_metadata(_Facts, folder / METADATA) for folder in by_name or folders}
-    own = {f: one for f, one in facts.items() if _names(one.original_video.id, video)} or facts
+    by_name = [f for f in folders if (m := CHUNK_NAME.fullmatch(f.name)) and _is_id_of(m[1], video)]
+    facts = {
+        folder: read_metadata(_ChunkMetadata, folder / METADATA) for folder in by_name or folders
+    }
+    own = {f: one for f, one in facts.items() if _is_id_of(one.original_video.id, video)} or facts
     if len({one.original_video.id for one in own.values()}) > 1:
         remedy = "Put its video's id into the video's name, or give its folder with --actions."
         raise PlayshardError(log, "it holds the chunks of several videos", remedy)
@@ -129,7 +135,7 @@ def _chunks_of(log: Path, video: Path) -> list[_Chunk]:
     return sorted(chunks, key=lambda chunk: chunk.source.start_time)
 
 
-def _seconds(
+def _row_seconds(
     chunks: Sequence[_Chunk], sheets: Sequence[Sheet], video: VideoInfo, has_offset: bool
 ) -> list[Doubles]:
     """Each row's time in the video: the whole one, or one that was cut to just these chunks."""
@@ -153,10 +159,12 @@ def _seconds(
         remedy = "Give the whole video, or --offset with minus the second at which it was cut."
         raise PlayshardError(chunks[0].table, cause, remedy)
     fps = measure_fps(frames)
-    return [_placed(chunk, count, frames, fps) for chunk, count in zip(chunks, rows, strict=True)]
+    return [
+        _chunk_seconds(chunk, count, frames, fps) for chunk, count in zip(chunks, rows, strict=True)
+    ]
 
 
-def _placed(chunk: _Chunk, rows: int, frames: Times, fps: float) -> Doubles:
+def _chunk_seconds(chunk: _Chunk, rows: int, frames: Times, fps: float) -> Doubles:
     """By frame numbers if the video has the chunk's rate, and else by time."""
     source = chunk.source
     length = source.end_time - source.start_time

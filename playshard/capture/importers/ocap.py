@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from playshard.arrays import Times
-from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, Events
+from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, EventCollector
 from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.capture.importers.mcap import Mcap
 from playshard.errors import PlayshardError
@@ -28,10 +28,10 @@ ABSOLUTE_MOTION = 1
 SAME_FRAME: Nanos = MILLISECOND
 
 
-class _Session:
+class _OcapMessages:
     """What the messages say. Times are Unix nanoseconds."""
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: EventCollector) -> None:
         self.events = events
         self.captured: dict[Nanos, Nanos] = {}  # by the frame's time in the video file
         self.topics: set[str] = set()
@@ -69,26 +69,26 @@ class OcapImporter(Importer):
     honours = EVENT_OPTIONS
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
-        session, messages = _Session(Events(log, options)), Mcap(log)
+        parsed, messages = _OcapMessages(EventCollector(log, options)), Mcap(log)
         first, last = np.iinfo(np.int64).max, 0
         for topic, time, data in messages:
-            session.events.count()
+            parsed.events.count()
             first, last = min(first, time), max(last, time)
             if topic in TOPICS:
                 try:
-                    session.take(topic, time, json.loads(data))
+                    parsed.take(topic, time, json.loads(data))
                 except MALFORMED:
                     cause = f"a message on the topic {topic} is not as ocap 0.3 to 0.5 writes it"
                     raise PlayshardError(log, cause, "Check that ocap made this file.") from None
 
         view = video.view.replace(held=True)
-        if not session.captured and not messages.whole:
+        if not parsed.captured and not messages.whole:
             note = f"{log}: it is cut off before its first frame, so the video has no actions."
             return Imported(ActionLog((), (), {}, notes=(note,)), view=view)
-        shown = _capture_times(log, session.captured, video)
+        shown = _capture_times(log, parsed.captured, video)
         check_span(log, shown)
         # Pointer positions are no substitute for motion: a game that locks the pointer has none.
-        moves = "mouse/raw" in session.topics
+        moves = "mouse/raw" in parsed.topics
         mouse = [channel for channel in MOUSE if moves or channel.name not in MOTION]
         notes = []
         if not moves:
@@ -100,7 +100,7 @@ class OcapImporter(Importer):
         zero = int(shown[0]) - nanos(options.offset or 0)
         frames = Frames(shown - shown[0], video.times, np.zeros(len(shown), bool))
         return Imported(
-            session.events.action_log(mouse, zero, known, notes), frames=frames, view=view
+            parsed.events.action_log(mouse, zero, known, notes), frames=frames, view=view
         )
 
 

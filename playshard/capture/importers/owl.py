@@ -6,9 +6,13 @@ from decimal import Decimal
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, Events, Track
+from playshard.capture.importers.events import (
+    EVENT_OPTIONS,
+    MALFORMED,
+    ControlEvents,
+    EventCollector,
+)
 from playshard.capture.importers.interface import Imported, Importer, VideoInfo
-from playshard.capture.importers.owl_pad import Pad
 from playshard.errors import PlayshardError
 from playshard.logs.options import LogOptions
 from playshard.schemas.channels import GAMEPAD, MOUSE
@@ -29,14 +33,82 @@ MAX_LINE = 1 << 20
 # Unix seconds up to the year 2100. Anything later is in another unit.
 LATEST_SECONDS = 4_102_444_800
 
+PAD_BUTTONS = {
+    **{1: "a", 2: "b", 4: "y", 5: "x", 7: "left_bumper", 8: "right_bumper"},
+    **{11: "back", 12: "start", 13: "guide", 14: "left_stick", 15: "right_stick"},
+    **{16: "dpad_up", 17: "dpad_down", 18: "dpad_left", 19: "dpad_right"},
+}
+TRIGGER_BUTTONS = {9: "left_trigger", 10: "right_trigger"}
+TRIGGER_AXES = {3: "left_trigger", 6: "right_trigger"}
+STICKS = {1: "left_x", 2: "left_y", 4: "right_x", 5: "right_y"}
+DPAD = {7: ("dpad_left", "dpad_right"), 8: ("dpad_down", "dpad_up")}
 
-class _Session:
+PRESS, VALUE, AXIS = "GAMEPAD_BUTTON", "GAMEPAD_BUTTON_VALUE", "GAMEPAD_AXIS"
+
+# An analogue reading of a button or the d-pad counts as a press from half way.
+PRESSED = 0.5
+
+
+class _OwlPad:
+    """One control can come as several kinds of event. Only its most telling kind is used."""
+
+    def __init__(self) -> None:
+        self._tracks: defaultdict[tuple[str, str], ControlEvents] = defaultdict(ControlEvents)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._tracks.values()))
+
+    def take(self, time: Nanos, kind: str, index: int, value: float) -> None:
+        readings: dict[str, float] = {}
+        if kind == AXIS and index in DPAD:
+            readings = dict(zip(DPAD[index], (value <= -PRESSED, value >= PRESSED), strict=True))
+        elif kind == AXIS and (name := STICKS.get(index) or TRIGGER_AXES.get(index)):
+            readings[name] = value
+        elif kind in (PRESS, VALUE) and index in TRIGGER_BUTTONS:
+            readings[TRIGGER_BUTTONS[index]] = value
+        elif kind in (PRESS, VALUE) and index in PAD_BUTTONS:
+            readings[PAD_BUTTONS[index]] = value >= PRESSED
+        for name, reading in readings.items():
+            self._tracks[name, kind].add(time, reading)
+
+    def hold(self, time: Nanos, state: dict[str, Any]) -> None:
+        """Take what START says was held already."""
+        for index in state.get("digital", ()):
+            self.take(time, PRESS, index, True)
+        for kind, part in ((VALUE, "analog"), (AXIS, "axis")):
+            for index, value in state.get(part, {}).items():
+                if value:
+                    self.take(time, kind, int(index), value)
+
+    def tracks(self) -> dict[str, ControlEvents]:
+        best: dict[str, ControlEvents] = {}
+        for name in {name for name, _ in self._tracks}:
+            trigger = name in TRIGGER_AXES.values()
+            ranking = (VALUE, AXIS, PRESS) if trigger else (PRESS, VALUE, AXIS)
+            kind = next(kind for kind in ranking if (name, kind) in self._tracks)
+            track = self._tracks[name, kind]
+            best[name] = _from_rest(track) if trigger and kind == AXIS else track
+        return best
+
+
+def _from_rest(track: ControlEvents) -> ControlEvents:
+    """Some drivers give a trigger the whole range of an axis, with -1 at rest."""
+    series = track.series()
+    if series.value.min() > -PRESSED:
+        return track
+    scaled = ControlEvents()
+    for time, value in zip(series.time, series.value, strict=True):
+        scaled.add(time, (value + 1) / 2)
+    return scaled
+
+
+class _OwlEvents:
     """What the events say. Times are Unix nanoseconds."""
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: EventCollector) -> None:
         self.events = events
         self.markers: dict[str, Nanos] = {}
-        self.pads: defaultdict[str, Pad] = defaultdict(Pad)
+        self.pads: defaultdict[str, _OwlPad] = defaultdict(_OwlPad)
         self.first, self.last = LATEST_SECONDS * SECOND, 0
 
     def take(self, time: Nanos, kind: str, arguments: Any) -> None:
@@ -72,9 +144,9 @@ class _Session:
         for name, state in {"": only, **inputs.get("gamepads", {})}.items():
             self.pads[name].hold(time, state)
 
-    def busiest_pad(self) -> dict[str, Track]:
+    def busiest_pad(self) -> dict[str, ControlEvents]:
         """Windows can report one pad twice, and an idle one drifts: merging would add noise."""
-        return max(self.pads.values(), key=len, default=Pad()).tracks()
+        return max(self.pads.values(), key=len, default=_OwlPad()).tracks()
 
 
 class OwlImporter(Importer):
@@ -85,42 +157,42 @@ class OwlImporter(Importer):
         return log.name == INPUTS and log.with_name(METADATA).is_file()
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
-        session = _Session(Events(log, options))
-        _read_events(log, session)
-        markers, notes = session.markers, []
+        parsed = _OwlEvents(EventCollector(log, options))
+        _read_events(log, parsed)
+        markers, notes = parsed.markers, []
         start = markers.get("VIDEO_START", markers.get("START"))
         if start is None and options.offset is None:
             cause = "it has neither VIDEO_START nor START, so the video's zero is unknown"
             raise PlayshardError(log, cause, "Give minus the first frame's Unix time as --offset.")
         zero = (start or 0) - nanos(options.offset or 0)
         # Until the hook the picture is black, so what was done is no answer to it.
-        begin = max(markers.get("START", session.first), markers.get("HOOK_START", 0))
-        known = range(begin, markers.get("END", session.last + 1))
+        begin = max(markers.get("START", parsed.first), markers.get("HOOK_START", 0))
+        known = range(begin, markers.get("END", parsed.last + 1))
         if known.stop <= zero or known.start > zero + video.times[-1]:
             raise PlayshardError(log, "no event falls within the video", "Check --offset.")
         if "END" not in markers:
             notes.append("it has no END, so the actions after its last event are unknown")
-        if 0 in session.events.focus.series().value:
+        if 0 in parsed.events.focus.series().value:
             notes.append(
                 "the game lost the focus, and the actions are unknown until it had it again"
             )
-        if sum(map(bool, session.pads.values())) > 1:
+        if sum(map(bool, parsed.pads.values())) > 1:
             notes.append("it holds several gamepads, and the one with the most events is kept")
-        session.events.tracks.update(session.busiest_pad())
-        actions = session.events.action_log(MOUSE + GAMEPAD, zero, known, notes)
+        parsed.events.tracks.update(parsed.busiest_pad())
+        actions = parsed.events.action_log(MOUSE + GAMEPAD, zero, known, notes)
         return Imported(actions, _game(log.parent))
 
 
-def _read_events(path: Path, session: _Session) -> None:
+def _read_events(path: Path, parsed: _OwlEvents) -> None:
     """The JSON's inner quotes are not escaped, so no CSV reader can take these lines."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
             cells = [cell.strip().strip('"') for cell in line.split(",", 2)]
             if not any(cells) or (number == 1 and [cell.lower() for cell in cells] == HEADER):
                 continue
-            session.events.count()
+            parsed.events.count()
             try:
-                session.take(*_event(*cells))
+                parsed.take(*_event(*cells))
             except MALFORMED:
                 if not line.endswith("\n") and not file.read(1):
                     return  # The recorder was stopped in mid-line.

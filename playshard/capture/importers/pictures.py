@@ -15,7 +15,7 @@ from playshard.capture.importers.table import on_video_clock
 from playshard.errors import PlayshardError
 from playshard.files import names_in
 from playshard.logs.action_log import action_log_of
-from playshard.logs.layouts import Layout, Pictures
+from playshard.logs.layouts import LogLayout, Pictures
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
 from playshard.logs.placing import unix_tick
@@ -38,7 +38,7 @@ TIME = "picture_time"
 @dataclass(frozen=True)
 class _Rows:
     sheet: Sheet  # in order of time, without the columns of file names
-    layout: Layout
+    layout: LogLayout
     files: list[Path | None]  # None where the picture is missing or has the time of the one before
     times: Times  # from the first picture
 
@@ -155,7 +155,7 @@ def _locate(
             yield None
 
 
-def _seconds(sheet: Sheet, stems: Sequence[str], layout: Layout, options: LogOptions) -> Doubles:
+def _seconds(sheet: Sheet, stems: Sequence[str], layout: LogLayout, options: LogOptions) -> Doubles:
     """When each row's picture was taken, on any clock."""
     if layout.pictures and layout.pictures.time_in_name and not (options.rate or options.clock):
         return np.array([_date_in(sheet, row, stem) for row, stem in enumerate(stems)])

@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Job:
+class ImportJob:
     """All sources with the same video, which therefore no two workers store at once."""
 
     sources: list[tuple[InputFiles, IncomingVideo]]
@@ -84,7 +84,7 @@ def import_paths(
     for digits, folders in folders_by_id(root).items():
         known[digits[:VIDEO_DIGITS]] += folders
     jobs = [
-        Job(same, root, options, threads, known[checksum[:VIDEO_DIGITS]])
+        ImportJob(same, root, options, threads, known[checksum[:VIDEO_DIGITS]])
         for checksum, same in by_video.items()
     ]
     yield from _run(jobs, workers)
@@ -134,7 +134,7 @@ def _identify(
             yield source, attempt(partial(PiecedVideo.of_pieces, source.video), source.pieces)
 
 
-def _run(jobs: list[Job], workers: Workers) -> Iterator[Path | PlayshardError]:
+def _run(jobs: list[ImportJob], workers: Workers) -> Iterator[Path | PlayshardError]:
     unlabelled = 0
     with progress("Importing", len(jobs), "videos") as advance:
         for job, result in run_jobs(_import, jobs, workers):
@@ -152,7 +152,7 @@ def _run(jobs: list[Job], workers: Workers) -> Iterator[Path | PlayshardError]:
         )
 
 
-def _import(job: Job) -> list[ImportOutcome | PlayshardError]:
+def _import(job: ImportJob) -> list[ImportOutcome | PlayshardError]:
     outcomes: list[ImportOutcome | PlayshardError] = []
     made: list[Path] = []
     # A stray copy of a video that has a log is no second recording.

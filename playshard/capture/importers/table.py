@@ -2,14 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from playshard.capture.importers.interface import Imported, Importer, VideoInfo
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, reading
 from playshard.logs.action_log import action_log_of
-from playshard.logs.layouts import Layout, shipped_layouts
+from playshard.logs.layouts import LogLayout, shipped_layouts
 from playshard.logs.options import LogOptions
 from playshard.logs.sheet import TABLE_SUFFIXES, peek
 from playshard.logs.table import read_table
+from playshard.schemas.stored import field_errors
+from playshard.settings import MAX_SETTINGS_BYTES
 
 TABLE_OPTIONS = (*Importer.honours, "layout", "clock", "rate", "changes", "positions")
 
@@ -40,11 +45,29 @@ class DatasetImporter(Importer):
         except PlayshardError:
             return False  # Reading it as any other table names the fault.
 
-    def layout(self, options: LogOptions) -> Layout:
+    def layout(self, options: LogOptions) -> LogLayout:
         return options.layout or shipped_layouts()[self.layout_name]
 
     def is_frame_exact(self, options: LogOptions) -> bool:
         return self.layout(options).exact
+
+
+class Metadata(BaseModel):
+    """The fields that are needed of another program's file. It may have any others."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+Facts = TypeVar("Facts", bound=Metadata)
+
+
+def read_metadata(kind: type[Facts], path: Path) -> Facts:
+    with reading(path), path.open("rb") as file:
+        text = file.read(MAX_SETTINGS_BYTES).decode("utf-8-sig", "replace")
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        raise PlayshardError(path, field_errors(error), "Download the file again.") from None
 
 
 def on_video_clock(options: LogOptions, column: str) -> LogOptions:

@@ -63,8 +63,8 @@ def _repaired(sheet: Sheet, version: str | None) -> tuple[Sheet, dict[str, Flags
     in_menu = numbers.strict("isguiopen", REMEDY) == 1
     typing = _typing(in_menu, columns.pop(TYPED, None))
     # A tap within one frame is only among the new ones.
-    keys = pc.if_else(typing, "[]", _both(columns[KEYS], columns.pop(NEW_KEYS, None)))
-    buttons = _both(columns[BUTTONS], columns[NEW_BUTTONS])
+    keys = pc.if_else(typing, "[]", _concatenated(columns[KEYS], columns.pop(NEW_KEYS, None)))
+    buttons = _concatenated(columns[BUTTONS], columns[NEW_BUTTONS])
     stuck, unsure = _stuck_attack(Lists(buttons), Lists(columns[NEW_BUTTONS]))
     freed = pc.replace_substring(buttons, ATTACK, "")
     columns |= {KEYS: keys, BUTTONS: pc.if_else(stuck, freed, buttons)}
@@ -76,7 +76,7 @@ def _repaired(sheet: Sheet, version: str | None) -> tuple[Sheet, dict[str, Flags
     return sheet.with_columns(columns), doubted
 
 
-def _both(lists: pa.ChunkedArray, others: pa.ChunkedArray | None) -> pa.ChunkedArray:
+def _concatenated(lists: pa.ChunkedArray, others: pa.ChunkedArray | None) -> pa.ChunkedArray:
     if others is None:
         return lists
     return pc.replace_substring(pc.binary_join_element_wise(lists, others, ""), "][", ",")

@@ -3,9 +3,11 @@
 import queue
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 from mss.exception import ScreenShotError
 
 from playshard.arrays import Pixels
@@ -13,12 +15,12 @@ from playshard.capture.record.clock import SleepWatch, now
 from playshard.capture.record.freezes import FreezeWatch
 from playshard.capture.record.inputlog import InputLog
 from playshard.capture.record.obs.feed import ObsFeed
-from playshard.capture.record.repeat_counter import RepeatCounter
 from playshard.capture.record.screen import open_screen
 from playshard.errors import PlayshardError
 from playshard.media.picture import Picture
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos, exact_rate
+from playshard.timing.repeats import MOVING, SAME, captures_per_picture
 
 # Frames wait this long for the encoder at most; then new ones are dropped. A crash takes them.
 BACKLOG_SECONDS = 0.4
@@ -30,9 +32,41 @@ GRAB_PATIENCE: Nanos = 10 * SECOND
 # It was on the screen then too, and no step between two frames looks like a lost one.
 EARLIEST = 0.4
 
+# A picture that stands for longer may be a player who stands still. A build asks the controls.
+LONGEST_REPEAT: Nanos = 350 * MILLISECOND
+SAMPLED_ROWS = 48
+# A game that draws fewer frames a second is struggling, which its player should hear.
+FLUENT_FPS = 20
+
+
+class RepeatCounter:
+    def __init__(self) -> None:
+        self._lengths: Counter[int] = Counter()
+        self._before: Pixels = np.empty(0, np.uint8)
+        self._since: Nanos | None = None  # when motion led to the present picture
+        self._length = 0
+
+    def add(self, time: Nanos, pixels: Pixels) -> None:
+        step = max(len(pixels) // SAMPLED_ROWS, 1)
+        shade = pixels[..., 1] if pixels.ndim == 3 else pixels
+        sample, before = shade[::step, ::step].copy(), self._before
+        self._before, self._length = sample, self._length + 1
+        change = float(np.mean(sample != before)) if sample.shape == before.shape else 1.0
+        if change > SAME:
+            if change > MOVING and self._since is not None and time - self._since <= LONGEST_REPEAT:
+                self._lengths[self._length] += 1
+            self._since, self._length = time if change > MOVING else None, 0
+
+    def lost(self, fps: float) -> int:
+        """A game that steadily draws at a half or a third of the rate loses none."""
+        lengths = Counter(dict(self._lengths))  # A copy, since another thread counts on.
+        usual = captures_per_picture(lengths, fps)
+        usual = usual if fps / usual >= FLUENT_FPS else 1
+        return max(sum((length - usual) * count for length, count in lengths.items()), 0)
+
 
 @dataclass
-class Tally:
+class FrameCounts:
     frames: int = 0
     dropped: int = 0
     repeats: RepeatCounter = field(default_factory=RepeatCounter)
@@ -54,7 +88,7 @@ class Intake:
         self, fps: float, inputs: InputLog, watch: FreezeWatch | None, ending: threading.Event
     ) -> None:
         self._fps, self._inputs, self._watch, self._ending = fps, inputs, watch, ending
-        self.tally = Tally()
+        self.tally = FrameCounts()
         self.shots: queue.Queue[Shot | None] = queue.Queue(max(2, round(BACKLOG_SECONDS * fps)))
 
     def grab(self, display: str | None, look: Callable[[], Box | None]) -> None:

@@ -7,11 +7,13 @@ import secrets
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from platformdirs import user_data_path
 
 from playshard.capture.record.clock import now
 from playshard.capture.record.controls import PAUSE_KEY, STOP_KEY, Controls, hotkey
@@ -24,11 +26,12 @@ from playshard.capture.record.obs.studio import open_feed, open_obs
 from playshard.capture.record.pads import BackendName, open_backend
 from playshard.capture.record.pads.seats import Seats
 from playshard.capture.record.screen import Screen, on_wayland, open_screen
-from playshard.capture.record.session import Session, Setup
+from playshard.capture.record.session import Session, SessionSettings
 from playshard.capture.record.status import Status, dropped_text
-from playshard.capture.record.window import SETTLE, Gate, Pause, Window, find_window
+from playshard.capture.record.window import SETTLE, DesktopWindow, Gate, Pause, find_window
 from playshard.errors import PlayshardError, UsageError
-from playshard.recordings.drafts import prepare_root
+from playshard.locations import is_remote
+from playshard.recordings.drafts import prepare_root, publish
 from playshard.schemas.geometry import Box
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import SECOND
@@ -91,24 +94,26 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
     with ExitStack() as stack:
         # First, so that Ctrl-C still ends its prompt for a password.
         obs = stack.enter_context(open_obs(request.obs_port)) if request.obs_port else None
-        rig = _Rig(request, stack)
+        devices = _OpenDevices(request, stack)
         prepare_root(root)
-        box = rig.await_picture()
-        feed = stack.enter_context(rig.feed_of(obs, box)) if obs else None
+        box = devices.await_picture()
+        feed = stack.enter_context(devices.feed_of(obs, box)) if obs else None
         name = f"{request.tags.game or 'play'} {time.strftime('%Y%m%d %H%M%S')}"
-        setup = Setup(secrets.token_hex(16), name, "record", request.fps, box, tags=request.tags)
-        session = stack.enter_context(Session(root, setup, rig.gate.look, rig.log, feed))
+        settings = SessionSettings(
+            secrets.token_hex(16), name, "record", request.fps, box, tags=request.tags
+        )
+        session = stack.enter_context(Session(root, settings, devices.gate.look, devices.log, feed))
         logger.info(
             f"Recording {session.size} at {request.fps:g} fps with {session.encoding.codec}. "
-            + ("Ctrl-C stops." if rig.blind else HOTKEYS)
+            + ("Ctrl-C stops." if devices.on_wayland else HOTKEYS)
         )
-        status = Status(session, rig.gate, rig.seats)
+        status = Status(session, devices.gate, devices.seats)
         display = threading.Thread(target=status.show, args=[session.ending], daemon=True)
         display.start()
-        rig.serve(until=session.ending.is_set)
+        devices.poll_pads(until=session.ending.is_set)
         session.ending.set()
         display.join()
-        if rig.gate.pause is Pause.CLOSED:
+        if devices.gate.pause is Pause.CLOSED:
             logger.info("The window was closed.")
         outcomes = _finish(session)
     yield from outcomes
@@ -116,21 +121,38 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
         if not isinstance(feed.failure, PlayshardError):
             raise feed.failure
         yield feed.failure
-    if rig.listener.done():
-        rig.listener.result()
+    if devices.listener.done():
+        devices.listener.result()
 
 
-class _Rig:
+def record_then_upload(
+    record: Callable[[Path], Iterable[Path | PlayshardError]], root: Path
+) -> Iterator[Path | PlayshardError]:
+    if not is_remote(root):
+        yield from record(root)
+        return
+    prepare_root(root)
+    staging = user_data_path("playshard", appauthor=False) / "recordings"
+    logger.info(f"Until it is uploaded, the recording is in {staging}")
+    for outcome in list(record(staging)):
+        if isinstance(outcome, PlayshardError):
+            yield outcome
+        else:
+            publish(outcome, root / outcome.name)
+            yield root / outcome.name
+
+
+class _OpenDevices:
     """The screen, the keys and the pads, open until `stack` closes."""
 
     def __init__(self, request: Request, stack: ExitStack) -> None:
         self._request, self._stopped = request, False
         stack.enter_context(_on_ending_signals(self._stop))
         self.log = InputLog()
-        self.blind = bool(request.obs_port) and on_wayland()  # to windows, keys and the mouse
-        self._window: Window | None = None
+        self.on_wayland = bool(request.obs_port) and on_wayland()  # to windows, keys and the mouse
+        self._window: DesktopWindow | None = None
         self.listener: Future[None] = Future()
-        if self.blind:
+        if self.on_wayland:
             if isinstance(request.target, int | Box):
                 cause, remedy = "on Wayland, a dialog asks what to record", "Leave them out."
                 raise UsageError("--monitor, --region", cause, remedy)
@@ -138,7 +160,7 @@ class _Rig:
             self.gate = Gate(lambda: Box(0, 0, 0, 0), settle=0)
         else:
             screen = stack.enter_context(open_screen())
-            self.gate, self._window = _aim(request.target, screen, stack)
+            self.gate, self._window = _open_gate(request.target, screen, stack)
             hotkeys = {PAUSE_KEY: self._pause, STOP_KEY: self._stop}
             controls = Controls(self.log, request.keys, request.mouse, hotkeys)
             self.listener = stack.enter_context(_listen(controls))
@@ -156,26 +178,28 @@ class _Rig:
         if not self.gate.look():
             if self.gate.pause is not Pause.SETTLING:
                 logger.info(f"Waiting, because {self.gate.pause}. Bring it to the front.")
-            self.serve(until=in_view)
+            self.poll_pads(until=in_view)
         if not self.gate.box:
             cause = f"nothing was recorded ({self.gate.pause})"
             raise PlayshardError(self._request.target, cause, "Bring the window to the front.")
         return self.gate.box
 
     def feed_of(self, obs: Client, box: Box) -> AbstractContextManager[ObsFeed]:
-        sources, fps = sources_for(obs, self._window, self.blind), self._request.fps
+        sources, fps = sources_for(obs, self._window, self.on_wayland), self._request.fps
         return open_feed(obs, sources, box, fps, self.gate.look, lambda: self._stopped)
 
-    def serve(self, until: Callable[[], bool]) -> None:
+    def poll_pads(self, until: Callable[[], bool]) -> None:
         """Read the pads until `until` holds, time is up or the person stops."""
         began, seconds = now(), self._request.seconds
         # Without its listener, every key would be logged as it last was.
-        while not (self._stopped or self.gate.pause is Pause.CLOSED or self._deaf() or until()):
+        while not (
+            self._stopped or self.gate.pause is Pause.CLOSED or self._listener_failed() or until()
+        ):
             if seconds and now() - began >= seconds * SECOND:
                 return
             self.seats.apply(self._pads.poll(WAIT_SECONDS))
 
-    def _deaf(self) -> bool:
+    def _listener_failed(self) -> bool:
         return self.listener.done() and self.listener.exception() is not None
 
     def _pause(self) -> None:
@@ -197,9 +221,9 @@ def _finish(session: Session) -> list[Path | PlayshardError]:
     return [folder.path]
 
 
-def _aim(
+def _open_gate(
     target: int | Box | str | None, screen: Screen, stack: ExitStack
-) -> tuple[Gate, Window | None]:
+) -> tuple[Gate, DesktopWindow | None]:
     if isinstance(target, str):
         desktop = this_desktop()
         window = find_window(desktop.windows(), target)

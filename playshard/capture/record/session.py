@@ -21,7 +21,7 @@ from playshard.capture.record.inputlog import InputLog
 from playshard.capture.record.intake import Intake, Shot
 from playshard.capture.record.obs.feed import ObsFeed
 from playshard.capture.record.screen import Screen, open_screen
-from playshard.capture.record.spool import Spool
+from playshard.capture.record.spool import GrowingRecording
 from playshard.errors import PlayshardError, explain
 from playshard.media.live import Fragment, live_encoding, live_writer
 from playshard.recordings.drafts import UnnamedError
@@ -46,7 +46,7 @@ LONGEST_STILL: Nanos = 3600 * SECOND
 
 
 @dataclass(frozen=True)
-class Setup:
+class SessionSettings:
     """What is recorded, and what the recording says of itself."""
 
     id: str
@@ -76,7 +76,7 @@ class Session:
     def __init__(
         self,
         root: Path,
-        setup: Setup,
+        settings: SessionSettings,
         look: Callable[[], Box | None] | None = None,
         inputs: InputLog | None = None,
         feed: ObsFeed | None = None,
@@ -84,20 +84,20 @@ class Session:
         if feed:
             self.size = feed.size
         else:
-            with open_screen(setup.display) as screen:
-                box = setup.box or screen.monitors()[0]
+            with open_screen(settings.display) as screen:
+                box = settings.box or screen.monitors()[0]
                 self.size = _grabbed_size(screen, box)
-        self._setup, self._look, self.feed = setup, look or (lambda: box), feed
-        self.encoding = live_encoding(self.size, setup.fps)
+        self._settings, self._look, self.feed = settings, look or (lambda: box), feed
+        self.encoding = live_encoding(self.size, settings.fps)
         width, height = self.size
         view = View(
-            video="p1.mp4", width=width, height=height, frames=0, fps=setup.fps, hud=setup.hud
+            video="p1.mp4", width=width, height=height, frames=0, fps=settings.fps, hud=settings.hud
         )
-        self._recording = setup.tags.apply(
+        self._recording = settings.tags.apply(
             Recording(
-                id=setup.id,
-                source=setup.source,
-                people=setup.people,
+                id=settings.id,
+                source=settings.source,
+                people=settings.people,
                 # Each way of capture has its own delay.
                 rig=recording_id("rig", platform.node() + (" OBS" if feed else ""))[:12],
                 views=(view,),
@@ -105,14 +105,14 @@ class Session:
             )
         )
         self.inputs = inputs or InputLog()
-        self.inputs.declare(setup.channels)
+        self.inputs.declare(settings.channels)
         self.watch = FreezeWatch()
-        self.spool = Spool(root, setup.name, self._recording)
+        self.spool = GrowingRecording(root, settings.name, self._recording)
         self.ending = threading.Event()  # set by `stop`, and by a failure
         self._failure: BaseException | None = None
         # A script's own display is always grabbed truly, and its bot may well press at a wall.
-        watch = self.watch if setup.source == "record" else None
-        self._intake = Intake(setup.fps, self.inputs, watch, self.ending)
+        watch = self.watch if settings.source == "record" else None
+        self._intake = Intake(settings.fps, self.inputs, watch, self.ending)
         self.tally = self._intake.tally
         self._fragments: queue.Queue[Fragment | None] = queue.Queue(BACKLOG_FRAGMENTS)
         self._encoded: deque[FrameRow] = deque()
@@ -135,7 +135,7 @@ class Session:
     @property
     def lost(self) -> tuple[int, int]:
         """The frames that were dropped or only repeat a picture, and the latter alone."""
-        repeated = self.tally.repeats.lost(self._setup.fps)
+        repeated = self.tally.repeats.lost(self._settings.fps)
         return self.tally.dropped + repeated, repeated
 
     def log(self, name: str, time: Nanos, value: float, player: int = 0) -> None:
@@ -147,7 +147,7 @@ class Session:
         self._join()
         if not self._failure and not self.spool.size:
             cause = "no frame was recorded, so nothing was stored"
-            raise PlayshardError(self._setup.name, cause, "Keep the game in front, unpaused.")
+            raise PlayshardError(self._settings.name, cause, "Keep the game in front, unpaused.")
         if not self._failure:
             self._guarded(self.spool.seal)
         if not self._failure:
@@ -181,7 +181,7 @@ class Session:
         if self.feed:
             self._guarded(partial(self._intake.receive, self.feed))
         else:
-            self._guarded(partial(self._intake.grab, self._setup.display, self._look))
+            self._guarded(partial(self._intake.grab, self._settings.display, self._look))
         self.inputs.judge(now(), allowed=False)
         self._intake.shots.put(None)
 
@@ -196,7 +196,9 @@ class Session:
         last: Nanos | None = None
         position = 0
         try:
-            with live_writer(self.size, self._setup.fps, self.encoding, self._fragments.put) as out:
+            with live_writer(
+                self.size, self._settings.fps, self.encoding, self._fragments.put
+            ) as out:
                 for shot in shots:
                     position += 0 if last is None else min(shot.time - last, LONGEST_STILL)
                     last = shot.time
@@ -210,7 +212,7 @@ class Session:
     def _write(self, fragments: Iterator[Fragment]) -> None:
         for number, fragment in enumerate(fragments):
             self._append(fragment)
-            if self._setup.crash_safe and number % PUBLISH_EVERY == 0:
+            if self._settings.crash_safe and number % PUBLISH_EVERY == 0:
                 with suppress(UnnamedError):  # It is kept meanwhile, even through a crash.
                     self.spool.publish()
         self._append(Fragment(b"", 0), last=True)
@@ -222,7 +224,7 @@ class Session:
             players = (known.players[0], *[Player()] * (count - 1))
             self._recording = known.replace(channels=channels, players=players)
         frames = [self._encoded.popleft() for _ in range(fragment.frames)]
-        if self._setup.source == "record":
+        if self._settings.source == "record":
             self.watch.add_inputs(channels, rows)
             frames = self._cut_freezes(frames)
             noticed = self.watch.freezes[self._journaled :]

@@ -15,7 +15,7 @@ from playshard.recordings.journal import JOURNAL, FrameRow, Row, encode_block
 from playshard.schemas.recording import Recording
 
 
-class Spool:
+class GrowingRecording:
     """A recording's folder while it grows. It is hidden until `publish`."""
 
     def __init__(self, root: Path, name: str, recording: Recording) -> None:

@@ -16,7 +16,7 @@ SETTLE: Nanos = 400 * MILLISECOND
 
 
 @dataclass(frozen=True)
-class Window:
+class DesktopWindow:
     handle: int
     title: str
     box: Box  # its content, in the desktop's coordinates
@@ -38,12 +38,7 @@ class Watcher(Protocol):
     def close(self) -> None: ...
 
 
-def overlap(one: Box, other: Box) -> bool:
-    across = max(one.x, other.x) < min(one.right, other.right)
-    return across and max(one.y, other.y) < min(one.bottom, other.bottom)
-
-
-def find_window(windows: Sequence[Window], title: str) -> Window:
+def find_window(windows: Sequence[DesktopWindow], title: str) -> DesktopWindow:
     """The window with this title, or else the only one whose title contains it."""
     wanted, subject = title.casefold(), f"--window {title}"
     # A terminal's title often repeats the command, and so the title that it asks for.

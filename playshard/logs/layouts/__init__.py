@@ -36,7 +36,7 @@ ChannelName = Annotated[Name, AfterValidator(str.lower)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 
 
-class Source(Model):
+class ChannelSource(Model):
     """Where a channel's values are. A bare string is its `column`."""
 
     column: ColumnName
@@ -64,7 +64,7 @@ class Keyboard(Model):
     keep: tuple[Annotated[str, AfterValidator(_known_key)], ...] = ()  # unless --keys is given
 
 
-class Events(Model):
+class EventColumns(Model):
     """Each row is an event: `name` says of which control, and `value` what became of it."""
 
     name: ColumnName
@@ -82,7 +82,7 @@ class Pictures(Model):
     time_in_name: bool = False  # as in 2017_07_27_14_55_08_16.jpg
 
 
-class Layout(Stored):
+class LogLayout(Stored):
     NOUN: ClassVar[str] = "layout"
 
     match: tuple[ColumnName, ...] = ()  # a table must have these columns
@@ -96,10 +96,10 @@ class Layout(Stored):
     exact: bool = False  # an action shows in the very next frame, so no delay is sought
     known_while: ColumnName | None = None  # where it is 0, the actions are unknown
     episode: ColumnName | None = None  # where it changes, play was interrupted
-    channels: dict[ChannelName, Source] = Field(default_factory=dict)
+    channels: dict[ChannelName, ChannelSource] = Field(default_factory=dict)
     state: dict[ChannelName, ColumnName] = Field(default_factory=dict)
     keyboard: Keyboard | None = None
-    events: Events | None = None
+    events: EventColumns | None = None
     pictures: Pictures | None = None
 
     def columns(self) -> set[str]:
@@ -127,21 +127,21 @@ class Layout(Stored):
 
 
 @cache
-def shipped_layouts() -> dict[str, Layout]:
+def shipped_layouts() -> dict[str, LogLayout]:
     files = sorted(Path(__file__).parent.glob("*.toml"))
-    return {file.stem: read_settings(Layout, file) for file in files}
+    return {file.stem: read_settings(LogLayout, file) for file in files}
 
 
-def load_layout(given: Path) -> Layout:
+def load_layout(given: Path) -> LogLayout:
     """A file, or a shipped layout by its name."""
     shipped = shipped_layouts()
     if given.is_file() or given.suffix:
-        return read_settings(Layout, given)
+        return read_settings(LogLayout, given)
     if str(given).lower() not in shipped:
         remedy = f"Give a TOML file, or one of {', '.join(shipped)}."
         raise UsageError(f"--layout {given}", "unknown", remedy)
     return shipped[str(given).lower()]
 
 
-def recognize_layout(first: Sheet) -> Layout | None:
+def recognize_layout(first: Sheet) -> LogLayout | None:
     return next((layout for layout in shipped_layouts().values() if layout.fits(first)), None)

@@ -7,7 +7,7 @@ import pytest
 import playshard
 from playshard.capture.record import freezes
 from playshard.capture.record.freezes import Freeze, FreezeWatch
-from playshard.capture.record.session import Session, Setup
+from playshard.capture.record.session import Session, SessionSettings
 from playshard.capture.record.status import Status
 from playshard.capture.record.window import Gate
 from playshard.recordings.journal import Row
@@ -112,7 +112,9 @@ def frozen_play(display, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("PLAYSHARD_KEY", "key")
     for name in ("STILL_FOR", "INTERVAL", "ANSWER"):
         monkeypatch.setattr(freezes, name, getattr(freezes, name) // 8)
-    setup = Setup("0" * 32, "play", "record", 30, Box(0, 0, 64, 48), channels=[key_channel("w")])
+    setup = SessionSettings(
+        "0" * 32, "play", "record", 30, Box(0, 0, 64, 48), channels=[key_channel("w")]
+    )
     with Session(tmp_path / "recordings", setup) as session:
 
         def go_on(moving):

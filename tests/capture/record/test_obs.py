@@ -17,7 +17,7 @@ from playshard.capture.record.obs.restore import OURS, OUTPUTS, write_note
 from playshard.capture.record.obs.scene import make_profile, make_scene
 from playshard.capture.record.obs.sources import sources_for
 from playshard.capture.record.obs.studio import open_feed, open_obs, try_obs
-from playshard.capture.record.window import Window
+from playshard.capture.record.window import DesktopWindow
 from playshard.errors import PlayshardError
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Box, Size
@@ -25,7 +25,7 @@ from tests.capture.record.obs_stand_in import WINDOWS, StandIn, serving
 from tests.capture.record.stage import pictures_of
 from tests.support import files_of
 
-GAME = Window(4711, "Quest: II", Box(0, 0, 65, 48))
+GAME = DesktopWindow(4711, "Quest: II", Box(0, 0, 65, 48))
 ON_WINDOWS = ("windows", ["game_capture", "window_capture"])
 PORTALS = ["pipewire-window-capture-source", "pipewire-screen-capture-source"]
 

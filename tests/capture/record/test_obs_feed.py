@@ -9,14 +9,14 @@ import pytest
 
 from playshard.capture.record.obs import feed
 from playshard.capture.record.obs.client import GoneError
-from playshard.capture.record.obs.scene import Scene
+from playshard.capture.record.obs.scene import ObsScene
 from playshard.capture.record.obs.timecode import NUMBERS, colour_of, serial_of
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.time import MILLISECOND, SECOND
 from tests.capture.record.obs_stand_in import canvas_of, yuv_of
 
 BOX, FRAMES, PERIOD = Box(0, 0, 32, 16), 200, SECOND / 30
-SCENE = Scene(Size(32, 16), "game", "marker", BOX, lambda _: {})
+SCENE = ObsScene(Size(32, 16), "game", "marker", BOX, lambda _: {})
 
 
 class Simulation:

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from playshard.capture.record.repeat_counter import RepeatCounter
+from playshard.capture.record.intake import RepeatCounter
 from tests.capture.record.stage import Hands, recorder, values_of
 from tests.support import beat
 

@@ -13,7 +13,7 @@ from mss.exception import ScreenShotError
 from playshard.capture.record.clock import now
 from playshard.capture.record.devices import list_devices
 from playshard.capture.record.screen import copying, duplication, open_screen
-from playshard.capture.record.session import Session, Setup
+from playshard.capture.record.session import Session, SessionSettings
 from playshard.schemas.geometry import Box
 from playshard.schemas.keys import key_channel
 from playshard.schemas.time import MILLISECOND, SECOND
@@ -169,7 +169,7 @@ def test_a_fullscreen_game_is_recorded_in_order_and_a_locked_screen_is_a_pause(w
         wait_for(lambda: session.tally.frames >= goal)
 
     windows.paint(MAIN, RED)
-    setup = Setup("0" * 32, "play", "record", 30, MAIN, channels=[key_channel("w")])
+    setup = SessionSettings("0" * 32, "play", "record", 30, MAIN, channels=[key_channel("w")])
     with Session(tmp_path, setup) as session:
         go_on()
         windows.main.lock(True)

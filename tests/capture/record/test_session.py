@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from playshard.capture.record.inputlog import InputLog
-from playshard.capture.record.session import Session, Setup
+from playshard.capture.record.session import Session, SessionSettings
 from playshard.errors import PlayshardError
 from playshard.media.live import encodes, live_encoding
 from playshard.media.writer import Encoding
@@ -22,7 +22,7 @@ KEY = key_channel("w")
 
 def test_a_session_that_is_not_crash_safe_appears_only_when_stopped(tmp_path):
     with x_server() as name:
-        setup = Setup(
+        setup = SessionSettings(
             "0" * 32, "bot", "generate", 30, Box(0, 0, 64, 48), name, [KEY], crash_safe=False
         )
         with Session(tmp_path, setup) as session:
@@ -39,7 +39,9 @@ def test_a_session_that_is_not_crash_safe_appears_only_when_stopped(tmp_path):
 def test_grabs_that_keep_failing_end_the_recording_and_keep_it(tmp_path, monkeypatch):
     monkeypatch.setattr("playshard.capture.record.intake.GRAB_PATIENCE", 0)
     with ExitStack() as server:
-        setup = Setup("0" * 32, "play", "record", 30, display=server.enter_context(x_server()))
+        setup = SessionSettings(
+            "0" * 32, "play", "record", 30, display=server.enter_context(x_server())
+        )
         with Session(tmp_path, setup) as session:
             wait_for(lambda: session.tally.frames)
             server.close()

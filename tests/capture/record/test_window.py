@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from playshard.capture.record.desktop import this_desktop
-from playshard.capture.record.window import Pause, Window, find_window
+from playshard.capture.record.window import DesktopWindow, Pause, find_window
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 from tests.capture.record.stage import (
@@ -126,7 +126,7 @@ def test_without_a_window_manager_the_focus_follows_the_pointer(game):
 
 def test_a_title_must_name_one_window():
     titles = ("Rally", "Rally 2", "playshard record --window Doom", "Doom II")
-    windows = [Window(index, title, PLACE) for index, title in enumerate(titles)]
+    windows = [DesktopWindow(index, title, PLACE) for index, title in enumerate(titles)]
     assert [find_window(windows, title).handle for title in ("rally", "Doom")] == [0, 3]
     with pytest.raises(UsageError, match=r"several windows match \(Rally; Rally 2\)"):
         find_window(windows, "Ral")

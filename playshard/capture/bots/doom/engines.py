@@ -66,7 +66,7 @@ FAILURES = (
 
 
 @dataclass(frozen=True)
-class Setup:
+class EngineSettings:
     """With the actions, this decides every pixel."""
 
     config: str
@@ -80,8 +80,8 @@ class Setup:
 class Engines:
     """The host always ticks first. Then its guest runs exactly one tick behind its own input."""
 
-    def __init__(self, games: list[Any], setup: Setup, programs: ProgramFolder) -> None:
-        self._games, self._setup, self._programs = games, setup, programs
+    def __init__(self, games: list[Any], settings: EngineSettings, programs: ProgramFolder) -> None:
+        self._games, self._settings, self._programs = games, settings, programs
         self._deadline = inf
         self._hung = False
         self._queued: Action = [0.0] * games[0].get_available_buttons_size()
@@ -96,7 +96,7 @@ class Engines:
 
         A guest's input must be sent a tick early, so what it chooses now is done in the next step.
         """
-        repeat = self._setup.repeat
+        repeat = self._settings.repeat
         with self._watched():
             if len(self._games) == 1:
                 return [chosen[0]], [self._games[0].make_action(chosen[0], repeat)]
@@ -151,7 +151,7 @@ class Engines:
             said = " ".join(str(error).split()).rstrip(".")
             cause = "the engine hung" if self._hung else f"the engine stopped ({said})"
             remedy = "Check the scenario's files. Run the command again to go on."
-            name = f"vizdoom:{Path(self._setup.config).stem}"
+            name = f"vizdoom:{Path(self._settings.config).stem}"
             raise GameStoppedError(name, cause, remedy) from None
         finally:
             self._deadline = inf
@@ -164,12 +164,14 @@ def values_of(state: Any) -> list[float]:
 
 
 @contextmanager
-def running(setup: Setup, labels: bool = False, sectors: bool = False) -> Iterator[Engines]:
+def running(
+    settings: EngineSettings, labels: bool = False, sectors: bool = False
+) -> Iterator[Engines]:
     """States list the things in view and the map's sectors only on request: both cost time."""
-    games = [_configured(setup, labels, sectors) for _ in range(setup.players)]
+    games = [_configured(settings, labels, sectors) for _ in range(settings.players)]
     with ExitStack() as stack:
         programs = stack.enter_context(program_folder())
-        if setup.players > 1:
+        if settings.players > 1:
             launcher = stack.enter_context(loopback.confined(INSTALLED / "vizdoom", programs))
             port = loopback.free_port()
             roles = (f"-host 2 -port {port}", f"-join 127.0.0.1:{port}")
@@ -178,20 +180,20 @@ def running(setup: Setup, labels: bool = False, sectors: bool = False) -> Iterat
                 game.add_game_args(f"{role} {MATCH} +name {seat(player)} +colorset {3 * player}")
         for game in games:
             stack.callback(game.close)
-        if setup.players > 1:
+        if settings.players > 1:
             stack.callback(programs.end_programs)  # Asked to close, each would wait for the other.
-        engines, over = Engines(games, setup, programs), threading.Event()
+        engines, over = Engines(games, settings, programs), threading.Event()
         threading.Thread(target=engines.watch, args=(over,), daemon=True).start()
         stack.callback(over.set)
         engines.start()
         yield engines
 
 
-def _configured(setup: Setup, labels: bool, sectors: bool) -> Any:
+def _configured(settings: EngineSettings, labels: bool, sectors: bool) -> Any:
     game = vizdoom.DoomGame()
-    game.load_config(setup.config)
-    game.set_doom_map(setup.map)
-    game.set_seed(setup.seed)
+    game.load_config(settings.config)
+    game.set_doom_map(settings.map)
+    game.set_seed(settings.seed)
     game.set_mode(vizdoom.Mode.PLAYER)
     game.set_window_visible(False)
     game.set_sound_enabled(False)
@@ -200,7 +202,7 @@ def _configured(setup: Setup, labels: bool, sectors: bool) -> Any:
     game.set_sectors_info_enabled(sectors)
     game.set_labels_buffer_enabled(labels)
     game.set_screen_format(vizdoom.ScreenFormat.RGB24)
-    game.set_screen_resolution(resolution(setup.size))
+    game.set_screen_resolution(resolution(settings.size))
     game.set_available_game_variables(
         [getattr(vizdoom.GameVariable, name) for name in VARIABLES.values()]
     )

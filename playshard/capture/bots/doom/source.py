@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from playshard import usercode
 from playshard.arrays import Pixels
 from playshard.capture.bots.doom import engines
-from playshard.capture.bots.doom.engines import TICKS_PER_SECOND, VARIABLES, Setup
+from playshard.capture.bots.doom.engines import TICKS_PER_SECOND, VARIABLES, EngineSettings
 from playshard.capture.bots.doom.policies import Policy, UserPolicy, random_policy
 from playshard.capture.bots.doom.scenarios import (
     SHIPPED,
@@ -94,7 +94,7 @@ class Doom:
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
         scenario, level = self.scenario, self._map(episode.index)
-        setup = Setup(
+        settings = EngineSettings(
             str(scenario.config), level, self.size, self.repeat, self.players, episode.seed
         )
         # Most scenarios are one arena that calls itself map01.
@@ -102,10 +102,10 @@ class Doom:
         state = (*VARIABLES, "reward")
         layout = EpisodeLayout("vizdoom", title, self.fps, scenario.channels, state, self.players)
         usercode.seed_globals(episode.seed)
-        policies = [self._policy(player, setup) for player in range(self.players)]
+        policies = [self._policy(player, settings) for player in range(self.players)]
         name = f"{scenario.name}_{level}_{episode.index:06}"
         with writing_episode(episode.root, name, episode.id(), layout) as writer:
-            with engines.running(setup, labels=self.policy == "explorer") as game:
+            with engines.running(settings, labels=self.policy == "explorer") as game:
                 while len(writer) != episode.frames and (states := game.states()):
                     writer.show([state.screen_buffer for state in states])
                     chosen = [policy(s) for policy, s in zip(policies, states, strict=True)]
@@ -115,14 +115,14 @@ class Doom:
                 cause = "the episode was over before its first frame"
                 raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
             # A shipped scenario goes by its name, so that it replays on another machine too.
-            config = scenario.config.name if scenario.config.parent == SHIPPED else setup.config
-            return [writer.commit(episode.tags, asdict(setup) | {"config": config})]
+            config = scenario.config.name if scenario.config.parent == SHIPPED else settings.config
+            return [writer.commit(episode.tags, asdict(settings) | {"config": config})]
 
     def _map(self, index: int) -> str:
         return self.maps[index % len(self.maps)]
 
-    def _policy(self, player: int, setup: Setup) -> Policy:
-        channels, chance = self.scenario.channels, random.Random(f"{setup.seed} {player}")
+    def _policy(self, player: int, settings: EngineSettings) -> Policy:
+        channels, chance = self.scenario.channels, random.Random(f"{settings.seed} {player}")
         if self.policy == "random":
             return random_policy(channels, self.fps, chance)
         if self.policy == "explorer":
@@ -130,7 +130,9 @@ class Doom:
             from playshard.capture.bots.doom.explorer import Explorer
             from playshard.capture.bots.doom.terrain import map_terrain
 
-            return Explorer(map_terrain(setup.config, setup.map), channels, self.repeat, chance)
+            return Explorer(
+                map_terrain(settings.config, settings.map), channels, self.repeat, chance
+            )
         function = usercode.load_policy(self.policy, POLICIES)
         return UserPolicy(self.policy, function, channels, player)
 
@@ -142,14 +144,14 @@ def replay(recording: str | PathLike[str], actions: ArrayLike) -> Iterator[Pixel
     """
     try:
         origin = json.loads(Path(recording, ORIGIN).read_bytes())
-        setup = Setup(
+        settings = EngineSettings(
             **origin | {"config": str(SHIPPED / origin["config"]), "size": Size(*origin["size"])}
         )
     except (OSError, ValueError, KeyError, TypeError):
         remedy = "Give a folder that generate vizdoom:SCENARIO printed."
         raise PlayshardError(recording, f"it has no {ORIGIN} of ViZDoom's", remedy) from None
     steps = np.asarray(actions).tolist()
-    with engines.running(setup) as game:
+    with engines.running(settings) as game:
         for step, following in zip(steps, steps[1:] + steps[-1:], strict=True):
             if not (states := game.states()):
                 return

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from playshard.arrays import Doubles, Indices
-from playshard.capture.bots.doom.engines import Setup, running
+from playshard.capture.bots.doom.engines import EngineSettings, running
 from playshard.schemas.geometry import Size
 
 Point = tuple[float, float]
@@ -96,7 +96,7 @@ class Terrain:
 @lru_cache(maxsize=4)
 def map_terrain(config: str, level: str) -> Terrain:
     """By an engine of its own: one that lists the sectors does so on every tick."""
-    with running(Setup(config, level, Size(160, 120), 1, 1, 0), sectors=True) as game:
+    with running(EngineSettings(config, level, Size(160, 120), 1, 1, 0), sectors=True) as game:
         states = game.states()
         assert states, "a scenario's first frame comes before its end"
         return Terrain(states[0].sectors)

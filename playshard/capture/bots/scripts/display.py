@@ -31,7 +31,7 @@ KEYSYMS = {
 
 
 @dataclass(frozen=True)
-class Display:
+class VirtualDisplay:
     name: str
     size: Size
     server: "subprocess.Popen[bytes]"
@@ -71,7 +71,7 @@ class Display:
 
 
 @contextmanager
-def private_display(size: Size) -> Iterator[Display]:
+def private_display(size: Size) -> Iterator[VirtualDisplay]:
     with ExitStack() as stack:
         programs = stack.enter_context(program_folder())
         # The server picks a free number itself, and writes it when it is ready.
@@ -94,7 +94,7 @@ def private_display(size: Size) -> Iterator[Display]:
         stack.callback(_close, connection)
         # A game would take the repeats of a held key for presses that the log does not have.
         connection.change_keyboard_control(auto_repeat_mode=X.AutoRepeatModeOff)
-        yield Display(name, size, server, screen, connection)
+        yield VirtualDisplay(name, size, server, screen, connection)
 
 
 def _close(connection: Any) -> None:

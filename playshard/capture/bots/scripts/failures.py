@@ -30,13 +30,13 @@ PREFIX = "failure-"
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FailureSnapshot:
     screen: Pixels  # BGRA
     lines: Sequence[Line] | None  # None: the screen has not been read yet
     output: str
 
 
-def with_evidence(error: PlayshardError, name: str, evidence: Evidence) -> PlayshardError:
+def save_failure(error: PlayshardError, name: str, evidence: FailureSnapshot) -> PlayshardError:
     """Store the evidence, and return the error with its place."""
     root = user_log_path("playshard", appauthor=False) / "scripts"
     try:
@@ -54,7 +54,7 @@ def with_evidence(error: PlayshardError, name: str, evidence: Evidence) -> Plays
     return kind(error.subject, cause, error.remedy)
 
 
-def _write(folder: Path, error: PlayshardError, evidence: Evidence) -> None:
+def _write(folder: Path, error: PlayshardError, evidence: FailureSnapshot) -> None:
     screen = evidence.screen[..., :3]
     write_atomically(folder / "screen.png", cv2.imencode(".png", screen)[1].tobytes())
     _write_text(folder / "output.txt", evidence.output)

@@ -11,12 +11,16 @@ import numpy as np
 
 from playshard.arrays import Pixels
 from playshard.capture.bots.episodes import Episode, GameStoppedError
-from playshard.capture.bots.scripts.display import MOUSE_BUTTONS, Display
-from playshard.capture.bots.scripts.failures import Evidence
-from playshard.capture.bots.scripts.output import Output
-from playshard.capture.bots.scripts.program import Program
-from playshard.capture.bots.scripts.searches import NotSeenError, PictureSearch, Search, TextSearch
-from playshard.capture.record.session import Session, Setup
+from playshard.capture.bots.scripts.display import MOUSE_BUTTONS, VirtualDisplay
+from playshard.capture.bots.scripts.failures import FailureSnapshot
+from playshard.capture.bots.scripts.program import Output, Program
+from playshard.capture.bots.scripts.searches import (
+    NotSeenError,
+    PictureSearch,
+    ScreenSearch,
+    TextSearch,
+)
+from playshard.capture.record.session import Session, SessionSettings
 from playshard.errors import UsageError
 from playshard.extract.hud.profiles import load_profile
 from playshard.schemas.channels import MOUSE
@@ -47,7 +51,9 @@ SPARSE = 3
 class Game:
     """Any call that takes time raises if the game has died or hung, and the episode starts anew."""
 
-    def __init__(self, episode: Episode, display: Display, home: Path, scratch: Path) -> None:
+    def __init__(
+        self, episode: Episode, display: VirtualDisplay, home: Path, scratch: Path
+    ) -> None:
         self.episode = episode.index
         self.random = random.Random(episode.seed)
         self.home = home  # the game's HOME and working folder, empty at first
@@ -173,7 +179,7 @@ class Game:
             cause = f"the profile is for {hud.size} and the display is {self._display.size}"
             raise UsageError("start_recording", cause, f"Give generate --size {hud.size}.")
         channels = [*(key_channel(key) for key in check_keys(keys)), *(MOUSE if mouse else ())]
-        setup = Setup(
+        settings = SessionSettings(
             id=recording_id(self._job.id(), "take", len(self.recordings)),
             name=map or "take",
             source="generate",
@@ -186,7 +192,7 @@ class Game:
         )
         self._channels = {channel.name for channel in channels}
         self._delay, self._hang_after = delay, hang_after
-        self._session = session = Session(self.scratch, setup)
+        self._session = session = Session(self.scratch, settings)
         for key in self._held:
             self._require(_channel(key))
             self._log(_channel(key), 1)
@@ -224,7 +230,7 @@ class Game:
     def is_recording(self) -> bool:
         return self._session is not None
 
-    def quit_with_evidence(self, error: Exception) -> Evidence:
+    def quit_with_evidence(self, error: Exception) -> FailureSnapshot:
         """End the game, and return what it showed and printed up to this error."""
         screen, lines = self._last_picture, None
         if isinstance(error, NotSeenError):
@@ -232,7 +238,7 @@ class Game:
         elif self._program and self._program.is_running and self._display.server.poll() is None:
             screen = self._display.grab()
         self.quit()
-        return Evidence(screen, lines, self._output.text() if self._output else "")
+        return FailureSnapshot(screen, lines, self._output.text() if self._output else "")
 
     def _remember_picture(self) -> None:
         """A game's window goes with it, so the picture of a crash must be taken before."""
@@ -250,7 +256,7 @@ class Game:
             raise GameStoppedError(self._program.name, cause, remedy)
         return still
 
-    def _wait_for(self, search: Search, within: Area | None, timeout: float) -> Box:
+    def _wait_for(self, search: ScreenSearch, within: Area | None, timeout: float) -> Box:
         size = self._display.size
         area = Box(*(within or (0, 0, *size))).within(size)
         if not area.area:

@@ -3,18 +3,19 @@
 import os
 import shutil
 import subprocess
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from playshard.capture.bots import guard
 from playshard.capture.bots.episodes import GameStoppedError
 from playshard.capture.bots.program_folder import program_folder
-from playshard.capture.bots.scripts.display import Display
-from playshard.capture.bots.scripts.output import Output
+from playshard.capture.bots.scripts.display import VirtualDisplay
 from playshard.errors import UsageError
 
 # These would lead a game to the user's own desktop, or to settings that hold the user's name.
@@ -29,10 +30,47 @@ PERSONAL = (
 
 REMEDY = "Check that it runs by hand; finished episodes are kept."
 
+# The start tells of drivers and settings, and the end of what went wrong.
+START_BYTES = 32 << 10
+END_BYTES = 96 << 10
+
+# Of the last line, what fits into a message.
+LAST_LINE_CHARACTERS = 200
+
+# The pipe closes with the game, unless a program that escaped the guard holds it.
+CLOSE_SECONDS = 2.0
+
+
+class Output:
+    """Reads a pipe until it closes."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._kept = b"", 0  # with the number of bytes left out of it; replaced at once
+        self._reader = threading.Thread(target=self._read, args=[pipe], daemon=True)
+        self._reader.start()
+
+    def text(self) -> str:
+        """Call it when the game has ended."""
+        self._reader.join(CLOSE_SECONDS)
+        kept, left_out = self._kept
+        note = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
+        return (kept[:START_BYTES] + note + kept[START_BYTES:]).decode(errors="replace")
+
+    def last_line(self) -> str:
+        return self.text().strip().rpartition("\n")[2][-LAST_LINE_CHARACTERS:]
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while more := os.read(pipe.fileno(), END_BYTES):
+                kept, left_out = self._kept
+                kept += more
+                excess = max(len(kept) - START_BYTES - END_BYTES, 0)
+                self._kept = kept[:START_BYTES] + kept[START_BYTES + excess :], left_out + excess
+
 
 class Program:
     def __init__(
-        self, command: Sequence[str], display: Display, home: Path, env: Mapping[str, str]
+        self, command: Sequence[str], display: VirtualDisplay, home: Path, env: Mapping[str, str]
     ) -> None:
         self.name, self._display = Path(command[0]).name, display
         # Debian keeps games in a folder that only a desktop's PATH has.

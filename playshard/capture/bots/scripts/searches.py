@@ -34,7 +34,7 @@ class NotSeenError(GameStoppedError):
     lines: Sequence[Line] | None = None
 
 
-class Search(Protocol):
+class ScreenSearch(Protocol):
     def look(self, screen: Pixels, area: Box, last: bool) -> Box | None:
         """Where on the screen it is. The last look tries everything."""
 

@@ -53,7 +53,7 @@ class Script:
     def play(self, episode: Episode) -> list[RecordingFolder]:
         # Not at the top: these need X11, and `of` has to say so where there is none.
         from playshard.capture.bots.scripts.display import private_display
-        from playshard.capture.bots.scripts.failures import with_evidence
+        from playshard.capture.bots.scripts.failures import save_failure
         from playshard.capture.bots.scripts.game import Game
 
         play = usercode.load_function(str(self.path), "play")
@@ -79,7 +79,7 @@ class Script:
                 raise
             except PlayshardError as error:
                 name = f"{self.path.stem}-{episode.index}"
-                raise with_evidence(error, name, game.quit_with_evidence(error)) from None
+                raise save_failure(error, name, game.quit_with_evidence(error)) from None
             finally:
                 game.quit()
             paths = game.recordings if chosen is None else self._paths(chosen, scratch.path)

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from playshard.capture.record.controls import Controls
-from playshard.capture.record.window import Watcher, Window
+from playshard.capture.record.window import DesktopWindow, Watcher
 
 
 @dataclass(frozen=True)
 class Desktop:
-    windows: Callable[[], list[Window]]
-    watch: Callable[[Window], Watcher]
+    windows: Callable[[], list[DesktopWindow]]
+    watch: Callable[[DesktopWindow], Watcher]
     # Reports what is held, sets `listening`, and reports every change until the event is set.
     listen: Callable[[Controls, threading.Event], None]
 

@@ -5,7 +5,7 @@ from typing import Any
 import objc
 import Quartz
 
-from playshard.capture.record.window import Pause, Window, overlap
+from playshard.capture.record.window import DesktopWindow, Pause
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 
@@ -28,16 +28,16 @@ def require_screen_permission() -> None:
         raise UsageError("screen", "macOS does not let this terminal record it", remedy)
 
 
-def windows() -> list[Window]:
+def windows() -> list[DesktopWindow]:
     return [
-        Window(int(facts["kCGWindowNumber"]), str(facts["kCGWindowName"]), _box(facts))
+        DesktopWindow(int(facts["kCGWindowNumber"]), str(facts["kCGWindowName"]), _box(facts))
         for facts in _listed(Quartz.kCGWindowListExcludeDesktopElements)
         if facts.get("kCGWindowName")
     ]
 
 
 class MacWatcher:
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: DesktopWindow) -> None:
         self._number = window.handle
 
     def sight(self) -> Box | Pause:
@@ -52,7 +52,9 @@ class MacWatcher:
                 if any(other["kCGWindowLayer"] == 0 for other in above):
                     return Pause.UNFOCUSED
                 box = _box(facts)
-                return Pause.COVERED if any(overlap(box, _box(other)) for other in above) else box
+                return (
+                    Pause.COVERED if any(box.shared_area(_box(other)) for other in above) else box
+                )
             if facts["kCGWindowAlpha"] and facts["kCGWindowLayer"] not in SEE_THROUGH_LAYERS:
                 above.append(facts)
         exists = Quartz.CGWindowListCreateDescriptionFromArray([self._number])

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from ctypes import wintypes
 
-from playshard.capture.record.window import Pause, Window, overlap
+from playshard.capture.record.window import DesktopWindow, Pause
 from playshard.schemas.geometry import Box
 
 assert sys.platform == "win32"
@@ -23,17 +23,17 @@ DWMWA_EXTENDED_FRAME_BOUNDS, DWMWA_CLOAKED = 9, 14
 LONGEST_WALK = 10_000
 
 
-def windows() -> list[Window]:
+def windows() -> list[DesktopWindow]:
     found = []
     for window in _walk(user32.GetTopWindow(None), GW_HWNDNEXT):
         title = ctypes.create_unicode_buffer(512)
         if _shown(window) and user32.GetWindowTextW(window, title, len(title)):
-            found.append(Window(window.value or 0, title.value, _content(window)))
+            found.append(DesktopWindow(window.value or 0, title.value, _content(window)))
     return found
 
 
 class Win32Watcher:
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: DesktopWindow) -> None:
         self._window = wintypes.HWND(window.handle)
 
     def sight(self) -> Box | Pause:
@@ -46,7 +46,7 @@ class Win32Watcher:
             return Pause.OFF_SCREEN
         box = _content(window)
         for above in _walk(user32.GetWindow(window, GW_HWNDPREV), GW_HWNDPREV):
-            if _shown(above) and not _overlay(above) and overlap(box, _outline(above)):
+            if _shown(above) and not _overlay(above) and box.shared_area(_outline(above)):
                 return Pause.COVERED
         return box
 

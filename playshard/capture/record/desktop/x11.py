@@ -8,7 +8,7 @@ from Xlib import X, Xatom
 from Xlib.display import Display
 from Xlib.error import ConnectionClosedError, XError
 
-from playshard.capture.record.window import Pause, Window, overlap
+from playshard.capture.record.window import DesktopWindow, Pause
 from playshard.schemas.geometry import Box
 
 # A window manager wraps a program's window in at most this many of its own.
@@ -17,19 +17,19 @@ FRAME_DEPTH = 3
 WATCHED = X.FocusChangeMask | X.StructureNotifyMask | X.VisibilityChangeMask | X.LeaveWindowMask
 
 
-def windows() -> list[Window]:
+def windows() -> list[DesktopWindow]:
     with closing(Display()) as display:
         return list(_titled(display, display.screen().root, FRAME_DEPTH))
 
 
-def _titled(display: Any, parent: Any, depth: int) -> Iterator[Window]:
+def _titled(display: Any, parent: Any, depth: int) -> Iterator[DesktopWindow]:
     for child in parent.query_tree().children:
         with suppress(XError):  # It was closed just now.
             if title := _title(display, child):
                 # A window manager marks those that it keeps minimized or on another workspace.
                 managed = child.get_full_property(display.get_atom("WM_STATE"), X.AnyPropertyType)
                 if managed or child.get_attributes().map_state == X.IsViewable:
-                    yield Window(child.id, title, _content(child))
+                    yield DesktopWindow(child.id, title, _content(child))
             elif depth:
                 yield from _titled(display, child, depth - 1)
 
@@ -57,7 +57,7 @@ def _lineage(window: Any) -> list[Any]:
 class X11Watcher:
     """Follows events, so that even what came and went between two looks is noticed."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: DesktopWindow) -> None:
         self._display = Display()
         self._root = self._display.screen().root
         self._window = self._display.create_resource_object("window", window.handle)
@@ -121,6 +121,8 @@ class X11Watcher:
             if state.map_state == X.IsViewable and state.win_class == X.InputOutput:
                 shape = above.get_geometry()
                 border = 2 * shape.border_width
-                if overlap(box, Box(shape.x, shape.y, shape.width + border, shape.height + border)):
+                if box.shared_area(
+                    Box(shape.x, shape.y, shape.width + border, shape.height + border)
+                ):
                     return Pause.COVERED
         return box

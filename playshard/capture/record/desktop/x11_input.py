@@ -42,7 +42,7 @@ def listen(controls: Controls, ending: threading.Event) -> None:
         if not display.has_extension(xinput.extname):
             remedy = "Use a display that has it, or leave out --keys and --mouse."
             raise UsageError("display", "it lacks the XInput 2 extension", remedy)
-        reader = _Reader(display, controls)
+        reader = _RawEventReader(display, controls)
         controls.listening.set()
         while not ending.is_set():
             while display.pending_events():
@@ -50,7 +50,7 @@ def listen(controls: Controls, ending: threading.Event) -> None:
             select.select([display], [], [], WAKE_SECONDS)
 
 
-class _Reader:
+class _RawEventReader:
     def __init__(self, display: Any, controls: Controls) -> None:
         self._display, self._controls = display, controls
         self._absolute = cache(self._reports_positions)

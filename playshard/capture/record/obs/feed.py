@@ -11,7 +11,7 @@ import numpy as np
 from playshard.arrays import Pixels
 from playshard.capture.record.clock import SleepWatch, now
 from playshard.capture.record.obs.client import Client
-from playshard.capture.record.obs.scene import STALL_SECONDS, Scene
+from playshard.capture.record.obs.scene import STALL_SECONDS, ObsScene
 from playshard.capture.record.obs.timecode import NUMBERS, Beat, colour_of, serial_of
 from playshard.capture.record.obs.watchdog import drain
 from playshard.errors import PlayshardError
@@ -30,7 +30,7 @@ class Delivery:
 
 
 @dataclass(frozen=True)
-class _Mark:
+class _MarkerRecord:
     """What is known of the frames that show one serial number."""
 
     answered: Nanos  # the first of them was begun just before this
@@ -44,7 +44,7 @@ class ObsFeed:
     def __init__(
         self,
         client: Client,
-        scene: Scene,
+        scene: ObsScene,
         rate: Fraction,
         link: socket.socket,
         look: Callable[[], Box | None],
@@ -53,7 +53,7 @@ class ObsFeed:
         self.size, self._period = scene.size, float(SECOND / rate)
         self.failure: Exception | None = None
         self._changed = threading.Condition()
-        self._marks: dict[int, _Mark] = {}  # by serial number, modulo `NUMBERS`
+        self._marks: dict[int, _MarkerRecord] = {}  # by serial number, modulo `NUMBERS`
         self._sent = self._marked = -1  # the latest serial numbers
         self._marking = True
 
@@ -91,7 +91,7 @@ class ObsFeed:
                     box, spell = seen, spell + 1
                 if previous:
                     then, of_spell = previous
-                    mark = _Mark(then, answered, spell if of_spell == spell else None)
+                    mark = _MarkerRecord(then, answered, spell if of_spell == spell else None)
                     with self._changed:
                         self._marks[(serial - 1) % NUMBERS], self._marked = mark, serial - 1
                         self._changed.notify()
@@ -132,7 +132,7 @@ class ObsFeed:
                 yield Delivery(time, picture, index - delivered - 1)
             spell, last, delivered = mark.spell, time, index
 
-    def _await_mark(self, serial: int) -> _Mark | None:
+    def _await_mark(self, serial: int) -> _MarkerRecord | None:
         with self._changed:
             self._changed.wait_for(lambda: self._marked >= serial or not self._marking)
             return self._marks[serial % NUMBERS] if self._marked >= serial else None

@@ -17,7 +17,7 @@ from playshard.capture.record.obs.restore import (
     switch_collection,
     switch_profile,
 )
-from playshard.capture.record.obs.sources import Aim, Source
+from playshard.capture.record.obs.sources import Aim, ObsSource
 from playshard.errors import PlayshardError
 from playshard.schemas.geometry import Box, Size
 
@@ -32,7 +32,7 @@ STALL_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Scene:
+class ObsScene:
     source_size: Size  # of the game's picture, in the top left corner of the canvas
     game: str  # the names of the two inputs
     marker: str
@@ -55,8 +55,8 @@ class Scene:
 
 
 def make_scene(
-    client: Client, sources: Sequence[Source], box: Box, stopped: Callable[[], bool]
-) -> Scene:
+    client: Client, sources: Sequence[ObsSource], box: Box, stopped: Callable[[], bool]
+) -> ObsScene:
     """With the first of `sources` that gives a picture. Its items are not placed yet."""
     switch_collection(client, OURS)
     # In studio mode, what is recorded is a copy of the scene, which does not follow it.
@@ -107,7 +107,7 @@ def make_profile(client: Client, canvas: Size, rate: Fraction, port: int) -> Non
         raise PlayshardError("OBS", f"it does not take a canvas of {canvas}", remedy)
 
 
-def place_items(client: Client, scene: Scene) -> None:
+def place_items(client: Client, scene: ObsScene) -> None:
     """On our canvas. From version 31 on, OBS moves and scales all items when the canvas changes."""
     scene_name = client.call("GetCurrentProgramScene")["currentProgramSceneName"]
     boxes = {scene.game: Box(0, 0, *scene.source_size), scene.marker: scene.marker_box}
@@ -120,8 +120,8 @@ def place_items(client: Client, scene: Scene) -> None:
 
 
 def _try_source(
-    client: Client, source: Source, box: Box, stopped: Callable[[], bool]
-) -> Scene | None:
+    client: Client, source: ObsSource, box: Box, stopped: Callable[[], bool]
+) -> ObsScene | None:
     scene_name = client.call("GetCurrentProgramScene")["currentProgramSceneName"]
     # A removed input keeps its name for a while.
     game, marker = (f"{role} {secrets.token_hex(2)}" for role in ("game", "marker"))
@@ -142,7 +142,7 @@ def _try_source(
     add(marker, "color_source_v3", {"color": 0})
     client.update_at_next_frame({marker: {"width": MARKER, "height": MARKER}})
     size = _await_size(client, item, source.patience, stopped)
-    return Scene(size, game, marker, box, aim) if size else None
+    return ObsScene(size, game, marker, box, aim) if size else None
 
 
 def _await_size(

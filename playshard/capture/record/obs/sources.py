@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from playshard.capture.record.desktop import this_desktop
 from playshard.capture.record.obs.client import Client, Fields
-from playshard.capture.record.window import Window
+from playshard.capture.record.window import DesktopWindow
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 
@@ -24,7 +24,7 @@ Aim: TypeAlias = Callable[[Box], Fields]
 
 
 @dataclass(frozen=True)
-class Source:
+class ObsSource:
     kind: str
     settings: Fields
     # It is given the choices that OBS has just listed for the setting `listed`.
@@ -33,17 +33,17 @@ class Source:
     patience: float = CAPTURE_SECONDS
 
 
-def sources_for(client: Client, window: Window | None, wayland: bool) -> list[Source]:
+def sources_for(client: Client, window: DesktopWindow | None, wayland: bool) -> list[ObsSource]:
     """The best first."""
     system = client.call("GetVersion")["platform"]
     if wayland:
         # Later versions of OBS put the second in the place of the first.
         kinds = ("pipewire-window-capture-source", "pipewire-screen-capture-source")
-        wanted = [Source(kind, {"ShowCursor": False}, patience=DIALOG_SECONDS) for kind in kinds]
+        wanted = [ObsSource(kind, {"ShowCursor": False}, patience=DIALOG_SECONDS) for kind in kinds]
     elif system not in ("windows", "macos", "osx"):
         # Later versions of OBS list only the first.
         kinds, whole = ("xshm_input_v2", "xshm_input"), {"screen": 0, "show_cursor": False}
-        wanted = [Source(kind, whole, _by_cuts, "screen") for kind in kinds]
+        wanted = [ObsSource(kind, whole, _by_cuts, "screen") for kind in kinds]
     elif not window:
         cause = "on this system it records one game, not a part of the desktop"
         raise UsageError("OBS", cause, "Give --window; playshard devices lists the titles.")
@@ -51,7 +51,7 @@ def sources_for(client: Client, window: Window | None, wayland: bool) -> list[So
         wanted = _on_windows(window)
     else:
         settings = {"type": WINDOW_STREAM, "window": window.handle, "show_cursor": False}
-        wanted = [Source("screen_capture", settings)]
+        wanted = [ObsSource("screen_capture", settings)]
     present = client.call("GetInputKindList")["inputKinds"]
     if found := [source for source in wanted if source.kind in present]:
         return found[:1] if wayland else found
@@ -62,7 +62,7 @@ def sources_for(client: Client, window: Window | None, wayland: bool) -> list[So
     raise UsageError("OBS", "it has no source that captures a window here", remedy)
 
 
-def _on_windows(window: Window) -> list[Source]:
+def _on_windows(window: DesktopWindow) -> list[ObsSource]:
     def by_title(choices: list[Fields]) -> Aim:
         """A window is listed as title:class:program. One that is not listed gives no picture."""
         # Many games put their level or their frame rate into the title.
@@ -75,8 +75,8 @@ def _on_windows(window: Window) -> list[Source]:
     hooked = {"capture_mode": "window", "capture_cursor": False, "capture_overlays": False}
     plain = {"method": GRAPHICS_CAPTURE, "cursor": False, "client_area": True}
     return [
-        Source("game_capture", hooked, by_title, "window"),
-        Source("window_capture", plain, by_title, "window"),
+        ObsSource("game_capture", hooked, by_title, "window"),
+        ObsSource("window_capture", plain, by_title, "window"),
     ]
 
 

@@ -21,7 +21,7 @@ from playshard.capture.record.obs.restore import (
     write_note,
 )
 from playshard.capture.record.obs.scene import make_profile, make_scene, place_items
-from playshard.capture.record.obs.sources import Source
+from playshard.capture.record.obs.sources import ObsSource
 from playshard.capture.record.obs.watchdog import watching
 from playshard.errors import PlayshardError
 from playshard.schemas.geometry import Box
@@ -46,7 +46,7 @@ def open_obs(port: int) -> Iterator[Client]:
 @contextmanager
 def open_feed(
     client: Client,
-    sources: Sequence[Source],
+    sources: Sequence[ObsSource],
     box: Box,
     fps: float,
     look: Callable[[], Box | None],

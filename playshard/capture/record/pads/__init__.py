@@ -4,13 +4,13 @@ import sys
 from contextlib import closing
 from typing import Literal, TypeAlias
 
-from playshard.capture.record.pads.events import Backend, Listed, Plugged
+from playshard.capture.record.pads.events import Backend, ListedPad, Plugged
 from playshard.errors import UsageError
 
 BackendName: TypeAlias = Literal["sdl", "inputs"]
 
 
-def list_pads(name: BackendName) -> list[Listed]:
+def list_pads(name: BackendName) -> list[ListedPad]:
     """A game that uses them notices nothing."""
     if name == "sdl":
         from playshard.capture.record.pads.sdl import SdlPads
@@ -19,7 +19,7 @@ def list_pads(name: BackendName) -> list[Listed]:
             return pads.listed()
     with closing(open_backend(name)) as backend:
         plugged = [event for event in backend.poll(0) if isinstance(event, Plugged)]
-    return [Listed(event.name, event.standard) for event in plugged]
+    return [ListedPad(event.name, event.standard) for event in plugged]
 
 
 def open_backend(name: BackendName) -> Backend:

@@ -21,6 +21,7 @@ from playshard.capture.record.pads.events import (
     Event,
     Plugged,
     Unplugged,
+    centred,
     upright,
 )
 from playshard.errors import PlayshardError
@@ -57,7 +58,7 @@ SWAPS_X_AND_Y = (0x054C, 0x057E)
 
 class EvdevPads:
     def __init__(self) -> None:
-        self._devices: dict[str, _Device] = {}
+        self._devices: dict[str, _EvdevDevice] = {}
         self._refused: set[str] = set()
         self._scanned = -SCAN
 
@@ -98,7 +99,7 @@ class EvdevPads:
     def _plug(self, path: str, name: str) -> Plugged:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            device = _Device(path, descriptor)
+            device = _EvdevDevice(path, descriptor)
             state = device.state()
         except OSError:
             os.close(descriptor)
@@ -111,7 +112,7 @@ class EvdevPads:
         return Unplugged(path, now())
 
 
-class _Device:
+class _EvdevDevice:
     def __init__(self, path: str, descriptor: int) -> None:
         self.path, self._descriptor = path, descriptor
         keys = self._bits(EVIOCGBIT + EV_KEY, KEY_BYTES)
@@ -123,7 +124,7 @@ class _Device:
             self._axes = {code: names[code] for code in axes if code in names}
             switches = {c: n for c, n in TRIGGER_BUTTONS.items() if n not in self._axes.values()}
             self._buttons = BUTTONS | switches
-            if struct.unpack("4H", self._ask(EVIOCGID, 8))[1] in SWAPS_X_AND_Y:
+            if struct.unpack("4H", self._ioctl(EVIOCGID, 8))[1] in SWAPS_X_AND_Y:
                 self._buttons |= {0x133: "y", 0x134: "x"}
         else:
             self._axes = {code: f"axis_{number}" for number, code in enumerate(axes)}
@@ -135,9 +136,9 @@ class _Device:
     def state(self) -> dict[str, float]:
         state = dict.fromkeys(PAD_CHANNELS if self.standard else self._buttons.values(), 0.0)
         for code in self._ranges:
-            state |= self._meaning(EV_ABS, code, self._axis(code)[0])
+            state |= self._translate(EV_ABS, code, self._axis(code)[0])
         for code in self._bits(EVIOCGKEY, KEY_BYTES):
-            state |= self._meaning(EV_KEY, code, 1)
+            state |= self._translate(EV_KEY, code, 1)
         return state
 
     def read(self) -> Iterator[Changed]:
@@ -147,30 +148,28 @@ class _Device:
         for seconds, micros, kind, code, value in inputs.iter_unpack(data):
             when = ago(time.time_ns() - seconds * SECOND - micros * 1000)
             overflowed = (kind, code) == (EV_SYN, SYN_DROPPED)
-            values = self.state() if overflowed else self._meaning(kind, code, value)
+            values = self.state() if overflowed else self._translate(kind, code, value)
             yield from (Changed(self.path, when, *change) for change in values.items())
 
-    def _meaning(self, kind: int, code: int, raw: int) -> dict[str, float]:
+    def _translate(self, kind: int, code: int, raw: int) -> dict[str, float]:
         if kind == EV_KEY and code in self._buttons:
             return {self._buttons[code]: float(raw != 0)}
         if kind == EV_ABS and code in self._axes:
             name, (low, high) = self._axes[code], self._ranges[code]
             if name.endswith("trigger"):
                 return {name: min(max((raw - low) / max(high - low, 1), 0.0), 1.0)}
-            centre = (low + high + 1) // 2
-            reach = max(high - centre, 1)
-            return {name: upright(name, min(max((raw - centre) / reach, -1.0), 1.0))}
+            return {name: upright(name, centred(raw, low, high))}
         if kind == EV_ABS and code in HATS:
             return dict(zip(HATS[code], (float(raw < 0), float(raw > 0)), strict=True))
         return {}
 
     def _axis(self, code: int) -> tuple[int, ...]:
-        return ABS_INFO.unpack(self._ask(EVIOCGABS + code, ABS_INFO.size))
+        return ABS_INFO.unpack(self._ioctl(EVIOCGABS + code, ABS_INFO.size))
 
     def _bits(self, request: int, size: int) -> list[int]:
-        bits = int.from_bytes(self._ask(request, size), "little")
+        bits = int.from_bytes(self._ioctl(request, size), "little")
         return [code for code in range(8 * size) if bits >> code & 1]
 
-    def _ask(self, request: int, size: int) -> bytes:
+    def _ioctl(self, request: int, size: int) -> bytes:
         """An ioctl of the event interface that reads `size` bytes."""
         return fcntl.ioctl(self, 2 << 30 | size << 16 | ord("E") << 8 | request, bytes(size))

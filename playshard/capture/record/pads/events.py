@@ -17,7 +17,7 @@ HAT = ("up", "right", "down", "left")
 DISCOVERY_POLLS, DISCOVERY_SECONDS = 6, 0.05
 
 
-class Listed(NamedTuple):
+class ListedPad(NamedTuple):
     name: str  # which its owner may have chosen
     standard: bool
     model: str = ""  # the USB vendor and product, where they are known
@@ -67,6 +67,12 @@ class Backend(Protocol):
 def stick(raw: int) -> float:
     """A signed 16-bit position as -1 to 1."""
     return max(raw / 32767, -1.0)
+
+
+def centred(raw: int, low: int, high: int) -> float:
+    """Scale an axis's reading from its range `low` to `high` to -1 to 1, with 0 at the centre."""
+    centre = (low + high + 1) // 2
+    return min(max((raw - centre) / max(high - centre, 1), -1.0), 1.0)
 
 
 def hat(number: int, bits: int) -> dict[str, float]:

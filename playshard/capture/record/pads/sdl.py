@@ -15,7 +15,7 @@ from playshard.capture.record.pads.events import (
     POLL_SECONDS,
     Changed,
     Event,
-    Listed,
+    ListedPad,
     Plugged,
     Unplugged,
     hat,
@@ -70,7 +70,7 @@ class SdlPads:
         self._refused: set[int] = set()
         self._scan_at: Nanos | None = 0
 
-    def listed(self) -> list[Listed]:
+    def listed(self) -> list[ListedPad]:
         """None of them is opened."""
         for _ in range(DISCOVERY_POLLS):
             _wait(DISCOVERY_SECONDS)
@@ -188,10 +188,10 @@ def _wait(seconds: float) -> None:
     time.sleep(seconds)
 
 
-def _describe(index: int) -> Listed:
+def _describe(index: int) -> ListedPad:
     name = (sdl2.SDL_JoystickNameForIndex(index) or b"unnamed").decode(errors="replace")
     standard = bool(sdl2.SDL_IsGameController(index)) and not _must_share(index)
-    return Listed(name, standard, "{:04x}:{:04x}".format(*_model(index)))
+    return ListedPad(name, standard, "{:04x}:{:04x}".format(*_model(index)))
 
 
 def _model(index: int) -> tuple[int, int]:

@@ -14,7 +14,7 @@ IN_USE = 0.4
 
 
 @dataclass
-class _Device:
+class _SeatedDevice:
     name: str
     standard: bool
     state: dict[str, float]
@@ -32,7 +32,7 @@ class Seats:
 
     def __init__(self, log: InputLog) -> None:
         self._log = log
-        self._devices: dict[Hashable, _Device] = {}
+        self._devices: dict[Hashable, _SeatedDevice] = {}
         self._plain: dict[int, str] = {}  # every seat of a plain device so far, with its name
 
     def __len__(self) -> int:
@@ -53,20 +53,22 @@ class Seats:
         # A pedal rests at one end of its axis, where 0 would mean half pressed.
         pedals = () if event.standard else [name for name in state if name.startswith("axis")]
         rest = {name: float(round(state[name])) if name in pedals else 0.0 for name in state}
-        device = self._devices[event.device] = _Device(event.name, event.standard, state, rest)
+        device = self._devices[event.device] = _SeatedDevice(
+            event.name, event.standard, state, rest
+        )
         if device.standard:
             self._seat_pad(device, event.time)
         else:
             self._seat_plain(device, event.time)
 
-    def _change(self, device: _Device, event: Changed) -> None:
+    def _change(self, device: _SeatedDevice, event: Changed) -> None:
         if device.state.get(event.control, event.value) != event.value:
             device.state[event.control] = event.value
             self._write(device, {event.control: event.value}, event.time)
             if device.standard and not device.used:
                 self._seat_pad(device, event.time)
 
-    def _seat_pad(self, pad: _Device, time: Nanos) -> None:
+    def _seat_pad(self, pad: _SeatedDevice, time: Nanos) -> None:
         pad.used = any(abs(value) >= IN_USE for value in pad.state.values())
         if pad.seat is not None:
             return
@@ -81,7 +83,7 @@ class Seats:
         self._log.declare(GAMEPAD, seat)
         self._write(pad, {name: value for name, value in pad.state.items() if value}, time)
 
-    def _seat_plain(self, device: _Device, time: Nanos) -> None:
+    def _seat_plain(self, device: _SeatedDevice, time: Nanos) -> None:
         # A number stays with its kind of device, so that a channel never changes its meaning.
         taken = {d.seat for d in self._devices.values() if not d.standard}
         device.seat = next(
@@ -93,7 +95,7 @@ class Seats:
             self._log.declare([Channel(name=f"joy{device.seat}_{control}", kind=kind)], rest=rest)
         self._write(device, device.state, time)
 
-    def _write(self, device: _Device, values: dict[str, float], time: Nanos) -> None:
+    def _write(self, device: _SeatedDevice, values: dict[str, float], time: Nanos) -> None:
         if device.seat is None:
             return
         prefix, player = ("", device.seat) if device.standard else (f"joy{device.seat}_", 0)

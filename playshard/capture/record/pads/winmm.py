@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from playshard.capture.record.pads.events import hat
+from playshard.capture.record.pads.events import centred, hat
 
 # JOYCAPSW: vendor, product, the ranges of X, Y and Z, buttons, the ranges of R, U and V, flags.
 CAPS = struct.Struct("=2H64x7I8x7I12x584x")
@@ -39,7 +39,7 @@ class SharedDevice:
             return None
         _, _, *positions, pressed, angle = INFO.unpack(info.raw)
         state = {
-            f"axis_{number}": _position(positions[place], *limits)
+            f"axis_{number}": centred(positions[place], *limits)
             for number, (place, limits) in enumerate(self.ranges.items())
         }
         state |= {f"button_{bit}": float(pressed >> bit & 1) for bit in range(self.buttons)}
@@ -67,11 +67,6 @@ def find_shared(vendor: int, product: int, taken: Collection[int]) -> SharedDevi
         if device.state():
             return device
     return None
-
-
-def _position(raw: int, low: int, high: int) -> float:
-    centre = (low + high + 1) // 2
-    return min(max((raw - centre) / max(high - centre, 1), -1.0), 1.0)
 
 
 def _directions(angle: int) -> int:

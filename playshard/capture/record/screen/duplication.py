@@ -36,7 +36,7 @@ class DuplicationGrabber:
 
     def __init__(self, fallback: Grabber) -> None:
         self._fallback, self._box, self.method = fallback, Box(0, 0, 0, 0), METHOD
-        self._parts: list[_Part] = []
+        self._parts: list[_MonitorPart] = []
 
     def grab(self, box: Box) -> Grab:
         try:
@@ -66,7 +66,7 @@ class DuplicationGrabber:
             part.release()
 
 
-class _Part:
+class _MonitorPart:
     """What one monitor shows of a box. DXcam turns a rotated monitor's picture upright."""
 
     def __init__(self, adapter: int, output: int, monitor: Box, box: Box) -> None:
@@ -113,7 +113,7 @@ def _factory() -> Any:
     return vars(importlib.import_module("dxcam"))["__factory"]
 
 
-def _parts_of(box: Box) -> list[_Part]:
+def _parts_of(box: Box) -> list[_MonitorPart]:
     parts = []
     for adapter, outputs in enumerate(_factory().outputs):
         for number, output in enumerate(outputs):
@@ -122,11 +122,11 @@ def _parts_of(box: Box) -> list[_Part]:
             edges = output.desc.DesktopCoordinates
             monitor = Box.around(edges.left, edges.top, edges.right, edges.bottom)
             if output.attached_to_desktop and monitor.shared_area(box):
-                parts.append(_Part(adapter, number, monitor, box))
+                parts.append(_MonitorPart(adapter, number, monitor, box))
     return parts
 
 
-def _joined(box: Box, parts: list[_Part]) -> Grab:
+def _joined(box: Box, parts: list[_MonitorPart]) -> Grab:
     """What lies between monitors is black."""
     grabs = [part.grab() for part in parts]
     if parts[0].place.size == box.size:
