@@ -26,7 +26,7 @@ from playshard.recordings.search import find_recordings
 from playshard.schemas.frame_stats import rows_at
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import SECOND
-from playshard.shards.lessons import gather_lessons
+from playshard.shards.labeller_examples import gather_examples
 
 TRAINING_MAPS, TEST_MAPS = "map01,map02,map03,map04", "map05,map06"
 POLICIES = {"explorer": "explorer", "wanderer": "benchmarks.wanderer:act"}
@@ -188,7 +188,7 @@ def mouse_scores(recordings: Path, model: Path, folder: Path) -> Iterator[str]:
     made = labelled(video, model, folder / "labelled")
     speed = playshard.info(made)["seconds"] / (time.process_time() - start)
     # Scored on the steps that a build keeps of the true recording: it drops menus and typing.
-    (lesson,) = gather_lessons([truth], ["mouse_dx"], 0)[0].examples
+    (lesson,) = gather_examples([truth], ["mouse_dx"], 0)[0].examples
     series = RecordingFolder.open(made).log(0)["mouse_dx"]
     rows = rows_at(series.time, lesson.video_times)
     said, confidence = series.value[rows], series.confidence[rows]

@@ -119,12 +119,12 @@ def labeller_train(
     import_extra("torch", "torch")
     from playshard.extract.labeller.model_file import check_target
     from playshard.extract.labeller.train import train
-    from playshard.shards.lessons import gather_lessons
+    from playshard.shards.labeller_examples import gather_examples
 
     sources, file, asked = paths(recordings), one_path(output), names(channels)
     check_target(file)
-    course, failures = gather_lessons(sources, asked, workers)
-    trained = train(course, file, updates, workers)
+    training_set, failures = gather_examples(sources, asked, workers)
+    trained = train(training_set, file, updates, workers)
     failures += trained.failures
     declined = [score for score in trained.scores if score.declined]
     made = [file] if len(declined) < len(trained.scores) else []

@@ -54,7 +54,7 @@ def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
     """A stale lease is not deleted but succeeded, under a name that only one writer can create."""
     mine = {"token": uuid.uuid4().hex, "machine": _machine(), "pid": os.getpid()}
     ended = threading.Event()
-    *before, (own, _) = _succession(lock)
+    *before, (own, _) = _lease_chain(lock)
     if before:
         _, holder = before[-1]
         dead = holder["machine"] == mine["machine"] and not psutil.pid_exists(holder["pid"])
@@ -66,7 +66,7 @@ def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
         file_system(own).pipe_file(cast(Any, own).path, data, mode=mode)
 
     def holds() -> bool:
-        return [holder["token"] for _, holder in _succession(lock)[-2:-1]] == [mine["token"]]
+        return [holder["token"] for _, holder in _lease_chain(lock)[-2:-1]] == [mine["token"]]
 
     def check() -> None:
         if not holds():
@@ -89,11 +89,11 @@ def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
         ended.set()
         renewer.join()
         if holds():
-            for path, _ in _succession(lock)[:-1]:
+            for path, _ in _lease_chain(lock)[:-1]:
                 path.unlink(missing_ok=True)
 
 
-def _succession(lock: Path) -> list[tuple[Path, dict[str, Any]]]:
+def _lease_chain(lock: Path) -> list[tuple[Path, dict[str, Any]]]:
     """Each lease with its holder, from the first to the present one, and then the next name."""
     chain = [(lock, _holder(lock))]
     while holder := chain[-1][1]:

@@ -25,8 +25,8 @@ from playshard.schemas.recording import seat
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
 
-# Pictures are read this often, so that a brief notice is met. Where that would be more than the
-# second number in all, fewer are, but never under the third in a clip.
+# A picture is read every EVERY_SECONDS, so that a brief notice is met. Where that would be more
+# than USUAL_PICTURES in all, fewer are read, but never under FEWEST in a clip.
 EVERY_SECONDS, USUAL_PICTURES, FEWEST = 0.5, 2000, 3
 # Shorter names occur in compressed video by chance.
 MIN_BYTES_IN_VIDEO = 7
@@ -48,7 +48,7 @@ class VerifyResult(Result):
 
 
 @dataclass(frozen=True)
-class _Check:
+class _PrivacyCheck:
     dataset: Dataset
     row: TableRow
     names: tuple[str, ...]
@@ -85,10 +85,14 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
         people = row["source"] != "generate" if source.get("people") is None else source["people"]
         kept = source.get("kept_boxes") or []
         own = {name: table[number] for name, table in texts.items() if table[number]["shard"]}
-        checks.append(_Check(light, row, tuple(names), key, _chosen(row, step), people, kept, own))
-    faults = list(_in_files(dataset, rows, names))
+        checks.append(
+            _PrivacyCheck(
+                light, row, tuple(names), key, _frames_to_read(row, step), people, kept, own
+            )
+        )
+    faults = list(_faults_in_files(dataset, rows, names))
     with progress("Looking for names", len(rows), "clips") as advance:
-        for _, fault in run_jobs(_check, checks, workers):
+        for _, fault in run_jobs(_check_clip, checks, workers):
             faults += [fault] if fault else []
             advance(1)
     if not faults and manifest.recipe.redact == "off" and any(check.people for check in checks):
@@ -107,7 +111,7 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
     )
 
 
-def _chosen(row: TableRow, step: float) -> list[int]:
+def _frames_to_read(row: TableRow, step: float) -> list[int]:
     """Evenly spread, from another start in each clip."""
     count = min(max(ceil(row["frames"] / step), FEWEST), row["frames"])
     start = zlib.crc32(row["key"].encode()) / 2**32
@@ -115,7 +119,7 @@ def _chosen(row: TableRow, step: float) -> list[int]:
     return frames
 
 
-def _in_files(
+def _faults_in_files(
     dataset: Dataset, rows: list[TableRow], names: Sequence[str]
 ) -> Iterator[PlayshardError]:
     path = dataset.path
@@ -138,10 +142,10 @@ def _has_word(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE))
 
 
-def _check(check: _Check) -> None:
+def _check_clip(check: _PrivacyCheck) -> None:
     row, clip, manifest = check.row, check.dataset.clip(check.row), check.dataset.manifest
     where = f"{check.dataset.path / row['shard']}: clip {row['key']}"
-    for cause in _in_bytes(check, clip):
+    for cause in _faults_in_bytes(check, clip):
         raise PlayshardError(where, cause, REMEDY)
     for name, place in check.texts.items():
         text = check.dataset.clip(place)[manifest.annotations[name].form.member(name)].decode()
@@ -159,7 +163,7 @@ def _check(check: _Check) -> None:
             raise PlayshardError(f"{where}, {seat(view)} frame {frame}", cause, REMEDY)
 
 
-def _in_bytes(check: _Check, clip: dict[str, bytes]) -> Iterator[str]:
+def _faults_in_bytes(check: _PrivacyCheck, clip: dict[str, bytes]) -> Iterator[str]:
     described = json.loads(clip["json"])
     for field in ("game", "map"):
         text = described[field] or ""

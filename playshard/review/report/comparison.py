@@ -9,7 +9,7 @@ import numpy as np
 from playshard.arrays import Doubles, Floats, Indices
 from playshard.progress import counted
 from playshard.review.excerpt import Excerpt
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel
 from playshard.schemas.tables import Series
 from playshard.schemas.time import SECOND
 from playshard.shards.align.actions import over_steps
@@ -182,7 +182,7 @@ def _direction(
     own, other = float(here.values.mean()), float(there.values.mean())
     if not distance:
         return "the same"
-    if channel.kind is Kind.BUTTON:
+    if channel.kind.is_binary:
         return f"down {'more' if own > other else 'less'} often, {own:.1%} against {other:.1%}"
     # The means differ by all of the distance if every value has moved the same way.
     if abs(own - other) > distance / 2:

@@ -122,7 +122,7 @@ def histograms(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
     for channel, own in parts.items():
         values = np.concatenate(own)
         low, high = _range(channel.kind, values)
-        bins = 2 if channel.kind is Kind.BUTTON else BINS
+        bins = 2 if channel.kind.is_binary else BINS
         counts = np.histogram(values.clip(low, high), bins, (low, high))[0]
         spread = {"low": low, "high": high, "counts": counts.tolist(), "mean": float(values.mean())}
         rows.append(channel.model_dump(mode="json") | spread)
@@ -130,7 +130,7 @@ def histograms(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
 
 
 def _range(kind: Kind, values: Floats) -> tuple[float, float]:
-    if kind is not Kind.DELTA:
+    if not kind.is_movement:
         return kind.limits
     moved = np.abs(values[values != 0])
     reach = float(np.quantile(moved, DELTA_QUANTILE)) if len(moved) else 1.0

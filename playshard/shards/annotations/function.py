@@ -24,14 +24,14 @@ _made: dict[str, Callable[..., Any]] = {}
 
 
 @dataclass(frozen=True)
-class Function:
+class UserFunction:
     given: Any  # a callable, a class of one, or `module:name`
     digest: str
     folder: Path  # where a module is sought
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
-    def of(cls, given: object) -> "Function":
+    def of(cls, given: object) -> "UserFunction":
         """A module is not imported here, so that only the workers load its model."""
         if isinstance(given, str):
             parts = [given.rpartition(":")[2].encode(), _source(given)]

@@ -23,11 +23,11 @@ from playshard.schemas.annotations import NAME, Annotation, table_name
 from playshard.schemas.manifest import Manifest, TableRow, with_scores
 from playshard.shards import members
 from playshard.shards.annotations import results
-from playshard.shards.annotations.function import Function
+from playshard.shards.annotations.function import UserFunction
 from playshard.shards.annotations.store import (
     PIECE,
     REPLACING,
-    Results,
+    AnnotationResults,
     pack_results,
     places_in,
     receipts,
@@ -37,8 +37,8 @@ from playshard.shards.annotations.store import (
 from playshard.shards.builder.commit import store
 from playshard.shards.builder.workspace import Workspace, workspace
 from playshard.shards.dataset import Dataset, clip_bytes
-from playshard.shards.loader.clip_cache import ClipCache, Parts
-from playshard.shards.loader.index import WHERE, ClipIndex
+from playshard.shards.loader.clip_cache import ClipCache, SampleParts
+from playshard.shards.loader.index import LOCATION_COLUMNS, ClipIndex
 from playshard.usercode import FIX_IT, blaming
 
 logger = logging.getLogger(__name__)
@@ -58,10 +58,10 @@ class AnnotateResult(Result):
 
 
 @dataclass(frozen=True)
-class _Unit:
+class _AnnotateJob:
     dataset: Dataset
     clips: list[TableRow]
-    function: Function
+    function: UserFunction
     name: str
     every: int
 
@@ -78,7 +78,7 @@ def annotate(
         raise UsageError("--keep", "--replace is given too", "Give one of them.")
     path = path if is_remote(path) else path.absolute()  # Ray's workers start elsewhere.
     Dataset.open(path)  # A folder that is no dataset is refused before anything is made in it.
-    function = Function.of(given)
+    function = UserFunction.of(given)
     with workspace(path) as space:
         dataset = Dataset.open(path)
         index, stored = with_scores(dataset.table(INDEX), ()), stored_results(dataset)
@@ -88,7 +88,7 @@ def annotate(
         else:
             function = replace(function, digest=_version(space, name, function.digest, anew))
         earlier = with_pieces(stored, space)
-        if name in stored and not _is_of(stored[name].annotation, function.digest, every):
+        if name in stored and not _is_made_with(stored[name].annotation, function.digest, every):
             if not function.digest.endswith(REPLACING):
                 logger.warning(
                     f"{path}: the function of {name} has changed, so every clip is done again. "
@@ -98,11 +98,11 @@ def annotate(
         outdated = {
             receipt
             for receipt, of, rows in receipts(space)
-            if of == name and not _is_of(_made_by(rows[0]), function.digest, every)
+            if of == name and not _is_made_with(_annotation_of(rows[0]), function.digest, every)
         }
         done = with_pieces(stored, space, outdated).get(name)
         due = index.filter(places_in(done, index).is_null())
-        unit = _Unit(dataset.light(), [], function, name, every)
+        unit = _AnnotateJob(dataset.light(), [], function, name, every)
         try:
             with open_executor(workers, len(due)) as pool:
                 failures = _work(unit, due, pool)
@@ -110,7 +110,7 @@ def annotate(
             function.release()
         found = with_pieces(stored, space, outdated)
         lacking = places_in(found.get(name), index).null_count
-        failures += _misfits(space, name, found.get(name), due)
+        failures += _wrong_form_failures(space, name, found.get(name), due)
         # A function that gives nothing at all leaves its forerunner's results alone.
         _commit(space, dataset, index, earlier | found)
     made = [path] if lacking < len(index) else []
@@ -140,7 +140,7 @@ def _check_name(name: str, index: pa.Table) -> None:
 
 def _begun(space: Workspace, name: str) -> Iterator[str]:
     """The digests of the functions whose pieces are not yet committed."""
-    return (_made_by(rows[0]).function for _, of, rows in receipts(space) if of == name)
+    return (_annotation_of(rows[0]).function for _, of, rows in receipts(space) if of == name)
 
 
 def _version(space: Workspace, name: str, digest: str, anew: bool) -> str:
@@ -150,16 +150,16 @@ def _version(space: Workspace, name: str, digest: str, anew: bool) -> str:
     return last + REPLACING if anew else last
 
 
-def _is_of(annotation: Annotation, digest: str, every: int) -> bool:
+def _is_made_with(annotation: Annotation, digest: str, every: int) -> bool:
     return (annotation.function, annotation.every) == (digest, every)
 
 
-def _made_by(row: TableRow) -> Annotation:
+def _annotation_of(row: TableRow) -> Annotation:
     return Annotation.model_validate_json(row["annotation"])
 
 
 def _adopt(
-    space: Workspace, stored: dict[str, Results], name: str, digest: str, every: int
+    space: Workspace, stored: dict[str, AnnotationResults], name: str, digest: str, every: int
 ) -> None:
     """Make the results that there are count as those of the function with this digest."""
     if any(one.endswith(REPLACING) for one in _begun(space, name)):
@@ -173,13 +173,13 @@ def _adopt(
     stored[name] = replace(found, annotation=found.annotation.replace(function=digest))
 
 
-def _work(model: _Unit, due: pa.Table, workers: Workers) -> list[PlayshardError]:
+def _work(model: _AnnotateJob, due: pa.Table, workers: Workers) -> list[PlayshardError]:
     size = min(max(len(due) // FEWEST_UNITS, 1), UNIT_CLIPS)
-    due = due.select([*WHERE, "frames"])
+    due = due.select([*LOCATION_COLUMNS, "frames"])
     failures: list[PlayshardError] = []
     in_a_row = 0
 
-    def units() -> Iterator[_Unit]:
+    def units() -> Iterator[_AnnotateJob]:
         for start in range(0, len(due), size):
             if in_a_row >= GIVE_UP_AFTER:
                 logger.warning(f"Stopped, after {counted(in_a_row, 'failure')} in a row.")
@@ -198,7 +198,7 @@ def _work(model: _Unit, due: pa.Table, workers: Workers) -> list[PlayshardError]
     return failures
 
 
-def _run_unit(unit: _Unit) -> list[PlayshardError]:
+def _run_unit(unit: _AnnotateJob) -> list[PlayshardError]:
     """Results go into a piece, and then their rows into its receipt."""
     function, rows, failures = unit.function.made(), [], []
     piece = f"{BUILD_WORK}/{PIECE}{unit.name}-{uuid.uuid4().hex}.results"
@@ -219,10 +219,12 @@ def _run_unit(unit: _Unit) -> list[PlayshardError]:
     return failures
 
 
-def _result(unit: _Unit, clip: TableRow, function: Callable[..., Any]) -> tuple[TableRow, bytes]:
+def _result(
+    unit: _AnnotateJob, clip: TableRow, function: Callable[..., Any]
+) -> tuple[TableRow, bytes]:
     dataset, subject = unit.dataset, f"{unit.dataset.path}: clip {clip['key']}"
     data = clip_bytes(dataset.path / clip["shard"], clip)
-    sample = ClipCache(ClipIndex.of_one(dataset, clip), Parts(), lambda _: data).whole(0)
+    sample = ClipCache(ClipIndex.of_one(dataset, clip), SampleParts(), lambda _: data).whole(0)
     with blaming(f"{subject}: the function"):
         result = function(sample)
         form, body, measure = results.encode(result, clip["frames"], unit.every, subject)
@@ -241,20 +243,20 @@ def _result(unit: _Unit, clip: TableRow, function: Callable[..., Any]) -> tuple[
     return row, members.pack(clip["key"], {form.member(unit.name): body, **labels})
 
 
-def _misfits(
-    space: Workspace, name: str, found: Results | None, due: pa.Table
+def _wrong_form_failures(
+    space: Workspace, name: str, found: AnnotationResults | None, due: pa.Table
 ) -> list[PlayshardError]:
     """The clips whose results have another form than the others'."""
     if not found:
         return []
     lacking = set(due.filter(places_in(found, due).is_null())["key"].to_pylist())
     forms = {
-        row["key"]: _made_by(row).form
+        row["key"]: _annotation_of(row).form
         for _, of, rows in (receipts(space) if lacking else ())
         for row in rows
         if of == name
         and row["key"] in lacking
-        and _is_of(_made_by(row), found.annotation.function, found.annotation.every)
+        and _is_made_with(_annotation_of(row), found.annotation.function, found.annotation.every)
     }
     return [
         PlayshardError(
@@ -268,7 +270,7 @@ def _misfits(
 
 
 def _commit(
-    space: Workspace, dataset: Dataset, index: pa.Table, found: dict[str, Results]
+    space: Workspace, dataset: Dataset, index: pa.Table, found: dict[str, AnnotationResults]
 ) -> Manifest:
     manifest = dataset.manifest
     if not (found or manifest.annotations):

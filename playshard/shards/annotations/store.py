@@ -35,7 +35,7 @@ REPLACING = "+"
 
 
 @dataclass(frozen=True)
-class Results:
+class AnnotationResults:
     annotation: Annotation
     rows: pa.Table  # of `ANNOTATION_SCHEMA`, for the clips that have a result
 
@@ -48,14 +48,14 @@ class Packed:
 
 
 @dataclass(frozen=True)
-class _Packing:
+class _SidecarJob:
     subject: Path  # the sidecar
     name: str
     space: Workspace
     rows: pa.Table
 
 
-def stored_results(old: Dataset | None) -> dict[str, Results]:
+def stored_results(old: Dataset | None) -> dict[str, AnnotationResults]:
     """Without those in files that are lost, so that such a loss holds up no command."""
     found = {}
     for name, annotation in old.manifest.annotations.items() if old else ():
@@ -66,7 +66,7 @@ def stored_results(old: Dataset | None) -> dict[str, Results]:
             logger.warning(f"{error.subject}: {error.cause}, so {name} has to be annotated again.")
             continue
         whole = [sidecar.name for sidecar in _whole_sidecars(old, name)]
-        found[name] = Results(annotation, rows.filter(among("shard", whole)))
+        found[name] = AnnotationResults(annotation, rows.filter(among("shard", whole)))
     return found
 
 
@@ -89,8 +89,8 @@ def receipts(space: Workspace) -> Iterator[tuple[Path, str, list[TableRow]]]:
 
 
 def with_pieces(
-    stored: Mapping[str, Results], space: Workspace, outdated: Collection[Path] = ()
-) -> dict[str, Results]:
+    stored: Mapping[str, AnnotationResults], space: Workspace, outdated: Collection[Path] = ()
+) -> dict[str, AnnotationResults]:
     """Without pieces that are `outdated`, or of another function or form than what is stored."""
     pieces: dict[str, dict[str, list[TableRow]]] = defaultdict(lambda: defaultdict(list))
     for receipt, name, rows in receipts(space):
@@ -100,14 +100,14 @@ def with_pieces(
     for name, versions in pieces.items():
         counts = Counter({version: len(rows) for version, rows in sorted(versions.items())})
         usual = Annotation.model_validate_json(counts.most_common(1)[0][0])
-        before = found.get(name) or Results(usual, ANNOTATION_SCHEMA.empty_table())
+        before = found.get(name) or AnnotationResults(usual, ANNOTATION_SCHEMA.empty_table())
         rows = versions[before.annotation.replace(clips=0).model_dump_json()]
         table = pa.concat_tables([before.rows, pa.Table.from_pylist(rows, ANNOTATION_SCHEMA)])
-        found[name] = Results(before.annotation, table)
+        found[name] = AnnotationResults(before.annotation, table)
     return found
 
 
-def places_in(results: Results | None, index: pa.Table) -> pa.ChunkedArray:
+def places_in(results: AnnotationResults | None, index: pa.Table) -> pa.ChunkedArray:
     """For each clip of the index the row of its result, or null."""
     rows = results.rows if results else ANNOTATION_SCHEMA.empty_table()
 
@@ -120,7 +120,7 @@ def places_in(results: Results | None, index: pa.Table) -> pa.ChunkedArray:
 def pack_results(
     space: Workspace,
     old: Dataset | None,
-    results: Mapping[str, Results],
+    results: Mapping[str, AnnotationResults],
     index: pa.Table,
     workers: Workers,
 ) -> Packed:
@@ -137,7 +137,7 @@ def pack_results(
     lacking = [name for name in wanted if name not in kept]
     if lacking:
         space.claim(lacking)
-    jobs = [_Packing(space.path / n, n, Workspace(space.path), wanted[n]) for n in lacking]
+    jobs = [_SidecarJob(space.path / n, n, Workspace(space.path), wanted[n]) for n in lacking]
     with progress("Writing annotations", len(jobs), "shards") as advance:
         for _, sidecar in run_jobs(_write, jobs, workers):
             if isinstance(sidecar, PlayshardError):
@@ -172,7 +172,7 @@ def _laid_out(name: str, rows: pa.Table, index: pa.Table) -> tuple[pa.Table, dic
     return pa.table(columns, ANNOTATION_SCHEMA), sidecars
 
 
-def _write(job: _Packing) -> Sidecar:
+def _write(job: _SidecarJob) -> Sidecar:
     digest = hashlib.sha256()
     make_folder(job.subject.parent)
     with atomic_file(job.subject, job.space.work) as file:

@@ -21,7 +21,7 @@ AGAIN = "Run playshard annotate again."
 
 
 @dataclass(frozen=True)
-class _Check:
+class _SidecarCheck:
     subject: Path
     dataset: Dataset
     sidecar: Sidecar
@@ -52,14 +52,16 @@ def annotation_faults(
         for row, clip in pairs:
             by_sidecar[row["shard"]].append(row | {"frames": clip["frames"]})
     light = dataset.light()
-    checks = [_Check(path / name, light, listed[name], rows) for name, rows in by_sidecar.items()]
+    checks = [
+        _SidecarCheck(path / name, light, listed[name], rows) for name, rows in by_sidecar.items()
+    ]
     with progress("Verifying annotations", len(checks), "shards") as advance:
         for _, fault in run_jobs(_check, checks, workers):
             yield from [fault] if fault else []
             advance(1)
 
 
-def _check(check: _Check) -> None:
+def _check(check: _SidecarCheck) -> None:
     try:
         fault = next(_faults(check), None)
     except (tarfile.TarError, ValueError, EOFError, KeyError) as error:
@@ -68,7 +70,7 @@ def _check(check: _Check) -> None:
         raise PlayshardError(check.subject, fault, remedy_for(check.subject))
 
 
-def _faults(check: _Check) -> Iterator[str]:
+def _faults(check: _SidecarCheck) -> Iterator[str]:
     """Only the first is drawn: each check counts on those before it."""
     name = check.sidecar.annotation
     annotation = check.dataset.annotation(name)

@@ -26,7 +26,7 @@ PRESSED = 30 / 255
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnSelection:
     indices: tuple[int | None, ...]  # None is at rest
 
     def of(self, values: Floats) -> Floats:
@@ -58,7 +58,7 @@ class ChannelFinder:
             remedy = f"It needs: {', '.join(needed)}."
             raise UsageError(f"--channel {unknown[0]}", "the format has no such channel", remedy)
 
-    def channels(self, needed: Sequence[Channel]) -> Columns:
+    def channels(self, needed: Sequence[Channel]) -> ColumnSelection:
         present = self.shape.channels
         columns = self._find([c.name for c in needed], [c.name for c in present], "channel")
         for want, index in zip(needed, columns.indices, strict=True):
@@ -67,10 +67,10 @@ class ChannelFinder:
                 raise UsageError(f"channel {found.name}", cause, "Choose another channel.")
         return columns
 
-    def state(self, needed: Sequence[str]) -> Columns:
+    def state(self, needed: Sequence[str]) -> ColumnSelection:
         return self._find(needed, self.shape.state, "state value")
 
-    def _find(self, needed: Sequence[str], present: Sequence[str], noun: str) -> Columns:
+    def _find(self, needed: Sequence[str], present: Sequence[str], noun: str) -> ColumnSelection:
         names = [self.mapped.get(name, name) for name in needed]
         pairs = zip(needed, names, strict=True)
         if lacking := {want: name for want, name in pairs if name not in (*present, AT_REST)}:
@@ -81,7 +81,9 @@ class ChannelFinder:
             )
             cause = f"the format needs a {noun} that the dataset lacks"
             raise UsageError(", ".join(lacking.values()), cause, remedy)
-        return Columns(tuple(None if name == AT_REST else present.index(name) for name in names))
+        return ColumnSelection(
+            tuple(None if name == AT_REST else present.index(name) for name in names)
+        )
 
 
 def as_buttons(names: Sequence[str]) -> list[Channel]:

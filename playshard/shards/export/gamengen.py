@@ -39,10 +39,10 @@ class GameNGen(Exporter):
         mouse = [channel.name for channel in MOUSE] if self.steps else []
         moved = [finder.mapped.get(name, name) for name in mouse]
         channels = [channel for channel in finder.shape.channels if channel.name not in moved]
-        if not buttons and (others := [c for c in channels if c.kind is not Kind.BUTTON]):
+        if not buttons and (others := [c for c in channels if not c.kind.is_binary]):
             cause = "GameNGen's one action is a combination of buttons, and this is none"
             remedy = "Name those to keep with --buttons."
-            if others[0].kind is Kind.DELTA and not self.steps:
+            if others[0].kind.is_movement and not self.steps:
                 remedy += f" {STATE_IT}"
             raise UsageError(f"channel {others[0].name}", cause, remedy)
         self.names = tuple(buttons or (channel.name for channel in channels))

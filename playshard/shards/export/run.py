@@ -6,6 +6,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from math import ceil
@@ -15,18 +16,18 @@ import numpy as np
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, open_executor, run_jobs
-from playshard.files import atomic_file
+from playshard.files import atomic_file, make_folder, remove_partials, write_atomically
+from playshard.folders import EXPORT_RECEIPT, EXPORT_WORK, USE_ANOTHER, Holds, require_ours
 from playshard.progress import progress
 from playshard.results import Result
 from playshard.schemas.manifest import Manifest
 from playshard.shards.dataset import Dataset
 from playshard.shards.export.built_in import EXPORTERS
 from playshard.shards.export.columns import ChannelFinder
-from playshard.shards.export.folder import export_folder
 from playshard.shards.export.interface import Exporter, ExportOptions
-from playshard.shards.loader.clip_cache import ClipCache, Parts
-from playshard.shards.loader.index import ClipIndex, select
-from playshard.shards.loader.where import conditions
+from playshard.shards.lease import sole_writer
+from playshard.shards.loader.clip_cache import ClipCache, SampleParts
+from playshard.shards.loader.index import ClipIndex, conditions, select
 from playshard.shards.recipes import load_recipe
 from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
 
@@ -49,7 +50,7 @@ class ExportResult(Result):
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _ExportJob:
     exporter: Exporter
     index: ClipIndex
     places: range
@@ -87,16 +88,17 @@ def export(
     with export_folder(output, receipt) as work:
         missing = [number for number, path in enumerate(paths) if not path.exists()]
         jobs = (
-            _Piece(exporter, index.around(pieces[n]), pieces[n], n, paths[n], work) for n in missing
+            _ExportJob(exporter, index.around(pieces[n]), pieces[n], n, paths[n], work)
+            for n in missing
         )
         with (
             open_executor(workers, len(missing)) as executor,
             progress("Exporting", sum(len(pieces[number]) for number in missing)) as advance,
         ):
-            for piece, failure in run_jobs(_write, jobs, executor):
-                advance(len(piece.places))
+            for job, failure in run_jobs(_write, jobs, executor):
+                advance(len(job.places))
                 if failure:
-                    failed[piece.number] = failure
+                    failed[job.number] = failure
     written = [number for number in range(len(pieces)) if number not in failed]
     return ExportResult(
         made=[paths[number] for number in written],
@@ -145,15 +147,38 @@ def _cut(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
             yield from (range(*pair) for pair in pairwise(cuts))
 
 
-def _write(piece: _Piece) -> None:
-    cache, places = ClipCache(piece.index, Parts()), piece.places
-    cuts = np.clip(piece.index.starts, places.start, places.stop).tolist()
+def _write(job: _ExportJob) -> None:
+    cache, places = ClipCache(job.index, SampleParts()), job.places
+    cuts = np.clip(job.index.starts, places.start, places.stop).tolist()
     pages = (cache.read(np.arange(start, stop)) for start, stop in pairwise(cuts))
-    with atomic_file(piece.path, piece.work) as file:
+    with atomic_file(job.path, job.work) as file:
         try:
-            piece.exporter.write(file, piece.number, pages)
+            job.exporter.write(file, job.number, pages)
         except (PlayshardError, OSError):
             raise
         except Exception as error:
             cause = f"the exporter raised {describe(error)}"
-            raise PlayshardError(piece.path, cause, FIX_IT) from None
+            raise PlayshardError(job.path, cause, FIX_IT) from None
+
+
+@contextmanager
+def export_folder(path: Path, receipt: bytes) -> Iterator[Path]:
+    """Yield a place for unfinished files. `receipt` is all that decides the export's bytes.
+
+    Files get their names only when whole, so under an equal receipt one that exists is done.
+    """
+    require_ours(path, Holds.EXPORT)
+    work = path / EXPORT_WORK
+    make_folder(work)
+    with sole_writer(work / "lock", path):
+        _check_same(path, receipt)
+        remove_partials(work)
+        if not (path / EXPORT_RECEIPT).exists():
+            write_atomically(path / EXPORT_RECEIPT, receipt, work)
+        yield work
+
+
+def _check_same(path: Path, receipt: bytes) -> None:
+    if (path / EXPORT_RECEIPT).exists() and (path / EXPORT_RECEIPT).read_bytes() != receipt:
+        cause = "it holds an export of other data or with other options"
+        raise UsageError(path, cause, f"Delete it first. Or: {USE_ANOTHER}")

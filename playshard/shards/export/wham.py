@@ -8,7 +8,7 @@ import numpy as np
 from playshard.errors import UsageError
 from playshard.schemas.channels import GAMEPAD, Kind
 from playshard.shards.encoders import Bins
-from playshard.shards.export.columns import PRESSED, ChannelFinder, Columns, as_buttons
+from playshard.shards.export.columns import PRESSED, ChannelFinder, ColumnSelection, as_buttons
 from playshard.shards.export.interface import Exporter, ExportOptions
 from playshard.shards.export.mouse import STATE_IT, STICK_STEPS, mouse_bins, mouse_steps
 from playshard.shards.loader.clip_cache import Sample
@@ -60,7 +60,10 @@ class Wham(Exporter):
         needed = [*as_buttons(buttons or BUTTONS), *sticks]
         finder.only([channel.name for channel in needed])
         found = finder.channels(needed).indices
-        self.buttons, self.sticks = Columns(found[: len(BUTTONS)]), Columns(found[len(BUTTONS) :])
+        self.buttons, self.sticks = (
+            ColumnSelection(found[: len(BUTTONS)]),
+            ColumnSelection(found[len(BUTTONS) :]),
+        )
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
         parts = [(page["frames"][:, 0], page["actions"][:, 0]) for page in pages]

@@ -7,14 +7,12 @@ from typing import cast
 
 from playshard.errors import UsageError
 from playshard.shards.dataset import Dataset
-from playshard.shards.loader.blend import shares_of
-from playshard.shards.loader.disk_cache import DiskCache
-from playshard.shards.loader.index import select
-from playshard.shards.loader.settings import Settings
-from playshard.shards.loader.stream import Loader
-from playshard.shards.loader.union import Renames, check_alike, layouts
-from playshard.shards.loader.where import Names, Wanted, conditions
-from playshard.shards.loader.windows import Window, whole_number
+from playshard.shards.loader.downloads import DiskCache
+from playshard.shards.loader.index import Names, Wanted, conditions, select
+from playshard.shards.loader.settings import LoadSettings
+from playshard.shards.loader.stream import Loader, shares_of
+from playshard.shards.loader.union import Renames, check_alike, union_columns
+from playshard.shards.loader.windows import WindowShape, whole_number
 from playshard.shards.loader.yuv import yuv_to_rgb
 
 __all__ = ["Loader", "load", "yuv_to_rgb"]
@@ -71,7 +69,7 @@ def load(
     if not paths:
         raise UsageError("path", "the list is empty", "Give one or more datasets.")
     room = whole_number("cache_size", cache_size, 1)
-    settings = Settings(
+    settings = LoadSettings(
         shuffle,
         seed,
         page,
@@ -93,5 +91,5 @@ def load(
             settings.cache.drop_withdrawn(dataset)
     check_alike(datasets, names)
     indexes = select(datasets, conditions(where, split=split, map=map, game=game), names)
-    chosen = Window.of(window, stride, indexes[0].every)
-    return Loader(indexes, layouts(datasets, rename), chosen, settings)
+    chosen = WindowShape.of(window, stride, indexes[0].every)
+    return Loader(indexes, union_columns(datasets, rename), chosen, settings)

@@ -18,7 +18,7 @@ from playshard.shards import members
 from playshard.shards.annotations import results
 from playshard.shards.dataset import clip_bytes
 from playshard.shards.loader.index import ClipIndex
-from playshard.shards.loader.union import Layout
+from playshard.shards.loader.union import UnionColumns
 from playshard.shards.masks import as_masks
 
 Sample: TypeAlias = dict[str, Any]
@@ -27,18 +27,18 @@ ACTIONS = ("actions", "confidence")
 
 
 @dataclass(frozen=True)
-class Parts:
+class SampleParts:
     """What a sample holds, and in which form."""
 
     yuv: bool = False
     masks: bool = False
     all_actions: bool = False
     frames: bool = True
-    layout: Layout | None = None  # None for the dataset's own columns
+    columns: UnionColumns | None = None  # None for the dataset's own columns
 
 
 @dataclass(frozen=True)
-class _Clip:
+class _DecodedClip:
     facts: str  # as JSON, so that each sample gets its own
     count: int  # of the frames that were decoded, which may stop before the clip does
     arrays: dict[str, NDArray[Any]]
@@ -53,12 +53,12 @@ class ClipCache:
     """
 
     def __init__(
-        self, index: ClipIndex, parts: Parts, fetch: Fetch | None = None, once: bool = False
+        self, index: ClipIndex, parts: SampleParts, fetch: Fetch | None = None, once: bool = False
     ) -> None:
         self._once = once
         self._index, self._parts, self._rates = index, parts, index.rates
         self._fetch = fetch or (lambda row: clip_bytes(index.dataset.path / row["shard"], row))
-        self._held: dict[int, _Clip] = {}
+        self._held: dict[int, _DecodedClip] = {}
 
     def whole(self, clip: int) -> Sample:
         """A clip as one sample, which is handed over without a copy."""
@@ -107,31 +107,31 @@ class ClipCache:
                 np.take(held.arrays[name], rows, 0, out[span], mode="clip")
         return sample
 
-    def _described(self, clip: _Clip, offset: int) -> Sample:
+    def _described(self, clip: _DecodedClip, offset: int) -> Sample:
         return clip.constants | {"offset": offset, "json": json.loads(clip.facts)}
 
     def _facts(self, stored: bytes) -> str:
         facts = json.loads(stored)
-        if layout := self._parts.layout:
+        if columns := self._parts.columns:
             # A batch needs the same fields in all, and an earlier release stored no `labels`.
-            columns = {"channels": list(layout.kinds), "state": list(layout.state)}
-            facts = {"labels": None} | facts | columns
+            names = {"channels": list(columns.kinds), "state": list(columns.state)}
+            facts = {"labels": None} | facts | names
         return json.dumps(_collatable(facts))
 
-    def _decoded(self, clip: int, count: int) -> _Clip:
+    def _decoded(self, clip: int, count: int) -> _DecodedClip:
         if clip not in self._held or self._held[clip].count < count:
             self._held[clip] = self._decode(clip, count)
         return self._held[clip]
 
-    def _decode(self, clip: int, count: int) -> _Clip:
+    def _decode(self, clip: int, count: int) -> _DecodedClip:
         dataset, parts = self._index.dataset, self._parts
         rows, content = self._index.rows(clip, parts.frames), dict[str, bytes]()
         for row in rows:
             content |= members.of_clip(self._fetch(row))
         labels = [name for name in (*ACTIONS, "state") if f"{name}.npy" in content]
         arrays = {name: members.decode_array(content[f"{name}.npy"]) for name in labels}
-        if parts.layout:
-            arrays = parts.layout.labels(arrays)
+        if parts.columns:
+            arrays = parts.columns.labels(arrays)
         decoders, codec = [], dataset.manifest.recipe.codec
         if parts.frames:
             views = [content[members.view_member(v, codec)] for v in range(dataset.manifest.views)]
@@ -151,7 +151,7 @@ class ClipCache:
             form = dataset.annotation(name).form
             result = results.decode(form, content[form.member(name)])
             (arrays if form.kind == "array" else constants)[name] = result
-        return _Clip(self._facts(content["json"]), count, arrays, constants, decoders)
+        return _DecodedClip(self._facts(content["json"]), count, arrays, constants, decoders)
 
     def _frames(self, views: Sequence[bytes], count: int, shard: Path) -> Pixels:
         manifest, frames = self._index.dataset.manifest, self._empty_frames(count)

@@ -1,9 +1,10 @@
 """The chosen clips of a dataset, laid end to end. A frame's place counts along that line."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import lcm
-from typing import Any
+from numbers import Real
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +16,19 @@ from playshard.errors import UsageError
 from playshard.folders import INDEX
 from playshard.schemas.annotations import table_name
 from playshard.schemas.manifest import TableRow
+from playshard.schemas.recording import LabelSource
 from playshard.shards.dataset import Dataset
-from playshard.shards.loader.where import Wanted, check_columns, matching
 
-WHERE = ["key", "shard", "offset", "size", "crc32"]
+LOCATION_COLUMNS = ["key", "shard", "offset", "size", "crc32"]
 TRAIN, ALL = "train", "all"
 EVERY_SPLIT = 'For every clip, give split="all", or --split all.'
+
+Names: TypeAlias = str | Sequence[str] | None
+# A value or several. For numbers, a pair is the lowest and the highest, and None is no limit.
+Wanted: TypeAlias = str | float | Collection[str] | Collection[float | None]
+
+# An error lists this many of the names that a dataset does have.
+NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,7 @@ def bytes_in(tables: Iterable[pa.Table]) -> int:
 
 
 def _row(table: pa.Table, clip: int) -> TableRow:
-    return {name: table[name][clip].as_py() for name in WHERE}
+    return {name: table[name][clip].as_py() for name in LOCATION_COLUMNS}
 
 
 def select(
@@ -143,8 +151,8 @@ def _columns(dataset: Dataset, filters: Mapping[str, Wanted]) -> pa.Table:
     texts = [name for name in own if schema.field(name).type == pa.string()]
     table = pq.read_table(
         file,
-        columns=list(dict.fromkeys([*WHERE, "frames", "continues", *own])),
-        read_dictionary=["shard", *(name for name in texts if name not in WHERE)],
+        columns=list(dict.fromkeys([*LOCATION_COLUMNS, "frames", "continues", *own])),
+        read_dictionary=["shard", *(name for name in texts if name not in LOCATION_COLUMNS)],
     )
     for name in filters.keys() - own:
         results = dataset.table(table_name(name), ["size", "value"])
@@ -166,11 +174,64 @@ def _index(dataset: Dataset, table: pa.Table, kept: Flags, extras: Sequence[str]
     results = {}
     for name in extras:
         file = dataset.checked(table_name(name))
-        rows = pq.read_table(file, columns=[*WHERE, "rows"], read_dictionary=["shard"])
+        rows = pq.read_table(file, columns=[*LOCATION_COLUMNS, "rows"], read_dictionary=["shard"])
         results[name] = rows.filter(kept)
         if lacking := results[name]["size"].null_count:
             cause = f"{lacking:,} of the {kept.sum():,} chosen clips have no {name}"
             remedy = f'Run playshard annotate again, or give where={{"{name}": True}}.'
             raise UsageError(dataset.path, cause, remedy)
-    table = table.select(WHERE)
+    table = table.select(LOCATION_COLUMNS)
     return ClipIndex(dataset, table if kept.all() else table.filter(kept), starts, runs, results)
+
+
+def conditions(where: Mapping[str, Wanted] | None, **named: Names) -> dict[str, Wanted]:
+    if not isinstance(where, Mapping | None):
+        raise UsageError("where", "not a dictionary", 'Write it as in {"labels": "logged"}.')
+    given = {column: names for column, names in named.items() if names is not None}
+    for column in given.keys() & (where or {}).keys():
+        raise UsageError(column, "it is given twice", "Leave it out of where.")
+    return {**given, **(where or {})}
+
+
+def check_columns(columns: Iterable[str], schema: pa.Schema) -> None:
+    for column in columns:
+        if column not in schema.names:
+            remedy = f"It has: {', '.join(schema.names)}."
+            raise UsageError(f"where {column!r}", "the index has no such column", remedy)
+
+
+def matching(column: pa.ChunkedArray, noun: str, wanted: Any) -> Flags:
+    """A clip that has no value matches nothing, and one with a list if any of that does."""
+    several = isinstance(wanted, Collection) and not isinstance(wanted, str)
+    values = list(wanted) if several else [wanted]
+    if pa.types.is_list(column.type):
+        lists, found = column.combine_chunks(), np.zeros(len(column), bool)
+        found[
+            pc.list_parent_indices(lists).to_numpy()[_has_name(lists.flatten(), noun, values)]
+        ] = True
+        return found
+    if column.type == pa.string() or pa.types.is_dictionary(column.type):
+        return _has_name(column, noun, values)
+    is_range = isinstance(wanted, tuple)
+    if not all(isinstance(value, Real) or (is_range and value is None) for value in values) or (
+        several and not (is_range and len(values) == 2)
+    ):
+        remedy = "Give a number, or (lowest, highest) with None for no limit."
+        raise UsageError(f"where {noun!r}", f"{wanted!r:.60} does not fit this column", remedy)
+    # NumPy compares a Python float in the column's own precision, so that 0.9 finds 0.9.
+    numbers, lowest, highest = column.to_numpy(), values[0], values[-1]
+    lowest, highest = -np.inf if lowest is None else lowest, np.inf if highest is None else highest
+    return np.asarray((numbers >= float(lowest)) & (numbers <= float(highest)))
+
+
+def _has_name(column: pa.ChunkedArray, noun: str, names: Sequence[object]) -> Flags:
+    present = sorted(filter(None, pc.unique(column).to_pylist()))
+    known, asked = set(map(str.casefold, present)), {str(name).casefold() for name in names}
+    # A name that no clip has is mostly misspelt. The kinds of labels are few and fixed.
+    known |= set(LabelSource) if noun == "labels" else set()
+    for name in names:
+        if str(name).casefold() not in known:
+            remedy = f"The dataset has: {', '.join(present[:NAMES_SHOWN]) or 'none'}."
+            raise UsageError(f"{noun} {name!r}", f"no clip has this {noun}", remedy)
+    spelt = pa.array([name for name in present if name.casefold() in asked], pa.string())
+    return np.asarray(pc.is_in(column, spelt), bool)

@@ -7,13 +7,18 @@ one decoded block for each lane, and draws a window from every lane in turn.
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from math import ceil, prod
 
 import numpy as np
 
 from playshard.arrays import Integers
-from playshard.shards.loader.windows import Windows
+from playshard.media.clips import frame_shape
+from playshard.shards.loader import downloads
+from playshard.shards.loader.clip_cache import SampleParts
+from playshard.shards.loader.index import ClipIndex, bytes_in
+from playshard.shards.loader.windows import WindowIndex, WindowShape
 
 # Lanes of this many blocks begin in mid-block, so that they do not all stop to decode at once.
 # That costs each lane one more block, which here is 3% at most.
@@ -24,6 +29,17 @@ STAGGER_BLOCKS = 32
 NEIGHBOURS = 16
 # Groups are mixed within this part of a batch, so that few of them are torn between two batches.
 MIXED_SHARE = 4
+
+# The frames that a block's last windows share with the next block are decoded twice. Blocks are
+# this many times longer than that overlap, as long as the memory still holds FEWEST_LANES.
+BLOCK_OVERLAPS = 2
+FEWEST_LANES = 4
+
+# More than one reader puts into a batch, so further lanes would mix nothing better.
+MOST_LANES = 256
+
+# The share of a dataset at a URL that is fetched again, for windows that reach out of a chain.
+FETCHED_TWICE = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -42,20 +58,20 @@ def share(total: int, rank: int, ranks: int, worker: int, workers: int) -> range
     return range(*(rank * each + each * n // workers for n in (worker, worker + 1)))
 
 
-class Order:
+class EpochOrder:
     """`seed` is None for the index's own order."""
 
-    def __init__(self, windows: Windows, mixing: Mixing, seed: tuple[int, ...] | None) -> None:
+    def __init__(self, windows: WindowIndex, mixing: Mixing, seed: tuple[int, ...] | None) -> None:
         self._lanes, self._seed = mixing.lanes, seed
         self.shuffled = seed is not None
         edges = np.append(windows.firsts[: -1 : mixing.block_clips], len(windows))
         self._edges = edges[np.append(True, np.diff(edges) > 0)]
         if self.shuffled and mixing.batch > 1:
-            self._blocks = self._mixed_in_groups(windows, mixing.batch)
+            self._blocks = self._shuffled_in_groups(windows, mixing.batch)
         elif self.shuffled and mixing.chain > 1:
-            self._blocks = self._mixed_in_chains(mixing.chain)
+            self._blocks = self._shuffled_in_chains(mixing.chain)
         else:
-            self._blocks = self._mixed(len(self._edges) - 1, 0)
+            self._blocks = self._permutation(len(self._edges) - 1, 0)
         self._starts = np.append(0, np.cumsum(np.diff(self._edges)[self._blocks]))
 
     def lanes(self, positions: range) -> list[range]:
@@ -76,7 +92,7 @@ class Order:
         for slot in self._slots(positions) if positions else ():
             block, start = int(self._blocks[slot]), int(self._starts[slot])
             numbers = range(*self._edges[block : block + 2])
-            mixed = numbers.start + self._mixed(len(numbers), 1, block)
+            mixed = numbers.start + self._permutation(len(numbers), 1, block)
             yield numbers, mixed[max(positions.start - start, 0) : positions.stop - start]
 
     def round_after(self, lanes: list[range], skip: int) -> tuple[int, int]:
@@ -95,7 +111,7 @@ class Order:
         first, skip = self.round_after(lanes, skip)
         for turn in range(first, lengths.max(initial=0)):
             open_lanes = np.flatnonzero(lengths > turn)
-            for lane in open_lanes[self._mixed(len(open_lanes), 2, turn)][skip:].tolist():
+            for lane in open_lanes[self._permutation(len(open_lanes), 2, turn)][skip:].tolist():
                 yield lane, lanes[lane][turn]
             skip = 0
 
@@ -103,28 +119,66 @@ class Order:
         first, last = np.searchsorted(self._starts, [positions[0], positions[-1]], "right") - 1
         return range(first, last + 1)
 
-    def _mixed_in_chains(self, length: int) -> Integers:
+    def _shuffled_in_chains(self, length: int) -> Integers:
         # Turned by any amount, so that every block is as likely to be in an epoch that ends early.
         blocks = np.arange(len(self._edges) - 1)
-        turned, chains = np.roll(blocks, self._mixed(len(blocks), 6)[0]), blocks // length
-        return turned[np.argsort(self._mixed(chains[-1] + 1, 7)[chains], kind="stable")]
+        turned, chains = np.roll(blocks, self._permutation(len(blocks), 6)[0]), blocks // length
+        return turned[np.argsort(self._permutation(chains[-1] + 1, 7)[chains], kind="stable")]
 
-    def _mixed_in_groups(self, windows: Windows, batch: int) -> Integers:
+    def _shuffled_in_groups(self, windows: WindowIndex, batch: int) -> Integers:
         clips = np.searchsorted(windows.firsts, self._edges[:-1], "right") - 1
         table, size = windows.index.table, min(batch, NEIGHBOURS)
         shards = table["shard"].combine_chunks().indices.to_numpy()
         stored = np.lexsort((table["offset"].to_numpy()[clips], shards[clips]))
         # The groups' borders move with the epoch.
-        groups = (np.arange(len(stored)) + self._mixed(size, 3)[0]) // size
-        blocks = stored[np.argsort(self._mixed(groups[-1] + 1, 4)[groups], kind="stable")]
+        groups = (np.arange(len(stored)) + self._permutation(size, 3)[0]) // size
+        blocks = stored[np.argsort(self._permutation(groups[-1] + 1, 4)[groups], kind="stable")]
         if (span := batch // MIXED_SHARE) > size:
             blocks = blocks[
-                np.lexsort((self._mixed(len(blocks), 5), np.arange(len(blocks)) // span))
+                np.lexsort((self._permutation(len(blocks), 5), np.arange(len(blocks)) // span))
             ]
         return np.asarray(blocks, np.int64)
 
-    def _mixed(self, count: int, *purpose: int) -> Integers:
+    def _permutation(self, count: int, *purpose: int) -> Integers:
         if self._seed is None or count == 1:
             return np.arange(count)
         seed = np.random.SeedSequence(self._seed, spawn_key=purpose)
         return np.random.default_rng(seed).permutation(count)
+
+
+def mixing_of(
+    windows: WindowIndex, parts: SampleParts, paged: bool, memory: int, readers: int
+) -> Mixing:
+    """For one of this many readers, which may hold `memory` bytes of what it has decoded."""
+    index, mixing = windows.index, Mixing()
+    if windows.window.offsets and not paged:
+        clip_frames = index.dataset.manifest.recipe.clip_frames
+        mixing = _mixing_within(memory // _frame_bytes(index, parts), windows.window, clip_frames)
+    if not index.dataset.remote:
+        return mixing
+    size = bytes_in(index.tables(parts.frames))
+    is_large = size > downloads.BATCH_BYTES
+    chain = ceil(windows.overhang() / mixing.block_clips / FETCHED_TWICE)
+    # A clip's successor may lie anywhere in the shards, so chains and groups exclude each other.
+    if chain > 1 and (is_large or readers > 1):
+        return replace(mixing, chain=chain)
+    if is_large:
+        in_round = mixing.lanes * mixing.block_clips * size / len(index)
+        return replace(mixing, batch=int(downloads.BATCH_BYTES / in_round))
+    return mixing
+
+
+def _mixing_within(frames: int, window: WindowShape, clip_frames: int) -> Mixing:
+    """The best mixing for a reader that may hold this many decoded frames."""
+    wished = ceil(BLOCK_OVERLAPS * (window.span - window.stride) / clip_frames)
+    clips = max(1, min(wished, (frames // FEWEST_LANES - window.span) // clip_frames))
+    return Mixing(clips, max(1, min(frames // (clips * clip_frames + window.span), MOST_LANES)))
+
+
+def _frame_bytes(index: ClipIndex, parts: SampleParts) -> int:
+    """What a reader holds for each decoded frame, apart from its labels."""
+    manifest = index.dataset.manifest
+    pictures = manifest.views * prod(frame_shape(manifest.size, parts.yuv))
+    masks = manifest.views * prod(manifest.size) if parts.masks else 0
+    extras = bytes_in(index.extras.values()) // int(index.starts[-1])
+    return max((pictures if parts.frames else masks) + extras, 1)

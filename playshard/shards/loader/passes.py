@@ -1,24 +1,32 @@
 """Which epoch a pass is, how far it has come, and whether a saved state fits it."""
 
+import ctypes
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from multiprocessing.context import get_spawning_popen
+from multiprocessing.sharedctypes import RawArray
 from typing import Any
 
 from playshard.errors import UsageError
 from playshard.folders import INDEX
+from playshard.schemas.recipe import MAX_CLIP_FRAMES
 from playshard.shards.loader import readers
 from playshard.shards.loader.clip_cache import Sample
 from playshard.shards.loader.index import ClipIndex, bytes_in
-from playshard.shards.loader.settings import Settings
-from playshard.shards.loader.shared_epoch import SharedEpoch
-from playshard.shards.loader.windows import Window
+from playshard.shards.loader.settings import LoadSettings
+from playshard.shards.loader.windows import WindowShape
 
 START_ANEW = "Load it as it was loaded then, or begin a new epoch without this state."
 
+# The last passes of workers that are remembered, each as a token and an epoch. More than one, since
+# several DataLoaders may read at once.
+SLOTS = 64
+EPOCH, WAS_SET, STRIDE, LENGTH, OFFSETS = range(2 * SLOTS, 2 * SLOTS + 5)
+
 
 @dataclass
-class Progress:
+class PassProgress:
     """How far a reader has come. It is the same on every rank after the same number of steps."""
 
     epoch: int
@@ -29,11 +37,13 @@ class Progress:
 
 
 class Passes:
-    def __init__(self, indexes: Sequence[ClipIndex], settings: Settings, window: Window) -> None:
-        self._settings, self._clips = settings, _described_clips(indexes, settings)
+    def __init__(
+        self, indexes: Sequence[ClipIndex], settings: LoadSettings, window: WindowShape
+    ) -> None:
+        self._settings, self._clips = settings, _describe_clips(indexes, settings)
         self._shared = SharedEpoch(0, window)
-        self._progress: Progress | None = None
-        self._resume: Progress | None = None
+        self._progress: PassProgress | None = None
+        self._resume: PassProgress | None = None
         self._begun = 0  # by this copy, as a worker
 
     @property
@@ -42,7 +52,7 @@ class Passes:
         return progress.epoch if progress else self._shared.epoch
 
     @property
-    def window(self) -> Window:
+    def window(self) -> WindowShape:
         """That of the next pass."""
         return self._shared.window
 
@@ -52,7 +62,7 @@ class Passes:
         if self._resume and self._resume.epoch != epoch:
             self._resume = None
 
-    def set_window(self, window: Window) -> None:
+    def set_window(self, window: WindowShape) -> None:
         self._shared.window = window
         self._progress = None
 
@@ -65,9 +75,9 @@ class Passes:
             remedy = "Give what this loader's state_dict() returned."
             raise UsageError("state", f"it has no {missing[0]!r}", remedy)
         _check_same(state, identity)
-        self._resume = Progress(**{name: state[name] for name in fields})
+        self._resume = PassProgress(**{name: state[name] for name in fields})
 
-    def begin(self, in_worker: bool) -> Progress:
+    def begin(self, in_worker: bool) -> PassProgress:
         """Workers count the pass as they begin, since some of them may get no sample."""
         start, resume, shared = self._start(), self._resume, self._shared
         if resume and not resume.finished:
@@ -84,7 +94,7 @@ class Passes:
         return self._progress
 
     def counted(
-        self, samples: Iterator[Sample], progress: Progress, count: int, in_worker: bool
+        self, samples: Iterator[Sample], progress: PassProgress, count: int, in_worker: bool
     ) -> Iterator[Sample]:
         # Only now, so that an iterator which is made and dropped uses up no epoch.
         if not in_worker and self._progress is progress:
@@ -108,20 +118,20 @@ class Passes:
             "world_size": int(ranks),
         }
 
-    def _start(self) -> Progress:
+    def _start(self) -> PassProgress:
         window = self.window
         offsets = zlib.crc32(repr(window.offsets).encode())
-        return Progress(
+        return PassProgress(
             self._shared.epoch,
             f"{len(window.offsets)} frames ({offsets:08x}) every {window.stride}",
             "{} of {}".format(*readers.worker_and_workers() or (0, 1)),
         )
 
 
-def _described_clips(indexes: Sequence[ClipIndex], settings: Settings) -> str:
+def _describe_clips(indexes: Sequence[ClipIndex], settings: LoadSettings) -> str:
     """Which clips are read, and whatever else about them decides their order."""
     words = [
-        f"{index.dataset.manifest.files[INDEX].sha256[:16]}-{_selection(index):08x}"
+        f"{index.dataset.manifest.files[INDEX].sha256[:16]}-{_selection_checksum(index):08x}"
         + (" from a URL" if settings.shuffle and index.dataset.remote else "")
         for index in indexes
     ]
@@ -133,7 +143,7 @@ def _described_clips(indexes: Sequence[ClipIndex], settings: Settings) -> str:
     return ", ".join(words)
 
 
-def _selection(index: ClipIndex) -> int:
+def _selection_checksum(index: ClipIndex) -> int:
     """Tells one choice of a dataset's clips from another."""
     return zlib.crc32(index.table["crc32"].to_numpy().tobytes())
 
@@ -143,3 +153,54 @@ def _check_same(state: Mapping[str, Any], now: Mapping[str, Any]) -> None:
         if state[name] != value:
             cause = f"it was saved with {name} {state[name]}, and this loader has {value}"
             raise UsageError("state", cause, START_ANEW)
+
+
+class SharedEpoch:
+    def __init__(self, epoch: int, window: WindowShape, was_set: bool = False) -> None:
+        self._cells = RawArray(ctypes.c_int64, OFFSETS + MAX_CLIP_FRAMES)
+        self.epoch, self.window = epoch, window
+        self._cells[WAS_SET] = was_set
+
+    @property
+    def epoch(self) -> int:
+        """That of the next pass."""
+        return int(self._cells[EPOCH])
+
+    @epoch.setter
+    def epoch(self, epoch: int) -> None:
+        self._cells[EPOCH] = epoch
+
+    @property
+    def was_set(self) -> bool:
+        return bool(self._cells[WAS_SET])
+
+    def set(self, epoch: int) -> None:
+        self._cells[EPOCH], self._cells[WAS_SET] = epoch, True
+
+    def join(self, token: int) -> int:
+        """The epoch of the pass whose workers have this token. The first of them counts it.
+
+        It needs no lock: whoever sees the next epoch counted also sees the token.
+        """
+        cells, slot, epoch = self._cells, 2 * (token % SLOTS), self.epoch
+        if cells[slot] != token:
+            cells[slot + 1] = epoch
+            cells[slot] = token
+            self.epoch = epoch + 1
+        return int(cells[slot + 1])
+
+    @property
+    def window(self) -> WindowShape:
+        cells = self._cells
+        return WindowShape(tuple(cells[OFFSETS : OFFSETS + cells[LENGTH]]), cells[STRIDE])
+
+    @window.setter
+    def window(self, window: WindowShape) -> None:
+        cells: list[Any] = [window.stride, len(window.offsets), *window.offsets]
+        self._cells[STRIDE : STRIDE + len(cells)] = cells
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A process that is being started shares the memory. Any other copy gets its own."""
+        if get_spawning_popen():
+            return object.__new__, (SharedEpoch,), self.__dict__
+        return SharedEpoch, (self.epoch, self.window, self.was_set)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from playshard.errors import UsageError
 from playshard.shards.loader import readers
-from playshard.shards.loader.disk_cache import DiskCache
+from playshard.shards.loader.downloads import DiskCache
 from playshard.shards.loader.windows import whole_number
 
 
 @dataclass(frozen=True)
-class Settings:
+class LoadSettings:
     shuffle: bool
     seed: int
     page: int | None

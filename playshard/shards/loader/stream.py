@@ -2,10 +2,12 @@
 
 import operator
 from bisect import bisect_right
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, islice
+from math import inf
+from numbers import Real
 from types import ModuleType
 from typing import Any
 
@@ -15,16 +17,14 @@ from playshard.errors import UsageError
 from playshard.media.clips import decode_on_one_thread
 from playshard.schemas.statistics import ChannelStatistics
 from playshard.shards.loader import readers
-from playshard.shards.loader.blend import blended, quotas
-from playshard.shards.loader.clip_cache import Parts, Sample
-from playshard.shards.loader.epoch import Samples
+from playshard.shards.loader.clip_cache import Sample, SampleParts
 from playshard.shards.loader.index import TRAIN, ClipIndex
-from playshard.shards.loader.mixing import mixing_of
-from playshard.shards.loader.order import Mixing, Order, share
+from playshard.shards.loader.order import EpochOrder, Mixing, mixing_of, share
 from playshard.shards.loader.passes import Passes
-from playshard.shards.loader.settings import Settings
-from playshard.shards.loader.union import Layout
-from playshard.shards.loader.windows import Window, Windows, whole_number
+from playshard.shards.loader.samples import DatasetSamples
+from playshard.shards.loader.settings import LoadSettings
+from playshard.shards.loader.union import UnionColumns
+from playshard.shards.loader.windows import WindowIndex, WindowShape, whole_number
 
 
 class Loader:
@@ -33,19 +33,19 @@ class Loader:
     def __init__(
         self,
         indexes: Sequence[ClipIndex],
-        layouts: Sequence[Layout],
-        window: Window,
-        settings: Settings,
+        union_columns: Sequence[UnionColumns],
+        window: WindowShape,
+        settings: LoadSettings,
     ) -> None:
         self.manifests = [index.dataset.manifest for index in indexes]
         self.manifest = self.manifests[0]
-        self.kinds = dict(layouts[0].kinds)
-        self.channels, self.state_names = list(self.kinds), list(layouts[0].state)
+        self.kinds = dict(union_columns[0].kinds)
+        self.channels, self.state_names = list(self.kinds), list(union_columns[0].state)
         for manifest in self.manifests if settings.yuv else ():
             if manifest.recipe.codec != "h264" or any(n % 2 for n in manifest.size):
                 cause = "only H.264 clips of an even width and height are stored as YUV 4:2:0"
                 raise UsageError("yuv=True", cause, "Read this dataset as RGB.")
-        self._indexes, self._layouts, self._settings = indexes, layouts, settings
+        self._indexes, self._union_columns, self._settings = indexes, union_columns, settings
         self._sources = self._sources_of(window)
         self._passes = Passes(indexes, settings, window)
 
@@ -60,7 +60,7 @@ class Loader:
 
     def set_window(self, window: int | Sequence[int] | None, stride: int | None = None) -> None:
         """Change the window from the next pass on."""
-        self._sources = self._sources_of(Window.of(window, stride, self._indexes[0].every))
+        self._sources = self._sources_of(WindowShape.of(window, stride, self._indexes[0].every))
         self._passes.set_window(self._window)
 
     def statistics(self, split: str = TRAIN, dataset: int = 0) -> dict[str, ChannelStatistics]:
@@ -106,10 +106,11 @@ class Loader:
                 (settings.seed, progress.epoch, *([number] if number else [])),
                 sources[number],
             )
-            order = Order(source.windows, Mixing(), None)
+            order = EpochOrder(source.windows, Mixing(), None)
             if settings.shuffle:
-                mixing = mixing_of(source, settings.memory // len(sources), ranks * workers)
-                order = Order(source.windows, mixing, seed)
+                memory, paged = settings.memory // len(sources), bool(source.page)
+                mixing = mixing_of(source.windows, source.parts, paged, memory, ranks * workers)
+                order = EpochOrder(source.windows, mixing, seed)
             with closing(source.stream(order, positions[number], skip)) as samples:
                 yield from (self._numbered(sample, number, firsts) for sample in samples)
 
@@ -133,23 +134,25 @@ class Loader:
         return self.__dict__ | {"_settings": settings}
 
     @property
-    def _window(self) -> Window:
+    def _window(self) -> WindowShape:
         return self._sources[0].windows.window
 
     @property
     def _ranks(self) -> int:
         return self._settings.rank_and_ranks()[1]
 
-    def _sources_of(self, window: Window) -> list[Samples]:
+    def _sources_of(self, window: WindowShape) -> list[DatasetSamples]:
         settings, sources = self._settings, []
         if settings.page and not window.offsets:
             raise UsageError("page", "whole clips have no pages", "Give a window too.")
-        parts = Parts(settings.yuv, settings.masks, settings.all_actions, settings.frames)
-        for index, layout in zip(self._indexes, self._layouts, strict=True):
+        parts = SampleParts(settings.yuv, settings.masks, settings.all_actions, settings.frames)
+        for index, columns in zip(self._indexes, self._union_columns, strict=True):
             as_stored = [(channel.name, 1) for channel in index.dataset.manifest.channels]
-            moved = settings.numbered or layout.targets != as_stored
-            own = replace(parts, layout=layout if moved else None)
-            sources.append(Samples(Windows(index, window), settings.page, own, settings.cache))
+            moved = settings.numbered or columns.targets != as_stored
+            own = replace(parts, columns=columns if moved else None)
+            sources.append(
+                DatasetSamples(WindowIndex(index, window), settings.page, own, settings.cache)
+            )
         return sources
 
     def _firsts(self) -> list[int]:
@@ -179,3 +182,53 @@ class Loader:
 def _register(data: ModuleType) -> None:
     """A DataLoader tells a stream by its class. PyTorch may be imported first, later or never."""
     data.IterableDataset.register(Loader)
+
+
+def shares_of(weights: object, count: int) -> tuple[float, ...] | None:
+    """The weights of this many datasets, adding up to 1."""
+    if weights is None:
+        return None
+    given = list(weights) if isinstance(weights, Iterable) else []
+    numbers = [float(weight) for weight in given if isinstance(weight, Real)]
+    if not (len(given) == len(numbers) == count and min(numbers) >= 0 and 0 < sum(numbers) < inf):
+        remedy = f"Give {count} numbers from 0 up, one for each dataset, as in [3, 1]."
+        raise UsageError(f"weights={weights!r:.60}", "not possible weights", remedy)
+    return tuple(number / sum(numbers) for number in numbers)
+
+
+def quotas(sizes: Sequence[int], shares: Sequence[float] | None) -> list[int]:
+    """How many of each dataset's windows an epoch has: it ends when the first would run out."""
+    if shares is None:
+        return list(sizes)
+    total = min(size / share for size, share in zip(sizes, shares, strict=True) if share)
+    return [round(total * share) for share in shares]
+
+
+def taken(counts: Sequence[int], position: int) -> list[int]:
+    """Of each dataset, among the first windows. Each is spread evenly among those after it."""
+    done, total = [], sum(counts)
+    for count in counts:
+        done.append((2 * position * count + total) // (2 * total) if total else 0)
+        position, total = position - done[-1], total - count
+    return done
+
+
+def blended(
+    stream: Callable[[int, int], Generator[Sample, None, None]],
+    counts: Sequence[int],
+    pages: int,
+    skip: int,
+) -> Iterator[Sample]:
+    """After the first `skip` samples. `stream` gives a dataset's, after so many of its own."""
+    first, page = divmod(skip, pages)
+    before, begun = taken(counts, first), {}
+    with ExitStack() as streams:
+        for position in range(first, sum(counts)):
+            after = taken(counts, position + 1)
+            turn = next(n for n in range(len(counts)) if after[n] > before[n])
+            if turn not in begun:
+                begun[turn] = streams.enter_context(
+                    closing(stream(turn, before[turn] * pages + page))
+                )
+            yield from islice(begun[turn], pages - page)
+            before, page = after, 0

@@ -20,7 +20,7 @@ WIDENING = (Kind.BUTTON, Kind.TRIGGER, Kind.AXIS)
 
 
 @dataclass(frozen=True)
-class Layout:
+class UnionColumns:
     """Where one dataset's columns go among those of all."""
 
     kinds: Mapping[str, Kind]  # the channels of all
@@ -49,30 +49,30 @@ class Layout:
         return labels
 
 
-def layouts(datasets: Sequence[Dataset], rename: Renames) -> list[Layout]:
+def union_columns(datasets: Sequence[Dataset], rename: Renames) -> list[UnionColumns]:
     kinds: dict[str, Kind] = {}
     targets: list[list[tuple[str, int]]] = []
-    for dataset, names in zip(datasets, _for_each(datasets, rename), strict=True):
+    for dataset, names in zip(datasets, _renames_by_dataset(datasets, rename), strict=True):
         targets.append([])
         for channel in dataset.manifest.channels:
             name, kind, sign = names.get(channel.name, channel.name), channel.kind, 1
             if name.startswith("-"):
-                name, kind, sign = name[1:], kind if kind is Kind.DELTA else Kind.AXIS, -1
+                name, kind, sign = name[1:], kind if kind.is_movement else Kind.AXIS, -1
             kinds[name] = _wider(name, kinds.get(name, kind), kind)
             targets[-1].append((name, sign))
     state = list(dict.fromkeys(name for dataset in datasets for name in dataset.manifest.state))
     pairs = zip(targets, datasets, strict=True)
-    return [Layout(kinds, state, own, dataset.manifest.state) for own, dataset in pairs]
+    return [UnionColumns(kinds, state, own, dataset.manifest.state) for own, dataset in pairs]
 
 
-def _for_each(datasets: Sequence[Dataset], rename: Renames) -> list[Mapping[str, str]]:
+def _renames_by_dataset(datasets: Sequence[Dataset], rename: Renames) -> list[Mapping[str, str]]:
     own = [[channel.name for channel in dataset.manifest.channels] for dataset in datasets]
     if isinstance(rename, Sequence) and len(rename) == len(datasets):
-        return [_checked(one, names) for one, names in zip(rename, own, strict=True)]
-    return [_checked(rename, [name for names in own for name in names])] * len(datasets)
+        return [_checked_rename(one, names) for one, names in zip(rename, own, strict=True)]
+    return [_checked_rename(rename, [name for names in own for name in names])] * len(datasets)
 
 
-def _checked(rename: object, channels: Sequence[str]) -> Mapping[str, str]:
+def _checked_rename(rename: object, channels: Sequence[str]) -> Mapping[str, str]:
     if rename is None:
         return {}
     if not isinstance(rename, Mapping) or not all(isinstance(n, str) for n in rename.values()):
@@ -88,7 +88,7 @@ def _checked(rename: object, channels: Sequence[str]) -> Mapping[str, str]:
 def _wider(name: str, one: Kind, other: Kind) -> Kind:
     if one is other:
         return one
-    if Kind.DELTA in (one, other):
+    if one.is_movement or other.is_movement:
         cause = f"it would be of the kinds {one} and {other}, and a mouse's counts have no limit"
         raise UsageError(f"channel {name}", cause, "Give them two names with rename.")
     return max(one, other, key=WIDENING.index)

@@ -23,12 +23,14 @@ def whole_number(name: str, value: object, least: int, most: int = 2**62) -> int
 
 
 @dataclass(frozen=True)
-class Window:
+class WindowShape:
     offsets: tuple[int, ...]  # empty for whole clips
     stride: int
 
     @classmethod
-    def of(cls, window: int | Sequence[int] | None, stride: int | None, every: int = 1) -> "Window":
+    def of(
+        cls, window: int | Sequence[int] | None, stride: int | None, every: int = 1
+    ) -> "WindowShape":
         """Windows begin only at multiples of `every`, where the extras have a row."""
         if window is None:
             if stride is not None:
@@ -54,10 +56,10 @@ class Window:
         return self.offsets[-1] + 1 if self.offsets else 1
 
 
-class Windows:
+class WindowIndex:
     """Windows begin every `stride` frames from the start of each run, and end within it."""
 
-    def __init__(self, index: ClipIndex, window: Window) -> None:
+    def __init__(self, index: ClipIndex, window: WindowShape) -> None:
         self.index, self.window = index, window
         self._offsets = np.array(window.offsets, np.int64)
         # For each clip, the number of the first window that begins in it or later; then the total.

@@ -15,7 +15,7 @@ from playshard.extract.labeller.scores import f1, r_squared
 from playshard.media.writer import h264
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Size
-from playshard.shards.lessons import gather_lessons
+from playshard.shards.labeller_examples import gather_examples
 from tests.executors.test_ray import run_trial
 from tests.support import make_recording, need_module, write_video
 
@@ -235,6 +235,6 @@ def test_lessons_have_no_steps_that_a_build_would_drop(tmp_path):
             writer.add_frame(frame)
             writer.add_event(step / FPS, "look", actions["look"][step])
     playshard.tag(tmp_path, delay=0)
-    (lesson,) = gather_lessons([tmp_path], (), 0)[0].examples
+    (lesson,) = gather_examples([tmp_path], (), 0)[0].examples
     assert not lesson.usable[40:70].any() and lesson.usable[:35].all()
     assert lesson.actions[lesson.usable, 0].tolist() == actions["look"][lesson.usable].tolist()

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import playshard
 from playshard.errors import UsageError
 from playshard.shards.loader import readers
-from playshard.shards.loader.order import Mixing, Order, share
+from playshard.shards.loader.order import EpochOrder, Mixing, share
 from tests.shards.sets import built, names
 
 SHARD_SIZES = ("1MB", "90kB", "50kB", "1kB")
@@ -87,7 +87,7 @@ class Counted(SimpleNamespace):
 def test_the_order_of_many_clips_holds_each_window_once(clips, block_clips, lanes, seed):
     counts = np.random.default_rng(seed).integers(0, 6, clips)
     windows = Counted(firsts=np.append(0, np.cumsum(counts)))
-    order, found = Order(windows, Mixing(block_clips, lanes), (seed,)), []
+    order, found = EpochOrder(windows, Mixing(block_clips, lanes), (seed,)), []
     for worker in range(2):
         positions = share(len(windows), 0, 1, worker, 2)
         cut = order.lanes(positions)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import playshard
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel
-from playshard.shards.loader.blend import taken
+from playshard.shards.loader.stream import taken
 from tests.shards.loader.test_readers import as_worker
 from tests.shards.sets import SIZE, built, names, names_in
 from tests.support import make_recording, need_module, number_of

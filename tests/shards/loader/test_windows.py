@@ -18,7 +18,8 @@ from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.recording import Player
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
-from playshard.shards.loader import epoch, yuv_to_rgb
+from playshard.shards.loader import samples as loader_samples
+from playshard.shards.loader import yuv_to_rgb
 from tests.shards.loader.stage import store_play
 from tests.shards.sets import CLIP, PLAYS, SIZE, built, name, names, numbers
 from tests.support import beat, need_module, number_of, numbered
@@ -74,7 +75,7 @@ def test_large_clips_are_decoded_into_the_same_samples(dataset, window, gap, shu
         return playshard.load(dataset, window, stride, shuffle, **options)
 
     expected, stopped, resumed = list(loader()), loader(), loader()
-    with mock.patch.object(epoch, "LARGE_CLIP_PIXELS", 0):
+    with mock.patch.object(loader_samples, "LARGE_CLIP_PIXELS", 0):
         found = list(islice(stopped, stop))
         resumed.load_state_dict(stopped.state_dict())
         found += resumed
@@ -82,7 +83,7 @@ def test_large_clips_are_decoded_into_the_same_samples(dataset, window, gap, shu
 
 
 def test_windows_that_share_no_frame_are_decoded_into_place(dataset, decoded, monkeypatch):
-    monkeypatch.setattr(epoch, "LARGE_CLIP_PIXELS", 0)
+    monkeypatch.setattr(loader_samples, "LARGE_CLIP_PIXELS", 0)
     count = len(list(playshard.load(dataset, [0, 2, 3], 4, shuffle=True)))
     assert sum(frames for frames, _ in decoded) == 3 * count
 

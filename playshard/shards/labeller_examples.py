@@ -35,7 +35,7 @@ MAX_FRAMES = 2_000_000
 
 
 @dataclass(frozen=True)
-class _Job:
+class _AlignJob:
     entry: Entry
     channels: tuple[Channel, ...]
     fps: float
@@ -45,7 +45,7 @@ class _Job:
         return self.entry.path
 
 
-def gather_lessons(
+def gather_examples(
     sources: Sequence[Path], names: Sequence[str], workers: Workers
 ) -> tuple[TrainingSet, list[PlayshardError]]:
     """Of the channels that are named, or else of all that the recordings share."""
@@ -62,17 +62,21 @@ def gather_lessons(
     fps /= stride_for(fps, MAX_FPS)
     found = {}
     with progress("Aligning", len(entries), "recordings") as advance:
-        for job, outcome in run_jobs(_lessons, [_Job(e, channels, fps) for e in entries], workers):
+        for job, outcome in run_jobs(
+            _examples_of, [_AlignJob(e, channels, fps) for e in entries], workers
+        ):
             advance(1)
             if isinstance(outcome, PlayshardError):
                 failures.append(outcome)
             else:
                 found[job.entry.id] = outcome
-    lessons = [lesson for name in sorted(found) for lesson in found[name] if lesson.usable.any()]
-    if not lessons:
+    examples = [
+        example for name in sorted(found) for example in found[name] if example.usable.any()
+    ]
+    if not examples:
         remedy = "See why with playshard build --dry-run."
         raise next(iter(failures), PlayshardError("recordings", "they hold no play", remedy))
-    return TrainingSet(game, fps, channels, _well_timed(lessons)), failures
+    return TrainingSet(game, fps, channels, _with_known_delay(examples)), failures
 
 
 def _with_true_inputs(entries: Sequence[Entry]) -> list[Entry]:
@@ -116,7 +120,7 @@ def _channels(entries: Sequence[Entry], names: Sequence[str]) -> tuple[Channel, 
     return tuple(shared[name] for name in chosen)
 
 
-def _lessons(job: _Job) -> list[TrainingExample]:
+def _examples_of(job: _AlignJob) -> list[TrainingExample]:
     folder = job.entry.open()
     recording, rate = folder.recording, min(job.entry.form.rates)
     if len(recording.players) > len(recording.views):
@@ -156,19 +160,19 @@ def _lessons(job: _Job) -> list[TrainingExample]:
     ]
 
 
-def _well_timed(lessons: list[TrainingExample]) -> list[TrainingExample]:
+def _with_known_delay(examples: list[TrainingExample]) -> list[TrainingExample]:
     """Without those of unknown delay, unless they are most of the play."""
-    known = [lesson for lesson in lessons if lesson.delay_known]
-    if len(known) == len(lessons):
-        return lessons
+    known = [example for example in examples if example.delay_known]
+    if len(known) == len(examples):
+        return examples
     remedy = "Give it with playshard tag --delay, and train again."
-    if 2 * sum(map(len, known)) < sum(map(len, lessons)):
+    if 2 * sum(map(len, known)) < sum(map(len, examples)):
         logger.warning(
             "The delay from input to screen is unknown, so the labeller's actions may come early. "
             f"They will be marked so. {remedy}"
         )
-        return lessons
-    for lesson in lessons:
-        if not lesson.delay_known:
-            logger.warning(f"{lesson.path}: left out, since its delay is unknown. {remedy}")
+        return examples
+    for example in examples:
+        if not example.delay_known:
+            logger.warning(f"{example.path}: left out, since its delay is unknown. {remedy}")
     return known

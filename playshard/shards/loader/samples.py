@@ -8,23 +8,22 @@ from functools import partial
 from itertools import islice
 from math import ceil, prod
 
-from playshard.shards.loader.clip_cache import ClipCache, Fetch, Parts, Sample
-from playshard.shards.loader.disk_cache import DiskCache
-from playshard.shards.loader.downloads import Downloads, Need, fetch_one
-from playshard.shards.loader.order import Order
-from playshard.shards.loader.windows import Windows
+from playshard.shards.loader.clip_cache import ClipCache, Fetch, Sample, SampleParts
+from playshard.shards.loader.downloads import ClipsNeeded, DiskCache, Downloads, fetch_one
+from playshard.shards.loader.order import EpochOrder
+from playshard.shards.loader.windows import WindowIndex
 
 # An open decoder takes a megabyte or two. Smaller clips are cheaper to hold whole, and to copy.
 LARGE_CLIP_PIXELS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Samples:
+class DatasetSamples:
     """One dataset's windows as they are handed over: whole, or as consecutive pages."""
 
-    windows: Windows
+    windows: WindowIndex
     page: int | None
-    parts: Parts
+    parts: SampleParts
     cache: DiskCache | None
 
     @property
@@ -39,7 +38,9 @@ class Samples:
         cache = ClipCache(clips, self.parts, partial(fetch_one, clips.dataset, self.cache), once)
         return self._read(cache, number, page, self.windows.reach(range(number, number + 1)))
 
-    def stream(self, order: Order, positions: range, skip: int) -> Generator[Sample, None, None]:
+    def stream(
+        self, order: EpochOrder, positions: range, skip: int
+    ) -> Generator[Sample, None, None]:
         """The samples at these positions of the order, after the first `skip`."""
         lanes, dataset = order.lanes(positions), self.windows.index.dataset
         skip, first_page = divmod(skip, self.pages)
@@ -64,7 +65,7 @@ class Samples:
                 downloads.close()
 
     def _lane(
-        self, order: Order, positions: range, first_page: int, fetch: Fetch | None
+        self, order: EpochOrder, positions: range, first_page: int, fetch: Fetch | None
     ) -> Iterator[Sample]:
         once = self._frames_serve_once()
         cache = ClipCache(self.windows.index, self.parts, fetch, once)
@@ -93,14 +94,14 @@ class Samples:
                 waiting[passed] = self._read(cache, passed, 0, None)
             yield waiting.pop(number)
 
-    def _needs(self, order: Order, lane: range, first: int) -> Iterator[Need]:
+    def _needs(self, order: EpochOrder, lane: range, first: int) -> Iterator[ClipsNeeded]:
         """What each of a lane's blocks reads, from the round `first` on."""
         index, begin = self.windows.index, first
         for _, due in order.blocks(lane[first:]):
             clips = index.clips_of(self.windows.reach(range(due.min(), due.max() + 1)))
             rows = [row for clip in clips for row in index.rows(clip, self.parts.frames)]
             # The lane before this one ends where this one begins, and reads those clips last.
-            yield Need(first, sys.maxsize if first == begin else first + len(due) - 1, rows)
+            yield ClipsNeeded(first, sys.maxsize if first == begin else first + len(due) - 1, rows)
             first += len(due)
 
     def _read(self, cache: ClipCache, number: int, page: int, hold: range | None) -> Sample:
