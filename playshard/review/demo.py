@@ -1,4 +1,4 @@
-"""The whole job on the footage that ships in the package."""
+"""Run the demo: the footage that ships goes in, and datasets, a picture and a report come out."""
 
 import logging
 from dataclasses import dataclass
@@ -41,6 +41,8 @@ CELL, GAP, LINE, LABEL = 320, 12, 20, 72
 
 @dataclass(frozen=True, kw_only=True)
 class DemoResult(Result):
+    """The paths of all that the demo made, and the result of its first build."""
+
     recordings: list[Path]
     dataset: Path
     built: BuildResult
@@ -50,6 +52,7 @@ class DemoResult(Result):
 
 
 def demo(folder: Path) -> DemoResult:
+    """Extract, build, sync and report on the footage that ships, with all results in `folder`."""
     require_ours(folder, Holds.DEMO)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / DEMO_MARKER).touch()
@@ -86,6 +89,7 @@ def demo(folder: Path) -> DemoResult:
 
 
 def _build(recordings: list[Path], dataset: Path) -> BuildResult:
+    """Build and verify one of the demo's datasets, anew if an earlier one cannot be reused."""
     try:
         built = build(recordings, dataset, RECIPE)
     except PlayshardError:  # It is of another release or key, or was changed since.
@@ -96,7 +100,10 @@ def _build(recordings: list[Path], dataset: Path) -> BuildResult:
 
 
 def contact_sheet(path: Path, output: Path) -> None:
-    """One row per clip, from as many recordings as there is room for."""
+    """Draw a picture of frames from a dataset, each with its action as bars beneath it.
+
+    Each row is the first clip of another recording.
+    """
     dataset = Dataset.open(path)
     manifest = dataset.manifest
     firsts = {row["recording"]: row for row in reversed(dataset.table(INDEX).to_pylist())}
@@ -119,6 +126,7 @@ def contact_sheet(path: Path, output: Path) -> None:
 
 
 def _meter(canvas: Canvas, x: int, y: int, channel: Channel, value: float, colour: str) -> None:
+    """Draw a channel's name, a bar from 0 to its value, and the value as a number."""
     left, right = x + LABEL, x + CELL - 46
     low = max(channel.kind.limits[0], -1)
     zero, reach = np.interp([0, value], [low, 1], [left, right])

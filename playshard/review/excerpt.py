@@ -13,6 +13,8 @@ from playshard.schemas.channels import Channel
 
 
 class PictureReader(Protocol):
+    """A function that decodes an excerpt's pictures."""
+
     def __call__(self, view: int, first: int = 0) -> Iterator[Picture]:
         """Decode one view's pictures from frame `first` of the excerpt on.
 

@@ -1,4 +1,4 @@
-"""What `info` says about stored things."""
+"""Collect the facts that `playshard info` prints about a recording, a folder or a dataset."""
 
 from collections import Counter
 from pathlib import Path
@@ -20,7 +20,7 @@ from playshard.shards.dataset import Dataset
 
 
 def describe(path: Path) -> dict[str, Any]:
-    """The facts of a recording, a dataset or a folder of recordings."""
+    """Return the facts of the recording, dataset or folder of recordings at `path`."""
     if holds(path, Holds.RECORDING):
         return _recording(RecordingFolder.open(path))
     if holds(path, Holds.DATASET):
@@ -45,7 +45,10 @@ def describe(path: Path) -> dict[str, Any]:
 
 
 def describe_found(root: Path, name: str) -> dict[str, Any]:
-    """The recording that a clip's key or a pseudonym stands for, with the user's key."""
+    """Find the recording below `root` that a clip's key or a pseudonym names, and describe it.
+
+    Pseudonyms are made with the user's key.
+    """
     key, pseudonym = Pseudonyms.of_user(), name.strip().lower().partition("_")[0]
     for path in find_recordings([root]):
         folder = attempt(RecordingFolder.open, path)
@@ -56,6 +59,7 @@ def describe_found(root: Path, name: str) -> dict[str, Any]:
 
 
 def _recording(folder: RecordingFolder) -> dict[str, Any]:
+    """Return one recording's tags, length, views, players, delays and channels."""
     recording, times = folder.recording, folder.frames(0).time
     view = recording.views[0]
     sources = [recording.delay_source(player) for player in range(len(recording.players))]
@@ -81,6 +85,7 @@ def _recording(folder: RecordingFolder) -> dict[str, Any]:
 
 
 def _dataset(dataset: Dataset) -> dict[str, Any]:
+    """Return a dataset's shape and totals, and its frames by game, map, split and labels."""
     manifest, index = dataset.manifest, read_index(dataset)
 
     def frames_by(column: str) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Pictures as the page holds them: JPEGs in `data:` URLs."""
+"""Encode pictures and labels as the pages' player takes them: `data:` URLs and base64 floats."""
 
 from base64 import b64encode
 from typing import Any
@@ -16,11 +16,13 @@ QUALITY = 80
 
 
 def shrunk(size: Size, longest: int) -> Size:
+    """Return a size scaled down, if need be, so that its longer side is at most `longest`."""
     scale = min(longest / max(size), 1)
     return Size(*(max(round(side * scale), 1) for side in size))
 
 
 def still(picture: Picture, longest: int = LARGE) -> bytes:
+    """Encode a picture as a JPEG whose longer side is at most `longest` pixels."""
     return encode_jpeg(picture.rgb(shrunk(picture.size, longest)), QUALITY)
 
 
@@ -29,7 +31,7 @@ def data_url(jpeg: bytes) -> str:
 
 
 def labels_of(excerpt: Excerpt, length: int) -> dict[str, Any]:
-    """All that the player needs of the first `length` frames, but for their pictures."""
+    """Return the facts and labels of an excerpt's first `length` frames as the player's JSON."""
     facts = ("name", "game", "map", "start", "fps", "views")
     arrays = {"actions": excerpt.actions, "confidence": excerpt.confidence, "state": excerpt.state}
     return {
@@ -43,5 +45,5 @@ def labels_of(excerpt: Excerpt, length: int) -> dict[str, Any]:
 
 
 def packed_floats(array: Floats) -> str:
-    """The float32 bytes themselves, so that the page has exactly the shard's numbers."""
+    """Encode an array's float32 bytes in base64, so that the page has the exact numbers."""
     return b64encode(array.astype("<f4").tobytes()).decode()

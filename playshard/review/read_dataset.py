@@ -74,6 +74,7 @@ def _malformed_as_error(dataset: Dataset, row: TableRow) -> Iterator[None]:
 
 
 def _unpack(shard: Path, row: TableRow, folder: Path, manifest: Manifest) -> None:
+    """Copy a clip's members from its shard into files in `folder`, and check its checksum."""
     names, checksum = members.member_names(manifest.shape, manifest.recipe.codec), 0
     with (folder / "clip").open("w+b") as file:
         while lacking := row["size"] - file.tell():

@@ -88,7 +88,10 @@ class Census:
 
 
 def play_seconds(folder: RecordingFolder) -> float:
-    """Without pauses and lost frames. Where only changes were captured, still pictures count."""
+    """Return the seconds of play in a recording, without pauses and lost frames.
+
+    Where only changes of the picture were captured, the time that a picture stood still counts.
+    """
     view = folder.recording.views[0]
     if not (view.held and view.frames):
         return view.frames / view.fps

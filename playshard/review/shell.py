@@ -1,4 +1,4 @@
-"""Commands for the user to copy."""
+"""Format commands that the user can copy into a shell."""
 
 import os
 import re
@@ -12,7 +12,7 @@ WINDOWS = os.name == "nt"
 
 
 def command_line(words: Sequence[object], windows: bool = WINDOWS) -> str:
-    """For a POSIX shell, or in the one form that both cmd.exe and PowerShell take."""
+    """Quote and join a command's words for a POSIX shell, or for both cmd.exe and PowerShell."""
     if not windows:
         return shlex.join(map(str, words))
 
@@ -25,6 +25,6 @@ def command_line(words: Sequence[object], windows: bool = WINDOWS) -> str:
 
 
 def build_command(recordings: Path, *options: str) -> str:
-    """It works from any folder."""
+    """Return a `playshard build` command for these recordings that works from any folder."""
     place = recordings if is_remote(recordings) else recordings.absolute()
     return command_line(["playshard", "build", place, "-o", "dataset", *options])

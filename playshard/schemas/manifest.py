@@ -1,4 +1,4 @@
-"""A dataset's own account of itself: the manifest, and the tables that it vouches for."""
+"""The types of a dataset's manifest, and the schemas of its index and its table of recordings."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, TypeAlias
@@ -82,7 +82,7 @@ TableRow: TypeAlias = dict[str, Any]
 
 
 class Shape(Model):
-    """What all clips of a dataset have in common."""
+    """The rate, size, views, players, channels and state that all clips of a dataset share."""
 
     fps: float
     size: Size
@@ -93,11 +93,15 @@ class Shape(Model):
 
 
 class StoredFile(Model):
+    """The size in bytes and the checksum of one of a dataset's files."""
+
     size: int
     sha256: str
 
 
 class Shard(StoredFile):
+    """One tar file of clips. Its name is its split and its number."""
+
     name: Annotated[str, StringConstraints(pattern=SHARD_NAME)]
     clips: int
     frames: int
@@ -112,7 +116,7 @@ class Shard(StoredFile):
 
 
 class Exclusion(Model):
-    """A clip or a recording that no build may bring back."""
+    """A clip or a recording that was excluded, and that no build may bring back."""
 
     name: str  # the clip's key or the recording's pseudonym
     trace: str
@@ -124,11 +128,15 @@ class Exclusion(Model):
 
     @property
     def key(self) -> str:
+        """Return the clip's key or the recording's pseudonym, without any `AGAIN` at its end."""
         return self.name.rstrip(AGAIN)
 
 
 class Totals(Model):
-    """`frames` and the frames left out add up to `source_frames` and `repeated`."""
+    """A dataset's counts.
+
+    `frames` plus the frames left out equals `source_frames` plus `repeated`.
+    """
 
     recordings: int
     clips: int
@@ -139,6 +147,8 @@ class Totals(Model):
 
 
 class Manifest(Shape, Stored):
+    """A dataset's `manifest.json`: its shape, recipe, totals, exclusions and files."""
+
     NOUN: ClassVar[str] = "dataset"
 
     format: int = 2
@@ -156,6 +166,7 @@ class Manifest(Shape, Stored):
     sidecars: tuple[Sidecar, ...] = Field((), repr=False, exclude_if=lambda some: not some)
 
     def check_key(self, key_id: str, dataset: object) -> None:
+        """Raise unless the dataset was built with the pseudonym key that has this id."""
         if key_id != self.key_id:
             remedy = (
                 "Set PLAYSHARD_KEY to that key, which is in the config folder of whoever built it."
@@ -164,15 +175,16 @@ class Manifest(Shape, Stored):
 
     @property
     def set_aside(self) -> list[str]:
-        """The keys of the clips that are excluded, and still in the index and the shards."""
+        """Return the keys of the clips that are excluded, but still in the index and the shards."""
         return [one.key for one in self.excluded if one.in_shards]
 
     def not_set_aside(self, keys: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Return for each of these keys whether its clip is not set aside."""
         return pc.invert(pc.is_in(keys, pa.array(self.set_aside, pa.string())))
 
     @property
     def file_names(self) -> list[str]:
-        """All that belongs to the dataset, but for the manifest itself."""
+        """Return the names of all the dataset's files except the manifest itself."""
         return [*(s.name for s in self.shards), *(s.name for s in self.sidecars), *self.files]
 
     @property
@@ -181,7 +193,10 @@ class Manifest(Shape, Stored):
 
 
 def with_scores(index: pa.Table, names: Iterable[str]) -> pa.Table:
-    """An index with the usual columns first, then its further scores and these, by name."""
+    """Return the index with all standard columns, and then its further scores and `names`.
+
+    The further scores are in alphabetical order. A column that the index lacks is null.
+    """
     further = sorted({*index.column_names, *names} - set(INDEX_SCHEMA.names))
     schema = pa.schema([*INDEX_SCHEMA, *(pa.field(name, pa.float32()) for name in further)])
     columns = [
@@ -192,10 +207,12 @@ def with_scores(index: pa.Table, names: Iterable[str]) -> pa.Table:
 
 
 def frames_of_unknown_delay(index: pa.Table) -> int:
+    """Count the frames of the clips whose delay from input to screen is unknown."""
     return _frames_with(index, "delay", DelaySource.UNKNOWN)
 
 
 def model_labelled_frames(index: pa.Table) -> int:
+    """Count the frames of the clips whose actions a model estimated."""
     return _frames_with(index, "labels", LabelSource.MODEL)
 
 

@@ -1,4 +1,4 @@
-"""Reading a finished dataset, on a disk or at a URL: its manifest, its tables and its clips."""
+"""Read a finished dataset, on a disk or at a URL: its manifest, its tables and its clips."""
 
 import hashlib
 import re
@@ -26,6 +26,8 @@ REMEDY = "Copy the file again, or run the build again with --replace."
 
 @dataclass(frozen=True)
 class Dataset:
+    """A dataset's location and manifest. What is read through it is checked against checksums."""
+
     path: Path  # for a URL, a `UPath`, which has a path's methods
     manifest: Manifest
 
@@ -44,15 +46,15 @@ class Dataset:
         return is_remote(self.path)
 
     def light(self) -> "Dataset":
-        """Without its lists of shards: small enough to send with each job."""
+        """Return a copy without the lists of shards, small enough to send with each job."""
         return Dataset(self.path, self.manifest.replace(shards=(), sidecars=()))
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """`INDEX` or `SOURCES`, checked against the manifest."""
+        """Read one of the dataset's Parquet tables, such as `INDEX`, and check its checksum."""
         return pq.read_table(self.checked(name), columns=columns)
 
     def checked(self, name: str) -> pa.BufferReader:
-        """The bytes of a file whose checksum is in the manifest."""
+        """Read a file that the manifest lists. Raise if it is missing or its checksum differs."""
         file = self.path / name
         if (data := _read(file)) is None:
             raise PlayshardError(file, "the file is missing", REMEDY)
@@ -62,7 +64,7 @@ class Dataset:
         return pa.BufferReader(data)
 
     def clip(self, row: Mapping[str, Any]) -> dict[str, bytes]:
-        """The members of the clip in an index row, by their names after the key."""
+        """Read the clip of an index row, and return its members by their names after the key."""
         return of_clip(clip_bytes(self.path / row["shard"], row))
 
     def annotation(self, name: str) -> Annotation:
@@ -79,21 +81,25 @@ class Dataset:
 
 
 def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:
+    """Read the bytes of an index row's clip from its shard, and check their checksum."""
     return checked_clip(read_shard(file, row["offset"], row["size"]), file, row)
 
 
 def read_shard(file: Path, start: int, size: int) -> bytes:
+    """Read up to `size` bytes of a shard from byte `start` on. Raise if it is missing."""
     if (data := _read(file, start, size)) is None:
         raise PlayshardError(file, "the shard is missing", remedy_for(file))
     return data
 
 
 def remedy_for(shard: Path) -> str:
+    """Return the advice for a damaged shard, which differs for one of annotations."""
     is_sidecar = re.search(SIDECAR_NAME, "/".join(shard.parts[-3:]))
     return "Copy the file again, or delete it and annotate again." if is_sidecar else REMEDY
 
 
 def checked_clip(data: bytes, file: Path, row: Mapping[str, Any]) -> bytes:
+    """Return a clip's bytes if their checksum is that of its index row, and else raise."""
     if zlib.crc32(data) != row["crc32"]:
         fault = "cut short" if len(data) < row["size"] else "damaged"
         raise PlayshardError(file, f"the shard is {fault} at clip {row['key']}", remedy_for(file))
@@ -101,7 +107,7 @@ def checked_clip(data: bytes, file: Path, row: Mapping[str, Any]) -> bytes:
 
 
 def _read(file: Path, start: int = 0, size: int | None = None) -> bytes | None:
-    """`size` bytes or as many as there are, by default all. None if there is no such file."""
+    """Read up to `size` bytes from `start` on, by default all. Return None if there is no file."""
     try:
         if is_remote(file):
             return download(file, start, size)

@@ -1,6 +1,6 @@
-"""Actions and views in the forms that models take, and back. Shards keep the raw values.
+"""Convert actions and views to the forms that models take, and back. Shards keep raw values.
 
-All work on any leading axes, so on one step, a window or a batch.
+All of these work on any leading axes, so on one step, a window or a batch.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ from playshard.errors import UsageError
 
 @dataclass(frozen=True)
 class Bins:
-    """Bin i holds `edges[i] <= value < edges[i + 1]`. The outer bins take what lies beyond."""
+    """Converts values to the numbers of bins, and back.
+
+    Bin i holds `edges[i] <= value < edges[i + 1]`. The outer bins take what lies beyond.
+    """
 
     edges: Sequence[float]
     values: Sequence[float] | None = None  # what each bin decodes to; by default its middle
@@ -32,13 +35,19 @@ class Bins:
 
     @classmethod
     def even(cls, low: float, high: float, count: int) -> "Bins":
-        """Bins of one width. The outer ones decode to `low` and `high`, so rest stays rest."""
+        """Make bins of equal width.
+
+        The outer ones decode to `low` and `high`, so rest stays rest.
+        """
         edges, values = (np.linspace(low, high, n).tolist() for n in (count + 1, count))
         return cls(tuple(edges), tuple(values))
 
     @classmethod
     def mu_law(cls, limit: float, count: int, mu: float = 10) -> "Bins":
-        """Narrow near 0 and wide towards `limit` either way, as for a mouse. 0 stays 0."""
+        """Make bins that are narrow near 0 and widen towards plus and minus `limit`.
+
+        They suit a mouse. The middle one decodes to 0.
+        """
         if not (0 < limit < np.inf and 0 < mu < np.inf and count >= 3 and count % 2):
             remedy = "Give a positive limit and mu, and an odd count from 3 up."
             raise UsageError("mu_law", "there are no such bins", remedy)
@@ -49,7 +58,7 @@ class Bins:
 
     @classmethod
     def quantiles(cls, values: ArrayLike, count: int) -> "Bins":
-        """Up to `count` bins with equal shares of `values`, which decode to their medians.
+        """Make up to `count` bins with equal shares of `values`. Each decodes to its median.
 
         A value that would fill several, as a mouse's 0 does, gets one to itself.
         """
@@ -83,7 +92,7 @@ class Bins:
 
 @dataclass(frozen=True)
 class OneHot:
-    """`[..., groups]` choices as `[..., sum(sizes)]` zeros and ones, group after group."""
+    """Converts choices, `[..., groups]`, to zeros and ones, `[..., sum(sizes)]`, and back."""
 
     sizes: Sequence[int]
 
@@ -94,14 +103,17 @@ class OneHot:
         return hot
 
     def decode(self, hot: ArrayLike) -> Integers:
-        """The largest of each group, so a model's logits will do."""
+        """Return the place of the largest value in each group, so a model's logits will do."""
         groups = np.split(_ending_in(hot, sum(self.sizes)), np.cumsum(self.sizes)[:-1], -1)
         return np.stack([group.argmax(-1) for group in groups], -1).astype(np.int64)
 
 
 @dataclass(frozen=True)
 class Combinations:
-    """`[..., groups]` choices as one id. With buttons, whose size is 2, button i is bit i."""
+    """Converts choices, `[..., groups]`, to one id for each combination, and back.
+
+    With buttons, whose size is 2, button i is bit i.
+    """
 
     sizes: Sequence[int]
 
@@ -125,17 +137,19 @@ class Combinations:
 
 
 def stack_views(frames: ArrayLike) -> NDArray[Any]:
-    """`[..., views, H, W, 3]` as `[..., H, W, 3 * views]`: player 1's RGB, then player 2's."""
+    """Turn `[..., views, H, W, 3]` into `[..., H, W, 3 * views]`, with player 1's RGB first."""
     moved = np.moveaxis(_ending_in(frames, 3), -4, -2)
     return moved.reshape(*moved.shape[:-2], -1)
 
 
 def unstack_views(stacked: ArrayLike) -> NDArray[Any]:
+    """Turn `[..., H, W, 3 * views]` back into `[..., views, H, W, 3]`."""
     array = np.asarray(stacked)
     return np.moveaxis(array.reshape(*array.shape[:-1], -1, 3), -2, -4)
 
 
 def _ending_in(values: ArrayLike, width: int) -> NDArray[Any]:
+    """Return the values as an array. Raise unless its last axis has the length `width`."""
     if (array := np.asarray(values)).shape[-1:] != (width,):
         cause = f"its shape is {list(array.shape)}"
         raise UsageError("array", cause, f"Give one whose last axis has {width}.")
@@ -143,6 +157,7 @@ def _ending_in(values: ArrayLike, width: int) -> NDArray[Any]:
 
 
 def _choices(values: ArrayLike, sizes: Sequence[int]) -> Integers:
+    """Return `[..., groups]` as integers. Raise unless each is from 0 to under its group's size."""
     array = _ending_in(values, len(sizes))
     if not ((array >= 0) & (array < np.asarray(sizes)) & (array % 1 == 0)).all():
         cause = f"each must be a whole number from 0 to under its size ({list(sizes)})"

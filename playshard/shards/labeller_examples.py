@@ -1,4 +1,7 @@
-"""Recordings as a labeller's lessons: aligned and filtered as a build would."""
+"""Turn recordings with true inputs into the examples that a labeller is trained on.
+
+They are aligned and filtered as a build would do it.
+"""
 
 import logging
 from collections import Counter
@@ -36,6 +39,8 @@ MAX_FRAMES = 2_000_000
 
 @dataclass(frozen=True)
 class _AlignJob:
+    """One recording to align, with the channels and the rate of the whole training set."""
+
     entry: Entry
     channels: tuple[Channel, ...]
     fps: float
@@ -48,7 +53,10 @@ class _AlignJob:
 def gather_examples(
     sources: Sequence[Path], names: Sequence[str], workers: Workers
 ) -> tuple[TrainingSet, list[PlayshardError]]:
-    """Of the channels that are named, or else of all that the recordings share."""
+    """Align the recordings below `sources`, and return a training set and the failures.
+
+    It has the channels in `names`, or without any, all that the recordings share.
+    """
     entries, failures = read_descriptions(sources, workers)
     if failures and not entries:
         raise failures[0]
@@ -80,7 +88,10 @@ def gather_examples(
 
 
 def _with_true_inputs(entries: Sequence[Entry]) -> list[Entry]:
-    """Each footage once, with its best labels."""
+    """Keep the recordings whose actions no model estimated, and each footage only once.
+
+    Where several hold the same footage, the one with the best labels is kept.
+    """
     labelled = [e for e in entries if e.frames and e.form.channels and not e.form.model_labelled]
     if not labelled:
         remedy = "Give some from record, generate or import --actions."
@@ -100,6 +111,7 @@ def _with_true_inputs(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _game(entries: Sequence[Entry]) -> str | None:
+    """Return the game of these recordings, if any names one. Raise if they name several."""
     games = {entry.game.casefold(): entry.game for entry in entries if entry.game}
     if len(games) > 1:
         cause = f"they are of several games ({', '.join(sorted(games.values())[:4])})"
@@ -108,6 +120,7 @@ def _game(entries: Sequence[Entry]) -> str | None:
 
 
 def _channels(entries: Sequence[Entry], names: Sequence[str]) -> tuple[Channel, ...]:
+    """Return the named channels, or all shared ones. Raise if a recording lacks a named one."""
     counts = Counter(channel for entry in entries for channel in entry.form.channels)
     shared = {channel.name: channel for channel, count in counts.items() if count == len(entries)}
     remedy = f"They all have: {', '.join(shared) or 'none'}."
@@ -121,6 +134,7 @@ def _channels(entries: Sequence[Entry], names: Sequence[str]) -> tuple[Channel, 
 
 
 def _examples_of(job: _AlignJob) -> list[TrainingExample]:
+    """Align and filter one recording, and return a training example for each player."""
     folder = job.entry.open()
     recording, rate = folder.recording, min(job.entry.form.rates)
     if len(recording.players) > len(recording.views):
@@ -161,7 +175,7 @@ def _examples_of(job: _AlignJob) -> list[TrainingExample]:
 
 
 def _with_known_delay(examples: list[TrainingExample]) -> list[TrainingExample]:
-    """Without those of unknown delay, unless they are most of the play."""
+    """Leave out the examples whose delay is unknown, unless they are most of the play."""
     known = [example for example in examples if example.delay_known]
     if len(known) == len(examples):
         return examples

@@ -1,4 +1,4 @@
-"""One writer at a time: a file lock on a disk, and in a bucket an object that is kept fresh."""
+"""Allow one writer at a time: by a file lock on a disk, and by a renewed lease in a bucket."""
 
 import json
 import os
@@ -24,7 +24,11 @@ RENEW_SECONDS, LEASE_SECONDS = 20, 180
 
 @contextmanager
 def sole_writer(lock: Path, subject: Path) -> Iterator[Callable[[], None]]:
-    """Yields a check to make before each step that a second writer must not share."""
+    """Hold the lock on `subject` for the `with` block. Raise if another command has it.
+
+    Yield a function that raises if the lock has been lost since. Call it before each step that a
+    second writer must not share.
+    """
     remedy = "Wait until that one has ended; if its machine died, for three minutes."
     taken = PlayshardError(subject, "another playshard command is writing to it", remedy)
     if is_remote(lock):
@@ -51,7 +55,11 @@ def sole_writer(lock: Path, subject: Path) -> Iterator[Callable[[], None]]:
 
 @contextmanager
 def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
-    """A stale lease is not deleted but succeeded, under a name that only one writer can create."""
+    """Hold and renew a lease in a bucket, and yield a function that raises if it is lost.
+
+    A stale lease is not deleted. The next one follows it, under a name that only one writer can
+    create.
+    """
     mine = {"token": uuid.uuid4().hex, "machine": _machine(), "pid": os.getpid()}
     ended = threading.Event()
     *before, (own, _) = _lease_chain(lock)
@@ -94,7 +102,7 @@ def _lease(lock: Path, taken: PlayshardError) -> Iterator[Callable[[], None]]:
 
 
 def _lease_chain(lock: Path) -> list[tuple[Path, dict[str, Any]]]:
-    """Each lease with its holder, from the first to the present one, and then the next name."""
+    """Return each lease's file and holder, oldest first, and last the next free name."""
     chain = [(lock, _holder(lock))]
     while holder := chain[-1][1]:
         path = lock.with_name(f"{lock.name}-{holder['token']}")
@@ -103,6 +111,7 @@ def _lease_chain(lock: Path) -> list[tuple[Path, dict[str, Any]]]:
 
 
 def _holder(lock: Path) -> dict[str, Any]:
+    """Read who holds a lease. Return an empty dictionary if it does not exist."""
     try:
         return dict(json.loads(lock.read_bytes()))
     except FileNotFoundError:
@@ -110,5 +119,5 @@ def _holder(lock: Path) -> dict[str, Any]:
 
 
 def _machine() -> int:
-    """A number, since no host's name may enter a dataset's folder."""
+    """Return a number that identifies this machine, since no host name may enter a dataset."""
     return zlib.crc32(f"{socket.gethostname()}{uuid.getnode()}".encode())

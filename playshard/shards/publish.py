@@ -1,4 +1,4 @@
-"""Uploading a dataset to the Hugging Face Hub, once nothing personal was found in it."""
+"""Upload a dataset to the Hugging Face Hub, if nothing personal is found in it."""
 
 import logging
 import re
@@ -33,13 +33,18 @@ DATASET = {"repo_type": "dataset"}
 
 @dataclass(frozen=True, kw_only=True)
 class PublishResult(Result):
+    """The address of the published dataset, or the faults that kept it from being uploaded."""
+
     url: str | None = None  # None where nothing was uploaded
 
 
 def publish(
     path: Path, repo: str, licence: str | None, public: bool, names: Sequence[str], workers: Workers
 ) -> PublishResult:
-    """Only the files that the manifest lists go up. `names` are further ones to look for."""
+    """Verify a dataset, search it for names and faces, and upload it if it passes.
+
+    Only the files that the manifest lists are uploaded. `names` are further names to look for.
+    """
     hub = import_extra("huggingface_hub", "hub")
     if is_remote(path):
         raise UsageError(path, "publish uploads from a disk", "Copy the dataset to one.")
@@ -90,6 +95,7 @@ def publish(
 
 
 def _card(hub: Any, path: Path, licence: str | None, public: bool) -> Any:
+    """Load the dataset's card and set its licence. Raise if a public dataset would have none."""
     try:
         card = hub.DatasetCard((path / CARD).read_text("utf-8"))
     except OSError:
@@ -104,7 +110,7 @@ def _card(hub: Any, path: Path, licence: str | None, public: bool) -> Any:
 
 
 def _keep_published_licence(hub: Any, repo: str, card: Any) -> None:
-    """It was given to an earlier `publish`, or chosen on the Hub."""
+    """Copy into `card` the licence of the card that is already on the Hub, if there is one."""
     if CARD not in hub.HfApi().list_repo_files(repo, **DATASET):
         return
     text = hub.HfFileSystem(skip_instance_cache=True).cat_file(f"datasets/{repo}/{CARD}").decode()
@@ -115,7 +121,10 @@ def _keep_published_licence(hub: Any, repo: str, card: Any) -> None:
 
 
 def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> None:
-    """Shards first and the manifest after them, so that a reader never meets half a dataset."""
+    """Upload the shards, then the tables and manifest, and then delete the obsolete files.
+
+    In this order a reader never meets half a dataset.
+    """
     api, manifest = hub.HfApi(), dataset.manifest
     present, names = api.list_repo_files(repo, **DATASET), {MANIFEST, *manifest.file_names}
     if MANIFEST in present:
@@ -140,7 +149,7 @@ def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> 
 
 
 def _earlier_files(api: Any, repo: str, manifest: Manifest) -> list[Any]:
-    """A file that a commit has deleted or replaced can still be had from the commits before."""
+    """List the shards and tables that only earlier commits hold, and that can still be had."""
     current = {file.sha256 for file in (*manifest.shards, *manifest.files.values())}
     current |= {sidecar.sha256 for sidecar in manifest.sidecars}
     stored = api.list_lfs_files(repo, **DATASET)
@@ -148,12 +157,13 @@ def _earlier_files(api: Any, repo: str, manifest: Manifest) -> list[Any]:
 
 
 def _is_data(name: str) -> bool:
-    """Whether playshard would give a shard or a table this name."""
+    """Return whether playshard would give a shard or a table this name."""
     tables = r"^(index|recordings|lineage|fingerprints|tallies|annotation_\w+)\.parquet$"
     return any(re.match(pattern, name) for pattern in (SHARD_NAME, SIDECAR_NAME, tables))
 
 
 def _check_successor(manifest: Manifest, published: Manifest, repo: str) -> None:
+    """Raise if the published dataset has another key, or forgot a player whom this has not."""
     if published.key_id != manifest.key_id:
         raise UsageError(repo, "it holds a dataset of another pseudonym key", "Give another name.")
     if set(published.forgotten) - set(manifest.forgotten):

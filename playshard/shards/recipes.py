@@ -1,4 +1,4 @@
-"""The recipes that ship, and choosing between those and a file."""
+"""Load a build's recipe from a preset that ships, or from the user's file."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ PRESETS = Path(__file__).parent / "presets"
 
 
 def load_recipe(preset: str | None, file: Path | None = None) -> Recipe:
-    """A shipped recipe by its name, a recipe file, or the defaults."""
+    """Load the preset of this name or the recipe file. With neither, return the defaults."""
     if preset and file:
         raise UsageError("--preset", "it cannot go with --recipe", "Give one of the two.")
     if preset:

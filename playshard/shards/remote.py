@@ -1,4 +1,4 @@
-"""Fetching bytes from a URL, with the patience that its service asks for."""
+"""Download bytes from a URL, with retries and with the pauses that the server asks for."""
 
 import logging
 import re
@@ -24,7 +24,7 @@ LONGEST_GUESS = 60
 
 
 def download(file: Any, start: int, size: int | None) -> bytes:
-    """`size` bytes or as many as there are, by default all. `file` is a `UPath`."""
+    """Download up to `size` bytes of a `UPath` from `start` on, or the whole file if None."""
     pauses = [] if file.protocol == "s3" else list(RETRY_PAUSES)  # The S3 client has its own.
     waited = 0.0
     while True:
@@ -57,6 +57,7 @@ def download(file: Any, start: int, size: int | None) -> bytes:
 
 
 def _request(file: Any, start: int, size: int | None) -> bytes:
+    """Make one request for a file or a range of it, without retrying."""
     system = file_system(file)
     if file.protocol == "hf" and hasattr(place := system.resolve_path(file.path), "repo_id"):
         return _from_hub(system, place, start, size)
@@ -65,7 +66,10 @@ def _request(file: Any, start: int, size: int | None) -> bytes:
 
 
 def _from_hub(system: Any, place: Any, start: int, size: int | None) -> bytes:
-    """In one request. The Hub's file system would list the folder, and read megabytes ahead."""
+    """Download a file or a range of it from the Hugging Face Hub in one request.
+
+    The Hub's file system would list the folder, and read megabytes ahead.
+    """
     from huggingface_hub import constants, get_session, hf_hub_url
     from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
@@ -84,7 +88,7 @@ def _from_hub(system: Any, place: Any, start: int, size: int | None) -> bytes:
 
 
 def _answer(error: Exception) -> tuple[int | None, Mapping[str, str]]:
-    """The status and headers in an error of httpx, aiohttp or gcsfs."""
+    """Return the HTTP status and headers that an error of httpx, aiohttp or gcsfs holds."""
     response = getattr(error, "response", None)
     if response is not None and hasattr(response, "status_code"):
         return response.status_code, response.headers
@@ -93,7 +97,7 @@ def _answer(error: Exception) -> tuple[int | None, Mapping[str, str]]:
 
 
 def _wait(status: int | None, headers: Mapping[str, str], waited: float) -> float:
-    """The seconds for which the server asks to be left alone, or 0."""
+    """Return the seconds that the server asks us to wait before trying again, or 0."""
     after = headers.get("Retry-After", "").strip()
     if after.isdecimal():
         return max(int(after), 1)

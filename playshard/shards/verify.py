@@ -1,4 +1,4 @@
-"""Checking that a dataset is whole and agrees with itself."""
+"""Check that a dataset's files are whole, and that they agree with each other."""
 
 import json
 import tarfile
@@ -26,13 +26,15 @@ from playshard.shards.dataset import REMEDY, Dataset
 
 @dataclass(frozen=True)
 class _ShardCheck:
+    """One shard to check, with its rows of the index."""
+
     dataset: Dataset
     shard: Shard
     rows: list[TableRow]
 
 
 def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
-    """Every fault found, at most one per file."""
+    """Check the dataset at `path`, and return the faults found, at most one for each shard."""
     dataset = Dataset.open(path)
     manifest, faults = dataset.manifest, []
     whole = {}
@@ -67,6 +69,7 @@ def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
 
 
 def _index_faults(manifest: Manifest, rows: list[TableRow]) -> Iterator[str]:
+    """Yield a message for each way in which the index disagrees with the manifest or itself."""
     if len({row["key"] for row in rows}) < len(rows):
         yield "a key occurs twice"
     totals = manifest.totals
@@ -77,6 +80,7 @@ def _index_faults(manifest: Manifest, rows: list[TableRow]) -> Iterator[str]:
 
 
 def _check_shard(check: _ShardCheck) -> None:
+    """Raise the first fault of one shard, if it has any."""
     file = check.dataset.path / check.shard.name
     try:
         fault = next(_shard_faults(check, file), None)
@@ -87,7 +91,7 @@ def _check_shard(check: _ShardCheck) -> None:
 
 
 def _shard_faults(check: _ShardCheck, file: Path) -> Iterator[str]:
-    """Only the first is drawn: each check counts on those before it."""
+    """Yield messages on a shard's faults. Take only the first: later checks assume it passed."""
     shard, manifest = check.shard, check.dataset.manifest
     if not file.exists():
         yield "the shard is missing"
@@ -118,6 +122,7 @@ def _shard_faults(check: _ShardCheck, file: Path) -> Iterator[str]:
 def _clip_faults(
     manifest: Manifest, row: TableRow, content: dict[str, bytes], where: str
 ) -> Iterator[str]:
+    """Yield a message for each member of a clip that disagrees with the index or manifest."""
     count = row["frames"]
     described = json.loads(content["json"])
     if differing := [name for name in row if name in described and described[name] != row[name]]:

@@ -1,4 +1,4 @@
-"""Looking for anything personal in a finished dataset, without trusting how it was made."""
+"""Search a finished dataset for names and faces, without trusting how it was built."""
 
 import json
 import re
@@ -40,6 +40,8 @@ REMEDY = (
 
 @dataclass(frozen=True, kw_only=True)
 class VerifyResult(Result):
+    """The faults that `verify` found, and how much the check for privacy looked at."""
+
     # What the check for privacy looked at.
     clips_read: int = 0
     pictures_read: int = 0
@@ -49,6 +51,8 @@ class VerifyResult(Result):
 
 @dataclass(frozen=True)
 class _PrivacyCheck:
+    """One clip to search, with the names to look for and the frames to read."""
+
     dataset: Dataset
     row: TableRow
     names: tuple[str, ...]
@@ -59,14 +63,18 @@ class _PrivacyCheck:
     texts: dict[str, TableRow]  # for each annotation that is text, where the clip's lies
 
     def is_player(self, text: str) -> bool:
-        """Whether some words of the text have the pseudonym of one of the clip's players."""
+        """Return whether some consecutive words of the text are the name of a clip's player."""
         ends = sorted({place for word in re.finditer(r"\w+", text) for place in word.span()})
         pieces = (text[start:end] for start, end in combinations(ends[:40], 2))
         return any(self.pseudonyms.player(piece) in self.row["players"] for piece in pieces)
 
 
 def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = None) -> VerifyResult:
-    """At most one fault per clip. With the dataset's key, its own players need not be named."""
+    """Search a dataset's pictures and texts for names and faces, with at most one fault a clip.
+
+    `names` are further names to look for. With the dataset's key, its own players need not be
+    named.
+    """
     dataset, key = Dataset.open(path), Pseudonyms.of_user()
     manifest, rows = dataset.manifest, dataset.table(INDEX).to_pylist()
     sources = {row["recording"]: row for row in dataset.table(SOURCES).to_pylist()}
@@ -112,7 +120,7 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
 
 
 def _frames_to_read(row: TableRow, step: float) -> list[int]:
-    """Evenly spread, from another start in each clip."""
+    """Choose frames of a clip about `step` apart, from another start in each clip."""
     count = min(max(ceil(row["frames"] / step), FEWEST), row["frames"])
     start = zlib.crc32(row["key"].encode()) / 2**32
     frames: list[int] = ((np.arange(count) + start) * row["frames"] / count).astype(int).tolist()
@@ -122,6 +130,7 @@ def _frames_to_read(row: TableRow, step: float) -> list[int]:
 def _faults_in_files(
     dataset: Dataset, rows: list[TableRow], names: Sequence[str]
 ) -> Iterator[PlayshardError]:
+    """Yield a fault for each name in the card, manifest or index, and each recording inside."""
     path = dataset.path
     texts = {
         name: (path / name).read_text("utf-8", "replace")
@@ -143,6 +152,7 @@ def _has_word(text: str, name: str) -> bool:
 
 
 def _check_clip(check: _PrivacyCheck) -> None:
+    """Raise if a clip's bytes, text annotations or chosen frames hold a name or a face."""
     row, clip, manifest = check.row, check.dataset.clip(check.row), check.dataset.manifest
     where = f"{check.dataset.path / row['shard']}: clip {row['key']}"
     for cause in _faults_in_bytes(check, clip):
@@ -164,6 +174,7 @@ def _check_clip(check: _PrivacyCheck) -> None:
 
 
 def _faults_in_bytes(check: _PrivacyCheck, clip: dict[str, bytes]) -> Iterator[str]:
+    """Yield a message for each name that is in a clip's game, map or raw bytes."""
     described = json.loads(clip["json"])
     for field in ("game", "map"):
         text = described[field] or ""

@@ -1,4 +1,7 @@
-"""Whether actions sit on the right frame: a verdict on each recording, and one on the whole."""
+"""Check whether actions sit on the right frame.
+
+A `Summary` goes in. A verdict on each checked recording comes out, and one on the whole.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -44,6 +47,8 @@ DOUBTFUL_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Alignment:
+    """The verdict on a whole dataset or folder, with the verdicts on its recordings."""
+
     aligned: bool | None  # None where the footage does not tell
     verdict: str
     why: str
@@ -59,13 +64,15 @@ class Alignment:
 
     @property
     def shift(self) -> int | None:
-        """In frames, if all recordings that tell have the same."""
+        """Return the frames by which actions are early, if all decided recordings agree on it."""
         shifts = {one.shift for one in self.recordings if one.aligned is not None}
         return 0 if self.aligned else shifts.pop() if len(shifts) == 1 else None
 
 
 @dataclass(frozen=True)
 class _CheckedRecording:
+    """What the check found for each player of one recording, taken alone."""
+
     footage: RecordingToCheck
     players: list[CheckedPlayer]
     kind: Hashable  # the same for recordings that should respond alike
@@ -74,13 +81,14 @@ class _CheckedRecording:
 
 @dataclass(frozen=True)
 class _JoinedCheck:
-    """Recordings of one kind, of which some do not tell alone."""
+    """What the check found when it joined recordings of one kind that were undecided alone."""
 
     found: Finding
-    frames: int  # of those
+    frames: int  # of the undecided recordings
 
 
 def judge(summary: Summary, check_all: bool = False, workers: Workers = 0) -> Alignment:
+    """Check the alignment of a sample of the recordings, or of all with `check_all`."""
     roster, verdicts, groups = summary.roster, list[AlignmentVerdict](), list[_JoinedCheck]()
     chosen = list(range(len(roster.frames))) if check_all else _sample(roster)
     if sum(_cost(roster, index) for index in chosen) < FRAMES_FOR_WORKERS:
@@ -102,11 +110,15 @@ def judge(summary: Summary, check_all: bool = False, workers: Workers = 0) -> Al
 
 
 def _cost(roster: Roster, index: int) -> int:
+    """Estimate the work of checking one recording, in decoded frames."""
     return min(max(roster.frames[index], OPENING_FRAMES), RECORDING_FRAMES)
 
 
 def _sample(roster: Roster) -> list[int]:
-    """The same ones every time. Up to half are of those whose delay is unknown."""
+    """Choose the recordings to check within `ALL_FRAMES`, the same ones every time.
+
+    Those whose delay is unknown take turns with the others.
+    """
     order = np.random.default_rng(0).permutation(len(roster.frames)).tolist()
     kinds = ([i for i in order if roster.unmeasured[i] == wanted] for wanted in (True, False))
     mixed = [index for index in chain.from_iterable(zip_longest(*kinds)) if index is not None]
@@ -120,6 +132,7 @@ def _by_kind(
     failures: list[PlayshardError],
     advance: Advance,
 ) -> list[list[_CheckedRecording]]:
+    """Check each recording, and group the results by game, channels, rate and label source."""
     results, kinds = [], defaultdict(list)
     for _, outcome in run_jobs(_check, batch, workers):
         if isinstance(outcome, PlayshardError):
@@ -133,6 +146,7 @@ def _by_kind(
 
 
 def _check(footage: RecordingToCheck) -> _CheckedRecording:
+    """Check how the picture follows each player's actions in one recording."""
     if not (excerpts := footage.excerpts(RECORDING_FRAMES)):
         return _CheckedRecording(
             footage, [CheckedPlayer(Finding(Following.IDLE), 1, np.zeros(0))], None
@@ -145,7 +159,7 @@ def _check(footage: RecordingToCheck) -> _CheckedRecording:
 
 
 def findings_on(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
-    """For each player."""
+    """Yield for each player how the picture of these excerpts follows their actions."""
     first = excerpts[0]
     actions = np.concatenate([one.actions for one in excerpts])
 
@@ -160,12 +174,13 @@ def findings_on(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
 
 
 def _planar(pictures: Iterator[Picture]) -> Iterator[Picture]:
-    """As a decoder gives them, also where a dataset stores arrays."""
+    """Convert RGB pictures to planar YUV, so that stored arrays look like decoded video."""
     converter = lru_cache(1)(lambda size: Converter(size, "yuv444p"))
     return (converter(one.size)(one) if one.layout[0] == "rgb24" else one for one in pictures)
 
 
 def _verdicts(results: Sequence[_CheckedRecording]) -> list[AlignmentVerdict]:
+    """Give each recording of one kind its verdict, after comparing it with the others."""
     # On a shared screen one player may have the camera, so each seat has peers of its own.
     peers = defaultdict[int | None, list[Finding]](list)
     for result in results:
@@ -185,7 +200,11 @@ def _verdicts(results: Sequence[_CheckedRecording]) -> list[AlignmentVerdict]:
 def _together(
     results: Sequence[_CheckedRecording], verdicts: Sequence[AlignmentVerdict]
 ) -> list[_JoinedCheck]:
-    """A bot's episodes may each be too short to tell, and yet tell when they are joined."""
+    """Join undecided recordings with aligned ones, and check them as one.
+
+    A bot's episodes may each be too short to decide. Return an empty list if there is nothing to
+    join.
+    """
     pairs = list(zip((result.footage for result in results), verdicts, strict=True))
     untold = [pair for pair in pairs if pair[1].aligned is None]
     frames, joined, total = 0, [], sum(verdict.frames for _, verdict in untold)
@@ -201,7 +220,7 @@ def _together(
 
 
 def _join(recordings: Sequence[RecordingToCheck]) -> Finding:
-    """Of each one's first player."""
+    """Check the first player's actions over the excerpts of all these recordings together."""
     excerpts = (one for footage in recordings for one in footage.excerpts(RECORDING_FRAMES))
     joined = findings_on([replace(one, actions=one.actions[:, :1]) for one in excerpts])
     return among_peers(list(joined))[0]
@@ -210,6 +229,7 @@ def _join(recordings: Sequence[RecordingToCheck]) -> Finding:
 def _whole(
     verdicts: list[AlignmentVerdict], groups: Sequence[_JoinedCheck], total: int
 ) -> Alignment:
+    """Return the verdict on the whole, with a note if only some of `total` were checked."""
     aligned, title, why = _conclusion(verdicts, groups)
     if len(verdicts) < total:
         why += f" {len(verdicts):,} of {counted(total, 'recording')} were checked."
@@ -219,6 +239,7 @@ def _whole(
 def _conclusion(
     verdicts: list[AlignmentVerdict], groups: Sequence[_JoinedCheck]
 ) -> tuple[bool | None, str, str]:
+    """Combine the recordings' verdicts into (aligned, heading, explanation) for the whole."""
     if not verdicts:
         return None, CANT_TELL, "There are no actions to check."
     if len(verdicts) == 1:

@@ -1,4 +1,4 @@
-"""Which channels differ between two sets, and in which direction."""
+"""Compare the actions of two sets of excerpts, and say which channels differ and how."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ SAME_RATE = 0.01
 
 @dataclass(frozen=True)
 class Difference:
-    """Of one channel. The direction says how this set is, beside the other."""
+    """How one channel's values in this set differ from those in the other set."""
 
     channel: str
     distance: float  # Wasserstein's, in the channel's own unit
@@ -40,6 +40,7 @@ class Difference:
 
     @property
     def times_scale(self) -> float:
+        """Return the distance as a multiple of the most that chance gives."""
         return self.distance / self.scale if self.scale else 0.0
 
     @property
@@ -52,6 +53,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The differences between two sets' actions, channel by channel."""
+
     channels: list[Difference]  # those that both have, the worst first
     only_here: list[str]
     only_there: list[str]
@@ -86,7 +89,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class _ChannelValues:
-    """One channel of one set, in the order of play."""
+    """All values of one channel in one set, in the order of play."""
 
     values: Floats  # [frames * players]
     recordings: Indices  # a number for each value
@@ -94,6 +97,7 @@ class _ChannelValues:
 
 
 def compare(here: Sequence[Excerpt], there: Sequence[Excerpt]) -> Comparison:
+    """Compare the values of each channel that two sets share, at the lowest of their rates."""
     rates = sorted({one.fps for one in here}), sorted({one.fps for one in there})
     fps = min([*rates[0], *rates[1]], default=1)
     own, other = (_by_channel([_at_rate(one, fps) for one in side]) for side in (here, there))
@@ -109,19 +113,23 @@ def compare(here: Sequence[Excerpt], there: Sequence[Excerpt]) -> Comparison:
 
 
 def wasserstein(first: Floats, second: Floats) -> float:
-    """The area between the two cumulative distributions, in the values' own unit."""
+    """Return the area between two samples' cumulative distributions, in the values' unit."""
     edges = np.union1d(first, second).astype(np.float64)
     below = [np.searchsorted(np.sort(v), edges[:-1], "right") / len(v) for v in (first, second)]
     return float(np.abs(below[0] - below[1]) @ np.diff(edges))
 
 
 def _lacking(own: Sequence[Channel], other: Sequence[Channel]) -> list[str]:
+    """Name the channels of `own` that `other` lacks, with the kind where only that differs."""
     names = {channel.name for channel in other}
     return [f"{c.name} ({c.kind})" if c.name in names else c.name for c in own if c not in other]
 
 
 def _at_rate(excerpt: Excerpt, fps: float) -> Excerpt:
-    """As a build would: at a lower rate buttons are down more, and a mouse moves further."""
+    """Resample an excerpt's actions to a lower rate as a build would.
+
+    At a lower rate buttons are down in more steps, and a mouse moves further in each.
+    """
     if excerpt.fps <= fps * (1 + SAME_RATE):
         return excerpt
     steps, (_, players, channels) = int(len(excerpt) * fps / excerpt.fps), excerpt.actions.shape
@@ -135,6 +143,7 @@ def _at_rate(excerpt: Excerpt, fps: float) -> Excerpt:
 
 
 def _by_channel(excerpts: Sequence[Excerpt]) -> dict[Channel, _ChannelValues]:
+    """Gather the values of each channel from all excerpts."""
     parts, numbers = defaultdict(list), dict[str, int]()
     for excerpt in filter(len, excerpts):
         number = numbers.setdefault(excerpt.recording, len(numbers))
@@ -153,6 +162,7 @@ def _by_channel(excerpts: Sequence[Excerpt]) -> dict[Channel, _ChannelValues]:
 
 
 def _difference(channel: Channel, here: _ChannelValues, there: _ChannelValues) -> Difference:
+    """Measure how far one channel's two distributions are apart, and what chance would give."""
     distance, scale = wasserstein(here.values, there.values), None
     if min(here.seconds, there.seconds) >= MIN_SECONDS:
         both = np.concatenate([here.values, there.values]).astype(np.float64)
@@ -163,7 +173,11 @@ def _difference(channel: Channel, here: _ChannelValues, there: _ChannelValues) -
 
 
 def _variance(own: _ChannelValues, edges: Doubles) -> Doubles:
-    """Of the share of values up to each edge but the last, by the pieces that differ most."""
+    """Estimate the variance of the cumulative distribution at each edge but the last.
+
+    It is judged from short pieces, from long pieces and from whole recordings, and the largest
+    counts.
+    """
     count, bins = len(own.values), np.searchsorted(edges, own.values)
     even = (np.arange(count) * n // count for n in (int(own.seconds / PIECE_SECONDS), LONG_PIECES))
     variances = []
@@ -179,6 +193,7 @@ def _variance(own: _ChannelValues, edges: Doubles) -> Doubles:
 def _direction(
     channel: Channel, here: _ChannelValues, there: _ChannelValues, distance: float
 ) -> str:
+    """Say in words how a channel's values here differ from those there."""
     own, other = float(here.values.mean()), float(there.values.mean())
     if not distance:
         return "the same"

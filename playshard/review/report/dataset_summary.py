@@ -1,4 +1,7 @@
-"""A summary of a dataset. Nothing is read but its own files, and no page gets its location."""
+"""Sample and total a dataset into a `Summary`.
+
+Only the dataset's own files are read, and its location is kept out of the shareable page.
+"""
 
 from dataclasses import dataclass
 
@@ -34,12 +37,14 @@ from playshard.shards.masks import painted_shares
 
 # A clip is read whole, even for its actions alone. This much arrives from a bucket in a minute.
 SAMPLE_BYTES = 500_000_000
-# Of the index's checksum: enough to tell one dataset from another.
+# A dataset is named by this many digits of its index's checksum.
 NAME_DIGITS = 8
 
 
 @dataclass(frozen=True)
 class RecordingInDataset:
+    """The clips of one recording in a dataset, as a `RecordingToCheck`."""
+
     dataset: Dataset
     rows: list[TableRow]  # of one recording, by time
 
@@ -73,6 +78,7 @@ class RecordingInDataset:
 
 
 def summarize_dataset(dataset: Dataset) -> Summary:
+    """Return a dataset's totals, with the labels of a sample of its clips."""
     manifest = dataset.manifest
     index = read_index(dataset)
     excerpts, failures = [], list[PlayshardError]()
@@ -114,6 +120,7 @@ def summarize_dataset(dataset: Dataset) -> Summary:
 
 
 def _sample(index: pa.Table) -> list[TableRow]:
+    """Choose rows from all over the index, fewer where clips are large."""
     if not len(index):
         return []
     affordable = max(int(SAMPLE_BYTES / pc.mean(index["size"]).as_py()), 1)
@@ -122,7 +129,7 @@ def _sample(index: pa.Table) -> list[TableRow]:
 
 
 def _roster(dataset: Dataset, index: pa.Table) -> Roster:
-    """The index has each recording's clips in one run."""
+    """List the recordings of an index, in which each one's clips are consecutive."""
     numbers = pc.index_in(index["recording"], index["recording"].unique()).to_numpy()
     edges = np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(index))
     frames = np.diff(np.append(0, np.cumsum(index["frames"].to_numpy()))[edges])
@@ -137,12 +144,17 @@ def _roster(dataset: Dataset, index: pa.Table) -> Roster:
 
 
 def _examples(dataset: Dataset) -> dict[str, bytes]:
+    """Return the dataset's stored JPEG of a left-out frame for each reason that has one."""
     column = dataset.table(SOURCES, ["examples"])["examples"]
     # A forgotten recording takes its pictures with it; of the others only a few have any.
     return dict(pair.values() for pair in pc.list_flatten(map_as_lists(column)).to_pylist())
 
 
 def painting_in(dataset: Dataset, index: pa.Table, failures: list[PlayshardError]) -> Painting:
+    """Measure how much of these clips was painted over, and draw the most painted frame.
+
+    If that frame cannot be read, the error is added to `failures`.
+    """
     shares = index["painted"].fill_null(0).to_numpy()
     sought = index.filter(pc.field("redaction").isin([Redaction.SCAN, Redaction.PROFILE]))
     complete = not sought["painted_peak"].null_count
@@ -158,6 +170,7 @@ def painting_in(dataset: Dataset, index: pa.Table, failures: list[PlayshardError
 
 
 def _most_painted(dataset: Dataset, row: TableRow) -> Picture:
+    """Decode the frame of a clip that has the most paint, or its middle one in format 1."""
     clip, view, frame = read_clip(dataset, row), 0, row["frames"] // 2
     if clip.boxes is not None:
         boxes, size = clip.boxes, dataset.manifest.size

@@ -1,4 +1,4 @@
-"""The clips in the page's player.
+"""Choose a few excerpts and encode them for the report's player, within a budget of bytes.
 
 Each frame is a picture of its own: browsers seek in a video by time, and disagree on the frame.
 """
@@ -21,6 +21,7 @@ SMALLEST = 240
 
 
 def player_clips(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
+    """Choose a few of the excerpts, and return their labels and JPEGs as the player's JSON."""
     chosen, made = choose(excerpts), []
     with progress("Packing clips", len(chosen), "clips") as advance:
         for excerpt in chosen:
@@ -30,7 +31,7 @@ def player_clips(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
 
 
 def choose(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
-    """From as many maps as there is room for, and the clip whose labels are least sure."""
+    """Choose excerpts from as many maps as fit, and the one whose labels are least sure."""
     if len(excerpts) <= PLAYER_CLIPS:
         return list(excerpts)
     evenly = spread(len(excerpts), PLAYER_CLIPS)
@@ -48,7 +49,10 @@ def choose(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
 
 
 def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
-    """Whole, in smaller pictures if need be. Failing that, as many frames as fit into `budget`."""
+    """Encode one excerpt within `budget` bytes.
+
+    Its pictures are shrunk until all fit. If they do not fit at the smallest size, it is cut short.
+    """
     # Many views share the room of two.
     longest = round(LARGE * min(sqrt(2 / excerpt.views), 1))
     frames, cut_short = _frames(excerpt, longest, budget)
@@ -60,7 +64,7 @@ def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
 
 
 def _frames(excerpt: Excerpt, longest: int, budget: int) -> tuple[list[list[str]], bool]:
-    """The views of each frame that fits, and whether the clip goes on after them."""
+    """Return the JPEG URLs of each frame that fits the budget, and whether frames are left."""
     numbers = sum(
         len(packed_floats(a[0])) for a in (excerpt.actions, excerpt.confidence, excerpt.state)
     )

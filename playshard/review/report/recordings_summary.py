@@ -1,4 +1,8 @@
-"""A summary of recordings: a sample of them is aligned and filtered as a default build would."""
+"""Sample and total a folder of recordings into a `Summary`.
+
+The sample is aligned and filtered as a default build would do it. This module also words the
+commands that mend a misaligned recording.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -61,6 +65,8 @@ CONTENTS = pa.schema(
 
 @dataclass(frozen=True)
 class RecordingInFolder:
+    """One recording's folder, as a `RecordingToCheck`."""
+
     entry: Entry
     parts: Sequence[Path | None]  # from `Census.parts_of`
     measured: RecordingFolder | None  # the result of `with_measurements`, if that is at hand
@@ -78,7 +84,10 @@ class RecordingInFolder:
         return self.folder.recording.labels
 
     def excerpts(self, frames: int) -> list[Excerpt]:
-        """No filter runs, since filters trust the log."""
+        """Return the stretches in which actions change most.
+
+        No filter runs, since filters trust the log that is to be checked.
+        """
         cut = align_as_built(self.entry, self.folder)
         if not cut.clips:
             return []
@@ -95,6 +104,7 @@ class RecordingInFolder:
         return self.folder.recording.players[player].delay - self.entry.players[player].delay
 
     def remedy(self, player: int, shift: int | None) -> Remedy:
+        """Advise storing the right delay, or else setting the recording aside if none mends it."""
         recording = self.folder.recording
         can_lag = recording.players[player].can_lag
         has_own_log = recording.source == "import" and recording.labels is LabelSource.LOGGED
@@ -112,7 +122,10 @@ class RecordingInFolder:
         return Remedy(advice, (command_line(words),))
 
     def _right_delay(self, player: int, shift: int) -> Nanos:
-        """Finer than a frame, where the measurement agrees."""
+        """Return the delay that would mend a shift of whole frames.
+
+        The measured delay is finer, and is used where it agrees to within a frame.
+        """
         recording = self.folder.recording
         period = SECOND / min(view.rate for view in recording.views)
         delay = recording.players[player].delay + round(shift * period)
@@ -121,6 +134,7 @@ class RecordingInFolder:
         return measured if measured is not None and abs(measured - delay) < period else delay
 
     def _set_aside(self, player: int, mend: str) -> Remedy:
+        """Return the advice `mend`, with the commands that hide this recording from builds."""
         if is_remote(self.entry.path):
             return Remedy(f"{mend} Build it, and the dataset's report says how to exclude it.")
         # Without a synced recording its parts count again, the wrong one too.
@@ -133,6 +147,7 @@ class RecordingInFolder:
 
 
 def summarize_recordings(path: Path) -> Summary:
+    """Return the totals of the recordings in or below `path`, with a sample of their clips."""
     census, sampler, rows = Census.of_folder(path), _RecordingSampler(), []
     entries = census.counted
     with progress("Listing recordings", len(entries), "recordings") as advance:
@@ -177,6 +192,7 @@ def summarize_recordings(path: Path) -> Summary:
 
 
 def _roster(entries: Sequence[Entry], census: Census, sampler: "_RecordingSampler") -> Roster:
+    """List those of the recordings that have frames and actions."""
     entries = [entry for entry in entries if entry.frames and entry.form.channels]
 
     def footage(number: int) -> RecordingInFolder:
@@ -192,6 +208,7 @@ def _roster(entries: Sequence[Entry], census: Census, sampler: "_RecordingSample
 
 
 def _row(folder: RecordingFolder, seconds: float) -> dict[str, object]:
+    """Return one recording's row of `Summary.contents`."""
     recording = folder.recording
     return {
         **recording.model_dump(include={"game", "map", "source"}),
@@ -202,7 +219,10 @@ def _row(folder: RecordingFolder, seconds: float) -> dict[str, object]:
 
 
 class _RecordingSampler:
-    """Gathers what recordings give. One that fails is listed, and the rest go on."""
+    """The running totals and excerpts of the recordings that are sampled.
+
+    A recording that fails is listed, and the rest go on.
+    """
 
     def __init__(self) -> None:
         self.excerpts, self.failed = list[Excerpt](), dict[str, PlayshardError]()
@@ -225,6 +245,7 @@ class _RecordingSampler:
                 advance(entry.frames)
 
     def _add(self, entry: Entry, clips: int, with_actions: bool) -> None:
+        """Cut one recording, add its counts to the totals, and keep up to `clips` of its clips."""
         if not entry.frames or (with_actions and not entry.form.channels):
             self.left_out[Reason.NO_ACTIONS.value] += entry.frames
             return

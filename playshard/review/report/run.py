@@ -1,4 +1,4 @@
-"""One HTML file on a dataset or on recordings, which needs no server and no network."""
+"""Write the report on a dataset or on recordings: one HTML file that needs no server."""
 
 import html
 import json
@@ -46,13 +46,13 @@ recordings as they are, with any names on screen. A dataset's report is the one 
 
 # More than any keyboard and gamepad have. It bounds the page for a huge discrete action space.
 MAX_HISTOGRAMS = 500
-# Recordings whose verdict the page lists, the wrong ones first. The result has them all.
+# The page lists this many recordings' verdicts, the wrong ones first. The result has them all.
 MAX_VERDICTS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReportResult(Result):
-    """The failures are of clips and recordings that the page had to do without."""
+    """What a report found. Its failures are the clips and recordings that could not be read."""
 
     private: bool  # it shows recordings, with any names on screen
     alignment: Alignment
@@ -66,7 +66,10 @@ def report(
     check_all: bool = False,
     workers: Workers = 0,
 ) -> ReportResult:
-    """`source` and `other` are each a dataset, a recording or a folder of recordings."""
+    """Write the report on `source` to `output`, and compare its actions with `other` if given.
+
+    `source` and `other` are each a dataset, a recording or a folder of recordings.
+    """
     subject, rival = _open(source), None if other is None else _open(other)
     _check_output(output, private=not isinstance(subject, Dataset))
     summary, beside = _summarize(subject), None if rival is None else _summarize(rival)
@@ -90,20 +93,23 @@ def report(
 
 
 def sections(source: Path) -> dict[str, Any]:
-    """What a report on `source` shows, but for its clips and the excluded ones."""
+    """Return the data of a report on `source` for the viewer, without the player's clips."""
     summary = _summarize(_open(source))
     return _data(summary, judge(summary), None, shareable=False)
 
 
 def _failures(summary: Summary, alignment: Alignment) -> list[PlayshardError]:
-    """A damaged clip may be met twice."""
+    """Return all failures once each, since a damaged clip may be met twice."""
     return list({str(error): error for error in (*summary.failures, *alignment.failures)}.values())
 
 
 def _data(
     summary: Summary, alignment: Alignment, comparison: Comparison | None, shareable: bool
 ) -> dict[str, Any]:
-    """With `shareable`, a dataset's commands do not say where it is."""
+    """Return the JSON data of the page's sections.
+
+    With `shareable`, the commands for a dataset do not say where it is.
+    """
     channels = tallies.histograms(summary.excerpts)
     return {
         "private": summary.private,
@@ -138,6 +144,7 @@ def _data(
 
 
 def _verdict(verdict: AlignmentVerdict, shareable: bool) -> dict[str, Any]:
+    """Return one recording's verdict as the page's JSON data."""
     remedy = verdict.remedy
     return {
         **{name: getattr(verdict, name) for name in ("name", "aligned", "verdict", "why", "shift")},
@@ -150,6 +157,7 @@ def _verdict(verdict: AlignmentVerdict, shareable: bool) -> dict[str, Any]:
 
 
 def _open(path: Path) -> Dataset | Path:
+    """Open `path` as a dataset, or else check that it holds a recording and return it."""
     if holds(path, Holds.DATASET):
         return Dataset.open(path)
     next(find_recordings([path]))
@@ -157,6 +165,7 @@ def _open(path: Path) -> Dataset | Path:
 
 
 def _summarize(subject: Dataset | Path) -> Summary:
+    """Summarize a dataset or a folder. Raise the first failure if nothing could be read."""
     summary = (
         summarize_dataset(subject)
         if isinstance(subject, Dataset)
@@ -168,6 +177,7 @@ def _summarize(subject: Dataset | Path) -> Summary:
 
 
 def _check_output(output: Path, private: bool) -> None:
+    """Refuse to overwrite anything but a report, or to put a private report into a dataset."""
     remedy = "Give -o a new file, such as report.html."
     if output.is_dir():
         raise UsageError(output, "this is a folder", remedy)
@@ -179,7 +189,7 @@ def _check_output(output: Path, private: bool) -> None:
 
 
 def _around(path: Path) -> set[Path]:
-    """The folders that it lies in: as it is written, and where its links lead."""
+    """Return all folders above a path, both as it is written and where its links lead."""
     if is_remote(path):
         return set(path.parents)
     written = Path(os.path.abspath(path))  # noqa: PTH100
@@ -194,6 +204,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _page(data: dict[str, Any], summary: Summary) -> str:
+    """Return the whole HTML page, with its style, scripts and data inside it."""
     kind, played = "Recordings" if summary.private else "Dataset", tallies.subject(summary)
     script = "\n".join((PAGE / name).read_text("utf-8") for name in SCRIPTS)
     return Template((PAGE / "page.html").read_text("utf-8")).substitute(

@@ -1,4 +1,4 @@
-"""What a report is made from, whether it comes from a dataset or from recordings."""
+"""The sample and the totals that a report is made from, the same for a dataset and recordings."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,47 +26,59 @@ GROUPS = ("game", "map", "source", "labels", "split")
 
 @dataclass(frozen=True)
 class Remedy:
+    """Advice on how to mend a misaligned recording, and the commands that do it."""
+
     advice: str = ""
     commands: tuple[str, ...] = ()
-    # The same without any path, where the page may be shared.
+    # The same commands without any path, for a page that may be shared.
     shareable: tuple[str, ...] | None = None
 
 
 class RecordingToCheck(Protocol):
-    """It is sent to a worker process and back."""
+    """One recording, in a folder or a dataset, as the check of alignment needs it.
+
+    It is sent to a worker process and back.
+    """
 
     @property
     def name(self) -> str: ...
 
     @property
     def labels(self) -> str | None:
-        """A `LabelSource`."""
+        """Return where its labels come from, as a `LabelSource`."""
 
     def excerpts(self, frames: int) -> list[Excerpt]:
-        """About this many frames, with their actions as a dataset has or would have them."""
+        """Return its busiest stretches, about `frames` frames in all, aligned as in a dataset."""
 
     def pending_delay(self, player: int) -> Nanos:
-        """What is not stored yet, but a build will measure and the excerpts have. Else 0."""
+        """Return what a build would add to a player's stored delay.
+
+        The excerpts already have it.
+        """
 
     def remedy(self, player: int, shift: int | None) -> Remedy:
-        """For actions that are early by `shift` frames, or that no one shift would mend."""
+        """Say how to mend a player's actions that are `shift` frames early.
+
+        `shift` is None where no single shift would mend them.
+        """
 
 
 @dataclass(frozen=True)
 class Roster:
-    """The recordings of a dataset or a folder."""
+    """The recordings whose alignment can be checked. Each is opened only when it is chosen."""
 
-    frames: Sequence[int]  # of each
-    unmeasured: Sequence[bool]  # its delay is unknown
-    footage: Callable[[int], RecordingToCheck]
+    frames: Sequence[int]  # the length of each recording
+    unmeasured: Sequence[bool]  # whether its delay is unknown
+    footage: Callable[[int], RecordingToCheck]  # opens the recording of this number
 
 
 def busiest_stretches(
     lengths: Sequence[int], activity: Doubles, frames: int
 ) -> Iterator[tuple[int, slice]]:
-    """Of clips with these lengths, each as a clip's index and its frames.
+    """Choose about `frames` frames of high activity from all over a series of clips.
 
-    `activity` has a value from 0 to 1 for each frame of all clips.
+    Yield each choice as a clip's index and a slice of its frames. `activity` has a value from 0 to
+    1 for each frame of all clips.
     """
     total, size, starts = sum(lengths), frames // STRETCHES, np.cumsum([0, *lengths])
     spans = [(0, total)]
@@ -87,6 +99,8 @@ def busiest_stretches(
 
 @dataclass(frozen=True)
 class Painting:
+    """How much of a dataset's pictures was painted over, and the clip with the most."""
+
     mean_share: float  # of the picture, over all frames
     # Format 1 looked only at each clip's middle frame, and so missed paint.
     complete: bool
@@ -98,6 +112,8 @@ class Painting:
 
 @dataclass(frozen=True)
 class Summary:
+    """The totals of a dataset or a folder of recordings, and a sample of its clips."""
+
     private: bool
     name: str  # of the folder, or what tells one dataset from another
     facts: Mapping[str, int | str]  # the headline figures, by their captions
@@ -105,7 +121,7 @@ class Summary:
     contents: pa.Table
     excerpts: Sequence[Excerpt]
     roster: Roster
-    clips: int  # from which the excerpts were drawn
+    clips: int  # the number of clips from which the excerpts were drawn
     kept: int  # frames
     repeated: int  # of the frames kept and left out, those that show a picture again
     left_out: Mapping[str, int]
@@ -117,7 +133,7 @@ class Summary:
 
 
 def spread(count: int, wanted: int) -> list[int]:
-    """Up to `wanted` indices from all over `range(count)`, the same ones every time."""
+    """Return up to `wanted` indices from all over `range(count)`, the same ones every time."""
     edges = np.linspace(0, count, min(count, wanted) + 1).astype(int)
     # Even steps could keep beat with the data, and find only the first clip of every recording.
     picks: list[int] = np.random.default_rng(0).integers(edges[:-1], edges[1:]).tolist()

@@ -1,4 +1,4 @@
-"""The page's tables: hours of play, frames left out and how names were kept out."""
+"""Total a `Summary` into the page's tables: hours, left-out frames, paint and histograms."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ DELTA_QUANTILE = 0.99
 
 
 def subject(summary: Summary) -> str:
-    """What was played."""
+    """Name the games and maps that were played, for the page's title."""
     phrases = []
     for column in ("game", "map"):
         names = sorted(summary.contents[column].drop_null().unique().to_pylist())
@@ -70,11 +70,13 @@ def subject(summary: Summary) -> str:
 
 
 def hours(summary: Summary) -> dict[str, list[tuple[str, float]]]:
+    """Return the seconds of play by game, map, source, labels and split, longest first."""
     present = [group for group in GROUPS if group in summary.contents.column_names]
     return {group: _seconds_by(summary.contents, group) for group in present}
 
 
 def left_out(summary: Summary) -> list[dict[str, Any]]:
+    """Return a row for each reason to leave frames out, with its count and an example picture."""
     return [
         {
             "reason": reason,
@@ -87,6 +89,7 @@ def left_out(summary: Summary) -> list[dict[str, Any]]:
 
 
 def painted(summary: Summary) -> dict[str, Any]:
+    """Return the seconds of play by method of redaction, and the most painted clip."""
     methods, paint = _seconds_by(summary.contents, "redaction"), summary.painting
     return {
         "methods": [(METHODS.get(method, method), seconds) for method, seconds in methods],
@@ -104,6 +107,10 @@ def painted(summary: Summary) -> dict[str, Any]:
 
 
 def _seconds_by(contents: pa.Table, column: str) -> list[tuple[str, float]]:
+    """Sum the seconds for each value of a column, longest first.
+
+    Beyond `MAX_ROWS` rows, those in the middle are combined into one.
+    """
     groups = contents.group_by(column, use_threads=False).aggregate([("seconds", "sum")])
     groups = groups.sort_by([("seconds_sum", "descending"), (column, "ascending")])
     rows = [(row[column] or "unknown", row["seconds_sum"]) for row in groups.to_pylist()]
@@ -115,6 +122,7 @@ def _seconds_by(contents: pa.Table, column: str) -> list[tuple[str, float]]:
 
 
 def histograms(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
+    """Return for each channel a histogram of its values, with their range and mean."""
     parts, rows = defaultdict(list), []
     for excerpt in excerpts:
         for index, channel in enumerate(excerpt.channels):
@@ -130,6 +138,7 @@ def histograms(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
 
 
 def _range(kind: Kind, values: Floats) -> tuple[float, float]:
+    """Return the lowest and highest value that a channel's histogram shows."""
     if not kind.is_movement:
         return kind.limits
     moved = np.abs(values[values != 0])

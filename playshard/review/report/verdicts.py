@@ -1,4 +1,4 @@
-"""What is said of one recording's alignment."""
+"""Turn what the check found for a recording's players into a verdict in words, with a remedy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ SETTLES = (
 
 @dataclass(frozen=True)
 class CheckedPlayer:
-    """The finding on one player."""
+    """What the check found for one player, and on which frames."""
 
     found: Finding
     fps: float
@@ -34,6 +34,8 @@ class CheckedPlayer:
 
 @dataclass(frozen=True)
 class Plot:
+    """How well the picture follows the actions at each shift, and the score that chance gives."""
+
     shifts: list[int]
     scores: list[float]
     chance: float
@@ -41,6 +43,8 @@ class Plot:
 
 @dataclass(frozen=True, kw_only=True)
 class AlignmentVerdict:
+    """Whether one recording's actions sit on the right frames, why, and how to mend it."""
+
     name: str  # the recording's folder, or in a dataset its pseudonym
     aligned: bool | None  # None where the footage does not tell
     verdict: str
@@ -61,7 +65,10 @@ class AlignmentVerdict:
 
 
 def verdict_on(footage: RecordingToCheck, players: Sequence[CheckedPlayer]) -> AlignmentVerdict:
-    """That of the player who is worst off, with the commands for all who are as badly off."""
+    """Return the verdict on a recording, which is that on its worst aligned player.
+
+    It has the explanations and commands for all players who are equally badly aligned.
+    """
     verdicts = [_of_player(footage, index, checked) for index, checked in enumerate(players)]
     if len(verdicts) == 1:
         return verdicts[0]
@@ -80,12 +87,14 @@ def verdict_on(footage: RecordingToCheck, players: Sequence[CheckedPlayer]) -> A
 
 
 def _rank(verdict: AlignmentVerdict) -> int:
+    """Return a sort key that puts the worst verdict first."""
     if verdict.aligned is False:
         return 0 if verdict.shift is None else 1
     return [CANT_TELL, ONCE_BUILT, ALIGNED].index(verdict.verdict) + 2
 
 
 def heading(shift: int) -> str:
+    """Return the heading for actions that are `shift` frames early, or late if negative."""
     return f"Actions are {_offset(shift)}"
 
 
@@ -94,6 +103,7 @@ def _offset(shift: int) -> str:
 
 
 def _of_player(footage: RecordingToCheck, player: int, checked: CheckedPlayer) -> AlignmentVerdict:
+    """Return the verdict on one player, with a remedy where one is needed."""
     found, shift = checked.found, checked.found.shift
     title, why = _words(checked)
     verdict = AlignmentVerdict(
@@ -122,6 +132,7 @@ def _of_player(footage: RecordingToCheck, player: int, checked: CheckedPlayer) -
 
 
 def _words(checked: CheckedPlayer) -> tuple[str, str]:
+    """Return the heading and the explanation for what the check found."""
     shift, where = checked.found.shift, ""
     milliseconds = f"{abs(shift) * 1000 / checked.fps:,.0f} ms"
     if stretch := checked.found.stretch:
@@ -164,7 +175,7 @@ def _words(checked: CheckedPlayer) -> tuple[str, str]:
 
 
 def _plot(found: Finding) -> Plot | None:
-    """Around shift 0, or around a shift that is far from it."""
+    """Return the scores around shift 0, or around the found shift if that is far from 0."""
     if not found.chance:
         return None
     zero = len(found.scores) // 2

@@ -1,4 +1,4 @@
-"""The viewer's addresses. No request names a file: a clip is asked for by its key."""
+"""The viewer's HTTP endpoints. No request names a file: a clip is asked for by its key."""
 
 import json
 import logging
@@ -29,16 +29,21 @@ Asked = TypeVar("Asked", bound=Model)
 
 
 class ClipRequest(Model):
+    """The query parameters of a request about one clip."""
+
     key: str
     version: str = ""
 
 
 class FramesRequest(ClipRequest):
+    """The query parameters of a request for a clip's frames from `first` on."""
+
     first: int
     lossless: bool = False
 
 
 def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Sections) -> Flask:
+    """Return the Flask app that serves the page, the list, the clips and the sections."""
     app = Flask(__name__, static_folder=None)
     token = guard(app, public={"page", "file"})
 
@@ -87,6 +92,8 @@ def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Secti
 
 
 def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
+    """Add the endpoints that exclude a clip, undo that, and remove the excluded clips."""
+
     @app.post("/exclude")
     def exclude() -> list[str]:
         return dataset.exclude(**dict(_asked(ClipRequest)))
@@ -103,6 +110,7 @@ def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
 
 
 def _asked(model: type[Asked]) -> Asked:
+    """Parse the current request's query parameters into `model`."""
     try:
         return model.model_validate(request.args.to_dict())
     except ValidationError as error:
@@ -110,6 +118,7 @@ def _asked(model: type[Asked]) -> Asked:
 
 
 def _failure(error: Exception) -> tuple[dict[str, str], int]:
+    """Turn an error into a JSON answer and an HTTP status. Log it if it is unexpected."""
     if isinstance(error, HTTPException):
         return {"error": str(error.description)}, error.code or 500
     if not is_expected(error):

@@ -1,6 +1,6 @@
-"""A list of clips, or of what was left out: searching, filtering, sorting and paging it.
+"""Search, filter, sort and page a list of clips, or of left-out stretches.
 
-It stays a table of columns, so that each of those takes milliseconds for 100,000 rows.
+The list stays a table of columns, so that each of those takes milliseconds for 100,000 rows.
 """
 
 from collections.abc import Callable, Collection
@@ -44,6 +44,8 @@ PAINT_DOUBT, UNMEASURED_DOUBT = 2.0, 0.25
 
 
 class Query(Model):
+    """What the page asks of the list: its filters, its order and a page number."""
+
     show: Literal["clips", "excluded", "left out"] = "clips"
     search: str = Field("", max_length=500)
     map: str | None = None
@@ -60,8 +62,13 @@ class Query(Model):
 
 
 class ClipTable:
+    """A table of clips with the columns of `ROWS`, which answers a `Query` with one page."""
+
     def __init__(self, table: pa.Table, pseudonym: Callable[[str], str] | None = None) -> None:
-        """Rows are by recording and time. `pseudonym` gives that of a player's real name."""
+        """Take rows in order of recording and time.
+
+        `pseudonym` maps a player's real name to their pseudonym, so that a search finds them.
+        """
         self.scores = [field.name for field in table.schema if field.type == pa.float32()]
         self.table, self._pseudonym = table.combine_chunks(), pseudonym
 
@@ -70,7 +77,10 @@ class ClipTable:
         return None if place < 0 else self.table.slice(place, 1).to_pylist()[0]
 
     def page(self, query: Query, only: Collection[str] | None = None) -> dict[str, Any]:
-        """`only` has the keys to which the list is limited. Past the last page, that is given."""
+        """Return the page that a query asks for, or the last page if it is past the end.
+
+        With `only`, the list is limited to those keys.
+        """
         chosen = self._matching(query)
         if only is not None:
             chosen &= _flags(pc.is_in(self.table["key"], pa.array(list(only), pa.string())))
@@ -92,6 +102,7 @@ class ClipTable:
         }
 
     def _described(self, row: TableRow) -> dict[str, Any]:
+        """Return a row as JSON data, with its known scores under `scores`."""
         scores = {name: row[name] for name in self.scores}
         known = {
             name: value for name, value in scores.items() if value is not None and isfinite(value)
@@ -99,6 +110,7 @@ class ClipTable:
         return {name: row[name] for name in ROWS.names} | {"scores": known}
 
     def _matching(self, query: Query) -> Flags:
+        """Flag the rows that pass the query's search, menus and range of scores."""
         chosen = self._found(query.search)
         for name in MENUS:
             if (wanted := getattr(query, name)) is not None:
@@ -112,7 +124,7 @@ class ClipTable:
         return chosen
 
     def _found(self, search: str) -> Flags:
-        """The rows that hold each of the words, or whose player has this real name."""
+        """Flag the rows that hold every word of the search, or whose player has that real name."""
         found = np.ones(len(self.table), bool)
         for word in pc.utf8_lower(search).as_py().split():
             found &= _flags(pc.match_substring(self._text, word))
@@ -121,6 +133,7 @@ class ClipTable:
         return found
 
     def _having(self, menu: str, value: str) -> Flags:
+        """Flag the rows that have this value in a menu's column."""
         if menu != "player":
             return _flags(pc.equal(self.table[menu], value))
         players, found = self.table["players"], np.zeros(len(self.table), bool)
@@ -134,6 +147,7 @@ class ClipTable:
         return self.table[name]
 
     def _sorted_by(self, name: str) -> pa.Array:
+        """Return the value by which each row is sorted in the order of this name."""
         if name == "doubt":
             return self._doubt
         if name == "time":
@@ -151,6 +165,8 @@ class ClipTable:
 
     @cached_property
     def _doubt(self) -> pa.Array:
+        """Score each row by how much it needs a look: low confidence, paint or an unknown delay."""
+
         def score(name: str, otherwise: float) -> Any:
             has = name in self.scores
             return self.table[name].fill_null(otherwise).to_numpy() if has else otherwise
@@ -164,6 +180,7 @@ class ClipTable:
 
     @cached_property
     def _text(self) -> pa.ChunkedArray:
+        """Join each row's names into one lower-case text to search in."""
         names = ("key", "recording", "game", "map", "split", "labels", "reason")
         columns = [*(self.table[name] for name in names), self._players]
         texts = [column.cast(pa.large_string()) for column in columns]
@@ -172,6 +189,7 @@ class ClipTable:
 
     @cached_property
     def _menus(self) -> dict[str, dict[str, Any]]:
+        """Return each menu's first values, and how many it has in all."""
         menus = {}
         for name in MENUS:
             has_lists = name == "player"
@@ -182,7 +200,7 @@ class ClipTable:
 
 
 def with_columns(table: pa.Table) -> pa.Table:
-    """With all columns of `ROWS`, in their types. Further ones stay."""
+    """Cast a table's columns to the types of `ROWS`, and add the missing ones as nulls."""
     for field in ROWS:
         if field.name in table.column_names:
             place = table.schema.get_field_index(field.name)

@@ -1,4 +1,7 @@
-"""The clips of a dataset. A build may change it at any time, so its manifest is read again."""
+"""List, open and exclude a dataset's clips for the viewer.
+
+A build may change the dataset at any time, so its manifest is read again for each request.
+"""
 
 import logging
 import threading
@@ -31,6 +34,8 @@ PUBLISHED = ("http", "https", "hf")
 
 
 class DatasetClips:
+    """A dataset as a `ClipSource`, whose clips can also be excluded."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._key = path, Pseudonyms.of_user()
         self._reading, self._writing = threading.Lock(), threading.Lock()
@@ -52,7 +57,7 @@ class DatasetClips:
         return self._open().manifest.files[INDEX].sha256
 
     def look_again(self) -> None:
-        """Each request does."""
+        """Do nothing, since each request reads the manifest again."""
 
     def version(self, key: str) -> str:
         return str(self._row(key)[1]["version"])
@@ -71,7 +76,7 @@ class DatasetClips:
             self._check_shard(dataset, name)
 
     def close(self) -> None:
-        """Nothing has to be stored. But the user should know what is left to do."""
+        """Tell the user if excluded clips are still in the shards, and how to remove them."""
         with suppress(PlayshardError, OSError):
             if waiting := self.excluded():
                 command = command_line(["playshard", "exclude", waiting[0], self._path])
@@ -82,7 +87,7 @@ class DatasetClips:
                 )
 
     def exclude(self, key: str, version: str) -> list[str]:
-        """This and `undo` return the keys of all clips that are set aside."""
+        """Set a clip aside, unless it has changed. Return the keys of all that are set aside."""
         with self._changing():
             dataset, row = self._row(key)
             if row["version"] != version:
@@ -91,11 +96,13 @@ class DatasetClips:
             return self.excluded()
 
     def undo(self, key: str) -> list[str]:
+        """Take back a clip that was set aside. Return the keys of those that still are."""
         with self._changing():
             withdraw.take_back(key, self._path)
             return self.excluded()
 
     def remove_excluded(self) -> int:
+        """Remove the clips that are set aside from the shards, and return their number."""
         with self._changing():
             self.check_inside()
             return withdraw.remove_set_aside(self._path)
@@ -111,6 +118,7 @@ class DatasetClips:
         return dataset
 
     def _current(self, which: str) -> tuple[Dataset, ClipTable]:
+        """Return the dataset as it is now, and its table of "clips" or of what is "left out"."""
         with self._reading:
             dataset = self._open()
             if dataset.manifest.files != self._dataset.manifest.files:
@@ -130,6 +138,7 @@ class DatasetClips:
         return dataset, row
 
     def _check_shard(self, dataset: Dataset, name: str) -> None:
+        """Raise unless the manifest lists this shard and it lies inside the dataset."""
         if all(shard.name != name for shard in dataset.manifest.shards):
             raise PlayshardError(
                 self._path / INDEX, "it names a shard that the manifest lacks", REMEDY
@@ -138,6 +147,7 @@ class DatasetClips:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
+        """Hold the lock for changing the dataset. Raise if it cannot be changed."""
         with self._writing:
             if refusal := self._why_locked(self._open()):
                 raise refusal
@@ -145,6 +155,7 @@ class DatasetClips:
             yield
 
     def _why_locked(self, dataset: Dataset) -> PlayshardError | None:
+        """Return the error that says why the dataset cannot be changed here, or None if it can."""
         if getattr(self._path, "protocol", "") in PUBLISHED:
             remedy = "View the dataset on a disk or in a bucket, and publish it again."
             return UsageError(self._path, "this is a published copy", remedy)
@@ -156,6 +167,7 @@ class DatasetClips:
 
 
 def _clips(dataset: Dataset) -> pa.Table:
+    """Read a dataset's index as the rows of the viewer's list."""
     index = read_index(dataset)
     # A filter of the user's own may have given its score the name of one of the list's columns.
     taken = {"version", "reason", "note"}
@@ -164,7 +176,10 @@ def _clips(dataset: Dataset) -> pa.Table:
 
 
 def _left_out(dataset: Dataset, clips: pa.Table) -> pa.Table:
-    """A row for each recording and reason. The dataset has counted these frames, and kept none."""
+    """Return a row for each recording and reason, with the number of frames left out.
+
+    The dataset has only counted these frames, so they cannot be played.
+    """
     sources = dataset.table(SOURCES, ["recording", "players", "left_out"])
     counts = map_as_lists(sources["left_out"])
     reasons, frames = pc.list_flatten(counts).flatten()

@@ -1,4 +1,4 @@
-"""The frames of the clips that are being watched, a few at a time."""
+"""Decode the clips that are being watched, and give the page their frames a few at a time."""
 
 import threading
 from base64 import b64encode
@@ -21,12 +21,15 @@ BATCH_FRAMES, BATCH_PIXELS = 32, 2_000_000
 SEEK_BEYOND = 64
 # Enough for two tabs side by side. Each holds a decoder for each view, and a copy on the disk.
 OPEN_CLIPS = 2
-# Of a clip while it plays. A frame that stands still is sent without loss.
+# The JPEG quality while a clip plays. A frame that stands still is sent without loss.
 QUALITY = 88
 
 
 class _OpenClip:
-    """Decodes on from where it stopped, so that playing costs one pass however long the clip."""
+    """One clip that is being watched.
+
+    It decodes on from where it stopped, so that playing costs one pass however long the clip is.
+    """
 
     def __init__(self, source: ClipSource, key: str) -> None:
         self.version, self._files = source.version(key), ExitStack()
@@ -36,6 +39,7 @@ class _OpenClip:
         self._place = 0
 
     def frames(self, first: int, lossless: bool) -> list[dict[str, Any]]:
+        """Return the next batch of frames from `first` on, each as picture URLs and boxes."""
         excerpt, length = self.excerpt, len(self.excerpt)
         if not 0 <= first < length:
             raise UsageError(f"frame {first}", "there is none", f"Give 0 to {length - 1}.")
@@ -55,6 +59,7 @@ class _OpenClip:
         return frames
 
     def _boxes(self, frame: int) -> list[list[list[int]]] | None:
+        """Return each view's painted boxes on one frame, or None if the clip stores none."""
         boxes = self.excerpt.boxes
         return None if boxes is None else [own[own[:, 2] > 0].tolist() for own in boxes[frame]]
 
@@ -64,13 +69,17 @@ class _OpenClip:
 
 
 class OpenClips:
-    """One thread decodes at a time, which bounds memory however many requests come."""
+    """The few clips that were watched last, kept open.
+
+    One thread decodes at a time, which bounds memory however many requests come.
+    """
 
     def __init__(self, source: ClipSource) -> None:
         self._source, self._lock = source, threading.Lock()
         self._open: dict[str, _OpenClip] = {}  # the one that was used last comes last
 
     def labels(self, key: str) -> dict[str, Any]:
+        """Open a clip, and return its facts and labels as the player's JSON."""
         version = self._source.version(key)
         with self._lock:
             clip = self._get(key, version)
@@ -82,7 +91,10 @@ class OpenClips:
         }
 
     def frames(self, key: str, version: str, first: int, lossless: bool) -> list[dict[str, Any]]:
-        """`version` is that of the labels which the page has."""
+        """Return a batch of a clip's frames.
+
+        Raise if the clip is no longer of the page's `version`.
+        """
         with self._lock:
             clip = self._get(key, version)
             if clip.version != version:
@@ -95,6 +107,7 @@ class OpenClips:
                 self._open.popitem()[1].close()
 
     def _get(self, key: str, version: str) -> _OpenClip:
+        """Return the open clip with this key, opening it and closing the oldest if need be."""
         if key in self._open and self._open[key].version != version:
             self._open.pop(key).close()
         self._open[key] = self._open.pop(key) if key in self._open else _OpenClip(self._source, key)
@@ -104,6 +117,7 @@ class OpenClips:
 
 
 def _url(picture: Picture, lossless: bool) -> str:
+    """Encode a picture as a `data:` URL: a PNG if `lossless`, and else a JPEG."""
     if not lossless:
         return data_url(encode_jpeg(picture.rgb(), QUALITY))
     png = cv2.imencode(".png", cv2.cvtColor(picture.rgb(), cv2.COLOR_RGB2BGR))[1]

@@ -1,4 +1,7 @@
-"""What keeps other sites' pages from reading from the viewer, or changing anything through it."""
+"""The viewer's access checks.
+
+It answers only its own page, and reads nothing outside the folder that it was given.
+"""
 
 import os
 import secrets
@@ -27,9 +30,10 @@ HEADERS = {
 
 
 def guard(app: Flask, public: set[str]) -> str:
-    """Returns the token that a request needs, unless it is for one of the `public` endpoints.
+    """Make the app refuse requests from other sites, and return the token that requests need.
 
-    Only the page itself holds the token, and no other site can read the page.
+    The `public` endpoints need no token. Only the page itself holds it, and no other site can read
+    the page.
     """
     token = secrets.token_urlsafe(32)
     # A site that points its own name at this machine sends that name. Any port will do: tunnels.
@@ -55,7 +59,7 @@ def guard(app: Flask, public: set[str]) -> str:
 
 
 def check_inside(root: Path, path: Path) -> None:
-    """Refuse a path below `root` that a link leads out of it. A bucket has no links."""
+    """Raise if a link leads `path` out of `root`. A bucket has no links."""
     if is_remote(root):
         return
     real, way = root.resolve(), root
@@ -68,7 +72,7 @@ def check_inside(root: Path, path: Path) -> None:
 
 
 def check_all_inside(root: Path, folder: Path) -> None:
-    """The same for a folder and all that it holds."""
+    """Raise if a link leads `folder`, or anything in it, out of `root`."""
     check_inside(root, folder)
     for path in () if is_remote(root) else folder.rglob("*"):
         if path.is_symlink():

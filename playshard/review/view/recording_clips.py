@@ -1,4 +1,7 @@
-"""The clips of a folder of recordings. A thread lists and cuts them while the page is in use."""
+"""List and open the clips that a default build would make of a folder of recordings.
+
+A background thread lists and cuts the recordings while the page is in use.
+"""
 
 import os
 import threading
@@ -40,12 +43,16 @@ NOT_CUT = "This recording is being cut into clips."
 
 @dataclass(frozen=True)
 class _ListedRecording:
+    """Where a listed recording is, and which version of it has been cut into rows."""
+
     path: Path
     reason: str | None  # why a build leaves it out whole
     version: str | None = None  # of what its rows were cut from
 
 
 class RecordingClips:
+    """A folder of recordings as a `ClipSource`."""
+
     def __init__(self, path: Path) -> None:
         next(find_recordings([path]))
         self._path, self._key = path, Pseudonyms.of_user()
@@ -63,6 +70,7 @@ class RecordingClips:
         self._thread.start()
 
     def page(self, query: Query) -> dict[str, Any]:
+        """Return one page of the list, and move its uncut recordings to the front of the queue."""
         with self._lock:
             listing = self._listing(left_out=query.show == "left out")
             progress = {
@@ -79,7 +87,7 @@ class RecordingClips:
         return page | progress
 
     def edition(self) -> str:
-        """The folder is listed once."""
+        """Return the same text always, since the folder is listed only once."""
         return ""
 
     def version(self, key: str) -> str:
@@ -106,7 +114,7 @@ class RecordingClips:
             check_all_inside(self._path, path)
 
     def look_again(self) -> None:
-        """Only what had not been scanned is cut again."""
+        """Queue the recordings that had no scans to be cut again."""
         with self._lock:
             self._waiting |= dict.fromkeys(self._unscanned)
             self._lock.notify()
@@ -118,6 +126,7 @@ class RecordingClips:
         self._thread.join()
 
     def _work(self) -> None:
+        """List all recordings, and then cut those that are queued until the source is closed."""
         try:
             self._list_recordings()
         except Exception as error:
@@ -137,7 +146,7 @@ class RecordingClips:
                 del self._waiting[pseudonym]
 
     def _list_recordings(self) -> None:
-        """Each gets one row, which stands for its clips until it is cut."""
+        """Give each recording one row that stands for its clips, and queue it to be cut."""
         found = []
         for path in find_recordings([self._path]):
             if self._closed:
@@ -170,7 +179,7 @@ class RecordingClips:
                     self._waiting[pseudonym] = None
 
     def _bring_up_to_date(self, pseudonym: str) -> tuple[Entry, str]:
-        """Cut a recording, unless its rows are of this version of it. Returns both."""
+        """Cut a recording into rows unless they are current. Return its entry and its version."""
         listed = self._listed[pseudonym]
         check_all_inside(self._path, listed.path)
         entry = Entry.read(listed.path)
@@ -190,22 +199,27 @@ class RecordingClips:
         return entry, version
 
     def _facts(self, entry: Entry) -> TableRow:
+        """Return the columns that all rows of one recording share."""
         players = [player.name for player in entry.players if player.name]
         name = self._name(entry.path)
         return {"recording": name, "game": entry.game, "map": entry.map, "players": players}
 
     def _name(self, path: Path) -> str:
+        """Return a recording's path below the viewed folder, as the list shows it."""
         below = str(path).removeprefix(str(self._path)).lstrip("/\\")
         return _printable(below or path.name)
 
     def _list_failure(self, path: Path, error: Exception, pseudonym: str | None = None) -> None:
-        """Even a fault of our own costs only its recording, or the list would never finish."""
+        """List an error as a left-out row.
+
+        Even an unexpected error costs only its recording, or the list would never finish.
+        """
         note = _printable(str(explain(error, path)) if is_expected(error) else repr(error))
         row = {"recording": self._name(path), "reason": Reason.FAILED.value, "note": note}
         self._store(pseudonym or note, [row])
 
     def _store(self, name: str, rows: list[TableRow]) -> None:
-        """In the place of the rows that were stored under this name."""
+        """Replace the rows that are stored under this name."""
         with self._lock:
             self._loose[name] = [{"key": name, "pseudonym": name} | row for row in rows]
             self._lists = {}
@@ -213,12 +227,14 @@ class RecordingClips:
                 self._gather()
 
     def _gather(self) -> None:
+        """Move the rows that wait as dictionaries into the table."""
         rows = [row for own in self._loose.values() for row in own]
         staying = self._table.filter(~among("pseudonym", self._loose))
         self._table = pa.concat_tables([staying, pa.Table.from_pylist(rows, SCHEMA)])
         self._loose = {}
 
     def _listing(self, left_out: bool) -> ClipTable:
+        """Return the sorted table of the clips, or of the left-out stretches."""
         if left_out not in self._lists:
             self._gather()
             table = self._table.filter(pc.field("reason").is_valid() == left_out)
@@ -262,5 +278,5 @@ def _stretches(cut: CutRecording, reason: str | None) -> Iterator[tuple[int, int
 
 
 def _printable(text: str) -> str:
-    """A folder's name may be in no encoding at all."""
+    """Replace the bytes of a file name that are not valid UTF-8."""
     return os.fsencode(text).decode(errors="replace")

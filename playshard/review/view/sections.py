@@ -1,4 +1,7 @@
-"""The report's other sections. They take seconds, so the page asks for them after the list."""
+"""Make the report's sections for the viewer in the background.
+
+They take seconds, so the page asks for them after the list.
+"""
 
 import threading
 from concurrent.futures import Future
@@ -12,7 +15,7 @@ from playshard.review.view.source import ClipSource
 
 
 class Sections:
-    """Made in a process of its own, which slows no frame and can be ended at any moment."""
+    """The report's sections, made in a process that slows no frame and can be ended at once."""
 
     def __init__(self, path: Path, source: ClipSource) -> None:
         self._path, self._source, self._lock = path, source, threading.Lock()
@@ -20,7 +23,10 @@ class Sections:
         self._job: tuple[str, Future[Any]] | None = None  # with the edition that it is of
 
     def get(self) -> dict[str, Any] | None:
-        """None until they are made."""
+        """Return the sections' data, or None while they are being made.
+
+        This starts making them if they are missing or out of date.
+        """
         edition = self._source.edition()
         with self._lock:
             if not self._job or self._job[0] != edition:

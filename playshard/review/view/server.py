@@ -1,4 +1,4 @@
-"""Starting and stopping the viewer."""
+"""Start the viewer's server on this machine, and stop it again."""
 
 import errno
 import logging
@@ -31,7 +31,7 @@ THREADS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Viewer(Result):
-    """It serves until `close`, the end of its `with` block, or the end of the program."""
+    """A running viewer. It serves until `close`, or the end of its `with` block or the program."""
 
     url: str
     private: bool  # it shows recordings, with any names on screen
@@ -47,12 +47,12 @@ class Viewer(Result):
         self.close()
 
     def _repr_html_(self) -> str:
-        """What a notebook shows."""
+        """Return the link that a notebook shows."""
         return f'<a href="{self.url}" target="_blank">{self.url}</a>'
 
 
 def view(path: Path, port: int) -> Viewer:
-    """At port 0 the system chooses a free one."""
+    """Start serving the viewer for a dataset or recordings. With port 0, a free one is chosen."""
     path = path if is_remote(path) else path.absolute()  # A notebook may change its folder.
     with ExitStack() as running:
         source = DatasetClips(path) if holds(path, Holds.DATASET) else RecordingClips(path)
@@ -80,7 +80,10 @@ def _listen(port: int) -> socket.socket:
 
 @contextmanager
 def _serving(app: Flask, listener: socket.socket) -> Iterator[None]:
-    """Waitress's own loop ends only with Ctrl-C, so it is turned from here."""
+    """Serve the app in a background thread for the length of the `with` block.
+
+    Waitress's own loop ends only with Ctrl-C, so the thread runs the loop step by step.
+    """
     channels: dict[int, Any] = {}
     stop = threading.Event()
     # It warns whenever a request waits for a thread, which a busy machine makes usual.

@@ -1,4 +1,4 @@
-"""What the viewer needs of a dataset, and of a folder of recordings."""
+"""The interface through which the viewer lists and opens the clips of a dataset or a folder."""
 
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
@@ -9,32 +9,34 @@ from playshard.review.view.clip_table import Query
 
 
 class ClipSource(Protocol):
-    """Its methods are called from several threads."""
+    """The clips that the viewer shows. Its methods are called from several threads."""
 
     def page(self, query: Query) -> dict[str, Any]:
-        """One page of the list, with what the viewer says about the whole."""
+        """Return one page of the list as JSON data, with the state of the whole source."""
         ...
 
     def edition(self) -> str:
-        """Changes when a report on the whole has to be made again."""
+        """Return a text that changes whenever the report's sections must be made again."""
         ...
 
     def look_again(self) -> None:
-        """Something may have measured the footage since it was listed."""
+        """List again what a scan may have changed since it was listed."""
         ...
 
     def version(self, key: str) -> str:
-        """Of the footage that has this key now."""
+        """Return a text that changes whenever the frames or labels under this key do."""
         ...
 
-    def open(self, key: str) -> AbstractContextManager[Excerpt]: ...
+    def open(self, key: str) -> AbstractContextManager[Excerpt]:
+        """Open the clip, or the left-out stretch, that has this key."""
 
     def check_inside(self) -> None:
-        """Refuse if anything that a report on the whole would read lies outside it."""
+        """Raise if a link leads out of the viewed folder from anything that a report reads."""
         ...
 
     def close(self) -> None: ...
 
 
 def changed(key: str) -> PlayshardError:
+    """Return the error for a clip that has changed or gone since the page listed it."""
     return PlayshardError(f"{key:.80}", "it has changed, or is gone", "Reload the page.")

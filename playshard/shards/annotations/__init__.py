@@ -1,1 +1,1 @@
-"""Results of users' functions: making, storing and checking them."""
+"""Run users' functions over a dataset's clips, and store and check the results."""

@@ -1,4 +1,4 @@
-"""The user's function: telling one from another, and making it once in each worker."""
+"""Load the user's annotating function in each worker, and tell when its code has changed."""
 
 import ast
 import dis
@@ -25,6 +25,8 @@ _made: dict[str, Callable[..., Any]] = {}
 
 @dataclass(frozen=True)
 class UserFunction:
+    """The user's annotating function, with a digest of its code and settings."""
+
     given: Any  # a callable, a class of one, or `module:name`
     digest: str
     folder: Path  # where a module is sought
@@ -32,7 +34,10 @@ class UserFunction:
 
     @classmethod
     def of(cls, given: object) -> "UserFunction":
-        """A module is not imported here, so that only the workers load its model."""
+        """Take a callable, a class or `module:name`, and compute its digest.
+
+        A module is not imported here, so that only the workers load its model.
+        """
         if isinstance(given, str):
             parts = [given.rpartition(":")[2].encode(), _source(given)]
         elif callable(given):
@@ -42,6 +47,7 @@ class UserFunction:
         return cls(given, hashlib.sha256(b"\0".join(parts)).hexdigest()[:16], Path.cwd())
 
     def made(self) -> Callable[..., Any]:
+        """Return the callable. It is imported and instantiated once in each process for a run."""
         if self.run not in _made:
             _made.clear()
             found = self.given
@@ -57,11 +63,12 @@ class UserFunction:
         return _made[self.run]
 
     def release(self) -> None:
+        """Drop this process's callable, and with it any model that it has loaded."""
         _made.pop(self.run, None)
 
 
 def _source(text: str) -> bytes:
-    """The code of the function's whole file, without its comments and layout."""
+    """Return the code of the file that `module:function` names, without comments and layout."""
     place = text.rpartition(":")[0]
     if not place:
         raise UsageError(text, "not module:function", "Write it as in mine:depth or mine.py:depth.")
@@ -81,7 +88,10 @@ def _source(text: str) -> bytes:
 
 
 def _parts(value: Any, seen: set[int]) -> Iterator[bytes]:
-    """Code and constant settings. Lists, dictionaries and models may change as a function runs."""
+    """Yield the bytes that identify a value: its code and its constant settings.
+
+    Lists, dictionaries and models are left out, since they may change as a function runs.
+    """
     if isinstance(value, str | bytes | int | float | Path | np.generic | np.dtype):
         yield repr(value).encode()
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -97,7 +107,7 @@ def _parts(value: Any, seen: set[int]) -> Iterator[bytes]:
 
 
 def _inner(value: Any) -> Iterator[Any]:
-    """What a callable is made of."""
+    """Yield what a callable depends on: its defaults, globals, attributes or wrapped function."""
     if isinstance(value, partial):
         yield from (value.func, value.args, *sorted(value.keywords.items()))
     elif inspect.ismethod(value):
@@ -123,11 +133,13 @@ def _inner(value: Any) -> Iterator[Any]:
 
 
 def _settings(owner: object) -> list[Any]:
+    """Return an object's or a class's public attributes and its functions, in order of name."""
     members = sorted(getattr(owner, "__dict__", {}).items())
     return [one for name, one in members if not name.startswith("_") or inspect.isfunction(one)]
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Yield the bytecode instructions of a function and of those defined inside it."""
     yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

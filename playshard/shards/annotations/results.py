@@ -1,4 +1,4 @@
-"""What a function returned, as a member of a tar, and back."""
+"""Convert what a user's function returned into the bytes of a tar member, and back."""
 
 import json
 from typing import Any
@@ -20,7 +20,11 @@ USUAL_RATES = (2, 4, 8, 16)
 def encode(
     result: Any, frames: int, every: int, subject: object
 ) -> tuple[ResultFormat, bytes, Any]:
-    """Its form and bytes, and for the table an array's rows or a number's value."""
+    """Check and encode a function's result for a clip of `frames` frames.
+
+    Return its format, its bytes, and what the table stores: an array's number of rows, a number's
+    value, or None for a text.
+    """
     if isinstance(result, str):
         return ResultFormat(kind="text"), _within_limit(result.encode(), subject), None
     array = _as_array(result)
@@ -43,6 +47,7 @@ def encode(
 
 
 def _as_array(result: Any) -> NDArray[Any]:
+    """Convert a result, which may be a PyTorch tensor on any device, to a NumPy array."""
     if hasattr(result, "detach"):
         result = result.detach().cpu()
         if str(result.dtype) == "torch.bfloat16":  # NumPy lacks it, and float32 holds it exactly.
@@ -51,11 +56,12 @@ def _as_array(result: Any) -> NDArray[Any]:
 
 
 def fits(rows: int, frames: int, every: int) -> bool:
-    """Frames that do not fill a last row may have one or not."""
+    """Return whether `rows` is one for each `every` frames. A last part may have a row or not."""
     return frames // every <= rows <= -(-frames // every)
 
 
 def decode(form: ResultFormat, data: bytes) -> Any:
+    """Decode a stored result into an array, a text or a number."""
     if form.kind == "array":
         return decode_array(data)
     return data.decode() if form.kind == "text" else float(json.loads(data))

@@ -1,4 +1,8 @@
-"""Running a user's function over the clips that have no result of it yet."""
+"""Run a user's function over the clips that have no result of it yet, and commit the results.
+
+Each job writes its results into a temporary file (a piece) and lists them in a JSON file (its
+receipt), so that a run which is killed can go on.
+"""
 
 import json
 import logging
@@ -43,9 +47,10 @@ from playshard.usercode import FIX_IT, blaming
 
 logger = logging.getLogger(__name__)
 
-# The keys of a sample, and the members of a clip.
+# No annotation may have these names, which are keys of a sample or members of a clip.
 TAKEN = r"actions|confidence|state|boxes|masks|json|index|dataset|pages?|p\d+"
-# A kill costs each worker one unit. Small datasets get smaller ones, to have at least this many.
+# A kill costs each worker one job of UNIT_CLIPS. Small datasets get smaller jobs, so as to have
+# FEWEST_UNITS.
 UNIT_CLIPS, FEWEST_UNITS = 32, 64
 # After this many failures in a row it is the function that is wrong, and not the clips.
 GIVE_UP_AFTER = 20
@@ -53,12 +58,16 @@ GIVE_UP_AFTER = 20
 
 @dataclass(frozen=True, kw_only=True)
 class AnnotateResult(Result):
+    """How many clips got a result, and how many still have none."""
+
     annotated: int  # clips that got a result now
     lacking: int  # clips that still have none
 
 
 @dataclass(frozen=True)
 class _AnnotateJob:
+    """A few clips for one worker to annotate."""
+
     dataset: Dataset
     clips: list[TableRow]
     function: UserFunction
@@ -73,7 +82,11 @@ class _AnnotateJob:
 def annotate(
     path: Path, given: object, name: str, every: int, anew: bool, keep: bool, workers: Workers
 ) -> AnnotateResult:
-    """`anew` redoes every clip. `keep` takes a changed function for the one that it was."""
+    """Store the results of the function `given` under `name`, for each clip that lacks one.
+
+    With `anew`, every clip is done again. With `keep`, earlier results stay even though the
+    function has changed.
+    """
     if anew and keep:
         raise UsageError("--keep", "--replace is given too", "Give one of them.")
     path = path if is_remote(path) else path.absolute()  # Ray's workers start elsewhere.
@@ -111,7 +124,7 @@ def annotate(
         found = with_pieces(stored, space, outdated)
         lacking = places_in(found.get(name), index).null_count
         failures += _wrong_form_failures(space, name, found.get(name), due)
-        # A function that gives nothing at all leaves its forerunner's results alone.
+        # A function that gives nothing at all leaves the earlier function's results alone.
         _commit(space, dataset, index, earlier | found)
     made = [path] if lacking < len(index) else []
     return AnnotateResult(
@@ -120,6 +133,7 @@ def annotate(
 
 
 def remove(path: Path, name: str) -> AnnotateResult:
+    """Delete the annotation of this name from a dataset."""
     Dataset.open(path)
     with workspace(path) as space:
         dataset = Dataset.open(path)
@@ -131,6 +145,7 @@ def remove(path: Path, name: str) -> AnnotateResult:
 
 
 def _check_name(name: str, index: pa.Table) -> None:
+    """Raise if the name is malformed, or is taken by a field of a sample or of the index."""
     if not re.fullmatch(NAME, name):
         remedy = "Use up to 32 small letters, digits and _, with a letter first."
         raise UsageError(f"--name {name:.60}", "not a possible name", remedy)
@@ -139,29 +154,34 @@ def _check_name(name: str, index: pa.Table) -> None:
 
 
 def _begun(space: Workspace, name: str) -> Iterator[str]:
-    """The digests of the functions whose pieces are not yet committed."""
+    """Yield the function's digest for each uncommitted piece of this annotation."""
     return (_annotation_of(rows[0]).function for _, of, rows in receipts(space) if of == name)
 
 
 def _version(space: Workspace, name: str, digest: str, anew: bool) -> str:
-    """The digest for this run's pieces. Without `anew`, it goes on with the last run begun."""
+    """Return the digest that marks this run's pieces.
+
+    It is that of the last unfinished run of the function, or with `anew` a new one.
+    """
     own = (one for one in _begun(space, name) if one.rstrip(REPLACING) == digest)
     last = max(own, default=digest)
     return last + REPLACING if anew else last
 
 
 def _is_made_with(annotation: Annotation, digest: str, every: int) -> bool:
+    """Return whether an annotation was made with this function and this `every`."""
     return (annotation.function, annotation.every) == (digest, every)
 
 
 def _annotation_of(row: TableRow) -> Annotation:
+    """Return the annotation that a row of a receipt belongs to."""
     return Annotation.model_validate_json(row["annotation"])
 
 
 def _adopt(
     space: Workspace, stored: dict[str, AnnotationResults], name: str, digest: str, every: int
 ) -> None:
-    """Make the results that there are count as those of the function with this digest."""
+    """Change `stored` so that the existing results count as those of the function `digest`."""
     if any(one.endswith(REPLACING) for one in _begun(space, name)):
         cause = f"a --replace of {name} is unfinished, so there are two sets of results"
         raise UsageError("--keep", cause, "Leave it out.")
@@ -174,6 +194,7 @@ def _adopt(
 
 
 def _work(model: _AnnotateJob, due: pa.Table, workers: Workers) -> list[PlayshardError]:
+    """Annotate the clips in `due` in jobs that are copies of `model`, and return the failures."""
     size = min(max(len(due) // FEWEST_UNITS, 1), UNIT_CLIPS)
     due = due.select([*LOCATION_COLUMNS, "frames"])
     failures: list[PlayshardError] = []
@@ -199,7 +220,7 @@ def _work(model: _AnnotateJob, due: pa.Table, workers: Workers) -> list[Playshar
 
 
 def _run_unit(unit: _AnnotateJob) -> list[PlayshardError]:
-    """Results go into a piece, and then their rows into its receipt."""
+    """Annotate a job's clips, write its piece and then its receipt, and return the failures."""
     function, rows, failures = unit.function.made(), [], []
     piece = f"{BUILD_WORK}/{PIECE}{unit.name}-{uuid.uuid4().hex}.results"
     with atomic_file(unit.dataset.path / piece) as file:
@@ -222,6 +243,7 @@ def _run_unit(unit: _AnnotateJob) -> list[PlayshardError]:
 def _result(
     unit: _AnnotateJob, clip: TableRow, function: Callable[..., Any]
 ) -> tuple[TableRow, bytes]:
+    """Run the function on one clip, and return the result's row and its tar members."""
     dataset, subject = unit.dataset, f"{unit.dataset.path}: clip {clip['key']}"
     data = clip_bytes(dataset.path / clip["shard"], clip)
     sample = ClipCache(ClipIndex.of_one(dataset, clip), SampleParts(), lambda _: data).whole(0)
@@ -246,7 +268,7 @@ def _result(
 def _wrong_form_failures(
     space: Workspace, name: str, found: AnnotationResults | None, due: pa.Table
 ) -> list[PlayshardError]:
-    """The clips whose results have another form than the others'."""
+    """Return a failure for each clip whose result has another type or shape than the others'."""
     if not found:
         return []
     lacking = set(due.filter(places_in(found, due).is_null())["key"].to_pylist())
@@ -272,6 +294,7 @@ def _wrong_form_failures(
 def _commit(
     space: Workspace, dataset: Dataset, index: pa.Table, found: dict[str, AnnotationResults]
 ) -> Manifest:
+    """Store `found` as all the annotations of the dataset, and return its new manifest."""
     manifest = dataset.manifest
     if not (found or manifest.annotations):
         return manifest

@@ -1,7 +1,8 @@
-"""Keeping results with their clips. A result holds for a clip's key and checksum, wherever it lies.
+"""Keep annotations' results with their clips when a dataset changes.
 
-Every commit gathers the results that still hold, from the dataset and from pieces in its work
-folder, and packs them into one sidecar for each shard.
+A result stays valid while its clip's key and checksum are the same. Every commit gathers the valid
+results, from the dataset and from the temporary files (pieces) in its work folder, and packs them
+into one tar file (a sidecar) for each shard.
 """
 
 import hashlib
@@ -36,12 +37,16 @@ REPLACING = "+"
 
 @dataclass(frozen=True)
 class AnnotationResults:
+    """One annotation, and where each clip's result of it lies."""
+
     annotation: Annotation
     rows: pa.Table  # of `ANNOTATION_SCHEMA`, for the clips that have a result
 
 
 @dataclass(frozen=True)
 class Packed:
+    """All that a commit stores of annotations: their descriptions, sidecars and tables."""
+
     annotations: dict[str, Annotation]
     sidecars: tuple[Sidecar, ...]
     tables: dict[str, pa.Table]  # by file name
@@ -49,6 +54,8 @@ class Packed:
 
 @dataclass(frozen=True)
 class _SidecarJob:
+    """One sidecar to write, and where its results lie now."""
+
     subject: Path  # the sidecar
     name: str
     space: Workspace
@@ -56,7 +63,10 @@ class _SidecarJob:
 
 
 def stored_results(old: Dataset | None) -> dict[str, AnnotationResults]:
-    """Without those in files that are lost, so that such a loss holds up no command."""
+    """Return the results that a dataset holds, by the name of their annotation.
+
+    Those in lost or damaged files are left out, so that such a loss holds up no command.
+    """
     found = {}
     for name, annotation in old.manifest.annotations.items() if old else ():
         assert old
@@ -71,6 +81,7 @@ def stored_results(old: Dataset | None) -> dict[str, AnnotationResults]:
 
 
 def _whole_sidecars(old: Dataset, name: str) -> list[Sidecar]:
+    """Return those of an annotation's sidecars that exist and have the right size."""
     folder = old.path / FOLDER / name
     sizes = sizes_in(folder) if folder.exists() else {}
     own = (sidecar for sidecar in old.manifest.sidecars if sidecar.annotation == name)
@@ -78,7 +89,7 @@ def _whole_sidecars(old: Dataset, name: str) -> list[Sidecar]:
 
 
 def receipts(space: Workspace) -> Iterator[tuple[Path, str, list[TableRow]]]:
-    """Of each finished piece: its receipt, its annotation's name and its rows."""
+    """Yield for each finished piece the path of its receipt, its annotation's name and its rows."""
     for file in sorted(names_in(space.work)):
         if file.startswith(PIECE) and file.endswith(".json"):
             yield (
@@ -91,7 +102,11 @@ def receipts(space: Workspace) -> Iterator[tuple[Path, str, list[TableRow]]]:
 def with_pieces(
     stored: Mapping[str, AnnotationResults], space: Workspace, outdated: Collection[Path] = ()
 ) -> dict[str, AnnotationResults]:
-    """Without pieces that are `outdated`, or of another function or form than what is stored."""
+    """Return the stored results together with those in the work folder's pieces.
+
+    Pieces are left out if their receipt is `outdated`, or their function or format is not that of
+    the stored results.
+    """
     pieces: dict[str, dict[str, list[TableRow]]] = defaultdict(lambda: defaultdict(list))
     for receipt, name, rows in receipts(space):
         for row in () if receipt in outdated else rows:
@@ -108,7 +123,7 @@ def with_pieces(
 
 
 def places_in(results: AnnotationResults | None, index: pa.Table) -> pa.ChunkedArray:
-    """For each clip of the index the row of its result, or null."""
+    """Return for each clip of the index the number of its result's row, or null if it has none."""
     rows = results.rows if results else ANNOTATION_SCHEMA.empty_table()
 
     def identity(table: pa.Table, checksum: str) -> pa.ChunkedArray:
@@ -124,7 +139,7 @@ def pack_results(
     index: pa.Table,
     workers: Workers,
 ) -> Packed:
-    """Write the sidecars that differ from those of the `old` dataset."""
+    """Pack the results of the index's clips into sidecars, writing only those that `old` lacks."""
     annotations, tables, wanted, kept = {}, {}, dict[str, pa.Table](), dict[str, Sidecar]()
     for name, found in sorted(results.items()):
         rows = found.rows.take(places_in(found, index))
@@ -148,7 +163,10 @@ def pack_results(
 
 
 def _laid_out(name: str, rows: pa.Table, index: pa.Table) -> tuple[pa.Table, dict[str, pa.Table]]:
-    """The annotation's new table, and for each of its sidecars where the results lie now."""
+    """Assign an annotation's results to sidecars, in the order of their clips in the shards.
+
+    Return its new table, and for each sidecar the rows that say where its results lie now.
+    """
     has = rows["shard"].is_valid().to_numpy()
     shards = index["shard"].combine_chunks().dictionary_encode()
     codes = shards.indices.to_numpy()
@@ -173,6 +191,7 @@ def _laid_out(name: str, rows: pa.Table, index: pa.Table) -> tuple[pa.Table, dic
 
 
 def _write(job: _SidecarJob) -> Sidecar:
+    """Copy results into one sidecar, and return its entry for the manifest."""
     digest = hashlib.sha256()
     make_folder(job.subject.parent)
     with atomic_file(job.subject, job.space.work) as file:

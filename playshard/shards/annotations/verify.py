@@ -1,4 +1,4 @@
-"""Checking that annotations are whole, and belong to the clips that the dataset has now."""
+"""Check that annotations are whole, and belong to the clips that the dataset has now."""
 
 import tarfile
 from collections import defaultdict
@@ -22,6 +22,8 @@ AGAIN = "Run playshard annotate again."
 
 @dataclass(frozen=True)
 class _SidecarCheck:
+    """One tar file of an annotation's results to check, with its rows."""
+
     subject: Path
     dataset: Dataset
     sidecar: Sidecar
@@ -31,7 +33,11 @@ class _SidecarCheck:
 def annotation_faults(
     dataset: Dataset, tables: dict[str, pa.Table], clips: list[TableRow], workers: Workers
 ) -> Iterator[PlayshardError]:
-    """`tables` are those that are whole, by their annotations' names. `clips` is the index."""
+    """Yield the faults of a dataset's annotations.
+
+    `tables` has each undamaged table by its annotation's name, and `clips` has the rows of the
+    index.
+    """
     manifest, path = dataset.manifest, dataset.path
     listed = {sidecar.name: sidecar for sidecar in manifest.sidecars}
     for file in sorted(path.glob(f"{FOLDER}/*/*.tar")):
@@ -62,6 +68,7 @@ def annotation_faults(
 
 
 def _check(check: _SidecarCheck) -> None:
+    """Raise the first fault of one sidecar, if it has any."""
     try:
         fault = next(_faults(check), None)
     except (tarfile.TarError, ValueError, EOFError, KeyError) as error:
@@ -71,7 +78,7 @@ def _check(check: _SidecarCheck) -> None:
 
 
 def _faults(check: _SidecarCheck) -> Iterator[str]:
-    """Only the first is drawn: each check counts on those before it."""
+    """Yield messages on a sidecar's faults. Take only the first: later checks assume it passed."""
     name = check.sidecar.annotation
     annotation = check.dataset.annotation(name)
     form = annotation.form

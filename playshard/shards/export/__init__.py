@@ -1,1 +1,1 @@
-"""A dataset as the files that other trainers read."""
+"""Write a dataset as the files that other trainers read."""

@@ -1,4 +1,4 @@
-"""Finding the channels that a format needs among those that a dataset has."""
+"""Find the channels and state values that an export format needs among a dataset's."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,23 +27,26 @@ PRESSED = 30 / 255
 
 @dataclass(frozen=True)
 class ColumnSelection:
+    """For each column of an export format, the dataset's column that fills it."""
+
     indices: tuple[int | None, ...]  # None is at rest
 
     def of(self, values: Floats) -> Floats:
-        """`[..., the dataset's]` as `[..., the format's]`."""
+        """Pick the format's columns from the last axis of `values`. One at rest is all zeros."""
         rest = np.zeros(values.shape[:-1], np.float32)
         return np.stack([rest if i is None else values[..., i] for i in self.indices], -1)
 
 
 @dataclass(frozen=True)
 class ChannelFinder:
-    """What a dataset has, and what the user says stands in for what it lacks."""
+    """Finds a format's channels in a dataset, using the user's `--channel` mappings."""
 
     shape: Shape
     mapped: Mapping[str, str]
 
     @classmethod
     def of(cls, shape: Shape, pairs: Sequence[str]) -> "ChannelFinder":
+        """Make a finder from mappings that are written as NEEDED=GIVEN."""
         mapped = {}
         for pair in pairs:
             needed, _, given = (part.strip() for part in pair.partition("="))
@@ -53,12 +56,13 @@ class ChannelFinder:
         return cls(shape, mapped)
 
     def only(self, needed: Sequence[str]) -> None:
-        """Refuse a mapping that the format would ignore."""
+        """Raise if the user has mapped a name that is not among those that the format needs."""
         if unknown := [name for name in self.mapped if name not in needed]:
             remedy = f"It needs: {', '.join(needed)}."
             raise UsageError(f"--channel {unknown[0]}", "the format has no such channel", remedy)
 
     def channels(self, needed: Sequence[Channel]) -> ColumnSelection:
+        """Find the needed channels. Raise if one is missing or is of a kind that does not fit."""
         present = self.shape.channels
         columns = self._find([c.name for c in needed], [c.name for c in present], "channel")
         for want, index in zip(needed, columns.indices, strict=True):
@@ -68,9 +72,11 @@ class ChannelFinder:
         return columns
 
     def state(self, needed: Sequence[str]) -> ColumnSelection:
+        """Find the needed state values. Raise if one is missing."""
         return self._find(needed, self.shape.state, "state value")
 
     def _find(self, needed: Sequence[str], present: Sequence[str], noun: str) -> ColumnSelection:
+        """Find each needed name, or the one mapped to it, in `present`. Raise if any is missing."""
         names = [self.mapped.get(name, name) for name in needed]
         pairs = zip(needed, names, strict=True)
         if lacking := {want: name for want, name in pairs if name not in (*present, AT_REST)}:

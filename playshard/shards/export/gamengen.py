@@ -1,4 +1,4 @@
-"""The Parquet episodes that open reproductions of GameNGen read: a JPEG and an action id a row."""
+"""Export the Parquet episodes that open reproductions of GameNGen read."""
 
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -30,11 +30,14 @@ SCHEMA = pa.schema(
 
 
 class GameNGen(Exporter):
+    """Writes a Parquet file for each episode, with a JPEG and an action id in each row."""
+
     preset, options = "gamengen", ("channels", "buttons", "action", "mouse_scale", "mouse_bins")
     file_name = "episode_{}.parquet"
     shortest = 2
 
     def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:
+        """Choose the buttons and mouse bins whose combinations become the action ids."""
         buttons, self.steps = options.buttons, mouse_steps(options)
         mouse = [channel.name for channel in MOUSE] if self.steps else []
         moved = [finder.mapped.get(name, name) for name in mouse]

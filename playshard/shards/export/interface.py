@@ -1,4 +1,4 @@
-"""What each trainer's format provides."""
+"""The base class of exporters, and the options that they are given."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,6 +11,8 @@ from playshard.shards.loader.clip_cache import Sample
 
 @dataclass(frozen=True)
 class ExportOptions:
+    """The user's options for one export."""
+
     channels: tuple[str, ...] = ()  # each NEEDED=GIVEN
     buttons: tuple[str, ...] = ()
     action: Literal["led-to", "after"] | None = None
@@ -20,7 +22,10 @@ class ExportOptions:
 
 
 class Exporter(ABC):
-    """Writes one file from unbroken play. Cutting, workers and reruns are done for it."""
+    """The base class of an export format, which writes one file from unbroken play.
+
+    Cutting the dataset, running workers and resuming are done for it.
+    """
 
     file_name: str  # with {} for the file's number
     shortest = 1  # frames of a file
@@ -29,8 +34,11 @@ class Exporter(ABC):
     options: tuple[str, ...] = ()  # the fields of `ExportOptions` that it takes, but for `split`
 
     def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:  # noqa: B027
-        """Called once, on a copy, before anything is written: find channels, or raise."""
+        """Find the channels that the format needs, or raise.
+
+        This is called once, on a copy of the exporter, before anything is written.
+        """
 
     @abstractmethod
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
-        """`pages` are samples as `load` gives them, which follow each other without a gap."""
+        """Write the file of this number from consecutive samples, as `load` gives them."""

@@ -1,4 +1,4 @@
-"""A mouse's counts in a step as the bins that a format stores."""
+"""Put a mouse's counts in each step into the bins that an export format stores."""
 
 from itertools import pairwise
 
@@ -14,7 +14,10 @@ STATE_IT = "Say how far the mouse moves with --mouse-scale or --mouse-bins."
 
 
 def mouse_steps(options: ExportOptions) -> tuple[float, ...]:
-    """The counts at which each bin to either side of rest begins. Empty if none are stated."""
+    """Return the counts at which each bin on either side of rest begins, by the options.
+
+    The result is empty if neither `mouse_scale` nor `mouse_bins` is given.
+    """
     scale, steps = options.mouse_scale, options.mouse_bins
     if scale is not None and steps:
         raise UsageError("--mouse-scale", "--mouse-bins is given too", "Give one of them.")
@@ -28,6 +31,6 @@ def mouse_steps(options: ExportOptions) -> tuple[float, ...]:
 
 
 def mouse_bins(counts: Floats, steps: tuple[float, ...]) -> Integers:
-    """From 0 to twice the steps, with rest in the middle. Both directions are treated alike."""
+    """Return each count's bin, from 0 to `2 * len(steps)`, with rest in the middle."""
     away = np.digitize(np.abs(counts), steps)
     return np.asarray(len(steps) + np.sign(counts) * away, np.int64)

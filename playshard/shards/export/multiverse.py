@@ -1,4 +1,4 @@
-"""Multiverse's HDF5 files: for each frame `frame_{i}_x`, both views, and `frame_{i}_y`, actions."""
+"""Export the HDF5 files that Multiverse trains on."""
 
 import io
 from collections.abc import Iterator
@@ -24,6 +24,8 @@ GROUPS = OneHot([len(bins) for bins in BINS] * 2)
 
 
 class Multiverse(Exporter):
+    """Writes HDF5 files with both views in `frame_{i}_x`, and the actions in `frame_{i}_y`."""
+
     preset, options = "multiverse", ("channels",)
     file_name = "piece_{}.hdf5"
     longest = 1000
@@ -44,6 +46,7 @@ class Multiverse(Exporter):
         file.write(buffer.getbuffer())
 
     def _encode(self, page: Sample) -> tuple[np.ndarray, np.ndarray]:
+        """Return a sample's frames with both views stacked, and its actions as one-hot bins."""
         raw = self.controls.of(page["actions"])
         binned = np.stack([bins.encode(raw[..., i]) for i, bins in enumerate(BINS)], -1)
         # The trainer reverses all six channels, so the file has player 2's BGR first.

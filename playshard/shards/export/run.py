@@ -1,4 +1,4 @@
-"""An export from end to end: check the dataset, cut it into pieces and write the missing files."""
+"""Run an export: check the dataset, cut it into pieces and write the files that are missing."""
 
 import copy
 import hashlib
@@ -33,7 +33,7 @@ from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
 
 logger = logging.getLogger(__name__)
 
-
+# The command line's name for each field of `ExportOptions` that an exporter may refuse.
 FLAGS = {
     "channels": "--channel",
     "buttons": "--buttons",
@@ -45,12 +45,16 @@ FLAGS = {
 
 @dataclass(frozen=True, kw_only=True)
 class ExportResult(Result):
+    """The files that an export wrote, and how many frames they hold."""
+
     frames: int
     too_short: int  # frames of unbroken play that is shorter than the format allows
 
 
 @dataclass(frozen=True)
 class _ExportJob:
+    """One file to write, and the places of its frames in the index."""
+
     exporter: Exporter
     index: ClipIndex
     places: range
@@ -62,7 +66,10 @@ class _ExportJob:
 def export(
     dataset: Path, output: Path, to: object, options: ExportOptions, workers: Workers = None
 ) -> ExportResult:
-    """`to` is a shipped exporter's name, or the user's own as `load_object` takes it."""
+    """Write a dataset's clips into `output` in another trainer's format.
+
+    `to` is a shipped exporter's name, or the user's own exporter as `load_object` takes it.
+    """
     name, exporter = _chosen(to)
     (index,) = select([Dataset.open(dataset)], conditions(None, split=options.split))
     manifest = index.dataset.manifest
@@ -109,7 +116,7 @@ def export(
 
 
 def _chosen(to: object) -> tuple[str, Exporter]:
-    """The exporter, and a name that differs whenever its files would."""
+    """Return a name that differs whenever the files would, and the exporter that `to` means."""
     if isinstance(to, str) and ":" not in to:
         if to not in EXPORTERS:
             remedy = f"Use {', '.join(EXPORTERS)} or module:name."
@@ -124,6 +131,7 @@ def _chosen(to: object) -> tuple[str, Exporter]:
 
 
 def _check_shape(subject: object, manifest: Manifest, trainer: str) -> None:
+    """Raise unless the dataset has the size, views and players of the trainer's preset."""
     preset = load_recipe(trainer, None)
     remedy = f"Build it with --preset {trainer}."
     if (manifest.size, manifest.views, manifest.players) != (preset.size, *[preset.views] * 2):
@@ -139,7 +147,7 @@ def _check_shape(subject: object, manifest: Manifest, trainer: str) -> None:
 
 
 def _cut(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
-    """Each stretch of unbroken play in equal pieces, so that no stub is left at its end."""
+    """Cut each stretch of unbroken play into equal pieces that the exporter's files can hold."""
     for start, stop in pairwise(index.starts[index.runs].tolist()):
         if (length := stop - start) >= exporter.shortest:
             count = ceil(length / (exporter.longest or length))
@@ -148,6 +156,7 @@ def _cut(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
 
 
 def _write(job: _ExportJob) -> None:
+    """Decode one piece and let the exporter write it, under its name only once it is whole."""
     cache, places = ClipCache(job.index, SampleParts()), job.places
     cuts = np.clip(job.index.starts, places.start, places.stop).tolist()
     pages = (cache.read(np.arange(start, stop)) for start, stop in pairwise(cuts))
@@ -163,9 +172,10 @@ def _write(job: _ExportJob) -> None:
 
 @contextmanager
 def export_folder(path: Path, receipt: bytes) -> Iterator[Path]:
-    """Yield a place for unfinished files. `receipt` is all that decides the export's bytes.
+    """Lock a folder for one export, and yield a place in it for unfinished files.
 
-    Files get their names only when whole, so under an equal receipt one that exists is done.
+    `receipt` is all that decides the export's bytes. Files get their names only when whole, so
+    under an equal receipt one that exists is done.
     """
     require_ours(path, Holds.EXPORT)
     work = path / EXPORT_WORK
@@ -179,6 +189,7 @@ def export_folder(path: Path, receipt: bytes) -> Iterator[Path]:
 
 
 def _check_same(path: Path, receipt: bytes) -> None:
+    """Raise if the folder holds an export with another receipt."""
     if (path / EXPORT_RECEIPT).exists() and (path / EXPORT_RECEIPT).read_bytes() != receipt:
         cause = "it holds an export of other data or with other options"
         raise UsageError(path, cause, f"Delete it first. Or: {USE_ANOTHER}")

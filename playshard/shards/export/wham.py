@@ -1,4 +1,4 @@
-"""WHAM's npz files: `images`, uint8 `[T, 3, 180, 300]` RGB, and `actions`, float32 `[T, 16]`."""
+"""Export the npz files that WHAM trains on."""
 
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -24,6 +24,8 @@ CAMERA = {"right_x": "mouse_dx", "right_y": "mouse_dy"}
 
 
 class Wham(Exporter):
+    """Writes npz files of `images`, uint8 `[T, 3, 180, 300]` RGB, and `actions`, `[T, 16]`."""
+
     preset, options = "wham", ("channels", "buttons", "mouse_scale", "mouse_bins")
     file_name = "piece_{:06d}.npz"
     shortest = 20
@@ -31,6 +33,10 @@ class Wham(Exporter):
     longest = 500
 
     def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:
+        """Find the channels for WHAM's twelve buttons and four stick axes.
+
+        A mouse can be a stick.
+        """
         buttons = options.buttons
         if buttons and len(buttons) != len(BUTTONS):
             remedy = "Name twelve, with 0 for a column that stays empty."

@@ -1,4 +1,4 @@
-"""Reading a dataset from Python."""
+"""`playshard.load`: datasets go in, and a stream of samples for training comes out."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -17,7 +17,7 @@ from playshard.shards.loader.yuv import yuv_to_rgb
 
 __all__ = ["Loader", "load", "yuv_to_rgb"]
 
-# Fifteen clips of 320x240 to draw from, and 64 readers on one machine still fit in 33 GB.
+# Room for fifteen clips of 320x240 to draw from. 64 readers on one machine still fit in 33 GB.
 SHUFFLE_BYTES = 512_000_000
 # About a day of play at 320x240, and room that a training machine can spare.
 CACHE_BYTES = 10_000_000_000
@@ -48,8 +48,9 @@ def load(
     rank: int | None = None,
     world_size: int | None = None,
 ) -> Loader:
-    """Samples with `frames`, uint8 `[T, views, H, W, 3]` RGB, and `actions`, `[T, players, C]`.
+    """Open one or more datasets as a stream of samples.
 
+    A sample has `frames`, uint8 `[T, views, H, W, 3]` RGB, and `actions`, `[T, players, C]`.
     `path` is a folder or a URL. `window` is a length or a list of frame offsets; without it a
     sample is a whole clip. `stride` is the step between windows, by default a window's span.
     `split` is `train` unless given, and `all` is every clip.

@@ -1,4 +1,4 @@
-"""Frames and labels by their place, from clips that stay decoded for as long as they are needed."""
+"""Decode clips, and assemble samples from the frames at given places of a `ClipIndex`."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ ACTIONS = ("actions", "confidence")
 
 @dataclass(frozen=True)
 class SampleParts:
-    """What a sample holds, and in which form."""
+    """The options that say what a sample holds, and in which form."""
 
     yuv: bool = False
     masks: bool = False
@@ -39,6 +39,8 @@ class SampleParts:
 
 @dataclass(frozen=True)
 class _DecodedClip:
+    """One clip's decoded arrays and facts."""
+
     facts: str  # as JSON, so that each sample gets its own
     count: int  # of the frames that were decoded, which may stop before the clip does
     arrays: dict[str, NDArray[Any]]
@@ -47,9 +49,10 @@ class _DecodedClip:
 
 
 class ClipCache:
-    """With `once`, a video's frames are not held, but decoded straight into their sample.
+    """Reads samples, and keeps clips decoded for as long as they are needed.
 
-    That saves a copy where each frame is read at most once, and in rising order.
+    With `once`, a video's frames are not held, but decoded straight into their sample. That saves a
+    copy where each frame is read at most once, and in rising order.
     """
 
     def __init__(
@@ -61,15 +64,15 @@ class ClipCache:
         self._held: dict[int, _DecodedClip] = {}
 
     def whole(self, clip: int) -> Sample:
-        """A clip as one sample, which is handed over without a copy."""
+        """Decode a whole clip, and return it as one sample without a copy."""
         decoded = self._decode(clip, int(self._index.starts[clip + 1] - self._index.starts[clip]))
         return self._described(decoded, 0) | decoded.arrays
 
     def read(self, places: Integers, hold: range | None = None) -> Sample:
-        """The sample at these rising places. Its arrays are the caller's own.
+        """Return the sample of the frames at these rising places. The caller owns its arrays.
 
-        `hold` is all the places that will be read next: those stay decoded, and nothing after
-        them is decoded at all. Without it, reading is taken to go on forwards.
+        `hold` is all the places that will be read next: those stay decoded, and nothing after them
+        is decoded at all. Without it, reading is taken to go on forwards.
         """
         sample = self._read(places, hold)
         if self._parts.all_actions and len(places) <= places[-1] - places[0]:
@@ -77,6 +80,7 @@ class ClipCache:
         return sample
 
     def _read(self, places: Integers, hold: range | None, names: Sequence[str] = ()) -> Sample:
+        """Gather the arrays in `names`, by default all, from the clips that hold these places."""
         starts = self._index.starts
         kept = self._index.clips_of(hold or range(places[0], places[-1] + 1))
         self._held = {clip: held for clip, held in self._held.items() if clip in kept}
@@ -108,9 +112,11 @@ class ClipCache:
         return sample
 
     def _described(self, clip: _DecodedClip, offset: int) -> Sample:
+        """Return the fields of a sample that are not arrays, for one that begins at `offset`."""
         return clip.constants | {"offset": offset, "json": json.loads(clip.facts)}
 
     def _facts(self, stored: bytes) -> str:
+        """Return a clip's stored JSON in a form that PyTorch can put into a batch."""
         facts = json.loads(stored)
         if columns := self._parts.columns:
             # A batch needs the same fields in all, and an earlier release stored no `labels`.
@@ -119,11 +125,13 @@ class ClipCache:
         return json.dumps(_collatable(facts))
 
     def _decoded(self, clip: int, count: int) -> _DecodedClip:
+        """Return a clip with at least `count` frames decoded, from the cache if it is there."""
         if clip not in self._held or self._held[clip].count < count:
             self._held[clip] = self._decode(clip, count)
         return self._held[clip]
 
     def _decode(self, clip: int, count: int) -> _DecodedClip:
+        """Fetch a clip, and decode its labels, its extras and its first `count` frames."""
         dataset, parts = self._index.dataset, self._parts
         rows, content = self._index.rows(clip, parts.frames), dict[str, bytes]()
         for row in rows:
@@ -154,6 +162,7 @@ class ClipCache:
         return _DecodedClip(self._facts(content["json"]), count, arrays, constants, decoders)
 
     def _frames(self, views: Sequence[bytes], count: int, shard: Path) -> Pixels:
+        """Decode the first `count` frames of each view into `[count, views, ...]`."""
         manifest, frames = self._index.dataset.manifest, self._empty_frames(count)
         for view, data in enumerate(views):
             if manifest.recipe.codec == "npy":
@@ -169,7 +178,7 @@ class ClipCache:
 
 
 def _collatable(value: Any) -> Any:
-    """With "" for each unknown name, because PyTorch cannot put None into a batch."""
+    """Replace every None in JSON data with "", because PyTorch cannot put None into a batch."""
     if isinstance(value, dict):
         return {name: _collatable(part) for name, part in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,7 @@
-"""Fetching a reader's clips from a URL ahead of their use, with neighbours in one request."""
+"""Fetch a reader's clips from a URL ahead of their use, and keep them in a cache on disk.
+
+Neighbours in a shard come in one request.
+"""
 
 import hashlib
 import os
@@ -20,7 +23,7 @@ from playshard.shards.dataset import Dataset, checked_clip, read_shard
 
 # A full cache is emptied down to this share, so that it is not listed again for every clip.
 AFTER_EMPTYING = 0.9
-# Of an index, this many at a time are held as Python objects.
+# This many rows of an index are held as Python objects at a time.
 ROWS = 10_000
 
 # A bucket answers in about the time that two clips take to decode; this many hide a slow answer.
@@ -37,12 +40,17 @@ Place: TypeAlias = tuple[str, int]  # a shard, and an offset in it
 
 @dataclass(frozen=True)
 class DiskCache:
-    """A clip goes by its key and checksum, so a changed one is never taken for its forerunner."""
+    """A folder of downloaded clips, within a size limit that all of a machine's readers share.
+
+    A clip's file is named by its key and checksum, so a changed clip is never taken for the old
+    one.
+    """
 
     folder: Path
     limit: int  # bytes
 
     def get(self, dataset: Dataset, row: TableRow) -> bytes | None:
+        """Return a clip's bytes from the cache, or None if they are missing or damaged."""
         with suppress(OSError):
             data = (file := self._file(dataset, row)).read_bytes()
             if zlib.crc32(data) == row["crc32"]:
@@ -60,7 +68,7 @@ class DiskCache:
                         self._file(dataset, row).write_bytes(data)
 
     def drop_withdrawn(self, dataset: Dataset) -> None:
-        """Delete what the dataset no longer has, so that `forget` reaches the cache too."""
+        """Delete the clips that the dataset no longer has, so that `forget` reaches the cache."""
         tag, version = _digest(str(dataset.path)), _digest(dataset.manifest.to_json().decode())
         with reading(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -77,7 +85,10 @@ class DiskCache:
                 note.write_text(version)
 
     def _reserve(self, size: int) -> None:
-        """Bytes are counted before they are written, so a kill leaves the count too high."""
+        """Make room for `size` bytes by deleting the clips that were used longest ago.
+
+        Bytes are counted before they are written, so a kill leaves the count too high.
+        """
         note, used = self.folder / "clips.bytes", self.limit
         with suppress(FileNotFoundError, ValueError):
             used = int(note.read_text())
@@ -102,7 +113,7 @@ def _digest(text: str) -> str:
 
 @dataclass(frozen=True)
 class ClipsNeeded:
-    """The rounds of the reader's lanes during which some clips are read."""
+    """Some clips, and the first and last round of the reader's lanes in which they are read."""
 
     first: int
     last: int
@@ -111,6 +122,8 @@ class ClipsNeeded:
 
 @dataclass
 class _Download:
+    """One clip that is being downloaded or has arrived, and the last round that needs it."""
+
     size: int
     last: int
     request: "Future[dict[Place, bytes]] | None" = None
@@ -120,7 +133,7 @@ class _Download:
 def fetch(
     dataset: Dataset, cache: DiskCache | None, rows: Sequence[TableRow]
 ) -> dict[Place, bytes]:
-    """Of these neighbours, those that the cache lacks come in as few requests as can be."""
+    """Return the bytes of these clips, from the cache or in as few requests as possible."""
     cache = cache if dataset.remote else None
     found = {_place(row): data for row in rows if cache and (data := cache.get(dataset, row))}
     for run in _neighbours([row for row in rows if _place(row) not in found]):
@@ -139,7 +152,10 @@ def fetch_one(dataset: Dataset, cache: DiskCache | None, row: TableRow) -> bytes
 
 
 class Downloads:
-    """`needs` come in the order of their first rounds."""
+    """Downloads one reader's clips in background threads, a batch ahead of their use.
+
+    `needs` must come in the order of their first rounds.
+    """
 
     def __init__(
         self, dataset: Dataset, cache: DiskCache | None, needs: Iterator[ClipsNeeded]
@@ -150,13 +166,17 @@ class Downloads:
         self._newest: int | None = -1  # the round in which the last batch begins; None at the end
 
     def reach(self, now: int) -> None:
-        """Call it with each round."""
+        """Request the next batches and drop used clips, as due in round `now`.
+
+        Call it each round.
+        """
         if self._is_due(now):
             while self._is_due(now):
                 self._ask()
             self._forget(now)
 
     def get(self, row: TableRow) -> bytes:
+        """Return the bytes of a clip that was requested, waiting for them if need be."""
         held = self._held[_place(row)]
         if held.request:
             held.data, held.request = held.request.result().pop(_place(row)), None
@@ -170,6 +190,7 @@ class Downloads:
         return self._newest is not None and self._newest <= now
 
     def _ask(self) -> None:
+        """Request the next batch of clips, the most urgent first."""
         wanted: dict[Place, TableRow] = {}
         self._newest, size = None, 0
         for need in self._needs:
@@ -190,6 +211,7 @@ class Downloads:
                 self._held[_place(row)].request = request
 
     def _forget(self, now: int) -> None:
+        """Drop clips that no round from `now` on needs, until `HELD_BYTES` or less are held."""
         surplus = sum(held.size for held in self._held.values()) - HELD_BYTES
         for place, held in list(self._held.items()):
             if surplus > 0 and held.last < now:
@@ -201,6 +223,7 @@ def _place(row: TableRow) -> Place:
 
 
 def _neighbours(rows: Sequence[TableRow]) -> list[list[TableRow]]:
+    """Group clips into runs that lie next to each other in a shard, each for one request."""
     runs: list[list[TableRow]] = []
     end = None
     for row in sorted(rows, key=_place):

@@ -1,4 +1,8 @@
-"""The chosen clips of a dataset, laid end to end. A frame's place counts along that line."""
+"""Choose a dataset's clips by the columns of its index, and lay them end to end.
+
+A frame's "place" is its number along that line. A "run" is a stretch of unbroken play, and "extras"
+are the annotations that were asked for.
+"""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -33,32 +37,37 @@ NAMES_SHOWN = 20
 
 @dataclass(frozen=True)
 class ClipIndex:
-    """Columns and no Python rows: ten million clips open quickly, and workers share the pages."""
+    """The chosen clips of one dataset: where their bytes are, and where each begins.
+
+    It holds columns and no Python rows, so ten million clips open quickly and workers share the
+    memory.
+    """
 
     dataset: Dataset
     table: pa.Table  # where each clip's bytes are
     starts: Integers  # [clips + 1] the place of each clip's first frame, then the end
     runs: Integers  # [runs + 1] the first clip of each stretch of unbroken play, then the end
-    extras: Mapping[str, pa.Table] = field(default_factory=dict)  # where each one's results are
+    extras: Mapping[str, pa.Table] = field(default_factory=dict)  # locates each one's results
 
     @classmethod
     def of_one(cls, dataset: Dataset, clip: TableRow) -> "ClipIndex":
+        """Make an index of a single clip."""
         table = pa.Table.from_pylist([clip])
         return cls(dataset, table, np.array([0, clip["frames"]]), np.array([0, 1]))
 
     @property
     def every(self) -> int:
-        """The frames from one place at which all extras have a row to the next."""
+        """Return the number of frames between the places at which all extras begin a row."""
         return lcm(*self.rates.values())
 
     @property
     def rates(self) -> dict[str, int]:
-        """For each extra that is an array, the frames to a row."""
+        """Return the number of frames that one row covers, for each extra that is an array."""
         annotations = {name: self.dataset.annotation(name) for name in self.extras}
         return {name: one.every for name, one in annotations.items() if one.form.kind == "array"}
 
     def usable(self) -> Integers:
-        """The frames of each run, without any at its end that an extra has no row for."""
+        """Return each run's length in frames, less any at its end that lack an extra's row."""
         frames = np.diff(self.starts[self.runs])
         for name, every in self.rates.items():
             if every > 1:
@@ -66,10 +75,15 @@ class ClipIndex:
         return frames
 
     def tables(self, frames: bool) -> list[pa.Table]:
-        """Where all that a sample needs lies. An extra comes with its clip's labels."""
+        """Return the tables that locate all that a sample needs.
+
+        An extra is stored with its clip's labels, so without `frames` the clip itself may not be
+        needed.
+        """
         return [*([self.table] if frames or not self.extras else []), *self.extras.values()]
 
     def rows(self, clip: int, frames: bool) -> list[TableRow]:
+        """Return the rows that locate all that a sample of this clip needs."""
         return [_row(table, clip) for table in self.tables(frames)]
 
     def __len__(self) -> int:
@@ -79,12 +93,15 @@ class ClipIndex:
         return _row(self.table, clip)
 
     def clips_of(self, frames: range) -> range:
-        """The clips that hold these places."""
+        """Return the numbers of the clips that hold the frames at these places."""
         first, last = np.searchsorted(self.starts, [frames[0], frames[-1]], "right") - 1
         return range(first, last + 1)
 
     def around(self, frames: range) -> "ClipIndex":
-        """Only the clips of these unbroken frames, at the same places: small enough to send."""
+        """Return a small index, to send to a worker, of only the clips that hold these frames.
+
+        The frames must be unbroken play, and they keep their places.
+        """
         clips = self.clips_of(frames)
         return ClipIndex(
             self.dataset.light(),
@@ -105,9 +122,9 @@ def _row(table: pa.Table, clip: int) -> TableRow:
 def select(
     datasets: Sequence[Dataset], filters: Mapping[str, Wanted], extras: Sequence[str] = ()
 ) -> list[ClipIndex]:
-    """Of each dataset, the clips that have in each of these columns what is wanted of it.
+    """Return for each dataset an index of the clips that match `filters`, which go by column.
 
-    The split is `train` unless one is named. A name is known if any of the datasets has it.
+    The split is `train` unless one is named. A wanted name must be in at least one of the datasets.
     """
     filters = {"split": TRAIN, **filters}
     if ALL in np.char.lower(np.array(filters["split"], str)):
@@ -141,7 +158,10 @@ def _not_set_aside(dataset: Dataset, table: pa.Table) -> Flags:
 
 
 def _columns(dataset: Dataset, filters: Mapping[str, Wanted]) -> pa.Table:
-    """An annotation's column has its number, or else whether the clip has a result."""
+    """Read the index's columns that locate the clips, and those that `filters` need.
+
+    An annotation's column has its number, or else whether the clip has a result.
+    """
     if not dataset.manifest.totals.clips:
         raise UsageError(dataset.path, "it has no clips", "Build some recordings into it.")
     file, annotations = dataset.checked(INDEX), dataset.manifest.annotations
@@ -164,6 +184,7 @@ def _columns(dataset: Dataset, filters: Mapping[str, Wanted]) -> pa.Table:
 
 
 def _index(dataset: Dataset, table: pa.Table, kept: Flags, extras: Sequence[str]) -> ClipIndex:
+    """Make the index of the `kept` clips. Raise if one of them lacks an extra."""
     continues = table["continues"].to_numpy() & np.append(False, kept[:-1])
     # A video VAE begins anew with each clip, so its rows do not run on from one to the next.
     annotations = [dataset.annotation(name) for name in extras]
@@ -185,6 +206,7 @@ def _index(dataset: Dataset, table: pa.Table, kept: Flags, extras: Sequence[str]
 
 
 def conditions(where: Mapping[str, Wanted] | None, **named: Names) -> dict[str, Wanted]:
+    """Merge `where` with the columns given as keywords. Raise if a column is in both."""
     if not isinstance(where, Mapping | None):
         raise UsageError("where", "not a dictionary", 'Write it as in {"labels": "logged"}.')
     given = {column: names for column, names in named.items() if names is not None}
@@ -201,7 +223,10 @@ def check_columns(columns: Iterable[str], schema: pa.Schema) -> None:
 
 
 def matching(column: pa.ChunkedArray, noun: str, wanted: Any) -> Flags:
-    """A clip that has no value matches nothing, and one with a list if any of that does."""
+    """Flag the clips whose value in a column is a wanted one, or lies in the wanted range.
+
+    A null matches nothing, and a list matches if any item does. `noun` names the column in errors.
+    """
     several = isinstance(wanted, Collection) and not isinstance(wanted, str)
     values = list(wanted) if several else [wanted]
     if pa.types.is_list(column.type):
@@ -225,6 +250,7 @@ def matching(column: pa.ChunkedArray, noun: str, wanted: Any) -> Flags:
 
 
 def _has_name(column: pa.ChunkedArray, noun: str, names: Sequence[object]) -> Flags:
+    """Flag the values that are among `names`, in any case. Raise for a name that no clip has."""
     present = sorted(filter(None, pc.unique(column).to_pylist()))
     known, asked = set(map(str.casefold, present)), {str(name).casefold() for name in names}
     # A name that no clip has is mostly misspelt. The kinds of labels are few and fixed.

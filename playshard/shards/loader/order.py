@@ -1,8 +1,8 @@
-"""The order of an epoch. It follows from the settings alone, so resuming replays nothing.
+"""Decide the order of an epoch. It follows from the settings alone, so resuming replays nothing.
 
 A block is the windows that begin in one clip, or in a few neighbouring ones. Blocks are shuffled
 and laid end to end, and each reader takes an equal stretch. It cuts its stretch into lanes, holds
-one decoded block for each lane, and draws a window from every lane in turn.
+one decoded block for each lane, and in each round draws a window from every lane.
 """
 
 from bisect import bisect_right
@@ -44,6 +44,8 @@ FETCHED_TWICE = 1 / 32
 
 @dataclass(frozen=True)
 class Mixing:
+    """The sizes that decide how thoroughly a reader shuffles. The defaults hold one clip."""
+
     block_clips: int = 1
     lanes: int = 1
     # The blocks that a lane fetches at a time from a URL. Above 1, a shard's neighbours stay near.
@@ -53,13 +55,16 @@ class Mixing:
 
 
 def share(total: int, rank: int, ranks: int, worker: int, workers: int) -> range:
-    """A reader's positions in the epoch. Worker n has as many on every rank."""
+    """Return the positions in the epoch that one worker of one rank reads.
+
+    Worker n gets equally many on every rank.
+    """
     each = total // ranks
     return range(*(rank * each + each * n // workers for n in (worker, worker + 1)))
 
 
 class EpochOrder:
-    """`seed` is None for the index's own order."""
+    """The order of one dataset's windows in one epoch. Without a seed, it is the index's own."""
 
     def __init__(self, windows: WindowIndex, mixing: Mixing, seed: tuple[int, ...] | None) -> None:
         self._lanes, self._seed = mixing.lanes, seed
@@ -75,6 +80,7 @@ class EpochOrder:
         self._starts = np.append(0, np.cumsum(np.diff(self._edges)[self._blocks]))
 
     def lanes(self, positions: range) -> list[range]:
+        """Cut a reader's positions into lanes with about equally many blocks."""
         if not positions:
             return []
         slots = self._slots(positions)
@@ -88,7 +94,7 @@ class EpochOrder:
         return [range(*pair) for pair in pairwise([*cuts, positions.stop])]
 
     def blocks(self, positions: range) -> Iterator[tuple[range, Integers]]:
-        """Each block at these positions, with those of its windows that are due, in their order."""
+        """Yield for each block at these positions all its windows, and the due ones in order."""
         for slot in self._slots(positions) if positions else ():
             block, start = int(self._blocks[slot]), int(self._starts[slot])
             numbers = range(*self._edges[block : block + 2])
@@ -96,7 +102,7 @@ class EpochOrder:
             yield numbers, mixed[max(positions.start - start, 0) : positions.stop - start]
 
     def round_after(self, lanes: list[range], skip: int) -> tuple[int, int]:
-        """The round that the first `skip` windows end in, and how many of them lie in it."""
+        """Return the round in which the first `skip` windows end, and how many lie in it."""
         lengths = np.array([len(lane) for lane in lanes], np.int64)
 
         def before(turn: int) -> int:
@@ -106,7 +112,7 @@ class EpochOrder:
         return first, skip - before(first)
 
     def turns(self, lanes: list[range], skip: int) -> Iterator[tuple[int, int]]:
-        """After the first `skip` windows, each one's lane and its position in the epoch."""
+        """Yield each window's lane and position in the epoch, leaving out the first `skip`."""
         lengths = np.array([len(lane) for lane in lanes], np.int64)
         first, skip = self.round_after(lanes, skip)
         for turn in range(first, lengths.max(initial=0)):
@@ -116,16 +122,19 @@ class EpochOrder:
             skip = 0
 
     def _slots(self, positions: range) -> range:
+        """Return which of the shuffled blocks, counted in their new order, hold these positions."""
         first, last = np.searchsorted(self._starts, [positions[0], positions[-1]], "right") - 1
         return range(first, last + 1)
 
     def _shuffled_in_chains(self, length: int) -> Integers:
+        """Shuffle the blocks, but keep each `length` consecutive ones together and in order."""
         # Turned by any amount, so that every block is as likely to be in an epoch that ends early.
         blocks = np.arange(len(self._edges) - 1)
         turned, chains = np.roll(blocks, self._permutation(len(blocks), 6)[0]), blocks // length
         return turned[np.argsort(self._permutation(chains[-1] + 1, 7)[chains], kind="stable")]
 
     def _shuffled_in_groups(self, windows: WindowIndex, batch: int) -> Integers:
+        """Shuffle the blocks, but keep neighbours in a shard near, so one request fetches them."""
         clips = np.searchsorted(windows.firsts, self._edges[:-1], "right") - 1
         table, size = windows.index.table, min(batch, NEIGHBOURS)
         shards = table["shard"].combine_chunks().indices.to_numpy()
@@ -140,6 +149,7 @@ class EpochOrder:
         return np.asarray(blocks, np.int64)
 
     def _permutation(self, count: int, *purpose: int) -> Integers:
+        """Return `range(count)` shuffled by the seed and `purpose`, or in order without a seed."""
         if self._seed is None or count == 1:
             return np.arange(count)
         seed = np.random.SeedSequence(self._seed, spawn_key=purpose)
@@ -149,7 +159,10 @@ class EpochOrder:
 def mixing_of(
     windows: WindowIndex, parts: SampleParts, paged: bool, memory: int, readers: int
 ) -> Mixing:
-    """For one of this many readers, which may hold `memory` bytes of what it has decoded."""
+    """Choose how one of `readers` readers shuffles within `memory` bytes of decoded frames.
+
+    For a dataset at a URL, the choice also keeps requests few and avoids fetching clips twice.
+    """
     index, mixing = windows.index, Mixing()
     if windows.window.offsets and not paged:
         clip_frames = index.dataset.manifest.recipe.clip_frames
@@ -169,14 +182,14 @@ def mixing_of(
 
 
 def _mixing_within(frames: int, window: WindowShape, clip_frames: int) -> Mixing:
-    """The best mixing for a reader that may hold this many decoded frames."""
+    """Return the best mixing for a reader that may hold this many decoded frames."""
     wished = ceil(BLOCK_OVERLAPS * (window.span - window.stride) / clip_frames)
     clips = max(1, min(wished, (frames // FEWEST_LANES - window.span) // clip_frames))
     return Mixing(clips, max(1, min(frames // (clips * clip_frames + window.span), MOST_LANES)))
 
 
 def _frame_bytes(index: ClipIndex, parts: SampleParts) -> int:
-    """What a reader holds for each decoded frame, apart from its labels."""
+    """Return the bytes that a reader holds for each decoded frame, apart from its labels."""
     manifest = index.dataset.manifest
     pictures = manifest.views * prod(frame_shape(manifest.size, parts.yuv))
     masks = manifest.views * prod(manifest.size) if parts.masks else 0

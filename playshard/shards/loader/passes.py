@@ -1,4 +1,8 @@
-"""Which epoch a pass is, how far it has come, and whether a saved state fits it."""
+"""Track the loader's passes over the data: their epoch, their progress and their saved state.
+
+The epoch and the window are kept in shared memory, so that a DataLoader's persistent workers see
+changes to them.
+"""
 
 import ctypes
 import zlib
@@ -27,7 +31,7 @@ EPOCH, WAS_SET, STRIDE, LENGTH, OFFSETS = range(2 * SLOTS, 2 * SLOTS + 5)
 
 @dataclass
 class PassProgress:
-    """How far a reader has come. It is the same on every rank after the same number of steps."""
+    """How far a reader has come in a pass. It is the same on every rank after as many steps."""
 
     epoch: int
     window: str
@@ -37,6 +41,8 @@ class PassProgress:
 
 
 class Passes:
+    """Decides which epoch each pass of a loader is, and saves and restores its progress."""
+
     def __init__(
         self, indexes: Sequence[ClipIndex], settings: LoadSettings, window: WindowShape
     ) -> None:
@@ -53,7 +59,7 @@ class Passes:
 
     @property
     def window(self) -> WindowShape:
-        """That of the next pass."""
+        """Return the window of the next pass."""
         return self._shared.window
 
     def set_epoch(self, epoch: int) -> None:
@@ -67,9 +73,14 @@ class Passes:
         self._progress = None
 
     def state(self, ranks: int) -> dict[str, Any]:
+        """Return the progress and all that decides the order, as plain values."""
         return self._identity(ranks) | asdict(self._resume or self._progress or self._start())
 
     def load(self, state: Mapping[str, Any], ranks: int) -> None:
+        """Make the next pass resume from a saved state.
+
+        Raise if it was saved with other settings.
+        """
         identity, fields = self._identity(ranks), asdict(self._start())
         if missing := [name for name in identity | fields if name not in state]:
             remedy = "Give what this loader's state_dict() returned."
@@ -78,7 +89,10 @@ class Passes:
         self._resume = PassProgress(**{name: state[name] for name in fields})
 
     def begin(self, in_worker: bool) -> PassProgress:
-        """Workers count the pass as they begin, since some of them may get no sample."""
+        """Start a pass, or resume the loaded one, and return its progress.
+
+        Workers count the pass as they begin, since some of them may get no sample.
+        """
         start, resume, shared = self._start(), self._resume, self._shared
         if resume and not resume.finished:
             _check_same(asdict(resume), {"window": start.window, "worker": start.worker})
@@ -96,6 +110,7 @@ class Passes:
     def counted(
         self, samples: Iterator[Sample], progress: PassProgress, count: int, in_worker: bool
     ) -> Iterator[Sample]:
+        """Yield the samples, and count each in `progress`."""
         # Only now, so that an iterator which is made and dropped uses up no epoch.
         if not in_worker and self._progress is progress:
             self._shared.epoch = progress.epoch + 1
@@ -106,7 +121,7 @@ class Passes:
         progress.finished = True
 
     def _identity(self, ranks: int) -> dict[str, Any]:
-        """All that decides the order and cannot change between epochs."""
+        """Return all that decides the order and cannot change between epochs."""
         settings = self._settings
         return {
             "clips": self._clips,
@@ -119,6 +134,7 @@ class Passes:
         }
 
     def _start(self) -> PassProgress:
+        """Return the progress at the start of the next pass."""
         window = self.window
         offsets = zlib.crc32(repr(window.offsets).encode())
         return PassProgress(
@@ -129,7 +145,7 @@ class Passes:
 
 
 def _describe_clips(indexes: Sequence[ClipIndex], settings: LoadSettings) -> str:
-    """Which clips are read, and whatever else about them decides their order."""
+    """Return a text that identifies the chosen clips, and all about them that affects the order."""
     words = [
         f"{index.dataset.manifest.files[INDEX].sha256[:16]}-{_selection_checksum(index):08x}"
         + (" from a URL" if settings.shuffle and index.dataset.remote else "")
@@ -144,11 +160,12 @@ def _describe_clips(indexes: Sequence[ClipIndex], settings: LoadSettings) -> str
 
 
 def _selection_checksum(index: ClipIndex) -> int:
-    """Tells one choice of a dataset's clips from another."""
+    """Return a checksum that tells one choice of a dataset's clips from another."""
     return zlib.crc32(index.table["crc32"].to_numpy().tobytes())
 
 
 def _check_same(state: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    """Raise if a saved state differs from `now` in any of the latter's fields."""
     for name, value in now.items():
         if state[name] != value:
             cause = f"it was saved with {name} {state[name]}, and this loader has {value}"
@@ -156,6 +173,8 @@ def _check_same(state: Mapping[str, Any], now: Mapping[str, Any]) -> None:
 
 
 class SharedEpoch:
+    """The next pass's epoch and window, in memory that a DataLoader's workers share."""
+
     def __init__(self, epoch: int, window: WindowShape, was_set: bool = False) -> None:
         self._cells = RawArray(ctypes.c_int64, OFFSETS + MAX_CLIP_FRAMES)
         self.epoch, self.window = epoch, window
@@ -163,7 +182,7 @@ class SharedEpoch:
 
     @property
     def epoch(self) -> int:
-        """That of the next pass."""
+        """Return the epoch of the next pass."""
         return int(self._cells[EPOCH])
 
     @epoch.setter
@@ -178,9 +197,10 @@ class SharedEpoch:
         self._cells[EPOCH], self._cells[WAS_SET] = epoch, True
 
     def join(self, token: int) -> int:
-        """The epoch of the pass whose workers have this token. The first of them counts it.
+        """Return the epoch of the pass whose workers have this token.
 
-        It needs no lock: whoever sees the next epoch counted also sees the token.
+        The first of them to call moves the next epoch on by one. It needs no lock: whoever sees the
+        next epoch counted also sees the token.
         """
         cells, slot, epoch = self._cells, 2 * (token % SLOTS), self.epoch
         if cells[slot] != token:
@@ -200,7 +220,7 @@ class SharedEpoch:
         self._cells[STRIDE : STRIDE + len(cells)] = cells
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """A process that is being started shares the memory. Any other copy gets its own."""
+        """Share the memory with a process that is being started. Any other copy gets its own."""
         if get_spawning_popen():
             return object.__new__, (SharedEpoch,), self.__dict__
         return SharedEpoch, (self.epoch, self.window, self.was_set)

@@ -1,4 +1,4 @@
-"""One reader's samples of one epoch."""
+"""Read one dataset's samples for one reader, in the order of an epoch or by their number."""
 
 import heapq
 import sys
@@ -19,7 +19,7 @@ LARGE_CLIP_PIXELS = 2_000_000
 
 @dataclass(frozen=True)
 class DatasetSamples:
-    """One dataset's windows as they are handed over: whole, or as consecutive pages."""
+    """One dataset's windows as samples: each whole, or in consecutive pages of `page` frames."""
 
     windows: WindowIndex
     page: int | None
@@ -28,11 +28,11 @@ class DatasetSamples:
 
     @property
     def pages(self) -> int:
-        """Of each window."""
+        """Return the number of pages in each window."""
         return ceil(len(self.windows.window.offsets) / self.page) if self.page else 1
 
     def one(self, index: int) -> Sample:
-        """Decodes no further than the sample's last frame."""
+        """Read the sample of this number, and decode no further than its last frame."""
         number, page = divmod(index, self.pages)
         clips, once = self.windows.index, bool(self.windows.window.offsets)
         cache = ClipCache(clips, self.parts, partial(fetch_one, clips.dataset, self.cache), once)
@@ -41,7 +41,7 @@ class DatasetSamples:
     def stream(
         self, order: EpochOrder, positions: range, skip: int
     ) -> Generator[Sample, None, None]:
-        """The samples at these positions of the order, after the first `skip`."""
+        """Yield the samples at these positions of the order, leaving out the first `skip`."""
         lanes, dataset = order.lanes(positions), self.windows.index.dataset
         skip, first_page = divmod(skip, self.pages)
         downloads = None
@@ -67,6 +67,7 @@ class DatasetSamples:
     def _lane(
         self, order: EpochOrder, positions: range, first_page: int, fetch: Fetch | None
     ) -> Iterator[Sample]:
+        """Yield one lane's samples, from page `first_page` of its first window on."""
         once = self._frames_serve_once()
         cache = ClipCache(self.windows.index, self.parts, fetch, once)
         for block, due in order.blocks(positions):
@@ -81,12 +82,16 @@ class DatasetSamples:
                 first_page = 0
 
     def _frames_serve_once(self) -> bool:
+        """Return whether windows do not overlap and clips are large, so no frame need be held."""
         window, manifest = self.windows.window, self.windows.index.dataset.manifest
         apart = bool(window.offsets) and window.stride >= window.span and not self.page
         return apart and manifest.recipe.clip_frames * prod(manifest.size) >= LARGE_CLIP_PIXELS
 
     def _read_forwards(self, cache: ClipCache, due: list[int]) -> Iterator[Sample]:
-        """Windows that are passed on the way to a later one wait for their turn."""
+        """Yield the `due` windows in their order, while decoding only forwards.
+
+        Windows that are passed on the way to a later one are held until their turn.
+        """
         ahead, waiting = iter(sorted(due)), dict[int, Sample]()
         for number in due:
             while number not in waiting:
@@ -95,7 +100,7 @@ class DatasetSamples:
             yield waiting.pop(number)
 
     def _needs(self, order: EpochOrder, lane: range, first: int) -> Iterator[ClipsNeeded]:
-        """What each of a lane's blocks reads, from the round `first` on."""
+        """Yield the clips that each block of a lane reads, from the round `first` on."""
         index, begin = self.windows.index, first
         for _, due in order.blocks(lane[first:]):
             clips = index.clips_of(self.windows.reach(range(due.min(), due.max() + 1)))
@@ -105,6 +110,7 @@ class DatasetSamples:
             first += len(due)
 
     def _read(self, cache: ClipCache, number: int, page: int, hold: range | None) -> Sample:
+        """Read one page of a window, a whole window or a whole clip as a sample."""
         if not self.windows.window.offsets:
             return cache.whole(number) | {"index": number}
         places = self.windows.places(number)

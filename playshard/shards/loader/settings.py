@@ -10,6 +10,8 @@ from playshard.shards.loader.windows import whole_number
 
 @dataclass(frozen=True)
 class LoadSettings:
+    """The checked options of `load`, which its docstring explains."""
+
     shuffle: bool
     seed: int
     page: int | None
@@ -39,6 +41,7 @@ class LoadSettings:
             whole_number("rank", self.rank, 0, whole_number("world_size", self.world_size, 1) - 1)
 
     def rank_and_ranks(self) -> tuple[int, int]:
+        """Return this process's rank and the world size: as given, from PyTorch, or (0, 1)."""
         if self.rank is not None and self.world_size:
             return self.rank, self.world_size
         return readers.rank_and_ranks() or (0, 1)

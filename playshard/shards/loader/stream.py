@@ -1,4 +1,4 @@
-"""What `load` returns: a stream of samples that splits itself among readers and can resume."""
+"""The `Loader` that `load` returns, and how it takes turns among several datasets."""
 
 import operator
 from bisect import bisect_right
@@ -28,7 +28,10 @@ from playshard.shards.loader.windows import WindowIndex, WindowShape, whole_numb
 
 
 class Loader:
-    """`channels` and `state_names` name a sample's columns. `manifest` is the first dataset's."""
+    """A stream of samples that splits itself among ranks and workers, and can resume.
+
+    `channels` and `state_names` name a sample's columns. `manifest` is the first dataset's.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The one that was last set, begun or loaded from a state."""
+        """Return the epoch that was last set, begun or loaded from a state."""
         return self._passes.epoch
 
     def set_epoch(self, epoch: int) -> None:
@@ -64,7 +67,7 @@ class Loader:
         self._passes.set_window(self._window)
 
     def statistics(self, split: str = TRAIN, dataset: int = 0) -> dict[str, ChannelStatistics]:
-        """Of a whole split of one dataset, by that dataset's own names of its channels."""
+        """Return each channel's statistics over one split of a dataset, by its stored name."""
         splits = self._indexes[dataset].dataset.statistics().splits
         if split not in splits:
             raise UsageError(f"split {split!r}", "it has no clips", f"Use {', '.join(splits)}.")
@@ -72,15 +75,18 @@ class Loader:
 
     @property
     def total(self) -> int:
-        """The samples of all ranks together, with those that an epoch leaves over."""
+        """Return the number of samples of all ranks, with those that an epoch leaves over."""
         return self._firsts()[-1]
 
     def __len__(self) -> int:
-        """The samples that this rank gets in an epoch."""
+        """Return the number of samples that this rank gets in an epoch."""
         return sum(self._quotas()) * self._sources[0].pages
 
     def __getitem__(self, index: int) -> Sample:
-        """One of `total` samples, by dataset, recording and time, whatever the rank and shuffle."""
+        """Return one of `total` samples, in order of dataset, recording and time.
+
+        The rank and the shuffle play no part.
+        """
         if not -self.total <= (index := operator.index(index)) < self.total:
             raise IndexError(f"there is no sample {index:,} among {self.total:,}")
         index, firsts = index % self.total, self._firsts()
@@ -88,6 +94,7 @@ class Loader:
         return self._numbered(self._sources[number].one(index - firsts[number]), number, firsts)
 
     def __iter__(self) -> Iterator[Sample]:
+        """Begin the next pass, and return an iterator over this reader's share of its samples."""
         # Not a generator: StatefulDataLoader counts on a loaded state being used up here.
         if (window := self._passes.window) != self._window:
             self._sources = self._sources_of(window)
@@ -119,11 +126,14 @@ class Loader:
         return self._passes.counted(samples, progress, sum(counts) * pages, bool(worker))
 
     def state_dict(self) -> dict[str, Any]:
-        """Plain values. With workers, ask the `StatefulDataLoader`, which asks each of them."""
+        """Return how far this reader has come, as plain values for a checkpoint.
+
+        With workers, ask the `StatefulDataLoader`, which asks each of them.
+        """
         return self._passes.state(self._ranks)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Make the next pass yield what was still to come."""
+        """Restore a `state_dict`, so that the next pass yields what was still to come."""
         self._passes.load(state, self._ranks)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -142,6 +152,7 @@ class Loader:
         return self._settings.rank_and_ranks()[1]
 
     def _sources_of(self, window: WindowShape) -> list[DatasetSamples]:
+        """Return each dataset's samples for this shape of window."""
         settings, sources = self._settings, []
         if settings.page and not window.offsets:
             raise UsageError("page", "whole clips have no pages", "Give a window too.")
@@ -156,20 +167,22 @@ class Loader:
         return sources
 
     def _firsts(self) -> list[int]:
-        """The number of each dataset's first sample, and then the total."""
+        """Return the number of each dataset's first sample, and then the total."""
         return list(accumulate((len(s.windows) * s.pages for s in self._sources), initial=0))
 
     def _numbered(self, sample: Sample, number: int, firsts: Sequence[int]) -> Sample:
+        """Give a sample its dataset's number and its index among all, if a list was loaded."""
         if self._settings.numbered:
             sample |= {"dataset": number, "index": firsts[number] + sample["index"]}
         return sample
 
     def _quotas(self) -> list[int]:
-        """The windows that each rank gets of each dataset."""
+        """Return how many windows of each dataset one rank gets in an epoch."""
         sizes = [len(source.windows) // self._ranks for source in self._sources]
         return quotas(sizes, self._settings.shares)
 
     def _check_enough(self, ranks: int) -> None:
+        """Raise if a dataset has fewer windows than there are ranks."""
         shares = self._settings.shares or [1] * len(self._sources)
         for source, weight in zip(self._sources, shares, strict=True):
             if weight and len(source.windows) < ranks:
@@ -180,12 +193,12 @@ class Loader:
 
 @wrapt.when_imported("torch.utils.data")
 def _register(data: ModuleType) -> None:
-    """A DataLoader tells a stream by its class. PyTorch may be imported first, later or never."""
+    """Register `Loader` as an `IterableDataset`, whenever PyTorch is imported, if ever."""
     data.IterableDataset.register(Loader)
 
 
 def shares_of(weights: object, count: int) -> tuple[float, ...] | None:
-    """The weights of this many datasets, adding up to 1."""
+    """Check the weights of `count` datasets, and scale them to add up to 1."""
     if weights is None:
         return None
     given = list(weights) if isinstance(weights, Iterable) else []
@@ -197,7 +210,7 @@ def shares_of(weights: object, count: int) -> tuple[float, ...] | None:
 
 
 def quotas(sizes: Sequence[int], shares: Sequence[float] | None) -> list[int]:
-    """How many of each dataset's windows an epoch has: it ends when the first would run out."""
+    """Return how many of each dataset's windows an epoch has. It ends when one would run out."""
     if shares is None:
         return list(sizes)
     total = min(size / share for size, share in zip(sizes, shares, strict=True) if share)
@@ -205,7 +218,10 @@ def quotas(sizes: Sequence[int], shares: Sequence[float] | None) -> list[int]:
 
 
 def taken(counts: Sequence[int], position: int) -> list[int]:
-    """Of each dataset, among the first windows. Each is spread evenly among those after it."""
+    """Return how many of the first `position` windows of an epoch come from each dataset.
+
+    Each dataset's `counts` windows are spread evenly among those of the datasets after it.
+    """
     done, total = [], sum(counts)
     for count in counts:
         done.append((2 * position * count + total) // (2 * total) if total else 0)
@@ -219,7 +235,11 @@ def blended(
     pages: int,
     skip: int,
 ) -> Iterator[Sample]:
-    """After the first `skip` samples. `stream` gives a dataset's, after so many of its own."""
+    """Interleave several datasets' samples, leaving out the first `skip` of them.
+
+    `stream(n, k)` yields dataset n's samples after its first k. Whose turn it is follows from the
+    position alone.
+    """
     first, page = divmod(skip, pages)
     before, begun = taken(counts, first), {}
     with ExitStack() as streams:

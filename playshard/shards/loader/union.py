@@ -1,4 +1,4 @@
-"""The channels and state values of several datasets as one set of columns."""
+"""Combine the channels and state values of several datasets into one set of columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,21 +15,24 @@ from playshard.shards.dataset import Dataset
 # For all datasets, or one for each. A new name that begins with "-" turns the sign.
 Renames: TypeAlias = Mapping[str, str] | Sequence[Mapping[str, str] | None] | None
 
-# Each holds the values of those before it.
+# Each of these kinds can hold the values of those before it.
 WIDENING = (Kind.BUTTON, Kind.TRIGGER, Kind.AXIS)
 
 
 @dataclass(frozen=True)
 class UnionColumns:
-    """Where one dataset's columns go among those of all."""
+    """The columns of all datasets together, and where one dataset's own go among them."""
 
-    kinds: Mapping[str, Kind]  # the channels of all
+    kinds: Mapping[str, Kind]  # the channels of all datasets
     state: Sequence[str]
     targets: Sequence[tuple[str, int]]  # for each of its own channels, the name and the sign
     own_state: Sequence[str]
 
     def labels(self, own: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        """Of a whole clip. Channels that share a name are added, and the weakest one counts."""
+        """Move a clip's actions, confidence and state into the combined columns.
+
+        Channels that share a name are added, and get the lowest of their confidences.
+        """
         names, steps = list(self.kinds), own["actions"].shape[:2]
         actions = np.zeros((*steps, len(names)), np.float32)
         confidence = np.full_like(actions, np.nan)
@@ -50,6 +53,7 @@ class UnionColumns:
 
 
 def union_columns(datasets: Sequence[Dataset], rename: Renames) -> list[UnionColumns]:
+    """Return for each dataset where its columns go among those of all, after renaming."""
     kinds: dict[str, Kind] = {}
     targets: list[list[tuple[str, int]]] = []
     for dataset, names in zip(datasets, _renames_by_dataset(datasets, rename), strict=True):
@@ -66,6 +70,7 @@ def union_columns(datasets: Sequence[Dataset], rename: Renames) -> list[UnionCol
 
 
 def _renames_by_dataset(datasets: Sequence[Dataset], rename: Renames) -> list[Mapping[str, str]]:
+    """Return a checked mapping of old to new channel names for each dataset."""
     own = [[channel.name for channel in dataset.manifest.channels] for dataset in datasets]
     if isinstance(rename, Sequence) and len(rename) == len(datasets):
         return [_checked_rename(one, names) for one, names in zip(rename, own, strict=True)]
@@ -73,6 +78,7 @@ def _renames_by_dataset(datasets: Sequence[Dataset], rename: Renames) -> list[Ma
 
 
 def _checked_rename(rename: object, channels: Sequence[str]) -> Mapping[str, str]:
+    """Return `rename` as a mapping. Raise if it is none, or names a channel that is not there."""
     if rename is None:
         return {}
     if not isinstance(rename, Mapping) or not all(isinstance(n, str) for n in rename.values()):
@@ -86,6 +92,7 @@ def _checked_rename(rename: object, channels: Sequence[str]) -> Mapping[str, str
 
 
 def _wider(name: str, one: Kind, other: Kind) -> Kind:
+    """Return the kind that can hold the values of both kinds. Raise if there is none."""
     if one is other:
         return one
     if one.is_movement or other.is_movement:
@@ -95,7 +102,7 @@ def _wider(name: str, one: Kind, other: Kind) -> Kind:
 
 
 def check_alike(datasets: Sequence[Dataset], extras: Sequence[str]) -> None:
-    """Samples of all must fit into one batch, and a step must mean the same time."""
+    """Raise unless the datasets have the same size, views, players, rate and form of extras."""
     first = datasets[0]
     for other in datasets[1:]:
         one, two = first.manifest, other.manifest

@@ -1,4 +1,4 @@
-"""Which windows a dataset holds, numbered by recording and then by time."""
+"""Number the windows of a dataset by recording and time, and find each one's frames."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from playshard.shards.loader.index import ClipIndex
 
 
 def whole_number(name: str, value: object, least: int, most: int = 2**62) -> int:
+    """Return an option's value as an int. Raise unless it is one from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         remedy = f"Give a whole number from {least} up."
         raise UsageError(f"{name}={value!r:.60}", "not a possible value", remedy)
@@ -24,6 +25,8 @@ def whole_number(name: str, value: object, least: int, most: int = 2**62) -> int
 
 @dataclass(frozen=True)
 class WindowShape:
+    """The offsets of a window's frames from its first, and the frames between windows' starts."""
+
     offsets: tuple[int, ...]  # empty for whole clips
     stride: int
 
@@ -31,7 +34,10 @@ class WindowShape:
     def of(
         cls, window: int | Sequence[int] | None, stride: int | None, every: int = 1
     ) -> "WindowShape":
-        """Windows begin only at multiples of `every`, where the extras have a row."""
+        """Check the `window` and `stride` that `load` was given, and make their shape.
+
+        Windows begin only at multiples of `every`, where the extras have a row.
+        """
         if window is None:
             if stride is not None:
                 raise UsageError("stride", "whole clips have none", "Give a window too.")
@@ -53,11 +59,16 @@ class WindowShape:
 
     @property
     def span(self) -> int:
+        """Return the number of frames from a window's first to its last, both included."""
         return self.offsets[-1] + 1 if self.offsets else 1
 
 
 class WindowIndex:
-    """Windows begin every `stride` frames from the start of each run, and end within it."""
+    """All windows of one dataset, numbered from 0.
+
+    Windows begin every `stride` frames from the start of each run of unbroken play, and end within
+    it.
+    """
 
     def __init__(self, index: ClipIndex, window: WindowShape) -> None:
         self.index, self.window = index, window
@@ -66,6 +77,7 @@ class WindowIndex:
         self.firsts: Integers = self._count() if window.offsets else np.arange(len(index) + 1)
 
     def _count(self) -> Integers:
+        """Count the windows, and return `firsts`. Raise if no run is long enough for one."""
         index, span, stride = self.index, self.window.span, self.window.stride
         self._origins = index.starts[index.runs]
         lengths, clips = index.usable(), np.diff(index.runs)
@@ -82,13 +94,13 @@ class WindowIndex:
         return int(self.firsts[-1])
 
     def places(self, number: int) -> Integers:
-        """Of a window's frames."""
+        """Return the places of a window's frames in the `ClipIndex`."""
         if not self.window.offsets:
             return np.arange(*self.index.starts[number : number + 2], dtype=np.int64)
         return self._offsets + self._start(number)
 
     def overhang(self) -> float:
-        """How many further clips the windows that begin in a clip reach into, on average."""
+        """Return how many further clips the windows that begin in a clip reach into, on average."""
         if not self.window.offsets:
             return 0
         clips = np.flatnonzero(np.diff(self.firsts))
@@ -96,9 +108,10 @@ class WindowIndex:
         return float(np.mean(np.searchsorted(self.index.starts, ends, "right") - 1 - clips))
 
     def reach(self, numbers: range) -> range:
-        """The places from the first frame of these windows to their last."""
+        """Return the places from the first frame of these windows to their last."""
         return range(self.places(numbers[0])[0], self.places(numbers[-1])[-1] + 1)
 
     def _start(self, numbers: int | Integers) -> Integers:
+        """Return the place of each of these windows' first frame."""
         runs = np.searchsorted(self._before, numbers, "right") - 1
         return np.asarray(self._origins[runs] + (numbers - self._before[runs]) * self.window.stride)

@@ -1,4 +1,4 @@
-"""Colour conversion in PyTorch, so that a GPU can do it."""
+"""Convert the loader's YUV frames to RGB in PyTorch, so that a GPU can do it."""
 
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,10 @@ if TYPE_CHECKING:
 
 
 def yuv_to_rgb(frames: "Tensor") -> "Tensor":
-    """uint8 `[..., H * 3 / 2, W]` from `load(yuv=True)` as `[..., H, W, 3]`, on its device."""
+    """Convert the frames of `load(yuv=True)` to RGB, on the device that they are on.
+
+    They go in as uint8 `[..., H * 3 / 2, W]`, and come out as uint8 `[..., H, W, 3]`.
+    """
     torch = import_extra("torch", "torch")
     frames = torch.as_tensor(frames)
     if (
