@@ -1,1 +1,1 @@
-"""The ways in that have true inputs: screen and devices, bots, importers."""
+"""Make recordings with true inputs: of a person's play, of bots, or from other recorders."""

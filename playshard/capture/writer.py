@@ -1,4 +1,4 @@
-"""A recording made from any frames and events, by a program of the user's own."""
+"""Let a user's own program write a recording. Frames and events go in, and a folder comes out."""
 
 import uuid
 from array import array
@@ -29,7 +29,9 @@ from playshard.schemas.time import DEFAULT_FPS, SECOND, nanos
 
 
 class RecordingWriter:
-    """Use it in a `with` block. The recording appears at `path` when the block ends well.
+    """A writer that makes one recording from frames and events, for use in a `with` block.
+
+    The recording appears at `path` when the block ends without an error.
 
     `channels` gives each one's kind: button, trigger, axis or delta. `people=False` says that no
     name or face can be on screen, so that a build paints and filters nothing. With `shown`, an
@@ -76,7 +78,10 @@ class RecordingWriter:
                 self.path = self._commit()
 
     def add_frame(self, rgb: Pixels, seconds: float | None = None) -> None:
-        """uint8 `[height, width, 3]`. The first is at 0 seconds; by default, the rest at `fps`."""
+        """Append an RGB frame, uint8 `[height, width, 3]`, at `seconds` after the first frame.
+
+        Without `seconds`, the frames follow each other at `fps`.
+        """
         if not self._draft:
             raise UsageError("RecordingWriter", "it is not open", "Use it in a with block.")
         pixels = np.asarray(rgb)
@@ -99,13 +104,18 @@ class RecordingWriter:
         self._times.append(self._video.write(Picture.from_array(pixels), time))
 
     def add_event(self, seconds: float, name: str, value: float) -> None:
-        """In any order. A value holds until the next of its name, and NaN is unknown.
+        """Note that a channel or state value took `value`, `seconds` after the first frame.
 
+        Events may come in any order. A value holds until the next of its name, and NaN is unknown.
         Before its first event, a channel is at rest.
         """
         self._events.add(seconds, name, value)
 
     def _commit(self) -> Path:
+        """Store the recording and return its folder.
+
+        If it is there already, only update its tags.
+        """
         if not (self._draft and self._times):
             raise UsageError("RecordingWriter", "it got no frame", "Call add_frame.")
         frames, video = Frames.unbroken(self._times), self._draft.path / "p1.mp4"

@@ -1,4 +1,7 @@
-"""Action logs that users bring, as series on the clock of their video."""
+"""Read a user's action log as series on the clock of its video.
+
+A file or a `Table` goes in, with the times of the video's frames. An `ActionLog` comes out.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,6 +27,8 @@ from playshard.schemas.time import SECOND, Nanos
 
 @dataclass(frozen=True)
 class ActionLog:
+    """The channels and state values that were read from a log, timed by its video."""
+
     channels: tuple[Channel, ...]
     state: tuple[str, ...]
     log: Log  # on the clock of the video's frames
@@ -34,10 +39,11 @@ class ActionLog:
     cuts: tuple[Nanos, ...] = ()  # when a new episode begins
 
     def pieces(self) -> Iterator[Log]:
+        """Iterate over the whole log, in consecutive pieces."""
         return chain([self.log], self.rest())
 
     def recording_id(self, video_checksum: str, frames: Frames) -> str:
-        """It follows from the video and the labels, however they were written down."""
+        """Return an id that depends on the video and the labels, but not on the log's format."""
         labels = hashlib.sha256(frames.time.tobytes())
         for piece in self.pieces():
             for name, series in sorted(piece.items()):
@@ -54,6 +60,7 @@ def read_action_log(path: Path, frame_times: Times, options: LogOptions | None =
 
 
 def action_log_of(table: Table, frame_times: Times) -> ActionLog:
+    """Read all of a table, and time its rows by the video whose frames are at `frame_times`."""
     first = next(table.pieces)
     columns = LogColumns(table, first)
     with progress(f"Reading {table.path.name}", None, "rows") as advance:
@@ -77,7 +84,10 @@ def action_log_of(table: Table, frame_times: Times) -> ActionLog:
 
 @dataclass(frozen=True)
 class _TimedPiece:
-    """Rows in order of time. All but the first piece begin with the last row of the one before."""
+    """One piece of a log, sorted and with each row's time in the video.
+
+    Every piece but the first begins with the last row of the one before.
+    """
 
     stamps: Doubles
     times: Times
@@ -88,6 +98,8 @@ class _TimedPiece:
 
 
 class _TimedRows:
+    """A log's columns together with its clock, from which the series are made piece by piece."""
+
     def __init__(
         self,
         path: Path,
@@ -105,7 +117,10 @@ class _TimedRows:
         ]
 
     def survey(self) -> tuple[list[str], tuple[Nanos, ...]]:
-        """Notes on what is unknown, and the times at which episodes begin."""
+        """Scan the log, and return notes on what is unknown and the times when episodes begin.
+
+        Raises if a column of movements seems to hold positions.
+        """
         clock, frames = self._clock, self._clock.frames
         notes = [clock.placing.note] if clock.placing.note else []
         holes, spells, cuts = list[Nanos](), set[str](), list[Nanos]()
@@ -138,6 +153,7 @@ class _TimedRows:
         return notes, tuple(cuts)
 
     def logs(self) -> Iterator[Log]:
+        """Yield each piece as series, with a NaN row at each hole and at an early end."""
         for piece in self._pieces():
             expiries = self._clock.expiries(piece.stamps[:-1][piece.before_hole])
             unknown = np.minimum(expiries, piece.times[1:][piece.before_hole] - 1)
@@ -160,11 +176,12 @@ class _TimedRows:
             yield (before := _TimedPiece(stamps, times, values, holes, 1 if before else 0, is_last))
 
     def _end(self, piece: _TimedPiece) -> Nanos | None:
-        """When the log stops being known, if that is here and before the video's last frame."""
+        """Return when the log ends, if this is its last piece and the video goes on."""
         end = int(self._clock.expiries(piece.stamps[-1:])[0])
         return end if piece.is_last and end <= self._clock.frames[-1] else None
 
     def _series(self, piece: _TimedPiece, name: str, unknown: Times) -> Series:
+        """Return one column of a piece as a series, which becomes NaN at each time in `unknown`."""
         kind, values = self._kinds.get(name), piece.values[name]
         if name in self._maybe_positions:
             values = np.where(position_spells(values), np.nan, values)
@@ -180,7 +197,11 @@ class _TimedRows:
 
 
 def _movements_between(piece: _TimedPiece, name: str, period: float) -> tuple[Times, Doubles]:
-    """Each change of position, just before the row that has it. None is known after the last."""
+    """Convert a column of positions to the times and sizes of the movements between its rows.
+
+    Each movement is put just before the row that has the new position. After the log's last row,
+    the movement is unknown.
+    """
     moved = np.where(piece.before_hole, np.nan, np.diff(piece.values[name]))
     when = piece.times[1:] - np.minimum(np.diff(piece.times), round(period)) // 2
     times = np.column_stack([piece.times[:-1], when]).ravel()

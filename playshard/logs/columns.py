@@ -1,4 +1,7 @@
-"""The numbers of a table: which columns are channels, of what kind, and whether they are sound."""
+"""Decide which columns of a table are channels and of what kind, and check and scale their values.
+
+A `Table`'s pieces go in. Channels, state values, notes for the user and pieces of numbers come out.
+"""
 
 import re
 import tempfile
@@ -39,12 +42,13 @@ IDENTIFYING_NAME = re.compile(r"(user|player|account|steam|device|hardware|host)
 # A logger on a timer writes more than this share of its rows with the mouse and all else at rest.
 RESTING_SHARE = 0.02
 
-# Beside the clocks, each piece has these two. No column's name has a space.
+# The names of two columns that we add to each piece's clocks. No column of a file has a space in
+# its name.
 CHANGED, EPISODE = "is changed", "is episode"
 
 
 class LogColumns:
-    """The numbers of a log's pieces, and what holds for all of them together."""
+    """A log's columns as numbers, added piece by piece, and what is learned from all pieces."""
 
     def __init__(self, table: Table, first: Sheet) -> None:
         self._table, self._options, self._notes = table, table.options, list[str]()
@@ -63,6 +67,7 @@ class LogColumns:
         self._sorted, self._unfocused, self._resting = True, 0, 0
 
     def add(self, sheet: Sheet) -> None:
+        """Parse, scale and check the next piece of the table, and keep its numbers for `pieces`."""
         numbers, table = Numbers(sheet), self._table
         piece = {name: stamps_of(numbers, name, name == table.frame) for name in self._clocks}
         piece[ROW] = self._rows + np.arange(len(sheet.lines), dtype=np.float64)
@@ -93,19 +98,24 @@ class LogColumns:
         return len(self._spool)
 
     def pieces(self) -> Iterator[tuple[dict[str, Doubles], dict[str, Doubles]]]:
-        """Each piece's clocks, and its values."""
+        """Yield each added piece as two mappings of columns: its clocks, and its values."""
         clocks = len(self._ends[0])
         for rows in self._spool:
             named = list(zip(self._names, rows, strict=True))
             yield dict(named[:clocks]), dict(named[clocks:])
 
     def outline(self) -> Outline:
+        """Return the clock columns of the first and the last piece, to place the log by."""
         stamps = {name: [end[name] for end in self._ends] for name in (*self._clocks, ROW)}
         changed = np.concatenate([end[CHANGED] for end in self._ends]) > 0
         restless = bool(self._movements()) and self._resting < RESTING_SHARE * self._rows
         return Outline(self._rows, stamps, changed, restless)
 
     def channels(self) -> tuple[Channel, ...]:
+        """Return the channels with their kinds, once all pieces are added.
+
+        Raises for a faulty column.
+        """
         names = [name for name in self._asked if not self._is_remark(name)] or list(self._asked)
         for name in names:
             if name in self._faults:
@@ -120,10 +130,12 @@ class LogColumns:
         return tuple(Channel(name=name, kind=self._kinds[name]) for name in names)
 
     def state(self) -> tuple[str, ...]:
+        """Return the state values to store, without any that look like ids or wall clocks."""
         small = (name for name in self._state if self._largest.get(name, np.inf) < IDENTIFYING_SIZE)
         return tuple(name for name in small if not IDENTIFYING_NAME.fullmatch(name))
 
     def notes(self) -> list[str]:
+        """Return remarks for the user on the columns and cells that are left out or unknown."""
         notes = list(self._notes)
         remarks = [name for name in self._asked if self._is_remark(name)]
         if remarks:
@@ -142,7 +154,7 @@ class LogColumns:
         return notes
 
     def _choose(self, sheet: Sheet) -> tuple[dict[str, Kind | None], list[str]]:
-        """The channels with their given kinds, and the state values."""
+        """Return the channels' columns, each with any given kind, and the state values'."""
         table, options = self._table, self._options
         names = [name for name in sheet.columns if name not in (*self._clocks, "time", "frame")]
         keys = {f"key_{key}" for key in options.keys} | set(options.kinds())
@@ -175,20 +187,22 @@ class LogColumns:
         return asked, state
 
     def _movements(self) -> list[str]:
+        """Return the channels that were logged as movements, and not as positions."""
         deltas = (name for name, kind in self._kinds.items() if kind.is_movement)
         return [name for name in deltas if name not in self.positions]
 
     def _is_named(self, name: str) -> bool:
-        """Something says that this column is an action."""
+        """Return whether an option, the layout or a known name makes this column an action."""
         options = self._options
         named = (*options.kinds(), *options.scale, *options.positions, *self._table.sources)
         return name in named or name in KIND_BY_NAME
 
     def _is_measurement(self, name: str) -> bool:
-        """Such as a speed in km/h."""
+        """Return whether a column's unit, such as km/h, shows that it is no action."""
         return self._table.units.get(name, PERCENT) != PERCENT and not self._is_named(name)
 
     def _is_remark(self, name: str) -> bool:
+        """Return whether a column is mostly text or empty, and is not named as an action."""
         is_text = self._texts[name] > self._numbers[name] or not self._numbers[name]
         return is_text and not self._is_named(name)
 
@@ -196,11 +210,16 @@ class LogColumns:
         return self._table.units.get(name) == PERCENT and name not in self.scales
 
     def _note_size(self, name: str, values: Doubles) -> None:
+        """Remember the largest magnitude that a column has had so far."""
         if len(known := np.abs(values[~np.isnan(values)])):
             self._largest[name] = max(known.max(), self._largest.get(name, 0))
 
     def _channel(self, numbers: Numbers, name: str) -> Doubles:
-        """A fault waits for the table's end, if only that can show the column to be remarks."""
+        """Return one piece of a channel's scaled values, and widen the channel's kind to fit them.
+
+        A fault in a column that nothing names as an action is kept for `channels` to raise, because
+        the whole table may yet show the column to be text.
+        """
         column = numbers.column(name)
         self._texts[name] += int(column.unreadable.sum())
         self._numbers[name] += int((~np.isnan(column.values)).sum())
@@ -218,6 +237,7 @@ class LogColumns:
         return values
 
     def _given_kind(self, name: str) -> Kind | None:
+        """Return the kind that the options, the layout or its name give a column, or None."""
         if name in self.positions:
             return Kind.DELTA
         kind = KIND_BY_NAME.get(name)
@@ -227,6 +247,10 @@ class LogColumns:
         return self._asked[name] or kind
 
     def _scaled(self, numbers: Numbers, name: str) -> tuple[Kind, Doubles]:
+        """Return a column's kind, given or guessed, and its values scaled to that kind's range.
+
+        Raises for a value that the kind cannot have.
+        """
         sheet, kind = numbers.sheet, self._given_kind(name)
         others = (
             "" if self._options.channels else " If it is no action, list those with --channels."
@@ -264,7 +288,10 @@ class LogColumns:
 
 
 class ArraySpool:
-    """Holds arrays in the order in which they came. The first stays in memory."""
+    """A list of arrays that waits in a temporary file, so a log of any length can be read twice.
+
+    The first array stays in memory.
+    """
 
     def __init__(self) -> None:
         self._first: list[Doubles] = []
@@ -291,13 +318,14 @@ class ArraySpool:
 
 
 def _outside(values: Doubles, kind: Kind) -> Flags:
+    """Flag the known values that a channel of this kind cannot have, even with rounding."""
     return ~(kind.is_valid(values, RANGE_SLACK) | np.isnan(values))
 
 
 def _check_order(
     sheet: Sheet, stamps: Doubles, values: Mapping[str, Doubles], before: float
 ) -> None:
-    """A clock that starts again must not interleave two stretches of play.
+    """Raise if the log's clock starts again, since sorting would interleave two stretches of play.
 
     `before` is the last stamp of the piece before.
     """

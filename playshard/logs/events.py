@@ -1,4 +1,4 @@
-"""Events as a program lists them, gathered into a log."""
+"""Collect the events that a user's program reports one by one into an `ActionLog`."""
 
 import math
 from array import array
@@ -23,10 +23,13 @@ LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
 class EventLog:
-    """Every channel is at rest, and every state value unknown, until its first event."""
+    """A log that a program fills with events, each a time, a name and a value.
+
+    Every channel is at rest, and every state value unknown, until its first event.
+    """
 
     def __init__(self, channels: Mapping[str, str], state: Sequence[str] = ()) -> None:
-        """`channels` gives each one's kind: button, trigger, axis or delta."""
+        """Start an empty log. `channels` gives each one's kind: button, trigger, axis or delta."""
         try:
             self._channels = TypeAdapter(tuple[Channel, ...]).validate_python(
                 [{"name": name, "kind": kind} for name, kind in dict(channels).items()]
@@ -41,7 +44,10 @@ class EventLog:
         self._rows = {name: (array("q"), array("d")) for name in (*channels, *state)}
 
     def add(self, seconds: float, name: str, value: float) -> None:
-        """In any order. A value holds until the next of its name, and NaN is unknown."""
+        """Note that a channel or state value took `value`, `seconds` after the first frame.
+
+        Events may come in any order. A value holds until the next of its name, and NaN is unknown.
+        """
         if name not in self._rows:
             raise UsageError(
                 name, "no such channel or state value", f"Use {', '.join(self._rows)}."
@@ -49,7 +55,7 @@ class EventLog:
         if not abs(seconds) < MAX_HOURS * 3600:
             remedy = "Give the seconds from the first frame."
             raise UsageError(name, f"an event's time is {seconds}", remedy)
-        kind = self._kinds.get(name, Kind.DELTA)  # Which, like a state value, has no range.
+        kind = self._kinds.get(name, Kind.DELTA)  # A state value has no range, like a delta.
         fits = kind.is_valid(value) and abs(value) <= LARGEST_VALUE
         if not (fits or math.isnan(value)):
             allowed = kind.describe_valid(largest=LARGEST_VALUE)
@@ -59,7 +65,10 @@ class EventLog:
         values.append(value)
 
     def action_log(self, frames: Times, shown: bool = False) -> ActionLog:
-        """`shown` says that an event is what its frame shows, not what was done on seeing it."""
+        """Return the events as a log of the video whose frames are at these nanoseconds.
+
+        `shown` says that an event is what its frame shows, not what was done on seeing it.
+        """
         log = {}
         for name, (times, values) in self._rows.items():
             # An event whose time differs from a frame's only by rounding means that frame.

@@ -1,4 +1,4 @@
-"""JSON Lines as rows of text cells."""
+"""Read a JSON Lines file as rows of text cells, with nested objects flattened."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -16,7 +16,10 @@ NumberedObject = tuple[int, dict[str, str]]
 def flat_objects(
     path: Path, file: TextIO, is_wanted: Callable[[str], bool] = bool
 ) -> Iterator[NumberedObject]:
-    """Each line's number and its fields, by headings such as `mouse.dx`. Null is left out."""
+    """Yield each line's number and its fields as text, under headings such as `mouse.dx`.
+
+    Null fields are left out, and so is a last line that was cut off.
+    """
     for line, text in enumerate(file, 1):
         if not text.strip():
             continue
@@ -35,6 +38,7 @@ def flat_objects(
 def _flat(
     fields: dict[str, Any], prefix: str, depth: int, is_wanted: Callable[[str], bool]
 ) -> dict[str, str]:
+    """Return an object's wanted fields as text, flattening `depth` levels of nested objects."""
     cells = {}
     for key, value in fields.items():
         heading = prefix + key

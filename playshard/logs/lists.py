@@ -1,4 +1,7 @@
-"""Columns whose cells are lists: a stick's two axes, or the names of all that is pressed."""
+"""Read columns whose cells are lists, such as a stick's two axes or the names of pressed keys.
+
+A column of Arrow lists or of text goes in, and flat columns come out.
+"""
 
 from collections.abc import Callable, Collection
 from functools import cached_property
@@ -16,6 +19,7 @@ LONGEST_VECTOR = 128
 
 
 def holds_lists(cells: pa.ChunkedArray) -> bool:
+    """Return whether a column's cells are flat lists, as an Arrow type or as text like `[1, 2]`."""
     if cells.type != pa.string():
         return _is_list(cells.type) and not pa.types.is_nested(cells.type.value_type)
     opened = pc.any(pc.or_(pc.starts_with(cells, "["), pc.starts_with(cells, "("))).as_py()
@@ -28,7 +32,10 @@ def _is_list(kind: pa.DataType) -> bool:
 
 
 class Lists:
-    """A column of lists, of such text as `[0.5, 1]` or `w+shift`, or of single values."""
+    """A column with each cell split into items.
+
+    A cell may be an Arrow list, text such as `[0.5, 1]` or `w+shift`, or a single value.
+    """
 
     def __init__(self, cells: pa.ChunkedArray) -> None:
         self._count = len(cells)
@@ -48,14 +55,14 @@ class Lists:
 
     @cached_property
     def names(self) -> list[str]:
-        """The different items, in lower case."""
+        """The distinct items of all the lists, in lower case."""
         return list(self._items.unique().to_pylist())
 
     def lengths(self) -> Integers:
         return np.bincount(self._rows, minlength=self._count)
 
     def vector_length(self) -> int:
-        """How many numbers each list has, or 0 if they are no numbers or differ in length."""
+        """Return how many numbers each list has, or 0 if lengths differ or items are words."""
         lengths = np.unique(self.lengths()[~self._missing])
         words = pc.is_in(self._items, pa.array(["true", "false", "nan", "none", "null"]))
         numeric = pc.all(pc.or_(words, pc.match_substring_regex(self._items, NUMBER))).as_py()
@@ -63,16 +70,20 @@ class Lists:
         return int(lengths[0]) if fits else 0
 
     def item(self, place: int) -> pa.Array:
-        """Null where a list is shorter."""
+        """Return the item at index `place` of each row's list, or null where it has none."""
         lengths = self.lengths()
         return self._items.take(pa.array(lengths.cumsum() - lengths + place, mask=lengths <= place))
 
     def has(self, items: Collection[str]) -> Doubles:
-        """1 where a list holds one of these, and NaN where there is no list."""
+        """Return 1 where a row's list holds one of `items`, 0 where not, and NaN for no list."""
         found = pc.is_in(self._items, pa.array(items, pa.string())).to_numpy(zero_copy_only=False)
         down = np.zeros(self._count)
         down[self._rows[found]] = 1
         return np.where(self._missing, np.nan, down)
 
     def has_named(self, name: str, naming: Callable[[str], str | None]) -> Doubles:
+        """Return for each row whether its list holds an item that `naming` translates to `name`.
+
+        The values are 1, 0, or NaN where the row has no list.
+        """
         return self.has([item for item in self.names if naming(item) == name])

@@ -1,4 +1,7 @@
-"""From the columns that a file has to one flat column for each value."""
+"""Flatten a file's columns, so that each value has a column of its own.
+
+A sheet goes in, with lists, vectors and a layout's names. A sheet of plain columns comes out.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -16,12 +19,12 @@ from playshard.logs.sheet import Sheet, column_name
 # such as one of players, must not become the names of channels.
 KEY_LISTS = re.compile(r"(\w+_)?(keys|keyboard|keys_(down|pressed|held))")
 BUTTON_LISTS = re.compile(r"(\w+_)?(buttons|actions|inputs|pressed)")
-# From an object such as {"keys": {"w": true}}.
+# Matches the column that comes from an object such as {"keys": {"w": true}}.
 KEY_FIELD = re.compile(r"(?:\w+_)?(?:keys|keyboard)_(\w+)")
 
 
 class Cells:
-    """One piece of a table, in which a list's item can be named like a column, as `stick_0`."""
+    """One piece of a table, in which a list's item can be asked for like a column, as `stick_0`."""
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet, self._lists = sheet, dict[str, Lists]()
@@ -32,6 +35,7 @@ class Cells:
         return self._lists[name]
 
     def column(self, name: str) -> Any:
+        """Return the column of this name, or for a name like `stick_0` that item of each list."""
         columns = self.sheet.columns
         if name in columns:
             return columns[name]
@@ -47,12 +51,12 @@ Derivation = Callable[[Cells], Any]
 
 @dataclass
 class ColumnMap:
-    """How each flat column is made. It is settled on a table's first piece."""
+    """The way to make each flat column, decided from a table's first piece and its layout."""
 
     first: Sheet
     layout: LogLayout
     keys: Collection[str]
-    sources: dict[str, ChannelSource] = field(default_factory=dict)  # the layout's, list by list
+    sources: dict[str, ChannelSource] = field(default_factory=dict)  # with vectors split up
     _made: dict[str, Derivation] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -70,10 +74,12 @@ class ColumnMap:
         self._made = own | {name: made for name, made in self._made.items() if name not in own}
 
     def apply(self, sheet: Sheet) -> Sheet:
+        """Return a piece of the table with the flat columns in place of its own."""
         cells = self._cells if sheet is self.first else Cells(sheet)
         return sheet.with_columns({name: made(cells) for name, made in self._made.items()})
 
     def units(self) -> Mapping[str, str]:
+        """Return the unit of each flat column that has one."""
         units = self.first.units
         mapped = {name: units.get(source.column) for name, source in self.sources.items()}
         return {name: unit for name, unit in {**units, **mapped}.items() if unit}
@@ -86,6 +92,7 @@ class ColumnMap:
         self._made[name] = lambda cells: cells.column(column)
 
     def _add_source(self, name: str, source: ChannelSource) -> None:
+        """Add the flat column of a layout's channel, or one for each item if it is a vector."""
         if source.has:
             self._made[name] = lambda cells: cells.lists(source.column).has(source.has)
             self.sources[name] = source
@@ -98,7 +105,7 @@ class ColumnMap:
             self.sources[name] = source
 
     def _add_plain(self, name: str) -> None:
-        """A column that the layout, if there is one, does not speak of."""
+        """Add the flat columns for a column of the file, guessing from its name and cells."""
         field, by_layout = KEY_FIELD.fullmatch(name), self.layout.channels or self.layout.keyboard
         if self.layout.events or (by_layout and name in self.layout.columns()):
             self._copy(name, name)
@@ -115,6 +122,7 @@ class ColumnMap:
             self._copy(name, name)
 
     def _vector_length(self, name: str) -> int:
+        """Return how many numbers each cell of a column lists, or 0 if it is no vector."""
         if name not in self.first.columns or not holds_lists(self.first.columns[name]):
             return 0
         length = self._cells.lists(name).vector_length()
@@ -123,17 +131,22 @@ class ColumnMap:
         return 0 if names_them else length
 
     def _words(self, name: str) -> list[str]:
-        """A list's items that are no numbers."""
+        """Return the distinct items in a column's lists that are words rather than numbers."""
         cells = self.first.columns[name]
         if not (holds_lists(cells) or cells.type == "string"):
             return []
         return [item for item in self._cells.lists(name).names if re.match(r"[^\W\d]", item)]
 
     def _add_keys(self, column: str) -> None:
+        """Add a button column for each wanted key, from a column that lists the held keys."""
         for key in self.keys:
             self._add_named(f"key_{key}", column, key, key_named)
 
     def _add_buttons(self, column: str) -> None:
+        """Add a button column for each control in a column that lists the controls that are down.
+
+        If those are a keyboard's, only the wanted keys and the mouse buttons are added.
+        """
         words = self._words(column)
         if not words:
             self._copy(column, column)
@@ -148,4 +161,5 @@ class ColumnMap:
     def _add_named(
         self, name: str, column: str, item: str, naming: Callable[[str], str | None]
     ) -> None:
+        """Add the button column `name`, which is 1 where `column` lists `item` in any spelling."""
         self._made[name] = lambda cells: cells.lists(column).has_named(item, naming)

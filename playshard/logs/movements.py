@@ -1,4 +1,4 @@
-"""Telling a mouse's movements from positions and from numbers that overflowed."""
+"""Check that logged mouse movements are movements, and not positions or numbers that overflowed."""
 
 import numpy as np
 
@@ -10,23 +10,30 @@ from playshard.schemas.time import SECOND
 LARGEST_MOVEMENT = 32_000
 LARGEST_POSITION = 1e9
 
-# A pointer is mostly this far from the corner, and from row to row moves by a small share of that.
-FAR, SMALL_SHARE = 100, 0.25
+# A pointer is mostly at least this many pixels from the corner.
+FAR = 100
+# From row to row it moves by less than this share of its distance from the corner.
+SMALL_SHARE = 0.25
 # A hand turns back or rests at least this often, in seconds.
 TURNS_WITHIN = 2
 FEW_ROWS, LONG_SWIPE_ROWS = 8, 20
-# Amid movements, a spell of positions begins with a jump and is then smoother than a hand can be.
-JUMP, SMOOTH_SHARE = 4, 0.05
+# Amid movements, a stretch of positions begins and ends with a jump by this factor.
+JUMP = 4
+# Within it, values change by less than this share, which is smoother than a hand can be.
+SMOOTH_SHARE = 0.05
 
 
 def overflow(name: str, value: float) -> tuple[str, str]:
-    """The cause and the remedy."""
+    """Return the cause and the remedy for an error about a movement too large for a mouse."""
     cause = f"{name} is {value:g}, which is more than a mouse moves at once"
     return cause, f"Correct the value. If these are positions, give --positions {name}."
 
 
 def are_positions(times: Times, values: Doubles) -> bool:
-    """Whether a log's movements as a whole are where a pointer was."""
+    """Return whether a column of supposed mouse movements looks like a pointer's positions.
+
+    `times` are in nanoseconds.
+    """
     times, values = times[~np.isnan(values)], values[~np.isnan(values)]
     if len(values) < FEW_ROWS:
         return False
@@ -42,7 +49,11 @@ def are_positions(times: Times, values: Doubles) -> bool:
 
 
 def _begins_far_off(values: Doubles) -> bool:
-    """A pointer that later strays into the corner. No log begins amid so long and even a swipe."""
+    """Return whether the first values are all large and nearly equal, as positions are.
+
+    This catches a pointer that later strays into the corner. No log of movements begins amid so
+    long and even a swipe.
+    """
     first = np.abs(values[:LONG_SWIPE_ROWS])
     if len(first) < LONG_SWIPE_ROWS or first[0] < 2 * FAR or first.min() < FAR:
         return False
@@ -50,7 +61,10 @@ def _begins_far_off(values: Doubles) -> bool:
 
 
 def position_spells(values: Doubles) -> Flags:
-    """The rows in which a logger gave positions for a while, as when a game frees the pointer."""
+    """Flag the stretches of a column of movements in which the logger gave positions instead.
+
+    That happens when a game frees the pointer.
+    """
     found, sizes = np.zeros(len(values), bool), np.abs(values)
     for start, stop in runs_of(sizes >= FAR):
         spell = sizes[start:stop]

@@ -1,4 +1,8 @@
-"""The numbers in a sheet's cells, however a spreadsheet or a program spelt them."""
+"""Parse the numbers in a sheet's cells, however a spreadsheet or a program spelt them.
+
+Cells of any type go in, with decimal commas, percent signs or words such as `true`. Columns of
+float64 come out.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +19,7 @@ BLANKS = ("", "-", "nan", "na", "n/a", "#n/a", "null", "none")
 WORDS = {"1": "true|yes|on|wahr|vrai|verdadero", "0": "false|no|off|falsch|faux|falso"}
 
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
-# With MARK as the decimal mark and OTHER as the mark between thousands.
+# Patterns in which MARK stands for the decimal mark, and OTHER for the mark between thousands.
 DECIMAL = r"^[-+]?([\dOTHER]*\d)?[MARK]\d+(e[-+]?\d+)?%?$"
 THOUSANDS = r"^[-+]?[1-9]\d{0,2}([OTHER]\d{3})+([MARK]\d*)?$"
 EITHER = r"^[-+]?[1-9]\d{0,2}[MARK]\d{3}$"
@@ -26,16 +30,21 @@ SAMPLE_ROWS = 1000
 
 @dataclass(frozen=True)
 class Column:
+    """One column's cells as numbers."""
+
     values: Doubles  # NaN where the cell is empty or holds no number
     unreadable: Flags  # the cell holds something, but no number
 
 
 @dataclass(frozen=True)
 class Numbers:
+    """A sheet whose columns are parsed as numbers on first use."""
+
     sheet: Sheet
     _read: dict[str, Column] = field(default_factory=dict)
 
     def column(self, name: str) -> Column:
+        """Return a column's cells as numbers, with flags for the cells that hold something else."""
         if name not in self._read:
             self._read[name] = self._column(name)
         return self._read[name]
@@ -57,7 +66,10 @@ class Numbers:
         return self._parse(name)
 
     def strict(self, name: str, remedy: str) -> Doubles:
-        """A column in which each cell must be a number or empty."""
+        """Return a column's numbers, with NaN for empty cells.
+
+        Any other cell raises with `remedy`.
+        """
         column = self.column(name)
         if column.unreadable.any():
             row = int(column.unreadable.argmax())
@@ -66,6 +78,7 @@ class Numbers:
         return column.values
 
     def _parse(self, name: str) -> Column:
+        """Parse a column of text. Words such as `yes` become 1 or 0, and `50%` becomes 0.5."""
         text = self.sheet.columns[name]
         # Most columns hold plain numbers only, which need no tidying.
         if text.type == pa.string() and not text.null_count and _matches(text, NUMBER).all():
@@ -82,7 +95,7 @@ class Numbers:
         return _finite(np.where(blank, np.nan, values / np.where(percent, 100, 1)))
 
     def _with_points(self, name: str, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        """The cells with a decimal point and nothing between thousands."""
+        """Rewrite the cells with a decimal point, and without marks between thousands."""
         marks = _decimal_marks(text) or self._marks
         if len(marks) == 1:
             (mark,) = marks
@@ -96,12 +109,16 @@ class Numbers:
 
     @cached_property
     def _marks(self) -> set[str]:
+        """The decimal marks that any text column of the sheet proves to be in use."""
         texts = (cells for cells in self.sheet.columns.values() if cells.type == pa.string())
         return {mark for cells in texts for mark in _decimal_marks(_tidy(cells.unique()))}
 
 
 def _decimal_marks(text: pa.ChunkedArray) -> set[str]:
-    """The marks that some cell proves to be decimal: 0,5 does and 1,500 does not."""
+    """Return which of point and comma some cell proves to be a decimal mark.
+
+    `0,5` proves the comma to be one, and `1,500` does not.
+    """
     return {
         mark
         for mark in ".,"
@@ -110,6 +127,7 @@ def _decimal_marks(text: pa.ChunkedArray) -> set[str]:
 
 
 def _tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the cells as trimmed lower-case text, with plain minus signs and unspaced digits."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null("")))
     # Spaces and apostrophes stand between thousands, and before a percent sign.
     text = pc.replace_substring_regex(text, r"[\pZ'](\d{3}|%)", r"\1")
@@ -133,4 +151,5 @@ def _floats(cells: pa.ChunkedArray) -> Doubles:
 
 
 def _finite(values: Doubles) -> Column:
+    """Make a `Column` in which the infinite values are NaN and flagged as unreadable."""
     return Column(np.where(np.isinf(values), np.nan, values), np.isinf(values))

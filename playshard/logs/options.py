@@ -1,4 +1,4 @@
-"""What a user can say about an action log that the log does not say itself."""
+"""The options with which a user says what an action log does not say itself, and their parsers."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -20,6 +20,8 @@ MAX_OFFSET = 4_000_000_000
 
 @dataclass(frozen=True)
 class LogOptions:
+    """The user's options for reading an action log, as `import` takes them."""
+
     # The columns that are actions, each `name` or `name:kind`. Empty: all of them.
     channels: tuple[str, ...] = ()
     # The columns that are state values. No other column is stored.
@@ -54,7 +56,7 @@ class LogOptions:
             raise UsageError("--offset", cause, "Give seconds, whatever the log's unit.")
 
     def given(self) -> list[str]:
-        """The options that differ from their defaults, by their names in `import_recordings`."""
+        """Return the options that were given, by their names in `import_recordings`."""
         differs = {
             "channels": self.channels,
             "state": self.state,
@@ -73,7 +75,7 @@ class LogOptions:
         return [name for name, value in differs.items() if value]
 
     def kinds(self) -> dict[str, Kind | None]:
-        """The named channels in order, each with its kind where that was given."""
+        """Return the channels that the user named, in order, each with its given kind or None."""
         kinds: dict[str, Kind | None] = {}
         for item in self.channels:
             name, _, kind = (part.strip().lower() for part in item.partition(":"))
@@ -85,11 +87,12 @@ class LogOptions:
 
 
 def flags(names: Iterable[str]) -> str:
-    """Options as they are typed."""
+    """Spell option names as on the command line, such as `--time-unit, --rate`."""
     return ", ".join(f"--{name.replace('_', '-')}" for name in names)
 
 
 def parse_renames(items: Iterable[str]) -> dict[str, str]:
+    """Parse `OLD=NEW` items into a mapping between normalized column names."""
     renames = {}
     for item in items:
         old, _, new = map(column_name, item.rpartition("="))
@@ -100,6 +103,7 @@ def parse_renames(items: Iterable[str]) -> dict[str, str]:
 
 
 def parse_scales(items: Iterable[str]) -> dict[str, tuple[float, float]]:
+    """Parse `NAME=LOW:HIGH` items into each column's logged range."""
     scales = {}
     for item in items:
         name, _, ends = item.rpartition("=")

@@ -1,6 +1,8 @@
-"""Which of a log's clocks to believe. Each is held against the video first.
+"""Choose which of a log's clocks to believe, by checking each against the video.
 
-A given offset, even of 0, says that the user has looked, and settles every doubt about it.
+A table's clock columns and the video's frame times go in. A `Placing` comes out, or an error that
+says which option settles the doubt. A given offset, even of 0, says that the user has checked the
+clock, and turns the checks off.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -17,23 +19,28 @@ from playshard.logs.stamps import ROW
 from playshard.logs.table import Table, TimeColumn
 from playshard.schemas.time import ROUNDING, SECOND
 
-# Milliseconds read as seconds outlast the video, with a second or more between rows. A log of a
-# whole session outlasts an excerpt too, but has many rows a second, and hardly by this much.
-OUTLASTS, OUTLASTS_FAR = 3, 500
+# Milliseconds that are read as seconds make a log this many times as long as its video or more,
+# with a second or more between rows.
+OUTLASTS = 3
+# The log of a whole session outlasts an excerpt too, with many rows a second, but hardly this many
+# times.
+OUTLASTS_FAR = 500
 # Unix time in seconds, from 1973 to 2286. In each finer unit it is 1,000 times as much.
 UNIX_TIME = (1e8, 1e10)
 # A row's time may be this many frames before or after the frame that it names: it can be rounded,
 # or lie anywhere in that frame's step.
 BEFORE_FRAME, AFTER_FRAME = 0.55, 0.98
-# More rows than this, and this share of all, with the time of the row before show a coarse clock.
-FEW_TIES, TIED_SHARE = 2, 0.02
+# A clock is coarse if more rows than this have the time of the row before.
+FEW_TIES = 2
+# Those rows must also be more than this share of all.
+TIED_SHARE = 0.02
 # A steady log may have a row for each frame though their numbers differ by this share.
 SPARE_ROWS = 0.05
 
 
 @dataclass(frozen=True)
 class Outline:
-    """A log's first and last piece, or its only one."""
+    """The clock columns of a log's first and last piece, by which it is placed on the video."""
 
     rows: int  # of the whole log
     stamps: Mapping[str, Sequence[Doubles]]  # each clock column's, piece by piece
@@ -41,14 +48,18 @@ class Outline:
     restless: bool  # it has movements, and next to no row in which nothing happens
 
     def all(self, column: str) -> Doubles:
+        """Return a clock column's stamps in the first and the last piece, joined."""
         return np.concatenate(self.stamps[column])
 
     def steps(self, column: str) -> Doubles:
+        """Return the gaps between a clock column's distinct stamps, in the column's own unit."""
         return np.concatenate([np.diff(np.unique(piece)) for piece in self.stamps[column]])
 
 
 @dataclass(frozen=True)
 class Placing:
+    """The chosen clock column, with the function that converts its stamps to the video's time."""
+
     column: str
     exact: Callable[[Doubles], Doubles]  # from its stamps to the video's nanoseconds
     counts_frames: bool = False
@@ -57,6 +68,11 @@ class Placing:
 
 @dataclass(frozen=True)
 class Placer:
+    """The rules that choose a log's clock.
+
+    `frames` and `period` are the video's, in nanoseconds.
+    """
+
     table: Table
     outline: Outline
     frames: Times
@@ -64,6 +80,7 @@ class Placer:
     has_lost_frames: bool
 
     def place(self) -> Placing:
+        """Return how the log's rows are timed, or raise if that is in doubt."""
         time, frame, options = self.table.time, self.table.frame, self.table.options
         if options.time_unit and not time:
             cause = "it is not read by a time column, so --time-unit cannot be honoured"
@@ -86,6 +103,7 @@ class Placer:
         return self._by_row()
 
     def describe_span(self, column: str) -> str:
+        """Return words for an error that compare a clock column's range with the video's."""
         stamps = self.outline.all(column)
         video = f"the video has {len(self.frames):,} frames in {self._video_length / SECOND:.3f} s"
         if column == ROW:
@@ -94,6 +112,7 @@ class Placer:
 
     @cached_property
     def _video_length(self) -> float:
+        """The video's length in nanoseconds, to the end of its last frame."""
         return float(self.frames[-1] + self.period)
 
     @property
@@ -108,6 +127,7 @@ class Placer:
         return PlayshardError(self.table.path, cause, remedy)
 
     def _by_row(self) -> Placing:
+        """Place a log that has no clock column, by --rate or with one row for each frame."""
         options, surplus = self.table.options, self.outline.rows - len(self.frames)
         if options.clock == ROW and abs(surplus) <= 1:
             return self._by_frame(ROW)
@@ -127,10 +147,15 @@ class Placer:
         )
 
     def _at_rate(self, column: str, rate: float, start: float = 0) -> Placing:
+        """Place a column that counts `rate` times a second, with its 0 at `start` nanoseconds."""
         first = start + self._offset
         return Placing(column, lambda stamps: stamps * (SECOND / rate) + first)
 
     def _by_frame(self, column: str) -> Placing:
+        """Place a column of frame numbers on those frames.
+
+        Beyond the video, the beat is continued.
+        """
         frames, period, shift = self.frames, self.period, np.rint(self._offset / self.period)
 
         def exact(stamps: Doubles) -> Doubles:
@@ -140,12 +165,13 @@ class Placer:
         return Placing(column, exact, counts_frames=True)
 
     def _check_first_frame(self, column: str, step: float) -> None:
+        """Raise if frame numbers start at 1, which leaves open whether they count from 0 or 1."""
         if not self._offset_given and self.outline.all(column).min() == 1:
             remedy = f"Give --offset {-step / SECOND:.4f} if it counts from 1, else --offset 0."
             raise self._refusal(self.describe_span(column), remedy)
 
     def _check_frames(self, column: str) -> None:
-        """Numbers that end before or after the video may count the frames of another rate."""
+        """Raise if frame numbers end before or after the video, as those of another rate would."""
         self._check_first_frame(column, self.period)
         stamps, count = self.outline.all(column), len(self.frames)
         if self._offset_given or stamps.min() >= count:
@@ -168,6 +194,7 @@ class Placer:
             raise self._refusal(self.describe_span(column), remedy)
 
     def _by_time(self, time: TimeColumn) -> Placing:
+        """Place a time column, after working out its unit and where its zero is."""
         stamps, tick = self.outline.all(time.name), self._tick(time)
         zero, note = 0.0, ""
         if not time.from_first_frame and self._begins_elsewhere(time, tick):
@@ -179,7 +206,7 @@ class Placer:
         return Placing(time.name, lambda own: (own + shift) * tick, note=note)
 
     def _tick(self, time: TimeColumn) -> float:
-        """The nanoseconds in one unit of the column."""
+        """Return the nanoseconds in one unit of a time column, guessing an unstated unit."""
         if unit := self.table.options.time_unit or time.unit:
             return TIME_UNITS[unit]
         stamps, steps = self.outline.all(time.name), self.outline.steps(time.name)
@@ -195,6 +222,7 @@ class Placer:
         return SECOND
 
     def _lasts_as_video(self, time: TimeColumn, tick: float) -> bool:
+        """Return whether the log is as long as the video, if its unit is `tick` nanoseconds."""
         steps = self.outline.steps(time.name) * tick
         pace = Pace.of(steps, self.period, self.table.options.changes)
         step = pace.step if pace.steady else self.period
@@ -202,7 +230,10 @@ class Placer:
         return bool(-self.period / 2 <= short <= max(step, self.period) + self.period + ROUNDING)
 
     def _begins_elsewhere(self, time: TimeColumn, tick: float) -> bool:
-        """Whether a timestamp's first row is to be its zero. Only the same length shows that."""
+        """Return whether a timestamp counts from elsewhere, so its first row is the video's zero.
+
+        Without an offset, only a log as long as the video proves that. An unclear case raises.
+        """
         first = self.outline.all(time.name).min() * tick
         outside = first >= self._video_length
         if self._offset_given:
@@ -221,6 +252,7 @@ class Placer:
         return bool(outside)
 
     def _is_coarse(self, time: TimeColumn) -> bool:
+        """Return whether a time column ticks so slowly that differing rows share a time."""
         stamps, steps = self.outline.all(time.name), self.outline.steps(time.name)
         ties = np.count_nonzero((np.diff(stamps) == 0) & self.outline.changed[1:])
         if self.table.options.changes or ties <= max(FEW_TIES, TIED_SHARE * len(stamps)):
@@ -237,7 +269,10 @@ class Placer:
             raise self._refusal(cause, remedy)
 
     def _spread_evenly(self, time: TimeColumn, rate: float) -> Placing:
-        """The rows at `rate` from the first one's time, if their own coarse times allow it."""
+        """Place the rows at `rate` a second from the first row's time.
+
+        Raises if the rows' own coarse times contradict that rate.
+        """
         tick, stamps = self._tick(time), self.outline.all(time.name)
         start = (
             0.0
@@ -253,11 +288,15 @@ class Placer:
         return self._at_rate(ROW, rate, start * tick)
 
     def _agree(self, times: Doubles, named: Doubles) -> bool:
+        """Return whether each row's time is within a frame of that of the frame it names."""
         late = (times - named) / self.period
         return bool(late.min() >= -BEFORE_FRAME and late.max() <= AFTER_FRAME)
 
     def _check_rows_are_not_frames(self, placing: Placing) -> None:
-        """As many rows as frames, but at other times: the video may be written at a wrong rate."""
+        """Raise if the log has as many rows as the video has frames, but at other times.
+
+        The video may then have been written at a wrong rate.
+        """
         surplus = abs(self.outline.rows - len(self.frames))
         steps = np.diff(np.unique(placing.exact(self.outline.all(placing.column))))
         spare = SPARE_ROWS * len(self.frames) * Pace.of(steps, self.period, False).steady
@@ -275,6 +314,7 @@ class Placer:
             raise self._refusal(cause, remedy)
 
     def _by_time_or_frame(self, time: TimeColumn, frame: str) -> Placing:
+        """Choose between a log's time column and its frame column, or raise if they disagree."""
         numbers, count = self.outline.all(frame), len(self.frames)
         by_frame = self._by_frame(frame)
         is_whole_video = (
@@ -316,6 +356,6 @@ class Placer:
 
 
 def unix_tick(stamp: float) -> int | None:
-    """The nanoseconds in the unit in which this stamp is a Unix time, if there is one."""
+    """Return the nanoseconds in the unit that makes `stamp` a plausible Unix time, or None."""
     ticks = TIME_UNITS.values()
     return next((t for t in ticks if UNIX_TIME[0] <= stamp * t / SECOND < UNIX_TIME[1]), None)

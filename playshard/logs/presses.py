@@ -1,4 +1,4 @@
-"""A table with one event a row, such as `0.5,w,press`, as one with a column for each control."""
+"""Convert a table with one event a row, such as `0.5,w,press`, to a column for each control."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,10 @@ MOVEMENTS = {"dx": "mouse_dx", "dy": "mouse_dy"} | {
 
 
 def recognize_events(first: Sheet) -> EventColumns | None:
-    """By a column of words for the controls, and one that says what became of each."""
+    """Return the two columns that make this table a list of events, or None if it is not one.
+
+    One column must name the controls, and another must say what happened to each.
+    """
     names = [name for name in NAME_COLUMNS if name in first.columns]
     values = [value for value in VALUE_COLUMNS if value in first.columns]
     pairs = [(name, value) for name in names for value in values if name != value]
@@ -50,9 +53,10 @@ def recognize_events(first: Sheet) -> EventColumns | None:
 
 
 class EventTable:
-    """`sheet` is the whole table, in order of time.
+    """A table of events, which it gives back with a column for each control.
 
-    Of a keyboard, only `keys` and what is `asked` for are kept: the rest may spell a password.
+    `sheet` is the whole table, in order of time. Of a keyboard, only `keys` and the names in
+    `asked` are kept, because the other keys may spell a password.
     """
 
     def __init__(
@@ -89,7 +93,11 @@ class EventTable:
             raise PlayshardError(sheet.path, cause, "Remove the rows that are no inputs.")
 
     def pieces(self, clock: Mapping[str, Doubles], from_zero: bool) -> Iterator[Sheet]:
-        """`from_zero` says that the logger ran from its clock's zero, with all at rest."""
+        """Yield the table in pieces, with the `clock` columns and a column for each control.
+
+        `from_zero` says that the logger ran from its clock's zero. A first row is then added there,
+        with every control at rest.
+        """
         numbers, unfocused = Numbers(self._sheet), self._unfocused_rows()
         columns = {name: self._held(codes, unfocused) for name, codes in self._controls.items()}
         for name, channel in MOVEMENTS.items():
@@ -107,7 +115,7 @@ class EventTable:
             yield piece.with_columns({name: values[part] for name, values in columns.items()})
 
     def _read_values(self) -> Doubles:
-        """NaN for an event of another kind."""
+        """Return each event's value: 1 for a press, 0 for a release, its number, or else NaN."""
         values, events = Numbers(self._sheet).column(self._events.value).values, self._events
         for word in self._words.unique().to_pylist():
             if word in map(column_name, events.press) or PRESS.fullmatch(word):
@@ -117,9 +125,11 @@ class EventTable:
         return values
 
     def _rows_saying(self, words: Collection[str]) -> Flags:
+        """Flag the rows whose value column holds one of these words."""
         return np.asarray(pc.is_in(self._words, pa.array(words)), bool)
 
     def _channel(self, name: str) -> str | None:
+        """Return the channel for a control's logged name, or None if it must not be stored."""
         key, plain = key_named(name), column_name(name)
         if button := mouse_button_named(name):
             return button
@@ -133,14 +143,18 @@ class EventTable:
         return None if typed else plain
 
     def _unfocused_rows(self) -> Flags:
-        """The rows from a loss of focus until it is regained."""
+        """Flag the rows from each loss of focus until the focus is regained."""
         marks = np.select(
             [self._rows_saying(FOCUS_LOST), self._rows_saying(FOCUS_GAINED)], [1, 0], np.nan
         )
         return np.asarray(_forward_filled(marks) == 1)
 
     def _held(self, codes: list[int], unfocused: Flags) -> Doubles:
-        """A control's value before the first row, and then at each. A key may have two sides."""
+        """Return a control's value before the first row, and then at each row.
+
+        `codes` are the numbers of its spellings, such as left and right Shift. It is down while any
+        of them is.
+        """
         told = ~np.isnan(self._values)
         held = [self._values_of_spelling(told & (self._codes == code), unfocused) for code in codes]
         if not held:
@@ -148,6 +162,10 @@ class EventTable:
         return held[0] if len(held) == 1 else np.max(held, axis=0)
 
     def _values_of_spelling(self, own: Flags, unfocused: Flags) -> Doubles:
+        """Return one key's or button's value before the first row, and then at each row.
+
+        `own` flags its events. The value is NaN while the game lacks the focus.
+        """
         events = np.append(np.nan, np.where(own, self._values, np.nan))
         coming = _forward_filled(events[::-1])[::-1]
         # At the start and after a spell without focus, only its next event tells how a control is.
@@ -159,11 +177,12 @@ class EventTable:
 
 
 def _words(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the cells in lower case, with underscores for spaces, dots and hyphens."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null("")))
     return pc.replace_substring_regex(text, r"[\s.-]+", "_")
 
 
 def _forward_filled(values: Doubles) -> Doubles:
-    """Each NaN as the last number before it."""
+    """Replace each NaN with the last number before it."""
     latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
     return np.asarray(values[latest])

@@ -1,4 +1,7 @@
-"""Tables that people bring: CSV as any spreadsheet saves it, Parquet and JSON Lines."""
+"""Read the cells of a CSV, Parquet or JSON Lines file, without interpreting them.
+
+A path goes in, and `Sheet`s of bounded size come out. A CSV may be as any spreadsheet saves it.
+"""
 
 import csv
 import re
@@ -28,7 +31,8 @@ DELIMITERS = ",;\t|"
 MAX_BYTES = 16 << 30
 MAX_CELLS = 2_000_000_000
 MAX_COLUMNS = 1024
-# Of events, pictures or tags, which are held in memory: 14 hours at 100 a second.
+# The limit for tables of events, pictures or tags, which are held in memory: 14 hours at 100 rows a
+# second.
 MAX_HELD_ROWS = 5_000_000
 
 # Telemetry tools put a dozen lines about the session above the header.
@@ -44,6 +48,8 @@ PLAIN_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?
 
 @dataclass(frozen=True)
 class Sheet:
+    """Consecutive rows of a table, by column, with each row's line in the file."""
+
     path: Path
     columns: dict[str, pa.ChunkedArray]  # by `column_name`; text, unless the file has types
     lines: Integers  # where each row is in the file, from 1
@@ -51,15 +57,17 @@ class Sheet:
     units: Mapping[str, str] = field(default_factory=dict)  # of the columns that state one
 
     def with_columns(self, columns: Mapping[str, Any]) -> "Sheet":
-        """The same rows with other columns. NaN in an array of numbers is an empty cell."""
+        """Return the same rows with other columns. NaN in an array of numbers is an empty cell."""
         return replace(self, columns={name: _chunked(cells) for name, cells in columns.items()})
 
     def take(self, rows: Flags | Integers) -> "Sheet":
+        """Return a sheet with only the rows that a mask or a list of indices selects."""
         places = np.arange(len(self.lines))[rows]
         columns = {name: cells.take(places) for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[places])
 
     def fault(self, row: int, cause: str, remedy: str) -> PlayshardError:
+        """Return an error that names the file and the line of this row."""
         place = "row" if self.path.suffix.lower() == ".parquet" else "line"
         return PlayshardError(f"{self.path}, {place} {self.lines[row]}", cause, remedy)
 
@@ -69,17 +77,20 @@ def _chunked(cells: Any) -> pa.ChunkedArray:
 
 
 def column_name(heading: str) -> str:
-    """`Speed (km/h)` is `speed_km_h`."""
+    """Normalize a heading to a column's name, such as `Speed (km/h)` to `speed_km_h`."""
     return re.sub(r"\W+", "_", heading.lower()).strip("_")[:64]
 
 
 def read_sheet(path: Path, keys: Collection[str]) -> Sheet:
-    """A whole table, in memory."""
+    """Read a whole table into memory.
+
+    A CSV's header is the line that has one of the names in `keys`.
+    """
     return joined(read_pieces(path, keys))
 
 
 def joined(sheets: Iterable[Sheet]) -> Sheet:
-    """The pieces of a table that must be held whole."""
+    """Concatenate a table's pieces into one sheet, or raise if it is too long for memory."""
     pieces, rows = [], 0
     for piece in sheets:
         pieces.append(piece)
@@ -97,7 +108,7 @@ def joined(sheets: Iterable[Sheet]) -> Sheet:
 
 
 def peek(path: Path, keys: Collection[str] = ()) -> Sheet:
-    """The columns of a table and at least its first row, at little cost."""
+    """Read a table's columns and at least its first row, without reading the whole file."""
     with _explaining_errors(path):
         if path.suffix.lower() == ".parquet":
             return next(_parquet(path, piece_cells=1))
@@ -112,7 +123,7 @@ def peek(path: Path, keys: Collection[str] = ()) -> Sheet:
 def read_pieces(
     path: Path, keys: Collection[str], wanted: Collection[str] | None = None
 ) -> Iterator[Sheet]:
-    """A table in one piece or more, without its empty rows and nameless columns.
+    """Yield a table in one piece or more, without its empty rows and nameless columns.
 
     In a CSV, the header is the line that has one of the column names in `keys`. The fields of a
     nested object are columns, as in `mouse_dx`. Columns that are not `wanted` may be left out.
@@ -130,6 +141,7 @@ def read_pieces(
 
 @contextmanager
 def _explaining_errors(path: Path) -> Iterator[None]:
+    """Turn the errors of reading a table within the block into ones that name a remedy."""
     if not path.exists():
         raise MissingPathError(path)
     try:
@@ -167,7 +179,10 @@ def _too_large(path: Path) -> PlayshardError:
 
 
 def _column_places(path: Path, headings: Sequence[str]) -> dict[str, int]:
-    """The place of each column that has a name. pandas calls its row numbers `Unnamed: 0`."""
+    """Return the index of each named column, by its normalized name.
+
+    The row numbers that pandas writes as `Unnamed: 0` count as nameless.
+    """
     if len(headings) > MAX_COLUMNS:
         raise _too_large(path)
     places: dict[str, int] = {}
@@ -182,6 +197,7 @@ def _column_places(path: Path, headings: Sequence[str]) -> dict[str, int]:
 def _parquet(
     path: Path, piece_cells: int, wanted: Collection[str] | None = None
 ) -> Iterator[Sheet]:
+    """Yield a Parquet file in sheets of about `piece_cells` cells, with structs flattened."""
     with path.open("rb") as raw, pq.ParquetFile(raw, buffer_size=1 << 20) as file:
         count, width = file.metadata.num_rows, file.metadata.num_columns
         if count * width > MAX_CELLS:
@@ -201,6 +217,7 @@ def _parquet(
 
 
 def _csv(path: Path, file: TextIO, keys: Collection[str], piece_bytes: int) -> Iterator[Sheet]:
+    """Yield a CSV in sheets of about `piece_bytes`, without blank rows or repeated headers."""
     top = list(islice(file, HEADER_WITHIN_LINES))
     above, delimiter = _find_header(top, keys)
     header = _cells(top[above] if top else "", delimiter)
@@ -232,7 +249,7 @@ def _csv(path: Path, file: TextIO, keys: Collection[str], piece_bytes: int) -> I
 
 
 def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow takes a quotation mark after a space for a part of the cell."""
+    """Strip leading spaces and the quotes after them, which Arrow takes for a part of the cell."""
     spaced = pc.any(pc.starts_with(cells, " ")).as_py()
     return pc.replace_substring_regex(cells, r'^ +(?:"(.*)"$)?', r"\1") if spaced else cells
 
@@ -240,7 +257,11 @@ def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def _csv_rows(
     path: Path, text: str, before: int, header: Sequence[str], delimiter: str
 ) -> tuple[pa.Table, Integers, int]:
-    """All rows as text, their lines and the last line. Arrow hands back those of another length."""
+    """Parse CSV text into a table of strings, each row's line number, and the last line's number.
+
+    `before` is the number of lines above `text`. Rows with too few cells, which Arrow skips, are
+    padded and put back.
+    """
     names, uneven = [str(place) for place in range(len(header))], {}
 
     def note(row: Any) -> str:
@@ -283,7 +304,11 @@ def _cells(row: str, delimiter: str) -> list[str]:
 
 
 def _without_header(lines: Sequence[str]) -> tuple[int, str, int] | None:
-    """If the table begins with a row like the others: its line, delimiter and number of cells."""
+    """Detect a CSV that begins with data and has no header.
+
+    Returns the index of its first line of data, its delimiter and its number of cells, or None if
+    it has a header.
+    """
     filled = [at for at, line in enumerate(lines) if line.strip(f"{DELIMITERS} \r\n")]
     if not filled:
         return None
@@ -310,7 +335,10 @@ def _without_header(lines: Sequence[str]) -> tuple[int, str, int] | None:
 
 
 def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]:
-    """How many lines are above the header, and its delimiter. A title has fewer cells."""
+    """Return the index of a CSV's header among its first `lines`, and its delimiter.
+
+    A line that has one of the names in `keys` wins, and else the one with the most words.
+    """
 
     def merit(candidate: tuple[int, str]) -> tuple[bool, int]:
         above, delimiter = candidate
@@ -323,6 +351,7 @@ def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]
 
 
 def _jsonl(path: Path, file: TextIO, wanted: Collection[str] | None) -> Iterator[Sheet]:
+    """Yield a JSON Lines file in sheets of text cells. The last sheet is empty."""
     if wanted is None:
         header = list({key: None for _, fields in flat_objects(path, file) for key in fields})
         file.seek(0)
@@ -340,7 +369,7 @@ def _jsonl(path: Path, file: TextIO, wanted: Collection[str] | None) -> Iterator
 
 
 def _is_wanted(wanted: Collection[str]) -> Callable[[str], bool]:
-    """Whether a field is one of these columns, or an object or a list that holds one."""
+    """Return a test for whether a field is a `wanted` column, or contains one."""
 
     @cache
     def is_wanted(heading: str) -> bool:
@@ -351,6 +380,7 @@ def _is_wanted(wanted: Collection[str]) -> Callable[[str], bool]:
 
 
 def _collect(path: Path, header: Sequence[str], rows: Iterable[NumberedObject]) -> Sheet:
+    """Build a sheet of text cells from numbered rows. A missing field becomes an empty cell."""
     places = _column_places(path, header)
     chunks: dict[str, list[pa.Array]] = {name: [] for name in places}
     lines, remaining = [np.empty(0, np.int64)], iter(rows)

@@ -1,4 +1,7 @@
-"""The columns that can be a log's clock, and the numbers in them."""
+"""Know the names of clock columns, and read their cells as numbers.
+
+A column of frame numbers, seconds, dates or times of day goes in. One stamp a row comes out.
+"""
 
 import re
 
@@ -23,7 +26,7 @@ TIMESTAMPS = {
 TIME_COLUMNS: dict[str, str | None] = {**TIMES, **TIMESTAMPS}
 FRAME_COLUMNS = ("frame", "frame_index", "frame_idx", "frame_number", "frame_id")
 CLOCK_COLUMNS = (*TIME_COLUMNS, *FRAME_COLUMNS)
-# The clock of a table in which a row's place is all that tells when it holds.
+# The clock's name if a table has no clock column, and only a row's position tells its time.
 ROW = "row"
 
 LARGEST_STAMP = 1e30
@@ -35,7 +38,10 @@ TIME_OF_DAY = r"^(?P<date>[^:]* )?(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<secon
 
 
 def stamps_of(numbers: Numbers, column: str, whole: bool = False) -> Doubles:
-    """`whole` says that they are frame numbers."""
+    """Return a clock column's numbers, and raise if a cell is empty or no number.
+
+    With `whole` they are frame numbers, and a fraction raises too.
+    """
     sheet = numbers.sheet
     remedy = "Give each row its frame number, or its time as a number of seconds."
     stamps = numbers.strict(column, remedy)
@@ -48,14 +54,17 @@ def stamps_of(numbers: Numbers, column: str, whole: bool = False) -> Doubles:
 
 
 def holds_dates(cells: pa.ChunkedArray) -> bool:
-    """Or times of day."""
+    """Return whether a column holds dates or times of day, judging text by its first cell."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_time(cells.type):
         return True
     return cells.type == pa.string() and any(LOOKS_LIKE_TIME.search(str(c)) for c in cells[:1])
 
 
 def seconds_of_dates(sheet: Sheet, column: str) -> Doubles:
-    """Unix time, or the seconds since midnight. A date without a zone is taken as UTC."""
+    """Convert a column of dates to Unix seconds, or of times of day to seconds since midnight.
+
+    A date without a zone is taken as UTC.
+    """
     cells = sheet.columns[column]
     if pa.types.is_timestamp(cells.type):
         return Numbers(sheet).column(column).values
@@ -78,6 +87,7 @@ def seconds_of_dates(sheet: Sheet, column: str) -> Doubles:
 
 
 def _unix_seconds(sheet: Sheet, column: str, text: pa.ChunkedArray) -> Doubles:
+    """Convert dates that are written with the year first to Unix seconds."""
     text = pc.replace_substring_regex(text, YEAR_FIRST, r"\1-\2-\3T")
     text = pc.replace_substring_regex(text, r" *(UTC|GMT)$| +([-+Z])", r"\2")
     zoned = pc.match_substring_regex(text, ZONE)

@@ -1,4 +1,8 @@
-"""A user's table of any layout, brought into one form: a clock and a flat column for each value."""
+"""Bring a user's table of any layout into one form: a clock, and a flat column for each value.
+
+A path or its sheets go in, with the user's options. A `Table` comes out, whose pieces are read on
+demand.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -29,9 +33,9 @@ from playshard.logs.stamps import (
 )
 from playshard.schemas.recording import Timing
 
-# Where such a column is 0, the game did not get the inputs, or the logger did not.
+# Where a column of one of these names is 0, the game or the logger did not get the inputs.
 FOCUS_COLUMNS = ("focused", "has_focus", "in_focus", "window_focused")
-# A first event with a later stamp is on some other clock than the video's.
+# A first event whose stamp is above this is on some other clock than the video's.
 EVENTS_BEGIN_WITHIN = 100_000
 
 PERCENT = "%"
@@ -48,13 +52,17 @@ VALUE_WORDS = ("true", "false", "inf", "nan", "na", "#n/a", "null")
 
 @dataclass(frozen=True)
 class TimeColumn:
+    """The column that gives each row's time."""
+
     name: str
     unit: str | None  # where the file states it
-    from_first_frame: bool  # Otherwise it may count from anywhere, as Unix time does.
+    from_first_frame: bool  # False if it may count from anywhere, as Unix time does
 
 
 @dataclass(frozen=True)
 class Table:
+    """A log with one flat column for each value, and the names of its clock and focus columns."""
+
     path: Path
     layout: LogLayout
     options: LogOptions  # with the layout's settings where the user gave none
@@ -67,11 +75,12 @@ class Table:
 
 
 def layout_of(path: Path, options: LogOptions) -> LogLayout:
-    """The given one, a shipped one that fits, or one that says nothing."""
+    """Return the user's layout, or else a shipped one that fits, or else an empty one."""
     return options.layout or recognize_layout(peek(path, CLOCK_COLUMNS)) or LogLayout()
 
 
 def read_table(path: Path, options: LogOptions) -> Table:
+    """Open a log file as a `Table`, under its given or recognized layout."""
     layout = layout_of(path, options)
     return table_of(sheets_of(path, layout, options), layout, options)
 
@@ -79,7 +88,10 @@ def read_table(path: Path, options: LogOptions) -> Table:
 def sheets_of(
     path: Path, layout: LogLayout, options: LogOptions, further: Iterable[str] = ()
 ) -> Iterator[Sheet]:
-    """A file's pieces with the file's own columns, or at least those in use and the `further`."""
+    """Yield a file's pieces with its own columns, named and without a row of units.
+
+    Columns that neither the layout, the options nor `further` name may be left out.
+    """
     clocks = [*CLOCK_COLUMNS, *(old for old, new in options.rename.items() if new in CLOCK_COLUMNS)]
     named = {*layout.columns(), *clocks, column_name(options.clock or "")} - {"", ROW}
     wanted = None
@@ -99,6 +111,10 @@ def sheets_of(
 
 
 def table_of(sheets: Iterator[Sheet], layout: LogLayout, options: LogOptions) -> Table:
+    """Build a `Table` from a file's pieces: flatten and rename its columns, and find its clocks.
+
+    A list of events is converted to a column for each control.
+    """
     first = next(sheets)
     if missing := [name for name in layout.match if name not in first.columns]:
         remedy = "Give the layout of this kind of table."
@@ -123,7 +139,10 @@ def table_of(sheets: Iterator[Sheet], layout: LogLayout, options: LogOptions) ->
 
 
 def _without_units_row(first: Sheet) -> Sheet:
-    """The first piece of a table, with that row as its `units`."""
+    """Move the row of units that telemetry tools put under the header into the sheet's `units`.
+
+    `first` is a table's first piece. It is returned as it is if it has no such row.
+    """
     if not len(first.lines) or any(cells.type != pa.string() for cells in first.columns.values()):
         return first
     top = {name: str(cells[0]).strip(" []()").lower() for name, cells in first.columns.items()}
@@ -143,13 +162,17 @@ def _without_units_row(first: Sheet) -> Sheet:
 
 
 def _is_value(cell: str) -> bool:
+    """Return whether a cell holds a number, a time or a word such as `true`, and so is no unit."""
     return bool(PLAIN_NUMBER.fullmatch(cell) or re.search(r"\d[:,]\s?-?\d", cell)) or (
         cell in VALUE_WORDS
     )
 
 
 def _with_header(sheet: Sheet, layout: LogLayout, options: LogOptions) -> Sheet:
-    """Named by the layout, or by --channels if that has a name for each column."""
+    """Name the columns of a file that has no header.
+
+    The names are the layout's, or those of --channels if that has one for each column.
+    """
     names, asked = layout.header, tuple(options.kinds())
     if names and len(names) != len(sheet.columns):
         cause = f"it has {len(sheet.columns)} columns, and the layout's header has {len(names)}"
@@ -162,6 +185,7 @@ def _with_header(sheet: Sheet, layout: LogLayout, options: LogOptions) -> Sheet:
 
 
 def _with_layout(options: LogOptions, layout: LogLayout) -> LogOptions:
+    """Return the options with the layout's settings filled in where the user gave none."""
     own_keys = layout.keyboard.keep if layout.keyboard and "keys" not in options.given() else ()
     return replace(
         options,
@@ -190,7 +214,7 @@ def _renamed(sheet: Sheet, rename: Mapping[str, str]) -> Sheet:
 def _clocks(
     first: Sheet, units: Mapping[str, str], options: LogOptions
 ) -> tuple[TimeColumn | None, str | None]:
-    """The column of times and that of frame numbers."""
+    """Find the column of times and the column of frame numbers. Either is None if it is absent."""
     time = next((name for name in TIME_COLUMNS if name in first.columns), None)
     frame = next((name for name in FRAME_COLUMNS if name in first.columns), None)
     if not (time or frame or options.rate):
@@ -216,7 +240,7 @@ def _clocks(
 
 
 def _check_no_clock(first: Sheet, options: LogOptions) -> None:
-    """Rows must not be laid on the frames beside a clock of an unusual name."""
+    """Raise if a column of an unusual name rises like a clock, which must not be ignored."""
     numbers = Numbers(first)
     for name in first.columns if len(first.lines) > FEW_STEPS else ():
         values = numbers.column(name).values
@@ -228,6 +252,7 @@ def _check_no_clock(first: Sheet, options: LogOptions) -> None:
 
 
 def _in_seconds(pieces: Iterable[Sheet], column: str) -> Iterator[Sheet]:
+    """Yield the pieces with a column of dates or times of day converted to seconds."""
     for sheet in pieces:
         yield sheet.with_columns(sheet.columns | {column: seconds_of_dates(sheet, column)})
 
@@ -239,6 +264,7 @@ def _by_control(
     frame: str | None,
     options: LogOptions,
 ) -> Iterator[Sheet]:
+    """Sort a table of events by time, and return it in pieces with a column for each control."""
     clocks = [name for name in (time.name if time else None, frame) if name]
     if not clocks or options.rate:
         cause = "its rows are events, which need a time or frame column and have no rate"

@@ -1,4 +1,8 @@
-"""A long log in few rows, which give the same action for any step between two given times."""
+"""Shrink a long log to few rows without changing the actions that a build gets from it.
+
+A log and a grid of times go in. The log that comes out gives the same action as the original for
+any step that begins and ends on the grid.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,7 +15,11 @@ from playshard.schemas.tables import Log, Series
 
 
 def thinned(windows: Iterable[Log], kinds: Mapping[str, Kind], grid: Times) -> Log:
-    """`windows` are in order of time, and `grid` rises. What has no kind is a state value."""
+    """Return one log with only a few rows between any two neighbouring times of `grid`.
+
+    `windows` are the consecutive parts of a log, and `grid` rises, in nanoseconds on the same
+    clock. A name that is not in `kinds` is a state value.
+    """
     parts = defaultdict(list)
     for window in windows:
         for name, series in window.items():
@@ -20,7 +28,11 @@ def thinned(windows: Iterable[Log], kinds: Mapping[str, Kind], grid: Times) -> L
 
 
 def _thinned(series: Series, kind: Kind | None, grid: Times) -> Series:
-    """Of each run of rows in one cell, the last stays, and the first stands for all before that."""
+    """Reduce each run of rows between two grid times to its first and its last row.
+
+    The last keeps its value, and the first stands for all rows before the last. Known and unknown
+    rows are never merged.
+    """
     time, value = series.time, series.value
     cell = np.searchsorted(grid, time) + np.searchsorted(grid, time, "right")
     apart = (np.diff(cell) != 0) | np.diff(np.isnan(value))

@@ -1,1 +1,1 @@
-"""Bots that play unattended: game engines, Gymnasium environments and scripted windows."""
+"""Record bots that play unattended, in a game engine, in Gymnasium or in any game's window."""

@@ -1,4 +1,7 @@
-"""Storing a game that moves in steps: a frame, then what was done about it, then the next frame."""
+"""Store an episode of a game that moves in steps.
+
+Each step's frames and actions go in, and a recording with exact labels comes out.
+"""
 
 import json
 from array import array
@@ -20,13 +23,13 @@ from playshard.schemas.geometry import Size
 from playshard.schemas.recording import DelaySource, Player, Recording, Tags, View, seat
 from playshard.schemas.tables import Frames, Log, Series
 
-# Beside a recording's description: the seed and settings that play the episode again.
+# This file in a recording's folder holds the seed and settings that play the episode again.
 ORIGIN = "origin.json"
 
 
 @dataclass(frozen=True)
 class EpisodeLayout:
-    """What is known of a recording before its first frame."""
+    """What is known of an episode's recording before its first frame."""
 
     game: str
     map: str | None
@@ -38,7 +41,10 @@ class EpisodeLayout:
 
 
 class EpisodeWriter:
-    """Videos are lossless, so that a dataset can be as exact as the engine."""
+    """A writer of one episode's recording, to which `show` and `note` add a step at a time.
+
+    Its videos are lossless, so that a dataset can be as exact as the engine.
+    """
 
     def __init__(
         self, draft: Draft, recording_id: str, layout: EpisodeLayout, files: ExitStack
@@ -50,7 +56,7 @@ class EpisodeWriter:
         self._rows = array("d")
 
     def __len__(self) -> int:
-        """The steps that are whole. Ctrl-C may come between a frame and its notes."""
+        """Return the number of whole steps. Ctrl-C may come between a frame and its values."""
         layout = self._layout
         return len(self._rows) // (layout.players * (len(layout.channels) + len(layout.state)))
 
@@ -63,10 +69,14 @@ class EpisodeWriter:
         self._times.append(time)
 
     def note(self, values: Sequence[float]) -> None:
-        """Once for each player after `show`: the channels, then the state values."""
+        """Add one player's values for the frame just shown: the channels, then the state values.
+
+        Call it once for each player, in order, after each `show`.
+        """
         self._rows.extend(values)
 
     def commit(self, tags: Tags, origin: Mapping[str, object]) -> RecordingFolder:
+        """Finish the videos and store the recording. `origin` holds the settings that replay it."""
         layout = self._layout
         self._files.close()
         del self._times[len(self) :]
@@ -101,6 +111,7 @@ class EpisodeWriter:
             self._writers.append(self._files.enter_context(writer))
 
     def _log(self, player: int) -> Log:
+        """Return one player's log, with a row wherever a value changes and for every movement."""
         layout, times = self._layout, np.asarray(self._times)
         names = [channel.name for channel in layout.channels] + list(layout.state)
         deltas = {channel.name for channel in layout.channels if channel.kind.is_movement}
@@ -117,7 +128,7 @@ class EpisodeWriter:
 def writing_episode(
     root: Path, name: str, recording_id: str, layout: EpisodeLayout
 ) -> Iterator[EpisodeWriter]:
-    """A writer that leaves nothing behind unless it is committed."""
+    """Open an `EpisodeWriter` below `root`, which leaves nothing behind unless it is committed."""
     with new_draft(root, name, recording_id) as draft, ExitStack() as files:
         yield EpisodeWriter(draft, recording_id, layout, files)
 

@@ -1,4 +1,4 @@
-"""An episode: one repeatable job that makes a recording, and the budget that counts them."""
+"""The types of `playshard generate`: a source of episodes, one episode, and the budget of a run."""
 
 import itertools
 from collections import deque
@@ -13,7 +13,7 @@ from playshard.schemas.recording import Tags, recording_id
 
 
 class GameStoppedError(PlayshardError):
-    """The game died, hung or did not start. The episode is worth another try in a new one."""
+    """The game died, hung or did not start. The episode is worth another try in a new process."""
 
 
 class EpisodeSource(Protocol):
@@ -21,28 +21,36 @@ class EpisodeSource(Protocol):
 
     @property
     def name(self) -> str:
-        """For messages."""
+        """The source as it is named in messages, such as `gym:CartPole-v1`."""
 
     @property
     def fps(self) -> float: ...
 
     @property
     def longest(self) -> int | None:
-        """The most frames of one episode; None where the source cannot cut one short."""
+        """The most frames that one episode may have, or None if the source cannot cut one short."""
 
     @property
     def real_time(self) -> bool:
         """Whether the game runs by the clock, so that several at once would each drop frames."""
 
     def identity(self, index: int) -> tuple[object, ...]:
-        """Every setting that makes this episode differ from another with its seed."""
+        """Return every setting that, with the seed, decides episode `index`.
+
+        Its id is made from them.
+        """
 
     def play(self, episode: "Episode") -> list[RecordingFolder]:
-        """Store the episode. The recording with `episode.id()` appears last, as a seal."""
+        """Play an episode, and return the recordings that were stored of it.
+
+        The one with `episode.id()` must appear last, because it marks the episode as finished.
+        """
 
 
 @dataclass(frozen=True)
 class Episode:
+    """One repeatable job: a source played with one seed, and where its recordings go."""
+
     source: EpisodeSource
     root: Path
     tags: Tags
@@ -52,17 +60,20 @@ class Episode:
 
     @property
     def seed(self) -> int:
-        """32 bits, unrelated to those of any other index or run."""
+        """The episode's own 32-bit seed, unrelated to that of any other index or run."""
         return int(recording_id(self.run_seed, self.index)[:8], 16)
 
     def id(self, take: int = 0) -> str:
-        """Of each of its recordings. Only a script makes more than one."""
+        """Return the id of the episode's recording number `take`.
+
+        Only a script makes more than one.
+        """
         return recording_id(*self.source.identity(self.index), self.run_seed, self.index, take)
 
 
 @dataclass(frozen=True)
 class Budget:
-    """A run ends at whichever limit it meets first."""
+    """The limits on a run's episodes and frames. The run ends at whichever it meets first."""
 
     episodes: int | None = None
     frames: int | None = None
@@ -70,10 +81,11 @@ class Budget:
     def allowances(
         self, longest: int | None, lengths: Mapping[int, int]
     ) -> Iterator[tuple[int, int | None] | None]:
-        """Each episode's index and most frames, or None while that depends on a running episode.
+        """Yield each episode's index and its most frames, until the budget is spent.
 
-        The caller fills `lengths` as episodes end. Frames that an episode did not use go to a later
-        one in the order of the indices, so the allowances do not depend on who finishes first.
+        Yields None while the next answer depends on an episode that is still running. The caller
+        fills `lengths` with each episode's frames as it ends. Unused frames go to later episodes in
+        the order of the indices, so the allowances do not depend on which finishes first.
         """
         indices = itertools.count() if self.episodes is None else range(self.episodes)
         if self.frames is None:

@@ -1,4 +1,7 @@
-"""Playing episodes until a budget is spent, going on from those that are already stored."""
+"""Run `playshard generate`: play episodes on the workers until the budget is spent.
+
+Episodes that are already stored count towards the budget, so a stopped run can be resumed.
+"""
 
 import logging
 import sys
@@ -32,7 +35,7 @@ def generate(
     workers: Workers = None,
     tags: Tags | None = None,
 ) -> Iterator[Path | PlayshardError]:
-    """Yield each new recording, or an episode's failure. Each distinct failure comes once."""
+    """Play the episodes that `root` lacks, and yield each new recording or distinct failure."""
     prepare_root(root)
     # Listed once: a search for each episode would take hours in a folder of 100,000.
     stored = {f.parent.name[-ID_DIGITS:]: f.parent for f in root.glob(f"[!.]*/{DESCRIPTION}")}
@@ -45,6 +48,7 @@ def generate(
         advance(lengths[episode.index] if budget.frames else 1)
 
     def missing() -> Iterator[Episode | None]:
+        """Yield each episode that is not stored yet, or None while the budget must wait."""
         nonlocal found
         for allowance in budget.allowances(source.longest, lengths):
             if failures >= FAILURES_IN_A_ROW:
@@ -71,7 +75,7 @@ def generate(
                 raise outcome
             if isinstance(outcome, PlayshardError):
                 failures += 1
-                # It keeps its share of the budget, for the run that makes up for it.
+                # A failed episode keeps its share of the budget, for a later run to make up.
                 lengths[episode.index] = episode.frames or 0
                 if str(outcome) not in told:
                     told.add(str(outcome))
@@ -87,7 +91,10 @@ def generate(
 
 
 def play(episode: Episode) -> list[RecordingFolder]:
-    """One job. A game that dies or hangs is started anew, and only that try is lost."""
+    """Play and store one episode.
+
+    If the game dies or hangs, try again up to `TRIES` times in all.
+    """
     # Standard output is the list of recordings, whatever a policy or a script prints.
     with redirect_stdout(sys.stderr):
         try:
@@ -104,6 +111,10 @@ def play(episode: Episode) -> list[RecordingFolder]:
 
 
 def _recordings_of(episode: Episode, stored: dict[str, Path]) -> list[RecordingFolder]:
+    """Return the recordings that are already stored of an episode, after updating their tags.
+
+    `stored` gives each existing folder by the start of its id.
+    """
     folders: list[RecordingFolder] = []
     while path := stored.get(episode.id(len(folders))[:ID_DIGITS]):
         folder = RecordingFolder.open(path)

@@ -1,4 +1,4 @@
-"""A small process that cleans up after its parent, even one that was killed with SIGKILL.
+"""A small process that ends its parent's game programs when the parent ends, even by SIGKILL.
 
 It is run as a file and imports nothing of playshard, so that it starts at once.
 """
@@ -27,7 +27,7 @@ GIVE_UP_SECONDS = 10.0
 
 
 def members(folder: Path) -> list[psutil.Process]:
-    """The living processes of the program folder `folder`, or of any below it."""
+    """Return the living processes that belong to a program folder, or to any folder below it."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
@@ -38,6 +38,7 @@ def members(folder: Path) -> list[psutil.Process]:
 
 
 def end_members(folder: Path) -> None:
+    """Terminate the processes that belong to a program folder, and kill those that do not end."""
     start = time.monotonic()
     while (living := members(folder)) and (waited := time.monotonic() - start) < GIVE_UP_SECONDS:
         for process in living:

@@ -1,4 +1,7 @@
-"""A private folder for one episode's programs, which end with the episode or with this process."""
+"""Give an episode's programs a private folder, and end them with the episode or with this process.
+
+A program belongs to a folder by a variable in its environment. `guard.py` does the cleaning up.
+"""
 
 import atexit
 import os
@@ -17,24 +20,27 @@ from playshard.environment import variable
 
 @dataclass(frozen=True)
 class ProgramFolder:
+    """A temporary folder, and the programs that were started for it."""
+
     folder: Path
 
     @property
     def environment(self) -> dict[str, str]:
-        """A program that is started with this belongs to the folder, and so do its children."""
+        """The environment variables that make a program and its children belong to the folder."""
         return {**os.environ, guard.MARK: str(self.folder)}
 
     def end_programs(self) -> None:
         guard.end_members(self.folder)
 
     def also_remove(self, *paths: Path) -> None:
-        """Name files outside the folder that a killed program would leave behind."""
+        """Register files elsewhere, which a killed program leaves, for removal with the folder."""
         with (self.folder / guard.LEFTOVERS).open("a", encoding="utf-8") as listing:
             listing.writelines(f"{path}\n" for path in paths)
 
 
 @contextmanager
 def program_folder() -> Iterator[ProgramFolder]:
+    """Make a `ProgramFolder`. When the block ends, end its programs and remove it."""
     folder = Path(tempfile.mkdtemp(dir=_guarded_folder()))
     try:
         yield ProgramFolder(folder)
@@ -44,13 +50,17 @@ def program_folder() -> Iterator[ProgramFolder]:
 
 @contextmanager
 def adopting(programs: ProgramFolder) -> Iterator[None]:
-    """Take on the programs that other people's code starts meanwhile."""
+    """Make all programs that are started within the block belong to `programs`.
+
+    This is for programs that a library or a user's code starts.
+    """
     with variable(guard.MARK, str(programs.folder)):
         yield
 
 
 @cache
 def _guarded_folder() -> Path:
+    """Return the parent of all program folders. The first call starts its guard process."""
     folder = Path(tempfile.mkdtemp(prefix="playshard-"))
     # In a session of its own, so that a signal to our whole group leaves it to clean up.
     process = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""Random play that gets somewhere: a new action every frame would only tremble on the spot."""
+"""Hold random actions for a while, since a new action on every frame only trembles on the spot."""
 
 import itertools
 import random
@@ -12,7 +12,7 @@ MEAN_HOLD_SECONDS = 0.3
 
 
 def held_actions(draw: Callable[[], Action], fps: float, chance: random.Random) -> Iterator[Action]:
-    """An action for each frame. Each drawn one lasts a random while."""
+    """Yield an action for each frame without end, repeating each drawn one for a random while."""
     while True:
         frames = 1 + int(chance.expovariate(1 / MEAN_HOLD_SECONDS) * fps)
         yield from itertools.repeat(draw(), frames)

@@ -1,4 +1,4 @@
-"""From the command line's SOURCE and options to a source and a budget."""
+"""Turn the arguments of `playshard generate` into an `EpisodeSource` and a `Budget`."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,10 @@ OPTIONS = {
 
 
 def open_source(text: str, maps: Sequence[str], options: Mapping[str, Any]) -> EpisodeSource:
-    """Options that are None were not given. Only ViZDoom can choose its maps."""
+    """Return the source that text such as `vizdoom:basic` names, with its options checked.
+
+    An option that is None was not given. Only ViZDoom can choose its maps.
+    """
     kind, _, name = text.partition(":")
     if kind not in OPTIONS or not name:
         remedy = "Write vizdoom:SCENARIO, gym:ENV_ID or script:FILE.py."
@@ -56,7 +59,10 @@ def open_source(text: str, maps: Sequence[str], options: Mapping[str, Any]) -> E
 def budget_of(
     source: EpisodeSource, episodes: int | None, frames: int | None, hours: float | None
 ) -> Budget:
-    """`hours` are of recorded play. With no limit at all, the budget is one episode."""
+    """Return the budget for these limits, where `hours` are of recorded play.
+
+    With no limit at all, the budget is one episode.
+    """
     if hours is not None:
         if not (isfinite(hours) and hours > 0):
             raise UsageError(f"--hours {hours}", "not a length of time", "Give more than 0.")

@@ -1,1 +1,1 @@
-"""Trying whether this machine can record, in words that are safe to publish."""
+"""Check whether this machine can record, and report it in words that are safe to publish."""

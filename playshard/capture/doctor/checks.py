@@ -1,4 +1,4 @@
-"""The checks. Each uses the code that `record` uses, and stores nothing.
+"""The checks of `playshard doctor`. Each tries the code that `record` uses, and stores nothing.
 
 Each imports that code itself, so that a library that does not load fails only its own check.
 """
@@ -37,6 +37,7 @@ MAC_SETTINGS = "System Settings > Privacy & Security"
 
 
 def system() -> CheckResult:
+    """Report the versions of the operating system, Python and the capture libraries."""
     release = platform.mac_ver()[0] or platform.release()
     # A kernel that somebody built can have their name after its number.
     name = f"{platform.system()} {release.partition('-')[0]} {platform.machine()}"
@@ -47,10 +48,12 @@ def system() -> CheckResult:
 
 
 def permissions() -> CheckResult:
+    """Check that the operating system lets this user read the screen, the keys and the pads."""
     return {"win32": _on_windows, "darwin": _on_macos}.get(sys.platform, _on_linux)()
 
 
 def picture() -> CheckResult:
+    """Check that the primary monitor can be grabbed, and that its picture is not black."""
     from playshard.capture.record.freezes import is_black
     from playshard.capture.record.screen import on_wayland, open_screen
 
@@ -74,6 +77,7 @@ def picture() -> CheckResult:
 
 
 def rate() -> CheckResult:
+    """Check that the primary monitor can be grabbed as fast as `record` needs."""
     from playshard.capture.record.screen import open_screen
 
     try:
@@ -91,6 +95,7 @@ def rate() -> CheckResult:
 
 
 def encoder() -> CheckResult:
+    """Check that an H.264 encoder exists, and keeps up with full HD at the default rate."""
     from playshard.media.live import encodes, live_encoding, live_writer
     from playshard.media.picture import Picture
 
@@ -111,7 +116,7 @@ def encoder() -> CheckResult:
 
 
 def pads() -> CheckResult:
-    """People give their pads names, so only the model is told."""
+    """List the gamepads that are plugged in, by model only, since people give their pads names."""
     from playshard.capture.record.pads import list_pads
 
     found = [f"{pad.model} with {pad.layout}" for pad in list_pads("sdl")]
@@ -119,6 +124,7 @@ def pads() -> CheckResult:
 
 
 def keys() -> CheckResult:
+    """Check that the keyboard and the mouse can be listened to."""
     from playshard.capture.record.controls import WAKE_SECONDS, Controls
     from playshard.capture.record.desktop import this_desktop
     from playshard.capture.record.inputlog import InputLog
@@ -141,7 +147,10 @@ def keys() -> CheckResult:
 
 
 def obs(port: int) -> CheckResult:
-    """Only on Wayland does recording need it."""
+    """Check whether OBS answers on this port.
+
+    Its absence is a failure only on Wayland, which needs it.
+    """
     from playshard.capture.record.obs.client import GoneError, NoPasswordError
     from playshard.capture.record.obs.studio import try_obs
     from playshard.capture.record.screen import on_wayland
@@ -160,7 +169,7 @@ def obs(port: int) -> CheckResult:
 
 
 def all_checks(obs_port: int) -> dict[str, Check]:
-    """In the order of the report."""
+    """Return every check by its name, in the order of the report."""
     return {
         "system": system,
         "permissions": permissions,
@@ -174,6 +183,7 @@ def all_checks(obs_port: int) -> dict[str, Check]:
 
 
 def _speed(what: str, frames: int, spent: int) -> CheckResult:
+    """Report the rate of `frames` in `spent` nanoseconds, and warn if it is too low to record."""
     fps = frames * SECOND / max(spent, 1)
     detail = f"{what} at {fps:,.0f} fps"
     if fps < DEFAULT_FPS:

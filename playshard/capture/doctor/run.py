@@ -1,4 +1,7 @@
-"""Running the checks, so that one that raises, crashes or hangs costs no other."""
+"""Run the checks of `playshard doctor`, so that one that raises, crashes or hangs stops no other.
+
+Named check functions go in, and a printable `DoctorResult` comes out.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -17,6 +20,8 @@ REPORT_IT = "Update playshard and the drivers. If it stays, report a bug with th
 
 
 class CheckStatus(StrEnum):
+    """How well one check went."""
+
     OK = "ok"
     WARNING = "warning"  # recording works, but not as well as it could
     FAILED = "FAILED"
@@ -25,19 +30,25 @@ class CheckStatus(StrEnum):
 
 @dataclass(frozen=True)
 class CheckResult:
-    """Its words are ours. They never quote a name, a path, a title or a library's message."""
+    """What one check found, and what to do about it.
+
+    It never quotes a name, a path, a title or a library's message, so it is safe to publish.
+    """
 
     outcome: CheckStatus
     detail: str
     remedy: str = ""
 
 
-# It may also raise a PlayshardError. Its subject, and all from a parenthesis on, is then left out.
+# A check may also raise a PlayshardError. Its subject, and all from a parenthesis on, is then left
+# out.
 Check: TypeAlias = Callable[[], CheckResult]
 
 
 @dataclass(frozen=True, kw_only=True)
 class DoctorResult(Result):
+    """The results of all checks, which print as a table."""
+
     findings: dict[str, CheckResult]  # by the check's name
 
     def __str__(self) -> str:
@@ -50,7 +61,11 @@ class DoctorResult(Result):
 
 
 def run_checks(checks: Mapping[str, Check], isolated: bool = True) -> DoctorResult:
-    """`isolated` runs them in another process, on its main thread, where drivers can do no harm."""
+    """Run each check in turn, and return all their results.
+
+    With `isolated` they run on the main thread of another process, where a driver's crash does no
+    harm.
+    """
     findings = {}
     with ExitStack() as stack:
         executor = stack.enter_context(open_executor(int(isolated)))
@@ -75,6 +90,7 @@ def run_checks(checks: Mapping[str, Check], isolated: bool = True) -> DoctorResu
 
 
 def _try(check: Check) -> CheckResult:
+    """Run a check, and turn any error into a failed result that holds no private words."""
     try:
         return check()
     except PlayshardError as error:

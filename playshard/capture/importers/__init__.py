@@ -1,1 +1,4 @@
-"""Footage and logs that other programs recorded. One module reads each kind of log."""
+"""Turn footage and logs from other recorders into recordings. One module reads each kind of log.
+
+`find` pairs videos with logs, `run` shares them among workers, and `import_one` stores each.
+"""

@@ -1,4 +1,8 @@
-"""A recorder's stream of input events, gathered into one series per channel."""
+"""Gather a recorder's stream of input events into one series for each channel.
+
+Events go in, in any order, and an `ActionLog` comes out. While the game lacked the focus the
+recorder logged nothing, so those stretches are unknown.
+"""
 
 from array import array
 from collections import defaultdict
@@ -28,7 +32,8 @@ from playshard.schemas.time import SECOND, Nanos
 # What reading an event raises when its fields are missing or of the wrong type.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
-# Of `Importer.honours`. Channels have their standard names and ranges, and events their times.
+# The `Importer.honours` of a log of events. Its channels have their standard names and ranges, and
+# its events their times, so no other option applies.
 EVENT_OPTIONS = ("channels", "keys", "offset", "positions")
 
 # A bound on memory: 16 bytes each, and 14 hours of a mouse that reports 1,000 times a second.
@@ -40,7 +45,7 @@ STILL_HELD_WITHIN: Nanos = 2 * SECOND
 
 
 class ControlEvents:
-    """One control's events, which may be added in any order."""
+    """The times and values of one control's events, which may be added in any order."""
 
     def __init__(self) -> None:
         self._times, self._values = array("q"), array("d")
@@ -64,7 +69,7 @@ class ControlEvents:
 
 
 class EventCollector:
-    """Tracks by channel name. A key that was not asked for is never stored."""
+    """The events of all controls in one log. A key that was not asked for is never stored."""
 
     def __init__(self, path: Path, options: LogOptions) -> None:
         self._path, self._asked = path, list(options.kinds())
@@ -77,23 +82,27 @@ class EventCollector:
         self.focus = ControlEvents()  # Nothing is logged from a 0 until the next 1.
 
     def count(self) -> None:
-        """Call once for each event read."""
+        """Count one more event, and raise if the log has more than fit in memory."""
         self._count += 1
         if self._count > MAX_EVENTS:
             cause = f"it holds more than {MAX_EVENTS:,} events"
             raise PlayshardError(self._path, cause, "Record shorter sessions.")
 
     def key(self, time: Nanos, code: int, down: bool) -> None:
-        """`code` is a Windows virtual-key code."""
+        """Store a key's press or release, if that key is wanted.
+
+        `code` is a Windows virtual-key code.
+        """
         if code in self._codes:
             self._codes[code].add(time, down)
 
     def action_log(
         self, devices: Sequence[Channel], zero: Nanos, known: range, notes: Iterable[str]
     ) -> ActionLog:
-        """The log on a clock that starts at `zero`.
+        """Return the events as a log of the wanted keys and `devices`, timed from `zero`.
 
-        Within `known` a control with no event is at rest; outside it, all are unknown.
+        Within the nanoseconds `known`, a control with no event is at rest. Outside them, all are
+        unknown.
         """
         series = {name: track.series() for name, track in self.tracks.items()}
         away = _unfocused_spans(self.focus.series(), known.stop)
@@ -114,6 +123,7 @@ class EventCollector:
         return ActionLog(chosen, (), log, notes=tuple(f"{self._path}: {note}." for note in notes))
 
     def _check_options(self, chosen: Sequence[Channel]) -> None:
+        """Raise if --channels or --positions contradicts the kind of one of these channels."""
         for channel in chosen:
             if self._given_kinds.get(channel.name) not in (None, channel.kind):
                 cause = f"its {channel.name} is of the kind {channel.kind}"
@@ -124,6 +134,10 @@ class EventCollector:
             raise PlayshardError(self._path, cause, f"It has {', '.join(deltas) or 'none'}.")
 
     def _movements(self, name: str, logged: Series, away: Times) -> Series:
+        """Check a channel's movements, or compute them if --positions names the channel.
+
+        `away` holds the spans without focus, across which no movement is computed.
+        """
         values, positions = logged.value, name in self._positions
         if (huge := np.abs(values) > (LARGEST_POSITION if positions else LARGEST_MOVEMENT)).any():
             raise PlayshardError(self._path, *overflow(name, values[huge.argmax()]))
@@ -136,7 +150,10 @@ class EventCollector:
         return Series.of(logged.time, np.where(position_spells(values), np.nan, values))
 
     def _key_series(self, key: str, away: Times) -> Series:
-        """Down while the left or the right key of that name is. Repeats add no rows."""
+        """Return a key's series, which is 1 while its left or its right variant is down.
+
+        Auto-repeat adds no rows. `away` holds the spans without focus.
+        """
         parts = [self._codes[code].series() for code in VIRTUAL_KEYS[key]]
         events = [
             (time, side, down)
@@ -148,7 +165,8 @@ class EventCollector:
             # The first event after a spell without focus always tells something.
             if returned := spells < len(away) and away[spells, 0] < time:
                 held, spells = set(), int(np.searchsorted(away[:, 0], time))
-            # A state lists a modifier under its general code too, which then gets no release.
+            # A snapshot of held keys lists a modifier under its general code too (side 0), which
+            # never gets a release of its own.
             before, held = held, held | {side} if down else held - {side, 0}
             if returned or bool(held) != bool(before):
                 track.add(time, bool(held))
@@ -156,6 +174,7 @@ class EventCollector:
 
 
 def _within(series: Series, kind: Kind, zero: Nanos, known: range) -> Series:
+    """Cut a series to the nanoseconds `known`, end it with NaN, and count its times from `zero`."""
     if not known:
         return NO_ROWS
     # Movement before the first frame belongs to no step, but a button pressed then is still down.
@@ -168,13 +187,13 @@ def _within(series: Series, kind: Kind, zero: Nanos, known: range) -> Series:
 
 
 def _unfocused_spans(focus: Series, end: Nanos) -> Times:
-    """`[spells, 2]`: when the focus was lost, and when it came back or the log ended."""
+    """Return `[spans, 2]`: each time the focus was lost, and when it came back or the log ended."""
     times = np.append(focus.time, max(end, focus.time.max(initial=0)))
     return np.asarray(times[runs_of(focus.value == 0)])
 
 
 def _unknown_while_unfocused(series: Series, kind: Kind, away: Times) -> Series:
-    """Unknown in each spell, and afterwards for as long as the control may have been held."""
+    """Make a series unknown in each span of `away`, and after it while the control may be held."""
     for lost, back in away:
         first = np.searchsorted(series.time, lost, "right")
         following = max(first, np.searchsorted(series.time, back))

@@ -1,4 +1,4 @@
-"""Which files belong together, and which importer reads them."""
+"""Find what there is to import. Paths go in, and each video comes out with its log and importer."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +15,7 @@ from playshard.logs.options import LogOptions
 from playshard.logs.sheet import TABLE_SUFFIXES
 from playshard.media.assemble import DASH_CHUNK, DASH_HEADER, is_dash_folder
 
-# What a folder is searched for. A file that is named is tried whatever its suffix.
+# A folder is searched for these suffixes. A file that the user names is tried whatever its suffix.
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".flv", ".gif"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".ogv", ".3gp"),
@@ -28,7 +28,10 @@ Found = InputFiles | PlayshardError
 
 
 class Finder:
-    """`actions` is a log to use in place of any beside the video."""
+    """A search for videos and picture folders, which pairs each with its log.
+
+    `actions` is a log to use in place of any that lies beside a video.
+    """
 
     def __init__(
         self, actions: Path | None, importers: Sequence[Importer], options: LogOptions
@@ -39,7 +42,10 @@ class Finder:
         self._listings: dict[Path, FolderContents] = {}
 
     def find(self, path: Path) -> list[Found]:
-        """The sources that a file is part of, or that lie anywhere below a folder."""
+        """Return the source that a file is part of, or all sources anywhere below a folder.
+
+        A source that cannot be used is returned as its error.
+        """
         if path.is_file():
             return [_attempt(self._source, path)]
         if not path.is_dir():
@@ -51,6 +57,7 @@ class Finder:
         return found or [PlayshardError(path, "holds no video", remedy)]
 
     def _below(self, folder: Path, seen: set[Path]) -> Iterator[Found]:
+        """Yield the sources in a folder and its subfolders, skipping recordings and datasets."""
         try:
             # The output folder may well lie among the inputs.
             ours = holds(folder, Holds.RECORDING) or holds(folder, Holds.DATASET)
@@ -73,6 +80,7 @@ class Finder:
                 yield _attempt(self._source, path)
 
     def _source(self, path: Path) -> InputFiles:
+        """Return the video and the log that belong together, given the path of either."""
         if path.suffix.lower() in DASH_SUFFIXES and is_dash_folder(path.parent):
             return self._dash(path.parent)
         for importer in () if self._actions else self._importers:
@@ -94,7 +102,10 @@ class Finder:
         return InputFiles(path, next(((one, log) for one, log in found if log), None))
 
     def _dash(self, folder: Path) -> InputFiles:
-        """Its log has the name of the folder, or of the manifest in it."""
+        """Return a folder of DASH segments as one source.
+
+        Its log has the name of the folder, or of the manifest in it.
+        """
         names = (
             name for name in names_in(folder) if DASH_CHUNK.fullmatch(name) or name == DASH_HEADER
         )
@@ -104,6 +115,7 @@ class Finder:
         return InputFiles(manifest, log, folder, pieces=pieces)
 
     def _picture_tables(self, entries: Sequence[Path]) -> list[Path]:
+        """Return the tables that describe pictures, given a folder's entries."""
         if self._actions:
             return (
                 [self._actions]
@@ -118,6 +130,7 @@ class Finder:
         return [table for table in tables if names_pictures(table)]
 
     def _pictures(self, table: Path, folder: Path) -> InputFiles:
+        """Return a table and its pictures as one source."""
         importer = PictureImporter(folder)
         pieces = importer.pieces(table, self._options)
         # Where the pictures lie elsewhere, a folder holds the tables of many sessions.
@@ -128,6 +141,7 @@ class Finder:
         return InputFiles(table, (importer, table), folder if own else None, pieces=pieces)
 
     def _log_beside(self, video: Path) -> tuple[Importer, Path] | None:
+        """Return the importer and the log for a video: that of --actions, or of the same name."""
         logs = [self._actions] if self._actions else self._beside(video, self._log_suffixes)
         if len(logs) > 1:
             cause = f"several logs are beside it ({', '.join(log.name for log in logs)})"
@@ -145,11 +159,14 @@ class Finder:
         return self._listings[folder]
 
     def _is_recorders_log(self, path: Path) -> bool:
-        """Unlike any table, such a file is worth a message if its video is missing."""
+        """Return whether a file has a suffix that only a recorder's log has, such as `.mcap`.
+
+        Unlike a table, such a file is worth a message if its video is missing.
+        """
         return path.suffix.lower() in set(self._log_suffixes) - set(TABLE_SUFFIXES)
 
     def _beside(self, path: Path, suffixes: tuple[str, ...]) -> list[Path]:
-        """The files of the same name, in any letter case, with one of these suffixes."""
+        """Return the files of the same name as `path`, in any case, with one of the suffixes."""
         if path.parent not in self._files_by_stem:
             listing = self._files_by_stem[path.parent] = defaultdict(list)
             for file in sorted(path.parent.iterdir()):
@@ -160,9 +177,9 @@ class Finder:
 
 
 def one_session(sources: Sequence[InputFiles]) -> InputFiles:
-    """The files into which a recorder split its video, as one source.
+    """Combine the files into which a recorder split its video into one source.
 
-    They are in the order in which they were given, unless that is only the alphabet's.
+    They stay in the given order. If that is only alphabetical, they are sorted by their numbers.
     """
     files = [source.video for source in sources]
     if files == sorted(files):
@@ -172,12 +189,13 @@ def one_session(sources: Sequence[InputFiles]) -> InputFiles:
 
 
 def _are_frames(entries: Sequence[Path]) -> bool:
-    """Whether there are many pictures among these, and each has a number."""
+    """Return whether these files include many pictures, all with numbered names."""
     pictures = [path for path in entries if is_picture(path.name)]
     return len(pictures) >= FEW_PICTURES and all(path.stem[-1:].isdigit() for path in pictures)
 
 
 def _attempt(find: Callable[..., InputFiles], *paths: Path) -> Found:
+    """Call `find` with the paths, and return its error instead of raising it."""
     try:
         return find(*paths)
     except (PlayshardError, OSError) as error:

@@ -1,4 +1,4 @@
-"""What an importer is given and what it returns."""
+"""The `Importer` base class, with the types that an importer is given and returns."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from playshard.schemas.time import Nanos
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """A video, read to its end."""
+    """What is known of a video after it has been read to its end."""
 
     view: View  # its size and rate
     times: Times  # of its frames, in nanoseconds from the first
@@ -27,6 +27,8 @@ class VideoInfo:
 
 @dataclass(frozen=True)
 class Imported:
+    """What an importer read from one log."""
+
     actions: ActionLog
     game: str | None = None
     # Only where the log knows better than the video when each frame was on screen.
@@ -36,14 +38,17 @@ class Imported:
 
 @dataclass(frozen=True)
 class FolderContents:
-    """What lies in a video's folder."""
+    """The number of videos and the subfolders in the folder that holds a video."""
 
     videos: int
     folders: tuple[Path, ...]
 
 
 class Importer(ABC):
-    """Reads one kind of log. Finding files, copying the video, ids and tags are done for it."""
+    """A reader for one kind of log.
+
+    Finding files, copying the video, ids and tags are done for it.
+    """
 
     # The endings, in lower case, of logs that lie beside a video of the same name.
     suffixes: tuple[str, ...] = ()
@@ -57,23 +62,32 @@ class Importer(ABC):
     recording_name: str | None = None
 
     def recognizes(self, log: Path) -> bool:
+        """Return whether this importer can read the log."""
         return log.suffix.lower() in self.suffixes
 
     def log_of(self, video: Path, beside: FolderContents) -> Path | None:
-        """The file or folder with a video's actions, where none of the same name lies beside it."""
+        """Return the file or folder with a video's actions, or None if this importer knows of none.
+
+        It is asked only if no log of the video's own name lies beside it.
+        """
         return None
 
     def is_frame_exact(self, options: LogOptions) -> bool:
-        """Whether an action shows in the very next frame, so that there is no delay to measure."""
+        """Return whether an action shows in the very next frame, so no delay is measured."""
         return False
 
     @abstractmethod
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
-        """Keep only the keys that were asked for, and nothing that names a person or a machine."""
+        """Read a log, and return its actions on the clock of the video's frames.
+
+        Keep only the keys that were asked for, and nothing that names a person or a machine.
+        """
 
 
 @dataclass(frozen=True)
 class InputFiles:
+    """One thing to import: a video, its log with the importer for it, and its tags."""
+
     video: Path
     log: tuple[Importer, Path] | None = None
     # The folder that stands for the files, where the video has the same name as all others.
@@ -84,6 +98,7 @@ class InputFiles:
 
     @property
     def name(self) -> str:
+        """The name for the recording's folder."""
         if self.log and self.log[0].recording_name:
             return self.log[0].recording_name
         return self.folder.absolute().name if self.folder else self.video.stem

@@ -1,4 +1,7 @@
-"""LeRobot's datasets: in version 2 a video and a table for each episode, and in 3 for many."""
+"""Import LeRobot datasets.
+
+In version 2, each episode has a video and a table. In version 3, each file holds many episodes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +31,7 @@ from playshard.logs.table import sheets_of, table_of
 from playshard.schemas.channels import GAMEPAD, MOUSE
 
 INFO = "meta/info.json"
-# Below the dataset's folder. Version 3 has the camera's name first.
+# A video's path below the dataset's folder. Version 3 has the camera's name first.
 VIDEO = re.compile(
     r"videos/(?:(?P<camera>[^/]+)/)?chunk-(?P<chunk>\d+)/(?:[^/]+/)?"
     r"(?P<kind>episode_|file-)(?P<file>\d+)\.\w+"
@@ -37,21 +40,29 @@ STANDARD_NAMES = {*KIND_BY_NAME, *(channel.name for channel in GAMEPAD + MOUSE)}
 
 
 class _Feature(Metadata):
+    """The part of a feature's entry in `meta/info.json` that names its elements."""
+
     names: Any = None
 
 
 class _Info(Metadata):
+    """The part of a dataset's `meta/info.json` that we need."""
+
     features: dict[str, _Feature]
 
 
 @dataclass(frozen=True)
 class _LerobotEpisode:
+    """Where one episode of a version 3 dataset has its rows and its frames."""
+
     number: int
     table: Path
     start: float  # seconds into the video
 
 
 class LerobotImporter(DatasetImporter):
+    """The importer for the videos of a LeRobot dataset, whose tables it finds itself."""
+
     suffixes, layout_name = (".parquet",), "lerobot"
     honours = (
         *("channels", "state", "rename", "scale", "offset", "shown"),
@@ -80,19 +91,20 @@ class LerobotImporter(DatasetImporter):
 
 
 def _root(path: Path) -> Path | None:
-    """The folder of the dataset that a video or a table lies in."""
+    """Return the folder of the LeRobot dataset that a video or a table lies in, or None."""
     folders = (one for one in path.absolute().parents[:3] if one.name in ("videos", "data"))
     return next((one.parent for one in folders if (one.parent / INFO).is_file()), None)
 
 
 def _match_video_path(video: Path) -> tuple[Path, re.Match[str]] | None:
+    """Return a video's dataset folder and the parts of its path, or None if it is in no dataset."""
     root = _root(video)
     place = root and VIDEO.fullmatch(video.absolute().relative_to(root).as_posix())
     return (root, place) if root and place else None
 
 
 def _episodes(root: Path, video: re.Match[str]) -> list[_LerobotEpisode]:
-    """Those in one video of version 3, in order."""
+    """Return the episodes in one video of a version 3 dataset, in order of time."""
     camera = f"videos_{column_name(video['camera'] or '')}"
     wanted = [f"{camera}_{part}" for part in ("chunk_index", "file_index", "from_timestamp")]
     wanted = [*map(column_name, wanted), "episode_index", "data_chunk_index", "data_file_index"]
@@ -115,7 +127,7 @@ def _episodes(root: Path, video: re.Match[str]) -> list[_LerobotEpisode]:
 def _rows_of(
     episodes: list[_LerobotEpisode], layout: LogLayout, options: LogOptions
 ) -> Iterator[Sheet]:
-    """These episodes' rows, each with its `time` in their video."""
+    """Yield these episodes' rows, with a `time` column of seconds into their shared video."""
     starts, found = {episode.number: episode.start for episode in episodes}, False
     for table in dict.fromkeys(episode.table for episode in episodes):
         for sheet in sheets_of(table, layout, options, ("episode_index", "timestamp")):
@@ -130,7 +142,7 @@ def _rows_of(
 
 
 def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> LogLayout:
-    """The layout with a channel for each part of `action`."""
+    """Return the layout with a channel for each element of the `action` column."""
     cells = peek(log).columns.get("action")
     if cells is None or not holds_lists(cells) or not (count := Lists(cells).vector_length()):
         return layout
@@ -148,6 +160,7 @@ def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> 
 
 
 def _action_names(log: Path) -> list[str]:
+    """Return the names that `meta/info.json` gives the elements of `action`, if any."""
     root = _root(log)
     action = read_metadata(_Info, root / INFO).features.get("action") if root else None
     names = action.names if action else None

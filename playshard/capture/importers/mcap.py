@@ -1,7 +1,8 @@
-"""The messages of an MCAP file, as far as it can be read.
+"""Read the messages of an MCAP file, up to the point where it is cut off or damaged.
 
-The format's own library gives up a whole chunk when its end is missing, and a chunk is a minute or
-more of play.
+The `mcap` library is not used, because it raises `EndOfFile` for a chunk whose end is missing and
+gives none of that chunk's messages. A recorder that is killed leaves such a chunk, which holds a
+minute or more of play. This reader decompresses what there is of it.
 """
 
 import io
@@ -30,13 +31,18 @@ MAX_RECORD_BYTES = 256 << 20
 
 
 class Message(NamedTuple):
+    """One message of an MCAP file, with its log time in nanoseconds and its undecoded data."""
+
     topic: str
     time: Nanos
     data: bytes
 
 
 class Mcap:
-    """Iterate for the messages. Afterwards `whole` says whether they were all."""
+    """An MCAP file that yields its messages when iterated.
+
+    Afterwards, `whole` says whether the file was read to its proper end.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path, self.whole = path, False
@@ -63,6 +69,7 @@ class Mcap:
 
 
 def _unchunked(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Yield each record's kind and body, with each chunk replaced by the records inside it."""
     for kind, body in _records(file):
         if kind == CHUNK:
             yield from _records(io.BytesIO(_unpack(body)))
@@ -71,7 +78,7 @@ def _unchunked(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 
 def _records(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Whole records, and what there is of a last chunk."""
+    """Yield the kind and body of each whole record, and what there is of a cut-off last chunk."""
     while head := file.read(RECORD_HEAD.size):
         kind, length = RECORD_HEAD.unpack(head)
         if not kind or length > MAX_RECORD_BYTES:
@@ -82,6 +89,10 @@ def _records(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 
 def _unpack(chunk: bytes) -> bytes:
+    """Decompress a chunk's records, as far as they go.
+
+    Raises if a whole chunk fails its checksum.
+    """
     size, checksum, length = CHUNK_HEAD.unpack_from(chunk)
     if size > MAX_RECORD_BYTES:
         raise ValueError("not a chunk")

@@ -1,4 +1,7 @@
-"""NVIDIA's NitroGen: a folder for each 20 s of an online video, which the user must have."""
+"""Import NVIDIA's NitroGen dataset, which has a folder of actions for each 20 s of an online video.
+
+The user supplies the video. Each such folder is called a chunk.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,18 +26,22 @@ from playshard.logs.sheet import Sheet, joined
 from playshard.logs.table import sheets_of, table_of
 from playshard.schemas.time import SECOND, measure_fps
 
-# The raw one is what the overlay showed. The other is filtered, and not every chunk has it.
+# The raw table is what the overlay showed. The processed one is filtered, and not every chunk has
+# it.
 TABLES, METADATA = ("actions_raw.parquet", "actions_processed.parquet"), "metadata.json"
 CHUNK_NAME = re.compile(r"(.*?)_?chunk_?\d+", re.IGNORECASE)
 # A shorter name could be a part of any video's name by chance.
 SHORTEST_ID = 6
 # Rates that differ by less than this share are the same, as 60 and 59.94 are.
 SAME_RATE = 0.002
-# A chunk's first frame may be this many frames from its stated time, besides that share.
+# A chunk's first frame may be this many frames from its stated time, plus the drift that SAME_RATE
+# allows.
 LOOSE_FRAMES = 2
 
 
 class _OriginalVideo(Metadata):
+    """The part of an online video that a chunk belongs to. Times are seconds."""
+
     start_time: float = Field(ge=0)
     end_time: float
     start_frame: int | None = Field(None, ge=0)
@@ -47,12 +54,16 @@ class _OriginalVideo(Metadata):
 
 
 class _ChunkMetadata(Metadata):
+    """The part of a chunk's `metadata.json` that we need."""
+
     original_video: _OriginalVideo
     game: str | None = None
 
 
 @dataclass(frozen=True)
 class _Chunk:
+    """One chunk's table of actions and its metadata."""
+
     table: Path
     facts: _ChunkMetadata
 
@@ -62,6 +73,8 @@ class _Chunk:
 
 
 class NitrogenImporter(DatasetImporter):
+    """The importer for a video with NitroGen's chunk folders."""
+
     suffixes, layout_name = (".parquet",), "nitrogen"
     honours = ("channels", "state", "rename", "scale", "offset", "shown", "layout", "rate")
 
@@ -82,6 +95,7 @@ class NitrogenImporter(DatasetImporter):
         return None
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        """Read a video's chunks as one log, with each row placed by its chunk's metadata."""
         layout = self.layout(options)
         if not (log.is_dir() or log.with_name(METADATA).is_file()):
             table = table_of(sheets_of(log, layout, options), layout, options)
@@ -107,6 +121,7 @@ def _is_chunk(folder: Path) -> bool:
 
 
 def _chunk_folders(folder: Path, depth: int = 2) -> Iterator[Path]:
+    """Yield the chunk folders at most `depth` levels below `folder`, or itself if it is one."""
     if _is_chunk(folder):
         yield folder
     elif depth:
@@ -115,11 +130,15 @@ def _chunk_folders(folder: Path, depth: int = 2) -> Iterator[Path]:
 
 
 def _is_id_of(video_id: str, video: Path) -> bool:
+    """Return whether a video's file name is this id, or contains it."""
     return video_id == video.stem or (len(video_id) >= SHORTEST_ID and video_id in video.stem)
 
 
 def _chunks_of(log: Path, video: Path) -> list[_Chunk]:
-    """Those of this video, in order. All have the same kind of table."""
+    """Return the chunks in `log` that belong to this video, in order of time.
+
+    The same kind of table, raw or processed, is chosen for all of them.
+    """
     folders = list(_chunk_folders(log)) if log.is_dir() else [log.parent]
     by_name = [f for f in folders if (m := CHUNK_NAME.fullmatch(f.name)) and _is_id_of(m[1], video)]
     facts = {
@@ -138,7 +157,10 @@ def _chunks_of(log: Path, video: Path) -> list[_Chunk]:
 def _row_seconds(
     chunks: Sequence[_Chunk], sheets: Sequence[Sheet], video: VideoInfo, has_offset: bool
 ) -> list[Doubles]:
-    """Each row's time in the video: the whole one, or one that was cut to just these chunks."""
+    """Return for each chunk the time of each of its rows, in seconds into the video.
+
+    The video may be the whole original, or cut to just these chunks.
+    """
     rows, frames = np.array([len(sheet.lines) for sheet in sheets]), video.times
     starts = np.array([chunk.source.start_time for chunk in chunks])
     lengths = np.array([chunk.source.end_time for chunk in chunks]) - starts
@@ -165,7 +187,10 @@ def _row_seconds(
 
 
 def _chunk_seconds(chunk: _Chunk, rows: int, frames: Times, fps: float) -> Doubles:
-    """By frame numbers if the video has the chunk's rate, and else by time."""
+    """Return the time of each of one chunk's rows, in seconds into the whole video.
+
+    Rows are placed by frame number if the video has the chunk's rate, and else spread evenly.
+    """
     source = chunk.source
     length = source.end_time - source.start_time
     if source.start_frame is None or abs(length * fps - rows) > 1 + SAME_RATE * rows:

@@ -1,4 +1,4 @@
-"""ocap (Open World Agents): `X.mcap` with the inputs, beside `X.mkv`."""
+"""Import ocap (Open World Agents) sessions: `X.mcap` with the inputs, beside `X.mkv`."""
 
 import json
 from pathlib import Path
@@ -29,7 +29,7 @@ SAME_FRAME: Nanos = MILLISECOND
 
 
 class _OcapMessages:
-    """What the messages say. Times are Unix nanoseconds."""
+    """What has been gathered from an ocap file's messages. Times are Unix nanoseconds."""
 
     def __init__(self, events: EventCollector) -> None:
         self.events = events
@@ -37,6 +37,7 @@ class _OcapMessages:
         self.topics: set[str] = set()
 
     def take(self, topic: str, time: Nanos, fields: dict[str, Any]) -> None:
+        """Store what one message says: a frame's capture time, or a key or mouse event."""
         tracks = self.events.tracks
         if topic == "screen":
             pts = fields["media_ref"]["pts_ns"] if "media_ref" in fields else fields["pts"]
@@ -65,10 +66,13 @@ class _OcapMessages:
 
 
 class OcapImporter(Importer):
+    """The importer for ocap's `.mcap` logs."""
+
     suffixes = (".mcap",)
     honours = EVENT_OPTIONS
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        """Read the keys and the mouse, and time the frames by when ocap captured them."""
         parsed, messages = _OcapMessages(EventCollector(log, options)), Mcap(log)
         first, last = np.iinfo(np.int64).max, 0
         for topic, time, data in messages:
@@ -105,10 +109,11 @@ class OcapImporter(Importer):
 
 
 def _capture_times(path: Path, captured: dict[Nanos, Nanos], video: VideoInfo) -> Times:
-    """When each frame was on screen.
+    """Return when each frame of the video was on screen, in Unix nanoseconds.
 
-    The video's own timestamps will not do: ocap stamps a picture with the time at which it began to
-    wait for it, which is when the picture before came. A letter would show before its key press.
+    `captured` maps a frame's time in the video file to its capture time. The video's own timestamps
+    will not do: ocap stamps a picture with the time at which it began to wait for it, which is when
+    the picture before came. A letter would show before its key press.
     """
     stamps = video.times + video.start
     named, times = (np.array(list(part), np.int64) for part in (captured, captured.values()))

@@ -1,4 +1,4 @@
-"""OWL Control: a folder with `recording.mp4`, `inputs.csv` and `metadata.json`."""
+"""Import OWL Control sessions: a folder with `recording.mp4`, `inputs.csv` and `metadata.json`."""
 
 import json
 from collections import defaultdict
@@ -50,7 +50,10 @@ PRESSED = 0.5
 
 
 class _OwlPad:
-    """One control can come as several kinds of event. Only its most telling kind is used."""
+    """The events of one gamepad, translated to the standard layout.
+
+    One control can be reported by several kinds of event. Only its most precise kind is used.
+    """
 
     def __init__(self) -> None:
         self._tracks: defaultdict[tuple[str, str], ControlEvents] = defaultdict(ControlEvents)
@@ -59,6 +62,10 @@ class _OwlPad:
         return sum(map(len, self._tracks.values()))
 
     def take(self, time: Nanos, kind: str, index: int, value: float) -> None:
+        """Store one gamepad event.
+
+        `kind` is its event type, and `index` the button's or axis's number.
+        """
         readings: dict[str, float] = {}
         if kind == AXIS and index in DPAD:
             readings = dict(zip(DPAD[index], (value <= -PRESSED, value >= PRESSED), strict=True))
@@ -72,7 +79,7 @@ class _OwlPad:
             self._tracks[name, kind].add(time, reading)
 
     def hold(self, time: Nanos, state: dict[str, Any]) -> None:
-        """Take what START says was held already."""
+        """Store the buttons and axes that the START event says were already held."""
         for index in state.get("digital", ()):
             self.take(time, PRESS, index, True)
         for kind, part in ((VALUE, "analog"), (AXIS, "axis")):
@@ -81,6 +88,7 @@ class _OwlPad:
                     self.take(time, kind, int(index), value)
 
     def tracks(self) -> dict[str, ControlEvents]:
+        """Return each channel's events, of the most precise kind of event that reported it."""
         best: dict[str, ControlEvents] = {}
         for name in {name for name, _ in self._tracks}:
             trigger = name in TRIGGER_AXES.values()
@@ -92,7 +100,7 @@ class _OwlPad:
 
 
 def _from_rest(track: ControlEvents) -> ControlEvents:
-    """Some drivers give a trigger the whole range of an axis, with -1 at rest."""
+    """Rescale a trigger to 0 to 1 if its driver gave it an axis's whole range, with -1 at rest."""
     series = track.series()
     if series.value.min() > -PRESSED:
         return track
@@ -103,7 +111,7 @@ def _from_rest(track: ControlEvents) -> ControlEvents:
 
 
 class _OwlEvents:
-    """What the events say. Times are Unix nanoseconds."""
+    """What has been gathered from the lines of `inputs.csv`. Times are Unix nanoseconds."""
 
     def __init__(self, events: EventCollector) -> None:
         self.events = events
@@ -112,6 +120,7 @@ class _OwlEvents:
         self.first, self.last = LATEST_SECONDS * SECOND, 0
 
     def take(self, time: Nanos, kind: str, arguments: Any) -> None:
+        """Store one event, given its type and its parsed JSON arguments."""
         tracks = self.events.tracks
         if kind in MARKERS:
             self.markers.setdefault(kind, time)
@@ -135,6 +144,7 @@ class _OwlEvents:
         self.first, self.last = min(self.first, time), max(self.last, time)
 
     def _held(self, time: Nanos, inputs: dict[str, Any]) -> None:
+        """Store the keys and buttons that the START event says were already held."""
         for code in inputs.get("keyboard", ()):
             self.take(time, "KEYBOARD", [code, True])
         for code in inputs.get("mouse", ()):
@@ -145,11 +155,16 @@ class _OwlEvents:
             self.pads[name].hold(time, state)
 
     def busiest_pad(self) -> dict[str, ControlEvents]:
-        """Windows can report one pad twice, and an idle one drifts: merging would add noise."""
+        """Return the events of the gamepad that has the most, by channel.
+
+        Pads are not merged: Windows can report one pad twice, and an idle one drifts.
+        """
         return max(self.pads.values(), key=len, default=_OwlPad()).tracks()
 
 
 class OwlImporter(Importer):
+    """The importer for OWL Control's session folders."""
+
     folder_files = (VIDEO, INPUTS, METADATA)
     honours = EVENT_OPTIONS
 
@@ -157,6 +172,7 @@ class OwlImporter(Importer):
         return log.name == INPUTS and log.with_name(METADATA).is_file()
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
+        """Read the keys, the mouse and the busiest pad, timed from the video's start marker."""
         parsed = _OwlEvents(EventCollector(log, options))
         _read_events(log, parsed)
         markers, notes = parsed.markers, []
@@ -184,7 +200,10 @@ class OwlImporter(Importer):
 
 
 def _read_events(path: Path, parsed: _OwlEvents) -> None:
-    """The JSON's inner quotes are not escaped, so no CSV reader can take these lines."""
+    """Feed each line of `inputs.csv` to `parsed`.
+
+    The inner quotes of the JSON are not escaped, so no CSV reader can take these lines.
+    """
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
             cells = [cell.strip().strip('"') for cell in line.split(",", 2)]
@@ -202,6 +221,7 @@ def _read_events(path: Path, parsed: _OwlEvents) -> None:
 
 
 def _event(stamp: str, kind: str, arguments: str) -> tuple[Nanos, str, Any]:
+    """Parse a line's three cells into Unix nanoseconds, the event type and its arguments."""
     seconds = Decimal(stamp)
     if not 0 <= seconds < LATEST_SECONDS:
         raise ValueError(stamp)
@@ -210,7 +230,10 @@ def _event(stamp: str, kind: str, arguments: str) -> tuple[Nanos, str, Any]:
 
 
 def _game(folder: Path) -> str | None:
-    """The name of the game's program. The rest of the metadata identifies the player's machine."""
+    """Return the name of the game's program from the folder's metadata, or None.
+
+    Nothing else of the metadata is used, because it identifies the player's machine.
+    """
     try:
         with (folder / METADATA).open("rb") as file:
             program = json.loads(file.read(MAX_SETTINGS_BYTES))["game_exe"]

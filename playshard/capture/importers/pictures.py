@@ -1,4 +1,4 @@
-"""A folder of pictures with a table, in which each row belongs to one picture."""
+"""Import a folder of pictures with a table in which each row belongs to one picture."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,6 +37,8 @@ TIME = "picture_time"
 
 @dataclass(frozen=True)
 class _Rows:
+    """A table's rows in order of time, each with its picture file and its time in nanoseconds."""
+
     sheet: Sheet  # in order of time, without the columns of file names
     layout: LogLayout
     files: list[Path | None]  # None where the picture is missing or has the time of the one before
@@ -45,7 +47,7 @@ class _Rows:
 
 @dataclass(frozen=True)
 class PictureImporter(Importer):
-    """For one table, whose pictures are in `folder` unless its rows say where they are."""
+    """The importer for one table, whose pictures are in `folder` unless its rows say otherwise."""
 
     folder: Path
     honours = (
@@ -57,6 +59,7 @@ class PictureImporter(Importer):
         return bool(options.layout and options.layout.exact)
 
     def pieces(self, log: Path, options: LogOptions) -> Pieces:
+        """Return the table's picture files and their times, to be joined into a video."""
         rows = _read_rows(log, self.folder, options)
         times = (int(time) for time, file in zip(rows.times, rows.files, strict=True) if file)
         return Pieces("pictures", tuple(file for file in rows.files if file), tuple(times))
@@ -75,6 +78,7 @@ class PictureImporter(Importer):
 
 
 def names_pictures(table: Path) -> bool:
+    """Return whether a table's first row holds the name of a picture file."""
     try:
         return bool(_picture_columns(peek(table, CLOCK_COLUMNS)))
     except PlayshardError:
@@ -92,6 +96,7 @@ def _picture_columns(sheet: Sheet) -> list[str]:
 
 
 def _read_rows(log: Path, folder: Path, options: LogOptions) -> _Rows:
+    """Read a table, find each row's picture and time, and sort the rows by time."""
     layout = layout_of(log, options)
     sheet = joined(sheets_of(log, layout, options))
     columns = _picture_columns(sheet)
@@ -125,6 +130,7 @@ def _read_rows(log: Path, folder: Path, options: LogOptions) -> _Rows:
 
 
 def _one_for_each_row(sheet: Sheet, folder: Path) -> list[Path]:
+    """Return the folder's pictures in numeric order, and raise unless there is one for each row."""
     files = sorted((folder / n for n in names_in(folder) if is_picture(n)), key=by_number)
     files = [file for file in files if not file.name.startswith(".")]
     if len(files) != len(sheet.lines):
@@ -136,7 +142,11 @@ def _one_for_each_row(sheet: Sheet, folder: Path) -> list[Path]:
 def _locate(
     names: Sequence[str], home: Path, folder: Path, pictures: Pictures
 ) -> Iterator[Path | None]:
-    """A table is often moved, and then only the ends of its paths still hold."""
+    """Yield the file for each picture path in a table, or None where it is not found.
+
+    A table is often moved, so the ends of each path are tried below `home`, the table's folder, and
+    then the usual folders.
+    """
     listings: dict[Path, set[str]] = {}
     others = [folder, home, *(home / name for name in (*pictures.folders, *USUAL_FOLDERS))]
     # The place of a first picture is that of all from its folder, so that no two sets are mixed.
@@ -156,7 +166,7 @@ def _locate(
 
 
 def _seconds(sheet: Sheet, stems: Sequence[str], layout: LogLayout, options: LogOptions) -> Doubles:
-    """When each row's picture was taken, on any clock."""
+    """Return when each row's picture was taken, in seconds from an arbitrary zero."""
     if layout.pictures and layout.pictures.time_in_name and not (options.rate or options.clock):
         return np.array([_date_in(sheet, row, stem) for row, stem in enumerate(stems)])
     table = table_of(iter([sheet]), layout, options)
@@ -176,7 +186,11 @@ def _seconds(sheet: Sheet, stems: Sequence[str], layout: LogLayout, options: Log
 
 
 def _counts(stems: Sequence[str]) -> Doubles:
-    """The pictures' own numbers, which show where rows were deleted, or else the rows'."""
+    """Return the number at the end of each picture's name, or else the row numbers.
+
+    The pictures' own numbers show where rows were deleted. They are used if they mostly rise by
+    one.
+    """
     found = [re.fullmatch(r"(.*?)(\d{1,9})", stem) for stem in stems]
     numbers = np.array([float(one[2]) for one in found if one])
     if len(numbers) == len(stems) > 1 and len({one[1] for one in found if one}) == 1:
@@ -187,6 +201,7 @@ def _counts(stems: Sequence[str]) -> Doubles:
 
 
 def _date_in(sheet: Sheet, row: int, stem: str) -> float:
+    """Return the date and time in a picture's file name as Unix seconds."""
     try:
         *date, fraction = DATE_IN_NAME.findall(stem)[-1]
         whole = datetime.strptime(" ".join(date), "%Y %m %d %H %M %S").replace(tzinfo=UTC)

@@ -1,4 +1,7 @@
-"""Footage that is no single file: a split session, a DASH folder or a folder of pictures."""
+"""Handle footage that is no single file: a split session, a DASH folder or a folder of pictures.
+
+A list of files goes in, and one temporary video comes out.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,12 +26,17 @@ from playshard.schemas.time import LONGEST_BRIDGE, SECOND, Nanos
 
 @dataclass(frozen=True)
 class Pieces:
+    """The files that together make up one video."""
+
     kind: Literal["files", "dash", "pictures"]
     files: tuple[Path, ...]  # in order
     times: tuple[Nanos, ...] = ()  # of pictures, from the first
 
     def join(self, target: Path) -> str | None:
-        """Returns what is wrong with the video, if anything."""
+        """Write the pieces to `target` as one video.
+
+        Returns a description of any damage, or None.
+        """
         if self.kind == "files":
             return join_files(self.files, target)
         if self.kind == "dash":
@@ -37,20 +45,23 @@ class Pieces:
         return None
 
     def stamp(self) -> tuple[int, float]:
-        """As `IncomingVideo.stamp`, of all files together."""
+        """Return the files' total size and latest modification time, to notice a change by."""
         facts = [file.stat() for file in self.files]
         return sum(one.st_size for one in facts), max(one.st_mtime for one in facts)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PiecedVideo(IncomingVideo):
-    """It is known by its pieces, so that a second import need not join them again."""
+    """An incoming video made of several files.
+
+    Its checksum is that of the pieces, so a second import need not join them again.
+    """
 
     pieces: Pieces
 
     @classmethod
     def of_pieces(cls, path: Path, pieces: Pieces) -> "PiecedVideo":
-        """`path` stands for them in messages."""
+        """Checksum the pieces, and return them as one video. `path` stands for them in messages."""
         sums = []
         with reading(path), progress(f"Reading {path}", len(pieces.files), "files") as advance:
             stamp = pieces.stamp()
@@ -61,6 +72,7 @@ class PiecedVideo(IncomingVideo):
 
     @contextmanager
     def in_one_piece(self, root: Path) -> Iterator[IncomingVideo]:
+        """Join the pieces into a temporary file below `root`, which lasts until the block ends."""
         with new_draft(root, self.path.stem, f"joined-{self.checksum}") as scratch:
             joined = scratch.path / "joined.mp4"
             yield replace(self, joined=joined, damage=self.pieces.join(joined))
@@ -72,15 +84,16 @@ class PiecedVideo(IncomingVideo):
 
 
 def by_number(path: Path) -> list[tuple[str, int]]:
-    """A sort key that puts `part` before `part (2)`, and `part2` before `part10`."""
+    """Return a sort key that puts `part` before `part (2)`, and `part2` before `part10`."""
     parts = re.findall(r"(\D*)(\d{0,18})", path.with_suffix("").as_posix().casefold())
     return [(text, int(number or -1)) for text, number in parts]
 
 
 def check_one_session(files: Sequence[Path], log: Path, actions: ActionLog, end: Nanos) -> None:
-    """The log must end in the last file, whose last frame is at `end`.
+    """Raise unless a log ends within the last of the video files that were joined for it.
 
-    If it goes on, a file may be missing, or the recorder was stopped between two of them.
+    `end` is the time of the joined video's last frame. If the log goes on, a file may be missing,
+    or the recorder was stopped between two of them.
     """
     *_, piece = actions.pieces()
     last_row = max((s.time[~np.isnan(s.value)].max(initial=0) for s in piece.values()), default=0)

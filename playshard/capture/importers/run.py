@@ -1,4 +1,7 @@
-"""Importing many files: find them, tell copies apart, and share the rest among the cores."""
+"""Run `playshard import`: find the sources, group them by video, and give them to workers.
+
+Paths and options go in. The folder of each recording, or an error, comes out.
+"""
 
 import logging
 from collections import defaultdict
@@ -32,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ImportJob:
-    """All sources with the same video, which therefore no two workers store at once."""
+    """One worker's task: all sources with the same video, so only one worker stores it."""
 
     sources: list[tuple[InputFiles, IncomingVideo]]
     root: Path
@@ -54,9 +57,9 @@ def import_paths(
     workers: Workers = None,
     importers: Sequence[Importer] = (),
 ) -> Iterator[Path | PlayshardError]:
-    """Yield each recording's folder once, and each input's failure.
+    """Import everything at `paths` into `root`, and yield each recording's folder and each failure.
 
-    The user's `importers` go before those that ship.
+    The user's `importers` are tried before those that ship.
     """
     if actions and not actions.exists():
         raise MissingPathError(actions)
@@ -65,7 +68,7 @@ def import_paths(
         if actions.is_dir() or any(source.pieces for source in sources):
             remedy = "Import one at a time, or put each log beside its video."
             raise UsageError("--actions", f"it cannot belong to {len(sources)} videos", remedy)
-        # Without a file that failed, all after it would be at the wrong time.
+        # If one file of a split video failed, all after it would be at the wrong time.
         sources = [] if failures else [one_session(sources)]
     sources, refusals = _with_options(sources, options)
     yield from (*failures, *refusals)
@@ -93,6 +96,7 @@ def import_paths(
 def _gather(
     paths: Sequence[Path], finder: Finder, tagger: Tagger
 ) -> tuple[list[InputFiles], list[PlayshardError]]:
+    """Find and tag the sources at these paths. Returns the distinct sources and failures."""
     sources: dict[Path, InputFiles] = {}
     failures: dict[str, PlayshardError] = {}
     for path in paths:
@@ -110,7 +114,7 @@ def _gather(
 def _with_options(
     sources: list[InputFiles], options: LogOptions
 ) -> tuple[list[InputFiles], list[PlayshardError]]:
-    """Those whose importers honour all that was given, and a failure for each other."""
+    """Return the sources whose importers honour every given option, and an error for each other."""
     given, kept, refusals = options.given(), [], []
     if given and sources and not any(source.log for source in sources):
         cause = "no log was found, and so none is read"
@@ -128,6 +132,7 @@ def _with_options(
 def _identify(
     sources: list[InputFiles],
 ) -> Iterator[tuple[InputFiles, IncomingVideo | PlayshardError]]:
+    """Yield each source with its checksummed video, or with the error from reading it."""
     yield from identify_videos([one for one in sources if not one.pieces], lambda one: one.video)
     for source in sources:
         if source.pieces:
@@ -135,6 +140,7 @@ def _identify(
 
 
 def _run(jobs: list[ImportJob], workers: Workers) -> Iterator[Path | PlayshardError]:
+    """Run the jobs, log their notes, and yield each recording's folder and each failure."""
     unlabelled = 0
     with progress("Importing", len(jobs), "videos") as advance:
         for job, result in run_jobs(_import, jobs, workers):
@@ -153,6 +159,7 @@ def _run(jobs: list[ImportJob], workers: Workers) -> Iterator[Path | PlayshardEr
 
 
 def _import(job: ImportJob) -> list[ImportOutcome | PlayshardError]:
+    """Import the sources of one video, and return the outcome or the error of each."""
     outcomes: list[ImportOutcome | PlayshardError] = []
     made: list[Path] = []
     # A stray copy of a video that has a log is no second recording.

@@ -1,4 +1,7 @@
-"""A video with a CSV, Parquet or JSON Lines log."""
+"""Import a video with a CSV, Parquet or JSON Lines log.
+
+The importers of published datasets build on the base class and the metadata reader here.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,10 +23,12 @@ TABLE_OPTIONS = (*Importer.honours, "layout", "clock", "rate", "changes", "posit
 
 
 class TableImporter(Importer):
+    """The importer for any table. It comes last, and takes every log that no other recognizes."""
+
     suffixes, honours = TABLE_SUFFIXES, TABLE_OPTIONS
 
     def recognizes(self, log: Path) -> bool:
-        """A log of any other name is tried as CSV."""
+        """Accept every log. One with an unknown suffix is tried as CSV."""
         return True
 
     def is_frame_exact(self, options: LogOptions) -> bool:
@@ -35,7 +40,7 @@ class TableImporter(Importer):
 
 
 class DatasetImporter(Importer):
-    """Of a published dataset, whose tables a shipped layout describes."""
+    """The base of importers for published datasets whose tables a shipped layout describes."""
 
     layout_name: str
 
@@ -53,7 +58,10 @@ class DatasetImporter(Importer):
 
 
 class Metadata(BaseModel):
-    """The fields that are needed of another program's file. It may have any others."""
+    """The base of models for another program's JSON file.
+
+    Fields that are not listed are ignored.
+    """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -62,6 +70,7 @@ Facts = TypeVar("Facts", bound=Metadata)
 
 
 def read_metadata(kind: type[Facts], path: Path) -> Facts:
+    """Read a small JSON file into the model `kind`, and raise an error that names faulty fields."""
     with reading(path), path.open("rb") as file:
         text = file.read(MAX_SETTINGS_BYTES).decode("utf-8-sig", "replace")
     try:
@@ -71,5 +80,5 @@ def read_metadata(kind: type[Facts], path: Path) -> Facts:
 
 
 def on_video_clock(options: LogOptions, column: str) -> LogOptions:
-    """For rows to which an importer has given their seconds in the video, in this column."""
+    """Return options that time the rows by `column`, which holds seconds into the video."""
     return replace(options, clock=column, time_unit="s", rate=None, offset=options.offset or 0)

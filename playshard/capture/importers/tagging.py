@@ -1,4 +1,4 @@
-"""Game, map and player for many files at once: from a table, or from a pattern on the path."""
+"""Find the game, map and player of each imported file, from a table or a pattern on its path."""
 
 import logging
 import os
@@ -26,7 +26,7 @@ MAX_WILDCARDS_IN_NAME = 5
 
 
 class PathPattern:
-    """Such as `{game}/{map}/{player}_*`, matched against the end of a path."""
+    """A pattern such as `{game}/{map}/{player}_*`, which reads tags from the end of a path."""
 
     def __init__(self, text: str) -> None:
         self._text, parts = text, re.split(r"(\{[^{}]*\}|\*+)", text.replace("\\", "/").strip("/"))
@@ -43,6 +43,7 @@ class PathPattern:
         self._regex = re.compile(f"/{''.join(parts)}$", re.IGNORECASE)
 
     def tags(self, source: InputFiles) -> Tags:
+        """Return the tags in a source's path, and raise if the path does not match."""
         for path in _paths(source):
             if match := self._regex.search(path):
                 return _checked(match.groupdict(), source.video)
@@ -51,7 +52,7 @@ class PathPattern:
 
 
 class TagTable:
-    """Rows that name a file by the end of its path, with or without the suffix."""
+    """A table of tags whose rows name a file by the end of its path, with or without the suffix."""
 
     def __init__(self, path: Path) -> None:
         self._path, sheet = path, read_sheet(path, FILE_COLUMNS)
@@ -70,7 +71,10 @@ class TagTable:
                 raise sheet.fault(row, f"{file} has an earlier row with other tags", "Remove one.")
 
     def tags(self, source: InputFiles) -> Tags:
-        """Those of the row that names the most of the source's path."""
+        """Return the tags of the row that matches the longest end of the source's path.
+
+        If no row matches, warn and return no tags.
+        """
         paths = [_key(path).split("/") for path in _paths(source)]
         endings = [parts[start:] for parts in paths for start in range(len(parts))]
         for ending in sorted(endings, key=lambda parts: -len("/".join(parts))):
@@ -83,7 +87,7 @@ class TagTable:
 
 
 class Tagger:
-    """Options count before the table, and the table before the pattern."""
+    """The source of each import's tags. Options override the table, which overrides the pattern."""
 
     def __init__(self, given: Tags, table: Path | None, pattern: str | None) -> None:
         self._given = given
@@ -92,12 +96,13 @@ class Tagger:
         self._beside: dict[Path, TagTable] = {}
 
     def tags(self, source: InputFiles, top: Path) -> Tags:
-        """`top` is the file or folder in which the source was found."""
+        """Return a source's tags. `top` is the file or folder in which the source was found."""
         finders = (self._pattern, self._table or self._nearest_table(source, top))
         layers = [*(finder.tags(source) for finder in finders if finder), self._given]
         return Tags(**{name: value for layer in layers for name, value in layer if value})
 
     def _nearest_table(self, source: InputFiles, top: Path) -> TagTable | None:
+        """Return the nearest `tags.csv` beside the source or above it, up to `top`, or None."""
         beside, highest = (
             Path(os.path.normpath(path.absolute())) for path in (source.folder or source.video, top)
         )
@@ -111,7 +116,7 @@ class Tagger:
 
 
 def _paths(source: InputFiles) -> Iterator[str]:
-    """The ways to name a source, as absolute paths with forward slashes."""
+    """Yield each way to name a source, as an absolute path with forward slashes."""
     video = Path(os.path.normpath(source.video.absolute()))
     if source.folder:
         yield video.parent.as_posix()
@@ -120,12 +125,13 @@ def _paths(source: InputFiles) -> Iterator[str]:
 
 
 def _spaced(text: str) -> str:
-    """With plain, single spaces: a name must be one that can be typed after --map."""
+    """Normalize a name's spaces and accents, so that it equals what a user types after --map."""
     # macOS stores an accent apart from its letter, and a keyboard types them as one.
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _key(file: str) -> str:
+    """Normalize a file's path for lookup: lower case, forward slashes, and no root or `..`."""
     path = PurePosixPath(_spaced(file).replace("\\", "/").casefold())
     return "/".join(part for part in path.parts if part not in ("/", ".."))
 

@@ -1,4 +1,8 @@
-"""VPT, OpenAI's Minecraft contractor data: `X.jsonl` beside `X.mp4`, with a line for each frame."""
+"""Import VPT, OpenAI's Minecraft contractor data: `X.jsonl` beside `X.mp4`, with a line a frame.
+
+Typing is detected here, and not by the recorder's or the build's rule, because only this log holds
+the typed characters and says when a menu is open.
+"""
 
 import re
 from dataclasses import replace
@@ -25,13 +29,15 @@ BUTTONS, NEW_BUTTONS, MOTION = "mouse_buttons", "mouse_newbuttons", ("mouse_dx",
 ATTACK, HOTBAR_SLOTS = "0", 9
 # The key that opens and closes the inventory. It is no text.
 INVENTORY = "e"
-# The recorder's versions, after which the published folders are named, in which the cursor of a
-# menu moves by another amount than is logged.
+# In these versions of the recorder, a menu's cursor moves by this factor of what is logged. The
+# published folders are named after the versions.
 CURSOR_SCALES = {"5.7": 0.5, "5.8": 0.5, "6.7": 2.0, "6.8": 2.0, "6.9": 2.0}
 REMEDY = "Download the file again."
 
 
 class VptImporter(DatasetImporter):
+    """The importer for VPT's logs, which removes typed text and repairs known faults."""
+
     suffixes, layout_name = JSON_SUFFIXES, "vpt"
     honours = ("channels", "state", "keys", "rename", "scale", "offset", "shown", "layout")
     # A file's name holds the contractor's alias and the date.
@@ -53,16 +59,20 @@ class VptImporter(DatasetImporter):
 
 
 def _version(log: Path) -> str | None:
+    """Return the recorder's version, such as `6.7`, from a folder's name above the log."""
     names = (folder.name for folder in log.absolute().parents[:2])
     return next((name for name in names if re.fullmatch(r"\d{1,2}\.\d{1,2}", name)), None)
 
 
 def _repaired(sheet: Sheet, version: str | None) -> tuple[Sheet, dict[str, Flags]]:
-    """Without typed text and the recorder's faults, and the rows in doubt of each column."""
+    """Remove typed text from a VPT log, and repair the recorder's faults.
+
+    Returns the new sheet, and for each column the flags of the rows whose values remain in doubt.
+    """
     numbers, columns = Numbers(sheet), dict(sheet.columns)
     in_menu = numbers.strict("isguiopen", REMEDY) == 1
     typing = _typing(in_menu, columns.pop(TYPED, None))
-    # A tap within one frame is only among the new ones.
+    # A key that was tapped within one frame is listed only among the new keys.
     keys = pc.if_else(typing, "[]", _concatenated(columns[KEYS], columns.pop(NEW_KEYS, None)))
     buttons = _concatenated(columns[BUTTONS], columns[NEW_BUTTONS])
     stuck, unsure = _stuck_attack(Lists(buttons), Lists(columns[NEW_BUTTONS]))
@@ -77,13 +87,14 @@ def _repaired(sheet: Sheet, version: str | None) -> tuple[Sheet, dict[str, Flags
 
 
 def _concatenated(lists: pa.ChunkedArray, others: pa.ChunkedArray | None) -> pa.ChunkedArray:
+    """Join two columns of lists, written as text, row by row."""
     if others is None:
         return lists
     return pc.replace_substring(pc.binary_join_element_wise(lists, others, ""), "][", ",")
 
 
 def _typing(in_menu: Flags, typed: pa.ChunkedArray | None) -> Flags:
-    """The spells in a menu, such as the chat or a sign, whose keys spell out text."""
+    """Flag the rows of each stay in a menu, such as the chat or a sign, in which text was typed."""
     typing = np.zeros(len(in_menu), bool)
     if typed is not None:
         text = np.asarray(pc.match_substring_regex(typed, f"(?i)[^{INVENTORY}]"), bool)
@@ -94,7 +105,10 @@ def _typing(in_menu: Flags, typed: pa.ChunkedArray | None) -> Flags:
 
 
 def _stuck_attack(down: Lists, new: Lists) -> tuple[Flags, Flags]:
-    """The first rows, in which attack is down without being pressed, and those of them in doubt."""
+    """Flag the log's first rows in which the attack button is stuck down without being pressed.
+
+    Returns those flags, and the flags of the rows in which that is not certain.
+    """
     held, pressed = down.has([ATTACK]) == 1, new.has([ATTACK]) == 1
     first = np.logical_and.accumulate(held & ~np.append(False, pressed[1:]))
     # It was stuck if it is pressed again without having come up.
@@ -104,7 +118,11 @@ def _stuck_attack(down: Lists, new: Lists) -> tuple[Flags, Flags]:
 
 
 def _wheel(slots: Doubles, keys: Lists) -> Doubles:
-    """In notches. Away from the player picks the slot before, and so does that slot's key."""
+    """Infer the mouse wheel's notches in each row from the changes of the selected hotbar slot.
+
+    A turn away from the player is positive and picks the slot before. A change that a number key
+    explains is no turn.
+    """
     half = HOTBAR_SLOTS // 2
     turned = (half - np.diff(slots, prepend=slots[0])) % HOTBAR_SLOTS - half
     for slot in np.unique(slots[np.abs(turned) > 0]):

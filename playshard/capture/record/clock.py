@@ -1,4 +1,4 @@
-"""The one clock of a live recording."""
+"""The clock on which a live recording's frames and inputs are all timed, in nanoseconds."""
 
 import time
 
@@ -14,20 +14,28 @@ _ORIGIN = time.perf_counter_ns()
 
 
 def now() -> Nanos:
-    """Never falling, and finer than `time.monotonic` is on Windows. Zero is before any capture."""
+    """Return the nanoseconds since this module was imported.
+
+    The time never falls, and is finer than `time.monotonic` is on Windows.
+    """
     return time.perf_counter_ns() - _ORIGIN
 
 
 def ago(age: Nanos) -> Nanos:
-    """When an event happened that its source's own clock says is this old."""
+    """Return the time on our clock of an event that is `age` old.
+
+    An implausible age counts as 0.
+    """
     return now() - (age if 0 <= age <= OLDEST_EVENT else 0)
 
 
 class SleepWatch:
+    """A detector of the computer's sleep, which compares our clock with the calendar."""
+
     def __init__(self) -> None:
         self._calendar = time.time() - now() / SECOND
 
     def slept(self) -> bool:
-        """Since the last call."""
+        """Return whether the computer has slept since the last call."""
         before, self._calendar = self._calendar, time.time() - now() / SECOND
         return self._calendar - before > SLEPT_SECONDS

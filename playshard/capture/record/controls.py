@@ -1,4 +1,7 @@
-"""Keys and mouse, the same on every system. What was not asked for goes no further than here."""
+"""Turn any system's key and mouse events into rows of the input log, and act on hotkeys.
+
+A key that was not asked for goes no further than here.
+"""
 
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -17,11 +20,15 @@ WAKE_SECONDS = 0.2
 
 
 def hotkey(key: str) -> str:
+    """Return a hotkey's name for messages, such as `Ctrl+Shift+F9`."""
     return "+".join(name.title() for name in (*MODIFIERS, key))
 
 
 class Controls:
-    """Takes one system's raw events. `hotkeys` holds what each key does with `MODIFIERS`."""
+    """The receiver of a system's raw key and mouse events, which logs those that were asked for.
+
+    `hotkeys` gives the function to call when a key is pressed together with `MODIFIERS`.
+    """
 
     def __init__(
         self,
@@ -41,12 +48,12 @@ class Controls:
 
     @property
     def keys(self) -> list[str]:
-        """The keys to report."""
+        """The keys that a listener must report: those to log, the hotkeys and their modifiers."""
         return list(self._down)
 
     @property
     def logs(self) -> bool:
-        """False if there are only hotkeys to listen for."""
+        """Whether any key or the mouse is logged. If not, there are only hotkeys to listen for."""
         return self.mouse or bool(self._channels)
 
     @property
@@ -56,7 +63,7 @@ class Controls:
         return keys | {f"mouse_{name}" for name in self._buttons}
 
     def release(self, name: str, time: Nanos) -> None:
-        """One of `held` went up without an event."""
+        """Let go of a key or button in `held` that went up without an event."""
         if name in self._down:
             for code in list(self._down[name]):
                 self.key(name, code, False, time)
@@ -64,7 +71,10 @@ class Controls:
             self.button(name.removeprefix("mouse_"), False, time)
 
     def key(self, name: str, code: Hashable, down: bool, time: Nanos) -> None:
-        """`code` tells keys of one name apart: Shift is down while either Shift key is."""
+        """Log that a key went down or up, and act on it if it completes a hotkey.
+
+        `code` tells keys of one name apart: Shift is down while either Shift key is.
+        """
         held = self._down[name]
         before = bool(held)
         (held.add if down else held.discard)(code)
@@ -76,22 +86,25 @@ class Controls:
             self._hotkeys[name]()
 
     def other_letter(self, code: Hashable, time: Nanos) -> None:
-        """A letter or a punctuation mark that is not among `keys` went down."""
+        """Tell the typing guard that a letter or punctuation mark outside `keys` went down."""
         if self._channels:
             self._log.note_letter(time, code)
 
     def button(self, name: str, down: bool, time: Nanos) -> None:
-        """`name` is left, right or middle."""
+        """Log that the mouse button `left`, `right` or `middle` went down or up."""
         if self.mouse:
             (self._buttons.add if down else self._buttons.discard)(name)
             self._log.add(f"mouse_{name}", time, float(down))
 
     def move(self, name: str, amount: float, time: Nanos) -> None:
-        """`name` is dx, dy or wheel."""
+        """Log a movement of the mouse. `name` is dx, dy or wheel."""
         if self.mouse and amount:
             self._log.add(f"mouse_{name}", time, amount)
 
     def point(self, device: Hashable, name: str, position: float, time: Nanos) -> None:
-        """As `move`, from a device that reports positions: a tablet, a virtual machine's mouse."""
+        """Log the movement since a device's last position, for one that reports positions.
+
+        Tablets and the mice of virtual machines do.
+        """
         self.move(name, position - self._positions.get((device, name), position), time)
         self._positions[device, name] = position

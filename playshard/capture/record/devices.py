@@ -1,4 +1,4 @@
-"""What there is to record."""
+"""List the gamepads, monitors and windows that can be recorded, for `playshard devices`."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from playshard.schemas.geometry import Box
 
 
 class Device(NamedTuple):
+    """One gamepad, monitor or window, as `playshard devices` prints it."""
+
     kind: str  # "pad", "monitor 1", ... or "window"
     detail: str  # a pad's layout, or a place as X,Y,W,H
     name: str
@@ -19,11 +21,13 @@ class Device(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class DevicesResult(Result):
+    """The devices that were found, and the failure if the display could not be opened."""
+
     devices: list[Device]
 
 
 def list_devices(backend: BackendName) -> DevicesResult:
-    """Pads are listed even where there is no display."""
+    """Return the gamepads, monitors and windows. Pads are listed even where there is no display."""
     devices = [Device("pad", pad.layout, pad.name) for pad in list_pads(backend)]
     try:
         with open_screen() as screen:

@@ -1,7 +1,11 @@
-"""Telling a capture that is frozen or black from a game that stands still.
+"""Tell a capture that is frozen or black from a game that stands still.
 
-Play can stand still: in a menu, or against a wall. But then the player holds a control, or a press
-changes some pixel. A freeze is a picture that answers none of several presses, for seconds.
+Pictures and inputs go in, and the spans of time in which the capture was frozen come out. Play can
+stand still, in a menu or against a wall. But then the player holds a control, or a press changes
+some pixel. A freeze is a picture that answers none of several presses, for seconds.
+
+Every pixel is compared, unlike in the `RepeatCounter` of `intake.py`, because a freeze removes
+frames and one changed pixel disproves it.
 """
 
 import math
@@ -18,10 +22,12 @@ from playshard.recordings.journal import FROZEN, Row
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
-# Longer than a fade between scenes, or a hitch.
+# A freeze lasts at least this long, which is longer than a fade between scenes or a hitch.
 STILL_FOR: Nanos = 3 * SECOND
-# A few presses may do nothing. Those within one interval, such as a chord, count as one.
-UNANSWERED, INTERVAL = 4, 250 * MILLISECOND
+# A few presses may do nothing, so it takes this many unanswered ones to show a freeze.
+UNANSWERED = 4
+# Presses within this long of each other, such as a chord, count as one.
+INTERVAL = 250 * MILLISECOND
 # A game answers within this long.
 ANSWER: Nanos = SECOND
 # A stick that is held against a wall trembles by less than this.
@@ -37,26 +43,31 @@ ROW_STEP = 16
 
 @dataclass(frozen=True)
 class Freeze:
+    """A span of time in which the capture showed one picture although the player gave input."""
+
     since: Nanos  # the first frame that showed the picture
     until: Nanos  # the last one so far
 
     def cuts(self, times: Times) -> Flags:
-        """Which of these frames to mark in `Frames.cut`, so that each stands alone and enters no
-        clip: those of the freeze, and the next one."""
+        """Flag the frames at `times` that lie in the freeze, and the one after it.
+
+        Marked so in `Frames.cut`, each of them stands alone and enters no clip.
+        """
         cuts = np.zeros(len(times), bool)
         cuts[times.searchsorted(self.since) : times.searchsorted(self.until, "right") + 1] = True
         return cuts
 
     def row(self) -> Row:
-        """For a journal, which then cuts the frames that it already holds."""
+        """Return the freeze as a journal row, which also cuts the frames already written."""
         return Row(0, FROZEN, self.since, self.until - self.since)
 
 
 class FreezeWatch:
-    """Takes pictures and inputs on one clock, from any threads, and either may lag by seconds.
+    """A detector of freezes, which is fed a recording's pictures and inputs.
 
-    Pictures may have any size and rate. `tolerance` is the levels by which two captures of one
-    picture can differ, as they do after compression.
+    Both are on one clock, may come from any thread, and may lag by seconds. Pictures may have any
+    size and rate. `tolerance` is the number of levels by which two captures of one picture can
+    differ, as they do after compression.
     """
 
     def __init__(self, tolerance: int = 0) -> None:
@@ -72,18 +83,22 @@ class FreezeWatch:
 
     @property
     def current(self) -> Freeze | None:
-        """The freeze that the latest picture is a part of."""
+        """The freeze that the latest picture is a part of, or None."""
         with self._lock:
             return self._freezes[-1] if self._frozen else None
 
     @property
     def freezes(self) -> list[Freeze]:
-        """All so far. Each reaches back to before it could be noticed."""
+        """All freezes so far. Each begins with its first frame, well before it could be noticed."""
         with self._lock:
             return list(self._freezes)
 
     def add_picture(self, time: Nanos, pixels: Pixels) -> None:
-        """Grey, or with colours first in its last axis. It is kept, and must not be written to."""
+        """Take the next captured picture, and check whether it starts or extends a freeze.
+
+        `pixels` are grey, or have the colours in their last axis. They are kept, and must not be
+        written to.
+        """
         with self._lock:
             if not self._is_same(pixels):
                 self._begin(time, pixels)
@@ -91,7 +106,7 @@ class FreezeWatch:
             self._judge()
 
     def add_inputs(self, channels: Iterable[Channel], rows: Iterable[Row]) -> None:
-        """As `InputLog.take` gives them."""
+        """Note the presses and mouse motion in these rows, and check for a freeze."""
         kinds = {channel.name: channel.kind for channel in channels}
         with self._lock:
             for row in rows:
@@ -118,6 +133,7 @@ class FreezeWatch:
         )
 
     def _begin(self, time: Nanos, pixels: Pixels) -> None:
+        """Start to time a new picture, and forget the inputs from before it."""
         if self._picture is not None:
             self._frames, self._changes = self._frames + self._repeats, self._changes + 1
         self._picture, self._since, self._repeats, self._frozen = pixels, time, 0, False
@@ -125,6 +141,7 @@ class FreezeWatch:
             del moments[: bisect_left(moments, time)]
 
     def _judge(self) -> None:
+        """Extend the current freeze, or start one if the picture has ignored enough input."""
         if self._frozen:
             self._freezes[-1] = Freeze(self._since, self._until)
         elif self._picture is not None and self._until - self._since >= STILL_FOR:
@@ -134,15 +151,18 @@ class FreezeWatch:
                 self._freezes.append(Freeze(self._since, self._until))
 
     def _unanswered(self, moments: list[Nanos]) -> bool:
+        """Return whether the present picture has failed to answer enough of these inputs."""
         count = bisect_right(moments, self._until - ANSWER) - bisect_left(moments, self._since)
         return count >= UNANSWERED
 
 
 def is_black(pixels: Pixels) -> bool:
+    """Return whether a grey or colour picture is all black. Alpha is ignored."""
     colours = pixels[..., :3] if pixels.ndim == 3 else pixels
     return bool(colours.max() <= BLACK)
 
 
 def _note(moments: list[Nanos], time: Nanos) -> None:
+    """Insert a time into a sorted list, unless the list has one within `INTERVAL` of it."""
     if bisect_right(moments, time - INTERVAL) == bisect_left(moments, time + INTERVAL):
         insort(moments, time)

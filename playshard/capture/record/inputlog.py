@@ -1,4 +1,8 @@
-"""Inputs on their way into a recording. Each is held back until it is known to be the game's."""
+"""Hold live inputs back until they are known to be meant for the game.
+
+Events from the devices go in, and rows for the recording's journal come out. What was done during a
+pause or while typing comes out as unknown.
+"""
 
 import math
 import threading
@@ -11,7 +15,10 @@ from playshard.schemas.time import NEVER, Nanos
 
 
 class InputLog:
-    """Any thread may call any method. Channels and players can join at any time."""
+    """The buffer between the input devices and a live recording.
+
+    Any thread may call any method. Channels and players can join at any time.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -31,12 +38,15 @@ class InputLog:
         self._unsettled: Nanos | None = None
 
     def guard_against_typing(self, keys: Iterable[Channel]) -> None:
-        """These channels of the first player become unknown while letters are typed."""
+        """Make these channels of the first player unknown whenever text is being typed."""
         self._guarded = {channel.name for channel in keys}
         self._guard = TypingGuard(sorted(self._guarded))
 
     def note_letter(self, time: Nanos, code: Hashable) -> None:
-        """An unlisted letter was pressed. It is never stored."""
+        """Tell the typing guard that a letter that is not recorded was pressed.
+
+        It is never stored.
+        """
         with self._lock:
             if self._open:
                 self._letters.append((time, code))
@@ -56,6 +66,7 @@ class InputLog:
                             self._passed.append(Row(seat, channel.name, self._changed, math.nan))
 
     def add(self, name: str, time: Nanos, value: float, player: int = 0) -> None:
+        """Queue a channel's new value, which waits there until `judge` allows or drops it."""
         with self._lock:
             if (player, name) not in self._held:
                 raise KeyError(f"player {player} has no channel {name}")
@@ -64,9 +75,10 @@ class InputLog:
             self._waiting.append(Row(player, name, time, value))
 
     def judge(self, until: Nanos, allowed: bool) -> None:
-        """Settle the inputs up to `until`. Those not allowed are dropped, and logged as unknown.
+        """Pass the queued inputs up to `until` if `allowed`, or else log them as unknown.
 
-        The log reopens at `until` with what is held then, never with how that came about.
+        After a drop, the log reopens at `until` with what is held then, never with how that came
+        about.
         """
         with self._lock:
             due = [row for row in self._waiting if row.time <= until]
@@ -88,7 +100,10 @@ class InputLog:
             self._judged = until
 
     def take(self, last: bool = False) -> tuple[tuple[Channel, ...], int, list[Row]]:
-        """All channels, the number of players, and the rows passed since the last call."""
+        """Return all channels, the number of players, and the rows passed since the last call.
+
+        `last` also flushes the keys that the typing guard still holds back.
+        """
         with self._lock:
             rows, self._passed = self._passed, []
             if self._guarded:
@@ -96,12 +111,13 @@ class InputLog:
             return tuple(self._rest), self._players, rows
 
     def activity(self) -> tuple[Nanos | None, dict[str, float]]:
-        """When the last input came, and what the first player holds."""
+        """Return the time of the last input, and the first player's current values."""
         with self._lock:
             held = {name: value for (player, name), value in self._held.items() if not player}
             return max(self._latest.values(), default=None), held
 
     def _without_typing(self, rows: list[Row], until: Nanos) -> list[Row]:
+        """Send the keys' rows through the typing guard, and return the rows to store."""
         keys = [row for row in rows if not row.player and row.name in self._guarded]
         others = [row for row in rows if row.player or row.name not in self._guarded]
         letters = [letter for letter in self._letters if letter[0] <= until]
@@ -119,6 +135,7 @@ class InputLog:
         return others
 
     def _restate(self, time: Nanos) -> None:
+        """Add a row for every channel at `time`: its current value, or NaN if the log is closed."""
         self._passed += [
             Row(player, name, time, value if self._open else math.nan)
             for (player, name), value in self._held.items()

@@ -1,4 +1,11 @@
-"""Taking in a live recording's pictures, from the screen or from OBS, and judging the inputs."""
+"""Take in a live recording's pictures, from the screen or from OBS, and queue them for the encoder.
+
+Inputs are allowed into the log only while pictures may be stored. Dropped and repeated frames are
+counted here for the status line.
+
+`RepeatCounter` asks what share of a sample of the pixels changed, to count repeats amid motion,
+whereas `freezes.py` must prove that no pixel changed, because it removes frames.
+"""
 
 import queue
 import threading
@@ -22,17 +29,19 @@ from playshard.schemas.geometry import Box
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos, exact_rate
 from playshard.timing.repeats import MOVING, SAME, captures_per_picture
 
-# Frames wait this long for the encoder at most; then new ones are dropped. A crash takes them.
+# Frames wait at most this long for the encoder; then new ones are dropped. A crash loses those that
+# wait.
 BACKLOG_SECONDS = 0.4
 
 # Grabs fail for a moment while the display changes its mode or Windows asks for consent.
 GRAB_PATIENCE: Nanos = 10 * SECOND
 
-# A frame has the time at which it appeared, but at most this share of a period before its grab.
-# It was on the screen then too, and no step between two frames looks like a lost one.
+# A frame gets the time at which it appeared, but at most this share of a period before its grab. It
+# was on the screen then too, and so no step between two frames looks like a lost frame.
 EARLIEST = 0.4
 
-# A picture that stands for longer may be a player who stands still. A build asks the controls.
+# A picture that stands for longer than this may show a player who stands still, and is not counted.
+# A build tells the two apart by the controls.
 LONGEST_REPEAT: Nanos = 350 * MILLISECOND
 SAMPLED_ROWS = 48
 # A game that draws fewer frames a second is struggling, which its player should hear.
@@ -40,6 +49,8 @@ FLUENT_FPS = 20
 
 
 class RepeatCounter:
+    """A live count of the grabs for which the game had drawn no new picture."""
+
     def __init__(self) -> None:
         self._lengths: Counter[int] = Counter()
         self._before: Pixels = np.empty(0, np.uint8)
@@ -47,6 +58,7 @@ class RepeatCounter:
         self._length = 0
 
     def add(self, time: Nanos, pixels: Pixels) -> None:
+        """Compare a grab with the one before, and count how many grabs each picture lasts."""
         step = max(len(pixels) // SAMPLED_ROWS, 1)
         shade = pixels[..., 1] if pixels.ndim == 3 else pixels
         sample, before = shade[::step, ::step].copy(), self._before
@@ -58,7 +70,10 @@ class RepeatCounter:
             self._since, self._length = time if change > MOVING else None, 0
 
     def lost(self, fps: float) -> int:
-        """A game that steadily draws at a half or a third of the rate loses none."""
+        """Return how many grabs so far repeated a picture for longer than is usual in this game.
+
+        A game that steadily draws at a half or a third of the rate `fps` loses none.
+        """
         lengths = Counter(dict(self._lengths))  # A copy, since another thread counts on.
         usual = captures_per_picture(lengths, fps)
         usual = usual if fps / usual >= FLUENT_FPS else 1
@@ -67,6 +82,8 @@ class RepeatCounter:
 
 @dataclass
 class FrameCounts:
+    """A recording's counts of stored, dropped and repeated frames, and its latest picture."""
+
     frames: int = 0
     dropped: int = 0
     repeats: RepeatCounter = field(default_factory=RepeatCounter)
@@ -75,6 +92,11 @@ class FrameCounts:
 
 @dataclass(frozen=True)
 class Shot:
+    """One captured frame on its way to the encoder.
+
+    `cut` says that play was interrupted before it.
+    """
+
     time: Nanos
     picture: Picture
     pixels: Pixels  # to look at: BGRA or grey
@@ -82,7 +104,10 @@ class Shot:
 
 
 class Intake:
-    """`grab` or `receive` fills `shots` until `ending` is set. Inputs count only while it does."""
+    """The first stage of a recording, which queues its pictures in `shots`.
+
+    Either `grab` or `receive` runs on a thread until `ending` is set.
+    """
 
     def __init__(
         self, fps: float, inputs: InputLog, watch: FreezeWatch | None, ending: threading.Event
@@ -92,6 +117,10 @@ class Intake:
         self.shots: queue.Queue[Shot | None] = queue.Queue(max(2, round(BACKLOG_SECONDS * fps)))
 
     def grab(self, display: str | None, look: Callable[[], Box | None]) -> None:
+        """Grab the screen at the recording's rate and queue each picture, until it ends.
+
+        `look` gives the box to grab, or None while nothing may be stored.
+        """
         tally, cut, working = self.tally, False, now()
         sleep = SleepWatch()
         lead, taken = round(EARLIEST * SECOND / self._fps), 0
@@ -120,6 +149,7 @@ class Intake:
         self._inputs.judge(now(), allowed=not cut and look() is not None)
 
     def receive(self, feed: ObsFeed) -> None:
+        """Queue the pictures that OBS sends, and end the recording when they stop."""
         cut = False
         for delivery in feed.deliveries(self._ending):
             self._inputs.judge(delivery.time, allowed=delivery.picture is not None)
@@ -133,7 +163,7 @@ class Intake:
         self._ending.set()
 
     def _offer(self, shot: Shot) -> bool:
-        """Whether the encoder had room for it."""
+        """Queue a frame for the encoder. Returns False if it was dropped for lack of room."""
         self.tally.repeats.add(shot.time, shot.pixels)
         if self._watch:
             self._watch.add_picture(shot.time, shot.pixels)
@@ -146,7 +176,7 @@ class Intake:
         return True
 
     def _beats(self) -> Iterator[int]:
-        """Wait for each beat of the rate, and yield how many went by unused before it."""
+        """Sleep until each frame is due, and yield how many were missed since the last."""
         period, origin, last = SECOND / float(exact_rate(self._fps)), now(), -1
         while True:
             # Unlike a wait on an event, `sleep` is exact to a millisecond on Windows too.

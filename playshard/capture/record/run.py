@@ -1,4 +1,7 @@
-"""`playshard record`: a session, with the devices and the person that steer it."""
+"""Run `playshard record`: open the devices, record until told to stop, and upload if need be.
+
+A `Request` goes in. The recording's folder comes out, and any failure that ended it.
+"""
 
 import logging
 import math
@@ -54,6 +57,8 @@ ON_WAYLAND = (
 
 @dataclass(frozen=True)
 class Request:
+    """The user's options for `playshard record`."""
+
     # A monitor's number, a region or a window's title. None is the primary monitor.
     target: int | Box | str | None = None
     fps: float = 30.0
@@ -74,6 +79,10 @@ class Request:
 def chosen_target(
     monitor: int | None, region: str | None, window: str | None
 ) -> int | Box | str | None:
+    """Return what to record: a monitor's number, a region's box, a window's title, or None.
+
+    Raises if more than one of the options is given.
+    """
     if sum(choice is not None for choice in (monitor, region, window)) > 1:
         raise UsageError("--monitor, --region, --window", "more than one is given", "Choose one.")
     if window is not None:
@@ -128,6 +137,10 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
 def record_then_upload(
     record: Callable[[Path], Iterable[Path | PlayshardError]], root: Path
 ) -> Iterator[Path | PlayshardError]:
+    """Call `record` with `root`, or if that is a bucket, with a local folder that is then uploaded.
+
+    Only a disk keeps each second safe. Yields each recording's final folder, and each failure.
+    """
     if not is_remote(root):
         yield from record(root)
         return
@@ -143,7 +156,7 @@ def record_then_upload(
 
 
 class _OpenDevices:
-    """The screen, the keys and the pads, open until `stack` closes."""
+    """The screen, the keys and the pads of one recording, which stay open until `stack` closes."""
 
     def __init__(self, request: Request, stack: ExitStack) -> None:
         self._request, self._stopped = request, False
@@ -169,7 +182,10 @@ class _OpenDevices:
         self.seats.apply(self._pads.poll(0))
 
     def await_picture(self) -> Box:
-        """A window in the background may be minimized, and has its size only once it is back."""
+        """Wait until the target is in plain view, and return its box.
+
+        A window in the background may be minimized, and has its size only once it is back.
+        """
 
         def in_view() -> bool:
             self.log.judge(now(), allowed=False)
@@ -185,6 +201,7 @@ class _OpenDevices:
         return self.gate.box
 
     def feed_of(self, obs: Client, box: Box) -> AbstractContextManager[ObsFeed]:
+        """Return a context within which OBS captures `box` and sends us its frames."""
         sources, fps = sources_for(obs, self._window, self.on_wayland), self._request.fps
         return open_feed(obs, sources, box, fps, self.gate.look, lambda: self._stopped)
 
@@ -210,6 +227,7 @@ class _OpenDevices:
 
 
 def _finish(session: Session) -> list[Path | PlayshardError]:
+    """Stop a session and log its summary. Returns its folder if one was stored, and any failure."""
     try:
         folder = session.stop()
     except PlayshardError as error:
@@ -224,6 +242,7 @@ def _finish(session: Session) -> list[Path | PlayshardError]:
 def _open_gate(
     target: int | Box | str | None, screen: Screen, stack: ExitStack
 ) -> tuple[Gate, DesktopWindow | None]:
+    """Return the gate for a monitor, a region or a window's title, and the window if it is one."""
     if isinstance(target, str):
         desktop = this_desktop()
         window = find_window(desktop.windows(), target)
@@ -247,7 +266,10 @@ def _open_gate(
 
 @contextmanager
 def _listen(controls: Controls) -> Iterator["Future[None]"]:
-    """Keys and mouse on their own thread. If only hotkeys depend on it, it may fail to start."""
+    """Listen to keys and mouse on a thread within the block, and yield that thread's future.
+
+    If only the hotkeys depend on it, a failure to start is just a warning.
+    """
     ending = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -266,6 +288,7 @@ def _listen(controls: Controls) -> Iterator["Future[None]"]:
 
 @contextmanager
 def _on_ending_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` on Ctrl-C and the other signals that end a program, within the block."""
     if threading.current_thread() is not threading.main_thread():
         raise UsageError("record", "it needs the main thread", "Call it from there.")
     numbers = [getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)]

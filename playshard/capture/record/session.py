@@ -1,4 +1,7 @@
-"""One live recording: a thread that grabs, one that encodes and one that writes."""
+"""Run one live recording, on a thread that grabs, one that encodes and one that writes.
+
+Pictures and inputs go in, and a recording's folder comes out.
+"""
 
 import platform
 import queue
@@ -47,7 +50,7 @@ LONGEST_STILL: Nanos = 3600 * SECOND
 
 @dataclass(frozen=True)
 class SessionSettings:
-    """What is recorded, and what the recording says of itself."""
+    """What a session records, and what its recording says of itself."""
 
     id: str
     name: str  # of the folder
@@ -64,11 +67,13 @@ class SessionSettings:
 
 
 class Session:
-    """Records from `with` until `stop`. Leaving without `stop` discards what has not appeared.
+    """One live recording, which runs from `with` until `stop`.
+
+    Leaving the block without `stop` discards a recording that has not yet appeared.
 
     `look` is asked before and after each grab. It gives the box to grab, or None while neither
-    picture nor input may be stored. `inputs` is a log that devices already write to.
-    A `feed` takes the place of the screen, and does its own looking. All times are those of `now`.
+    picture nor input may be stored. `inputs` is a log that devices already write to. A `feed` takes
+    the place of the screen, and does its own looking. All times are those of `now`.
     """
 
     now = staticmethod(now)
@@ -110,7 +115,8 @@ class Session:
         self.spool = GrowingRecording(root, settings.name, self._recording)
         self.ending = threading.Event()  # set by `stop`, and by a failure
         self._failure: BaseException | None = None
-        # A script's own display is always grabbed truly, and its bot may well press at a wall.
+        # Freezes are sought only in a person's play. Grabs of a script's private display never
+        # freeze, and its bot may well keep pressing against a wall.
         watch = self.watch if settings.source == "record" else None
         self._intake = Intake(settings.fps, self.inputs, watch, self.ending)
         self.tally = self._intake.tally
@@ -134,16 +140,16 @@ class Session:
 
     @property
     def lost(self) -> tuple[int, int]:
-        """The frames that were dropped or only repeat a picture, and the latter alone."""
+        """The number of dropped and repeated frames together, and that of the repeated ones."""
         repeated = self.tally.repeats.lost(self._settings.fps)
         return self.tally.dropped + repeated, repeated
 
     def log(self, name: str, time: Nanos, value: float, player: int = 0) -> None:
-        """A channel took this value at `time`. Every channel starts at 0."""
+        """Log that a channel took this value at `time`. Every channel starts at 0."""
         self.inputs.add(name, time, value, player)
 
     def stop(self) -> RecordingFolder:
-        """Finish the recording, or raise what ended it early."""
+        """Finish the recording and return its folder, or raise what ended it early."""
         self._join()
         if not self._failure and not self.spool.size:
             cause = "no frame was recorded, so nothing was stored"
@@ -164,6 +170,7 @@ class Session:
             thread.join()
 
     def _guarded(self, work: Callable[[], None]) -> None:
+        """Call `work`. If it raises, keep the error for `stop` and end the recording."""
         try:
             work()
         except Exception as error:
@@ -173,6 +180,7 @@ class Session:
     def _consume(
         self, source: "queue.Queue[Item | None]", work: Callable[[Iterator[Item]], None]
     ) -> None:
+        """Give `work` a queue's items up to the closing None. If it fails, discard the rest."""
         items = iter(source.get, None)
         self._guarded(lambda: work(items))
         deque(items, maxlen=0)  # After a failure, the stage before must not wait for this one.
@@ -193,6 +201,7 @@ class Session:
         self._consume(self._fragments, self._write)
 
     def _encode(self, shots: Iterator[Shot]) -> None:
+        """Encode the frames, and queue each finished fragment of video for the writing thread."""
         last: Nanos | None = None
         position = 0
         try:
@@ -210,6 +219,7 @@ class Session:
             raise PlayshardError(self.encoding.codec, cause, remedy) from None
 
     def _write(self, fragments: Iterator[Fragment]) -> None:
+        """Append each fragment to the recording, and publish it early if it is crash-safe."""
         for number, fragment in enumerate(fragments):
             self._append(fragment)
             if self._settings.crash_safe and number % PUBLISH_EVERY == 0:
@@ -218,6 +228,7 @@ class Session:
         self._append(Fragment(b"", 0), last=True)
 
     def _append(self, fragment: Fragment, last: bool = False) -> None:
+        """Write one fragment of video, with its frames' times and the inputs passed so far."""
         channels, count, rows = self.inputs.take(last)
         known = self._recording
         if (channels, count) != (known.channels, len(known.players)):
@@ -233,6 +244,7 @@ class Session:
         self.spool.append(self._recording, fragment.data, frames, rows)
 
     def _cut_freezes(self, frames: list[FrameRow]) -> list[FrameRow]:
+        """Return the frames' rows with a cut on each frame that lies in a known freeze."""
         times = np.array([self._written, *(time for time, _, _ in frames)])
         frozen, self._written = np.zeros(len(times), bool), int(times[-1])
         for freeze in self.watch.freezes:
@@ -244,7 +256,7 @@ class Session:
 
 
 def _grabbed_size(screen: Screen, box: Box) -> Size:
-    """In physical pixels."""
+    """Return the size of a grab of `box` in physical pixels, or raise if it is off the screen."""
     with suppress(ScreenShotError):
         if screen.holds(box):
             height, width, _ = screen.grab(box).shape

@@ -1,4 +1,7 @@
-"""Writing a live recording in an order that leaves it readable wherever it is cut off."""
+"""Write a live recording to the disk, in an order that leaves it readable wherever it is cut off.
+
+Encoded video fragments and input rows go in, and a recording's folder comes out.
+"""
 
 import os
 from collections.abc import Sequence
@@ -16,7 +19,7 @@ from playshard.schemas.recording import Recording
 
 
 class GrowingRecording:
-    """A recording's folder while it grows. It is hidden until `publish`."""
+    """A recording's folder while it is being written. It is hidden until `publish`."""
 
     def __init__(self, root: Path, name: str, recording: Recording) -> None:
         self._cleanup = ExitStack()
@@ -36,7 +39,10 @@ class GrowingRecording:
     def append(
         self, recording: Recording, video: bytes, frames: Sequence[FrameRow], rows: Sequence[Row]
     ) -> None:
-        """Each step is on the disk before the next one refers to it."""
+        """Add a video fragment, its frames' times and new input rows, and the description.
+
+        Each of these is on the disk before the next one refers to it.
+        """
         self._files = self._files or [(self.path / name).open("r+b") for name in self._names]
         movie, journal = self._files
         if video:
@@ -50,16 +56,18 @@ class GrowingRecording:
             self._stored = recording
 
     def publish(self) -> None:
+        """Give the folder its final, visible name. It can still be appended to."""
         if not self.published:
             self._close_files()  # Windows renames no folder with an open file in it.
             self.path = self._draft.publish()
 
     def seal(self) -> None:
+        """Close the files, and convert the journal into the tables of a finished recording."""
         self._close_files()
         RecordingFolder.open(self.path).seal()
 
     def close(self) -> None:
-        """Remove the folder, unless it was published."""
+        """Close the files, and remove the folder unless it was published."""
         self._close_files()
         self._cleanup.close()
 
@@ -71,6 +79,7 @@ class GrowingRecording:
 
 
 def _put(file: BinaryIO, offset: int, data: bytes | memoryview) -> None:
+    """Write data at an offset of a file, and wait until it is on the disk."""
     file.seek(offset)
     file.write(data)
     file.flush()

@@ -1,4 +1,4 @@
-"""The live line, and warnings while they can still save a recording."""
+"""Show a running recording's status line, and warn of trouble while it can still be put right."""
 
 import logging
 import threading
@@ -23,14 +23,15 @@ REFRESH_SECONDS = 0.25
 # The rate is that of the last two seconds.
 RATE_SAMPLES = 9
 
-# Longer than a fade between scenes, or a moment's thought.
+# A picture that is black for this long gets a warning. A fade between scenes is shorter.
 BLACK_FOR: Nanos = 3 * SECOND
+# So does the lack of any input for this long, which is more than a moment's thought.
 SILENT_FOR: Nanos = 4 * SECOND
 
 # Every 8th row and column is looked at for black.
 SAMPLE_STEP = 8
 
-# A stick that shows in the line is past its drift.
+# A control shows in the status line from this value on, which is past a stick's drift.
 SHOWN_FROM = 0.1
 
 # More drops than this share of the frames will cost whole clips.
@@ -48,6 +49,7 @@ REMEDIES = {
 
 
 def dropped_text(session: Session) -> str:
+    """Return words such as "3 dropped, 5 s frozen" for the frames that a session has lost."""
     lost, repeated = session.lost
     text = f"{lost:,} dropped" + (f" ({repeated:,} repeated pictures)" if repeated else "")
     frozen = sum(freeze.until - freeze.since for freeze in session.watch.freezes)
@@ -55,6 +57,8 @@ def dropped_text(session: Session) -> str:
 
 
 class Status:
+    """The status line of a running recording, and the warnings that go with it."""
+
     def __init__(self, session: Session, gate: Gate, pads: Sized) -> None:
         self._session, self._gate, self._pads = session, gate, pads
         self._began = self._lit = self._resumed = now()
@@ -62,7 +66,10 @@ class Status:
         self._warned: set[str] = set()
 
     def show(self, ending: threading.Event) -> None:
-        """On a thread of its own, because a terminal can block."""
+        """Refresh the status line until `ending` is set.
+
+        Run it on a thread, as a terminal can block.
+        """
         logged, pause = now(), None
         with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as ui:
             while not ending.wait(REFRESH_SECONDS):
@@ -75,6 +82,7 @@ class Status:
                     logger.info(line)
 
     def _line(self) -> str:
+        """Return the current status line, and log a warning for each trouble that is new."""
         time, tally = now(), self._session.tally
         self._counts.append((time, tally.frames))
         then, frames = self._counts[0]
@@ -103,6 +111,7 @@ class Status:
         return "  ".join(parts)
 
     def _troubles(self, last_input: Nanos | None) -> list[str]:
+        """Return what is wrong with the recording now, as keys of `REMEDIES`."""
         time, tally = now(), self._session.tally
         if (picture := tally.latest) is None:
             self._lit = self._resumed = time

@@ -1,4 +1,9 @@
-"""Keeping typed text out of a log. Listed keys wait until they are known to be play."""
+"""Keep typed text out of a live recording's log.
+
+Key events go in. The rows of the listed keys, which are those being recorded, come out once they
+are known to be play. This rule differs from the build's in `curate`, because only the recorder sees
+the presses of unlisted keys, which are never stored.
+"""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -7,23 +12,33 @@ from typing import NamedTuple
 from playshard.schemas.keys import MODIFIER_KEYS, key_channel
 from playshard.schemas.time import MILLISECOND, Nanos
 
-# Presses of this many different unlisted letters, within this long, are typing. One or two reload.
-LETTERS, WINDOW = 3, 2500 * MILLISECOND
-# A pause this long ends a word, and the second one a spell of typing.
-PAUSE, LONG_PAUSE = 1000 * MILLISECOND, 2000 * MILLISECOND
+# Presses of this many different unlisted letters are typing. One or two may be play, such as a
+# reload.
+LETTERS = 3
+# They must all come within this long.
+WINDOW = 2500 * MILLISECOND
+# A pause this long ends a word.
+PAUSE = 1000 * MILLISECOND
+# A pause this long ends a spell of typing.
+LONG_PAUSE = 2000 * MILLISECOND
 # No typist holds a letter for this long.
 HOLD: Nanos = 400 * MILLISECOND
 MODIFIERS = {key_channel(key).name for key in MODIFIER_KEYS}
 
 
 class KeyRow(NamedTuple):
+    """One change of a listed key: 1 is down, 0 is up and NaN is unknown."""
+
     time: Nanos
     name: str
     value: float
 
 
 class TypingGuard:
-    """Is given events in order of time. During a spell of typing, every listed key is unknown."""
+    """A filter that holds key events back, and makes every listed key unknown while text is typed.
+
+    It must be given its events in order of time.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self._values = dict.fromkeys(names, 0.0)
@@ -36,9 +51,11 @@ class TypingGuard:
 
     @property
     def waiting_since(self) -> Nanos | None:
+        """The time of the oldest row that is still held back, or None."""
         return self._waiting[0].time if self._waiting else None
 
     def listed(self, row: KeyRow) -> None:
+        """Take an event of a recorded key, and hold it back until it is known to be play."""
         self._advance(row.time)
         self._values[row.name] = row.value
         if row.value != 1:
@@ -50,7 +67,10 @@ class TypingGuard:
             self._waiting.append(row)
 
     def unlisted(self, time: Nanos, code: Hashable) -> None:
-        """A letter was pressed. `code` only tells it from others, and is not passed on."""
+        """Note the press of a letter that is not recorded, which may show that typing has begun.
+
+        `code` only tells it from other letters, and is not passed on.
+        """
         self._advance(time)
         self._presses.append(time)
         self._letters.append((time, code))
@@ -62,12 +82,16 @@ class TypingGuard:
             self._waiting, self._typing = [], True
 
     def take(self, now: Nanos) -> list[KeyRow]:
-        """The rows that are settled, if no event before `now` is still to come."""
+        """Return the rows that are no longer held back.
+
+        The caller promises that no event from before `now` is still to come.
+        """
         self._advance(now)
         rows, self._passed = self._passed, []
         return rows
 
     def _advance(self, now: Nanos) -> None:
+        """Release the rows that by `now` cannot be typing, and end typing that has stopped."""
         holds = [since for since in self._down_since.values() if now - since > HOLD]
         quiet = (
             self._presses[-1] + (LONG_PAUSE if self._typing else PAUSE) if self._presses else now

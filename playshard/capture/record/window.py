@@ -1,4 +1,4 @@
-"""Windows, and when what lies in their place on the screen may be stored."""
+"""Find the window to record, and decide when the pixels in its place may be stored."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,12 +17,16 @@ SETTLE: Nanos = 400 * MILLISECOND
 
 @dataclass(frozen=True)
 class DesktopWindow:
+    """One program's window on the desktop."""
+
     handle: int
     title: str
     box: Box  # its content, in the desktop's coordinates
 
 
 class Pause(StrEnum):
+    """The reasons for which nothing is stored, in the words that the user sees."""
+
     ASKED = "the hotkey was pressed"
     UNFOCUSED = "the window lacks the focus"
     COVERED = "the window is covered"
@@ -32,14 +36,16 @@ class Pause(StrEnum):
 
 
 class Watcher(Protocol):
+    """A tracker of one window's place, focus and visibility. Each system has its own."""
+
     def sight(self) -> Box | Pause:
-        """Where the window is, if it is focused and in plain view."""
+        """Return the window's box if it is focused and in plain view, or else why to pause."""
 
     def close(self) -> None: ...
 
 
 def find_window(windows: Sequence[DesktopWindow], title: str) -> DesktopWindow:
-    """The window with this title, or else the only one whose title contains it."""
+    """Return the window with this title, or else the only one whose title contains it."""
     wanted, subject = title.casefold(), f"--window {title}"
     # A terminal's title often repeats the command, and so the title that it asks for.
     found = [w for w in windows if wanted in w.title.casefold() and "--window" not in w.title]
@@ -54,7 +60,10 @@ def find_window(windows: Sequence[DesktopWindow], title: str) -> DesktopWindow:
 
 
 class Gate:
-    """Decides for each grab whether there is one, and of what."""
+    """The decision, before each grab, of which box to grab or why to pause.
+
+    `sight` reports on the target. After any change, the gate stays shut for `settle` nanoseconds.
+    """
 
     def __init__(self, sight: Callable[[], Box | Pause], settle: Nanos) -> None:
         self._sight, self._settle = sight, settle
@@ -65,10 +74,11 @@ class Gate:
 
     @property
     def box(self) -> Box | None:
-        """What the last look gave."""
+        """The box that the last `look` returned."""
         return self._seen if isinstance(self._seen, Box) and not self.pause else None
 
     def look(self) -> Box | None:
+        """Check the target again. Returns the box to grab, or None with `pause` set."""
         seen = self._sight()
         if seen != self._seen:
             self._seen, self._since = seen, now()

@@ -1,4 +1,8 @@
-"""A layout says which column of a table is which channel. Those that ship lie in this folder."""
+"""Layouts: TOML files that say which column of a user's table is which channel.
+
+A file or a name goes in, and a validated `LogLayout` comes out. The layouts that ship lie in this
+folder.
+"""
 
 from fnmatch import fnmatch
 from functools import cache
@@ -15,12 +19,12 @@ from playshard.schemas.recording import Label
 from playshard.schemas.stored import Model, Stored
 from playshard.settings import read_settings
 
-# Rows a second: from one a minute to the fastest mice.
+# The limits of a log's rate, in rows a second: from one a minute to the fastest mice.
 LOWEST_RATE, HIGHEST_RATE = 1 / 60, 100_000
 
 
 def _texts(given: Any) -> Any:
-    """One value or a list of them, as they would stand in a cell."""
+    """Convert one value or a list of them to lower-case strings, to compare with cells."""
     items = given if isinstance(given, list | tuple) else [given]
     return [str(item).lower() for item in items]
 
@@ -37,7 +41,10 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 
 
 class ChannelSource(Model):
-    """Where a channel's values are. A bare string is its `column`."""
+    """The column that holds a channel's values, and how to read it.
+
+    In a layout file, a bare string stands for the `column`.
+    """
 
     column: ColumnName
     kind: Kind | None = None
@@ -65,7 +72,10 @@ class Keyboard(Model):
 
 
 class EventColumns(Model):
-    """Each row is an event: `name` says of which control, and `value` what became of it."""
+    """The two columns of a table whose rows are events.
+
+    `name` says which control the event is of, and `value` what happened to it.
+    """
 
     name: ColumnName
     value: ColumnName
@@ -74,7 +84,7 @@ class EventColumns(Model):
 
 
 class Pictures(Model):
-    """Each row names the picture file of its frame."""
+    """The column in which each row names the picture file of its frame, and where those lie."""
 
     column: ColumnName
     named: str = "*"  # what such a file is called
@@ -83,6 +93,8 @@ class Pictures(Model):
 
 
 class LogLayout(Stored):
+    """A description of one kind of table: how to recognize it, its clock and its channels."""
+
     NOUN: ClassVar[str] = "layout"
 
     match: tuple[ColumnName, ...] = ()  # a table must have these columns
@@ -103,7 +115,7 @@ class LogLayout(Stored):
     pictures: Pictures | None = None
 
     def columns(self) -> set[str]:
-        """All that it names."""
+        """Return the names of all columns that this layout refers to."""
         named = {*self.match, *self.state.values(), self.clock, self.known_while, self.episode}
         named |= {source.column for source in self.channels.values()}
         named |= {part.column for part in (self.keyboard, self.pictures) if part}
@@ -112,7 +124,7 @@ class LogLayout(Stored):
         return {name for name in named if name}
 
     def fits(self, first: Sheet) -> bool:
-        """Whether a table that begins so is of this kind."""
+        """Return whether a table whose first piece is `first` has this layout."""
         names = list(first.columns)
         if self.header and not first.has_header:
             names = list(self.header)
@@ -128,12 +140,13 @@ class LogLayout(Stored):
 
 @cache
 def shipped_layouts() -> dict[str, LogLayout]:
+    """Return the layouts in this folder, by their file names without the suffix."""
     files = sorted(Path(__file__).parent.glob("*.toml"))
     return {file.stem: read_settings(LogLayout, file) for file in files}
 
 
 def load_layout(given: Path) -> LogLayout:
-    """A file, or a shipped layout by its name."""
+    """Read the layout in a TOML file, or return the shipped layout of that name."""
     shipped = shipped_layouts()
     if given.is_file() or given.suffix:
         return read_settings(LogLayout, given)
@@ -144,4 +157,5 @@ def load_layout(given: Path) -> LogLayout:
 
 
 def recognize_layout(first: Sheet) -> LogLayout | None:
+    """Return the first shipped layout that fits a table's first piece, or None."""
     return next((layout for layout in shipped_layouts().values() if layout.fits(first)), None)

@@ -1,4 +1,9 @@
-"""The alignment rule for one channel: a step's action is what was done between two frames."""
+"""Turn one channel's logged rows into one action for each step between two frames.
+
+A series goes in, in nanoseconds on the recording's clock. It is moved to the time at which it
+reaches the screen, its short gaps are bridged, and it is gathered over each step. The arithmetic
+that depends on the channel's kind is in `schemas/kinds.py`.
+"""
 
 import numpy as np
 
@@ -12,9 +17,10 @@ DROP_PERIODS = 1.5
 
 
 def delayed(series: Series, delay: Nanos, frames: Times) -> Series:
-    """Logged inputs, timed by when they reach the screen.
+    """Shift logged inputs later by `delay`, to the time at which they reach the screen.
 
-    A delay of whole frames leaves rows on frames, or a press would spill into a further step.
+    If the rows then lie on the `frames` but for rounding, they are snapped to them. Otherwise a
+    press would spill into one more step.
     """
     time = series.time + delay
     if delay and len(time):
@@ -26,9 +32,11 @@ def delayed(series: Series, delay: Nanos, frames: Times) -> Series:
 
 
 def before_shown(series: Series, kind: Kind, frames: Times, period: Nanos | None) -> Series:
-    """Readings of a HUD as the inputs behind them: each held during the step before its frame.
+    """Convert values that were read off frames, as from a HUD, into the inputs that caused them.
 
-    What was done while frames were lost is unknown. `period` is None where none can be lost.
+    Each reading is moved to the step before the frame that shows it. What was done while frames
+    were lost is unknown. `period` is the usual time between frames, or None if no frame can be
+    lost.
     """
     if kind.is_movement:
         return _moved_before(series, frames, period)
@@ -49,7 +57,7 @@ def before_shown(series: Series, kind: Kind, frames: Times, period: Nanos | None
 
 
 def _moved_before(series: Series, frames: Times, period: Nanos | None) -> Series:
-    """Each movement goes to the step before the first frame that shows it."""
+    """Move each movement to the start of the step before the first frame that shows it."""
     showing = np.searchsorted(frames, series.time)
     inside = showing < len(frames)
     showing, value = showing[inside], series.value[inside]
@@ -82,9 +90,10 @@ def bridged(series: Series, kind: Kind) -> Series:
 
 
 def over_steps(series: Series, kind: Kind, bounds: Times) -> tuple[Doubles, Doubles]:
-    """Action and confidence of each step from `bounds[i]` up to, not including, `bounds[i + 1]`.
+    """Return the action and the confidence of each step from `bounds[i]` to `bounds[i + 1]`.
 
-    A step with any unknown moment is NaN, and its confidence is that of its weakest moment.
+    A step includes its start and not its end. One with any unknown moment is NaN, and a step's
+    confidence is that of its weakest moment.
     """
     first, last = np.searchsorted(series.time, bounds[[0, -1]])
     events, amounts = series.time[first:last], series.value[first:last]

@@ -1,4 +1,7 @@
-"""A recording's labels, frame by frame, as a log that gives the same dataset when imported."""
+"""Export a recording's labels as a table with one row for each frame.
+
+Importing that table with the same video gives the same dataset again.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +17,10 @@ from playshard.shards.align.resample import Timeline
 
 
 def label_table(folder: RecordingFolder, view: str) -> pa.Table:
-    """Each frame's number, time in seconds, channels and state values. Unknown is null.
+    """Return a table of each frame's number, time in seconds, channels and state values.
 
-    A channel has what was done until the next frame or, if it was read off them, what each shows.
+    A channel holds what was done until the next frame. If it was read off the frames, it holds what
+    each frame shows. Unknown values are null.
     """
     recording, index = folder.recording, folder.player_at(view)
     player, screen = recording.players[index], recording.view_of(index)
@@ -24,7 +28,8 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
     times = frames.time
     ends = [beat[-1] for beat in Timeline(captured, frames, captured.fps).beats()]
     bounds = np.union1d(times, np.array(ends, np.int64))
-    # Before lost frames, taps and movements must all be kept, but a position is the frame's own.
+    # Before lost frames, all taps and movements up to the next frame are kept. A stick's position
+    # is averaged over only one period, which is what `brief` marks off.
     period = round(SECOND / captured.fps)
     brief = np.union1d(bounds, times[:-1][np.diff(times) > DROP_PERIODS * period] + period)
     log = folder.thin_log(index, brief)
@@ -50,7 +55,9 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
 
 
 def _shown(series: Series, kind: Kind, times: Times) -> Doubles:
-    """With the taps and movements since the frame before."""
+    """Return the value that each frame shows, with the taps and movements since the frame
+    before.
+    """
     held = series.at(times)
     if not kind.counts_brief_events or len(times) < 2:
         return held

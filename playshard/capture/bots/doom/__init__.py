@@ -1,1 +1,1 @@
-"""ViZDoom: exact labels from the engine, alone or in a two-player match."""
+"""Record ViZDoom with exact labels from the engine, alone or in a two-player match."""

@@ -1,4 +1,7 @@
-"""Fresh ViZDoom engines for one episode, one for each player, stepped in lock step."""
+"""Run fresh ViZDoom engines for one episode, one for each player, in lock step.
+
+Settings and actions go in, and each player's frames and state values come out.
+"""
 
 import os
 import sys
@@ -67,7 +70,7 @@ FAILURES = (
 
 @dataclass(frozen=True)
 class EngineSettings:
-    """With the actions, this decides every pixel."""
+    """The settings of one episode's engines. Together with the actions, they decide every pixel."""
 
     config: str
     map: str
@@ -78,7 +81,10 @@ class EngineSettings:
 
 
 class Engines:
-    """The host always ticks first. Then its guest runs exactly one tick behind its own input."""
+    """The running engines of one episode: a single one, or a host and its guest.
+
+    The host always ticks first. The guest then runs exactly one tick behind its own input.
+    """
 
     def __init__(self, games: list[Any], settings: EngineSettings, programs: ProgramFolder) -> None:
         self._games, self._settings, self._programs = games, settings, programs
@@ -87,12 +93,12 @@ class Engines:
         self._queued: Action = [0.0] * games[0].get_available_buttons_size()
 
     def states(self) -> list[Any] | None:
-        """Each player's `vizdoom.GameState`, until the episode is over."""
+        """Return each player's current `vizdoom.GameState`, or None once the episode is over."""
         states = [game.get_state() for game in self._games]
         return None if None in states else states
 
     def step(self, chosen: Sequence[Action]) -> tuple[list[Action], list[float]]:
-        """Go on to the next frame. Returns the actions that led to it, and their rewards.
+        """Advance to the next frame, and return each player's action that led to it and its reward.
 
         A guest's input must be sent a tick early, so what it chooses now is done in the next step.
         """
@@ -109,6 +115,7 @@ class Engines:
             return done, [game.get_last_reward() for game in self._games]
 
     def start(self) -> None:
+        """Launch the engines. In a match, also tick idly until the guest's lag has settled."""
         with ThreadPoolExecutor(len(self._games)) as threads, self._watched():
             # An engine writes its settings where it is started, and chatters as it connects.
             with adopting(self._programs), chdir(self._programs.folder), _silenced():
@@ -130,13 +137,16 @@ class Engines:
                     tick.result()
 
     def _list_shared_memory(self) -> None:
-        """Linux keeps it after a killed engine. Its name is known once a start is under way."""
+        """Register the engines' shared memory for removal, since Linux keeps it after a kill.
+
+        Its names are known only once a start is under way.
+        """
         for game in self._games:
             names = (f"ViZDoom{part}{game.get_instance_id()}" for part in ("SM", "MQCtr", "MQDoom"))
             self._programs.also_remove(*(Path("/dev/shm", name) for name in names))
 
     def watch(self, over: threading.Event) -> None:
-        """Kill engines that do not answer, which makes the call that waits for them fail."""
+        """Until `over` is set, kill engines that hang, which makes the waiting call fail."""
         while not over.wait(1):
             if time.monotonic() > self._deadline:
                 self._hung = True
@@ -144,6 +154,7 @@ class Engines:
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
+        """Give the block a deadline, and turn a crash or a hang into a `GameStoppedError`."""
         self._deadline = time.monotonic() + HUNG_SECONDS
         try:
             yield
@@ -158,7 +169,7 @@ class Engines:
 
 
 def values_of(state: Any) -> list[float]:
-    """The `VARIABLES` of a `vizdoom.GameState`."""
+    """Return the values of `VARIABLES`, in their order, from a `vizdoom.GameState`."""
     health, *others = state.game_variables.tolist()
     return [max(health, 0.0), *others]  # The HUD's, where the engine's can be -999,900.
 
@@ -167,7 +178,11 @@ def values_of(state: Any) -> list[float]:
 def running(
     settings: EngineSettings, labels: bool = False, sectors: bool = False
 ) -> Iterator[Engines]:
-    """States list the things in view and the map's sectors only on request: both cost time."""
+    """Start an engine for each player, and end them when the block ends.
+
+    With `labels` the states list the things in view, and with `sectors` the map's sectors. Both
+    cost time.
+    """
     games = [_configured(settings, labels, sectors) for _ in range(settings.players)]
     with ExitStack() as stack:
         programs = stack.enter_context(program_folder())
@@ -190,6 +205,7 @@ def running(
 
 
 def _configured(settings: EngineSettings, labels: bool, sectors: bool) -> Any:
+    """Return a `vizdoom.DoomGame` with these settings and no window or sound, not yet started."""
     game = vizdoom.DoomGame()
     game.load_config(settings.config)
     game.set_doom_map(settings.map)
@@ -211,7 +227,10 @@ def _configured(settings: EngineSettings, labels: bool, sectors: bool) -> Any:
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """Programs that are started meanwhile inherit no terminal and no pipe of ours."""
+    """Point standard input, output and error at the null device within the block.
+
+    Programs that are started meanwhile then inherit no terminal and no pipe of ours.
+    """
     sys.stderr.flush()
     with ExitStack() as stack, Path(os.devnull).open("r+b") as nowhere:
         for descriptor in (0, 1, 2):

@@ -1,4 +1,4 @@
-"""A bot that walks to the nearest place where it has not been, opens doors and fights."""
+"""The explorer policy for ViZDoom. The engine's state goes in, and the buttons to hold come out."""
 
 import random
 from collections.abc import Sequence
@@ -13,17 +13,19 @@ HEALTH, AMMO, X, Y, Z, ANGLE = map(
     list(VARIABLES).index, ("health", "ammo", "position_x", "position_y", "position_z", "angle")
 )
 
-# Map units. To have been anywhere in a block this wide is to have seen it.
+# The map is divided into blocks this many map units wide. A block that was entered counts as seen.
 BLOCK = 160
-# Further away, a pistol mostly misses.
+# Enemies beyond this many map units are ignored, since a pistol mostly misses them.
 RANGE = 600
 # Nearer than this an enemy is worth standing still for, to aim.
 CLOSE = 300
-# Squares of the route. Aiming further ahead cuts corners; aiming nearer zigzags.
+# The bot aims this many squares ahead on its route. Further cuts corners, and nearer zigzags.
 LOOK_AHEAD = 4
 
-# Ticks without progress: then we try a door, which needs about 30 to let us through.
-KNOCK_AFTER, DOOR_PATIENCE = 5, 45
+# After this many ticks without progress, the bot tries to open a door.
+KNOCK_AFTER = 5
+# After this many it takes another route. A door needs about 30 to let it through.
+DOOR_PATIENCE = 45
 # An enemy that is not dead after this many ticks is behind bars, and is ignored for as long.
 LONGEST_FIGHT = 105
 # Ticks of turning to find who hit us from behind: nearly a full circle.
@@ -35,6 +37,8 @@ MOMENTUM = 2
 
 
 class Explorer:
+    """A bot that walks to the nearest place where it has not been, opens doors and fights."""
+
     def __init__(
         self, terrain: Terrain, channels: Sequence[Channel], repeat: int, chance: random.Random
     ) -> None:
@@ -51,6 +55,7 @@ class Explorer:
         self._shift = (chance.uniform(0, BLOCK), chance.uniform(0, BLOCK))
 
     def __call__(self, state: Any) -> Action:
+        """Return 0 or 1 for each channel: fight an enemy, look for an attacker, or walk on."""
         values = values_of(state)
         place, angle = (values[X], values[Y]), values[ANGLE]
         self._seen.add(self._block(place))
@@ -78,6 +83,7 @@ class Explorer:
         return [float(name in keys) for name in self._names]
 
     def _shoot(self, bearing: float) -> set[str]:
+        """Return the buttons that aim `bearing` degrees to the left, and fire once on target."""
         keys = self._steer(bearing, TURN_RATE * self._repeat / 2)
         if abs(bearing) < TURN_RATE + self._repeat:
             keys.add("attack")
@@ -86,7 +92,7 @@ class Explorer:
         return keys
 
     def _goal(self, place: Point, height: float) -> Point:
-        """The point to walk towards now."""
+        """Return the point to walk towards, after a new route if the last is done or blocked."""
         terrain, route = self._terrain, self._route
         away = [dist(place, terrain.centre(square)) for square in route[: 4 * LOOK_AHEAD]]
         passed = away.index(min(away)) if away else 0
@@ -99,7 +105,7 @@ class Explorer:
             self._route = route = terrain.route(
                 place,
                 height,
-                # Not the next block's edge: a route that short would be walked, not run.
+                # The goal must be a block's width away: a shorter route would be walked, not run.
                 lambda square: self._is_new(square) and dist(place, terrain.centre(square)) > BLOCK,
                 self._avoid,
             )
@@ -120,7 +126,7 @@ class Explorer:
         return int((place[0] + self._shift[0]) // BLOCK), int((place[1] + self._shift[1]) // BLOCK)
 
     def _enemy(self, state: Any, place: Point) -> Point | None:
-        """Where the nearest living enemy in view stands."""
+        """Return where the nearest living enemy in view and in range stands, or None."""
         places = [
             (label.object_position_x, label.object_position_y)
             for label in state.labels
@@ -131,17 +137,18 @@ class Explorer:
         return min(near, key=lambda other: dist(place, other), default=None)
 
     def _walk(self, bearing: float) -> set[str]:
-        """The nearest of the eight directions that the keys give."""
+        """Return the buttons that move most nearly `bearing` degrees to the left of the view."""
         forward, left = cos(radians(bearing)), sin(radians(bearing))
         shares = {"forward": forward, "backward": -forward, "left": left, "right": -left}
         return {f"move_{way}" for way, share in shares.items() if share > sin(radians(22.5))}
 
     def _steer(self, bearing: float, tolerance: float) -> set[str]:
+        """Return the button that turns towards `bearing`, or none within `tolerance` degrees."""
         if abs(bearing) <= tolerance:
             return set()
         return {f"{self._turn}_{'left' if bearing > 0 else 'right'}"}
 
 
 def _bearing(place: Point, target: Point, angle: float) -> float:
-    """Degrees to the left of the view's direction."""
+    """Return how many degrees to the left `target` is for a player at `place` facing `angle`."""
     return (degrees(atan2(target[1] - place[1], target[0] - place[0])) - angle + 180) % 360 - 180

@@ -1,4 +1,4 @@
-"""A network of their own for the engines of a match. ViZDoom listens on every interface it sees."""
+"""Give a match's engines a network of their own, since ViZDoom listens on every interface."""
 
 import logging
 import shlex
@@ -31,7 +31,10 @@ def free_port() -> int:
 
 @contextmanager
 def confined(program: Path, programs: ProgramFolder) -> Iterator[Path]:
-    """A stand-in for `program`, all of whose runs share a network that has only a loopback."""
+    """Yield a launcher for `program`, all of whose runs share a network that has only a loopback.
+
+    If the system gives no network namespace, warn and yield `program` itself.
+    """
     command = ["unshare", "--map-root-user", "--net", sys.executable, "-IS", "-c", KEEPER]
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     try:

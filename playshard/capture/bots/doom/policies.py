@@ -1,4 +1,7 @@
-"""What a ViZDoom policy sees and must answer, and the random one."""
+"""Policies for ViZDoom: the random one, and the adapter for a user's function.
+
+A policy takes the engine's state, and returns one number for each channel.
+"""
 
 import random
 from collections.abc import Callable, Mapping, Sequence
@@ -20,13 +23,14 @@ Policy = Callable[[Any], Action]
 # A weapon change takes half a second, so at even odds a bot would hold its gun down for ever.
 PRESS_ODDS, WEAPON_CHANGE_ODDS = 0.4, 0.02
 
-# Degrees or map units a tick: about what the turning keys give.
+# The spread of a random movement, in degrees or map units a tick. It is about what the turning keys
+# give.
 DELTA_SPREAD = 3.0
 
 
 @dataclass(frozen=True)
 class Observation:
-    """The argument of a user's policy, which returns one number for each of `channels`."""
+    """What a user's policy is given at each step. It returns one number for each of `channels`."""
 
     frame: Pixels  # [height, width, 3] RGB
     state: Mapping[str, float]
@@ -36,6 +40,8 @@ class Observation:
 
 
 def random_policy(channels: Sequence[Channel], fps: float, chance: random.Random) -> Policy:
+    """Return a policy that holds random buttons and turns, each choice for a random while."""
+
     def draw(channel: Channel) -> float:
         if channel.kind.is_movement:
             # A view that drifts up or down soon shows only floor. Eighths are exact in float32.
@@ -49,6 +55,8 @@ def random_policy(channels: Sequence[Channel], fps: float, chance: random.Random
 
 
 class UserPolicy:
+    """A policy that calls a user's function with an `Observation`, and checks its answer."""
+
     def __init__(
         self, name: str, function: Callable[..., Any], channels: Sequence[Channel], player: int
     ) -> None:

@@ -1,4 +1,4 @@
-"""ViZDoom's scenarios: which there are, and each one's maps and buttons."""
+"""Find ViZDoom's scenarios. A name or a .cfg file goes in, and its maps and channels come out."""
 
 import re
 import struct
@@ -21,6 +21,8 @@ DEATHMATCH_START = 11
 
 @dataclass(frozen=True)
 class Scenario:
+    """A playable ViZDoom configuration, with its maps, its channels and its screen size."""
+
     name: str
     config: Path
     maps: tuple[str, ...]  # the scenario's own comes first
@@ -30,7 +32,7 @@ class Scenario:
 
 
 def find_scenario(name: str) -> Scenario:
-    """`name` is that of a shipped scenario, or the path of a .cfg file."""
+    """Return the shipped scenario of this name, or the one in the .cfg file at this path."""
     config = Path(name).absolute() if name.endswith(".cfg") else SHIPPED / f"{name}.cfg"
     if config.is_file() and (scenario := _read(config)):
         return scenario
@@ -41,11 +43,12 @@ def find_scenario(name: str) -> Scenario:
 
 
 def shipped_scenarios() -> list[Scenario]:
-    """Those that can be played: the rest need the original Doom."""
+    """Return ViZDoom's own scenarios, except those that need the original Doom's files."""
     return list(filter(None, map(_read, sorted(SHIPPED.glob("*.cfg")))))
 
 
 def resolution(size: Size) -> Any:
+    """Return ViZDoom's `ScreenResolution` for a size, or raise if it cannot draw that size."""
     known = vizdoom.ScreenResolution.__members__
     if (name := f"RES_{size.width}X{size.height}") not in known:
         sizes = ", ".join(name.removeprefix("RES_").lower() for name in known)
@@ -54,6 +57,7 @@ def resolution(size: Size) -> Any:
 
 
 def _read(config: Path) -> Scenario | None:
+    """Read a .cfg file as a scenario. Returns None if it has no maps or no buttons."""
     game = vizdoom.DoomGame()
     game.load_config(str(config))
     wad = Path(game.get_doom_scenario_path() or game.get_doom_game_path())
@@ -76,7 +80,10 @@ def _read(config: Path) -> Scenario | None:
 
 
 def _maps_in(wad: Path) -> dict[str, bool]:
-    """Each map, and whether it is an arena. The engine itself hangs on a map that it lacks."""
+    """Return the name of each map in a WAD file, and whether it has deathmatch starts.
+
+    We read the file ourselves, because the engine hangs when it is asked for a map that it lacks.
+    """
     data, maps = wad.read_bytes(), {}
     try:
         count, start = struct.unpack_from("<4xII", data)

@@ -1,4 +1,4 @@
-"""Episodes of a ViZDoom scenario, and playing a stored one again."""
+"""Play and record episodes of a ViZDoom scenario, and replay a stored episode from its actions."""
 
 import json
 import random
@@ -38,8 +38,10 @@ LONGEST = {1: 2_100, 2: 10_500}
 
 @dataclass(frozen=True)
 class Doom:
+    """The `EpisodeSource` for a ViZDoom scenario and a policy."""
+
     scenario: Scenario
-    checksum: str  # of its settings
+    checksum: str  # of the scenario's .cfg file
     maps: tuple[str, ...]  # played in turn
     size: Size
     repeat: int
@@ -59,7 +61,7 @@ class Doom:
         policy: str = "random",
         episode_frames: int | None = None,
     ) -> "Doom":
-        """Checks every setting, so that no worker meets a wrong one."""
+        """Return the source, after checking every setting so that no worker meets a wrong one."""
         scenario = find_scenario(name)
         chosen = tuple(name.lower() for name in maps) or scenario.maps[:1]
         if chosen == ("all",):
@@ -93,6 +95,7 @@ class Doom:
         return (*played, self.players, usercode.policy_identity(self.policy))
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
+        """Run the policies in fresh engines until the episode ends, and store the recording."""
         scenario, level = self.scenario, self._map(episode.index)
         settings = EngineSettings(
             str(scenario.config), level, self.size, self.repeat, self.players, episode.seed
@@ -122,6 +125,7 @@ class Doom:
         return self.maps[index % len(self.maps)]
 
     def _policy(self, player: int, settings: EngineSettings) -> Policy:
+        """Return a new policy for one player of one episode, seeded from the settings."""
         channels, chance = self.scenario.channels, random.Random(f"{settings.seed} {player}")
         if self.policy == "random":
             return random_policy(channels, self.fps, chance)
@@ -138,7 +142,7 @@ class Doom:
 
 
 def replay(recording: str | PathLike[str], actions: ArrayLike) -> Iterator[Pixels]:
-    """Play `actions`, `[T, players, channels]`, in fresh engines that start as the recording's did.
+    """Play `actions`, `[T, players, channels]`, in fresh engines that start as a recording's did.
 
     Yields the frames that each action follows, `[views, height, width, 3]`.
     """

@@ -1,4 +1,7 @@
-"""Where a player can walk: a map's sectors as a grid of floor heights."""
+"""Find walking routes for the explorer bot.
+
+A map's sectors go in, and routes over a grid come out.
+"""
 
 from collections import deque
 from collections.abc import Callable, Sequence, Set
@@ -15,12 +18,17 @@ from playshard.schemas.geometry import Size
 
 Point = tuple[float, float]
 
-# Map units. A player is 32 wide and 56 high, and climbs 24.
-SQUARE, HEIGHT, CLIMB = 16, 56, 24
+# The side of a grid square in map units, which is half a player's width.
+SQUARE = 16
+# A player's height, and the highest step that it climbs, in map units.
+HEIGHT, CLIMB = 56, 24
 
 
 class Terrain:
-    """Squares are numbered row by row. A closed door counts as open, and a lift as fixed."""
+    """A map as a grid of squares, each with the height at which a player can stand on it.
+
+    Squares are numbered row by row. A closed door counts as open, and a lift as fixed.
+    """
 
     def __init__(self, sectors: Sequence[Any]) -> None:
         edges = [np.array([(e.x1, e.y1, e.x2, e.y2) for e in s.lines]) for s in sectors]
@@ -49,6 +57,7 @@ class Terrain:
         self._doors = doors.ravel()
 
     def square(self, place: Point) -> int:
+        """Return the number of the square that holds a point, given in map units."""
         column, row = (round((place[axis] - self._origin[axis]) / SQUARE) for axis in (0, 1))
         return int(min(max(row * self._width + column, 0), len(self._stand) - 1))
 
@@ -57,7 +66,11 @@ class Terrain:
         return float(self._origin[0] + column * SQUARE), float(self._origin[1] + row * SQUARE)
 
     def obstacle(self, squares: Sequence[int]) -> set[int]:
-        """What to avoid when a walk over `squares` failed: a whole door, or the first two."""
+        """Return the squares to avoid after a walk over `squares` got stuck.
+
+        They are a whole door if the walk crosses one, or else its first two squares and their
+        neighbours.
+        """
         if door := self._doors[list(squares)].max():
             return set(np.flatnonzero(self._doors == door).tolist())
         return {square + step for square in squares[:2] for step in (0, *self._steps)}
@@ -65,7 +78,11 @@ class Terrain:
     def route(
         self, place: Point, height: float, wanted: Callable[[int], bool], avoid: Set[int]
     ) -> list[int]:
-        """The shortest walk to a wanted square; empty if there is none."""
+        """Return the squares of the shortest walk from `place` to a `wanted` square.
+
+        The list is empty if there is no such walk. `height` is that of the floor under the player,
+        in map units.
+        """
         start, stand, steps = self.square(place), self._stand, self._steps
         # A player can be closer to a wall than any open square is.
         near = [start + a + b for a in (0, *steps) for b in (0, *steps)]
@@ -95,7 +112,11 @@ class Terrain:
 
 @lru_cache(maxsize=4)
 def map_terrain(config: str, level: str) -> Terrain:
-    """By an engine of its own: one that lists the sectors does so on every tick."""
+    """Return the terrain of one map of a scenario.
+
+    It starts an engine just for this, because an engine that lists the sectors does so on every
+    tick.
+    """
     with running(EngineSettings(config, level, Size(160, 120), 1, 1, 0), sectors=True) as game:
         states = game.states()
         assert states, "a scenario's first frame comes before its end"
@@ -103,7 +124,7 @@ def map_terrain(config: str, level: str) -> Terrain:
 
 
 def _inside(lines: Doubles) -> tuple[Indices, Indices]:
-    """Rows and columns of the squares that a sector's unordered `[n, 2, 2]` lines enclose."""
+    """Return the rows and columns of the squares that a sector's `[n, 2, 2]` lines enclose."""
     if not len(lines):
         return np.empty(0, np.intp), np.empty(0, np.intp)
     (left, top), (right, bottom) = lines.min(axis=(0, 1)).astype(int), lines.max(axis=(0, 1))

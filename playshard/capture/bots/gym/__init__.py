@@ -1,1 +1,1 @@
-"""Gymnasium: any environment that can draw itself."""
+"""Record any Gymnasium environment that can draw itself."""

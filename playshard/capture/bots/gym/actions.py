@@ -1,4 +1,4 @@
-"""An action space as channels, and back."""
+"""Convert the actions of a Gymnasium action space to channel values, and back."""
 
 import re
 from collections.abc import Iterator
@@ -16,10 +16,11 @@ spaces = import_extra("gymnasium", "gym").spaces
 
 
 class ActionChannels:
-    """A discrete choice is one button for each option, and a box one channel for each number.
+    """The channels for a Gymnasium action space, with the conversion in both directions.
 
-    A box beyond -1 to 1 is divided by a power of two, which rounds nothing. An unbounded one is
-    stored as it is, in delta channels.
+    A discrete choice is one button for each option, and a box one channel for each number. A box
+    beyond -1 to 1 is divided by a power of two, which rounds nothing. An unbounded one is stored as
+    it is, in delta channels.
     """
 
     def __init__(self, space: Any) -> None:
@@ -31,17 +32,20 @@ class ActionChannels:
         self._low, self._high = flat.low, flat.high
 
     def encode(self, action: Any) -> Floats:
-        """One value for each channel. What exceeds a box is clipped, as environments do."""
+        """Convert an action to one value for each channel. What exceeds a box is clipped."""
         flat = np.clip(spaces.flatten(self._space, action), self._low, self._high)
         return np.asarray(flat / self._scales, np.float32)
 
     def decode(self, values: ArrayLike) -> Any:
-        """The action of one row of a dataset at the recordings' own rate."""
+        """Convert one value for each channel back to an action of the space.
+
+        The values are one row of a dataset that was built at the recordings' own rate.
+        """
         return spaces.unflatten(self._space, np.asarray(values, np.float64) * self._scales)
 
 
 def _columns(space: Any, name: str) -> Iterator[tuple[str, Kind, float]]:
-    """Name, kind and scale, in the order of `gymnasium.spaces.flatten`."""
+    """Yield each channel's name, kind and divisor, in the order of `gymnasium.spaces.flatten`."""
     if isinstance(space, spaces.Discrete | spaces.MultiBinary):
         yield from ((f"{name}_{i}", Kind.BUTTON, 1.0) for i in range(spaces.flatdim(space)))
     elif isinstance(space, spaces.MultiDiscrete):
@@ -60,6 +64,7 @@ def _columns(space: Any, name: str) -> Iterator[tuple[str, Kind, float]]:
 
 
 def _kind_and_scale(low: float, high: float) -> tuple[Kind, float]:
+    """Return the kind for a number with these bounds, and the power of two to divide it by."""
     if not isfinite(reach := max(-low, high)):
         return Kind.DELTA, 1.0
     fraction, exponent = frexp(max(reach, 1.0))

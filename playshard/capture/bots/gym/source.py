@@ -1,4 +1,4 @@
-"""Episodes of a registered Gymnasium environment."""
+"""Play and record episodes of a registered Gymnasium environment, for `generate gym:ENV_ID`."""
 
 import os
 import random
@@ -26,16 +26,19 @@ gymnasium = import_extra("gymnasium", "gym")
 
 POLICIES = ("random",)
 
-# Frames, for an environment that has no time limit of its own.
+# The most frames of an episode, for an environment that has no time limit of its own.
 LONGEST = 2_000
 
-# By the start of their ids: engines that a module must register, and the extra that brings it.
-# They write their settings into the working folder, so they are given one of their own.
+# Engines whose environments a module must register. For the start of each id, this gives that
+# module and the extra that installs it. They write their settings into the working folder, so they
+# are given one of their own.
 ENGINES = {"Vizdoom": ("vizdoom.gymnasium_wrapper", "vizdoom")}
 
 
 @dataclass(frozen=True)
 class Gym:
+    """The `EpisodeSource` for a Gymnasium environment and a policy."""
+
     env_id: str
     policy: str
     fps: float
@@ -44,7 +47,7 @@ class Gym:
 
     @classmethod
     def of(cls, env_id: str, policy: str = "random", episode_frames: int | None = None) -> "Gym":
-        """Makes the environment once, so that no worker meets a wrong setting."""
+        """Check the settings by making the environment once, and return the source."""
         if policy not in POLICIES:
             usercode.load_policy(policy, POLICIES)
         with _made(env_id) as env:
@@ -59,6 +62,7 @@ class Gym:
         return self.name, usercode.policy_identity(self.policy)
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
+        """Run the policy in a new environment until the episode ends, and store the recording."""
         user = None if self.policy in POLICIES else usercode.load_policy(self.policy, POLICIES)
         usercode.seed_globals(episode.seed)
         with _made(self.env_id) as env:
@@ -87,6 +91,7 @@ class Gym:
         return lambda observation: next(actions)
 
     def _checked(self, function: Callable[[Any], Any], env: Any) -> Callable[[Any], Any]:
+        """Wrap a user's policy, so that an error or an invalid action is blamed on it."""
         subject, space = f"--policy {self.policy}", env.action_space
 
         def policy(observation: Any) -> Any:
@@ -101,7 +106,11 @@ class Gym:
 
 
 def _fits(action: Any, space: Any) -> bool:
-    """As `space.contains`, but a box takes a list or any type of number, and clips it."""
+    """Return whether an action belongs to a space.
+
+    Unlike in `space.contains`, a box takes any finite numbers of its shape, since they are clipped
+    later.
+    """
     try:
         if isinstance(space, spaces.Box):
             numbers = np.asarray(action, float)
@@ -113,6 +122,7 @@ def _fits(action: Any, space: Any) -> bool:
 
 @contextmanager
 def _made(env_id: str) -> Iterator[Any]:
+    """Make the environment with this id, without a display, and close it when the block ends."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # For an id that is written module:Name.
     with ExitStack() as stack:

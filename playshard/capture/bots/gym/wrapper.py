@@ -1,4 +1,4 @@
-"""Recording an environment's episodes while somebody else's agent plays it."""
+"""Gymnasium wrappers that record an environment's episodes while the user's own agent plays it."""
 
 import atexit
 import uuid
@@ -29,7 +29,7 @@ PIECE_FRAMES = 8192
 
 
 class _Recorder:
-    """One environment's steps, cut into recordings."""
+    """A writer that stores one environment's steps, as a recording for each episode."""
 
     def __init__(
         self, root: Path, layout: EpisodeLayout, actions: ActionChannels, tags: Tags
@@ -42,6 +42,10 @@ class _Recorder:
         atexit.register(self.finish)  # Training scripts seldom close their environments.
 
     def add(self, frame: Pixels, action: Any, reward: SupportsFloat, last: bool) -> None:
+        """Store a frame with the action taken on seeing it.
+
+        `last` says that this ended the episode.
+        """
         values = [*self._actions.encode(action).tolist(), float(reward)]
         if self._writer is None:
             name = f"{self._layout.game}_{self._stored:06}"
@@ -54,6 +58,7 @@ class _Recorder:
             self.finish()
 
     def finish(self) -> None:
+        """Commit the recording that is being written, if there is one."""
         writer, self._writer = self._writer, None
         with self._stack:
             if writer:
@@ -66,10 +71,11 @@ class _Recorder:
 
 
 class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Stores each episode as a recording in `root`: every frame that was followed by an action.
+    """A Gymnasium wrapper that stores each episode as a recording in `root`.
 
-    `fps` is the number of steps in a second of play; by default the environment's `render_fps`.
-    `people` says that names or faces can be on screen, so that a build paints over them.
+    Every frame that was followed by an action is stored. `fps` is the number of steps in a second
+    of play; by default the environment's `render_fps`. `people` says that names or faces can be on
+    screen, so that a build paints over them.
     """
 
     def __init__(
@@ -117,7 +123,7 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class RecordVectorEpisodes(gymnasium.vector.VectorWrapper):
-    """`RecordEpisodes` for a Gymnasium vector environment, in any of its autoreset modes."""
+    """A wrapper like `RecordEpisodes` for a Gymnasium vector environment, in any autoreset mode."""
 
     def __init__(
         self,

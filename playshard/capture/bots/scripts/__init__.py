@@ -1,1 +1,1 @@
-"""Games with no API, played through their window by a script."""
+"""Record games that have no API, played through their window by a user's script."""

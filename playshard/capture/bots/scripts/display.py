@@ -1,4 +1,7 @@
-"""A private X display: no person's screen is on it, and no injected key leaves it."""
+"""Start a private X display, grab its screen and send it keys and mouse movements.
+
+No person's screen is on it, and no injected key leaves it.
+"""
 
 import subprocess
 from collections.abc import Iterator
@@ -32,6 +35,8 @@ KEYSYMS = {
 
 @dataclass(frozen=True)
 class VirtualDisplay:
+    """A running Xvfb server, with the means to grab its screen and to inject input."""
+
     name: str
     size: Size
     server: "subprocess.Popen[bytes]"
@@ -39,11 +44,11 @@ class VirtualDisplay:
     _connection: Any
 
     def grab(self) -> Pixels:
-        """`[height, width, 4]` BGRA."""
+        """Return the whole screen as `[height, width, 4]` BGRA."""
         return self._screen.grab(Box(0, 0, *self.size))
 
     def set_key(self, key: str, down: bool) -> None:
-        """Returns when the server has taken it. A mouse button is a key too."""
+        """Press or release a key or a mouse button, and wait until the server has taken it."""
         if key in MOUSE_BUTTONS:
             self._send(X.ButtonPress if down else X.ButtonRelease, MOUSE_BUTTONS[key])
         else:
@@ -72,6 +77,7 @@ class VirtualDisplay:
 
 @contextmanager
 def private_display(size: Size) -> Iterator[VirtualDisplay]:
+    """Run an Xvfb display of this size until the block ends."""
     with ExitStack() as stack:
         programs = stack.enter_context(program_folder())
         # The server picks a free number itself, and writes it when it is ready.

@@ -1,7 +1,7 @@
-"""What a failed try leaves for the script's author.
+"""Save the screen, the game's output and the traceback of a failed try, for the script's author.
 
-It goes into the user's log folder: apart from recordings, so that no build, import or upload of
-those takes it along.
+They go into the user's log folder, apart from recordings, so that no build, import or upload takes
+them along.
 """
 
 import logging
@@ -31,13 +31,15 @@ PREFIX = "failure-"
 
 @dataclass(frozen=True)
 class FailureSnapshot:
+    """What a game showed and had printed when its script failed."""
+
     screen: Pixels  # BGRA
     lines: Sequence[Line] | None  # None: the screen has not been read yet
     output: str
 
 
 def save_failure(error: PlayshardError, name: str, evidence: FailureSnapshot) -> PlayshardError:
-    """Store the evidence, and return the error with its place."""
+    """Write a failure's files to a new log folder, and return an error that names the folder."""
     root = user_log_path("playshard", appauthor=False) / "scripts"
     try:
         root.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What a script can do: its `play` function is given one `Game` for each episode."""
+"""The `Game` object, through which a user's script starts, plays and records a game."""
 
 import random
 import time
@@ -32,16 +32,16 @@ from playshard.schemas.time import nanos
 
 Area = tuple[int, int, int, int]  # x, y, width, height
 
-# Between two looks of the watchdog.
+# Seconds between two checks that the game is alive and drawing.
 POLL_SECONDS = 0.1
 
 # A game that looks at the keys once a frame sees a press this long at 15 frames a second.
 TAP_SECONDS = 0.07
 
-# Seconds. A first start may compile shaders.
+# How many seconds to wait for a picture or a text by default. A first start may compile shaders.
 TIMEOUT = 60.0
 
-# Longer than a game stalls to load something in mid-play.
+# A picture that stands still for this long is a hang. No game stalls so long to load in mid-play.
 HANG_SECONDS = 10.0
 
 # Every so many rows and columns are enough to tell whether the screen is black.
@@ -49,7 +49,10 @@ SPARSE = 3
 
 
 class Game:
-    """Any call that takes time raises if the game has died or hung, and the episode starts anew."""
+    """A game on a private display, as a script's `play` function is given it for one episode.
+
+    Any call that takes time raises if the game has died or hung, and the episode then starts anew.
+    """
 
     def __init__(
         self, episode: Episode, display: VirtualDisplay, home: Path, scratch: Path
@@ -92,22 +95,25 @@ class Game:
         self._set([key.lower() for key in keys if key.lower() not in self._held], True)
 
     def release(self, *keys: str) -> None:
-        """With no key, all that are down."""
+        """Let go of these keys or mouse buttons. With none given, let go of all that are down."""
         self._set(sorted(self._held & {key.lower() for key in keys or self._held}), False)
 
     def press(self, *keys: str, seconds: float = TAP_SECONDS) -> None:
+        """Hold keys or mouse buttons down for `seconds`, and then release them."""
         self.hold(*keys)
         self.wait(seconds)
         if keys:
             self.release(*keys)
 
     def move_mouse(self, right: int, down: int) -> None:
+        """Move the pointer by so many pixels to the right and down."""
         self._require("mouse_dx")
         self._display.move_pointer(right, down)
         self._log("mouse_dx", right)
         self._log("mouse_dy", down)
 
     def point_at(self, x: int, y: int) -> None:
+        """Move the pointer to this pixel of the display."""
         now_x, now_y = self._display.pointer()
         self.move_mouse(x - now_x, y - now_y)
 
@@ -117,9 +123,10 @@ class Game:
         seconds: float,
         each: tuple[float, float] = (0.2, 1.0),
     ) -> None:
-        """Hold one order's keys after another, `each` for between so many seconds.
+        """Play for `seconds` by holding one random set of keys from `orders` after another.
 
-        The orders are drawn from `random`; list one twice to make it twice as likely.
+        Each is held for between `each[0]` and `each[1]` seconds. The orders are drawn from
+        `random`; list one twice to make it twice as likely.
         """
         start, planned = time.monotonic(), 0.0
         while planned < seconds:
@@ -132,6 +139,7 @@ class Game:
         self.release()
 
     def wait(self, seconds: float) -> None:
+        """Sleep for `seconds`, and raise if the game dies or hangs meanwhile."""
         end = time.monotonic() + seconds
         self.check()
         while (left := end - time.monotonic()) > 0:
@@ -139,17 +147,20 @@ class Game:
             self.check()
 
     def screenshot(self) -> Pixels:
-        """`[height, width, 3]` RGB."""
+        """Return the whole screen as `[height, width, 3]` RGB."""
         return np.ascontiguousarray(self._display.grab()[..., 2::-1])
 
     def wait_for_picture(
         self, path: str | PathLike[str], within: Area | None = None, timeout: float = TIMEOUT
     ) -> Box:
-        """Where the picture in a file appears, at its own size."""
+        """Wait until the picture in a file shows at its own size, and return where it is."""
         return self._wait_for(PictureSearch(Path(path)), within, timeout)
 
     def wait_for_text(self, text: str, within: Area | None = None, timeout: float = TIMEOUT) -> Box:
-        """Where a line with these whole words appears. A small area is read much sooner."""
+        """Wait until a line with these whole words is on the screen, and return where it is.
+
+        A small area `within` is read much sooner.
+        """
         return self._wait_for(TextSearch(text), within, timeout)
 
     def start_recording(
@@ -163,12 +174,12 @@ class Game:
         delay: float | None = None,
         hang_after: float | None = HANG_SECONDS,
     ) -> None:
-        """`keys` and `mouse` become the channels, and no other input is allowed meanwhile.
+        """Start to record the screen, with `keys` and `mouse` as its channels.
 
-        `hud` is a profile's name or file, and tells a build where names are.
-        `delay` is the seconds from an input to the screen. Without it, a build measures them.
-        A picture that stays the same for `hang_after` seconds is a hang; give None for a game
-        that waits for its player.
+        No other input is allowed meanwhile. `hud` is a profile's name or file, and tells a build
+        where names are. `delay` is the seconds from an input to the screen; without it, a build
+        measures them. A picture that stays the same for `hang_after` seconds is a hang; give None
+        for a game that waits for its player.
         """
         if self._session or not self._program:
             cause = "a recording is running" if self._session else "no game is running"
@@ -200,7 +211,10 @@ class Game:
         self._recording.enter_context(session)
 
     def stop_recording(self) -> Path:
-        """The recording, which lies in `scratch` until the episode is over."""
+        """Finish the recording, and return its folder.
+
+        The folder lies in `scratch` until the episode is over.
+        """
         if not self._session or not self._program:
             raise UsageError("stop_recording", "nothing is being recorded", "Start a recording.")
         self.check()
@@ -241,13 +255,14 @@ class Game:
         return FailureSnapshot(screen, lines, self._output.text() if self._output else "")
 
     def _remember_picture(self) -> None:
-        """A game's window goes with it, so the picture of a crash must be taken before."""
+        """Keep the latest screen that is not black, since a crashed game's window is gone."""
         if time.monotonic() - self._looked >= POLL_SECONDS:
             picture, self._looked = self._display.grab(), time.monotonic()
             if picture[::SPARSE, ::SPARSE, :3].any():
                 self._last_picture = picture
 
     def _check_drawing(self) -> float:
+        """Return for how many seconds the picture has stood still, or raise if it has hung."""
         assert self._program
         still = self._program.still_seconds()
         if self._hang_after and still > self._hang_after:
@@ -257,6 +272,7 @@ class Game:
         return still
 
     def _wait_for(self, search: ScreenSearch, within: Area | None, timeout: float) -> Box:
+        """Repeat a search until it finds its box, or raise after `timeout` seconds."""
         size = self._display.size
         area = Box(*(within or (0, 0, *size))).within(size)
         if not area.area:
@@ -282,7 +298,10 @@ class Game:
             (self._held.add if down else self._held.discard)(key)
 
     def _require(self, channel: str) -> None:
-        """An input that is not logged would make frames that their labels cannot explain."""
+        """Raise if a recording is running and lacks this channel.
+
+        An input that is not logged would make frames that their labels cannot explain.
+        """
         if self._session and channel not in self._channels:
             remedy = "Name the key in start_recording, or give it mouse=True."
             raise UsageError(channel, "this input is no channel of the recording", remedy)

@@ -1,4 +1,4 @@
-"""A game's processes, and the watchdog's two questions: is it there, and does it still draw?"""
+"""Run a game's processes, keep what they print, and tell whether the game is alive and drawing."""
 
 import os
 import shutil
@@ -34,7 +34,7 @@ REMEDY = "Check that it runs by hand; finished episodes are kept."
 START_BYTES = 32 << 10
 END_BYTES = 96 << 10
 
-# Of the last line, what fits into a message.
+# This much of the output's last line fits into a message.
 LAST_LINE_CHARACTERS = 200
 
 # The pipe closes with the game, unless a program that escaped the guard holds it.
@@ -42,7 +42,10 @@ CLOSE_SECONDS = 2.0
 
 
 class Output:
-    """Reads a pipe until it closes."""
+    """What a game prints, read from a pipe on a thread until the pipe closes.
+
+    Some games print an error for every frame, so only the start and the end are kept.
+    """
 
     def __init__(self, pipe: IO[bytes]) -> None:
         self._kept = b"", 0  # with the number of bytes left out of it; replaced at once
@@ -50,7 +53,7 @@ class Output:
         self._reader.start()
 
     def text(self) -> str:
-        """Call it when the game has ended."""
+        """Return the kept output. Call it when the game has ended."""
         self._reader.join(CLOSE_SECONDS)
         kept, left_out = self._kept
         note = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
@@ -69,6 +72,8 @@ class Output:
 
 
 class Program:
+    """A game that was launched on a private display, with all the processes that it starts."""
+
     def __init__(
         self, command: Sequence[str], display: VirtualDisplay, home: Path, env: Mapping[str, str]
     ) -> None:
@@ -99,6 +104,7 @@ class Program:
         return self._process.poll() is None or bool(guard.members(self._programs.folder))
 
     def check_alive(self) -> None:
+        """Raise `GameStoppedError` if the game or its display has ended."""
         if self._display.server.poll() is not None:
             raise GameStoppedError(self.name, "its display ended", REMEDY)
         if not self.is_running:
@@ -108,12 +114,13 @@ class Program:
             raise GameStoppedError(self.name, cause, REMEDY)
 
     def still_seconds(self) -> float:
-        """For how long the picture has been the same whenever this was asked."""
+        """Grab the screen, and return the seconds since a call last found it changed."""
         if not np.array_equal(picture := self._display.grab(), self._picture):
             self._picture, self._moved = picture, time.monotonic()
         return time.monotonic() - self._moved
 
     def forget_stillness(self) -> None:
+        """Start the count of `still_seconds` again from now."""
         self._picture, self._moved = self._display.grab(), time.monotonic()
 
     def end(self) -> None:

@@ -1,4 +1,7 @@
-"""What a script waits for: a picture or a text. Screens are BGRA, as they are grabbed."""
+"""Search a screen for what a script waits for.
+
+A BGRA screen goes in, and a box or None comes out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,31 +20,43 @@ from playshard.capture.bots.scripts.text import Line, find_phrase, read_lines
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box
 
-# Root mean square, of 255: more than dithering or a JPEG adds, less than other letters do.
+# Two pictures are the same if they differ by less than this root mean square, of 255. It is more
+# than dithering or a JPEG adds, and less than other letters do.
 SAME_PICTURE = 12.0
 
-# Of each look in turn. Large, ornate letters are found at half their size. Small ones are found at
-# twice theirs, but that takes four times as long.
+# The scale of each look in turn. Large, ornate letters are found at half their size. Small ones are
+# found at twice theirs, but that takes four times as long.
 SCALES = (1.0, 0.5, 1.0, 2.0)
 
 REMEDY = "Wait for something that is on that screen, or for longer; finished episodes are kept."
 
 
 class NotSeenError(GameStoppedError):
-    """A wait timed out. It holds the screen of the last look, and what was read there."""
+    """A wait timed out.
+
+    The error holds the last screen that was searched, and the text read on it.
+    """
 
     screen: Pixels
     lines: Sequence[Line] | None = None
 
 
 class ScreenSearch(Protocol):
-    def look(self, screen: Pixels, area: Box, last: bool) -> Box | None:
-        """Where on the screen it is. The last look tries everything."""
+    """A search for one thing, which is repeated on screen after screen."""
 
-    def failure(self, game: str, timeout: float, screen: Pixels) -> NotSeenError: ...
+    def look(self, screen: Pixels, area: Box, last: bool) -> Box | None:
+        """Return where the thing is within `area` of the screen, or None.
+
+        `last` says that there will be no further look, so that every way should be tried.
+        """
+
+    def failure(self, game: str, timeout: float, screen: Pixels) -> NotSeenError:
+        """Return the error to raise when the thing has not appeared within `timeout` seconds."""
 
 
 class PictureSearch:
+    """A search for the picture in a file, at its own size."""
+
     def __init__(self, path: Path) -> None:
         if not path.is_file() or (picture := cv2.imread(str(path))) is None:
             raise UsageError(path, "not a picture", "Give a PNG, cut from game.screenshot().")
@@ -68,6 +83,8 @@ class PictureSearch:
 
 
 class TextSearch:
+    """A search for a phrase by OCR, at another scale on each look."""
+
     def __init__(self, text: str) -> None:
         self._text, self._phrase, self._turns = text, Phrase(text), cycle(SCALES)
         # The latest of each, by its scale.

@@ -1,4 +1,7 @@
-"""Episodes of a script: each is one call of its `play` function, on a display of its own."""
+"""Play and record episodes of a user's script, for `generate script:FILE.py`.
+
+Each episode is one call of the script's `play` function, on a display of its own.
+"""
 
 import shutil
 import sys
@@ -18,12 +21,14 @@ from playshard.recordings.folder import RecordingFolder, folder_name
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import DEFAULT_FPS
 
-# What software rendering can draw at the recorder's rate.
+# The default size, which software rendering can draw at the recorder's rate.
 DISPLAY_SIZE = Size(640, 480)
 
 
 @dataclass(frozen=True)
 class Script:
+    """The `EpisodeSource` for a script that plays a game through its window."""
+
     path: Path
     checksum: str
     size: Size
@@ -33,6 +38,7 @@ class Script:
 
     @classmethod
     def of(cls, path: Path, size: Size = DISPLAY_SIZE) -> "Script":
+        """Return the source, after checking that the script loads and that this system has Xvfb."""
         if path.suffix != ".py":
             raise UsageError(path, "not a Python file", "Write script:FILE.py.")
         if not path.exists():
@@ -51,7 +57,8 @@ class Script:
         return "script", self.checksum, self.size
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
-        # Not at the top: these need X11, and `of` has to say so where there is none.
+        """Call the script's `play` on a new private display, and keep the recordings it makes."""
+        # These are imported here because they need X11, whose absence `of` must be able to report.
         from playshard.capture.bots.scripts.display import private_display
         from playshard.capture.bots.scripts.failures import save_failure
         from playshard.capture.bots.scripts.game import Game
@@ -89,6 +96,7 @@ class Script:
             return self._keep(episode, [RecordingFolder.open(path) for path in paths])
 
     def _paths(self, chosen: Any, scratch: Path) -> list[Path]:
+        """Check that what a script's `play` returned is paths of recordings, and list them."""
         paths = list(dict.fromkeys(chosen)) if isinstance(chosen, Iterable) else [chosen]
         for path in paths:
             if isinstance(path, PlayshardError):
@@ -99,6 +107,10 @@ class Script:
         return paths
 
     def _keep(self, episode: Episode, folders: list[RecordingFolder]) -> list[RecordingFolder]:
+        """Move an episode's recordings to the output folder, with their final ids and tags.
+
+        The first is moved last, because it marks the episode as finished.
+        """
         ids = {folder.recording.id: episode.id(take) for take, folder in enumerate(folders)}
         kept = []
         for folder in reversed(folders):
@@ -110,7 +122,7 @@ class Script:
             made = episode.tags.apply(made.replace(id=ids[made.id], parts=parts, replaces=replaces))
             name = f"{self.path.stem}_{made.map or ''}_{episode.index:06}".replace("__", "_")
             final = episode.root / folder_name(name, made.id)
-            # It is there only if an earlier run was killed between these renames.
+            # The final folder exists only if an earlier run was killed between these renames.
             if not (final / DESCRIPTION).exists():
                 publish(folder.update(made).path, final)
             kept.append(RecordingFolder.open(final))

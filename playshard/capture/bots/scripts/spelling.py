@@ -1,8 +1,8 @@
-"""Whether what OCR saw can spell a phrase.
+"""Decide whether the characters that OCR thought possible can spell a phrase.
 
 OCR's best guess is often wrong by a letter, but to forgive any one letter would take "You won" for
-"You win". So a phrase is held against all that OCR thought possible. Each departure from its best
-guess adds *doubt*: the powers of ten by which that departure is less probable.
+"You win". So a phrase is matched against all that OCR thought possible. Each departure from its
+best guess adds *doubt*: the powers of ten by which that departure is less probable.
 """
 
 import unicodedata
@@ -21,11 +21,12 @@ Progress = dict[int, float]
 
 SPACE: Slice = {" ": 0.0}
 
-# For one character. Of 850 lines in all manner of fonts, more found few that were there and many
-# that were not.
+# The most doubt allowed for one character. On 850 lines in all manner of fonts, a higher limit
+# found few more phrases that were there, and many that were not.
 MOST_DOUBT = 1.3
 
-# For a whole phrase: this much, and more for each character.
+# The most doubt allowed for a whole phrase is PHRASE_DOUBT plus DOUBT_PER_CHARACTER for each
+# character.
 PHRASE_DOUBT = 0.8
 DOUBT_PER_CHARACTER = 0.1
 
@@ -44,7 +45,7 @@ LONG_WORD_WEIGHT = 0.6
 LOOK_ALIKES = [("h", "n", 4.7), ("il1|", "il1|", 3.0), ("o0", "o0", 3.0), ("s5", "s5", 3.0)]
 LOOK_ALIKE_DOUBT = 0.15
 
-# Below all that can count.
+# A character that OCR finds less probable than this can never match, and is not asked for.
 LEAST_PROBABILITY = 1e-6
 
 # These are a few pixels each, which OCR drops or makes up. They count as a space.
@@ -52,6 +53,10 @@ SMALL_MARKS = frozenset(".,:;'\"`-_\u00b7\u2013\u2014\u2018\u2019\u201c\u201d\u2
 
 
 def slice_of(probabilities: Mapping[str, float]) -> Slice:
+    """Convert OCR's probabilities for one thin slice of a line to the doubt of each character.
+
+    Characters that are too doubtful to ever match are left out.
+    """
     best = max(probabilities, key=probabilities.__getitem__)
     read, found = _plain(best), Slice()
     for character, probability in probabilities.items():
@@ -66,6 +71,8 @@ def slice_of(probabilities: Mapping[str, float]) -> Slice:
 
 
 class _Character(NamedTuple):
+    """A part of a phrase that is one character, with the factor by which its doubt counts."""
+
     character: str
     weight: float
 
@@ -74,7 +81,10 @@ class _Character(NamedTuple):
 
 
 class _Gap(NamedTuple):
-    """What lies between two characters. Only in a number does a space make a difference."""
+    """A part of a phrase that lies between two characters.
+
+    It may be a space, except within a number.
+    """
 
     in_number: bool = False
 
@@ -83,7 +93,7 @@ class _Gap(NamedTuple):
 
 
 class _Edge(NamedTuple):
-    """What shows that the word or number with this first or last character goes no further."""
+    """A part of a phrase that is its start or end, beyond which the word must not go on."""
 
     character: str
 
@@ -98,7 +108,10 @@ class _Edge(NamedTuple):
 
 
 class Phrase:
-    """Whole words, whatever their case, accents, spacing and small punctuation."""
+    """A phrase to look for. It matches whole words, whatever their case, accents or small marks.
+
+    Spacing does not matter either.
+    """
 
     def __init__(self, text: str) -> None:
         words = "".join(map(_plain, unicodedata.normalize("NFC", text))).split()
@@ -113,9 +126,10 @@ class Phrase:
         self._most = PHRASE_DOUBT + DOUBT_PER_CHARACTER * sum(map(len, words))
 
     def anywhere(self, progress: Progress, slices: Iterable[Slice]) -> tuple[Progress, float]:
-        """Read on in a line where the phrase may start or end at any word.
+        """Continue matching through a line in which the phrase may start or end at any word.
 
-        The second value is the doubt that it ended there; infinite if it did not.
+        Returns the progress to carry to the next line, and the doubt of the best complete match,
+        which is infinite if there is none.
         """
         ended = inf
         for seen in (SPACE, *slices, SPACE):
@@ -124,7 +138,10 @@ class Phrase:
         return _begun(progress), ended
 
     def throughout(self, progress: Progress, slices: Iterable[Slice]) -> tuple[Progress, float]:
-        """The same for a line that may hold no other word. With no progress, it is the first."""
+        """Continue matching through a line that may hold no words but the phrase's.
+
+        With empty `progress`, this is the phrase's first line. Returns the same as `anywhere`.
+        """
         may_start, ended = not progress, inf
         for seen in (SPACE, *slices, SPACE):
             progress = self._advance({**progress, -1: 0.0} if may_start else progress, seen)
@@ -134,7 +151,11 @@ class Phrase:
         return _begun(progress), ended
 
     def _advance(self, progress: Progress, seen: Slice) -> Progress:
-        """A part can take several slices. A gap can take none, but between equal characters."""
+        """Return how far the phrase can be matched after one more slice of the line.
+
+        A part of the phrase can span several slices. A gap can span none, except between equal
+        characters.
+        """
         parts, reached = self._parts, Progress()
         for index, before in progress.items():
             steps = [index, index + 1] if index >= 0 else [0]
@@ -147,6 +168,7 @@ class Phrase:
         return reached
 
     def _is_doubled(self, index: int) -> bool:
+        """Return whether the character at this index is followed by the same one, as in `ll`."""
         one, following = self._parts[index], self._parts[index + 2]
         return type(one) is type(following) is _Character and one[0] == following[0]
 
@@ -158,12 +180,12 @@ def _weight(character: str, word: str) -> float:
 
 
 def _begun(progress: Progress) -> Progress:
-    """That which is past the first edge and gap."""
+    """Keep only the partial matches that have reached the phrase's first character."""
     return {index: doubt for index, doubt in progress.items() if index > 1}
 
 
 def _plain(character: str) -> str:
-    """In lower case and without an accent."""
+    """Return a character in lower case and without an accent. Small punctuation becomes a space."""
     if character in SMALL_MARKS or character.isspace():
         return " "
     base = unicodedata.normalize("NFKD", character)[:1]
@@ -171,7 +193,7 @@ def _plain(character: str) -> str:
 
 
 def _kind(character: str) -> str:
-    """Empty for a sign, and for a script that is written without spaces."""
+    """Return "digit" or "letter", or "" for a sign or a script that is written without spaces."""
     if character.isdigit():
         return "digit"
     return "letter" if character.upper() != character else ""

@@ -1,4 +1,7 @@
-"""Reading a screen, and finding a phrase on it. Screens are BGRA, as they are grabbed."""
+"""Read the text on a screen, and find a phrase in it.
+
+A BGRA screen goes in, and lines with their boxes in its pixels come out.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,10 +21,10 @@ from playshard.schemas.geometry import Box, Placement, Size
 # OCR misses text that touches a picture's edge, as in an area that was chosen tightly.
 MARGIN = 16
 
-# An enlarged picture has no more, so that one look takes a few seconds at most.
+# An enlarged picture has at most this many pixels, so that one look takes a few seconds at most.
 MOST_PIXELS = 2_500_000
 
-# In heights of a line. Words of one sentence are no further apart, nor are its lines.
+# The widest gaps between the words of one sentence and between its lines, in heights of a line.
 WORD_GAP = 1.0
 LINE_GAP = 1.0
 
@@ -31,13 +34,18 @@ SENTENCE_WORDS = 5
 
 @dataclass(frozen=True)
 class Line:
+    """One line of text on the screen, with every character that OCR thought possible in it."""
+
     box: Box
     text: str  # OCR's best guess
     slices: Sequence[Slice]
 
 
 def read_lines(screen: Pixels, scale: float = 1.0) -> list[Line]:
-    """From the top. They are sought in a copy at `scale`, and read from the screen itself."""
+    """Return the lines of text on a BGRA screen, from the top.
+
+    They are located in a copy that is resized by `scale`, and read from the screen itself.
+    """
     rgb = np.ascontiguousarray(screen[..., 2::-1])
     lines = []
     for box in sorted(_find_boxes(rgb, scale), key=lambda box: (box.y, box.x)):
@@ -49,10 +57,10 @@ def read_lines(screen: Pixels, scale: float = 1.0) -> list[Line]:
 
 
 def find_phrase(phrase: Phrase, lines: Sequence[Line]) -> Box | None:
-    """The line that holds it, or the box around the lines that it runs over.
+    """Return the box around the line or lines that spell a phrase, or None if none do.
 
-    It may start and end anywhere in running text. Other lines are joined only whole, so that
-    a menu with "New game" above "Options" does not show "Game options".
+    The phrase may start and end anywhere in running text. Other lines are joined only whole, so
+    that a menu with "New game" above "Options" does not show "Game options".
     """
     rows = _rows([line for line in lines if set(line.text) - {" ", *spelling.SMALL_MARKS}])
     found = [(phrase.anywhere({}, line.slices)[1], line.box) for line in lines]
@@ -69,6 +77,7 @@ def _ocr() -> RapidOcr:
 
 
 def _find_boxes(rgb: Pixels, scale: float) -> list[Box]:
+    """Return the boxes of text in a picture, found in a copy that is resized by `scale`."""
     size = Size(rgb.shape[1], rgb.shape[0])
     if scale > 1:
         scale = min(scale, sqrt(MOST_PIXELS / size.width / size.height))
@@ -84,7 +93,7 @@ def _find_boxes(rgb: Pixels, scale: float) -> list[Box]:
 
 
 def _rows(lines: Sequence[Line]) -> list[Line]:
-    """With words joined that OCR gave a box each."""
+    """Join the neighbouring words of one line, where OCR gave each a box of its own."""
     rows: list[Line] = []
     for line in sorted(lines, key=lambda line: line.box.x):
         for index, row in enumerate(rows):
@@ -101,7 +110,11 @@ def _rows(lines: Sequence[Line]) -> list[Line]:
 def _follow(
     phrase: Phrase, progress: Progress, row: Line, rows: Sequence[Line], whole: bool
 ) -> Iterator[tuple[float, Box]]:
-    """The doubt and the box of each way to read on from this row."""
+    """Yield the doubt and the box of each way to match a phrase from this row on, over later rows.
+
+    With `whole`, the rows may hold no other words. The doubt is infinite where the phrase does not
+    end.
+    """
     if whole:
         progress, doubt = phrase.throughout(progress, row.slices)
     else:
@@ -114,7 +127,10 @@ def _follow(
 
 
 def _following(row: Line, rows: Sequence[Line], whole: bool) -> Iterator[Line]:
-    """The next line down, and the next to the right, such as a setting's value."""
+    """Yield the rows in which a phrase may continue: the next one down and the next to the right.
+
+    The one to the right, such as a setting's value, counts only with `whole`.
+    """
     below = [other for other in rows if _is_below(row.box, other.box)]
     if below:
         nearest = min(below, key=lambda other: other.box.y)
@@ -126,6 +142,7 @@ def _following(row: Line, rows: Sequence[Line], whole: bool) -> Iterator[Line]:
 
 
 def _runs_on(above: str, below: str) -> bool:
+    """Return whether two lines look like one sentence that was wrapped."""
     return len(above.split()) >= SENTENCE_WORDS or (below[0].islower() and not above[0].islower())
 
 

@@ -1,4 +1,4 @@
-"""What differs between systems: their windows, and their raw keys and mouse."""
+"""Choose this operating system's code for listing windows and for reading raw keys and mouse."""
 
 import sys
 import threading
@@ -11,6 +11,8 @@ from playshard.capture.record.window import DesktopWindow, Watcher
 
 @dataclass(frozen=True)
 class Desktop:
+    """One system's functions for listing windows, watching one, and listening to keys and mouse."""
+
     windows: Callable[[], list[DesktopWindow]]
     watch: Callable[[DesktopWindow], Watcher]
     # Reports what is held, sets `listening`, and reports every change until the event is set.
@@ -18,6 +20,7 @@ class Desktop:
 
 
 def this_desktop() -> Desktop:
+    """Return the functions for the running system: Windows, macOS, or else X11."""
     if sys.platform == "win32":
         from playshard.capture.record.desktop import win32, win32_input
 

@@ -1,4 +1,4 @@
-"""Windows on macOS, by Quartz. Coordinates are points; grabs come in physical pixels."""
+"""List and watch windows on macOS, by Quartz. Boxes are in points, and grabs in physical pixels."""
 
 from typing import Any
 
@@ -19,7 +19,10 @@ SEE_THROUGH_LAYERS = {
 
 
 def require_screen_permission() -> None:
-    """Without it, grabs succeed and show only the wallpaper."""
+    """Ask macOS for permission to record the screen, and raise if it is refused.
+
+    Without it, grabs succeed but show only the wallpaper.
+    """
     if not Quartz.CGPreflightScreenCaptureAccess() and not Quartz.CGRequestScreenCaptureAccess():
         remedy = (
             "Allow it under System Settings > Privacy & Security > Screen Recording "
@@ -29,6 +32,7 @@ def require_screen_permission() -> None:
 
 
 def windows() -> list[DesktopWindow]:
+    """Return the windows that have a title."""
     return [
         DesktopWindow(int(facts["kCGWindowNumber"]), str(facts["kCGWindowName"]), _box(facts))
         for facts in _listed(Quartz.kCGWindowListExcludeDesktopElements)
@@ -37,6 +41,8 @@ def windows() -> list[DesktopWindow]:
 
 
 class MacWatcher:
+    """The `Watcher` of one window on macOS."""
+
     def __init__(self, window: DesktopWindow) -> None:
         self._number = window.handle
 
@@ -61,11 +67,11 @@ class MacWatcher:
         return Pause.OFF_SCREEN if exists else Pause.CLOSED
 
     def close(self) -> None:
-        """Nothing is held between looks."""
+        """Do nothing, since this watcher holds no resources."""
 
 
 def _listed(options: int) -> Any:
-    """From front to back."""
+    """Return Quartz's descriptions of the windows, from front to back."""
     return Quartz.CGWindowListCopyWindowInfo(options, Quartz.kCGNullWindowID) or ()
 
 

@@ -1,4 +1,4 @@
-"""Keys and mouse on macOS, by an event tap that only listens."""
+"""Read keys and mouse on macOS by a listening event tap, and report them to `Controls`."""
 
 import threading
 from typing import Any
@@ -39,6 +39,7 @@ MOTION = (
 
 
 def listen(controls: Controls, ending: threading.Event) -> None:
+    """Report what is held now, and then every key and mouse event, until `ending` is set."""
     names = {code: name for code, name in KEYS.items() if name in controls.keys}
     kinds = [*KEY_EVENTS, Quartz.kCGEventFlagsChanged]
     kinds += [*DOWN, *UP, *MOTION, Quartz.kCGEventScrollWheel] if controls.mouse else []
@@ -73,6 +74,7 @@ def listen(controls: Controls, ending: threading.Event) -> None:
 
 
 def _report_held(names: dict[int, str], controls: Controls) -> None:
+    """Report the keys and mouse buttons that are down when listening starts."""
     state = Quartz.kCGEventSourceStateHIDSystemState
     for code, name in names.items():
         controls.key(name, code, Quartz.CGEventSourceKeyState(state, code), now())
@@ -88,6 +90,7 @@ def _report_modifiers(flags: int, controls: Controls) -> None:
 
 
 def _report(kind: int, event: Any, names: dict[int, str], controls: Controls) -> None:
+    """Pass one Quartz event to `controls`. `names` gives the wanted keys by key code."""
     when, field = now(), Quartz.CGEventGetIntegerValueField
     if kind in KEY_EVENTS:
         if (code := field(event, Quartz.kCGKeyboardEventKeycode)) in names:

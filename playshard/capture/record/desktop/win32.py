@@ -1,4 +1,4 @@
-"""Windows on Windows. Coordinates are physical once a screen has been opened."""
+"""List and watch windows on Windows. Boxes are in physical pixels once a screen has been opened."""
 
 import ctypes
 import sys
@@ -24,6 +24,7 @@ LONGEST_WALK = 10_000
 
 
 def windows() -> list[DesktopWindow]:
+    """Return the visible windows that have a title, from front to back."""
     found = []
     for window in _walk(user32.GetTopWindow(None), GW_HWNDNEXT):
         title = ctypes.create_unicode_buffer(512)
@@ -33,6 +34,8 @@ def windows() -> list[DesktopWindow]:
 
 
 class Win32Watcher:
+    """The `Watcher` of one window on Windows."""
+
     def __init__(self, window: DesktopWindow) -> None:
         self._window = wintypes.HWND(window.handle)
 
@@ -51,10 +54,11 @@ class Win32Watcher:
         return box
 
     def close(self) -> None:
-        """Nothing is held between looks."""
+        """Do nothing, since this watcher holds no resources."""
 
 
 def _walk(handle: int | None, direction: int) -> Iterator[wintypes.HWND]:
+    """Yield a window, and then those behind it or in front of it in the stacking order."""
     for _ in range(LONGEST_WALK):
         if not handle:
             return
@@ -63,7 +67,10 @@ def _walk(handle: int | None, direction: int) -> Iterator[wintypes.HWND]:
 
 
 def _shown(window: wintypes.HWND) -> bool:
-    """Suspended apps and those on another virtual desktop count as visible, but are cloaked."""
+    """Return whether a window is really on the screen.
+
+    Suspended apps and those on another virtual desktop count as visible, but are cloaked.
+    """
     if not user32.IsWindowVisible(window):
         return False
     cloaked = wintypes.DWORD()
@@ -72,11 +79,12 @@ def _shown(window: wintypes.HWND) -> bool:
 
 
 def _overlay(window: wintypes.HWND) -> bool:
-    """Graphics drivers keep an empty, click-through window above every game."""
+    """Return whether a window is click-through, like the one that drivers keep above games."""
     return bool(user32.GetWindowLongW(window, GWL_EXSTYLE) & CLICK_THROUGH == CLICK_THROUGH)
 
 
 def _content(window: wintypes.HWND) -> Box:
+    """Return the box of a window's client area, in the desktop's coordinates."""
     inside, corner = wintypes.RECT(), wintypes.POINT()
     user32.GetClientRect(window, ctypes.byref(inside))
     user32.ClientToScreen(window, ctypes.byref(corner))
@@ -84,7 +92,7 @@ def _content(window: wintypes.HWND) -> Box:
 
 
 def _outline(window: wintypes.HWND) -> Box:
-    """Without the invisible border that `GetWindowRect` includes, where the system knows it."""
+    """Return a window's box with its frame, but if possible without its invisible border."""
     edges = wintypes.RECT()
     result, size = ctypes.byref(edges), ctypes.sizeof(edges)
     if dwmapi.DwmGetWindowAttribute(window, DWMWA_EXTENDED_FRAME_BOUNDS, result, size):

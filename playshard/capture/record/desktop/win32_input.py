@@ -1,4 +1,7 @@
-"""Raw keys and mouse on Windows, by Raw Input. Unlike a hook, it cannot hold up the game."""
+"""Read keys and mouse on Windows by Raw Input, and report them to `Controls`.
+
+Unlike a hook, Raw Input cannot hold up the game.
+"""
 
 import ctypes
 import struct
@@ -41,6 +44,7 @@ RAWMOUSE = struct.Struct("=H2xHh4xii")  # flags, button flags, wheel, x, y
 
 
 def listen(controls: Controls, ending: threading.Event) -> None:
+    """Report what is held now, and then every key and mouse event, until `ending` is set."""
     window = wintypes.HWND(
         user32.CreateWindowExW(0, "STATIC", None, 0, 0, 0, 0, 0, HWND_MESSAGE, None, None, None)
     )
@@ -73,6 +77,7 @@ def _register(window: wintypes.HWND, usages: list[int]) -> None:
 
 
 def _report_held(controls: Controls) -> None:
+    """Report the keys and mouse buttons that are down when listening starts."""
     for name in controls.keys:
         # A modifier's first code stands for both of its keys, whose own codes follow.
         for code in VIRTUAL_KEYS[name][-2:]:
@@ -85,9 +90,10 @@ def _report_held(controls: Controls) -> None:
 
 
 def _release_stuck(controls: Controls, before: dict[str, Nanos]) -> dict[str, Nanos]:
-    """No raw input comes from the secure desktop: the lock screen, Ctrl+Alt+Del, a consent prompt.
+    """Release the controls that are down for us, but that Windows has long reported as up.
 
-    Returns when each control that we hold for down was last believed to be so.
+    No raw input comes from the secure desktop: the lock screen, Ctrl+Alt+Del or a consent prompt.
+    Returns when each held control was last believed to be down, which is the next call's `before`.
     """
     down_at, time = {}, now()
     for name in controls.held:
@@ -102,11 +108,15 @@ def _release_stuck(controls: Controls, before: dict[str, Nanos]) -> dict[str, Na
 
 
 def _side(name: str, scan: int, extended: bool) -> tuple[int, bool] | None:
-    """Raw input gives left and right modifiers one virtual key; their scan codes differ."""
+    """Return what tells a left modifier from its right twin, or None for any other key.
+
+    Raw input gives both one virtual key, but their scan codes differ.
+    """
     return (scan, extended) if len(VIRTUAL_KEYS[name]) > 1 else None
 
 
 def _report(handle: wintypes.HANDLE, names: dict[int, str], controls: Controls) -> None:
+    """Decode one raw input message, and pass its key or mouse events to `controls`."""
     when, data = now(), ctypes.create_string_buffer(64)
     size = wintypes.UINT(len(data))
     if user32.GetRawInputData(handle, RID_INPUT, data, ctypes.byref(size), RAWINPUTHEADER.size) < 0:

@@ -1,4 +1,4 @@
-"""Windows on X11, with or without a window manager."""
+"""List and watch windows on X11, with or without a window manager."""
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -18,11 +18,13 @@ WATCHED = X.FocusChangeMask | X.StructureNotifyMask | X.VisibilityChangeMask | X
 
 
 def windows() -> list[DesktopWindow]:
+    """Return the programs' windows that have a title, minimized ones included."""
     with closing(Display()) as display:
         return list(_titled(display, display.screen().root, FRAME_DEPTH))
 
 
 def _titled(display: Any, parent: Any, depth: int) -> Iterator[DesktopWindow]:
+    """Yield the titled windows below `parent`, looking `depth` levels into untitled ones."""
     for child in parent.query_tree().children:
         with suppress(XError):  # It was closed just now.
             if title := _title(display, child):
@@ -49,13 +51,16 @@ def _content(window: Any) -> Box:
 
 
 def _lineage(window: Any) -> list[Any]:
-    """The window and its ancestors, without the root."""
+    """Return the window and its ancestors, without the root."""
     tree = window.query_tree()
     return [window, *_lineage(tree.parent)] if tree.parent else []
 
 
 class X11Watcher:
-    """Follows events, so that even what came and went between two looks is noticed."""
+    """The `Watcher` of one window on X11.
+
+    It follows events, so that it also notices what came and went between two looks.
+    """
 
     def __init__(self, window: DesktopWindow) -> None:
         self._display = Display()
@@ -87,6 +92,10 @@ class X11Watcher:
             self._display.close()
 
     def _follow_events(self, by_pointer: bool) -> Pause | None:
+        """Consume the pending events, and return any reason to pause that they give.
+
+        `by_pointer` says that the focus follows the pointer.
+        """
         lapse = None
         while self._display.pending_events():
             event, self._place = self._display.next_event(), None
@@ -103,11 +112,13 @@ class X11Watcher:
         return lapse
 
     def _has(self, focus: Any) -> bool:
+        """Return whether the watched window gets the keys, given X's current input focus."""
         if focus in (X.PointerRoot, self._root):
             return bool(self._root.query_pointer().child == _lineage(self._window)[-1])
         return bool(focus) and (focus == self._window or self._window in _lineage(focus))
 
     def _locate(self) -> Box | Pause:
+        """Return the window's box, or the reason to pause if it is unmapped or covered."""
         # Under a compositor every window counts as visible, so the stack has to be read.
         if self._window.get_attributes().map_state != X.IsViewable:
             return Pause.OFF_SCREEN

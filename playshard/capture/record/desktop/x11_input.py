@@ -1,4 +1,7 @@
-"""Raw keys and mouse on X11, by XInput 2: what the devices sent, whoever has grabbed them."""
+"""Read keys and mouse on X11 by XInput 2, and report them to `Controls`.
+
+Raw events are what the devices sent, and arrive even when a game has grabbed them.
+"""
 
 import select
 import struct
@@ -38,6 +41,7 @@ VERSION = (2, 2)
 
 
 def listen(controls: Controls, ending: threading.Event) -> None:
+    """Report what is held now, and then every key and mouse event, until `ending` is set."""
     with suppress(ConnectionClosedError), closing(Display()) as display:
         if not display.has_extension(xinput.extname):
             remedy = "Use a display that has it, or leave out --keys and --mouse."
@@ -51,6 +55,8 @@ def listen(controls: Controls, ending: threading.Event) -> None:
 
 
 class _RawEventReader:
+    """A subscriber to a display's raw input events, which passes them on to `Controls`."""
+
     def __init__(self, display: Any, controls: Controls) -> None:
         self._display, self._controls = display, controls
         self._absolute = cache(self._reports_positions)
@@ -86,6 +92,7 @@ class _RawEventReader:
             self._raw(event.evtype, bytes(event.data))
 
     def _raw(self, kind: int, data: bytes) -> None:
+        """Decode one raw XInput event, and report its key, button or motion."""
         stamp, detail, device, mask_words = RAW_EVENT.unpack_from(data)
         when, controls = _when(stamp), self._controls
         if kind in (xinput.RawKeyPress, xinput.RawKeyRelease):
@@ -111,6 +118,7 @@ class _RawEventReader:
             controls.move("wheel", NOTCHES[detail], when)
 
     def _keymap(self) -> dict[int, str]:
+        """Return the name of each wanted key by its key code, under the current keyboard layout."""
         return {
             code: name
             for name in self._controls.keys
@@ -120,6 +128,7 @@ class _RawEventReader:
         }
 
     def _reports_positions(self, device: int) -> bool:
+        """Return whether a pointing device gives absolute positions, as a tablet does."""
         with suppress(XError):  # It was unplugged just now.
             for part in self._display.xinput_query_device(device).devices[0].classes:
                 if part.type == xinput.ValuatorClass and part.number == 0:
@@ -128,11 +137,17 @@ class _RawEventReader:
 
 
 def _is_letter(keysym: int) -> bool:
-    """Or a punctuation mark, in any script. The keys that make no sign lie in one block."""
+    """Return whether a keysym is a letter or a punctuation mark, in any script.
+
+    Digits are not, nor are the keys that type nothing, which lie in one block.
+    """
     return keysym > XK.XK_space and not (XK.XK_0 <= keysym <= XK.XK_9 or 0xFD00 <= keysym <= 0xFFFF)
 
 
 def _when(stamp: int) -> Nanos:
-    """The server counts whole milliseconds of the monotonic clock, in 32 bits."""
+    """Convert an X server's timestamp to our clock.
+
+    The server counts whole milliseconds of the monotonic clock, in 32 bits.
+    """
     # Rounded up, so that a key never seems to precede the change of focus before it.
     return ago((time.monotonic_ns() - (stamp + 1) * MILLISECOND) % (2**32 * MILLISECOND))

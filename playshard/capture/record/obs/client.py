@@ -1,4 +1,4 @@
-"""Talking to the OBS on this machine, by version 5 of the obs-websocket protocol."""
+"""Send requests to the OBS on this machine, by version 5 of the obs-websocket protocol."""
 
 import base64
 import getpass
@@ -44,6 +44,8 @@ _SILENT = logging.Logger(__name__, logging.CRITICAL)
 
 
 class Op(IntEnum):
+    """The protocol's codes for the kinds of message that we use."""
+
     HELLO = 0
     IDENTIFY = 1
     REQUEST = 6
@@ -51,20 +53,26 @@ class Op(IntEnum):
 
 
 class Code(IntEnum):
+    """The statuses of a refused request that we act on."""
+
     NOT_READY = 207
     OUTPUT_RUNNING = 500
 
 
 class GoneError(PlayshardError):
-    """No OBS is at the port, or no longer."""
+    """No OBS answers at the port, or it has ended."""
 
 
 class NoPasswordError(UsageError):
+    """OBS asks for a password, and none was given."""
+
     def __init__(self) -> None:
         super().__init__("OBS", "it asks for a password", SET_PASSWORD)
 
 
 class RefusedError(PlayshardError):
+    """OBS refused a request. `code` is the protocol's status."""
+
     def __init__(self, answer: Fields) -> None:
         status = answer["requestStatus"]
         self.code: int = status["code"]
@@ -73,13 +81,14 @@ class RefusedError(PlayshardError):
 
 
 class Client:
-    """One connection, for one thread at a time."""
+    """A connection to OBS, for one thread at a time."""
 
     def __init__(self, connection: websocket.ClientConnection, port: int) -> None:
         self._connection, self.port = connection, port
         self.password = self.version = ""
 
     def call(self, request: str, **fields: Any) -> Fields:
+        """Send a request and return its answer's fields, retrying while OBS is not ready."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         message = {"requestType": request, "requestId": request, "requestData": fields}
         while True:
@@ -91,7 +100,7 @@ class Client:
             time.sleep(POLL_SECONDS)
 
     def update_at_next_frame(self, settings: Mapping[str, Fields]) -> None:
-        """Of inputs, by name. Returns as OBS begins the first frame that shows them."""
+        """Change the named inputs' settings, and wait until OBS begins a frame with them."""
         each = ({"inputName": name, "inputSettings": fields} for name, fields in settings.items())
         requests = [{"requestType": "SetInputSettings", "requestData": fields} for fields in each]
         batch = {"requestId": "update", "executionType": SERIAL_FRAME, "requests": requests}
@@ -100,7 +109,7 @@ class Client:
                 raise RefusedError(answer)
 
     def parameter(self, section: str, name: str) -> object:
-        """Of the current profile."""
+        """Return one setting of OBS's current profile."""
         where = {"parameterCategory": section, "parameterName": name}
         return self.call("GetProfileParameter", **where)["parameterValue"]
 
@@ -110,6 +119,7 @@ class Client:
             self.call("SetProfileParameter", **where, parameterValue=str(value))
 
     def identify(self, password: Callable[[], str]) -> None:
+        """Answer OBS's greeting, with the password if it asks for one, and check its version."""
         try:
             greeting = json.loads(self._connection.recv(GREETING_SECONDS))
             hello = greeting["d"] if greeting["op"] == Op.HELLO else None
@@ -128,7 +138,7 @@ class Client:
             raise UsageError("OBS", f"version {self.version} is too old", UPDATE)
 
     def _exchange(self, op: Op, data: Fields) -> Fields:
-        """No events are subscribed to, so the next message is the answer."""
+        """Send a message and return the next one, which is its answer: we get no events."""
         try:
             self._connection.send(json.dumps({"op": op, "d": data}))
             answer: Fields = json.loads(self._connection.recv(PATIENCE_SECONDS))["d"]
@@ -148,6 +158,7 @@ def password_from_environment() -> str:
 
 
 def users_password() -> str:
+    """Return OBS's password from the environment, or else prompt for it on a terminal."""
     if os.environ.get(PASSWORD_VARIABLE) or not (sys.stdin and sys.stdin.isatty()):
         return password_from_environment()
     return getpass.getpass(f"The password of OBS ({SERVER_SETTINGS} > Show Connect Info): ")
@@ -155,7 +166,10 @@ def users_password() -> str:
 
 @contextmanager
 def connect(port: int, password: Callable[[], str] = users_password) -> Iterator[Client]:
-    """`password` is called only if OBS asks for one."""
+    """Connect and log in to the OBS at a local port.
+
+    `password` is called only if OBS asks for one.
+    """
     with ExitStack() as stack:
         try:
             # With a socket of our own, no proxy and no redirect can lead off this machine.
@@ -187,6 +201,7 @@ def connect(port: int, password: Callable[[], str] = users_password) -> Iterator
 
 
 def comes_true(condition: Callable[[], object], seconds: float) -> bool:
+    """Poll `condition`, and return whether it became true within `seconds`."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
@@ -196,7 +211,10 @@ def comes_true(condition: Callable[[], object], seconds: float) -> bool:
 
 
 def wait_until(done: Callable[[], object]) -> None:
-    """OBS answers many requests before it has carried them out."""
+    """Poll until `done` is true, and raise if OBS takes too long.
+
+    OBS answers many requests before it has carried them out.
+    """
     if not comes_true(done, PATIENCE_SECONDS):
         raise _not_responding()
 
@@ -210,5 +228,6 @@ def _digest(text: str) -> str:
 
 
 def _stranger(port: int) -> GoneError:
+    """Return the error for a port on which something other than a usable OBS answers."""
     cause = f"what answers on port {port} is another program, or an OBS that is too old"
     return GoneError("OBS", cause, f"{UPDATE} Give --obs-port the port under {SERVER_SETTINGS}.")

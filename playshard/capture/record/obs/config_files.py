@@ -1,4 +1,4 @@
-"""OBS's own files, for the little that its websocket cannot do."""
+"""Find and edit OBS's own settings files, for the little that its websocket cannot do."""
 
 import json
 import re
@@ -11,14 +11,17 @@ import psutil
 
 from playshard.files import write_atomically
 
-# Which profile and scene collection OBS opens is in the first until version 30, then in the second.
+# The files that say which profile and scene collection OBS opens: global.ini until version 30, and
+# user.ini after that.
 STARTUP_FILES = ("global.ini", "user.ini")
 
 
 @dataclass(frozen=True)
 class Installation:
+    """A running OBS: its process, and the folder of its settings."""
+
     pid: int
-    folder: str  # of its settings
+    folder: str  # where its settings are
 
     def has_ended(self) -> bool:
         try:
@@ -28,7 +31,11 @@ class Installation:
 
 
 def find_installation(port: int) -> Installation | None:
-    """By the log that it keeps open, which also finds a portable OBS or a Flatpak."""
+    """Return the OBS process that listens on this port, with its settings folder, or None.
+
+    The folder is found by the log that OBS keeps open, which also works for a portable OBS or a
+    Flatpak.
+    """
     for process in psutil.process_iter(["name"]):
         if not (process.info["name"] or "").lower().startswith("obs"):
             continue
@@ -41,7 +48,11 @@ def find_installation(port: int) -> Installation | None:
 
 
 def choose_at_startup(folder: Path, ours: str, profile: str, collection: str, studio: bool) -> None:
-    """Where an OBS that has ended would open `ours`, have it open these."""
+    """Edit the files of an OBS that has ended, so that it next opens the user's own set-up.
+
+    Wherever they name `ours`, they get `profile` and `collection` instead. `studio` turns studio
+    mode back on.
+    """
     profiles = {_profile_name(path): path.name for path in folder.glob("basic/profiles/*")}
     collections = {_collection_name(file): file.stem for file in folder.glob("basic/scenes/*.json")}
     for file in (folder / name for name in STARTUP_FILES if (folder / name).exists()):
@@ -62,7 +73,10 @@ def choose_at_startup(folder: Path, ours: str, profile: str, collection: str, st
 
 
 def remove_traces(folder: Path, ours: str) -> None:
-    """No request removes a scene collection, and OBS 29 leaves a removed profile's folder."""
+    """Delete the files of the scene collection and the profile named `ours`.
+
+    No request removes a scene collection, and OBS 29 leaves a removed profile's folder.
+    """
     for file in folder.glob(f"basic/scenes/{ours}.json*"):
         file.unlink()
     for path in folder.glob(f"basic/profiles/{ours}*"):
@@ -85,7 +99,7 @@ def _value(text: str, key: str) -> str | None:
 
 
 def _replaced(text: str, key: str, old: str, new: str) -> str:
-    """Every other byte stays, and so does an ending such as `.json`."""
+    """Change a key's value in INI text from `old` to `new`, keeping any ending such as `.json`."""
     return text.replace(f"\n{key}={old}", f"\n{key}=" + new.replace("\\", "\\\\"))
 
 

@@ -1,4 +1,8 @@
-"""The frames that OBS sends, each with its time on our clock, less those that may not be stored."""
+"""Receive the frames that OBS sends, time them on our clock, and hold back what may not be stored.
+
+Raw YUV frames come in on a socket, and `Delivery`s come out. `timecode.py` explains the marker by
+which frames are timed.
+"""
 
 import socket
 import threading
@@ -24,6 +28,8 @@ AGAIN = "Start the command again, and leave OBS alone meanwhile."
 
 @dataclass(frozen=True)
 class Delivery:
+    """One frame from OBS with its time, or notice of a stretch in which nothing may be stored."""
+
     time: Nanos
     picture: Picture | None  # None: nothing may be stored from the last delivery up to `time`
     missed: int = 0  # frames since the last delivery that OBS repeated, or whose time is unknown
@@ -31,7 +37,7 @@ class Delivery:
 
 @dataclass(frozen=True)
 class _MarkerRecord:
-    """What is known of the frames that show one serial number."""
+    """What is known of the frames whose marker shows one serial number."""
 
     answered: Nanos  # the first of them was begun just before this
     replaced: Nanos  # and the last before this
@@ -39,7 +45,11 @@ class _MarkerRecord:
 
 
 class ObsFeed:
-    """`look` is as for a `Session`. `failure` says what ended the frames early."""
+    """The stream of timed frames from a recording OBS.
+
+    `look` gives the game's box, or None while nothing may be stored. `failure` says what ended the
+    frames early.
+    """
 
     def __init__(
         self,
@@ -58,6 +68,7 @@ class ObsFeed:
         self._marking = True
 
     def deliveries(self, ending: threading.Event) -> Iterator[Delivery]:
+        """Yield the frames until `ending` is set or OBS fails. A failure is kept in `failure`."""
         began, marker = now(), threading.Thread(target=self._mark, daemon=True)
         marker.start()
         try:
@@ -73,7 +84,10 @@ class ObsFeed:
         drain(self._link)
 
     def _mark(self) -> None:
-        """Number every frame, and look at the window between any two."""
+        """Give the marker a new serial number for each frame, and check the window each time.
+
+        It runs on a thread of its own until the feed is closed.
+        """
         try:
             box, spell, aimed = self._look(), 0, self._scene.aim(self._scene.aimed)
             sleep = SleepWatch()
@@ -104,6 +118,7 @@ class ObsFeed:
                 self._changed.notify()
 
     def _deliver(self, began: Nanos, ending: threading.Event) -> Iterator[Delivery]:
+        """Read each frame's marker, and yield the pauses and the frames whose time is sure."""
         beat, shown, before = Beat(self._period), -1, np.empty(0, np.uint8)
         spell: int | None = None
         last, delivered = began, 0
@@ -133,12 +148,13 @@ class ObsFeed:
             spell, last, delivered = mark.spell, time, index
 
     def _await_mark(self, serial: int) -> _MarkerRecord | None:
+        """Wait for the record of a serial number and return it, or None if marking has stopped."""
         with self._changed:
             self._changed.wait_for(lambda: self._marked >= serial or not self._marking)
             return self._marks[serial % NUMBERS] if self._marked >= serial else None
 
     def _frames(self) -> Iterator[Pixels]:
-        """Each as its planes of Y, U and V in a row."""
+        """Yield each raw frame from the socket, as one flat array of its Y, U and V planes."""
         width, height = self._scene.canvas
         self._link.settimeout(STALL_SECONDS)
         with self._link.makefile("rb") as stream:
@@ -153,6 +169,7 @@ class ObsFeed:
                 yield frame
 
     def _marker_in(self, frame: Pixels) -> Pixels:
+        """Return the Y, U and V values at the centre of a raw frame's marker."""
         (width, height), box = self._scene.canvas, self._scene.marker_box
         x, y, area = box.x + box.width // 2, box.y + box.height // 2, width * height
         chroma = area + y // 2 * (width // 2) + x // 2

@@ -1,7 +1,7 @@
-"""Putting the user's set-up of OBS back, from whatever state a run has left it in.
+"""Put the user's set-up of OBS back, from whatever state a run has left it in.
 
 playshard changes nothing in the user's profile or scene collection: it works in its own. A note on
-the disk says which were open before, from before the first change until all is back.
+the disk says which were open before. It exists from before the first change until all is back.
 """
 
 import logging
@@ -31,7 +31,7 @@ from playshard.files import write_atomically
 
 logger = logging.getLogger(__name__)
 
-# Of our profile and our scene collection, and so of their files.
+# The name of our profile and our scene collection, and so of their files.
 OURS = "playshard_temporary"
 OUR_URL = f"tcp://{LOOPBACK}"
 
@@ -52,6 +52,8 @@ QUITTING_SECONDS = 10
 
 
 class Note(BaseModel):
+    """The user's set-up of OBS from before a recording, kept on disk until it is restored."""
+
     profile: str
     collection: str
     studio_mode: bool
@@ -65,7 +67,10 @@ def note_path(port: int) -> Path:
 
 @contextmanager
 def sole_user(port: int) -> Iterator[None]:
-    """The lock ends with its process. After a kill, the watchdog has it for a moment."""
+    """Hold the lock that keeps other playshard commands from the OBS at this port.
+
+    The lock ends with its process. After a kill, the watchdog has it for a moment.
+    """
     note_path(port).parent.mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(note_path(port).with_suffix(".lock")).acquire(PATIENCE_SECONDS / 3)
@@ -77,6 +82,7 @@ def sole_user(port: int) -> Iterator[None]:
 
 
 def write_note(client: Client) -> None:
+    """Store which profile and scene collection the user has open, so that they can be restored."""
     note = Note(
         profile=current_profile(client),
         collection=current_collection(client),
@@ -91,13 +97,18 @@ def write_note(client: Client) -> None:
 
 
 def require_idle(client: Client) -> None:
+    """Raise if OBS is streaming, recording or running any other output."""
     if output := _running_output(client):
         remedy = "playshard leaves that alone. Stop it first, or record without --obs."
         raise UsageError("OBS", f"{output} is running", remedy)
 
 
 def restore(port: int, password: str) -> None:
-    """On a connection of its own, because the run's may be broken. It only warns of a failure."""
+    """Restore the user's set-up of OBS if a note of it exists, and only warn if that fails.
+
+    It makes a connection of its own, because the run's may be broken. If OBS has ended, its files
+    are edited instead.
+    """
     if not note_path(port).exists():
         return
     try:
@@ -115,7 +126,10 @@ def restore(port: int, password: str) -> None:
 
 
 def restore_running(client: Client) -> None:
-    """What the user has chosen in the meantime stays."""
+    """Stop our recording in a running OBS, switch back to the noted set-up, and remove ours.
+
+    A profile or scene collection that the user has chosen in the meantime stays.
+    """
     if not (note := _read_note(client.port)):
         return
     if _records_for_us(client):
@@ -139,7 +153,10 @@ def restore_running(client: Client) -> None:
 
 
 def audio_format(client: Client) -> Fields:
-    """Our profile needs the user's. Between two that differ, OBS asks whether to restart."""
+    """Return the sample rate and the channels of OBS's current profile.
+
+    Our profile needs the same, because OBS asks whether to restart when they differ.
+    """
     return {name: client.parameter("Audio", name) for name in ("SampleRate", "ChannelSetup")}
 
 
@@ -165,7 +182,7 @@ def switch_collection(client: Client, name: str) -> None:
 
 
 def clear_inputs(client: Client) -> None:
-    """Of our scene collection."""
+    """Remove every input of the current scene collection, which must be ours."""
     for source in client.call("GetInputList")["inputs"]:
         with suppress(RefusedError):  # It was removed just now, and is still listed.
             client.call("RemoveInput", inputName=source["inputName"])
@@ -177,6 +194,7 @@ def _read_note(port: int) -> Note | None:
 
 
 def _running_output(client: Client) -> str | None:
+    """Return words for an output that OBS is running, such as "a stream", or None if it is idle."""
     for request, output in OUTPUTS.items():
         with suppress(RefusedError):  # This OBS has no such output.
             status = client.call(request)
@@ -192,7 +210,10 @@ def _running_output(client: Client) -> str | None:
 
 
 def _records_for_us(client: Client) -> bool:
-    """An OBS that came back in our profile may have been set to record for its user."""
+    """Return whether OBS is recording to our socket.
+
+    An OBS that was restarted in our profile may have been set to record for its user instead.
+    """
     return (
         current_profile(client) == OURS
         and client.call("GetRecordStatus")["outputActive"]
@@ -213,7 +234,10 @@ def _stop_recording(client: Client) -> None:
 
 
 def _restore_ended(port: int) -> bool:
-    """OBS would start in our profile the next time, so its files are put right."""
+    """Edit the files of an OBS that has ended, so that it does not start in our profile again.
+
+    Returns False if OBS is still running, or its files are unknown.
+    """
     note = _read_note(port)
     if not (note and note.installation):
         return False

@@ -1,4 +1,4 @@
-"""Our scene and our profile in OBS: the game alone, the marker below it, and no sound."""
+"""Set up our own scene and profile in OBS: the game alone, the marker below it, and no sound."""
 
 import math
 import secrets
@@ -33,6 +33,8 @@ STALL_SECONDS = 10
 
 @dataclass(frozen=True)
 class ObsScene:
+    """Our scene in OBS, with the names and sizes of its two inputs: the game and the marker."""
+
     source_size: Size  # of the game's picture, in the top left corner of the canvas
     game: str  # the names of the two inputs
     marker: str
@@ -41,11 +43,12 @@ class ObsScene:
 
     @property
     def size(self) -> Size:
-        """What is stored of it."""
+        """The size of the stored picture, which is the game's rounded down to even sides."""
         return Size(*(side - side % 2 for side in self.source_size))
 
     @property
     def canvas(self) -> Size:
+        """The size of the frames that OBS sends, with room for the marker below the game."""
         sides = self.size.width, self.marker_box.bottom
         return Size(*(math.ceil(side / CANVAS_STEP) * CANVAS_STEP for side in sides))
 
@@ -57,7 +60,10 @@ class ObsScene:
 def make_scene(
     client: Client, sources: Sequence[ObsSource], box: Box, stopped: Callable[[], bool]
 ) -> ObsScene:
-    """With the first of `sources` that gives a picture. Its items are not placed yet."""
+    """Switch OBS to our scene collection, and add the first of `sources` that gives a picture.
+
+    The marker is added too. `place_items` positions both later.
+    """
     switch_collection(client, OURS)
     # In studio mode, what is recorded is a copy of the scene, which does not follow it.
     client.call("SetStudioModeEnabled", studioModeEnabled=False)
@@ -70,7 +76,10 @@ def make_scene(
 
 
 def make_profile(client: Client, canvas: Size, rate: Fraction, port: int) -> None:
-    """Its recordings go to `port`, as bare frames of limited-range BT.709 in 4:2:0."""
+    """Switch OBS to our own profile, whose recordings go to the local TCP `port`.
+
+    They are bare frames of limited-range BT.709 in 4:2:0.
+    """
     users, audio = current_profile(client), audio_format(client)
     video = {
         "BaseCX": canvas.width,
@@ -108,7 +117,11 @@ def make_profile(client: Client, canvas: Size, rate: Fraction, port: int) -> Non
 
 
 def place_items(client: Client, scene: ObsScene) -> None:
-    """On our canvas. From version 31 on, OBS moves and scales all items when the canvas changes."""
+    """Position the game and the marker on our canvas.
+
+    Call it after `make_profile`: from version 31 on, OBS moves and scales all items when the canvas
+    changes.
+    """
     scene_name = client.call("GetCurrentProgramScene")["currentProgramSceneName"]
     boxes = {scene.game: Box(0, 0, *scene.source_size), scene.marker: scene.marker_box}
     for name, box in boxes.items():
@@ -122,6 +135,10 @@ def place_items(client: Client, scene: ObsScene) -> None:
 def _try_source(
     client: Client, source: ObsSource, box: Box, stopped: Callable[[], bool]
 ) -> ObsScene | None:
+    """Add a source and the marker to the current scene.
+
+    Returns None if the source gives no picture.
+    """
     scene_name = client.call("GetCurrentProgramScene")["currentProgramSceneName"]
     # A removed input keeps its name for a while.
     game, marker = (f"{role} {secrets.token_hex(2)}" for role in ("game", "marker"))
@@ -148,6 +165,7 @@ def _try_source(
 def _await_size(
     client: Client, item: Fields, seconds: float, stopped: Callable[[], bool]
 ) -> Size | None:
+    """Wait up to `seconds` for a scene item to have a picture, and return its size or None."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and not stopped():
         found = client.call("GetSceneItemTransform", **item)["sceneItemTransform"]

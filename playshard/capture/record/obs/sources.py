@@ -1,4 +1,4 @@
-"""Which of OBS's sources shows the game on each system. None of them draws the pointer."""
+"""Choose the OBS sources that can capture the game on each system, all without the pointer."""
 
 import re
 from collections.abc import Callable
@@ -19,29 +19,31 @@ DIALOG_SECONDS = 120
 GRAPHICS_CAPTURE = 2  # window capture's `method`; the other one gives many games a black picture
 WINDOW_STREAM = 1  # screen capture's `type`
 
-# The settings of the game's input, for a window at this box.
+# A function that returns the settings with which the game's input shows a window at this box.
 Aim: TypeAlias = Callable[[Box], Fields]
 
 
 @dataclass(frozen=True)
 class ObsSource:
+    """One kind of OBS input, with the settings that make it capture the game."""
+
     kind: str
     settings: Fields
-    # It is given the choices that OBS has just listed for the setting `listed`.
+    # Returns the aim, given the choices that OBS has just listed for the setting `listed`.
     aim_among: Callable[[list[Fields]], Aim] = lambda choices: lambda box: {}
     listed: str | None = None
     patience: float = CAPTURE_SECONDS
 
 
 def sources_for(client: Client, window: DesktopWindow | None, wayland: bool) -> list[ObsSource]:
-    """The best first."""
+    """Return the sources with which this OBS can capture the game, the best first."""
     system = client.call("GetVersion")["platform"]
     if wayland:
-        # Later versions of OBS put the second in the place of the first.
+        # Later versions of OBS have the screen capture source in place of the window one.
         kinds = ("pipewire-window-capture-source", "pipewire-screen-capture-source")
         wanted = [ObsSource(kind, {"ShowCursor": False}, patience=DIALOG_SECONDS) for kind in kinds]
     elif system not in ("windows", "macos", "osx"):
-        # Later versions of OBS list only the first.
+        # Later versions of OBS list only xshm_input_v2.
         kinds, whole = ("xshm_input_v2", "xshm_input"), {"screen": 0, "show_cursor": False}
         wanted = [ObsSource(kind, whole, _by_cuts, "screen") for kind in kinds]
     elif not window:
@@ -63,8 +65,13 @@ def sources_for(client: Client, window: DesktopWindow | None, wayland: bool) -> 
 
 
 def _on_windows(window: DesktopWindow) -> list[ObsSource]:
+    """Return Game Capture and then Window Capture, both aimed at a window by its title."""
+
     def by_title(choices: list[Fields]) -> Aim:
-        """A window is listed as title:class:program. One that is not listed gives no picture."""
+        """Return the aim that picks our window among `choices`, each listed as title:class:program.
+
+        A window that is not listed gives no picture.
+        """
         # Many games put their level or their frame rate into the title.
         titles = {other.handle: other.title for other in this_desktop().windows()}
         title = titles.get(window.handle, window.title).replace("#", "#22").replace(":", "#3A")
@@ -81,7 +88,10 @@ def _on_windows(window: DesktopWindow) -> list[ObsSource]:
 
 
 def _by_cuts(screens: list[Fields]) -> Aim:
-    """From the first screen. Negative cuts reach into the others."""
+    """Return the aim that crops X11's first screen to a box.
+
+    Negative cuts reach into other screens.
+    """
     first = next(screen for screen in screens if screen["itemValue"] == 0)
     place = re.search(r"(\d+)x(\d+) @ (\d+),(\d+)", first["itemName"])
     assert place

@@ -1,4 +1,4 @@
-"""Borrowing the user's OBS for one recording."""
+"""Borrow the user's OBS for one recording: connect, set it up, take its frames, and put it back."""
 
 import socket
 from collections.abc import Callable, Iterator, Sequence
@@ -29,14 +29,20 @@ from playshard.schemas.time import exact_rate
 
 
 def try_obs(port: int = DEFAULT_PORT) -> str:
-    """The version of a usable OBS, or else an error. It changes nothing and never prompts."""
+    """Return the version of the OBS at this port, or raise if it cannot be used.
+
+    It changes nothing, and never prompts for a password.
+    """
     with connect(port, password_from_environment) as client:
         return client.version
 
 
 @contextmanager
 def open_obs(port: int) -> Iterator[Client]:
-    """An OBS that is idle, in the user's own set-up, and used by no other playshard."""
+    """Connect to OBS, lock out other playshard commands, and undo what an earlier run left.
+
+    Raises if OBS is streaming or recording.
+    """
     with connect(port) as client, sole_user(port):
         restore_running(client)
         require_idle(client)
@@ -52,7 +58,11 @@ def open_feed(
     look: Callable[[], Box | None],
     stopped: Callable[[], bool],
 ) -> Iterator[ObsFeed]:
-    """OBS records the game at `box` within the block, and is as it was afterwards."""
+    """Have OBS capture the game at `box` within the block, and restore its set-up afterwards.
+
+    `look` is passed to the feed. `stopped` says whether the user has given up waiting for a
+    picture.
+    """
     require_idle(client)  # The game may have taken long to come to the front.
     with ExitStack() as sockets, watching(client) as watchdog:
         listener = sockets.enter_context(socket.create_server((LOOPBACK, 0)))
@@ -60,7 +70,7 @@ def open_feed(
         write_note(client)
         try:
             scene = make_scene(client, sources, box, stopped)
-            require_idle(client)  # And so may its picture, to reach OBS.
+            require_idle(client)  # Its picture may have taken long to reach OBS.
             make_profile(client, scene.canvas, exact_rate(fps), listener.getsockname()[1])
             place_items(client, scene)
             client.call("StartRecord")

@@ -24,6 +24,8 @@ SETTLE_SECONDS = 1
 
 
 class Watchdog:
+    """The recorder's handle on the watchdog process."""
+
     def __init__(self, process: "subprocess.Popen[bytes]", channel: socket.socket) -> None:
         assert process.stdin and process.stdout
         self._orders, self._channel = process.stdin, channel
@@ -33,10 +35,12 @@ class Watchdog:
         self._pid = int(pid)
 
     def tell(self, order: object) -> None:
+        """Send the watchdog one value as a line of JSON. None dismisses it."""
         with suppress(OSError):  # Somebody has ended it. The note is still there.
             os.write(self._orders.fileno(), json.dumps(order).encode() + b"\n")
 
     def share(self, link: socket.socket) -> None:
+        """Give the watchdog a copy of a socket, so that it stays open if the recorder is killed."""
         with suppress(OSError):
             if sys.platform == "win32":
                 self.tell(base64.b64encode(link.share(self._pid)).decode())
@@ -47,7 +51,7 @@ class Watchdog:
 
 @contextmanager
 def watching(client: Client) -> Iterator[Watchdog]:
-    """It acts if this process ends within the block."""
+    """Run a watchdog process that restores OBS if this process dies within the block."""
     ours, theirs = socket.socketpair()
     # It finds its modules where this process does, and the password goes by the pipe alone.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), PASSWORD_VARIABLE: ""}
@@ -80,7 +84,10 @@ def watching(client: Client) -> Iterator[Watchdog]:
 
 
 def drain(link: socket.socket) -> None:
-    """Throw away what OBS still sends. It cannot stop while it waits to write."""
+    """Read and discard what OBS still sends, on a thread.
+
+    OBS cannot stop while it waits to write.
+    """
 
     def read() -> None:
         with suppress(OSError):
@@ -96,6 +103,7 @@ def _accept(listener: socket.socket) -> None:
 
 
 def _receive(order: str, channel: int) -> socket.socket:
+    """Return the socket that the recorder has shared through `Watchdog.share`."""
     if sys.platform == "win32":
         return socket.fromshare(base64.b64decode(order))
     with socket.socket(fileno=os.dup(channel)) as source:
@@ -103,7 +111,11 @@ def _receive(order: str, channel: int) -> socket.socket:
 
 
 def _watch(port: int, channel: int) -> None:
-    """The orders are the password, the listening socket and the connection. None dismisses."""
+    """Wait in the watchdog process for the recorder to end, and restore OBS unless it dismissed us.
+
+    Standard input brings the password, the listening socket and the connection, and then None to
+    dismiss.
+    """
     print(os.getpid(), flush=True)
     orders = map(json.loads, sys.stdin)
     password, links = next(orders), []

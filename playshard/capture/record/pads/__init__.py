@@ -1,4 +1,4 @@
-"""Gamepads, wheels and pedals. Every back end reports them in the terms of `events`."""
+"""Read gamepads, wheels and pedals. Every back end reports them with the types in `events.py`."""
 
 import sys
 from contextlib import closing
@@ -11,7 +11,7 @@ BackendName: TypeAlias = Literal["sdl", "inputs"]
 
 
 def list_pads(name: BackendName) -> list[ListedPad]:
-    """A game that uses them notices nothing."""
+    """Return the pads that a back end finds, without disturbing a game that uses them."""
     if name == "sdl":
         from playshard.capture.record.pads.sdl import SdlPads
 
@@ -23,7 +23,7 @@ def list_pads(name: BackendName) -> list[ListedPad]:
 
 
 def open_backend(name: BackendName) -> Backend:
-    """On macOS, pads answer only the main thread."""
+    """Open the named back end for reading pads. On macOS, call it and poll on the main thread."""
     if name == "sdl":
         from playshard.capture.record.pads.sdl import SdlPads
 

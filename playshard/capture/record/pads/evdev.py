@@ -1,6 +1,7 @@
-"""Pads on Linux, as the `inputs` package finds them.
+"""Read the pads that the `inputs` package finds on Linux, straight from their device files.
 
-Its own reads block, and tell neither an axis's range nor what is held. The device file tells both.
+The package's own reads block, and tell neither an axis's range nor what is held. The device file
+tells both.
 """
 
 import fcntl
@@ -57,6 +58,8 @@ SWAPS_X_AND_Y = (0x054C, 0x057E)
 
 
 class EvdevPads:
+    """The `Backend` for `--pad-backend inputs` on Linux."""
+
     def __init__(self) -> None:
         self._devices: dict[str, _EvdevDevice] = {}
         self._refused: set[str] = set()
@@ -80,6 +83,7 @@ class EvdevPads:
             self._unplug(path)
 
     def _scan(self) -> Iterator[Event]:
+        """Yield an event for each pad that has been plugged in or unplugged since the last scan."""
         try:
             found = {pad.get_char_device_path(): pad for pad in inputs.DeviceManager().gamepads}
         except OSError:  # A device left while it was being listed.
@@ -113,6 +117,8 @@ class EvdevPads:
 
 
 class _EvdevDevice:
+    """One open event device, with the names of its buttons and axes."""
+
     def __init__(self, path: str, descriptor: int) -> None:
         self.path, self._descriptor = path, descriptor
         keys = self._bits(EVIOCGBIT + EV_KEY, KEY_BYTES)
@@ -134,6 +140,7 @@ class _EvdevDevice:
         return self._descriptor
 
     def state(self) -> dict[str, float]:
+        """Ask the kernel for the current value of every control."""
         state = dict.fromkeys(PAD_CHANNELS if self.standard else self._buttons.values(), 0.0)
         for code in self._ranges:
             state |= self._translate(EV_ABS, code, self._axis(code)[0])
@@ -142,6 +149,7 @@ class _EvdevDevice:
         return state
 
     def read(self) -> Iterator[Changed]:
+        """Yield the changes that wait in the device file, or every value after an overflow."""
         data = os.read(self.fileno(), 256 * inputs.EVENT_SIZE)
         if not data:
             raise OSError("the device is gone")
@@ -152,6 +160,7 @@ class _EvdevDevice:
             yield from (Changed(self.path, when, *change) for change in values.items())
 
     def _translate(self, kind: int, code: int, raw: int) -> dict[str, float]:
+        """Convert one kernel event to the values of the controls that it sets, by name."""
         if kind == EV_KEY and code in self._buttons:
             return {self._buttons[code]: float(raw != 0)}
         if kind == EV_ABS and code in self._axes:
@@ -164,12 +173,14 @@ class _EvdevDevice:
         return {}
 
     def _axis(self, code: int) -> tuple[int, ...]:
+        """Return an axis's current value, minimum and maximum."""
         return ABS_INFO.unpack(self._ioctl(EVIOCGABS + code, ABS_INFO.size))
 
     def _bits(self, request: int, size: int) -> list[int]:
+        """Make an ioctl request that returns a bit mask, and return the numbers of the set bits."""
         bits = int.from_bytes(self._ioctl(request, size), "little")
         return [code for code in range(8 * size) if bits >> code & 1]
 
     def _ioctl(self, request: int, size: int) -> bytes:
-        """An ioctl of the event interface that reads `size` bytes."""
+        """Make an ioctl request of the event device, and return the `size` bytes it reads."""
         return fcntl.ioctl(self, 2 << 30 | size << 16 | ord("E") << 8 | request, bytes(size))

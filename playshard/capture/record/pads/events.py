@@ -1,4 +1,4 @@
-"""What a back end says about its devices."""
+"""The `Backend` protocol for reading pads, its events, and the scaling that back ends share."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ DISCOVERY_POLLS, DISCOVERY_SECONDS = 6, 0.05
 
 
 class ListedPad(NamedTuple):
+    """A device as it appears in a list. `standard` says that it has a gamepad's usual layout."""
+
     name: str  # which its owner may have chosen
     standard: bool
     model: str = ""  # the USB vendor and product, where they are known
@@ -29,6 +31,8 @@ class ListedPad(NamedTuple):
 
 @dataclass(frozen=True)
 class Plugged:
+    """The event that a device was found, with the current value of each of its controls."""
+
     device: Hashable
     time: Nanos
     name: str
@@ -39,6 +43,8 @@ class Plugged:
 
 @dataclass(frozen=True)
 class Changed:
+    """The event that one control of a device took a new value."""
+
     device: Hashable
     time: Nanos
     control: str
@@ -47,6 +53,8 @@ class Changed:
 
 @dataclass(frozen=True)
 class Unplugged:
+    """The event that a device is gone."""
+
     device: Hashable
     time: Nanos
 
@@ -55,8 +63,10 @@ Event: TypeAlias = Plugged | Changed | Unplugged
 
 
 class Backend(Protocol):
+    """A way of reading gamepads and other joysticks."""
+
     def poll(self, seconds: float) -> Iterator[Event]:
-        """What happened since the last call, waiting at most `seconds` for it.
+        """Yield the events since the last call, waiting at most `seconds` for one.
 
         The first call reports every device that is already there.
         """
@@ -65,7 +75,7 @@ class Backend(Protocol):
 
 
 def stick(raw: int) -> float:
-    """A signed 16-bit position as -1 to 1."""
+    """Scale a signed 16-bit position to -1 to 1."""
     return max(raw / 32767, -1.0)
 
 
@@ -76,9 +86,13 @@ def centred(raw: int, low: int, high: int) -> float:
 
 
 def hat(number: int, bits: int) -> dict[str, float]:
+    """Convert a hat's bits for up, right, down and left to the values of four buttons."""
     return {f"hat_{number}_{way}": float(bits >> bit & 1) for bit, way in enumerate(HAT)}
 
 
 def upright(control: str, value: float) -> float:
-    """SDL and Linux count a stick's y downwards."""
+    """Flip the sign of a stick's y axis so that up is positive.
+
+    SDL and Linux count it downwards.
+    """
     return 0.0 - value if control.endswith("_y") else value

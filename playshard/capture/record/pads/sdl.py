@@ -1,4 +1,4 @@
-"""Pads by SDL, which knows the layout of hundreds of them."""
+"""Read pads with SDL, which knows the layout of hundreds of them."""
 
 import ctypes
 import logging
@@ -57,13 +57,16 @@ RETRY: Nanos = 2 * SECOND
 
 
 class SdlPads:
+    """The `Backend` that reads gamepads and plain joysticks through SDL."""
+
     def __init__(self) -> None:
         for hint, value in HINTS.items():
             sdl2.SDL_SetHint(hint, value)
         if sdl2.SDL_InitSubSystem(sdl2.SDL_INIT_GAMECONTROLLER):
             cause = f"SDL did not start ({_last_error()})"
             raise PlayshardError("gamepads", cause, "Try --pad-backend inputs.")
-        # By SDL's instance id. A device is in one of the three.
+        # Open devices by SDL's instance id: gamepads, plain joysticks, and those read through
+        # `winmm`.
         self._pads: dict[int, Any] = {}
         self._plain: dict[int, Any] = {}
         self._shared: dict[int, tuple[SharedDevice, dict[str, float]]] = {}
@@ -71,7 +74,7 @@ class SdlPads:
         self._scan_at: Nanos | None = 0
 
     def listed(self) -> list[ListedPad]:
-        """None of them is opened."""
+        """Return the devices that SDL finds, without opening any of them."""
         for _ in range(DISCOVERY_POLLS):
             _wait(DISCOVERY_SECONDS)
             sdl2.SDL_PumpEvents()
@@ -96,6 +99,7 @@ class SdlPads:
         sdl2.SDL_QuitSubSystem(sdl2.SDL_INIT_GAMECONTROLLER)
 
     def _translate(self, event: Any, when: Nanos) -> Iterator[Event]:
+        """Yield our events for one SDL event, and note when a scan for new devices is due."""
         kind, device = event.type, event.jdevice.which
         if kind == sdl2.SDL_JOYDEVICEADDED:
             self._scan_at = 0
@@ -119,6 +123,7 @@ class SdlPads:
                     yield Changed(device, when, control, value)
 
     def _read_shared(self) -> Iterator[Event]:
+        """Poll the devices that are shared with the game, and yield their changes."""
         for device, (shared, before) in list(self._shared.items()):
             if state := shared.state():
                 self._shared[device] = shared, state
@@ -130,6 +135,10 @@ class SdlPads:
                 yield Unplugged(device, now())
 
     def _open(self, index: int) -> Iterator[Plugged]:
+        """Open the device at SDL's `index`, if it is new, and yield its `Plugged` event.
+
+        If it cannot be opened, warn once and try again later.
+        """
         device = sdl2.SDL_JoystickGetDeviceInstanceID(index)
         if device in self._pads or device in self._plain or device in self._shared:
             return
@@ -149,6 +158,7 @@ class SdlPads:
             logger.warning(f"{PlayshardError(name, cause, remedy)}")
 
     def _take(self, index: int, device: int, standard: bool) -> dict[str, float] | None:
+        """Open a device through SDL, and return its controls' values, or None on failure."""
         handle = (sdl2.SDL_GameControllerOpen if standard else sdl2.SDL_JoystickOpen)(index)
         if not handle:
             return None
@@ -157,6 +167,7 @@ class SdlPads:
         return _pad_state(handle) if standard else _plain_state(handle)
 
     def _share(self, index: int, device: int) -> dict[str, float] | None:
+        """Open a device through `winmm`, and return its controls' values, or None on failure."""
         taken = [shared.number for shared, _ in self._shared.values()]
         if (shared := find_shared(*_model(index), taken)) and (state := shared.state()):
             self._shared[device] = shared, state
@@ -164,6 +175,7 @@ class SdlPads:
         return None
 
     def _release(self, device: int) -> bool:
+        """Close a device, and return whether it was open."""
         if device in self._pads:
             sdl2.SDL_GameControllerClose(self._pads.pop(device))
         elif device in self._plain:
@@ -176,6 +188,7 @@ class SdlPads:
 
 
 def _wait(seconds: float) -> None:
+    """Sleep for `seconds`. On macOS, run the main thread's event loop meanwhile."""
     if sys.platform == "darwin":
         import objc
         import Quartz
@@ -195,11 +208,12 @@ def _describe(index: int) -> ListedPad:
 
 
 def _model(index: int) -> tuple[int, int]:
+    """Return the USB vendor and product ids of the device at SDL's `index`."""
     return sdl2.SDL_JoystickGetDeviceVendor(index), sdl2.SDL_JoystickGetDeviceProduct(index)
 
 
 def _must_share(index: int) -> bool:
-    """Whether it may have force feedback, which opening it would take from the game."""
+    """Return whether a device must be read without SDL, to leave the game its force feedback."""
     on_windows = sys.platform == "win32"
     if not on_windows or sdl2.SDL_JoystickGetDeviceGUID(index).data[DRIVER_BYTE]:
         return False

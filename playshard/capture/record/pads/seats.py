@@ -1,4 +1,7 @@
-"""Which device is whose: pads become players, and wheels and pedals extra channels."""
+"""Assign devices to players. A back end's events go in, and rows of the input log come out.
+
+Each standard pad becomes a player. Wheels and pedals become extra channels of the first player.
+"""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -15,6 +18,8 @@ IN_USE = 0.4
 
 @dataclass
 class _SeatedDevice:
+    """A device that is plugged in, with its current values, its values at rest and its seat."""
+
     name: str
     standard: bool
     state: dict[str, float]
@@ -25,9 +30,10 @@ class _SeatedDevice:
 
 
 class Seats:
-    """Pads take the lowest free seat when first used, so an idle one adds no player.
+    """The assignment of devices to seats, which are the players' numbers from 0.
 
-    Until one is used, the first pad holds seat 0, and even its smallest movement is logged.
+    Pads take the lowest free seat when first used, so an idle one adds no player. Until one is
+    used, the first pad holds seat 0, and even its smallest movement is logged.
     """
 
     def __init__(self, log: InputLog) -> None:
@@ -39,6 +45,7 @@ class Seats:
         return len(self._devices)
 
     def apply(self, events: Iterable[Event]) -> None:
+        """Seat new devices, log their controls' changes, and put unplugged ones to rest."""
         for event in events:
             if isinstance(event, Plugged):
                 self._plug(event)
@@ -69,6 +76,7 @@ class Seats:
                 self._seat_pad(device, event.time)
 
     def _seat_pad(self, pad: _SeatedDevice, time: Nanos) -> None:
+        """Give a standard pad a seat if it is in use or seat 0 is free, displacing an idle pad."""
         pad.used = any(abs(value) >= IN_USE for value in pad.state.values())
         if pad.seat is not None:
             return
@@ -84,6 +92,7 @@ class Seats:
         self._write(pad, {name: value for name, value in pad.state.items() if value}, time)
 
     def _seat_plain(self, device: _SeatedDevice, time: Nanos) -> None:
+        """Give a wheel or another plain device a number N, and declare its `joyN_` channels."""
         # A number stays with its kind of device, so that a channel never changes its meaning.
         taken = {d.seat for d in self._devices.values() if not d.standard}
         device.seat = next(
@@ -96,6 +105,7 @@ class Seats:
         self._write(device, device.state, time)
 
     def _write(self, device: _SeatedDevice, values: dict[str, float], time: Nanos) -> None:
+        """Log these values of a device's controls under its seat, if it has one."""
         if device.seat is None:
             return
         prefix, player = ("", device.seat) if device.standard else (f"joy{device.seat}_", 0)

@@ -1,6 +1,6 @@
-"""Wheels and pedals on Windows, by its multimedia library, which shares them with the game.
+"""Read wheels and pedals through Windows' multimedia library, which shares them with the game.
 
-SDL opens them through DirectInput: exclusively, and with a reset of their force feedback.
+SDL would open them through DirectInput: exclusively, and with a reset of their force feedback.
 """
 
 import ctypes
@@ -20,19 +20,21 @@ INFO = struct.Struct("=9I4xI8x")
 HAS_HAT = 0x10
 RETURN_ALL, RETURN_HAT, RETURN_ANY_ANGLE = 0xFF, 0x40, 0x200
 MOST_BUTTONS = 32
-# In hundredths of a degree, clockwise from up. A hat at rest gives more than a turn.
+# A hat's angle is in hundredths of a degree, clockwise from up. At rest it is more than a turn.
 TURN, QUARTER = 36000, 9000
 
 
 @dataclass(frozen=True)
 class SharedDevice:
+    """A wheel, pedal set or joystick that is read without taking it from the game."""
+
     number: int
     ranges: dict[int, tuple[int, int]]  # of the axes that it has, by their place among the six
     buttons: int
     has_hat: bool
 
     def state(self) -> dict[str, float] | None:
-        """None if it is unplugged."""
+        """Return the value of each axis, button and hat direction, or None if unplugged."""
         flags = RETURN_ALL | RETURN_ANY_ANGLE if self.has_hat else RETURN_ALL & ~RETURN_HAT
         info = ctypes.create_string_buffer(INFO.pack(INFO.size, flags, *[0] * 8), INFO.size)
         if _library().joyGetPosEx(self.number, info):
@@ -47,7 +49,7 @@ class SharedDevice:
 
 
 def find_shared(vendor: int, product: int, taken: Collection[int]) -> SharedDevice | None:
-    """A device of this model whose number is not `taken`."""
+    """Return a connected device with these USB ids whose number is not `taken`, or None."""
     library = _library()
     library.joyConfigChanged(0)  # Else it lists only what was there when it was first asked.
     for number in range(library.joyGetNumDevs()):
@@ -70,7 +72,7 @@ def find_shared(vendor: int, product: int, taken: Collection[int]) -> SharedDevi
 
 
 def _directions(angle: int) -> int:
-    """As bits for up, right, down and left."""
+    """Convert a hat's angle, in hundredths of a degree, to bits for up, right, down and left."""
     if angle >= TURN:
         return 0
     away = [(angle - way * QUARTER) % TURN for way in range(4)]

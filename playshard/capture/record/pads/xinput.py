@@ -1,6 +1,6 @@
-"""Pads on Windows, by the XInput library that the `inputs` package loads.
+"""Read pads on Windows through the XInput library that the `inputs` package loads.
 
-Its own reads spin on a whole core while they wait, so the state is asked for here instead.
+The package's own reads spin on a whole core while they wait, so the state is polled here instead.
 """
 
 import ctypes
@@ -26,7 +26,7 @@ SLOTS = range(4)
 # Asking an empty slot is slow, and Microsoft advises doing it only every few seconds.
 SCAN: Nanos = 2 * SECOND
 
-# By bit. XInput does not report the guide button.
+# Each button by its bit in XInput's state. XInput does not report the guide button.
 BUTTONS = {
     **dict(enumerate(("dpad_up", "dpad_down", "dpad_left", "dpad_right", "start", "back"))),
     **dict(enumerate(("left_stick", "right_stick", "left_bumper", "right_bumper"), 6)),
@@ -35,6 +35,8 @@ BUTTONS = {
 
 
 class XInputPads:
+    """The `Backend` for `--pad-backend inputs` on Windows."""
+
     def __init__(self) -> None:
         self._library = inputs.devices.xinput
         if not self._library:
@@ -60,9 +62,10 @@ class XInputPads:
                 yield Unplugged(slot, now())
 
     def close(self) -> None:
-        """XInput opens nothing."""
+        """Do nothing, since XInput opens nothing."""
 
     def _read(self, slot: int) -> dict[str, float] | None:
+        """Return the value of each control of the pad in a slot, or None if the slot is empty."""
         report = inputs.XinputState()
         if self._library.XInputGetState(slot, ctypes.byref(report)):
             return None

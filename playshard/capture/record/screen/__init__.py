@@ -1,4 +1,7 @@
-"""Grabbing the screen, in physical pixels."""
+"""Grab the screen on any system.
+
+A box of the desktop goes in, and BGRA physical pixels come out.
+"""
 
 import os
 import sys
@@ -27,32 +30,37 @@ class Screen:
     grabber: Grabber
 
     def monitors(self) -> list[Box]:
-        """The whole desktop, then each monitor."""
+        """Return the box of the whole desktop, and then that of each monitor."""
         return self._desktop.monitors()
 
     def primary(self) -> int:
-        """The number of the monitor on which games open."""
+        """Return the index in `monitors` of the primary monitor, on which games open."""
         return self._desktop.primary()
 
     def holds(self, box: Box) -> bool:
+        """Return whether a box lies wholly on the desktop."""
         desktop = self.monitors()[0]
         inside = box.right <= desktop.right and box.bottom <= desktop.bottom
         return inside and box.x >= desktop.x and box.y >= desktop.y
 
     def off_screen(self, box: Box) -> UsageError:
+        """Return the error for a box that does not lie wholly on the desktop."""
         remedy = f"Stay within {','.join(map(str, self.monitors()[0]))} (X,Y,W,H)."
         return UsageError(
             f"region {','.join(map(str, box))}", "it is not all on the screen", remedy
         )
 
     def grab(self, box: Box) -> Pixels:
-        """As `Grab.pixels`."""
+        """Return the pixels in a box as `[height, width, 4]` BGRA, without the pointer."""
         return self.grabber.grab(box).pixels
 
 
 @contextmanager
 def open_screen(display: str | None = None) -> Iterator[Screen]:
-    """`display` names an X display other than the user's own."""
+    """Open the screen with this system's best way of grabbing it.
+
+    `display` names an X display other than the user's own.
+    """
     if sys.platform == "darwin":
         from playshard.capture.record.desktop.macos import require_screen_permission
 

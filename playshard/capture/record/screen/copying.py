@@ -1,4 +1,4 @@
-"""Grabs by mss, which asks the system for a copy of the desktop."""
+"""Grab the screen with mss, which asks the system for a copy of the desktop."""
 
 import importlib
 import sys
@@ -16,6 +16,8 @@ METHODS = {"win32": "GDI", "darwin": "Quartz"}
 
 
 class CopyingGrabber:
+    """The `Grabber` that works on every system, and also lists the monitors."""
+
     def __init__(self, display: str | None = None) -> None:
         if sys.platform == "darwin":
             from mss import darwin
@@ -29,11 +31,14 @@ class CopyingGrabber:
         self._mss = mss.MSS(display=display) if display else mss.MSS()
 
     def monitors(self) -> list[Box]:
-        """The whole desktop, then each monitor."""
+        """Return the box of the whole desktop, and then that of each monitor."""
         return [Box(m["left"], m["top"], m["width"], m["height"]) for m in self._mss.monitors]
 
     def primary(self) -> int:
-        """An index of `monitors`. macOS marks none, and lists its main display first."""
+        """Return the index in `monitors` of the primary one.
+
+        On macOS, which marks none, it is the first.
+        """
         return self._mss.monitors.index(self._mss.primary_monitor, 1)
 
     def grab(self, box: Box) -> Grab:

@@ -1,4 +1,4 @@
-"""Grabs on Windows by Desktop Duplication, which unlike GDI sees fullscreen games.
+"""Grab the screen on Windows by Desktop Duplication, which unlike GDI sees fullscreen games.
 
 DXcam 0.3 does not publish a monitor's place, the time of a single grab or a loss of access. This
 module reads them from its internals, so the dependency is held to that release.
@@ -30,7 +30,10 @@ RETRY_SECONDS = 0.005
 
 
 class DuplicationGrabber:
-    """`fallback` grabs what cannot be duplicated, as on some laptops with two graphics chips."""
+    """The `Grabber` for Windows, which uses Desktop Duplication.
+
+    It uses `fallback` where that does not work, as on some laptops with two graphics chips.
+    """
 
     _has_worked = False  # in this process, whose threads each open the screen anew
 
@@ -39,6 +42,7 @@ class DuplicationGrabber:
         self._parts: list[_MonitorPart] = []
 
     def grab(self, box: Box) -> Grab:
+        """Grab a box by duplication, or by the fallback if duplication has never worked."""
         try:
             if box != self._box:
                 self.close()
@@ -49,7 +53,8 @@ class DuplicationGrabber:
                 return grab
         except Exception as error:  # COM's errors have no narrower base in common.
             self._release()
-            # For a moment's trouble, GDI would give the desktop that lies behind the game.
+            # Once duplication has worked, do not fall back: GDI would give the desktop that lies
+            # behind the game.
             if self._has_worked:
                 raise ScreenShotError(f"{METHOD}: {error}") from None
             self._parts, self._box = [], box
@@ -67,7 +72,10 @@ class DuplicationGrabber:
 
 
 class _MonitorPart:
-    """What one monitor shows of a box. DXcam turns a rotated monitor's picture upright."""
+    """The part of a box that lies on one monitor, with the DXcam camera that grabs it.
+
+    DXcam turns a rotated monitor's picture upright.
+    """
 
     def __init__(self, adapter: int, output: int, monitor: Box, box: Box) -> None:
         self._numbers = adapter, output
@@ -97,6 +105,7 @@ class _MonitorPart:
                 camera.release()
 
     def _first(self) -> Grab:
+        """Create the camera, and wait for its first picture."""
         self._camera = _factory().create(*self._numbers, output_color="BGRA")
         # DXcam's own recovery blocks for as long as the screen is locked or the monitor is away.
         self._camera._recover_output = _access_lost
@@ -109,11 +118,12 @@ class _MonitorPart:
 
 
 def _factory() -> Any:
-    """Unlike `dxcam.create`, it leaves the handler of SIGTERM alone."""
+    """Return DXcam's internal camera factory, which unlike `dxcam.create` leaves SIGTERM alone."""
     return vars(importlib.import_module("dxcam"))["__factory"]
 
 
 def _parts_of(box: Box) -> list[_MonitorPart]:
+    """Split a box into a part for each monitor that it touches."""
     parts = []
     for adapter, outputs in enumerate(_factory().outputs):
         for number, output in enumerate(outputs):
@@ -127,7 +137,7 @@ def _parts_of(box: Box) -> list[_MonitorPart]:
 
 
 def _joined(box: Box, parts: list[_MonitorPart]) -> Grab:
-    """What lies between monitors is black."""
+    """Grab each monitor's part of a box, and join them. What lies between monitors is black."""
     grabs = [part.grab() for part in parts]
     if parts[0].place.size == box.size:
         return grabs[0]

@@ -1,4 +1,4 @@
-"""What every way of grabbing the screen provides."""
+"""The `Grabber` protocol, which every way of grabbing the screen provides."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,6 +10,8 @@ from playshard.schemas.time import Nanos
 
 @dataclass(frozen=True)
 class Grab:
+    """One picture of the screen, and since when it has been shown."""
+
     # `[height, width, 4]` BGRA, without the pointer, and never written to again. On a Retina
     # display, or after a change of the monitor's mode, its size is not that of the box.
     pixels: Pixels
@@ -17,13 +19,13 @@ class Grab:
 
 
 class Grabber(Protocol):
-    """For the thread that made it."""
+    """A way of grabbing the screen. Only the thread that made it may use it."""
 
     @property
     def method(self) -> str:
-        """What the last grab was made with."""
+        """The name of the method by which the last grab was made, such as "GDI"."""
 
     def grab(self, box: Box) -> Grab:
-        """What is on the screen during the call. If that is unknown, a `ScreenShotError`."""
+        """Return what a box of the screen shows during the call, or raise `ScreenShotError`."""
 
     def close(self) -> None: ...
