@@ -21,9 +21,9 @@ import playshard
 from benchmarks.measure import FFMPEG, FOOTAGE, RACING, run
 from playshard.extract.labeller.model_file import read_labeller
 from playshard.extract.labeller.scores import f1, r_squared
+from playshard.media.reader import rows_at
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
-from playshard.schemas.frame_stats import rows_at
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import SECOND
 from playshard.shards.labeller_examples import gather_examples

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.measure import FFMPEG, PLAYSHARD, Row, run, scratch
+from playshard.analysis.meters.picture import THUMBNAIL
 from playshard.curate.copy_search import find_copies
 from playshard.curate.fingerprints import fingerprints_of
 from playshard.privacy.pseudonyms import Pseudonyms
-from playshard.schemas.frame_stats import THUMBNAIL
 from playshard.schemas.time import SECOND
 
 HOURS, LOG_RATE, VIDEO_RATE = 10, 1000, 1

@@ -22,11 +22,11 @@ from playshard.schemas.manifest import SCORES, StoredFile
 from playshard.schemas.profile import Hud
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Recording, View, recording_id
-from playshard.shards.builder.apply import units
-from playshard.shards.builder.changes import plan_changes
+from playshard.shards.builder.decide import decide
 from playshard.shards.builder.gather import gather
-from playshard.shards.builder.plan import Plan, settle_shape
-from playshard.shards.builder.workspace import Workspace
+from playshard.shards.builder.plan import Plan, plan_changes
+from playshard.shards.builder.shape import settle_shape
+from playshard.shards.builder.units import units_of
 from playshard.shards.dataset import Dataset
 from playshard.shards.memory import Memory
 from tests.support import make_recording
@@ -115,10 +115,11 @@ def plan(root: Path) -> None:
     """All that a build does before its first job, and every unit that it would hand out."""
     recipe, key = Recipe(split="90,5,5"), Pseudonyms.of_user()
     with open_executor(None) as executor:
-        given = gather([root], recipe, Memory(), key, executor, grown=None)
+        found = gather([root], recipe, Memory(), None, key, executor)
+        given = decide(found, Memory(), True, recipe, key, executor)
     settings = Plan(recipe, settle_shape(given.chosen, recipe), key)
     changes = plan_changes(settings, list(given.memory.traces.values()), given.entries, {})
-    assert sum(1 for _ in units(changes, settings, Workspace(root))) > RECORDINGS // 10
+    assert sum(1 for _ in units_of(changes, settings, root)) > RECORDINGS // 10
 
 
 if __name__ == "__main__":

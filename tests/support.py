@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 import pytest
 
+from playshard.media import packets
 from playshard.media.picture import Picture
 from playshard.media.writer import LOSSLESS, VideoWriter
 from playshard.recordings.drafts import new_draft
@@ -64,6 +65,21 @@ def ffmpeg(*arguments):
 def files_of(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@contextmanager
+def counting_decodes():
+    """Yield a list that gains an item for each frame that this process decodes from a video."""
+    decoded, decode = [], packets.decode_packets
+
+    def counting(*arguments):
+        for frame in decode(*arguments):
+            decoded.append(frame.pts)
+            yield frame
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(packets, "decode_packets", counting)
+        yield decoded
 
 
 def wait_for(condition, seconds=90):

@@ -3,6 +3,8 @@
 `playshard` imports a function when it is first used, so `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -63,6 +65,10 @@ def main() -> None:
     """Run the command line. An expected error ends it with a message and no traceback."""
     # Work is spread over processes and codec threads; a BLAS pool beside them only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting garbage among the libraries' objects, as they load and again at the exit, would
+    # take a quarter of the start-up time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # On Windows a pipe has a code page, in which most of the world's file names cannot be written.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -12,6 +12,9 @@ from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.progress import progress
 from playshard.schemas.lineage import Fingerprints
+from playshard.schemas.reasons import Reason
+from playshard.schemas.span import Span
+from playshard.schemas.time import MILLISECOND, Nanos
 
 # Each hash is compared with its first few appearances only, which keeps the search linear.
 FIRST_FEW = 3
@@ -26,17 +29,16 @@ HASHES_PER_JOB = 1 << 20
 
 @dataclass(frozen=True)
 class Copy:
-    """From `first` to `last`, `later` has what `earlier` had `shift` milliseconds before."""
+    """A span of one video that shows the same as a span of an earlier one, or of its own past."""
 
-    later: int
+    later: int  # the numbers of the two videos
     earlier: int
-    first: int
-    last: int
-    shift: int
+    span: Span  # in the later one
+    shift: Nanos  # how much sooner the same shows in the earlier one
 
 
 def find_copies(videos: Sequence[Fingerprints], workers: Workers) -> list[Copy]:
-    """Videos are numbered as given. One can be a copy of those before it, or of its own past."""
+    """Return the spans in which a video repeats itself, or one that comes before it in the list."""
     if not any(len(video.hashes) for video in videos):
         return []
     edges = np.cumsum([0, *(len(video.hashes) for video in videos)])
@@ -64,7 +66,8 @@ def find_copies(videos: Sequence[Fingerprints], workers: Workers) -> list[Copy]:
 
 def _spans(
     video: Fingerprints, other: Fingerprints, rows: Integers, other_rows: Integers
-) -> Iterator[tuple[int, int, int]]:
+) -> Iterator[tuple[Span, Nanos]]:
+    """Yield each copy's span and shift, from the rows at which two videos have equal hashes."""
     times = video.times[rows].astype(np.int64)
     breaks = np.flatnonzero((np.diff(rows) > MAX_MISSES) | (np.diff(times) > MAX_GAP_MS)) + 1
     for run in np.split(np.arange(len(rows)), breaks):
@@ -81,11 +84,11 @@ def _spans(
         unmatched = len(video.times) - np.searchsorted(video.times, last)
         if unmatched <= LOOSE_END and min(reaches[1], last + MAX_GAP_MS) >= video.end:
             last = video.end
-        yield first, last, shift
+        yield Span.of_milliseconds(0, first, last, Reason.COPY.value), shift * MILLISECOND
 
 
 def _equal_hashes(hashes: NDArray[np.uint32], workers: Workers) -> Integers:
-    """`[2, pairs]`: a row, and an earlier one with its hash."""
+    """Return pairs of a row and an earlier row with the same hash, as `[2, pairs]`."""
     count = len(hashes) // HASHES_PER_JOB + 1
     shares = (hashes % count).astype(np.uint16)
     order, sizes = np.argsort(shares, kind="stable"), np.bincount(shares, minlength=count)

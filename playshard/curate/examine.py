@@ -1,16 +1,16 @@
-"""What a first build finds out about recordings and stores in them: scans, rates, areas, delays."""
+"""Deciding each recording's rate, game area and delays, which a first build stores in it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
+from playshard.analysis.area import find_area
+from playshard.analysis.meters.picture import FrameStats, PictureMeter
+from playshard.analysis.table import Analysis
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
-from playshard.extract.area.find import find_area
-from playshard.extract.scans import frame_stats_of, scan_missing
 from playshard.progress import progress
 from playshard.recordings.entry import Entry, needs_measuring
 from playshard.recordings.folder import RecordingFolder
-from playshard.recordings.scans import frame_stats_path, is_made
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import SECOND
 from playshard.timing.measure import measure
@@ -22,7 +22,10 @@ Seat = tuple[int, int]
 
 
 def examine(entries: Sequence[Entry], workers: Workers) -> list[Entry]:
-    """The same recordings as they are afterwards. One that fails does so again when it is built."""
+    """Decide and store what the recordings lack, and return their entries as they are afterwards.
+
+    One that fails is returned unchanged, and fails again when it is built.
+    """
     new, done = [entry for entry in entries if not entry.form.examined], {}
     with progress("Measuring delays", sum(entry.frames for entry in new)) as advance:
         for entry, outcome in run_jobs(_examine, new, workers):
@@ -33,7 +36,7 @@ def examine(entries: Sequence[Entry], workers: Workers) -> list[Entry]:
 
 
 def share_delays(entries: Sequence[Entry]) -> list[Entry]:
-    """Among recordings of one game and rig."""
+    """Give recordings with an unclear delay that of others of the same game and rig."""
     groups: dict[object, list[Seat]] = defaultdict(list)
     for index, entry in enumerate(entries):
         form = entry.form
@@ -48,46 +51,40 @@ def share_delays(entries: Sequence[Entry]) -> list[Entry]:
     return shared
 
 
-def make_missing_scans(entries: Sequence[Entry], workers: Workers) -> dict[str, PlayshardError]:
-    """Returns the recordings that could not be looked at, by id."""
-    missing = [
-        entry
-        for entry in entries
-        if not all(is_made(frame_stats_path(entry.path, view)) for view in range(entry.form.views))
-    ]
-    failed = {}
-    with progress("Looking at frames", sum(entry.frames for entry in missing)) as advance:
-        for entry, fault in run_jobs(_scan, missing, workers):
-            if fault:
-                failed[entry.id] = fault
-            advance(entry.frames)
-    return failed
+def with_rates(folder: RecordingFolder) -> RecordingFolder:
+    """Return the recording with the rate at which the game drew each view. Nothing is stored."""
+    recording = folder.recording
+    for index, view in enumerate(recording.views):
+        change = FrameStats.of(Analysis(folder, index).read(PictureMeter())).change
+        recording = recording.with_view(index, drawn_fps=drawn_fps(view, change))
+    return folder.described_as(recording)
 
 
-def _scan(entry: Entry) -> None:
-    scan_missing(entry.open())
+def with_areas(folder: RecordingFolder) -> RecordingFolder:
+    """Return the recording with the part of each view that the game fills. Nothing is stored."""
+    recording = folder.recording
+    for index, view in enumerate(recording.views):
+        if not view.current_area:
+            recording = recording.with_view(index, area=find_area(Analysis(folder, index)))
+    return folder.described_as(recording)
+
+
+def with_delays(folder: RecordingFolder, tables: str) -> RecordingFolder:
+    """Return the recording with each delay that was not sought yet on the tables of this digest."""
+    recording = folder.recording
+    for index in range(len(recording.players)):
+        if needs_measuring(recording, index, tables):
+            found = measure(folder, index)
+            if found.delay is None:
+                store_scores(folder.path, index, found.scores)
+            source = DelaySource.UNKNOWN if found.delay is None else DelaySource.MEASURED
+            recording = recording.with_delay(index, found.delay or 0, source, tables)
+    return folder.described_as(recording)
 
 
 def _examine(entry: Entry) -> Entry:
-    folder = entry.open()
-    scan_missing(folder)
-    recording = folder.recording
-    for index, view in enumerate(recording.views):
-        rate = drawn_fps(view, frame_stats_of(folder, index).change)
-        recording = recording.with_view(index, drawn_fps=rate)
-        if not view.current_area:
-            recording = recording.with_view(index, area=find_area(folder, index))
-    for index in range(len(recording.players)):
-        if needs_measuring(recording, index, entry.tables):
-            found = measure(RecordingFolder(folder.path, recording), index)
-            if found.delay is None:
-                store_scores(folder.path, index, found.scores)
-                recording = recording.with_delay(index, 0, DelaySource.UNKNOWN, entry.tables)
-            else:
-                recording = recording.with_delay(
-                    index, found.delay, DelaySource.MEASURED, entry.tables
-                )
-    return entry.updated(recording)
+    folder = with_delays(with_areas(with_rates(entry.open())), entry.tables)
+    return entry.updated(folder.recording)
 
 
 def _share(entries: list[Entry], seats: Sequence[Seat]) -> None:

@@ -11,9 +11,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from playshard.analysis.meters.picture import THUMBNAIL
 from playshard.arrays import Pixels, Times
 from playshard.privacy.pseudonyms import Pseudonyms
-from playshard.schemas.frame_stats import THUMBNAIL
 from playshard.schemas.lineage import Fingerprints
 from playshard.schemas.time import MILLISECOND
 
@@ -38,6 +38,7 @@ PATTERNS = np.array(
 def fingerprints_of(
     video_time: Times, thumbnails: Pixels, key: Pseudonyms, basis: str
 ) -> Fingerprints:
+    """Return a keyed hash for each frame that has motion, from the frames' thumbnails."""
     times = video_time // MILLISECOND
     later = np.searchsorted((times[1:] + times[:-1]) // 2, times + LEAD_MS)
     kept, signs = [], []
@@ -63,7 +64,7 @@ def fingerprints_of(
 
 
 def _enciphered(hashes: NDArray[np.uint32], key: Pseudonyms) -> NDArray[np.uint32]:
-    """By a Feistel network, so that equal hashes stay equal and others stay apart."""
+    """Encipher hashes by a Feistel network, so that equal ones stay equal and others apart."""
     left, right = hashes >> 16, hashes & 0xFFFF
     for table in _tables(key):
         left, right = right, left ^ table[right]

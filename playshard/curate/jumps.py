@@ -12,9 +12,9 @@ UNLIKE, CONTRAST = 0.4, 0.4
 
 def jumps(frames: ViewFrames) -> Flags:
     found = np.zeros(len(frames.table), bool)
-    if frames.scene is not None:
+    if frames.may_show_menus:
         new = np.flatnonzero(~frames.repeats.repeated)
-        likeness = frames.scene.likeness[new]
+        likeness = frames.camera.likeness[new]
         around = np.lib.stride_tricks.sliding_window_view(np.pad(likeness, 2, constant_values=1), 5)
         calm = around[:, [0, 1, 3, 4]].min(axis=1) > likeness + CONTRAST
         # A picture that changes only now and then, as on a board, is no camera's.

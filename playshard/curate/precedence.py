@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from playshard.curate.reasons import Reason
 from playshard.schemas.lineage import Trace
+from playshard.schemas.reasons import Reason
 
 
 def outranked(traces: Sequence[Trace]) -> dict[str, str]:
-    """By id: why each of those that are left out whole is."""
+    """Return, by id, the reason for each recording that is unwanted or gives way to another."""
     reasons = {trace.id: trace.unwanted for trace in traces if trace.unwanted}
     wanted = [trace for trace in traces if not trace.unwanted]
     by_id = {trace.id: trace for trace in traces}
@@ -40,7 +40,7 @@ def outranked(traces: Sequence[Trace]) -> dict[str, str]:
 
 
 def rank_of_labels(trace: Trace) -> tuple[bool, bool, int]:
-    """Lowest first: true inputs, a HUD's, a model's; and a later log before an earlier."""
+    """Return a key that sorts true inputs before a HUD's and a model's, and later logs first."""
     return trace.model_labelled, trace.read_off_hud, -max(trace.generations, default=0)
 
 

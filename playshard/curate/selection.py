@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Sequence
 
-from playshard.curate.reasons import Reason
 from playshard.errors import UsageError
 from playshard.recordings.entry import Entry
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 
 logger = logging.getLogger(__name__)
 
 
 def check_recipe(entries: Sequence[Entry], recipe: Recipe) -> None:
-    """Refuse a name that no recording has, since it is a slip."""
+    """Refuse a recipe that names a map, game, channel or state value which no recording has."""
     maps = {entry.map for entry in entries}
     _check_names("--map", "map", recipe.maps, maps)
     _check_names("--exclude-map", "map", recipe.exclude_maps, maps)
@@ -36,7 +36,10 @@ def check_recipe(entries: Sequence[Entry], recipe: Recipe) -> None:
 
 
 def needs_actions(entries: Sequence[Entry], recipe: Recipe, has_actions: bool | None) -> bool:
-    """A dataset goes without only where nothing has any. `has_actions` is of one that grows."""
+    """Tell whether recordings without actions are left out, as they are if any has some.
+
+    `has_actions` says whether the dataset that is there already has any, and is None without one.
+    """
     labelled = next((entry for entry in entries if not unwanted(entry, recipe, True)), None)
     if labelled and has_actions is False:
         cause = "it has actions, and the dataset is one of video without any"
@@ -46,6 +49,7 @@ def needs_actions(entries: Sequence[Entry], recipe: Recipe, has_actions: bool | 
 
 
 def unwanted(recording: Entry, recipe: Recipe, with_actions: bool) -> Reason | None:
+    """Return why the recipe leaves this recording out, or None if it takes it."""
     if recipe.games and (recording.game or "").casefold() not in recipe.games:
         return Reason.OTHER_GAME
     # An unknown map is none that was asked for, and may be one that was excluded.

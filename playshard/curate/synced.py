@@ -14,7 +14,10 @@ from playshard.schemas.recording import Part
 def refresh_synced(
     entries: Sequence[Entry], beside: Callable[[Path], list[Entry]], workers: Workers
 ) -> tuple[list[Entry], list[PlayshardError]]:
-    """Parts are sought among the entries, and else among those `beside` the synced recording."""
+    """Return the entries, with each synced one rewritten if a part of it has changed.
+
+    Parts are sought among the entries, and else among those `beside` the synced recording.
+    """
     synced = [entry for entry in entries if entry.parts]
     if not synced:
         return list(entries), []
@@ -53,7 +56,7 @@ class _Singles:
         return part.id in self._by_name
 
     def latest(self, part: Part, footage: str) -> Entry | None:
-        """The part itself, or what has taken its place."""
+        """Return the part's recording, or the one that has replaced it."""
         heirs = [
             entry
             for name in (part.id, footage)

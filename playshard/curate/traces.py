@@ -1,25 +1,23 @@
 """From recordings to the traces and fingerprints that a dataset keeps of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
+from playshard.analysis.area import find_bars
+from playshard.analysis.meter import byte_rows
+from playshard.analysis.meters.picture import FrameStats, GameThumbnailMeter, PictureMeter
+from playshard.analysis.storage import PartName, Scans
+from playshard.analysis.table import Analysis
+from playshard.arrays import Pixels
 from playshard.curate import fingerprints
 from playshard.curate.selection import unwanted
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
-from playshard.extract.area.find import between_bars_of
-from playshard.extract.scans import frame_stats_of
-from playshard.media.frame_stats import FrameStatsMeter
-from playshard.media.reader import Video
-from playshard.media.reframe import cropped
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import progress
 from playshard.recordings.entry import Entry, shared
-from playshard.recordings.folder import RecordingFolder
-from playshard.recordings.scans import frame_stats_path, is_made
-from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.lineage import Fingerprints, Trace
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.time import MILLISECOND
@@ -29,7 +27,11 @@ Prints = dict[tuple[str, int], Fingerprints]
 
 
 def one_of_each(entries: Iterable[Entry]) -> tuple[list[Entry], list[Entry], list[PlayshardError]]:
-    """Each recording once, its further folders, and those that disagree on their labels."""
+    """Choose one folder for each recording.
+
+    Returns the chosen entries, the spare ones, and an error for each recording whose folders
+    disagree on its labels.
+    """
     folders = defaultdict(list)
     for entry in entries:
         folders[entry.id].append(entry)
@@ -56,7 +58,7 @@ def trace_of(
     known: Mapping[str, Trace] | None,
     with_actions: bool,
 ) -> Trace:
-    """`known` has the traces of earlier builds, by id."""
+    """Return a recording's trace, with what earlier builds decided if it is among the `known`."""
 
     def traced(ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(key.trace(key.recording(one)) for one in ids)
@@ -69,7 +71,7 @@ def trace_of(
         id=key.trace(pseudonym),
         recording=pseudonym,
         footage=tuple(map(key.draw, entry.footage)),
-        starts=shared(tuple(start // MILLISECOND for start in entry.starts)),
+        starts=shared(tuple(start - start % MILLISECOND for start in entry.starts)),
         generations=shared(tuple(generations)),
         labels=tuple(digest and key.digest("labels", digest) for digest in labels),
         parts=traced(part.id for part in entry.parts),
@@ -97,31 +99,29 @@ def _map_draw(key: Pseudonyms, name: str | None) -> str:
     return key.draw((name or "").casefold())
 
 
-def new_fingerprints(
-    entries: Mapping[str, Entry],
-    traces: Sequence[Trace],
-    known: Prints,
-    key: Pseudonyms,
-    workers: Workers,
-) -> Prints:
-    """Those that are missing or out of date. `entries` goes by the traces' ids."""
-    jobs = []
+def lacking_fingerprints(
+    entries: Mapping[str, Entry], traces: Iterable[Trace], known: Prints, key: Pseudonyms
+) -> dict[str, Entry]:
+    """Return the entries whose fingerprints are missing or out of date, by their traces' ids."""
+    lacking = {}
     for trace in traces:
-        if not (
-            (entry := entries.get(trace.id))
-            and entry.frames
-            and (entry.form.people or trace.filtered)
-        ):
+        entry, old = entries.get(trace.id), known.get((trace.id, 0))
+        if not (entry and entry.frames and (entry.form.people or trace.filtered)):
             continue
-        basis = key.digest("frames", f"{fingerprints.METHOD} {entry.frames} {entry.starts}")
-        if (old := known.get((trace.id, 0))) and old.basis == basis:
+        if old and old.basis == _basis(entry, key):
             continue
         # What the recipe does not take matters only if its player is ever forgotten.
-        if not trace.unwanted or (trace.players and is_made(frame_stats_path(entry.path, 0))):
-            jobs.append((trace.id, entry, key, basis))
+        if not trace.unwanted or (trace.players and PartName.all_in(Scans(entry.path), 0)):
+            lacking[trace.id] = entry
+    return lacking
+
+
+def take_fingerprints(entries: Mapping[str, Entry], key: Pseudonyms, workers: Workers) -> Prints:
+    """Return the fingerprints of each view of these entries, which go by their traces' ids."""
+    jobs = [(name, entry, key) for name, entry in entries.items()]
     found: Prints = {}
-    with progress("Taking fingerprints", sum(job[1].frames for job in jobs)) as advance:
-        for (name, entry, *_), views in run_jobs(_fingerprints, jobs, workers):
+    with progress("Taking fingerprints", sum(e.frames for e in entries.values())) as advance:
+        for (name, entry, _), views in run_jobs(_fingerprints, jobs, workers):
             # A fault here is met again by the recording's own unit, which reports it.
             if not isinstance(views, PlayshardError):
                 found |= {(name, view): prints for view, prints in enumerate(views)}
@@ -129,21 +129,22 @@ def new_fingerprints(
     return found
 
 
-def _fingerprints(job: tuple[str, Entry, Pseudonyms, str]) -> list[Fingerprints]:
-    _, entry, key, basis = job
+def _basis(entry: Entry, key: Pseudonyms) -> str:
+    return key.digest("frames", f"{fingerprints.METHOD} {entry.frames} {entry.starts}")
+
+
+def _fingerprints(job: tuple[str, Entry, Pseudonyms]) -> list[Fingerprints]:
+    _, entry, key = job
     folder = entry.open()
-    views = (_stats_of_game(folder, view) for view in range(entry.form.views))
+    views = (Analysis(folder, view) for view in range(entry.form.views))
     return [
-        fingerprints.fingerprints_of(one.video_time, one.thumbnail, key, basis) for one in views
+        fingerprints.fingerprints_of(one.times, _thumbnails_of_game(one), key, _basis(entry, key))
+        for one in views
     ]
 
 
-def _stats_of_game(folder: RecordingFolder, view: int) -> FrameStats:
-    """Without black bars, which a copy may have gained and a build cuts off again."""
-    if not (game := between_bars_of(folder, view)):
-        return frame_stats_of(folder, view)
-    video, times = Video(folder.video(view)), folder.frames(view).video_time
-    meter = FrameStatsMeter()
-    for time, picture in zip(times.tolist(), video.at(times), strict=True):
-        meter.add(time, cropped(picture, game))
-    return meter.stats()
+def _thumbnails_of_game(analysis: Analysis) -> Pixels:
+    """Return thumbnails without black bars, which a copy may have gained and a build cuts off."""
+    if game := find_bars(analysis):
+        return byte_rows(analysis.read(GameThumbnailMeter(game))["game_thumbnail"])
+    return FrameStats.of(analysis.read(PictureMeter())).thumbnail

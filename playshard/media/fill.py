@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from playshard.arrays import Doubles, Indices
+from playshard.arrays import Doubles, Flags, Indices, Pixels
 from playshard.media.picture import PLANAR_FORMATS, Picture
 from playshard.schemas.geometry import Box, Size
 
@@ -22,70 +22,115 @@ RINGS, SAMPLES_PER_CELL = (0.3, 0.7), 3
 GREY = 128
 
 
-class _Patch(NamedTuple):
-    """How one box is filled."""
+class _PlaneLayout(NamedTuple):
+    """How a picture's planes lie in memory."""
 
-    box: Box
-    samples: tuple[Indices, Indices]  # rows and columns of the chroma planes
-    weights: Doubles  # `[samples, cells]`
-    totals: Doubles  # `[cells]`
-    grid: Size
+    size: Size
+    step: int  # the chroma planes' subsampling
+    row_bytes: tuple[int, int]  # of the luma plane, and of the chroma planes
+
+
+class _Patch:
+    """Fills one box from those samples of its surroundings that lie in no unfilled box."""
+
+    def __init__(self, box: Box, layout: _PlaneLayout, known: Flags) -> None:
+        size, step, (of_luma, of_chroma) = layout
+        rows, columns, self._grid = _surroundings(box, size, step)
+        rows, columns = rows[known], columns[known]
+        self._samples = step * (rows * of_luma + columns), rows * of_chroma + columns
+        self._places = _places(box, step)
+        self._weights = _weights(self._grid)[known]
+        self._totals = self._weights.sum(axis=0)
+        # Around a HUD's text the picture often stays the same, and then so does the fill.
+        self._last: tuple[bytes, list[Pixels]] = b"", []
+
+    def fill(self, planes: Sequence[Pixels], flat_planes: Sequence[Pixels]) -> None:
+        (luma, blue, red), (of_luma, of_chroma) = flat_planes, self._samples
+        around = luma[of_luma].tobytes() + blue[of_chroma].tobytes() + red[of_chroma].tobytes()
+        last_around, fills = self._last
+        if around != last_around:
+            sums = np.frombuffer(around, np.uint8).reshape(3, -1).astype(float) @ self._weights
+            colours = (sums / self._totals + 0.5).astype(np.uint8).reshape(3, *self._grid[::-1])
+            fills = [
+                np.asarray(cv2.resize(cells, (across.stop - across.start, down.stop - down.start)))
+                for cells, (down, across) in zip(colours, self._places, strict=True)
+            ]
+            self._last = around, fills
+        for plane, place, pixels in zip(planes, self._places, fills, strict=True):
+            plane[place] = pixels
 
 
 def fill_boxes(picture: Picture, boxes: Sequence[Box]) -> None:
-    """In place. The boxes must lie within a picture as `Video` gives it."""
+    """Paint over boxes in place. They must lie within a picture as `Video` gives it."""
     # The decoder may still predict from these pixels; this gives us our own.
     picture.frame.make_writable()
     planes, step = picture.planes(), PLANAR_FORMATS[picture.frame.format.name]
-    # All is wiped before anything is read, so that no box's content can reach any fill.
-    for box in boxes:
+    layout = _PlaneLayout(picture.size, step, (planes[0].strides[0], planes[1].strides[0]))
+    patches, others = _patches(frozenset(boxes), layout)
+    # These are within other boxes, or have no surroundings at all.
+    for box in others:
         for plane, place in zip(planes, _places(box, step), strict=True):
             plane[place] = GREY
-    sources = [planes[0][::step, ::step], planes[1], planes[2]]
-    for patch in _patches(frozenset(boxes), picture.size, step):
-        sums = np.array([source[patch.samples] for source in sources], float) @ patch.weights
-        colours = (sums / patch.totals + 0.5).astype(np.uint8).reshape(3, *patch.grid[::-1])
-        for plane, place, cells in zip(planes, _places(patch.box, step), colours, strict=True):
-            inside = plane[place]
-            inside[:] = cv2.resize(cells, inside.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    flat_planes = [np.frombuffer(plane, np.uint8) for plane in picture.frame.planes]  # type: ignore[call-overload]
+    for patch in patches:
+        patch.fill(planes, flat_planes)
 
 
 @lru_cache(256)
 def _places(box: Box, step: int) -> list[tuple[slice, slice]]:
-    """In each plane."""
+    """Return the rows and columns of a box in each of the three planes."""
     chroma = Box.around(box.x / step, box.y / step, box.right / step, box.bottom / step)
     return [box.slices, chroma.slices, chroma.slices]
 
 
 # Most frames have the same boxes as the one before.
 @lru_cache(4)
-def _patches(boxes: frozenset[Box], size: Size, step: int) -> list[_Patch]:
-    """In the order of filling. A filled box counts as surroundings of the later ones."""
-    wiped = np.zeros(size[::-1], bool)
-    for box in boxes:
+def _patches(boxes: frozenset[Box], layout: _PlaneLayout) -> tuple[list[_Patch], list[Box]]:
+    """Return the patches in the order of filling, and the boxes that get none.
+
+    A patch reads no pixel of a box that is not filled yet, so no box's content reaches any fill.
+    """
+    size, step, _ = layout
+    unfilled = np.zeros(size[::-1], bool)
+    for x, y, width, height in boxes:
         # A colour sample goes with the box if any of its pixels does.
-        wiped[box.y - box.y % step : box.bottom, box.x - box.x % step : box.right] = True
-    patches, waiting = [], sorted(boxes, key=lambda box: (-box.area, box))
+        unfilled[y - y % step : y + height, x - x % step : x + width] = True
+    patches, covered, waiting = [], [], sorted(boxes, key=lambda box: (-box.area, box))
     while waiting:
         enclosed = []
         for box in waiting:
-            if not (inside := wiped[box.slices]).any():
-                continue
-            rows, columns, grid = _surroundings(box, size, step)
-            known = ~wiped[::step, ::step][rows, columns]
-            if known.any():
-                samples, weights = (rows[known], columns[known]), _weights(grid)[known]
-                patches.append(_Patch(box, samples, weights, weights.sum(axis=0), grid))
+            if not np.count_nonzero(inside := unfilled[_places(box, step)[0]]):
+                covered.append(box)
+            elif patch := _patch(
+                box, layout, unfilled.take(_sample_numbers(box, layout)).tobytes()
+            ):
+                patches.append(patch)
                 inside[:] = False
             else:
                 enclosed.append(box)
-        waiting = enclosed if enclosed != waiting else []
-    return patches
+        if enclosed == waiting:
+            return patches, covered + enclosed
+        waiting = enclosed
+    return patches, covered
+
+
+@lru_cache(256)
+def _sample_numbers(box: Box, layout: _PlaneLayout) -> Indices:
+    """Return the samples around a box as numbers of pixels, counted row by row."""
+    rows, columns, _ = _surroundings(box, layout.size, layout.step)
+    return layout.step * (rows * layout.size.width + columns)
+
+
+@lru_cache(256)
+def _patch(box: Box, layout: _PlaneLayout, unknown: bytes) -> _Patch | None:
+    """Return a box's patch, given a flag for each sample that must not be read. None if all are."""
+    known = ~np.frombuffer(unknown, bool)
+    return _Patch(box, layout, known) if known.any() else None
 
 
 @lru_cache(256)
 def _surroundings(box: Box, size: Size, step: int) -> tuple[Indices, Indices, Size]:
-    """The rows and columns of the samples around a box, and its grid of cells."""
+    """Return the rows and columns of the samples around a box, and its grid of cells."""
     side = max(sqrt(box.area / CELLS), SMALLEST_CELL * max(size), 2 * step)
     grid = Size(ceil(box.width / side), ceil(box.height / side))
 
@@ -103,7 +148,7 @@ def _surroundings(box: Box, size: Size, step: int) -> tuple[Indices, Indices, Si
 
 @lru_cache(256)
 def _rings(grid: Size) -> Doubles:
-    """`[2, samples]`: x and y, in cells from the grid's top left corner."""
+    """Return x and y of the samples around a grid, in cells from its top left: `[2, samples]`."""
     across, down = ((np.arange(n * SAMPLES_PER_CELL) + 0.5) / SAMPLES_PER_CELL for n in grid)
     points = []
     for gap in RINGS:
@@ -114,7 +159,10 @@ def _rings(grid: Size) -> Doubles:
 
 @lru_cache(64)
 def _weights(grid: Size) -> Doubles:
-    """`[samples, cells]`. With the cube of the distance, a fill meets each edge in its colour."""
+    """Return each sample's weight in each cell, as `[samples, cells]`.
+
+    It falls with the cube of the distance, so that a fill meets each edge in that edge's colour.
+    """
     x, y = _rings(grid)
     rows, columns = np.indices((grid.height, grid.width)).reshape(2, -1) + 0.5
     distances = np.hypot(x[:, None] - columns, y[:, None] - rows)

@@ -1,5 +1,7 @@
 """Pictures in their native planes, so that nothing is converted until it has to be."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -23,8 +25,24 @@ BT601, BT709 = 6, 1
 FULL_RANGE = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep OpenCV on one thread.
+
+    On small pictures its threads mostly wait for each other, and their number alters its rounding.
+    """
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(0)  # Not 1, which would wait for threads that a forked process lacks.
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads if threads > 1 else 0)
+
+
 @dataclass(frozen=True, slots=True)
 class Picture:
+    """One decoded frame, in whichever pixel format it came."""
+
     frame: av.VideoFrame
 
     @classmethod
@@ -49,23 +67,23 @@ class Picture:
 
     @property
     def layout(self) -> tuple[str, int, int]:
-        """Pictures of one size and layout have planes that mean the same."""
+        """Its pixel format, matrix and range, which together say what its planes mean."""
         frame = self.frame
         return frame.format.name, frame.colorspace, frame.color_range
 
     def rgb(self, size: Size | None = None) -> Pixels:
-        """`[height, width, 3]`. For a stream of pictures, keeping one `Converter` is faster."""
+        """Return RGB pixels, `[height, width, 3]`. For many pictures a `Converter` is faster."""
         return Converter(size or self.size, "rgb24").pixels(self)
 
     def planes(self) -> list[Pixels]:
-        """Views of a decoded picture's planes: Y, U, V or G, B, R."""
+        """Return views of a decoded picture's planes: Y, U, V or G, B, R."""
         return [
             np.ndarray((plane.height, plane.width), np.uint8, plane, 0, (plane.line_size, 1))  # type: ignore[arg-type]
             for plane in self.frame.planes
         ]
 
     def brightness(self, grid: Size) -> Pixels:
-        """Full-range luma, or the brightest of R, G and B, at the points of a grid."""
+        """Return full-range luma, or the brightest of R, G and B, at the points of a grid."""
         frame, planes = self.frame, self.planes()
         if frame.format.is_rgb:
             return np.asarray(np.max([_sampled(plane, grid) for plane in planes], axis=0))
@@ -82,7 +100,7 @@ def _sampled(plane: Pixels, grid: Size) -> Pixels:
 
 
 def _as_bt601(picture: Picture) -> Picture:
-    """From limited-range BT.709 4:2:0, as most video is. FFmpeg would go by way of RGB."""
+    """Convert limited-range BT.709 4:2:0 to BT.601. FFmpeg would go by way of RGB."""
     result = Picture(av.VideoFrame(*picture.size, "yuv420p"))
     result.frame.colorspace, result.frame.color_range = BT601, ColorRange.MPEG
     (luma, blue, red), (new_luma, new_blue, new_red) = picture.planes(), result.planes()
@@ -148,7 +166,7 @@ class Converter:
         )
 
     def _scaled_as(self, frame: av.VideoFrame) -> str | None:
-        """Full chroma where the result has it: the source holds more than a small 4:2:0 could."""
+        """Return the format to scale into: 4:4:4 where the result can use all of its chroma."""
         sharp = self._format in ("rgb24", "yuv444p") and not frame.format.is_rgb
         return "yuv444p" if sharp else None
 

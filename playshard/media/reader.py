@@ -4,13 +4,15 @@ import io
 import re
 import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import av
+import numpy as np
 from av.container import InputContainer
 
+from playshard.arrays import Indices, Times
 from playshard.errors import MissingPathError, PlayshardError, explain, reading
 from playshard.files import open_seekable
 from playshard.media.display import Display
@@ -33,7 +35,13 @@ REMEDY = "Check that it plays in a video player, and copy or export it again if 
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
+def rows_at(times: Times, wanted: Times) -> Indices:
+    """Return where in a video's rising `times` each wanted frame is, allowing for rounding."""
+    return np.searchsorted(times, wanted - SAME_TIME).clip(max=len(times) - 1)
+
+
 def check_file(path: Path, name: object = None) -> None:
+    """Refuse a path that is missing, empty or not an ordinary file."""
     try:
         facts = path.stat()
     except (FileNotFoundError, NotADirectoryError):
@@ -58,7 +66,7 @@ def _demuxer(file: BinaryIO) -> InputContainer:
 
 @contextmanager
 def open_video(file: BinaryIO, name: object, threads: int) -> Iterator[InputContainer]:
-    """The container, which has a video that can be decoded. The file is closed afterwards."""
+    """Open a file that must hold a video which can be decoded, and close it afterwards."""
     try:
         with file, _demuxer(file) as container:
             if not container.streams.video:
@@ -79,7 +87,7 @@ def open_video(file: BinaryIO, name: object, threads: int) -> Iterator[InputCont
 
 
 def cuts_tag(cuts: Sequence[Nanos]) -> dict[str, str]:
-    """The tag in which a video that was joined from pieces notes where each begins."""
+    """Return the tag in which a video that was joined from pieces notes where each begins."""
     return {"comment": CUTS + " ".join(map(str, cuts))} if cuts else {}
 
 
@@ -108,7 +116,7 @@ class Video:
             # The first frame's time on the file's own clock, by which other tools name frames.
             self.start: Nanos = round(origin * self._tick * SECOND)
             self._display = Display(first, stream.sample_aspect_ratio)
-            self.size = self._display.size
+            self._first, self.size = first, self._display.size
             # The times at which something else begins, in a video that `assemble` has joined.
             self.cuts = [cut - self.start for cut in _cuts_in(container.metadata)]
             # By the header, which may be wrong or missing: good for progress and sampling only.
@@ -118,21 +126,42 @@ class Video:
                 else container.duration and container.duration * SECOND // av.time_base
             )
 
+    @property
+    def first_picture(self) -> Picture:
+        """The first frame, which was decoded when the video was opened."""
+        return self._display(self._first)
+
+    def keyframes(self, apart: Nanos) -> list[Nanos]:
+        """Return the time of the first keyframe at least `apart` after the start, and so on.
+
+        Nothing is decoded, and most of the file is skipped. The list ends at any damage.
+        """
+        found = [0]
+        with self._open(threads=1) as container, suppress(av.FFmpegError, StopIteration):
+            stream = container.streams.video[0]
+            while True:
+                target = self._origin + int((found[-1] + apart - SAME_TIME) / (self._tick * SECOND))
+                container.seek(target, stream=stream)
+                stamps = (packet.pts for packet in container.demux(stream) if packet.is_keyframe)
+                stamp = next(one for one in stamps if one is not None and one > target)
+                found.append(round((stamp - self._origin) * self._tick * SECOND))
+        return found[1:]
+
     def frames(self, start: Nanos = 0) -> Iterator[tuple[Nanos, Picture]]:
-        """Each frame from `start` on, with its time. Times rise strictly."""
+        """Yield each frame from `start` on, with its time. Times rise strictly."""
         for time, frame in self._intact(start):
             yield time, self._display(frame)
 
     def times(self, start: Nanos = 0) -> Iterator[Nanos]:
-        """The times of `frames`, without the work of making pictures."""
+        """Yield the times of `frames`, without the work of making pictures."""
         return (time for time, _ in self._intact(start))
 
     def on_one_thread(self) -> "Video":
-        """The same video, opened anew."""
+        """Open the same video again, to be decoded on one thread."""
         return Video(self._source, 1, self.name)
 
     def at(self, times: Iterable[Nanos]) -> Iterator[Picture]:
-        """The frames at `times`, which never fall. A repeated time gives the same picture again."""
+        """Yield the frames at `times`, which never fall. A repeated time repeats its picture."""
         frames: Iterator[tuple[Nanos, av.VideoFrame]] = iter(())
         time: Nanos | None = None
         picture = None
@@ -149,7 +178,7 @@ class Video:
             yield picture
 
     def _intact(self, start: Nanos) -> Iterator[tuple[Nanos, av.VideoFrame]]:
-        """Without frames that the decoder patched up, and those predicted from them."""
+        """Yield the frames but those that the decoder patched up, or predicted from such."""
         spoilt = False
         for time, frame in self._timed(start):
             spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
@@ -184,7 +213,7 @@ class Video:
     def _stamped(
         self, container: InputContainer, sought: bool
     ) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Frames with their times in ticks of the stream's clock."""
+        """Yield frames with their times in ticks of the stream's clock."""
         # AVI times packets only: a frame is shown when the packet that releases it is due.
         by_packet = container.format.name == "avi"
         following, step = None, 1

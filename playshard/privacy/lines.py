@@ -31,7 +31,7 @@ STILL_SHARE, STILL_FRAMES = 0.12, 3
 SAME_FONT = 1.4
 
 
-class Verdict(Enum):
+class LineKind(Enum):
     SCENERY = auto()
     HARMLESS = auto()
     NAME = auto()
@@ -39,9 +39,11 @@ class Verdict(Enum):
 
 @dataclass(eq=False)
 class Sighting:
+    """One line of text in one frame, and what it was judged to be."""
+
     line: TextLine
     spelling: Spelling
-    verdict: Verdict | None = None
+    kind: LineKind | None = None
     lasts: bool = False  # it may show in the frames around, where it was not found
     missing: int = 0  # pixels before it, in which its first word may have been missed
 
@@ -64,13 +66,13 @@ class Sighting:
 
     @property
     def is_shape(self) -> bool:
-        """As a dial or a map's outline. Letters of that size would be read."""
+        """Whether it is a large shape such as a dial, since letters of that size would be read."""
         line = self.line
         return line.box.height > TALLEST and line.score < CERTAIN and self.spelling.signs < 2
 
     @property
     def cover(self) -> Box:
-        """The detector finds only a part of a line that it is unsure of."""
+        """The box to paint, which is wider where the detector may have missed the line's ends."""
         box = self.line.box
         more = (
             round(UNSURE_MARGIN * box.height)
@@ -95,14 +97,14 @@ class Track:
         return 2 * sum(peer in self.twins for peer in self.peers) > self.frames
 
     def stands_still(self, trait: Callable[[Sighting], bool], share: float = 0) -> bool:
-        """Whether enough twins have the trait, and make up this share of the peers."""
+        """Tell whether enough twins have the trait, and make up this share of the peers."""
         count = sum(map(trait, self.twins))
         enough = count >= max(STILL_SHARE * self.frames, STILL_FRAMES)
         return enough and count >= share * len(set(self.peers))
 
 
 def tracks(lines: Sequence[Sighting], others: Sequence[Sighting], frames: int) -> Iterator[Track]:
-    """One for each line. `others` are all the lines on that many frames."""
+    """Yield the track of each line among `others`, which are all lines on that many frames."""
     mine, theirs = _edges(lines)[:, None], _edges(others)[None]
     shared = np.minimum(mine[..., 2:], theirs[..., 2:]) - np.maximum(mine[..., :2], theirs[..., :2])
     height = np.maximum(mine[..., 3] - mine[..., 1], theirs[..., 3] - theirs[..., 1])
@@ -123,7 +125,7 @@ def _edges(lines: Sequence[Sighting]) -> Integers:
 
 
 def is_level(one: Box, other: Box) -> bool:
-    """Whether two lines stand in one place. A number keeps its left or right end, or its middle."""
+    """Tell whether two lines share a row, and their left end, right end or middle."""
     slack = max(one.height / 3, 3)
     left, right = one.x - other.x, one.right - other.right
     level = abs(one.y + one.bottom - other.y - other.bottom) <= 1.5 * slack
@@ -131,7 +133,7 @@ def is_level(one: Box, other: Box) -> bool:
 
 
 def same_place(one: Box, other: Box) -> bool:
-    """As a long name and a short one that take turns."""
+    """Tell whether two lines have one font size and one anchor, as names that take turns do."""
     return 1 / SAME_FONT < other.height / one.height < SAME_FONT and is_level(one, other)
 
 
@@ -140,7 +142,7 @@ def same_line(one: Box, other: Box) -> bool:
 
 
 def has_moved(before: Box, after: Box) -> bool:
-    """Whether this is one line that has gone on, so that its old place needs no paint."""
+    """Tell whether these are one line that has moved, so that its old place needs no paint."""
     alike = 0.8 < after.width / before.width < 1.25 and 0.7 < after.height / before.height < 1.4
     return (
         alike

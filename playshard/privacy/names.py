@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from playshard.privacy.lines import (
     LIKELY,
     STILL_FRAMES,
+    LineKind,
     Sighting,
     Track,
-    Verdict,
     has_moved,
     is_covered,
     is_level,
@@ -40,39 +40,34 @@ SIDE_MARGIN, TOP_MARGIN = 0.35, 0.14
 
 
 @dataclass
-class _Frame:
+class _FrameLines:
     time: Nanos
     seen: list[Sighting]
 
-    def judged(self, verdict: Verdict | None) -> list[Sighting]:
-        return [one for one in self.seen if one.verdict is verdict]
+    def judged(self, kind: LineKind | None) -> list[Sighting]:
+        return [one for one in self.seen if one.kind is kind]
 
 
 class NameFinder:
-    """Is given frames in order, and asked about each when it has seen `LOOKAHEAD` beyond it."""
+    """Decides which lines are names. Add frames in order, `LOOKAHEAD` beyond the one asked for."""
 
     LOOKAHEAD: Nanos = 2 * CONTEXT
 
     def __init__(self, keep: Sequence[Box], players: Collection[str]) -> None:
         self._keep, self._players = keep, players
-        self._frames: deque[_Frame] = deque()
+        self._frames: deque[_FrameLines] = deque()
         self._counters, self._names = CounterPlaces(players), TextPlaces()
         self._ended = False
 
     def add(self, time: Nanos, seen: Sequence[Sighting]) -> None:
-        self._frames.append(_Frame(time, list(seen)))
-
-    def add_since(self, time: Nanos, seen: Sequence[Sighting]) -> None:
-        """Lines that may have appeared in any frame after this time."""
-        for frame in self._frames:
-            if frame.time > time:
-                frame.seen += seen
+        self._frames.append(_FrameLines(time, list(seen)))
 
     def end(self) -> None:
-        """No more frames come."""
+        """Note that no more frames will be added."""
         self._ended = True
 
     def boxes_at(self, time: Nanos) -> list[Box]:
+        """Return the boxes to paint on the frame at this time. Times must rise."""
         while len(self._frames) > 2 and self._frames[1].time < time - self.LOOKAHEAD:
             self._frames.popleft()
         frames = list(self._frames)
@@ -81,10 +76,10 @@ class NameFinder:
         while unjudged := [index for index in around if frames[index].judged(None)]:
             for index in unjudged:
                 self._judge(frames, index)
-        names = list(dict.fromkeys(one.cover for one in frames[now].judged(Verdict.NAME)))
-        counters = [one.line.box for one in frames[now].judged(Verdict.HARMLESS)]
+        names = list(dict.fromkeys(one.cover for one in frames[now].judged(LineKind.NAME)))
+        counters = [one.line.box for one in frames[now].judged(LineKind.HARMLESS)]
         sure = {
-            i: [one.line for one in frames[i].judged(Verdict.NAME) if one.lasts] for i in around
+            i: [one.line for one in frames[i].judged(LineKind.NAME) if one.lasts] for i in around
         }
         before, after = (
             {line.box for i in sure if side * (i - now) > 0 for line in sure[i]} for side in (-1, 1)
@@ -109,7 +104,7 @@ class NameFinder:
                     boxes.append(box)
         return [_with_margins(box) for box in boxes]
 
-    def _judge(self, frames: Sequence[_Frame], index: int) -> None:
+    def _judge(self, frames: Sequence[_FrameLines], index: int) -> None:
         new, around = frames[index].judged(None), _around(frames, index)
         others = [one for i in around for one in frames[i].seen]
         enough = min(VOUCHED * len(around), self._frames_to_an_end(frames, index))
@@ -119,11 +114,11 @@ class NameFinder:
             merged = enough < STILL_FRAMES and _holds_letters(one, frames[index].seen)
             is_text = _is_text(one, track, enough)
             if not (is_text or expected or merged or _keeps_its_place(box, track)):
-                one.verdict = Verdict.SCENERY
+                one.kind = LineKind.SCENERY
             elif self._is_harmless(one, track, is_text):
-                one.verdict = Verdict.HARMLESS
+                one.kind = LineKind.HARMLESS
             else:
-                one.verdict = Verdict.NAME
+                one.kind = LineKind.NAME
                 one.lasts = (
                     (expected and len(track.twins) > 1) or track.is_steady or _is_clear(one, track)
                 )
@@ -133,8 +128,11 @@ class NameFinder:
                     if not expected:
                         _reconsider(box, track)
 
-    def _frames_to_an_end(self, frames: Sequence[_Frame], index: int) -> int:
-        """On its shorter side, itself included. At a stretch's end a line can show in no more."""
+    def _frames_to_an_end(self, frames: Sequence[_FrameLines], index: int) -> int:
+        """Count the nearby frames on this frame's shorter side, itself included.
+
+        At the end of a stretch of play, a line cannot show in more frames than that.
+        """
         near = [i for i, one in enumerate(frames) if abs(one.time - frames[index].time) <= CONTEXT]
         before, after = index - near[0], near[-1] - index
         goes_on = near[-1] == len(frames) - 1 and not self._ended
@@ -160,12 +158,12 @@ class NameFinder:
 
 
 def _reconsider(place: Box, track: Track) -> None:
-    """The lines that were judged before their place was known as one of names."""
+    """Reopen the lines that were judged before their place was known to show names."""
     for peer in track.peers:
         if same_place(place, peer.line.box):
-            if peer.verdict is Verdict.SCENERY:
-                peer.verdict = None
-            elif peer.verdict is Verdict.NAME:
+            if peer.kind is LineKind.SCENERY:
+                peer.kind = None
+            elif peer.kind is LineKind.NAME:
                 peer.lasts = True
 
 
@@ -178,7 +176,7 @@ def _is_text(one: Sighting, track: Track, enough_frames: float) -> bool:
 
 
 def _keeps_its_place(box: Box, track: Track) -> bool:
-    """To the pixel, as a brief name of thin letters does, or a lasting one of an odd font."""
+    """Tell whether an unsure line stands still to the pixel, as names do and scenery does not."""
     if box.width <= NARROWEST * box.height:
         return False
     if track.stands_still(lambda twin: twin.line.score >= LIKELY, VOUCHED):
@@ -187,7 +185,7 @@ def _keeps_its_place(box: Box, track: Track) -> bool:
 
 
 def _holds_letters(one: Sighting, seen: Sequence[Sighting]) -> bool:
-    """A name can run together with scenery. At a stretch's end no other frame shows all of it."""
+    """Tell whether a clear line of letters lies within this one, which may be part scenery."""
     clear = (part for part in seen if part.line.score >= LASTING and not part.spelling.is_number)
     return any(part is not one and is_covered(part.line.box, [one.line.box]) for part in clear)
 
@@ -200,7 +198,7 @@ def _is_clear(one: Sighting, track: Track) -> bool:
     )
 
 
-def _around(frames: Sequence[_Frame], index: int) -> list[int]:
+def _around(frames: Sequence[_FrameLines], index: int) -> list[int]:
     time = frames[index].time
     return [
         i for i, one in enumerate(frames) if abs(i - index) <= 1 or abs(one.time - time) <= CONTEXT

@@ -33,7 +33,7 @@ class TextPlaces:
         return self._place_of(box) is not None
 
     def room_before(self, box: Box) -> int:
-        """How much earlier than this sentence others have begun in its row.
+        """Return how many pixels further left than this sentence others have begun in its row.
 
         A chat line begins with a name in another colour, which the detector can leave out.
         """
@@ -49,7 +49,7 @@ class TextPlaces:
 
 
 class CounterPlaces:
-    """For when the scene makes a counter hard to read."""
+    """The places in which counters have stood, for when the scene makes one hard to read."""
 
     def __init__(self, players: Collection[str]) -> None:
         self._players = players
@@ -57,7 +57,10 @@ class CounterPlaces:
         self._words = TextPlaces()
 
     def shown_by(self, box: Box, track: Track) -> list[Box]:
-        """Where words have stood, a number must be read surely: "Bo" is easily taken for 80."""
+        """Return the places of the counters on a line's track.
+
+        Where words have stood, a number must be read surely: "Bo" is easily taken for 80.
+        """
         numbers = [peer for peer in track.peers if peer.spelling.is_number]
         if numbers and self._words.holds(box):
             numbers = [number for number in numbers if number.spelling.sure]
@@ -69,13 +72,16 @@ class CounterPlaces:
                 self._counters.append(place)
 
     def learn_word(self, box: Box) -> None:
-        """What stood in its place before was no counter, or is gone."""
+        """Note that a word stands here, and forget any counter in its place."""
         self._words.learn(box)
         for place in [place for place in self._counters if is_level(box, place)]:
             self._counters.remove(place)
 
     def holds(self, one: Sighting, further: Sequence[Box] = ()) -> bool:
-        """It may span several, and their icons. A name that passes over one makes a longer line."""
+        """Tell whether counters' places and their icons cover all of a line.
+
+        A name that passes over a counter makes a longer line, which they do not cover.
+        """
         box = one.line.box
         level = [
             c
@@ -91,7 +97,7 @@ class CounterPlaces:
         return covered >= box.right
 
     def _counters_among(self, numbers: Sequence[Sighting], track: Track) -> list[Box]:
-        """The places in which a short number stays, or a long one counts."""
+        """Return the places in which a short number stays, or a long one counts."""
         found = []
         for place, _ in Counter(peer.line.box for peer in numbers).most_common(4):
             steady = [peer.spelling for peer in numbers if is_level(place, peer.line.box)]
@@ -103,7 +109,7 @@ class CounterPlaces:
 
 
 def _counts(spellings: Sequence[Spelling]) -> bool:
-    """Whether a number runs up or down. An id that is misread now and then does neither."""
+    """Tell whether a number runs up or down. An id that is misread now and then does neither."""
     sure = [spelling.digits for spelling in spellings if spelling.sure]
     steps = np.diff([float(digits) for digits in sure])
     one_way = (steps >= 0).all() or (steps <= 0).all()

@@ -19,11 +19,13 @@ DIGITS = 20
 
 @dataclass(frozen=True)
 class Pseudonyms:
+    """The user's secret key, and the names that are derived from it."""
+
     key: bytes = field(repr=False)
 
     @classmethod
     def of_user(cls) -> "Pseudonyms":
-        """With `PLAYSHARD_KEY`, or else the key in the user's config folder, made on first use."""
+        """Take the key from `PLAYSHARD_KEY`, or else the config folder, where it is made once."""
         if key := os.environ.get("PLAYSHARD_KEY", "").strip():
             return cls(os.fsencode(key))
         folder = user_config_path("playshard", appauthor=False, ensure_exists=True)
@@ -51,22 +53,22 @@ class Pseudonyms:
         return self.digest("player", unicodedata.normalize("NFKC", name).strip().casefold())
 
     def tombstone(self, pseudonym: str) -> str:
-        """Marks a forgotten player, and cannot be matched with older copies of their clips."""
+        """Return the mark of a forgotten player, which older copies of their clips do not match."""
         return self.digest("forgotten", pseudonym)
 
     def recording(self, recording_id: str) -> str:
         return self.digest("recording", recording_id)
 
     def trace(self, pseudonym: str) -> str:
-        """A recording's name in a dataset's lineage, where it stays when it is forgotten."""
+        """Return a recording's name in the lineage, where it stays even when it is forgotten."""
         return self.digest("trace", pseudonym)
 
     def draw(self, group: str) -> str:
-        """The name of some footage, a map or a player, from which its split follows."""
+        """Return the keyed name of some footage, a map or a player, which decides its split."""
         return self.digest("split", group)
 
     def players(self, recording: Recording) -> list[str]:
-        """A player without a name is somebody else in each recording."""
+        """Return each player's pseudonym. One without a name is a new person in each recording."""
         return [
             self.player(player.name) if player.name else self.digest("seat", f"{recording.id}{i}")
             for i, player in enumerate(recording.players)

@@ -1,25 +1,11 @@
-"""Painting over names and faces, frame by frame, before any resizing."""
+"""How a recipe and a profile say that a view is to be painted, before any frame is looked at."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from playshard.media.fill import fill_boxes
-from playshard.media.picture import Picture
-from playshard.privacy.names import NameFinder
-from playshard.privacy.sightings import Lookout
-from playshard.schemas.geometry import Box, Size
+from playshard.schemas.geometry import Box
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Recording
-from playshard.schemas.time import Nanos
-from playshard.vision.faces import FaceFinder
-from playshard.vision.networks import Planes
-
-# Counts up whenever another version would paint differently, so that builds redo their clips.
-METHOD = 6
-# Frames wait for the ones after them, but never more of them than this many pixels.
-WAITING_PIXELS = 160_000_000
 
 
 class Redaction(StrEnum):
@@ -32,16 +18,16 @@ class Redaction(StrEnum):
 
 
 @dataclass(frozen=True)
-class Rules:
+class PaintRules:
     """What to paint in one view. Boxes are in its video's pixels."""
 
-    scan: bool
+    scan: bool  # whether names and faces are searched for
     always: list[Box]
-    keep: list[Box]
-    players: list[str]
+    keep: list[Box]  # text in these is the game's own
+    players: list[str]  # their names, which are painted even if they are numbers
 
     @classmethod
-    def of(cls, recording: Recording, view: int, recipe: Recipe) -> "Rules":
+    def of(cls, recording: Recording, view: int, recipe: Recipe) -> "PaintRules":
         redaction, hud = _redaction(recording, view, recipe), recording.views[view].hud
         always: list[Box] = []
         keep: list[Box] = []
@@ -59,7 +45,7 @@ class Rules:
 
 
 def redaction_of(recording: Recording, recipe: Recipe) -> Redaction:
-    """Of the view in which least is looked for."""
+    """Return how names are kept out of a recording, going by its least searched view."""
     methods = [_redaction(recording, view, recipe) for view in range(len(recording.views))]
     return Redaction.PROFILE if Redaction.PROFILE in methods else methods[0]
 
@@ -71,45 +57,3 @@ def _redaction(recording: Recording, view: int, recipe: Recipe) -> Redaction:
         return Redaction.OFF
     trusted = recipe.redact == "profile" and recording.views[view].hud
     return Redaction.PROFILE if trusted else Redaction.SCAN
-
-
-def redacted(
-    frames: Iterable[tuple[Nanos, Picture]], rules: Rules, output: Size
-) -> Iterator[tuple[Picture, list[Box]]]:
-    """Each picture, painted in place, with its boxes. Times must rise.
-
-    `output` is the size that the pictures will be given afterwards.
-    """
-    found = _scanned(frames, rules, output) if rules.scan else ((p, []) for _, p in frames)
-    for picture, boxes in found:
-        inside = (box.within(picture.size) for box in (*rules.always, *boxes))
-        painted = [box for box in inside if box.area]
-        if painted:
-            fill_boxes(picture, painted)
-        yield picture, painted
-
-
-def _scanned(
-    frames: Iterable[tuple[Nanos, Picture]], rules: Rules, output: Size
-) -> Iterator[tuple[Picture, list[Box]]]:
-    names, faces = NameFinder(rules.keep, rules.players), FaceFinder()
-    lookout = Lookout(names, output)
-    waiting: deque[tuple[Nanos, Picture]] = deque()
-
-    def oldest() -> tuple[Picture, list[Box]]:
-        time, picture = waiting.popleft()
-        return picture, names.boxes_at(time) + faces.boxes_at(time)
-
-    for time, picture in frames:
-        planes, size = Planes.of(picture), picture.size
-        lookout.look(time, planes)
-        faces.add(time, planes)
-        waiting.append((time, picture))
-        while len(waiting) > 2 and (
-            waiting[0][0] < time - names.LOOKAHEAD
-            or len(waiting) * size.width * size.height > WAITING_PIXELS
-        ):
-            yield oldest()
-    names.end()
-    while waiting:
-        yield oldest()

@@ -6,7 +6,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel
 from playshard.schemas.tables import NO_ROWS, Log, Series
 from playshard.schemas.time import Nanos
 
@@ -15,14 +15,14 @@ CAMERA_STICKS = ("right_x", "right_y")
 
 
 class Control:
-    """One channel. Each signal has a value for each step between `times`, along their last axis."""
+    """One logged channel. Its methods give a value for each step between `times` (last axis)."""
 
     def __init__(self, channel: Channel, series: Series, delay: Nanos = 0) -> None:
         known = ~np.isnan(series.value)
         self._time, value = series.time[known] + delay, series.value[known]
         if not len(value):
             self._time, value = np.zeros(1, np.int64), np.zeros(1)
-        self._relative, self._slack = channel.kind is Kind.DELTA, channel.kind.slack
+        self._relative, self._slack = channel.kind.is_movement, channel.kind.slack
         self.aims = self._relative or channel.name in CAMERA_STICKS
         self._level = np.cumsum(value) if self._relative else value
         jumps = np.abs(np.diff(self._level, prepend=self._level[:1]))
@@ -33,15 +33,15 @@ class Control:
         return np.diff(self._level[self._rows(times)])
 
     def travel(self, times: Times) -> Doubles:
-        """How far it moved, in whichever direction."""
+        """Return how far the control moved in each step, in whichever direction."""
         return np.diff(self._travel[self._rows(times)])
 
     def push(self, times: Times) -> Doubles:
-        """What turns a camera: a mouse's movement, or another control's mean position."""
+        """Return what turns a camera: a mouse's movement, or another control's mean position."""
         return self.change(times) if self._relative else self._mean(self._level, times)
 
     def effort(self, times: Times) -> Doubles:
-        """The same, in whichever direction."""
+        """Return the size of `push`, in whichever direction."""
         return self.travel(times) if self._relative else self._mean(np.abs(self._level), times)
 
     def active(self, times: Times) -> Flags:
@@ -57,13 +57,13 @@ class Control:
 
 
 def controls_in(log: Log, channels: Sequence[Channel], delay: Nanos = 0) -> list[Control]:
-    """Those that ever move or are held."""
+    """Return a control for each channel that the log ever shows in use."""
     pairs = ((channel, log.get(channel.name, NO_ROWS)) for channel in channels)
     return [Control(*pair, delay) for pair in pairs if np.nan_to_num(pair[1].value).any()]
 
 
 def controls_on_screen(folder: RecordingFolder, view: int) -> list[Control]:
-    """Those of the view's players, timed by when they reach the screen."""
+    """Return the controls of the view's players, timed by when they reach the screen."""
     recording = folder.recording
     return [
         control

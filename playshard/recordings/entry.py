@@ -30,7 +30,7 @@ class ViewArea(NamedTuple):
 
 
 class PlayerFacts(NamedTuple):
-    """As in `Player`, which takes several times the memory."""
+    """The fields of `Player` that planning needs, in a fraction of its memory."""
 
     name: str | None
     delay: Nanos
@@ -44,7 +44,7 @@ class PlayerFacts(NamedTuple):
 
 @dataclass(frozen=True)
 class Form:
-    """What many recordings have in common."""
+    """The properties that many recordings share, so that one object can serve them all."""
 
     views: int
     players: int
@@ -67,6 +67,8 @@ class Form:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """A summary of one recording's description."""
+
     root: Path
     name: str
     id: str
@@ -92,7 +94,7 @@ class Entry:
         return cls._of(path, folder.recording, folder.tables_digest())
 
     def updated(self, recording: Recording) -> "Entry":
-        """With a changed description, which is stored if it can be."""
+        """Return the entry for a changed description, and store that if the folder allows it."""
         try:
             RecordingFolder.open(self.path).update(recording)
         except OSError:
@@ -144,7 +146,7 @@ class Entry:
 
     @property
     def claim(self) -> tuple[int, int, int, str]:
-        """Of two folders with one recording, the one with the higher claim counts."""
+        """A key that ranks folders which hold the same recording. The highest is the one used."""
         named = sum(bool(player.name) for player in self.players)
         given = sum(player.delay_source is DelaySource.GIVEN for player in self.players)
         return self.generation, named, bool(self.game) + bool(self.map) + given, self.digest
@@ -157,8 +159,8 @@ class Entry:
 
     def open(self) -> RecordingFolder:
         if self.unsaved:
-            return RecordingFolder(self.path, self.unsaved)
-        return RecordingFolder.open(self.path)
+            return RecordingFolder(self.path, self.unsaved, self.tables)
+        return replace(RecordingFolder.open(self.path), known_tables=self.tables)
 
 
 def labels_digest(recording: Recording, tables: str) -> str:
@@ -168,7 +170,7 @@ def labels_digest(recording: Recording, tables: str) -> str:
 
 
 def needs_measuring(recording: Recording, player: int, tables: str) -> bool:
-    """Its delay was never sought, or on a log that has changed since."""
+    """Tell whether a player's delay was never sought, or only on tables that have changed."""
     own = recording.players[player]
     if not recording.channels:
         return False
@@ -179,5 +181,5 @@ def needs_measuring(recording: Recording, player: int, tables: str) -> bool:
 
 @lru_cache(4096)
 def shared(value: Shared) -> Shared:
-    """An equal object that was seen before, so that memory holds only one."""
+    """Return an equal object that was seen before, if any, so that memory holds only one."""
     return value

@@ -6,7 +6,8 @@ A live recording is whole from its first second on: until it ends, a journal hol
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -31,12 +32,18 @@ from playshard.schemas.tables import Frames, Log
 
 # 64 bits in a folder's name: no collision among billions of recordings.
 ID_DIGITS = 16
+# A process keeps this many frame tables and logs: those of the recording that it is working on.
+KEPT_TABLES = 4
 
 
 @dataclass(frozen=True)
 class RecordingFolder:
+    """A recording's folder and its description, from which its tables can be read."""
+
     path: Path
     recording: Recording
+    # Its `tables_digest`, where that is known. Each table is then read once and kept for a while.
+    known_tables: str = field(default="", compare=False)
 
     @classmethod
     def open(cls, path: Path) -> "RecordingFolder":
@@ -56,14 +63,14 @@ class RecordingFolder:
         return folder
 
     def _with_footage(self) -> "RecordingFolder":
-        """In format 1, only the record of the import knows the video."""
+        """Add the footage's id, which format 1 has only in the record of the import."""
         with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
             footage = footage_id(json.loads((self.path / IMPORT_ORIGIN).read_bytes())["video"])
             return RecordingFolder(self.path, self.recording.with_view(0, footage=footage))
         return self
 
     def tables_digest(self) -> str:
-        """Changes with any frame's time or row of a log. A missing file fails where it is read."""
+        """Return a digest of all frame tables and logs. A missing file fails where it is read."""
         files = [frames_path(self.path, view) for view in range(len(self.recording.views))]
         files += [log_path(self.path, player) for player in range(len(self.recording.players))]
         digests = []
@@ -76,7 +83,7 @@ class RecordingFolder:
         return self.path / self.recording.views[view].video
 
     def player_at(self, view: str) -> int:
-        """The index of the player that a user calls p1, p2, ..."""
+        """Return the index of the player that a user calls p1, p2, ..."""
         seats = [seat(index) for index in range(len(self.recording.players))]
         if view.lower() not in seats:
             raise UsageError(self.path, f"it has no view {view}", f"Use {' or '.join(seats)}.")
@@ -85,17 +92,19 @@ class RecordingFolder:
     def frames(self, view: int) -> Frames:
         if journal := self._journal():
             return journal.frames(self.recording.views[view].frames)
-        return read_frames(frames_path(self.path, view))
+        path = frames_path(self.path, view)
+        return _kept_frames(path, self.known_tables) if self.known_tables else read_frames(path)
 
     def log(self, player: int) -> Log:
         if journal := self._journal():
             return log_of(journal.log_parts(player))
-        return read_log(log_path(self.path, player))
+        path = log_path(self.path, player)
+        return _kept_log(path, self.known_tables) if self.known_tables else read_log(path)
 
     def thin_log(self, player: int, *times: Times) -> Log:
-        """Exact at the frames and at these times, and over any step between two of them.
+        """Return a player's log, thinned out if it is too long to hold in memory.
 
-        A long log keeps nothing finer, so that its size follows from theirs.
+        A thinned log is exact at the frames and at these times, and over any step between two.
         """
         if not self.has_long_log(player):
             return self.log(player)
@@ -108,7 +117,7 @@ class RecordingFolder:
         return thinned(read_log_windows(log_path(self.path, player)), kinds, grid)
 
     def log_around(self, player: int, times: Times) -> Log:
-        """A long log only from the first of these times to the last, and exact at each."""
+        """Return a player's log. A long one is cut and thinned to be exact at just these times."""
         if not self.has_long_log(player):
             return self.log(player)
         kinds = {channel.name: channel.kind for channel in self.recording.channels}
@@ -134,11 +143,25 @@ class RecordingFolder:
         path = self.path / JOURNAL
         return Journal(path, self.video(0)) if path.exists() else None
 
+    def described_as(self, recording: Recording) -> "RecordingFolder":
+        """Return the same folder with a changed description, which is not stored."""
+        return replace(self, recording=recording)
+
     def update(self, recording: Recording) -> "RecordingFolder":
         """Store a changed description."""
         if recording != self.recording:
             write_atomically(self.path / DESCRIPTION, recording.to_json())
         return RecordingFolder(self.path, recording)
+
+
+@lru_cache(KEPT_TABLES)
+def _kept_frames(path: Path, digest: str) -> Frames:
+    return read_frames(path)
+
+
+@lru_cache(KEPT_TABLES)
+def _kept_log(path: Path, digest: str) -> Log:
+    return read_log(path)
 
 
 def frames_path(folder: Path, view: int) -> Path:
@@ -150,6 +173,6 @@ def log_path(folder: Path, player: int) -> Path:
 
 
 def folder_name(name: str, recording_id: str) -> str:
-    """`name` is only for people; it may be any text."""
+    """Return a safe name for a recording's folder. `name` is for people, and may be any text."""
     words = re.sub(r"\W+", "_", name).strip("_")[:48]
     return f"{words or 'recording'}-{recording_id[:ID_DIGITS]}"

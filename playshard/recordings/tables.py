@@ -34,7 +34,7 @@ def read_frames(path: Path) -> Frames:
 
 
 def write_log(path: Path, log: Log | Iterable[Log]) -> None:
-    """Whole, or in pieces by time."""
+    """Write a log, which is given whole or in pieces that follow each other in time."""
     parts = (
         pa.table(
             [pa.repeat(name, len(series)), series.time, series.value, series.confidence],
@@ -67,13 +67,13 @@ def read_log(path: Path) -> Log:
 
 
 def is_long(path: Path) -> bool:
-    with _opened(path) as file:
+    with open_table(path) as file:
         return bool(file.metadata.num_rows > WINDOW_ROWS)
 
 
 def read_log_windows(path: Path, first: Nanos = -NEVER, last: Nanos = NEVER) -> Iterator[Log]:
-    """The rows from `first` to before `last`, in order of time."""
-    with _opened(path) as file:
+    """Yield the rows from `first` to before `last`, in windows that follow each other in time."""
+    with open_table(path) as file:
         groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
         column = file.schema_arrow.get_field_index("time_ns")
         spans = {
@@ -97,7 +97,7 @@ def read_log_windows(path: Path, first: Nanos = -NEVER, last: Nanos = NEVER) -> 
 
 
 def log_of(parts: Iterable[pa.Table]) -> Log:
-    """Rows may come in any order; those of one name and time keep theirs."""
+    """Sort rows into one series for each name. Rows of one name and time keep their order."""
     table = pa.concat_tables([LOG_SCHEMA.empty_table(), *parts])
     names = table["name"].combine_chunks().dictionary_encode()
     codes = names.indices.to_numpy()
@@ -116,12 +116,13 @@ def write_table(path: Path, table: pa.Table) -> None:
 
 
 def read_table(path: Path, schema: pa.Schema) -> pa.Table:
-    with _opened(path) as file:
+    with open_table(path) as file:
         return file.read(use_threads=False).select(schema.names).cast(schema)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def open_table(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file, and turn any failure to read it into an error with a remedy."""
     try:
         with (
             open_seekable(path) as raw,

@@ -8,23 +8,20 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from playshard.analysis.meters import standard_meters
+from playshard.analysis.table import Analysis
 from playshard.arrays import Floats, Indices
-from playshard.curate.examine import make_missing_scans
-from playshard.extract.scans import frame_stats_of, has_scene
-from playshard.privacy.pseudonyms import Pseudonyms
-from playshard.recordings.entry import Entry, needs_measuring
+from playshard.curate.examine import with_delays, with_rates
+from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
-from playshard.recordings.scans import frame_stats_path, is_made, scene_path
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Filters, Recipe
-from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import Nanos
 from playshard.shards.align.cut import cut_clips
 from playshard.shards.align.steps import Steps, align
-from playshard.shards.builder.plan import Plan, settle_shape
-from playshard.shards.builder.select_clips import select_clips
+from playshard.shards.builder.cutting import select_clips
+from playshard.shards.builder.shape import settle_shape
 from playshard.timing.measure import measure
-from playshard.timing.repeats import drawn_fps
 
 
 @dataclass(frozen=True)
@@ -49,19 +46,18 @@ def has_scans(entry: Entry, make_missing: bool = False) -> bool:
     With `make_missing`, decode it now and store the scans. That gives False only if they cannot be
     stored, and raises if the video cannot be read.
     """
-    recording, views = entry.open().recording, range(entry.form.views)
-    scans = [frame_stats_path(entry.path, view) for view in views]
-    scans += [scene_path(entry.path, view) for view in views if has_scene(recording, view)]
-    if not Filters().apply_to(recording.people) or all(map(is_made, scans)):
+    folder = entry.open()
+    if not Filters().apply_to(folder.recording.people):
         return True
-    if not make_missing:
-        return False
-    try:
-        failed = make_missing_scans([entry], 0)
-    except OSError:
-        return False
-    for error in failed.values():
-        raise error
+    for view in range(entry.form.views):
+        analysis, meters = Analysis(folder, view), standard_meters(folder.recording, view)
+        if not analysis.has(meters):
+            if not make_missing:
+                return False
+            try:
+                analysis.fill(meters)
+            except OSError:
+                return False
     return True
 
 
@@ -71,11 +67,11 @@ def cut_as_built(entry: Entry, scanned: bool) -> CutRecording:
     Unless it is `scanned` (see `has_scans`), no filter runs and no rate or delay is measured.
     """
     folder = _cached_measurements(entry) if scanned and not entry.form.examined else entry.open()
-    plan = _plan(entry, folder, Filters() if scanned else Filters(footage="none"))
-    chosen = select_clips(folder, plan, ())
+    shape, filters = _shape(entry, folder), Filters() if scanned else Filters(footage="none")
+    chosen = select_clips(folder, Recipe(filters=filters), shape)
     return CutRecording(
         folder,
-        plan.shape,
+        shape,
         chosen.steps,
         [clip.steps for clip in chosen.clips],
         chosen.lost,
@@ -91,7 +87,7 @@ def align_as_built(entry: Entry, measured: RecordingFolder) -> CutRecording:
 
     No filter runs, and clips have no longest length. `measured` is from `with_measurements`.
     """
-    shape = _plan(entry, measured, Filters()).shape
+    shape = _shape(entry, measured)
     steps = align(measured, shape)
     faults = {reason.value: flags for reason, flags in steps.faults.items()}
     clips, lost = cut_clips(steps.cut, faults, len(steps.cut), Recipe().shortest_clip)
@@ -101,17 +97,9 @@ def align_as_built(entry: Entry, measured: RecordingFolder) -> CutRecording:
 def with_measurements(entry: Entry) -> RecordingFolder:
     """Open a recording with the rates and delays that a build would measure and store in it."""
     folder = entry.open()
-    recording = folder.recording
-    for index, view in enumerate(recording.views if recording.people else ()):
-        if not view.drawn_fps and is_made(frame_stats_path(folder.path, index)):
-            rate = drawn_fps(view, frame_stats_of(folder, index).change)
-            recording = recording.with_view(index, drawn_fps=rate)
-    for index in range(len(recording.players)):
-        if recording.people and needs_measuring(recording, index, entry.tables):
-            delay = measure_delay(RecordingFolder(folder.path, recording), index)
-            source = DelaySource.UNKNOWN if delay is None else DelaySource.MEASURED
-            recording = recording.with_delay(index, delay or 0, source)
-    return RecordingFolder(folder.path, recording)
+    if entry.form.examined:
+        return folder
+    return with_delays(with_rates(folder) if has_scans(entry) else folder, entry.tables)
 
 
 def measure_delay(folder: RecordingFolder, player: int) -> Nanos | None:
@@ -123,10 +111,8 @@ def measure_delay(folder: RecordingFolder, player: int) -> Nanos | None:
 _cached_measurements = lru_cache(256)(with_measurements)
 
 
-def _plan(entry: Entry, folder: RecordingFolder, filters: Filters) -> Plan:
-    """Plan a build of one recording at its own size, and at the rates that `folder` has."""
+def _shape(entry: Entry, folder: RecordingFolder) -> Shape:
+    """Return the shape of a dataset of this recording alone, at the rates that `folder` has."""
     views = folder.recording.views
     form = replace(entry.form, rates=frozenset(view.rate for view in views))
-    recipe = Recipe(size=views[0].size, filters=filters)
-    # Selecting clips names nobody, so it needs no key.
-    return Plan(recipe, settle_shape([replace(entry, form=form)], recipe), Pseudonyms(b""))
+    return settle_shape([replace(entry, form=form)], Recipe(size=views[0].size))

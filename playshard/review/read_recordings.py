@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from playshard.curate.precedence import outranked
-from playshard.curate.reasons import Reason
 from playshard.curate.selection import needs_actions
 from playshard.curate.traces import one_of_each, trace_of
 from playshard.errors import PlayshardError
@@ -24,9 +23,10 @@ from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
 from playshard.review.as_built import CutRecording
 from playshard.review.excerpt import Excerpt
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.time import SECOND
-from playshard.shards.builder.descriptions import read_descriptions
+from playshard.shards.builder.gather import read_descriptions
 
 
 @dataclass(frozen=True)

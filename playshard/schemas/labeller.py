@@ -10,7 +10,6 @@ from pydantic import Field, model_validator
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.recording import Label
-from playshard.schemas.scene import TEXT_GRID
 from playshard.schemas.stored import Model, Stored
 
 MAX_CHANNELS = 256
@@ -19,6 +18,8 @@ MAX_FPS = 60
 
 # A game's looks are judged at this size, at which no name can be read.
 GLANCE = Size(80, 60)
+# Text is noted in the cells of this grid.
+TEXT_GRID = Size(32, 24)
 LAYOUT_SIZE, TEXT_CELLS = 2 * GLANCE.width * GLANCE.height, TEXT_GRID.width * TEXT_GRID.height
 # Colours are counted in this many levels each of red, green and blue.
 COLOUR_LEVELS = 6

@@ -2,39 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-
-class Drop(NamedTuple):
-    """A stretch of one view that is left out for what other recordings hold."""
-
-    reason: str
-    view: int
-    first: int  # milliseconds of the view's video
-    last: int
-
-
-class Excluded(NamedTuple):
-    """A stretch in which no clip stays, since the clip of this name was excluded."""
-
-    name: str
-    view: int
-    first: int
-    last: int
+from playshard.schemas.reasons import Reason
+from playshard.schemas.span import Span
+from playshard.schemas.time import MILLISECOND, Nanos
 
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """One recording: enough to settle its place among the others when it is not at hand."""
+    """A summary of one recording, from which its split and spans can be decided without it."""
 
     id: str
     recording: str | None  # its pseudonym, until it is forgotten
     footage: tuple[str, ...] = ()  # of each view; empty for what a format 1 dataset held
-    starts: tuple[int, ...] = ()  # the milliseconds of each view's video at which it begins
+    starts: tuple[Nanos, ...] = ()  # where in its video each view begins, to the millisecond
     generations: tuple[int, ...] = ()  # of each view's labels
     labels: tuple[str, ...] = ()  # a digest of those
     parts: tuple[str, ...] = ()
@@ -51,13 +37,13 @@ class Trace:
     # What follows from all traces together.
     reason: str | None = None  # why it is left out whole
     split: str | None = None
-    drops: tuple[Drop, ...] = ()
-    excluded: tuple[Excluded, ...] = ()
+    drops: tuple[Span, ...] = ()  # left out for what other recordings hold
+    excluded: tuple[Span, ...] = ()  # no clip that touches one of these stays
 
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """Of one view: a hash for each frame that has motion."""
+    """A hash for each frame of one view that has motion, with its time in milliseconds."""
 
     basis: str  # changes with the view's frames
     start: int  # the milliseconds of its first and its last frame
@@ -67,6 +53,7 @@ class Fingerprints:
 
 
 _NAMES, _NUMBERS = pa.list_(pa.string()), pa.list_(pa.int64())
+# A stored span has its first and its last millisecond.
 _SPAN = dict.fromkeys(("view", "first", "last"), pa.int64())
 LINEAGE_SCHEMA = pa.schema(
     {
@@ -95,13 +82,26 @@ def lineage_table(traces: Iterable[Trace]) -> pa.Table:
     columns = {
         field.name: [getattr(trace, field.name) for trace in ordered] for field in fields(Trace)
     }
+    columns["starts"] = [[start // MILLISECOND for start in own] for own in columns["starts"]]
+    columns["drops"] = [
+        [(s.reason, s.view, *s.milliseconds) for s in own] for own in columns["drops"]
+    ]
+    columns["excluded"] = [
+        [(s.clip, s.view, *s.milliseconds) for s in own] for own in columns["excluded"]
+    ]
     return pa.table(columns, schema=LINEAGE_SCHEMA)
 
 
 def traces_in(table: pa.Table) -> list[Trace]:
     def trace(row: dict[str, Any]) -> Trace:
-        row["drops"] = [Drop(**span) for span in row["drops"]]
-        row["excluded"] = [Excluded(**span) for span in row["excluded"]]
+        row["starts"] = [start * MILLISECOND for start in row["starts"]]
+        row["drops"] = [Span.of_milliseconds(**span) for span in row["drops"]]
+        row["excluded"] = [
+            Span.of_milliseconds(
+                one["view"], one["first"], one["last"], Reason.EXCLUDED.value, one["name"]
+            )
+            for one in row["excluded"]
+        ]
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in row.items()}
         return Trace(**fields)
 

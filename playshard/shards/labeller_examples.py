@@ -17,7 +17,6 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, run_jobs
 from playshard.extract.labeller.examples import TrainingExample, TrainingSet
 from playshard.extract.labeller.pictures import LONGEST_SPAN, stride_for
-from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted, progress
 from playshard.recordings.entry import Entry
 from playshard.schemas.channels import Channel
@@ -27,9 +26,8 @@ from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import SECOND
-from playshard.shards.builder.descriptions import read_descriptions
-from playshard.shards.builder.plan import Plan
-from playshard.shards.builder.select_clips import select_clips
+from playshard.shards.builder.cutting import select_clips
+from playshard.shards.builder.gather import read_descriptions
 
 logger = logging.getLogger(__name__)
 
@@ -151,7 +149,7 @@ def _examples_of(job: _AlignJob) -> list[TrainingExample]:
         channels=job.channels,
         state=(),
     )
-    selection = select_clips(folder, Plan(Recipe(), shape, Pseudonyms(b"")), ())
+    selection = select_clips(folder, Recipe(), shape)
     steps, kept = selection.steps, np.zeros(len(selection.steps.time), bool)
     for clip in selection.clips:
         kept[clip.steps] = True

@@ -26,14 +26,14 @@ def view_member(view: int, codec: Codec) -> str:
 
 
 def member_names(shape: Shape, codec: Codec, boxes: bool = True) -> list[str]:
-    """Clips that were built in format 1 have no `boxes`."""
+    """Return the names of a clip's members, in order. Clips of format 1 have no `boxes`."""
     views = [view_member(view, codec) for view in range(shape.views)]
     state = ["state.npy"] if shape.state else []
     return [*views, *ACTIONS, *state, *([BOXES] if boxes else []), "json"]
 
 
 def pack(key: str, members: Mapping[str, bytes]) -> bytes:
-    """Members as they stand in a tar. Times, owners and ids are all zero or empty."""
+    """Return the members as they stand in a tar. Times, owners and ids are all zero or empty."""
     blocks = []
     for name, data in members.items():
         header = tarfile.TarInfo(f"{key}.{name}")
@@ -43,7 +43,7 @@ def pack(key: str, members: Mapping[str, bytes]) -> bytes:
 
 
 def of_clip(data: bytes) -> dict[str, bytes]:
-    """The inverse of `pack`: a clip's members, by their names after the key."""
+    """Unpack a clip's members, and return them by their names after the key."""
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
         return {m.name.partition(".")[2]: data[m.offset_data : m.offset_data + m.size] for m in tar}
 
@@ -71,7 +71,7 @@ def encode_view(pictures: Iterable[Picture], shape: Shape, recipe: Recipe) -> by
 
 
 def decode_view(data: bytes, codec: Codec, name: str) -> Pixels:
-    """`[frames, height, width, 3]`, RGB."""
+    """Decode one view of a clip to RGB, as `[frames, height, width, 3]`."""
     if codec == "npy":
         return decode_array(data)
     video = Video(data, name=name)

@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Memory:
+    """The traces, fingerprints and withdrawals of all recordings that a dataset was given."""
+
     traces: dict[str, Trace] = field(default_factory=dict)  # by id
     prints: Prints = field(default_factory=dict)
     withdrawn: Withdrawn = field(default_factory=Withdrawn)
@@ -35,7 +37,7 @@ class Memory:
 
     @classmethod
     def of_withdrawn(cls, dataset: Dataset, key: Pseudonyms) -> "Memory":
-        """Only what must stay out when the dataset is built anew."""
+        """Recall only what must stay out when the dataset is built anew."""
         withdrawn = Withdrawn(dataset.manifest.forgotten, dataset.manifest.excluded)
         if withdrawn == Withdrawn():
             return cls()
@@ -64,7 +66,7 @@ class Memory:
         return Memory({trace.id: trace for trace in traces}, self.prints, self.withdrawn)
 
     def rejected_frames(self) -> Counter[str]:
-        """Of the recordings that are left out whole, by reason."""
+        """Count the frames of the recordings that are left out whole, by reason."""
         frames: Counter[str] = Counter()
         for trace in self.traces.values():
             if trace.reason:
@@ -73,7 +75,7 @@ class Memory:
 
 
 def _of_format_1(dataset: Dataset, key: Pseudonyms) -> list[Trace]:
-    """Such a dataset knows a recording's players and split, and nothing of its footage."""
+    """Make traces for a format 1 dataset, which knows players and splits but no footage."""
     clips = dataset.table(INDEX, ["recording", "split", "map", "frames"])
     groups = clips.group_by(["recording", "split", "map"]).aggregate([("frames", "sum")])
     built = {row["recording"]: row for row in groups.to_pylist()}

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from playshard.curate.reasons import Reason
 from playshard.curate.settle import Withdrawn
 from playshard.errors import PlayshardError, UsageError
 from playshard.folders import INDEX, LINEAGE, MANIFEST
@@ -17,11 +16,10 @@ from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.results import Result
 from playshard.schemas.lineage import Trace, traces_in
 from playshard.schemas.manifest import AGAIN, Exclusion, Manifest, TableRow
-from playshard.shards.builder.apply import apply_changes, built_in, clip_span
-from playshard.shards.builder.changes import Action, plan_changes
+from playshard.schemas.reasons import Reason
 from playshard.shards.builder.commit import commit
-from playshard.shards.builder.contents import Contents, among
-from playshard.shards.builder.plan import Plan
+from playshard.shards.builder.contents import Contents, among, clip_span
+from playshard.shards.builder.plan import Action, Plan, plan_changes
 from playshard.shards.builder.workspace import Workspace, workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.memory import Memory
@@ -67,7 +65,7 @@ def forget(player: str, path: Path) -> WithdrawResult:
 
 
 def exclude(name: str, path: Path, undo: bool = False) -> WithdrawResult:
-    """`name` is a clip's key or a recording's pseudonym."""
+    """Remove a clip by its key or a recording by its pseudonym, and keep it out of later builds."""
     key, name = Pseudonyms.of_user(), name.strip().lower()
     if name in Dataset.open(path).manifest.set_aside and undo:
         take_back(name, path)
@@ -102,7 +100,7 @@ def set_aside(row: TableRow, seen: Dataset) -> None:
 
 
 def take_back(clip: str, path: Path) -> None:
-    """Undo `set_aside`."""
+    """Let readers have a clip again that was set aside and is still in the shards."""
     with workspace(path, keep_work=True) as space:
         manifest = Dataset.open(path).manifest
         others = [one for one in manifest.excluded if not (one.in_shards and one.key == clip)]
@@ -114,7 +112,7 @@ def take_back(clip: str, path: Path) -> None:
 
 
 def remove_set_aside(path: Path) -> int:
-    """Returns the number of clips that went."""
+    """Remove from the shards all clips that were set aside, and return how many went."""
     key = Pseudonyms.of_user()
     with workspace(path) as space:
         dataset, memory, contents = _open(path, key)
@@ -128,7 +126,7 @@ def _open(path: Path, key: Pseudonyms) -> tuple[Dataset, Memory, Contents]:
 
 
 def _trace(dataset: Dataset, recording: str, key: Pseudonyms) -> Trace | None:
-    """Without making the traces of all the others, which takes seconds in a large dataset."""
+    """Return one recording's trace without making all the others, which can take seconds."""
     if LINEAGE not in dataset.manifest.files:
         return Memory.of(dataset, key).traces.get(key.trace(recording))
     found = traces_in(dataset.table(LINEAGE).filter(among("id", [key.trace(recording)])))
@@ -136,7 +134,7 @@ def _trace(dataset: Dataset, recording: str, key: Pseudonyms) -> Trace | None:
 
 
 def _exclusion(name: str, rows: list[TableRow], trace: Trace | None, dataset: Dataset) -> Exclusion:
-    """`rows` has the clip's row of the index, or nothing for a whole recording."""
+    """Describe the exclusion of the clip in `rows`, or of the whole recording if that is empty."""
     if not trace:
         remedy = "Give a key or a recording as index.parquet has them."
         raise PlayshardError(dataset.path, f"it has no clip or recording {name[:80]!r}", remedy)
@@ -144,7 +142,12 @@ def _exclusion(name: str, rows: list[TableRow], trace: Trace | None, dataset: Da
         name += AGAIN
     views = range(len(trace.footage) or 1)
     spans = [clip_span(row, trace, dataset.manifest.fps, view) for row in rows for view in views]
-    return Exclusion(name=name, trace=trace.id, footage=trace.footage, spans=tuple(spans))
+    return Exclusion(
+        name=name,
+        trace=trace.id,
+        footage=trace.footage,
+        spans=tuple(span.milliseconds for span in spans),
+    )
 
 
 def _by_name(exclusions: Iterable[Exclusion]) -> tuple[Exclusion, ...]:
@@ -162,7 +165,7 @@ def _store(space: Workspace, manifest: Manifest, exclusions: Iterable[Exclusion]
 def _untraced_copies(
     dataset: Dataset, memory: Memory, contents: Contents, key: Pseudonyms
 ) -> list[PlayshardError]:
-    """A format 1 dataset did not note what a duplicate was a copy of."""
+    """Return an error if a copy of forgotten footage may remain, which format 1 cannot tell."""
     doubtful = False
     for name, row in contents.sources.items():
         trace = memory.traces[key.trace(name)]
@@ -186,8 +189,9 @@ def _withdraw(
     # What no trace accounts for keeps its count: further folders, failures, and format 1's.
     untraced = Counter(manifest.left_out) - Counter(contents.left_out(before))
     memory = replace(memory, withdrawn=withdrawn).settled(plan.recipe, key, 0)
-    changes = plan_changes(plan, list(memory.traces.values()), {}, built_in(contents))
-    apply_changes(changes, contents, plan, space, 0)
+    changes = plan_changes(plan, list(memory.traces.values()), {}, contents.built())
+    contents.remove_outdated(changes)
+    contents.trim_and_move(changes, manifest.fps)
     trimmed = {change.recording for change in changes if change.action is Action.TRIM}
     if any(c.action is Action.LACK and c.recording in trimmed for c in changes):
         logger.info("Clips with some of that footage were removed whole. A build cuts them anew.")

@@ -7,17 +7,20 @@ from functools import partial
 
 import numpy as np
 
+from playshard.analysis.meter import Meter
+from playshard.analysis.meters.camera import CameraMeter, CameraMotion
+from playshard.analysis.meters.cells import CellsMeter, cell_changes
+from playshard.analysis.meters.picture import FrameStats, PictureMeter
+from playshard.analysis.table import Analysis
 from playshard.arrays import Doubles, Indices, Times
 from playshard.errors import PlayshardError
-from playshard.extract.scans import frame_stats_of, scene_of
 from playshard.media.reader import Video
 from playshard.recordings.controls import Control, controls_in
 from playshard.recordings.folder import RecordingFolder
-from playshard.recordings.scans import is_made, scene_path
 from playshard.schemas.recording import View
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import LONGEST_BRIDGE, SECOND, Nanos
-from playshard.timing.reactions import Camera, Places, watch_gauges, watch_picture
+from playshard.timing.reactions import Camera, Places, watch_gauges
 from playshard.timing.repeats import briefly_repeated
 from playshard.timing.search import (
     DELAYS,
@@ -37,14 +40,22 @@ PICTURE_WORTH = 1 / 3
 
 
 @dataclass(frozen=True)
-class Finding:
+class DelayEstimate:
     delay: Nanos | None
     why: str  # what showed the delay, or what was lacking
     # Where it is None: how well each delay fits, for recordings that share their evidence.
     scores: Doubles
 
 
-def measure(folder: RecordingFolder, player: int) -> Finding:
+def delay_meters(folder: RecordingFolder, view: int) -> list[Meter]:
+    """Return the further meters that a pass over a view should run if its delay is unknown.
+
+    Only a stretch of a long view is examined, and its cells are measured if they prove necessary.
+    """
+    return [CellsMeter()] if folder.recording.views[view].frames <= MAX_FRAMES else []
+
+
+def measure(folder: RecordingFolder, player: int) -> DelayEstimate:
     index = folder.recording.view_of(player)
     lack, scores = "", np.zeros(len(DELAYS))
     period = round(SECOND / folder.recording.views[index].rate)
@@ -52,13 +63,15 @@ def measure(folder: RecordingFolder, player: int) -> Finding:
         for source, search, fit, sharp in _fits(folder, player):
             try:
                 delay = search.on_frames(np.array(fit.delay(period, sharp)))
-                return Finding(int(delay), source, scores)
+                return DelayEstimate(int(delay), source, scores)
             except WeakEvidence as weak:
                 if not lack or fit.whole.max() > scores.max():
                     lack, scores = str(weak), fit.whole
     except WeakEvidence as weak:
         lack = str(weak)
-    return Finding(None, lack, scores)
+    finally:
+        Analysis(folder, index).discard(CellsMeter())
+    return DelayEstimate(None, lack, scores)
 
 
 def _fits(folder: RecordingFolder, player: int) -> Iterator[tuple[str, Search, Fit, bool]]:
@@ -66,29 +79,25 @@ def _fits(folder: RecordingFolder, player: int) -> Iterator[tuple[str, Search, F
     index, channels = folder.recording.view_of(player), folder.recording.channels
     view, table = folder.recording.views[index], folder.frames(index)
     stretch = _busiest(table.time, controls_in(folder.thin_log(player), channels))
-    frames, video = table.take(stretch), Video(folder.video(index), threads=0)
+    frames = table.take(stretch)
     fine = np.arange(frames.time[0] + DELAYS[0], frames.time[-1] + DELAYS[-1], SPACING)
     controls = controls_in(folder.log_around(player, fine), channels)
     searching = partial(_search, view, controls, offset_from_frames(frames.time, controls))
     search = searching(frames)
     if view.hud and view.hud.profile.channels:
         with suppress(PlayshardError):  # The HUD is not there, or has a gauge of the user's own.
-            gauges = watch_gauges(video, frames, view.hud.profile)
+            gauges = watch_gauges(Video(folder.video(index), threads=0), frames, view.hud.profile)
             yield "the gauges", search, search.fit(gauges.pairs), False
 
-    # A scan that is there spares decoding. Without one, only the stretch is decoded.
-    watched = None
-    if is_made(scene_path(folder.path, index)) and (scene := scene_of(folder, index)):
-        change, motion = frame_stats_of(folder, index).change[stretch], scene.motion[stretch]
-    else:
-        watched = watch_picture(video.at(frames.video_time), len(frames))
-        change, motion = watched.difference, watched.camera
+    analysis, times = Analysis(folder, index), frames.video_time
+    analysis.fill([PictureMeter(), CameraMeter()], times, delay_meters(folder, index))
+    change = FrameStats.of(analysis.read(PictureMeter(), times)).change
+    motion = CameraMotion.of(analysis.read(CameraMeter(), times)).motion
     new = np.flatnonzero(~briefly_repeated(change, frames.time, view))
     search, camera = searching(frames.take(new)), Camera(motion[new[1:]])
     yield "the camera", search, search.fit(camera.aimed), False
     yield "the camera", search, search.fit(camera.pushed), True
-    places = (watched or watch_picture(video.at(frames.video_time), len(frames))).places
-    places = Places(places.change[new[1:]], places.motion[new[1:]])
+    places = Places(*cell_changes(analysis.read(CellsMeter(), times[new[1:]])))
     yield "the picture", search, search.fit(places.pairs, PICTURE_WORTH), True
 
 

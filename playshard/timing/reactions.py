@@ -4,25 +4,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
+from playshard.analysis.meter import Measurement
+from playshard.analysis.meters.camera import CameraMeter, CameraMotion
+from playshard.analysis.meters.cells import CellsMeter, cell_changes
+from playshard.analysis.meters.pan import PanMeter
+from playshard.analysis.meters.picture import FrameStats, PictureMeter
 from playshard.arrays import Doubles, Floats, Times
 from playshard.extract.hud.read import read_hud
-from playshard.media.frame_stats import FrameStatsMeter
-from playshard.media.picture import Converter, Picture
+from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.recordings.controls import Control
-from playshard.schemas.geometry import Size
 from playshard.schemas.profile import Profile
 from playshard.schemas.tables import Frames
-from playshard.timing.pan import PanMeter
 from playshard.timing.search import Pair
-from playshard.vision.scene import CameraMeter
 
-# The picture is watched in cells of 2x2 of these pixels, small enough for a lamp to fill one.
-THUMBNAIL, CELL = Size(128, 72), 2
 OUTLIERS = 12
 
 
@@ -76,30 +74,21 @@ class Watched:
 
     difference: Floats  # the share of the picture that changed
     places: Places
-    camera: Floats  # as in `Scene`
+    camera: Floats  # as in `CameraMotion`
     pan: Floats  # as `PanMeter` gives it
 
 
 def watch_picture(pictures: Iterable[Picture], count: int) -> Watched:
-    shrink = Converter(THUMBNAIL, "yuv444p")
-    grid = Size(THUMBNAIL.width // CELL, THUMBNAIL.height // CELL)
-    motion = np.zeros((count, grid.width * grid.height), np.float32)
-    change = np.zeros((count, 3 * motion.shape[1]), np.float32)
-    camera, moves, stats = CameraMeter(), np.zeros((count, 3), np.float32), FrameStatsMeter()
-    pan, pans, before = PanMeter(), np.zeros((count, 2), np.float32), None
+    """Measure what happens from each of `count` pictures to the next, without storing it."""
+    measurement = Measurement([PictureMeter(), CameraMeter(), CellsMeter(), PanMeter()])
     with progress("Watching the picture", count) as advance:
-        for frame, picture in enumerate(pictures):
-            after = np.dstack(shrink(picture).planes()).astype(np.float32)
-            if before is not None:
-                difference = after - before
-                change[frame] = cv2.resize(difference, grid, interpolation=cv2.INTER_AREA).ravel()
-                stirred = np.abs(difference[..., 0])
-                motion[frame] = cv2.resize(stirred, grid, interpolation=cv2.INTER_AREA).ravel()
-            before, moves[frame] = after, camera.next(picture)[:3]
-            pans[frame] = pan.next(np.ascontiguousarray(after[..., 0]))
-            stats.add(frame, picture)
+        for number, picture in enumerate(pictures):
+            measurement.add(number, picture)
             advance(1)
-    return Watched(stats.stats().change, Places(change, motion), moves, pans)
+    table = measurement.table()
+    pan = np.column_stack([table[name].to_numpy() for name in PanMeter.columns])
+    places = Places(*cell_changes(table))
+    return Watched(FrameStats.of(table).change, places, CameraMotion.of(table).motion, pan)
 
 
 def watch_gauges(video: Video, frames: Frames, profile: Profile) -> Places:

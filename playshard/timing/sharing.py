@@ -6,21 +6,25 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from playshard.analysis.storage import Scans
 from playshard.arrays import Doubles
-from playshard.recordings.scans import delay_fit_path, is_made, read_scan, write_scan
+from playshard.schemas.recording import seat
 from playshard.schemas.time import Nanos
 from playshard.timing.search import DELAYS, SUPPORT, Fit, WeakEvidence
 
-FIT_SCHEMA = pa.schema({"score": pa.float64()})
-
 
 def store_scores(folder: Path, player: int, scores: Doubles) -> None:
-    write_scan(delay_fit_path(folder, player), pa.table([scores], schema=FIT_SCHEMA))
+    """Keep how well each delay fitted a player whose own delay is not clear."""
+    Scans(folder).write(_file_name(player), pa.table({"score": scores}))
 
 
 def stored_scores(folder: Path, player: int) -> Doubles | None:
-    path = delay_fit_path(folder, player)
-    return read_scan(path, FIT_SCHEMA)["score"].to_numpy() if is_made(path) else None
+    table = Scans(folder).read(_file_name(player))
+    return table["score"].to_numpy() if table else None
+
+
+def _file_name(player: int) -> str:
+    return f"{seat(player)}.delay-1.parquet"
 
 
 def shared_delays(

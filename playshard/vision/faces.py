@@ -14,9 +14,8 @@ from playshard.schemas.time import MILLISECOND, Nanos
 from playshard.vision.cascade import cascade_faces
 from playshard.vision.networks import GREY, Planes, run_detector, sigmoid
 
-# Faces are sought this often, in a picture with this shorter side. The detector knows those of 14
-# to 56 pixels, so larger ones are sought in smaller pictures.
-INTERVAL: Nanos = 290 * MILLISECOND
+# Faces are sought in a picture with this shorter side. The detector knows those of 14 to 56
+# pixels, so larger ones are sought in smaller pictures.
 SIDE, SCALES = 360, (1, 1 / 2.5, 1 / 6)
 # Whatever has the first score in two looks that are near in time and place is looked at closely.
 # It is a face if it then has the second score twice, and the cascade agrees.
@@ -31,6 +30,8 @@ CLOSE_SIDE, CLOSE_MARGIN, TILTS = 128, 0.15, (0, -15, 15)
 CANDIDATES = 4
 # A face is covered for this long before and after it was found.
 HOLD: Nanos = 1200 * MILLISECOND
+# A face needs no new proof where a head was this long ago.
+MEMORY: Nanos = 3 * HOLD
 # The head and hair reach this far from a face's middle, in its widths.
 HEAD = 1.0
 # An inset reaches at most this many face widths from the face, and covers at most this share.
@@ -47,14 +48,26 @@ class Face:
 
 
 @dataclass(frozen=True)
-class _Look:
+class FaceSighting:
+    """A head or a webcam's inset that was on screen from one time of the video to another."""
+
+    box: Box
+    first: Nanos
+    last: Nanos
+    is_inset: bool
+
+
+@dataclass(frozen=True)
+class _FaceSearch:
+    """What was found in one picture."""
+
     time: Nanos
     faces: list[Face]
     edges: tuple[Flags, Flags]  # between each pixel and the one to its left, and the one above
 
 
 def find_faces(planes: Planes) -> list[Face]:
-    """In a 4:2:0 picture. Faces narrower than 14 pixels are not found."""
+    """Return what may be faces in a 4:2:0 picture. None narrower than 14 pixels is found."""
     faces: list[Face] = []
     for picture in map(planes.scaled, SCALES):
         logit, size, right, down = run_detector("face_detector", picture)
@@ -70,53 +83,54 @@ def find_faces(planes: Planes) -> list[Face]:
     return [face for face in faces if face.box.area]
 
 
-class FaceFinder:
-    """Is given frames in order, and asked about each when it has seen `HOLD` beyond it."""
+class FaceTracker:
+    """Follows faces and their insets through pictures that come a few times a second."""
 
     def __init__(self) -> None:
-        self._looks: deque[_Look] = deque()
+        self._searches: deque[_FaceSearch] = deque()
         self._heads: list[tuple[Nanos, Box]] = []
         # Each with the first and the last time at which it was there.
         self._insets: dict[Box, tuple[Nanos, Nanos]] = {}
         self._back = Placement()
 
-    def add(self, time: Nanos, planes: Planes) -> None:
-        if self._looks and time - self._looks[-1].time < INTERVAL:
-            return
+    def search(self, time: Nanos, planes: Planes) -> list[FaceSighting]:
+        """Search the next picture. Return what it shows, and what it confirms of earlier ones."""
         small = planes.scaled(min(SIDE / min(planes.size), 2))
         self._back = Placement.scaling(small.size, planes.size)
-        look = _Look(time, self._faces_in(small, planes), _edges(small))
-        while len(self._looks) > 1 and self._looks[0].time < time - 2 * HOLD:
-            self._looks.popleft()
-        # An inset stays covered while its frame is there, also when the player turns away.
-        for inset, (first, last) in self._insets.items():
-            if time - last <= 2 * HOLD and np.mean(_support(look.edges, inset)) > EDGE_SHARE:
-                self._insets[inset] = first, time
-        self._looks.append(look)
-        for face in look.faces:
-            self._follow(face, time)
-
-    def boxes_at(self, time: Nanos) -> list[Box]:
-        self._heads = [(seen, box) for seen, box in self._heads if seen >= time - 2 * HOLD]
+        self._heads = [(seen, box) for seen, box in self._heads if time - seen <= MEMORY]
         self._insets = {
-            box: span for box, span in self._insets.items() if span[1] >= time - 2 * HOLD
+            box: ends for box, ends in self._insets.items() if time - ends[1] <= 2 * HOLD
         }
-        boxes = [
-            box
-            for box, (first, last) in self._insets.items()
-            if first - HOLD <= time <= last + HOLD
+        known = set(self._heads)
+        latest = _FaceSearch(time, self._faces_in(small, planes), _edges(small))
+        while len(self._searches) > 1 and self._searches[0].time < time - 2 * HOLD:
+            self._searches.popleft()
+        # An inset stays covered while its frame is there, also when the player turns away.
+        for inset, (first, _) in self._insets.items():
+            if np.mean(_support(latest.edges, inset)) > EDGE_SHARE:
+                self._insets[inset] = first, time
+        self._searches.append(latest)
+        for face in latest.faces:
+            self._follow(face, time)
+        cover = self._back.cover
+        heads = [
+            FaceSighting(cover(box), seen, seen, False)
+            for seen, box in self._heads
+            if (seen, box) not in known
         ]
-        for seen, head in self._heads:
-            if abs(seen - time) <= HOLD and not any(box.holds(head) for box in boxes):
-                boxes.append(head)
-        return [self._back.cover(box) for box in boxes]
+        insets = [
+            FaceSighting(cover(box), first, last, True)
+            for box, (first, last) in self._insets.items()
+            if last == time
+        ]
+        return heads + insets
 
     def _faces_in(self, small: Planes, planes: Planes) -> list[Face]:
         faces = sorted(find_faces(small), key=lambda face: -face.score)
-        before = [face.box for look in list(self._looks)[-2:] for face in look.faces]
+        before = [face.box for look in list(self._searches)[-2:] for face in look.faces]
         known, tried = [head for _, head in self._heads], 0
         for index, face in enumerate(faces):
-            stays = not self._looks or any(_same_head(face.box, box) for box in before)
+            stays = not self._searches or any(_same_head(face.box, box) for box in before)
             if stays and tried < CANDIDATES and not any(_same_head(face.box, box) for box in known):
                 tried += 1
                 known.append(face.box)
@@ -127,7 +141,7 @@ class FaceFinder:
     def _follow(self, face: Face, time: Nanos) -> None:
         earlier = [
             (look.time, other)
-            for look in list(self._looks)[:-1]
+            for look in list(self._searches)[:-1]
             for other in look.faces
             if _same_head(face.box, other.box)
         ]
@@ -138,7 +152,7 @@ class FaceFinder:
         self._heads = list(dict.fromkeys(self._heads))
         if not any(inset.shared_area(face.box) > face.box.area / 2 for inset in self._insets):
             first = min([time, *(seen for seen, _ in earlier)])
-            looks = [look for look in self._looks if look.time >= first]
+            looks = [look for look in self._searches if look.time >= first]
             # The game's own edges move on, and the inset's stay.
             upright, level = (
                 np.mean([look.edges[i] for look in looks], axis=0) > 0.55 for i in (0, 1)
@@ -148,7 +162,10 @@ class FaceFinder:
 
 
 def _is_face(planes: Planes, head: Box) -> bool:
-    """The detector also marks dials and muzzles, and the cascade is too slow for whole frames."""
+    """Tell by a close look whether a candidate is a face.
+
+    The detector also marks dials and muzzles, and the cascade is too slow for whole frames.
+    """
     around = head.grown(round(CLOSE_MARGIN * head.width)).within(planes.size)
     close = planes.crop(around).scaled(CLOSE_SIDE / max(around.width, around.height))
     score = _close_score(close)
@@ -168,7 +185,7 @@ def _is_face(planes: Planes, head: Box) -> bool:
 
 
 def _close_score(close: Planes) -> float:
-    """A face is one in a mirror too, and most scenery that looks like one is not."""
+    """Return the detector's score for a close-up and its mirror image, which scenery fails."""
     logit = run_detector("face_detector", close)[0].max()
     if logit > 0:
         blue, red = (np.fliplr(plane) for plane in close.chroma)
@@ -182,7 +199,7 @@ def _same_head(one: Box, other: Box) -> bool:
 
 
 def _edges(planes: Planes) -> tuple[Flags, Flags]:
-    """Each with one more column or row for the picture's far border. Borders count as edges."""
+    """Flag the upright and the level edges. The picture's borders count, the far ones too."""
     chroma = (cv2.resize(plane, planes.size) for plane in planes.chroma)
     pixels = cv2.merge([planes.luma, *chroma])
     upright, level = (
@@ -196,7 +213,7 @@ def _edges(planes: Planes) -> tuple[Flags, Flags]:
 
 
 def _support(edges: tuple[Flags, Flags], box: Box) -> list[float]:
-    """For each side that is not the picture's border, the share along which there is an edge."""
+    """Return the share that is an edge, for each side of the box that is no picture border."""
     (upright, level), (rows, columns) = edges, box.slices
     sides = [upright[rows, x] for x in (box.x, box.right) if 0 < x < level.shape[1]]
     sides += [level[y, columns] for y in (box.y, box.bottom) if 0 < y < upright.shape[0]]
@@ -204,7 +221,7 @@ def _support(edges: tuple[Flags, Flags], box: Box) -> list[float]:
 
 
 def _inset_around(edges: tuple[Flags, Flags], head: Box) -> Box | None:
-    """The rectangle about a head whose sides are edges from end to end, if there is one."""
+    """Return the rectangle about a head whose sides are edges from end to end, if any."""
     upright, level = edges
     rows, columns = head.slices
     reach = round(INSET_REACH * head.width / (2 * HEAD))

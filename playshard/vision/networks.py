@@ -39,7 +39,7 @@ class Planes:
         return self.resized(Size(*(max(2 * round(side * factor / 2), 2) for side in self.size)))
 
     def resized(self, size: Size) -> "Planes":
-        """As 4:2:0. The sides must be even."""
+        """Return the picture as 4:2:0 at this size, whose sides must be even."""
         half = Size(size.width // 2, size.height // 2)
         blue, red = (_resized(plane, half) for plane in self.chroma)
         return Planes(_resized(self.luma, size), (blue, red))
@@ -52,13 +52,13 @@ class Planes:
 
 
 def run_network(name: str, luma: Pixels, chroma: Pixels) -> Floats:
-    """`luma` is `[H, W]` and `chroma` `[2, H/2, W/2]`."""
+    """Run a shipped network on one picture: `luma` is `[H, W]` and `chroma` `[2, H/2, W/2]`."""
     feeds = {"luma": luma[None, None], "chroma": chroma[None]}
     return np.asarray(open_model(MODELS / f"{name}.onnx").run(None, feeds)[0][0], np.float32)
 
 
 def run_detector(name: str, planes: Planes) -> Floats:
-    """`[outputs, H/8, W/8]` of a 4:2:0 picture, with H and W rounded up."""
+    """Run a detector on a 4:2:0 picture. Returns `[outputs, H/8, W/8]`, H and W rounded up."""
     right, below = (-side % SIDE_STEP for side in planes.size)
 
     def padded(plane: Pixels, step: int) -> Pixels:

@@ -31,13 +31,15 @@ CLOCK = re.compile(r"-?\d{1,3}(:\d\d){1,2}([:.]?\d{1,3})?")
 
 @dataclass(frozen=True)
 class Spelling:
+    """What the number reader makes of one line."""
+
     text: str = ""
     letter_chance: float = 1.0
     sure: bool = False  # of every sign
 
     @cached_property
     def is_number(self) -> bool:
-        """Upright letters such as I, l and i are read as ones, though not surely."""
+        """Whether it is a number. Unsure ones alone are not, since I, l and i are read as 1."""
         may_be_strokes = not self.sure and set(self.digits) == {"1"}
         return self.letter_chance < MAY_BE_LETTER and bool(self.digits) and not may_be_strokes
 
@@ -51,7 +53,7 @@ class Spelling:
 
     @cached_property
     def is_short(self) -> bool:
-        """As 100, 007, 30/120 or a clock. It says too little to name anybody."""
+        """Whether it has too few digits to name anybody, as 100, 007, 30/120 or a clock."""
         return all(map(_is_short, self.text.split("|")))
 
     @cached_property
@@ -66,7 +68,7 @@ def _is_short(number: str) -> bool:
 
 
 def spell(planes: Planes, boxes: Sequence[Box]) -> list[Spelling]:
-    """Of a line that is too long for one number, the rest is read only if its middle has digits."""
+    """Read the line in each box. A long line is read whole only if its middle has digits."""
     spellings = _read(planes, [_middle(box) if _is_long(box) else box for box in boxes])
     for index, (box, middle) in enumerate(zip(boxes, spellings, strict=True)):
         if _is_long(box):

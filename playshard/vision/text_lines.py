@@ -30,7 +30,7 @@ class TextLine:
 
 
 def find_lines(planes: Planes, scale: float, cores: bool = False) -> list[TextLine]:
-    """`scale` enlarges or shrinks the picture for the detector. Boxes are in its own pixels.
+    """Return the lines of text in a picture, which the detector sees enlarged by `scale`.
 
     `cores` adds the sure parts of unsure lines, as where a name has run together with scenery.
     """
@@ -41,12 +41,12 @@ def find_lines(planes: Planes, scale: float, cores: bool = False) -> list[TextLi
 
 
 def find_tiny_lines(planes: Planes, scale: float) -> list[TextLine]:
-    """Those that the detector knows only when they are enlarged by `scale`."""
+    """Return the lines that are so small that the detector needs them enlarged by `scale`."""
     return [line for line in _lines(planes.scaled(scale), planes.size) if line.box.height <= TINY]
 
 
 def text_logits(planes: Planes) -> Floats:
-    """For each cell of a 4:2:0 picture, that it lies in the middle of a line."""
+    """Return, for each cell of a 4:2:0 picture, the logit that it is in the middle of a line."""
     width, height = planes.size
     return _logits(run_detector("text_detector", planes))[: height // CELL, : width // CELL]
 

@@ -5,12 +5,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import playshard as package
+from playshard.analysis.meters.picture import FrameStats
 from playshard.curate.filters.actions import Idle, Unsure
 from playshard.curate.filters.picture import Dropped, Frozen
 from playshard.media.reader import Video
 from playshard.media.writer import h264
 from playshard.schemas.channels import Channel
-from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.schemas.recording import View
@@ -150,7 +150,7 @@ def test_a_game_that_is_slower_than_the_capture_is_not_frozen(repeats):
     change = np.float32(np.arange(600) % repeats == 0) * 0.04
     change[300:360], change[330] = 0, 0.01  # A real freeze, with a keyframe in it.
     view = View(video="p1.mp4", width=2, height=2, frames=600, fps=30)
-    stats, table = FrameStats(beat(600), change, None), Frames.unbroken(beat(600))
+    stats, table = FrameStats(change, None), Frames.unbroken(beat(600))
     frames = SimpleNamespace(view=view, table=table, stats=stats, patience=1)
     drop, _ = Frozen().judge_view(frames, Filters())
     assert drop[300:360].all()

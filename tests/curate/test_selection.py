@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import playshard as package
-from playshard.curate.splits import split_of
+from playshard.curate.matches import split_of
 from playshard.folders import INDEX
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.lineage import Trace

@@ -10,7 +10,7 @@ import pytest
 from playshard.errors import PlayshardError
 from playshard.executors import run_jobs
 from playshard.schemas.recipe import Recipe
-from playshard.shards.builder import apply as building
+from playshard.shards.builder import render as building
 from playshard.shards.builder.encode import run_unit
 from playshard.shards.builder.run import build
 from tests.support import make_recording

@@ -1,12 +1,10 @@
-import numpy as np
 import pytest
 
-from playshard.privacy import sightings
 from playshard.privacy.lines import Sighting
 from playshard.privacy.names import NameFinder
+from playshard.privacy.paint import find_names, sightings_of
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND
-from playshard.vision.networks import Planes
 from playshard.vision.numbers import Spelling
 from playshard.vision.text_lines import TextLine
 
@@ -124,15 +122,10 @@ def test_a_faint_line_that_stands_for_long_is_painted_if_it_has_a_letter(reading
     assert len(painted((shown, (SHORT, 0.5, Spelling(reading, 0.5)))) & set(shown)) == frames
 
 
-def test_a_piece_of_a_name_that_reads_as_a_digit_makes_no_counter(monkeypatch):
+def test_a_piece_of_a_name_that_reads_as_a_digit_makes_no_counter():
     lines = [TextLine(SHORT, 0.8), TextLine(SHORT._replace(width=16).moved(16, 0), 0.96)]
     readings = {lines[0].box: Spelling("xx", 0.8), lines[1].box: Spelling("7", 0.1, True)}
-    monkeypatch.setattr(sightings, "find_lines", lambda *_, **__: lines)
-    monkeypatch.setattr(sightings, "spell", lambda _, boxes: [readings[box] for box in boxes])
-    grey = np.full((480, 640), 128, np.uint8)
-    planes, finder = Planes(grey, (grey, grey)), NameFinder([], [])
-    lookout = sightings.Lookout(finder, planes.size)
-    for time in TIMES:
-        lookout.look(time, planes)
-    finder.end()
-    assert all(any(box.holds(SHORT) for box in finder.boxes_at(time)) for time in TIMES)
+    frames = [(time, sightings_of((line, readings[line.box]) for line in lines)) for time in TIMES]
+    painted = list(find_names(frames, [], []))
+    assert len(painted) == len(TIMES)
+    assert all(any(box.holds(SHORT) for box in boxes) for boxes in painted)

@@ -10,7 +10,6 @@ import pytest
 
 import playshard as package
 from playshard.curate.filters import FILTERS
-from playshard.curate.reasons import Reason
 from playshard.errors import UsageError
 from playshard.folders import INDEX
 from playshard.locations import locate
@@ -21,6 +20,7 @@ from playshard.review.report import dataset_summary, player_clips, tallies
 from playshard.review.report.run import report
 from playshard.schemas.channels import MOUSE, Channel, Kind
 from playshard.schemas.manifest import with_scores
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Part, Player, View
 from playshard.schemas.tables import Series

@@ -18,12 +18,12 @@ from typer.testing import CliRunner
 import playshard
 from playshard.api.view import view
 from playshard.cli import app
-from playshard.curate.examine import make_missing_scans
 from playshard.errors import PlayshardError
 from playshard.folders import INDEX, MANIFEST
 from playshard.recordings.entry import Entry
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
+from playshard.review.as_built import has_scans
 from playshard.review.view.clip_table import ClipTable, Query, with_columns
 from playshard.schemas.recording import Player
 from playshard.schemas.tables import Series
@@ -166,7 +166,7 @@ def test_a_game_that_draws_less_often_than_it_was_captured_is_cut_at_its_rate(se
     wall = np.random.default_rng(0).integers(0, 256, (6, 20, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     folder.video(0).unlink()
     write_video(folder.video(0), (wall[:, n - n % 3 :][:, :64].copy() for n in range(90)), fps=30)
-    make_missing_scans([Entry.read(folder.path)], 0)
+    assert has_scans(Entry.read(folder.path), make_missing=True)
     before, client = files_of(folder.path), serve(folder.path)
     (row,) = client.rows()
     assert client.ask("clip", key=row["key"])["fps"] == 10 and files_of(folder.path) == before

@@ -13,10 +13,11 @@ import pytest
 import playshard
 from playshard.api.view import view
 from playshard.extract.hud.profiles import load_profile
-from playshard.extract.scans import scan_missing
 from playshard.folders import INDEX
+from playshard.recordings.entry import Entry
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
+from playshard.review.as_built import has_scans
 from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import MOVEMENT_KEYS, key_channel
@@ -166,7 +167,7 @@ def test_the_player_follows_a_recording_that_is_cut_anew(review, tmp_path):
     page = review(folder.path)
     values = np.where(np.arange(24) < 5, np.nan, 0.5)
     write_log(log_path(folder.path, 0), {"throttle": Series.of(beat(24), values)})
-    scan_missing(folder)
+    assert has_scans(Entry.read(folder.path), make_missing=True)
     Client(page.url).ask("about")
     page.evaluate("dispatchEvent(new Event('focus'))")
     page.wait_for_selector("#player[data-clip$='_00000005'][data-frame='0']")

@@ -1,32 +1,34 @@
 """One video and its log become one recording, unless they are one already."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import ClassVar
 
+from playshard.analysis.meter import Meter
+from playshard.analysis.meters import BASIC_METERS, SCENE_METERS
+from playshard.analysis.storage import copy_analysis
+from playshard.analysis.table import AnalysisWriter
 from playshard.capture.importers.interface import Imported, InputFiles, VideoInfo
 from playshard.capture.importers.pieces import check_one_session
 from playshard.errors import PlayshardError
-from playshard.files import sha256_of, write_atomically
+from playshard.files import DRAFT_PREFIX, sha256_of, write_atomically
 from playshard.folders import DESCRIPTION, IMPORT_ORIGIN
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
-from playshard.media.frame_stats import FrameStatsMeter
-from playshard.media.picture import Picture
+from playshard.media.picture import one_thread
 from playshard.media.timestamps import describe_view, read_times
 from playshard.recordings.drafts import discard, new_draft
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.intake import IncomingVideo
-from playshard.recordings.scans import frame_stats_path, scene_path, write_frame_stats, write_scene
 from playshard.schemas.recording import DelaySource, Player, Recording, Tags, View, footage_id
 from playshard.schemas.stored import Stored
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND, Nanos
 from playshard.usercode import blaming
-from playshard.vision.scene import SceneMeter
 
 # An id begins with this much of its video's checksum, so that folder names lead to the video.
 VIDEO_DIGITS = 8
@@ -59,10 +61,17 @@ def import_one(
     threads: int,
     known: Sequence[Path],
 ) -> ImportOutcome:
-    """Calls for one video must not overlap. Its earlier imports are among the `known` folders."""
+    """Import one video with its log. Its earlier imports, if any, are among the `known` folders.
+
+    Calls for the same video must not overlap.
+    """
     earlier = list(_imports_of(video.checksum, known))
-    with nullcontext(video) if earlier else video.in_one_piece(root) as whole:
-        return _import(source, whole, root, options, threads, earlier)
+    with (
+        nullcontext(video) if earlier else video.in_one_piece(root) as whole,
+        # The recording's folder is named after its log, which is read after the video.
+        TemporaryDirectory(prefix=DRAFT_PREFIX) as analysed,
+    ):
+        return _import(source, whole, root, options, threads, earlier, Path(analysed))
 
 
 def _import(
@@ -72,14 +81,14 @@ def _import(
     options: LogOptions,
     threads: int,
     earlier: Sequence[tuple[RecordingFolder, Origin]],
+    analysed: Path,
 ) -> ImportOutcome:
     checksum = video.checksum
-    meter, scene = FrameStatsMeter(), SceneMeter()
     exact = bool(source.log and source.log[0].is_frame_exact(options))
-    watchers = [meter.add, scene.add] if source.log else [meter.add]
+    meters = BASIC_METERS + SCENE_METERS if source.log else BASIC_METERS
     if exact:
-        watchers = []  # There is no delay to measure. A build makes the scans for its filters.
-    footage = _recall(*earlier[0]) if earlier else _decode(video, threads, watchers)
+        meters = ()  # There is no delay to measure, and an import without meters is much faster.
+    footage = _recall(*earlier[0]) if earlier else _decode(video, threads, meters, analysed)
     imported = _read_log(source, footage, options)
     if source.log and source.pieces and source.pieces.kind == "files" and options.offset is None:
         check_one_session(source.pieces.files, source.log[1], imported.actions, footage.times[-1])
@@ -122,10 +131,7 @@ def _import(
             twin = earlier[0][0].video(0) if earlier else None
             video.copy_to(draft.path / footage.view.video, twin)
             video.check_unchanged()
-            if watchers and not earlier:
-                write_frame_stats(frame_stats_path(draft.path, 0), meter.stats())
-                if source.log:
-                    write_scene(scene_path(draft.path, 0), scene.scene())
+            copy_analysis(earlier[0][0].path if earlier else analysed, draft.path, 0)
             write_atomically(draft.path / IMPORT_ORIGIN, origin.to_json())
             stored = draft.commit(tags.apply(recording), [frames], [imported.actions.pieces()])
 
@@ -164,11 +170,18 @@ def _recall(folder: RecordingFolder, origin: Origin) -> VideoInfo:
     return VideoInfo(origin.view, times, origin.start, origin.damage, origin.cuts)
 
 
+@one_thread()
 def _decode(
-    incoming: IncomingVideo, threads: int, watchers: Sequence[Callable[[Nanos, Picture], None]]
+    incoming: IncomingVideo, threads: int, meters: Sequence[Meter], analysed: Path
 ) -> VideoInfo:
+    """Read the time of every frame, and store what the meters measure below `analysed`."""
     video = incoming.open(threads)
-    times = read_times(video, *watchers)
+    if meters:
+        analysis = AnalysisWriter(analysed, video, meters)
+        times = read_times(video, analysis.add)
+        analysis.finish()
+    else:
+        times = read_times(video)
     if not len(times):
         raise PlayshardError(video.name, "it holds no undamaged frame", "Copy or export it again.")
     view = describe_view(video, times, incoming.name)

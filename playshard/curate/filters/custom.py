@@ -7,9 +7,9 @@ import numpy as np
 
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.interface import Filter, Play, Verdict
-from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError, UsageError
 from playshard.schemas.manifest import INDEX_SCHEMA
+from playshard.schemas.reasons import Reason
 from playshard.usercode import blaming
 
 

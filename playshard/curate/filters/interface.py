@@ -7,19 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
+from playshard.analysis.meters import may_show_menus
+from playshard.analysis.meters.camera import CameraMeter, CameraMotion
+from playshard.analysis.meters.picture import THUMBNAIL, FrameStats, PictureMeter
+from playshard.analysis.meters.text_grid import TextGridMeter, TextGrids
+from playshard.analysis.table import Analysis
 from playshard.arrays import Flags, Floats, Indices, Pixels, Times
 from playshard.errors import PlayshardError
-from playshard.extract.scans import frame_stats_of, scene_of
 from playshard.media.picture import Converter
 from playshard.media.reader import Video
 from playshard.recordings.controls import Control, controls_on_screen
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
-from playshard.schemas.frame_stats import THUMBNAIL, FrameStats
 from playshard.schemas.geometry import Size
 from playshard.schemas.recipe import Filters
 from playshard.schemas.recording import Recording, View
-from playshard.schemas.scene import Scene
 from playshard.schemas.tables import Frames
 from playshard.timing.repeats import Repeats, find_repeats
 
@@ -35,7 +37,7 @@ PLAIN_LEVELS = 10
 
 @dataclass(frozen=True)
 class ViewFrames:
-    """One view's frames at their own rate."""
+    """One view's frames at their own rate, with what the analysis table says of each."""
 
     folder: RecordingFolder
     index: int
@@ -46,12 +48,24 @@ class ViewFrames:
         return self.folder.recording.views[self.index]
 
     @cached_property
-    def stats(self) -> FrameStats:
-        return frame_stats_of(self.folder, self.index)
+    def analysis(self) -> Analysis:
+        return Analysis(self.folder, self.index)
+
+    @property
+    def may_show_menus(self) -> bool:
+        return may_show_menus(self.folder.recording, self.index)
 
     @cached_property
-    def scene(self) -> Scene | None:
-        return scene_of(self.folder, self.index)
+    def stats(self) -> FrameStats:
+        return FrameStats.of(self.analysis.read(PictureMeter()))
+
+    @cached_property
+    def camera(self) -> CameraMotion:
+        return CameraMotion.of(self.analysis.read(CameraMeter()))
+
+    @cached_property
+    def text(self) -> TextGrids:
+        return TextGrids.of(self.analysis.read(TextGridMeter()))
 
     @cached_property
     def controls(self) -> list[Control]:
@@ -104,7 +118,7 @@ class Play:
         return len(self.time)
 
     def values(self, name: str, player: int = 0) -> Floats:
-        """`[steps]` of one channel or state value."""
+        """Return one channel or state value of a player, with a value for each step."""
         names = [*(channel.name for channel in self.channels), *self.state_names]
         if name not in names:
             raise PlayshardError(name, "no such channel or state value", f"Use {', '.join(names)}.")
@@ -112,14 +126,14 @@ class Play:
         return both[:, names.index(name)]
 
     def thumbnails(self, view: int = 0) -> Pixels:
-        """`[steps, 12, 16]` grey. They are cached, so they cost no decoding."""
+        """Return each step's grey thumbnail as `[steps, 12, 16]`. That costs no decoding."""
         frames = self.views[view]
         return frames.stats.thumbnail[self.shown[:, view]].reshape(
             -1, THUMBNAIL.height, THUMBNAIL.width
         )
 
     def frames(self, size: tuple[int, int] | None = None, view: int = 0) -> Iterator[Pixels]:
-        """Each step's RGB picture, at a width and height or its own, with nothing painted over."""
+        """Yield each step's RGB picture, unpainted, at this width and height or else its own."""
         frames = self.views[view]
         convert = Converter(Size(*size) if size else frames.view.size, "rgb24")
         video = Video(frames.folder.video(view))
@@ -128,6 +142,8 @@ class Play:
 
 @dataclass(frozen=True)
 class Verdict:
+    """A filter's answer: the steps to leave out, and optionally a score for each step."""
+
     drop: Flags  # [steps]
     score: Floats | None = None  # [steps]
 
@@ -147,7 +163,7 @@ class PictureFilter(Filter):
 
     @abstractmethod
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
-        """For each frame: whether to leave it out, and its score."""
+        """Return for each frame whether to leave it out, and its score."""
 
     def judge(self, play: Play) -> Verdict:
         drops, scores = [], []

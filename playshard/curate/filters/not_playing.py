@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from playshard.analysis.meters.text_grid import MIDDLE, PANEL_ROWS, ROW_CELLS, panels
 from playshard.arrays import Doubles, Flags, Floats, Times
 from playshard.curate.filters.interface import MIN_CHANGE_OF_PLAY, PictureFilter, ViewFrames
 from playshard.runs import lasting, runs_of
 from playshard.schemas.recipe import Filters
-from playshard.schemas.scene import MIDDLE, PANEL_ROWS, ROW_CELLS, Scene, panels
 from playshard.schemas.time import SECOND
 from playshard.timing.reactions import softened
 
@@ -29,52 +29,53 @@ class NotPlaying(PictureFilter):
     reason, score_name = "not playing", "not_playing"
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
-        scene, times = frames.scene, frames.table.time
-        if scene is None or not limits.not_playing:
+        times = frames.table.time
+        if not (frames.may_show_menus and limits.not_playing):
             return np.zeros(len(times), bool), np.full(len(times), np.nan, np.float32)
-        panel, no_hud = _by_text(frames, scene)
-        deaf, hears = _by_camera(frames, scene)
+        panel, no_hud = _by_text(frames)
+        deaf, hears = _by_camera(frames)
         drop = (
-            _widened(lasting(panel, times, PANEL_SECONDS * SECOND), scene.looked)
+            _widened(lasting(panel, times, PANEL_SECONDS * SECOND), frames.text.searched)
             | _widened(
-                _unless_mostly(lasting(no_hud, times, HUD_SECONDS * SECOND), hears), scene.looked
+                _unless_mostly(lasting(no_hud, times, HUD_SECONDS * SECOND), hears),
+                frames.text.searched,
             )
             | _joined(lasting(deaf, times, DEAF_SECONDS * SECOND), hears, times)
         )
         return drop, np.mean([panel, no_hud, deaf], axis=0, dtype=np.float32)
 
 
-def _by_text(frames: ViewFrames, scene: Scene) -> tuple[Flags, Flags]:
+def _by_text(frames: ViewFrames) -> tuple[Flags, Flags]:
     """The frames with a panel, and those without the HUD."""
-    cells, nowhere = scene.text_cells(), np.zeros(len(scene.looked), bool)
+    cells, nowhere = frames.text.cells, np.zeros(len(frames.text.searched), bool)
     moving = (frames.stats.change > MIN_CHANGE_OF_PLAY) | frames.repeats.repeated
     # A lobby's backdrop may move too, but it is mostly waited in.
     around = frames.table.time[:, None] + np.array([-SECOND, SECOND]) // 2
     moving &= np.any(
         [nowhere, *(control.active(around)[:, 0] for control in frames.controls)], axis=0
     )
-    if moving[scene.looked].sum() < FEWEST_LOOKS:
+    if moving[frames.text.searched].sum() < FEWEST_LOOKS:
         return nowhere, nowhere
-    shares = cells[moving[scene.looked]].mean(axis=0)
+    shares = cells[moving[frames.text.searched]].mean(axis=0)
     panel = panels(cells, shares >= USUAL)
     # In a game of cards or of dialogue, panels are the play.
-    panel &= panel[moving[scene.looked]].mean() < USUAL
+    panel &= panel[moving[frames.text.searched]].mean() < USUAL
 
     hud = shares >= HUD_SHARE
     if (hud[MIDDLE].sum(axis=1) >= ROW_CELLS).sum() >= PANEL_ROWS:
         return nowhere, nowhere  # The usual picture is a panel, and so says nothing of play.
     hud[MIDDLE] = False
     no_hud = cells[:, hud].sum(axis=1) <= (HUD_LEFT * hud.sum() if hud.sum() >= HUD_CELLS else -1)
-    look = (np.cumsum(scene.looked) - 1).clip(0)
+    look = (np.cumsum(frames.text.searched) - 1).clip(0)
     return panel[look], no_hud[look]
 
 
-def _by_camera(frames: ViewFrames, scene: Scene) -> tuple[Flags, Flags]:
+def _by_camera(frames: ViewFrames) -> tuple[Flags, Flags]:
     """The frames on which the camera should turn and does not, and those on which it does.
 
     Only a mouse or a right stick counts. Walls stop a walk, and a car does not steer at rest.
     """
-    times, turn = frames.table.time, scene.motion[:, 0]
+    times, turn = frames.table.time, frames.camera.motion[:, 0]
     best, expected = TURNS, None
     for control in frames.controls:
         push = np.append(0, control.push(times)) if control.aims else np.zeros(0)
@@ -91,7 +92,7 @@ def _by_camera(frames: ViewFrames, scene: Scene) -> tuple[Flags, Flags]:
     should, does = (_mean_around(np.abs(values), width) for values in (expected, turn))
     tried = should * frames.view.fps > NOTABLE_TURN
     # Optical flow also fails on a blank wall, and in a flash or a very fast turn.
-    legible = (_mean_around(scene.likeness, width) > 0.9) & (frames.plainness < 0.9)
+    legible = (_mean_around(frames.camera.likeness, width) > 0.9) & (frames.plainness < 0.9)
     return tried & legible & (does < DEAF * should), tried & (does > 3 * DEAF * should)
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO
@@ -17,24 +17,22 @@ from playshard.extract.hud.locate import BLACK, find_hud
 from playshard.extract.hud.marks import Marks
 from playshard.extract.hud.reread import reread
 from playshard.extract.ocr import Ocr, open_ocr
-from playshard.media.frame_stats import FrameStatsMeter
 from playshard.media.patches import Cutter, in_batches
 from playshard.media.picture import Picture
-from playshard.media.reader import SAME_TIME, Video
+from playshard.media.reader import Video, rows_at
 from playshard.media.timestamps import sound_times
 from playshard.progress import progress
-from playshard.schemas.frame_stats import FrameStats
 from playshard.schemas.gauges import AnyGauge, Text, kind_of
 from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.tables import Log, Series
-from playshard.schemas.time import SECOND
+from playshard.schemas.time import SECOND, Nanos
 from playshard.usercode import blaming
 
 # Frames are read in batches of this many pixels, and at most this many frames: large enough that
 # Python's own time vanishes, small enough to stay near the cache.
 BATCH_PIXELS, BATCH_FRAMES = 1 << 21, 256
 # Text that the font does not fit is learned from a sample of this many frames.
-LESSON_FRAMES = 1500
+SAMPLE_FRAMES = 1500
 # Loading OCR takes seconds, so it starts only for a misfit that lasts longer than this or recurs
 # this often. A glitch of compression does neither.
 NEW_GLYPH_FRAMES, NEW_GLYPH_SHARE = 8, 0.02
@@ -44,27 +42,34 @@ OCR_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Readings:
+    """What the gauges of a profile showed on each frame of a video."""
+
     times: Times  # of all frames
     shown: Flags  # the frames that have the HUD
     log: Log  # one row per frame: what that frame shows
     hud: Hud  # with the marks and glyphs that were learned
-    stats: FrameStats
 
     def rows_at(self, video_times: Times) -> Indices:
-        """The rows of the frames that a recording's table lists."""
-        return np.searchsorted(self.times, video_times - SAME_TIME).clip(max=len(self.times) - 1)
+        """Return the rows of the frames at these times of the video."""
+        return rows_at(self.times, video_times)
 
 
 def read_hud(
-    video: Video, profile: Profile, ocr: Ocr | None = None, own_gauges: Sequence[type[Gauge]] = ()
+    video: Video,
+    profile: Profile,
+    ocr: Ocr | None = None,
+    own_gauges: Sequence[type[Gauge]] = (),
+    watch: Callable[[Nanos, Picture], None] | None = None,
 ) -> Readings:
+    """Find the profile's HUD and read it on every frame. `watch` is shown each frame too."""
     hud = find_hud(video, profile)
-    times, meter = array("q"), FrameStatsMeter()
+    times = array("q")
 
     def pictures() -> Iterator[Picture]:
         for time, picture in video.frames():
             times.append(time)
-            meter.add(time, picture)
+            if watch:
+                watch(time, picture)
             yield picture
 
     with (
@@ -74,7 +79,7 @@ def read_hud(
             "Reading the HUD", video.stated_duration and video.stated_duration / SECOND, "s"
         ) as advance,
     ):
-        reader, seen = _Reader(hud, spool, own_gauges), 0
+        reader, seen = _HudReader(hud, spool, own_gauges), 0
         pending: Future[None] | None = None
         for batch in reader.batches(pictures()):
             if pending:
@@ -85,7 +90,7 @@ def read_hud(
             seen = times[-1]
         if pending:
             pending.result()
-        return reader.finish(video, sound_times(video, times), meter.stats(), ocr or open_ocr())
+        return reader.finish(video, sound_times(video, times), ocr or open_ocr())
 
 
 @dataclass(frozen=True)
@@ -96,14 +101,14 @@ class _Batch:
 
 
 @dataclass(frozen=True)
-class _Lesson:
+class _Misfits:
     """Lines of one batch that the font did not fit, kept on disk so that memory stays flat."""
 
     frames: Indices
     offset: int
 
 
-class _Reader:
+class _HudReader:
     def __init__(self, hud: Hud, spool: IO[bytes], own_gauges: Sequence[type[Gauge]]) -> None:
         self._hud, self._spool = hud, spool
         self._marks = Marks(hud.profile.marks or ())
@@ -112,7 +117,7 @@ class _Reader:
         }
         self._shown: list[Flags] = []
         self._readings: dict[str, list[Reading]] = {name: [] for name in self._gauges}
-        self._lessons: dict[str, list[_Lesson]] = {name: [] for name in self._gauges}
+        self._misfits: dict[str, list[_Misfits]] = {name: [] for name in self._gauges}
         self._count = 0
 
     def batches(self, pictures: Iterator[Picture]) -> Iterator[_Batch]:
@@ -157,11 +162,11 @@ class _Reader:
         ink = gauge.ink(patches)
         reading, unsure = gauge.read_ink(ink)
         if len(frames := np.flatnonzero(unsure & shown)):
-            self._lessons[name].append(_Lesson(frames + self._count, self._spool.tell()))
+            self._misfits[name].append(_Misfits(frames + self._count, self._spool.tell()))
             self._spool.write((ink[frames] * 255 + 0.5).astype(np.uint8).tobytes())
         return reading
 
-    def finish(self, video: Video, times: Times, stats: FrameStats, ocr: Ocr) -> Readings:
+    def finish(self, video: Video, times: Times, ocr: Ocr) -> Readings:
         profile, shown, log = self._hud.profile, np.concatenate(self._shown)[: len(times)], {}
         readings = {
             name: Reading(*map(np.concatenate, zip(*parts, strict=True)))
@@ -169,7 +174,7 @@ class _Reader:
         }
         texts = {name: one for name, one in self._gauges.items() if isinstance(one, TextGauge)}
         for name, gauge in texts.items():
-            self._study(gauge, self._lessons[name], readings[name], ocr)
+            self._study(gauge, self._misfits[name], readings[name], ocr)
         by_glyphs = {name: readings[name].value.copy() for name in texts}
         if again := {one: readings[name] for name, one in texts.items() if one.spec.needs_ocr}:
             reread(video, times, shown, self._hud.placement, again, ocr)
@@ -182,30 +187,33 @@ class _Reader:
             name: _taught(one, by_glyphs[name], readings[name]) for name, one in texts.items()
         }
         hud = self._hud.replace(profile=profile.with_gauges(taught))
-        return Readings(times, shown, log, hud, stats)
+        return Readings(times, shown, log, hud)
 
     def _study(
-        self, gauge: TextGauge, lessons: Sequence[_Lesson], reading: Reading, ocr: Ocr
+        self, gauge: TextGauge, misfits: Sequence[_Misfits], reading: Reading, ocr: Ocr
     ) -> None:
         """Learn the glyphs that are missing, and correct `reading` with them."""
-        unsure = np.concatenate([[], *(lesson.frames for lesson in lessons)])
+        unsure = np.concatenate([[], *(batch.frames for batch in misfits)])
         lasting = (unsure[NEW_GLYPH_FRAMES:] - unsure[:-NEW_GLYPH_FRAMES] == NEW_GLYPH_FRAMES).any()
         if not (lasting or len(unsure) > NEW_GLYPH_SHARE * len(reading.value)):
             return
-        step = len(unsure) // LESSON_FRAMES + 1
-        gauge.learn(np.concatenate([self._ink(gauge, one)[::step].copy() for one in lessons]), ocr)
-        for lesson in lessons:
-            again, _ = gauge.read_ink(self._ink(gauge, lesson))
-            reading.value[lesson.frames], reading.confidence[lesson.frames] = again
+        step = len(unsure) // SAMPLE_FRAMES + 1
+        gauge.learn(np.concatenate([self._ink(gauge, one)[::step].copy() for one in misfits]), ocr)
+        for batch in misfits:
+            again, _ = gauge.read_ink(self._ink(gauge, batch))
+            reading.value[batch.frames], reading.confidence[batch.frames] = again
 
-    def _ink(self, gauge: TextGauge, lesson: _Lesson) -> Floats:
-        self._spool.seek(lesson.offset)
-        data = np.frombuffer(self._spool.read(len(lesson.frames) * gauge.box.area), np.uint8)
+    def _ink(self, gauge: TextGauge, batch: _Misfits) -> Floats:
+        self._spool.seek(batch.offset)
+        data = np.frombuffer(self._spool.read(len(batch.frames) * gauge.box.area), np.uint8)
         return (data.reshape(-1, gauge.box.height, gauge.box.width) / 255).astype(np.float32)
 
 
 def _within(spec: AnyGauge, reading: Reading) -> Reading:
-    """A shape may overshoot a channel's range a little. A number beyond it is on another scale."""
+    """Clip a reading to its channel's range, which a shape may overshoot a little.
+
+    A number beyond the range is on another scale, and becomes unknown.
+    """
     value = reading.value.clip(*kind_of(spec).limits)
     if not isinstance(spec, Text):
         return Reading(value, reading.confidence)
@@ -213,7 +221,7 @@ def _within(spec: AnyGauge, reading: Reading) -> Reading:
 
 
 def _taught(gauge: TextGauge, by_glyphs: Floats, final: Reading) -> Text:
-    """With the font that was learned, and with OCR where that font is not enough."""
+    """Return the gauge's settings with its learned font, and OCR on if that font falls short."""
     if not (gauge.font and gauge.font.glyphs):
         return gauge.spec
     corrected = ~np.isclose(by_glyphs, final.value, rtol=0, equal_nan=True)

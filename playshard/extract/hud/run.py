@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from playshard.analysis.meters import BASIC_METERS
+from playshard.analysis.table import AnalysisWriter
 from playshard.errors import PlayshardError, UsageError, explain
 from playshard.executors import Workers, threads_for_each
 from playshard.executors.interface import attempt
@@ -22,7 +24,6 @@ from playshard.recordings.controls import controls_on_screen
 from playshard.recordings.drafts import new_draft, prepare_root
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder, log_path
 from playshard.recordings.intake import IncomingVideo
-from playshard.recordings.scans import frame_stats_path, write_frame_stats
 from playshard.recordings.search import first_recording, folders_by_id
 from playshard.recordings.tables import write_log
 from playshard.schemas.profile import Profile
@@ -51,7 +52,7 @@ class HudSettings:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _HudJob:
     path: Path
     source: RecordingFolder | None  # where a recording was given in place of a video
     video: IncomingVideo
@@ -87,13 +88,13 @@ def extract(
     prepare_root(root)
     inputs, failures = find_inputs(paths)
     yield from failures
-    jobs: dict[str, _Job] = {}
+    jobs: dict[str, _HudJob] = {}
     threads, stored = threads_for_each(len(inputs)), folders_by_id(root.absolute())
     for path, source, video in inputs:
         if isinstance(logged := attempt(_has_inputs, source), PlayshardError):
             yield logged
         else:
-            job = _Job(path, source, video, settings, root.absolute(), tags, threads, logged)
+            job = _HudJob(path, source, video, settings, root.absolute(), tags, threads, logged)
             jobs.setdefault(job.id, replace(job, stored=stored.get(job.id[:ID_DIGITS], ())))
     yield from run_extractions(_run, list(jobs.values()), root, workers)
 
@@ -112,7 +113,7 @@ def store_hud(path: Path, settings: HudSettings) -> None:
 
 
 def _has_inputs(source: RecordingFolder | None) -> bool:
-    """A pad that lay untouched has logged none."""
+    """Tell whether a recording has logged inputs. A pad that lay untouched has logged none."""
     return bool(
         source and not source.recording.is_read_off_hud(0) and controls_on_screen(source, 0)
     )
@@ -121,7 +122,10 @@ def _has_inputs(source: RecordingFolder | None) -> bool:
 def _with_state(
     recording: Recording, log: Log, readings: Readings, frames: Frames
 ) -> tuple[Recording, Log]:
-    """A logged channel keeps its name, and what another profile read before gives way."""
+    """Return the description and the log with the state values that were read added.
+
+    They replace what another profile read before, but never a logged channel of the same name.
+    """
     before = recording.views[0].hud.profile.state if recording.views[0].hud else {}
     channels = {channel.name for channel in recording.channels}
     read = {
@@ -137,7 +141,7 @@ def _with_state(
     return recording.with_view(0, hud=readings.hud), kept | read
 
 
-def _run(job: _Job) -> Made:
+def _run(job: _HudJob) -> Made:
     try:
         known = first_recording(job.stored)
         if known and job.source:
@@ -152,7 +156,7 @@ def _run(job: _Job) -> Made:
         raise explain(error, job.path) from None
 
 
-def _make(job: _Job) -> Made:
+def _make(job: _HudJob) -> Made:
     original, name = job.video.path, job.video.name
     video = job.video.open(job.threads)
     title = job.path.name.rpartition("-")[0] if job.source else job.path.stem
@@ -160,7 +164,8 @@ def _make(job: _Job) -> Made:
         copied = beside.submit(
             job.video.copy_to, draft.path / name, original if job.source else None
         )
-        readings = _read(job, video)
+        analysis = AnalysisWriter(draft.path, video, BASIC_METERS)
+        readings = _read(job, video, analysis)
         copied.result()
         job.video.check_unchanged()
 
@@ -178,7 +183,7 @@ def _make(job: _Job) -> Made:
                 own |= {"players": source.players, "rig": source.rig}
             recording = _inheriting(recording.replace(**own), source)
         recording, log = _described(recording, job, readings, frames)
-        write_frame_stats(frame_stats_path(draft.path, 0), readings.stats)
+        analysis.finish()
         others = range(1, len(recording.players))
         logs = [log, *(job.source.log(player) for player in others if job.source)]
         folder = draft.commit(recording, [frames], logs)
@@ -186,7 +191,7 @@ def _make(job: _Job) -> Made:
 
 
 def _inheriting(recording: Recording, source: Recording) -> Recording:
-    """The same play with other labels, which in a build takes the place of its source."""
+    """Return the description with its source's tags, marked to replace the source in a build."""
     replaces = tuple(dict.fromkeys((source.id, *source.replaces, *recording.replaces)))
     recording = recording.replace(replaces=replaces, generation=source.generation)
     recording = recording.with_view(0, footage=source.footage(0))
@@ -197,7 +202,7 @@ def _inheriting(recording: Recording, source: Recording) -> Recording:
     return Tags.of(recording).apply(Tags.of(source).apply(recording))
 
 
-def _read_again(job: _Job, folder: RecordingFolder) -> Made:
+def _read_again(job: _HudJob, folder: RecordingFolder) -> Made:
     hud = folder.recording.views[0].hud
     is_current = hud and (hud.origin, hud.method) == (job.settings.profile.digest, METHOD)
     if is_current and not _has_other_inputs(job, folder):
@@ -211,16 +216,20 @@ def _read_again(job: _Job, folder: RecordingFolder) -> Made:
     return Made(folder.update(recording).path)
 
 
-def _has_other_inputs(job: _Job, folder: RecordingFolder) -> bool:
-    """Whether the log that it was made from has been edited since."""
+def _has_other_inputs(job: _HudJob, folder: RecordingFolder) -> bool:
+    """Tell whether the log that the recording was made from has been edited since."""
     return bool(
         job.source and job.logged and folder.recording.revision != job.source.tables_digest()
     )
 
 
-def _read(job: _Job, video: Video) -> Readings:
+def _read(job: _HudJob, video: Video, analysis: AnalysisWriter | None = None) -> Readings:
     readings = read_hud(
-        video, job.settings.profile, open_ocr(job.settings.ocr, job.threads), job.settings.gauges
+        video,
+        job.settings.profile,
+        open_ocr(job.settings.ocr, job.threads),
+        job.settings.gauges,
+        analysis.add if analysis else None,
     )
     profile = job.settings.profile
     if job.logged or not profile.channels:
@@ -241,7 +250,7 @@ def _read(job: _Job, video: Video) -> Readings:
 
 
 def _described(
-    recording: Recording, job: _Job, readings: Readings, frames: Frames
+    recording: Recording, job: _HudJob, readings: Readings, frames: Frames
 ) -> tuple[Recording, Log]:
     profile = job.settings.profile
     recording = job.tags.apply(recording.replace(game=recording.game or profile.game))
@@ -257,7 +266,7 @@ def _described(
 
 
 def _log(readings: Readings, frames: Frames) -> dict[str, Series]:
-    """The readings on the recording's clock."""
+    """Return the readings as a log on the recording's clock."""
     rows = readings.rows_at(frames.video_time)
     return {
         name: Series(frames.time, series.value[rows], series.confidence[rows])

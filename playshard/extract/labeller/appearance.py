@@ -13,17 +13,25 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from playshard.analysis.meters.text_grid import panels, text_bits, unpacked_cells
 from playshard.arrays import Doubles, Flags, Floats, Indices, Integers, Pixels, Times
 from playshard.extract.labeller.examples import AppearanceSamples, TrainingExample
 from playshard.extract.labeller.pictures import resized
 from playshard.media.picture import Picture
 from playshard.runs import lasting, runs_of
 from playshard.schemas.geometry import Size
-from playshard.schemas.labeller import COLOUR_LEVELS, GLANCE, MAX_PALETTES, TEXT_CELLS, Appearance
-from playshard.schemas.scene import TEXT_GRID, panels, unpacked_cells
-from playshard.schemas.time import SECOND, Nanos
-from playshard.vision.scene import LOOK_EVERY, text_bits
+from playshard.schemas.labeller import (
+    COLOUR_LEVELS,
+    GLANCE,
+    MAX_PALETTES,
+    TEXT_CELLS,
+    TEXT_GRID,
+    Appearance,
+)
+from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
+# Text is sought this often while a panel may be on screen, and else half as often.
+LOOK_EVERY: Nanos = 190 * MILLISECOND
 # A pixel belongs to the layout if its mean edge is stronger than this.
 CLEAR = 0.15
 # The mean must also be this many times its standard deviation.

@@ -9,15 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
+from playshard.analysis.meters.text_grid import text_bits
 from playshard.arrays import Doubles, Flags, Floats, Halves, Indices, Pixels, Times
 from playshard.extract.labeller.motion import BLANK, DISTANCES, WORKING_SIZE, MotionMeter, is_still
-from playshard.extract.labeller.pictures import Shrinker, game_area, grey, one_thread, resized
+from playshard.extract.labeller.pictures import Shrinker, game_area, grey, resized
+from playshard.media.picture import one_thread
 from playshard.media.reader import Video
 from playshard.media.reframe import cropped
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.labeller import GLANCE
 from playshard.schemas.recording import View
-from playshard.vision.scene import text_bits
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """From a video of any size and rate to the pictures that a labeller looks at."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from math import ceil
 
 import av
@@ -9,8 +8,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from playshard.analysis.meters.borders import BLACK, between_bars_in
 from playshard.arrays import Pixels, Times
-from playshard.extract.area.bars import BLACK, between_bars
 from playshard.media.picture import Converter, Picture
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box, Size
@@ -19,36 +18,32 @@ from playshard.vision.networks import Planes
 
 # A step may last from the first to the second of these many periods of the labeller's own rate.
 SHORTEST_SPAN, LONGEST_SPAN = 0.9, 4.0
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """On pictures this small, OpenCV's threads mostly wait for each other."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(0)  # Not 1, which would wait for threads that a forked process lacks.
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(threads if threads > 1 else 0)
+# Black bars are sought in this many frames from all over a video.
+BAR_SAMPLES = 24
 
 
 def stride_for(fps: float, labeller_fps: float) -> int:
-    """How many frames of faster footage make one step."""
+    """Return how many frames of faster footage make one step."""
     return ceil(SHORTEST_SPAN * fps / labeller_fps)
 
 
 def game_area(video: Video, view: View | None, times: Callable[[], Times]) -> Box:
-    """The picture without black bars. `times` is called only if its first frame may have some."""
+    """Return the part of the picture between black bars, judged by a sample of the frames.
+
+    `times` is called only if the first frame may have bars.
+    """
     if view and view.current_area:
         return view.current_area.box
-    luma = next(video.frames())[1].brightness(video.size)
+    luma, whole = video.first_picture.brightness(video.size), Box(0, 0, *video.size)
     sides = (*luma[[0, -1]], *luma.T[[0, -1]])
-    may_have_bars = any((side <= BLACK).mean() > 0.9 for side in sides)
-    return (may_have_bars and between_bars(video, times())) or Box(0, 0, *video.size)
+    if not any((side <= BLACK).mean() > 0.9 for side in sides) or not len(frames := times()):
+        return whole
+    rows = np.unique(np.linspace(0, len(frames) - 1, BAR_SAMPLES).astype(int))
+    return between_bars_in(video.at(frames[rows]), video.size) or whole
 
 
 class Shrinker:
-    """Gives pictures as RGB of one size. One serves one thread."""
+    """Converts pictures to RGB of one size. One serves one thread."""
 
     def __init__(self, size: Size) -> None:
         self._size, self._double = size, Size(2 * size.width, 2 * size.height)

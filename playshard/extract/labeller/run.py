@@ -8,20 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
+from playshard.analysis.meters import BASIC_METERS
+from playshard.analysis.table import AnalysisWriter
 from playshard.errors import PlayshardError, explain
 from playshard.executors import Workers, threads_for_each
 from playshard.extract.inputs import Input, Made, find_inputs, run_extractions
 from playshard.extract.labeller.choice import Chosen
 from playshard.extract.labeller.label import Labelling
-from playshard.extract.labeller.pictures import game_area, one_thread
-from playshard.media.frame_stats import FrameStatsMeter
-from playshard.media.picture import Picture
+from playshard.extract.labeller.pictures import game_area
+from playshard.media.picture import Picture, one_thread
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view, read_times
 from playshard.progress import progress
 from playshard.recordings.drafts import new_draft, prepare_root
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder, log_path
-from playshard.recordings.scans import frame_stats_path, write_frame_stats
 from playshard.recordings.search import first_recording, folders_by_id
 from playshard.recordings.tables import write_log
 from playshard.schemas.recording import (
@@ -42,7 +42,7 @@ UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
-class _Job:
+class _LabellingJob:
     given: Input
     labeller: Chosen
     root: Path
@@ -70,15 +70,15 @@ def label_videos(
     inputs, failures = find_inputs(paths)
     yield from failures
     threads, stored = threads_for_each(len(inputs)), folders_by_id(root.absolute())
-    jobs: dict[str, _Job] = {}
+    jobs: dict[str, _LabellingJob] = {}
     for given in inputs:
-        job = _Job(given, labeller, root.absolute(), tags, threads)
+        job = _LabellingJob(given, labeller, root.absolute(), tags, threads)
         jobs.setdefault(job.id, replace(job, stored=stored.get(job.id[:ID_DIGITS], ())))
     yield from run_extractions(_run, list(jobs.values()), root, workers)
 
 
 @one_thread()
-def _run(job: _Job) -> Made:
+def _run(job: _LabellingJob) -> Made:
     try:
         if known := first_recording(job.stored):
             return _label_again(job, known)
@@ -90,8 +90,8 @@ def _run(job: _Job) -> Made:
         raise explain(error, job.subject) from None
 
 
-def _from_video(job: _Job) -> Made:
-    incoming, stats = job.given.video, FrameStatsMeter()
+def _from_video(job: _LabellingJob) -> Made:
+    incoming = job.given.video
     video = incoming.open(job.threads)
     with new_draft(job.root, job.subject.stem, job.id) as draft:
         fps = measure_fps(np.array(list(islice(video.times(), RATE_FRAMES)), np.int64))
@@ -103,7 +103,8 @@ def _from_video(job: _Job) -> Made:
             before, cuts_passed = cuts_passed, bisect_left(video.cuts, time + ROUNDING)
             labelling.add(time, picture, cuts_passed > before)
 
-        if not len(times := read_times(video, label, stats.add)):
+        analysis = AnalysisWriter(draft.path, video, BASIC_METERS)
+        if not len(times := read_times(video, label, analysis.add)):
             raise PlayshardError(job.subject, "it has no whole frame", "Copy it again.")
         frames = Frames.unbroken(times).cut_at(video.cuts)
         view = describe_view(video, times, incoming.name)
@@ -112,13 +113,16 @@ def _from_video(job: _Job) -> Made:
         view = view.replace(footage=footage_id(incoming.checksum))
         bare = Recording(id=job.id, source="extract", views=(view,), players=(Player(),))
         log = labelling.log(frames)
-        write_frame_stats(frame_stats_path(draft.path, 0), stats.stats())
+        analysis.finish()
         folder = draft.commit(_described(bare, job, log), [frames], [log])
     return Made.of(folder, incoming.path, incoming.damage or video.damage)
 
 
-def _from_recording(job: _Job, source: RecordingFolder) -> Made:
-    """It keeps its source's frames, tags and state values. A build prefers the source's actions."""
+def _from_recording(job: _LabellingJob, source: RecordingFolder) -> Made:
+    """Label a recording's video, and keep its frames, tags and state values in the new one.
+
+    If the source has actions of its own, a build prefers those.
+    """
     with new_draft(job.root, source.path.name.rpartition("-")[0], job.id) as draft:
         view = source.recording.views[0].replace(
             video=job.given.video.name, footage=source.recording.footage(0)
@@ -141,7 +145,7 @@ def _from_recording(job: _Job, source: RecordingFolder) -> Made:
     return Made(folder.path)
 
 
-def _label_again(job: _Job, folder: RecordingFolder) -> Made:
+def _label_again(job: _LabellingJob, folder: RecordingFolder) -> Made:
     recording = folder.recording
     if job.given.source:
         # Its own tags, where it has been given some, go over those of its source.
@@ -158,7 +162,7 @@ def _label_again(job: _Job, folder: RecordingFolder) -> Made:
     return Made(folder.update(described).path)
 
 
-def _labelled(job: _Job, folder: RecordingFolder) -> Log:
+def _labelled(job: _LabellingJob, folder: RecordingFolder) -> Log:
     view, frames = folder.recording.views[0], folder.frames(0)
     if not len(frames):
         raise PlayshardError(job.subject, "it has no frames", "Leave it out.")
@@ -178,7 +182,7 @@ def _with_state(log: Log, recording: Recording, source: RecordingFolder) -> Log:
     } | dict(log)
 
 
-def _described(recording: Recording, job: _Job, log: Log) -> Recording:
+def _described(recording: Recording, job: _LabellingJob, log: Log) -> Recording:
     labeller = job.labeller
     player = Player(
         name=recording.players[0].name,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from playshard.analysis.storage import copy_analysis
 from playshard.errors import PlayshardError, UsageError
 from playshard.extract.maps.minimap import Minimap, likeness
 from playshard.extract.sync.offsets import ClockShift, NoMatch, match
@@ -18,14 +19,6 @@ from playshard.locations import is_remote
 from playshard.media.reader import Video
 from playshard.recordings.drafts import discard, new_draft, share_video
 from playshard.recordings.folder import ID_DIGITS, RecordingFolder, folder_name
-from playshard.recordings.scans import (
-    frame_stats_path,
-    read_frame_stats,
-    read_scene,
-    scene_path,
-    write_frame_stats,
-    write_scene,
-)
 from playshard.recordings.search import folders_by_id
 from playshard.schemas.recording import Player, Recording, Tags, recording_id, seat
 from playshard.schemas.tables import Frames
@@ -88,10 +81,7 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
         for folder, view in zip(folders, recording.views, strict=True):
             share_video(folder.video(0), draft.path / view.video)
         for index, folder in enumerate(folders):
-            if (stats := frame_stats_path(folder.path, 0)).exists():
-                write_frame_stats(frame_stats_path(draft.path, index), read_frame_stats(stats))
-            if (scene := scene_path(folder.path, 0)).exists():
-                write_scene(scene_path(draft.path, index), read_scene(scene))
+            copy_analysis(folder.path, draft.path, index)
         made = draft.commit(recording, frames, logs).path
     for old in earlier:
         discard(old.path)

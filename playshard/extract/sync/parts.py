@@ -9,10 +9,10 @@ import numpy as np
 
 from playshard.errors import PlayshardError
 from playshard.extract.sync.offsets import ClockShift
+from playshard.media.reader import rows_at
 from playshard.recordings.entry import labels_digest
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.tables import write_log
-from playshard.schemas.frame_stats import rows_at
 from playshard.schemas.recording import DelaySource, Part, Recording
 from playshard.schemas.tables import Frames, Log, Series
 from playshard.schemas.time import SECOND, Nanos

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError
 from playshard.executors.interface import attempt
 from playshard.locations import is_remote
@@ -40,6 +39,7 @@ from playshard.review.report.summary import (
     spread,
 )
 from playshard.review.shell import WINDOWS, build_command, command_line
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import DelaySource, LabelSource, seat
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos

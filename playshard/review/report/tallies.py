@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from playshard.arrays import Floats
 from playshard.curate.filters import FILTERS
-from playshard.curate.reasons import Reason
 from playshard.privacy.redact import Redaction
 from playshard.review.excerpt import Excerpt
 from playshard.review.page_data import data_url
 from playshard.review.report.summary import GROUPS, Summary
 from playshard.schemas.channels import Kind
+from playshard.schemas.reasons import Reason
 
 # Only a procedural game has more maps. The longest and the thinnest are still listed.
 MAX_ROWS = 5000

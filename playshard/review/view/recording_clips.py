@@ -16,7 +16,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError, explain, is_expected
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.recordings.entry import Entry
@@ -29,6 +28,7 @@ from playshard.review.view.guard import check_all_inside
 from playshard.review.view.source import changed
 from playshard.runs import runs_of
 from playshard.schemas.manifest import SCORES, TableRow
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import SECOND
 from playshard.shards.builder.contents import among

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from playshard.arrays import Flags, Indices
-from playshard.curate.reasons import Reason
+from playshard.schemas.reasons import Reason
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
-from playshard.curate.reasons import Reason
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Kind
 from playshard.schemas.manifest import Shape
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recording import DelaySource, Timing
 from playshard.schemas.tables import NO_ROWS, Frames, Series
 from playshard.shards.align.actions import before_shown, bridged, delayed, over_steps

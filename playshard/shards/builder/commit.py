@@ -37,7 +37,10 @@ def commit(
     rejected: Counter[str],
     workers: Workers,
 ) -> Manifest:
-    """`rejected` counts the frames of recordings that were left out whole."""
+    """Pack the loose clips into shards, and store the dataset's tables and manifest in one step.
+
+    `rejected` counts the frames of recordings that were left out whole.
+    """
     old = space.dataset()
     taken = old.manifest.shards if old else ()
     shards, rows, new_tallies = pack_shards(space, contents.loose, plan, taken, workers)

@@ -1,21 +1,31 @@
 """The clips that a dataset is going to hold, while they are added, removed and moved."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from playshard.folders import INDEX, SOURCES
+from playshard.schemas.lineage import Trace
 from playshard.schemas.manifest import INDEX_SCHEMA, SOURCES_SCHEMA, Shard, TableRow, with_scores
+from playshard.schemas.reasons import Reason
+from playshard.schemas.span import Span
+from playshard.schemas.time import MILLISECOND
+from playshard.shards.builder.plan import Action, Built, Change, drops_digest
 from playshard.shards.dataset import Dataset
 
 # Rows wait as dictionaries until there are this many, and then become one compact table.
 CHUNK_ROWS = 10_000
+# In place of a digest of drops: the recording has lost whole clips where it should be cut anew.
+TRIMMED = "trimmed"
 
 
 class Contents:
-    """A shard stays as it is until one of its clips goes or moves. The rest are packed anew."""
+    """A dataset's clips and recordings during a change.
+
+    A shard stays as it is until one of its clips goes or moves. Other clips are packed anew.
+    """
 
     def __init__(self, old: Dataset | None, scores: Sequence[str] = ()) -> None:
         index = old.table(INDEX) if old else INDEX_SCHEMA.empty_table()
@@ -27,7 +37,7 @@ class Contents:
 
     @property
     def clips(self) -> pa.Table:
-        """`shard` names the file below the dataset's folder in which a clip lies now."""
+        """A row of the index for each clip. Its `shard` is the file in which it lies now."""
         self._flush()
         self._tables = [pa.concat_tables(self._tables)]
         return self._tables[0]
@@ -54,20 +64,42 @@ class Contents:
         for name in names:
             self.sources.pop(name, None)
 
-    def remove_clips(self, keys: Collection[str], followers: Collection[str]) -> None:
-        """`followers` are the clips that came next after one of them."""
-        self._remove(among("key", keys))
-        follows = pc.is_in(self.clips["key"], pa.array(list(followers), pa.string()))
-        self._set("continues", pc.and_not(self.clips["continues"], follows))
-
-    def move(self, splits: Mapping[str, str | None]) -> None:
-        """By recording."""
-        self._break_up(among("recording", splits))
-        place = pc.index_in(self.clips["recording"], pa.array(splits.keys(), pa.string()))
-        self._set(
-            "split",
-            pc.coalesce(pa.array(splits.values(), pa.string()).take(place), self.clips["split"]),
+    def remove_outdated(self, changes: Sequence[Change]) -> None:
+        """Remove the recordings that go, and those that are to be encoded again."""
+        self.remove_recordings(
+            {c.recording for c in changes if c.action in (Action.REMOVE, Action.REDO)}
         )
+
+    def trim_and_move(self, changes: Sequence[Change], fps: float) -> None:
+        """Carry out the changes that need no encoding, once any new clips have been added."""
+        trimmed = [
+            change.trace
+            for change in changes
+            if change.trace and change.recording in self.sources
+            if change.action is Action.TRIM or (change.needs_encoding and change.trace.excluded)
+        ]
+        self._trim(trimmed, fps)
+        self._move(
+            {c.recording: c.trace.split for c in changes if c.trace and c.action is Action.MOVE}
+        )
+
+    def built(self, damaged: Collection[str] = ()) -> dict[str, Built]:
+        """Return what is held of each recording, by pseudonym. `damaged` names broken shards."""
+        pairs = self.clips.group_by(["recording", "split"]).aggregate([]).to_pydict()
+        splits = dict(zip(pairs["recording"], pairs["split"], strict=True))
+        hit = set(self.clips.filter(among("shard", damaged))["recording"].unique().to_pylist())
+        return {
+            name: Built(
+                row["fingerprint"],
+                row["method"],
+                row["drops"],
+                row["excluded"] or (),
+                bool(row["people"]),
+                splits.get(name),
+                name in hit,
+            )
+            for name, row in self.sources.items()
+        }
 
     @property
     def frames(self) -> int:
@@ -83,6 +115,48 @@ class Contents:
         for row in self.sources.values():
             frames.update(dict(row["left_out"]))
         return dict(sorted(frames.items(), key=lambda item: (-item[1], item[0])))
+
+    def _move(self, splits: Mapping[str, str | None]) -> None:
+        """Move recordings to other splits, which are given by pseudonym."""
+        self._break_up(among("recording", splits))
+        place = pc.index_in(self.clips["recording"], pa.array(splits.keys(), pa.string()))
+        self._set(
+            "split",
+            pc.coalesce(pa.array(splits.values(), pa.string()).take(place), self.clips["split"]),
+        )
+
+    def _trim(self, traces: Sequence[Trace], fps: float) -> None:
+        """Remove the clips that touch an excluded span, or a drop that they were not cut around."""
+        clips = defaultdict(list)
+        chosen = self.clips.filter(among("recording", [str(trace.recording) for trace in traces]))
+        for row in (
+            chosen.select(["key", "recording", "start", "frames"]).sort_by("key").to_pylist()
+        ):
+            clips[row["recording"]].append(row)
+        keys, followers = [], []
+        for trace in traces:
+            source, rows = self.sources[str(trace.recording)], clips[trace.recording]
+            spans = trace.excluded
+            if trace.drops and source["drops"] != drops_digest(trace.drops):
+                spans, source["drops"] = spans + trace.drops, TRIMMED
+            left_out = Counter(dict(source["left_out"]))
+            for place, row in enumerate(rows):
+                touched = (
+                    one for one in spans if one.overlaps(clip_span(row, trace, fps, one.view))
+                )
+                if span := next(touched, None):
+                    keys.append(row["key"])
+                    followers += [after["key"] for after in rows[place + 1 : place + 2]]
+                    left_out[span.reason] += row["frames"]
+            names = {*(source["excluded"] or ()), *(span.clip for span in trace.excluded)}
+            source.update(left_out=dict(left_out), excluded=sorted(names), examples={})
+        self._remove_clips(keys, followers)
+
+    def _remove_clips(self, keys: Collection[str], followers: Collection[str]) -> None:
+        """Remove clips, and note that their `followers` no longer continue another."""
+        self._remove(among("key", keys))
+        follows = pc.is_in(self.clips["key"], pa.array(list(followers), pa.string()))
+        self._set("continues", pc.and_not(self.clips["continues"], follows))
 
     def _flush(self) -> None:
         if self._waiting:
@@ -101,6 +175,13 @@ class Contents:
         self._tables = [
             self.clips.set_column(self.clips.schema.get_field_index(column), column, values)
         ]
+
+
+def clip_span(row: TableRow, trace: Trace, fps: float, view: int) -> Span:
+    """Return the span of a view's video from the first to the last frame of a clip of the index."""
+    first = row["start"] * 1000 + (trace.starts[view] // MILLISECOND if trace.starts else 0)
+    last = first + (row["frames"] - 1) * 1000 / fps
+    return Span.of_milliseconds(view, round(first), round(last), Reason.EXCLUDED.value, row["key"])
 
 
 def among(column: str, values: Collection[str]) -> pc.Expression:

@@ -1,39 +1,47 @@
-"""One unit of a build: paint and encode a share of one recording's clips."""
+"""The second pass over a video, for one unit: it paints the frames and encodes the clips."""
 
 import json
 import zlib
+from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import islice, repeat
 from pathlib import Path
 
-import numpy as np
-
+from playshard.analysis.table import Analysis
 from playshard.arrays import Floats, Times
+from playshard.errors import PlayshardError
 from playshard.files import atomic_file, write_atomically
-from playshard.media.picture import Picture
+from playshard.media.jpeg import encode_jpeg
+from playshard.media.picture import Picture, one_thread
 from playshard.media.reader import Video
-from playshard.privacy.redact import Rules, redaction_of
-from playshard.schemas.geometry import Box
+from playshard.privacy.paint import boxes_to_paint
+from playshard.privacy.redact import redaction_of
+from playshard.schemas.geometry import Box, Size
 from playshard.schemas.manifest import TableRow
 from playshard.shards import members
-from playshard.shards.builder.framing import Framing, Painted
-from playshard.shards.builder.plan import Unit, drops_digest
-from playshard.shards.builder.share import Share, shares
+from playshard.shards.builder.framing import Painted
+from playshard.shards.builder.plan import drops_digest
+from playshard.shards.builder.units import Unit, UnitClips, cut_recording
 from playshard.shards.masks import box_array, painted_shares
+
+# Left-out frames include menus and lobbies. At this height not even a headline can be read.
+EXAMPLE_HEIGHT, EXAMPLE_QUALITY = 24, 95
 
 
 @dataclass(frozen=True)
-class Done:
-    """A unit's result."""
+class UnitResult:
+    """What one unit has made."""
 
     clips: list[TableRow]  # index rows, with offsets into the unit's piece
     source: TableRow  # the recording's row of the sources table, the same from each of its units
-    examples: dict[str, int]  # for each reason, the time in the first video of a frame left out
+    examples: dict[str, str]  # by reason, a tiny JPEG of a left-out frame, in Base64
 
     @classmethod
-    def find(cls, unit: Unit) -> "Done | None":
-        """What an interrupted build already finished."""
+    def find(cls, unit: Unit) -> "UnitResult | None":
+        """Return the result that an interrupted build left for this unit, if it is whole."""
         receipt = _receipt(unit)
         if not (receipt.exists() and unit.piece.exists()):
             return None
@@ -42,35 +50,69 @@ class Done:
         return done if whole else None
 
 
-def count_unit(unit: Unit) -> Done:
-    """What the unit's whole recording would give, without encoding anything."""
-    share = next(shares(unit, 1))
-    return Done(share.clips, _source(unit, share), {})
+def count_unit(unit: Unit) -> UnitResult:
+    """Return what the unit's whole recording would give, without encoding anything."""
+    (clips,) = cut_recording(unit, 1)
+    return UnitResult(clips.rows, _source_row(unit, clips), {})
 
 
-def run_unit(unit: Unit) -> Done:
-    share, rows, first = Share.of(unit), [], 0
-    views = [_pictures(unit, view, times) for view, times in enumerate(share.arrays["times"].T)]
+@one_thread()
+def run_unit(unit: Unit) -> UnitResult:
+    """Encode a unit's clips into its piece, and store the result for a build that resumes."""
+    clips, rows, first, examples = UnitClips.of(unit), [], 0, dict[str, str]()
+    views = [_frames(unit, clips, view, examples) for view in range(unit.entry.form.views)]
     names = ["actions", "confidence", *(["state"] if unit.plan.shape.state else [])]
     with atomic_file(unit.piece) as piece:
-        for clip in share.clips:
-            labels = [share.arrays[name][first : first + clip["frames"]] for name in names]
-            row, data = _encode(unit, clip, labels, views)
+        for clip in clips.rows:
+            labels = [clips.arrays[name][first : first + clip["frames"]] for name in names]
+            row, data = _encode_clip(unit, clip, labels, views)
             rows.append(
                 row | {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
             )
             piece.write(data)
             first += clip["frames"]
-    done = Done(rows, _source(unit, share), share.examples)
+    # This takes the examples after the last clip. A frame may be left out for being broken.
+    with suppress(PlayshardError):
+        next(views[0], None)
+    done = UnitResult(rows, _source_row(unit, clips), examples)
     write_atomically(_receipt(unit), json.dumps(asdict(done)).encode())
     return done
+
+
+def _frames(unit: Unit, clips: UnitClips, view: int, examples: dict[str, str]) -> Iterator[Painted]:
+    """Yield the painted frames of all the clips in turn, and add to `examples` on the way."""
+    times, uses = clips.decoded_times(view), Counter(clips.arrays["times"][:, view].tolist())
+    if not len(times):
+        return
+    pictures = Video(unit.folder.video(view)).at(times)
+    painted = unit.framing(view).painted(pictures, _boxes(unit, view, times))
+    for time, frame in zip(times.tolist(), painted, strict=True):
+        for reason in (why for why, when in clips.examples.items() if when == time and not view):
+            examples[reason] = _example(frame[0], unit.plan.shape.size)
+        yield from repeat(frame, uses[time])
+
+
+def _boxes(unit: Unit, view: int, times: Times) -> list[list[Box]]:
+    """Return all that is to be painted on the frames at these times, in the game's pixels."""
+    rules, framing = unit.paint_rules(view), unit.framing(view)
+    always = framing.in_game(rules.always)
+    if not rules.scan:
+        return [always] * len(times)
+    analysis, keep = Analysis(unit.folder, view), framing.in_game(rules.keep)
+    found = boxes_to_paint(analysis, framing.name_search, times, keep, rules.players)
+    return [always + boxes for boxes in found]
+
+
+def _example(picture: Picture, size: Size) -> str:
+    small = Size(max(round(EXAMPLE_HEIGHT * size.width / size.height), 2), EXAMPLE_HEIGHT)
+    return b64encode(encode_jpeg(picture.rgb(small), EXAMPLE_QUALITY)).decode()
 
 
 def _receipt(unit: Unit) -> Path:
     return unit.piece.with_suffix(".json")
 
 
-def _source(unit: Unit, share: Share) -> TableRow:
+def _source_row(unit: Unit, clips: UnitClips) -> TableRow:
     recording, pseudonyms = unit.folder.recording, unit.plan.pseudonyms
     return {
         "recording": pseudonyms.recording(recording.id),
@@ -79,30 +121,14 @@ def _source(unit: Unit, share: Share) -> TableRow:
         "drops": drops_digest(unit.drops),
         "excluded": [],
         "players": pseudonyms.players(recording),
-        **share.counts,
+        **clips.counts,
         "people": recording.people,
         "kept_boxes": [
             [view, *box]
             for view in range(len(recording.views))
-            for box in _framing(unit, view).in_dataset(
-                Rules.of(recording, view, unit.plan.recipe).keep
-            )
+            for box in unit.framing(view).in_dataset(unit.paint_rules(view).keep)
         ],
     }
-
-
-def _framing(unit: Unit, view: int) -> Framing:
-    return Framing.of(unit.folder.recording.views[view], unit.plan.recipe, unit.plan.shape.size)
-
-
-def _pictures(unit: Unit, view: int, times: Times) -> Iterator[Painted]:
-    """The frames of all the clips in turn, from one pass through the video."""
-    distinct, repeats = np.unique(times, return_counts=True)
-    frames = zip(distinct.tolist(), Video(unit.folder.video(view)).at(distinct), strict=True)
-    rules = Rules.of(unit.folder.recording, view, unit.plan.recipe)
-    painted = _framing(unit, view).painted(frames, rules)
-    for frame, count in zip(painted, repeats.tolist(), strict=True):
-        yield from repeat(frame, count)
 
 
 def _noting_boxes(frames: Iterable[Painted], noted: list[list[Box]]) -> Iterator[Picture]:
@@ -111,9 +137,10 @@ def _noting_boxes(frames: Iterable[Painted], noted: list[list[Box]]) -> Iterator
         yield picture
 
 
-def _encode(
+def _encode_clip(
     unit: Unit, place: TableRow, labels: Sequence[Floats], views: list[Iterator[Painted]]
 ) -> tuple[TableRow, bytes]:
+    """Encode the next clip from each view's frames. Returns its row of the index and its bytes."""
     plan, recording = unit.plan, unit.folder.recording
     count, key = place["frames"], place["key"]
     facts = {

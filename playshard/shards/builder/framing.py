@@ -1,17 +1,17 @@
 """Which pixels of a view a dataset holds, and where in its frames."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from playshard.errors import UsageError
+from playshard.media.fill import fill_boxes
 from playshard.media.picture import Picture
 from playshard.media.reframe import Padder, cropped
-from playshard.privacy.redact import Rules, redacted
+from playshard.privacy.paint import NameSearch
 from playshard.recordings.entry import ViewArea
 from playshard.schemas.geometry import Box, Placement, Size
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.recording import View
-from playshard.schemas.time import Nanos
 
 # A frame, and its painted boxes in the dataset's pixels.
 Painted = tuple[Picture, list[Box]]
@@ -19,7 +19,7 @@ Painted = tuple[Picture, list[Box]]
 
 @dataclass(frozen=True)
 class Framing:
-    """A frame is cropped to the game, then painted over, and then fitted to the dataset's size."""
+    """How a view's frames are cropped to the game, and then fitted to the dataset's size."""
 
     game: Box  # in the video's pixels
     shown: Box  # in the game's pixels
@@ -27,12 +27,11 @@ class Framing:
     size: Size
 
     @classmethod
-    def of(cls, view: View, recipe: Recipe, size: Size) -> "Framing":
-        area, fit = ViewArea.of(view), recipe.fit
-        game = game_box(area, recipe)
+    def of(cls, area: ViewArea, recipe: Recipe, size: Size) -> "Framing":
+        game, fit = game_box(area, recipe), recipe.fit
         if recipe.crop == "auto" and not recipe.size:
             # See `own_size`: the dataset has either the game's size or the video's.
-            if size == view.size:
+            if size == area.size:
                 game, fit = Box(0, 0, *size) if area.doubtful else game, "pad"
             else:
                 fit = "stretch"
@@ -43,34 +42,46 @@ class Framing:
             target = _centred(game.size, size)
         return cls(game, shown, target, size)
 
-    def painted(self, frames: Iterable[tuple[Nanos, Picture]], rules: Rules) -> Iterator[Painted]:
-        """Of a video's frames, at rising times. An encoder does what scaling is left."""
-        games = ((time, cropped(picture, self.game)) for time, picture in frames)
-        rules = replace(rules, always=self._in_game(rules.always), keep=self._in_game(rules.keep))
-        scaled = self._placement.cover(Box(0, 0, *self.game.size)).size
+    @property
+    def name_search(self) -> NameSearch:
+        """The search for names and faces that is close enough for the dataset's size."""
+        return NameSearch.of(self.game, self._placement.cover(Box(0, 0, *self.game.size)).size)
+
+    def painted(
+        self, pictures: Iterable[Picture], boxes: Iterable[Sequence[Box]]
+    ) -> Iterator[Painted]:
+        """Crop each picture, paint its boxes, which are in the game's pixels, and fit it.
+
+        The encoder does what scaling is left.
+        """
         pad = Padder(self.target, self.size) if self.target.size != self.size else None
-        before, placed = list[Box](), list[Box]()
-        for picture, boxes in redacted(games, rules, scaled):
-            if boxes != before:
-                before, placed = boxes, self._game_to_dataset(boxes)
+        # Most boxes stand on many frames.
+        in_picture = lru_cache(1024)(lambda box: box.within(self.game.size))
+        in_dataset = lru_cache(1024)(self._game_to_dataset)
+        for own, whole in zip(boxes, pictures, strict=True):
+            inside = [box for box in map(in_picture, own) if box.area]
+            picture = cropped(whole, self.game)
+            if inside:
+                fill_boxes(picture, inside)
             shown = cropped(picture, self.shown)
+            placed = [box for box in map(in_dataset, inside) if box.area]
             yield (pad(shown) if pad else shown), placed
 
     def in_dataset(self, boxes: Sequence[Box]) -> list[Box]:
-        """What is left of boxes in the video's pixels."""
-        return self._game_to_dataset(self._in_game(boxes))
+        """Convert boxes from the video's pixels to the dataset's, without what is cropped away."""
+        return [box for box in map(self._game_to_dataset, self.in_game(boxes)) if box.area]
 
-    @property
+    @cached_property
     def _placement(self) -> Placement:
         return Placement.scaling(self.shown.size, self.target.size)
 
-    def _in_game(self, boxes: Sequence[Box]) -> list[Box]:
+    def in_game(self, boxes: Sequence[Box]) -> list[Box]:
+        """Convert boxes from the video's pixels to the game's."""
         return [box.moved(-self.game.x, -self.game.y) for box in boxes]
 
-    def _game_to_dataset(self, boxes: Sequence[Box]) -> list[Box]:
-        scaling, shown, target = self._placement, self.shown, self.target
-        scaled = (scaling.cover(box.moved(-shown.x, -shown.y)).within(target.size) for box in boxes)
-        return [box.moved(target.x, target.y) for box in scaled if box.area]
+    def _game_to_dataset(self, box: Box) -> Box:
+        scaled = self._placement.cover(box.moved(-self.shown.x, -self.shown.y))
+        return scaled.within(self.target.size).moved(self.target.x, self.target.y)
 
 
 def game_box(area: ViewArea, recipe: Recipe) -> Box:
@@ -88,7 +99,7 @@ def check_crop(area: ViewArea, recipe: Recipe, subject: object) -> None:
 def own_size(
     area: ViewArea, recipe: Recipe, uncropped: Collection[Size], grown: Size | None
 ) -> Size:
-    """The size that a view asks of a dataset whose recipe has none.
+    """Return the size that a view asks of a dataset whose recipe has none.
 
     That is the game's. But bars that may be the game's own stay beside `uncropped` views of the
     video's size, and a dataset that has `grown` at the video's size keeps it.
@@ -102,12 +113,12 @@ def own_size(
 
 
 def _even(side: int) -> int:
-    """An edge may be found a pixel off, and screens' sides are mostly multiples of four."""
+    """Round an odd side to a multiple of four, since its edge was likely found a pixel off."""
     return side if side % 2 == 0 else round(side / 4) * 4
 
 
 def _centred(shape: Size, within: Size) -> Box:
-    """The largest box of this shape."""
+    """Return the largest box of this shape that fits in the middle of a picture."""
     scale = min(within.width / shape.width, within.height / shape.height)
     width, height = (max(round(side * scale), 1) for side in shape)
     return Box((within.width - width) // 2, (within.height - height) // 2, width, height)

@@ -70,7 +70,7 @@ def pack_shards(
 
 
 def _groups(clips: pa.Table, limit: int, taken: Sequence[Shard]) -> Iterator[tuple[str, Indices]]:
-    """Each shard's name and rows: at most `limit` bytes, unless one clip alone is larger."""
+    """Yield each shard's name and rows. It exceeds `limit` bytes only if one clip alone does."""
     # In the order of a hash recordings mix, so that shuffling shards is a good shuffle.
     keys = (key for part in clips["key"].chunks for key in part.to_pylist())
     mix = np.fromiter(

@@ -1,6 +1,7 @@
-"""Recordings in, dataset out: gather, plan the changes, apply them and commit."""
+"""Recordings in, dataset out: analyse, decide, plan, render and commit."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -8,21 +9,23 @@ from pathlib import Path
 
 from playshard.curate.filters.custom import check_custom_filters
 from playshard.curate.filters.interface import Filter
-from playshard.curate.reasons import Reason
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, open_executor
 from playshard.files import sizes_in
 from playshard.locations import is_remote
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.results import Result
-from playshard.schemas.manifest import Manifest, frames_of_unknown_delay
+from playshard.schemas.manifest import Manifest, Shape, frames_of_unknown_delay
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
-from playshard.shards.builder.apply import apply_changes, built_in
-from playshard.shards.builder.changes import Action, Change, plan_changes
+from playshard.shards.builder.analyse import BuildWorkers, analyse
 from playshard.shards.builder.commit import commit
 from playshard.shards.builder.contents import Contents
-from playshard.shards.builder.gather import Gathered, gather
-from playshard.shards.builder.plan import Plan, check_same_plan, grown_shape, settle_shape
+from playshard.shards.builder.decide import Decided, decide
+from playshard.shards.builder.gather import Given, gather
+from playshard.shards.builder.plan import Action, Change, Plan, plan_changes
+from playshard.shards.builder.render import render
+from playshard.shards.builder.shape import check_same_settings, grown_shape, settle_shape
 from playshard.shards.builder.workspace import Workspace, check_ours, workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.memory import Memory
@@ -37,6 +40,8 @@ NAMED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class BuildResult(Result):
+    """What a build did, or in a dry run would do."""
+
     manifest: Manifest | None  # None where nothing was written
     changes: list[Change]
     kept: int  # frames
@@ -70,51 +75,60 @@ def build(
     ):
         existing = space.dataset()
         old, memory = _recall(existing, anew, key)
+        grown = old.manifest.shape if old else None
         if old:
-            check_same_plan(old, Plan(recipe, old.manifest.shape, key))
+            check_same_settings(old, recipe, old.manifest.shape)
         elif existing:
             _mention_resets(existing, recipe)
-        given = gather(sources, recipe, memory, key, pool, old.manifest.shape if old else None)
-        plan = _plan(given, recipe, old, key, custom_filters)
+        given = gather(sources, recipe, memory, grown, key, pool)
+        runners = BuildWorkers.of(pool, workers, list(given.entries.values()))
+
+        analyse(given, recipe, grown, dry_run, runners)
+
+        decided = decide(given, memory, not old, recipe, key, runners.main)
+        shape = _shape(decided, recipe, old)
         # A build anew that gives nothing leaves the dataset alone, unless all of it was withdrawn.
-        emptied = existing is not None and not plan and _is_all_withdrawn(given)
+        emptied = existing is not None and not shape and _is_all_withdrawn(given, decided)
         if existing and emptied:
-            plan = Plan(recipe, existing.manifest.shape, key)
-        contents, changes, failed = Contents(old, plan.scores if plan else ()), [], {}
-        if plan:
-            built = built_in(contents, _damaged_shards(old) if old else ())
-            changes = plan_changes(plan, list(given.memory.traces.values()), given.entries, built)
-            if lost := [
-                c.recording
-                for c in changes
-                if c.action is Action.LACK and built.get(c.recording) and built[c.recording].damaged
-            ]:
-                raise _cannot_mend(old, lost)
-            failed = apply_changes(changes, contents, plan, space, pool, dry_run)
-        rejected = given.memory.rejected_frames() + given.left_out
-        rejected[Reason.FAILED.value] += sum(given.entries[name].frames for name in failed)
+            shape = existing.manifest.shape
+        rejected = decided.memory.rejected_frames() + given.left_out
+        failures = [*given.failures, *decided.failures]
+        if not shape:
+            return _result(output, None, [], Contents(None), rejected, failures)
+
+        plan = Plan(recipe, shape, key, custom_filters, "".join(map(digest_of, custom_filters)))
+        contents = Contents(old, plan.scores)
+        changes = _changes(plan, decided, contents, old)
+
+        contents.remove_outdated(changes)
+        failed = render(changes, contents, plan, space, runners, dry_run)
+        contents.trim_and_move(changes, shape.fps)
+        rejected[Reason.FAILED.value] += sum(decided.entries[name].frames for name in failed)
+        failures += [_failure(c, failed[c.recording]) for c in changes if c.recording in failed]
+
         manifest = None
         # A dataset that exists must lose its outdated clips, even if none are left.
-        if plan and not dry_run and (old or emptied or contents.frames):
-            manifest = commit(
-                space,
-                plan,
-                contents,
-                given.memory.without(set(map(key.trace, failed))),
-                rejected,
-                pool,
-            )
+        if not dry_run and (old or emptied or contents.frames):
+            memory = decided.memory.without(set(map(key.trace, failed)))
+            manifest = commit(space, plan, contents, memory, rejected, runners.main)
     _mention(changes, contents, recipe, output)
     _mention_crops(changes, recipe, output)
-    if plan and not plan.shape.channels:
+    if not shape.channels:
         logger.warning(f"{output}: no recording has actions, so the dataset has no channels.")
-    failures = [
-        *given.failures,
-        *(_failure(c, failed[c.recording]) for c in changes if c.recording in failed),
-    ]
+    return _result(output, manifest, changes, contents, rejected, failures)
+
+
+def _result(
+    output: Path,
+    manifest: Manifest | None,
+    changes: list[Change],
+    contents: Contents,
+    rejected: Counter[str],
+    failures: list[PlayshardError],
+) -> BuildResult:
     if not contents.frames:
         remedy = "The count of frames that were left out says why."
-        failures.append(PlayshardError(output, "no clip came out", remedy))
+        failures = [*failures, PlayshardError(output, "no clip came out", remedy)]
     return BuildResult(
         made=[output] if manifest else [],
         failures=failures,
@@ -128,7 +142,7 @@ def build(
 
 
 def _recall(dataset: Dataset | None, anew: bool, key: Pseudonyms) -> tuple[Dataset | None, Memory]:
-    """The dataset to grow, and what it remembers."""
+    """Return the dataset that is to grow, if any, and what has to be remembered of it."""
     if dataset is None:
         return None, Memory()
     if not anew or dataset.manifest.forgotten or dataset.manifest.excluded:
@@ -136,36 +150,46 @@ def _recall(dataset: Dataset | None, anew: bool, key: Pseudonyms) -> tuple[Datas
     return (None, Memory.of_withdrawn(dataset, key)) if anew else (dataset, Memory.of(dataset, key))
 
 
-def _plan(
-    given: Gathered, recipe: Recipe, old: Dataset | None, key: Pseudonyms, own: Sequence[Filter]
-) -> Plan | None:
-    """None where there is neither a dataset nor a recording to make one of."""
-    fps, size = (old.manifest.fps, old.manifest.size) if old else (None, None)
-    shape = settle_shape(given.chosen, recipe, fps, size) if given.chosen else None
-    if old:
-        shape = grown_shape(old.manifest.shape, shape or old.manifest.shape, recipe.union)
-    plan = Plan(recipe, shape, key, own, "".join(map(digest_of, own))) if shape else None
-    if old and plan:
-        check_same_plan(old, plan)
-    return plan
+def _shape(decided: Decided, recipe: Recipe, old: Dataset | None) -> Shape | None:
+    """Return the dataset's shape, or None if there is neither a dataset nor a recording for one."""
+    if not decided.chosen:
+        return old.manifest.shape if old else None
+    if not old:
+        return settle_shape(decided.chosen, recipe)
+    wanted = settle_shape(decided.chosen, recipe, old.manifest.fps, old.manifest.size)
+    shape = grown_shape(old.manifest.shape, wanted, recipe.union)
+    check_same_settings(old, recipe, shape)
+    return shape
 
 
-def _is_all_withdrawn(given: Gathered) -> bool:
-    traces = given.memory.traces.values()
-    reasons = {t.reason for t in traces if not t.unwanted and t.id in given.ids}
-    return bool(reasons) and reasons <= {Reason.FORGOTTEN, Reason.EXCLUDED} and not given.failures
+def _is_all_withdrawn(given: Given, decided: Decided) -> bool:
+    """Tell whether every given recording that the recipe takes was forgotten or excluded."""
+    traces = decided.memory.traces.values()
+    reasons = {t.reason for t in traces if not t.unwanted and t.id in given.entries}
+    has_failures = bool(given.failures or decided.failures)
+    return bool(reasons) and reasons <= {Reason.FORGOTTEN, Reason.EXCLUDED} and not has_failures
+
+
+def _changes(plan: Plan, decided: Decided, contents: Contents, old: Dataset | None) -> list[Change]:
+    """Plan the changes, and refuse if a damaged shard held recordings that were not given."""
+    damaged = _damaged_shards(old) if old else []
+    built = contents.built(damaged)
+    changes = plan_changes(plan, list(decided.memory.traces.values()), decided.entries, built)
+    lacking = (change.recording for change in changes if change.action is Action.LACK)
+    if old and (lost := [name for name in lacking if name in built and built[name].damaged]):
+        cause = (
+            f"it is missing or cut short, and held recordings that were not given: {_some(lost)}"
+        )
+        remedy = (
+            "Copy the shard again, or give those recordings too. playshard info --find finds them."
+        )
+        raise PlayshardError(old.path / damaged[0], cause, remedy)
+    return changes
 
 
 def _damaged_shards(dataset: Dataset) -> list[str]:
     sizes = sizes_in(dataset.path)
     return [shard.name for shard in dataset.manifest.shards if sizes.get(shard.name) != shard.size]
-
-
-def _cannot_mend(dataset: Dataset | None, lost: Sequence[str]) -> PlayshardError:
-    assert dataset
-    cause = f"it is missing or cut short, and held recordings that were not given: {_some(lost)}"
-    remedy = "Copy the shard again, or give those recordings too. playshard info --find finds them."
-    return PlayshardError(dataset.path / _damaged_shards(dataset)[0], cause, remedy)
 
 
 def _failure(change: Change, error: PlayshardError) -> PlayshardError:
@@ -199,7 +223,7 @@ def _mention_resets(old: Dataset, recipe: Recipe) -> None:
 
 
 def _mention_crops(changes: Sequence[Change], recipe: Recipe, output: Path) -> None:
-    fresh = (c.entry for c in changes if c.entry and c.action in (Action.ADD, Action.REDO))
+    fresh = (c.entry for c in changes if c.entry and c.needs_encoding)
     names = [e.name for e in fresh if any(a.game.size != a.size for a in e.form.areas)]
     if names and recipe.crop == "auto":
         logger.info(

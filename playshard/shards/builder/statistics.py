@@ -28,7 +28,7 @@ BITS = 8
 
 
 class Tally:
-    """Of one shard's clips."""
+    """Count the values of each channel in one shard's clips."""
 
     def __init__(self, channels: Sequence[Channel]) -> None:
         self._channels = channels
@@ -70,7 +70,10 @@ class _Counting:
 def kept_tallies(
     old: Dataset | None, shards: Sequence[Shard], clips: pa.Table, workers: Workers
 ) -> pa.Table | None:
-    """Of the shards that stay. An earlier release's are counted now; None if one is damaged."""
+    """Return the counts of the shards that stay, or None if one of them is damaged.
+
+    Shards of a release that stored no counts are counted now.
+    """
     if not (old and shards):
         return TALLIES_SCHEMA.empty_table()
     if TALLIES in old.manifest.files:
@@ -100,7 +103,7 @@ def _count(job: _Counting) -> list[TableRow]:
 def statistics_of(
     tallies: pa.Table, shards: Sequence[Shard], channels: Sequence[Channel]
 ) -> Statistics:
-    """A channel of which a split has no known step is left out."""
+    """Add the shards' counts up for each split. A channel with no known step is left out."""
     splits = {}
     for split in dict.fromkeys(shard.split for shard in shards):
         rows = tallies.filter(among("shard", [s.name for s in shards if s.split == split]))

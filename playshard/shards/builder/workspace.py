@@ -30,12 +30,14 @@ SHARDS_BEGUN = "shards.json"
 
 @dataclass(frozen=True)
 class Workspace:
+    """A dataset's folder, as the one command that may write to it holds it."""
+
     path: Path
     check_lease: Callable[[], None] = lambda: None
 
     @property
     def work(self) -> Path:
-        """Holds unfinished work. While it exists, the folder is known to be ours."""
+        """The folder for unfinished work. While it exists, the dataset's is known to be ours."""
         return self.path / BUILD_WORK
 
     def dataset(self) -> Dataset | None:
@@ -93,8 +95,9 @@ class Workspace:
 
 @contextmanager
 def workspace(path: Path, keep_work: bool = False) -> Iterator[Workspace]:
-    """Unfinished work stays for the next run if the block fails, and is removed if it ends well.
+    """Lock a dataset's folder for writing, and finish any commit that was cut short.
 
+    Unfinished work stays for the next run if the block fails, and is removed if it ends well.
     With `keep_work` it stays in any case, for the interrupted command whose work it is.
     """
     check_ours(path)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playshard.curate.reasons import Reason
 from playshard.schemas.channels import Kind
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recording import View
 from playshard.schemas.tables import Frames, Series
 from playshard.schemas.time import MILLISECOND as MS

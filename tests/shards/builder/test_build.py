@@ -13,7 +13,7 @@ from playshard.errors import UsageError
 from playshard.schemas.channels import Channel
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, View
-from playshard.shards.builder import apply as building
+from playshard.shards.builder import render as building
 from playshard.shards.builder.run import build
 from playshard.shards.builder.workspace import workspace
 from playshard.shards.verify import verify

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import playshard
+from playshard.analysis.area import find_bars
+from playshard.analysis.table import Analysis
 from playshard.errors import MissingPathError, UsageError
-from playshard.extract.area.find import between_bars_of
 from playshard.folders import INDEX, SOURCES
 from playshard.media.writer import LOSSLESS, h264
 from playshard.recordings.drafts import new_draft
 from playshard.recordings.folder import RecordingFolder
-from playshard.recordings.scans import bars_path
 from playshard.schemas.geometry import Box, Placement, Size
 from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.recording import Player, Recording, View, recording_id
@@ -77,14 +77,15 @@ def test_lasting_bars_are_cropped_to_the_pixel(tmp_path, box):
 
 def test_bars_are_sought_once_and_again_if_their_scan_is_damaged(tmp_path):
     folder = RecordingFolder.open(store(tmp_path, screen(PILLARS)))
-    assert between_bars_of(folder, 0) == PILLARS
-    bars_path(folder.path, 0).write_bytes(b"damaged")
-    assert between_bars_of(folder, 0) == PILLARS
+    assert find_bars(Analysis(folder, 0)) == PILLARS
+    (part,) = (folder.path / "scans").iterdir()
+    part.write_bytes(b"damaged")
+    assert find_bars(Analysis(folder, 0)) == PILLARS
     folder.video(0).unlink()
-    assert between_bars_of(folder, 0) == PILLARS
-    shorter = RecordingFolder(folder.path, folder.recording.with_view(0, frames=COUNT - 1))
+    assert find_bars(Analysis(folder, 0)) == PILLARS
+    part.unlink()
     with pytest.raises(MissingPathError):
-        between_bars_of(shorter, 0)
+        find_bars(Analysis(folder, 0))
 
 
 def test_a_brief_notice_in_the_bars_stays_out(tmp_path):

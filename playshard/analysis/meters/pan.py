@@ -3,10 +3,18 @@
 Optical flow follows what has the most contrast. Here every pixel that changes has the same say.
 """
 
+from dataclasses import dataclass
+from typing import ClassVar
+
 import cv2
 import numpy as np
+import pyarrow as pa
 
+from playshard.analysis.meter import Meter
+from playshard.analysis.meters.cells import SMALL
 from playshard.arrays import Floats
+from playshard.media.picture import Converter, Picture
+from playshard.schemas.time import Nanos
 
 # Contrast is evened out over this many pixels. A difference of half a grey level is still noise.
 AROUND, NOISE = (5, 5), 0.5
@@ -18,12 +26,24 @@ MIN_CHANGED_SHARE = 0.3
 BLANK = 0.05
 
 
-class PanMeter:
-    def __init__(self) -> None:
+@dataclass
+class PanMeter(Meter):
+    """Measures the slide to the right and down, in shares of the picture's width and height."""
+
+    name = "pan"
+    columns: ClassVar = dict.fromkeys(("pan_right", "pan_down"), pa.float32())
+    compares_frames = True
+
+    def __post_init__(self) -> None:
+        self._shrink: Converter | None = None  # Made late, since it cannot be pickled.
         self._before: Floats | None = None
 
+    def measure(self, time: Nanos, picture: Picture) -> tuple[float, float]:
+        self._shrink = self._shrink or Converter(SMALL, "yuv444p")
+        return self.next(self._shrink(picture).planes()[0].astype(np.float32))
+
     def next(self, brightness: Floats) -> tuple[float, float]:
-        """To the right and down since the last picture, in shares of the width and the height."""
+        """Return the slide since the last picture, given this one's brightness."""
         after = _texture(brightness)
         before, self._before = self._before, after
         if before is None:
@@ -52,6 +72,6 @@ def _texture(brightness: Floats) -> Floats:
 
 
 def _summit(before: float, peak: float, after: float) -> float:
-    """Of the parabola through three neighbours, in pixels from the middle one."""
+    """Return where a parabola through three neighbours peaks, in pixels from the middle one."""
     bend = 2 * peak - before - after
     return float(np.clip((after - before) / (2 * bend), -0.5, 0.5)) if bend > 0 else 0.0

@@ -1,4 +1,4 @@
-"""A recording's steps, scored by the filters and cut into the clips that a dataset keeps."""
+"""Deciding which of a recording's steps a dataset keeps, and cutting those into clips."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,41 +9,52 @@ import numpy as np
 from playshard.arrays import Flags, Floats, Indices, Times
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.custom import custom_verdict
-from playshard.curate.filters.interface import PictureFilter, Play, ViewFrames
+from playshard.curate.filters.interface import Filter, PictureFilter, Play, ViewFrames
 from playshard.curate.jumps import jumps
-from playshard.curate.reasons import Reason
 from playshard.curate.typed_text import only_keys_unknown, typing_spells
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import Kind
-from playshard.schemas.lineage import Drop
-from playshard.schemas.time import MILLISECOND
+from playshard.schemas.manifest import Shape
+from playshard.schemas.reasons import Reason
+from playshard.schemas.recipe import Recipe
+from playshard.schemas.span import Span
 from playshard.shards.align.cut import Clip, cut_clips
 from playshard.shards.align.steps import Steps, align
-from playshard.shards.builder.plan import Plan
 
 
 @dataclass(frozen=True)
 class ClipSelection:
+    """A recording's steps, the clips that are kept of them, and why the others are left out."""
+
     steps: Steps
     clips: list[Clip]
     scores: dict[str, Floats]  # per step
-    left_out: Counter[str]
+    left_out: Counter[str]  # frames, by reason
     examples: dict[str, int]  # for each reason, a step that it left out
-    repeated: int
+    repeated: int  # steps that show a picture again
     lost: dict[str, Indices]  # the steps that are left out, by reason
 
 
-def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> ClipSelection:
-    recording, recipe = folder.recording, plan.recipe
+def select_clips(
+    folder: RecordingFolder,
+    recipe: Recipe,
+    shape: Shape,
+    drops: Sequence[Span] = (),
+    custom_filters: Sequence[Filter] = (),
+) -> ClipSelection:
+    """Align a recording, decide which steps to leave out, and cut the rest into clips.
+
+    The build, its dry run, the report and the viewer all call this.
+    """
+    recording = folder.recording
     applies = recipe.filters.apply_to(recording.people)
     views = [ViewFrames(folder, i, folder.frames(i)) for i in range(len(recording.views))]
     repeats = [view.repeats for view in views] if applies else []
-    steps = align(folder, plan.shape, recipe.state, repeats)
-    play = _play(folder, plan, steps, views)
+    steps = align(folder, shape, recipe.state, repeats)
+    play = _play(folder, recipe, shape, steps, views)
     of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]
     others = [one for one in FILTERS if not isinstance(one, PictureFilter)]
     verdicts = {one: one.judge(play) for one in (FILTERS if applies else others)}
-    own = [(one, custom_verdict(one, play)) for one in plan.custom_filters]
+    own = [(one, custom_verdict(one, play)) for one in custom_filters]
 
     shown = steps.frames[0].time[steps.frame[:, 0]]
     withdrawn = (Reason.FORGOTTEN, Reason.EXCLUDED)
@@ -51,12 +62,12 @@ def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> 
         why: np.zeros(len(shown), bool) for why in (*withdrawn, Reason.MAP_FULL, Reason.COPY)
     }
     for drop in drops:
-        times = steps.frames[drop.view].video_time[steps.frame[:, drop.view]] // MILLISECOND
-        surplus[Reason(drop.reason)] |= (times >= drop.first) & (times <= drop.last)
+        times = steps.frames[drop.view].video_time[steps.frame[:, drop.view]]
+        surplus[Reason(drop.reason)] |= drop.contains(times)
     # A step counts under the first of these that claims it.
     faults = {
         **{why.value: surplus[why] for why in (*withdrawn, Reason.MAP_FULL)},
-        Reason.TYPING.value: _typing(folder, plan, shown),
+        Reason.TYPING.value: _typing(folder, recipe, shown),
         **{one.reason: verdicts[one].drop for one in of_pictures if applies},
         Reason.COPY.value: surplus[Reason.COPY],
         **{reason.value: flags for reason, flags in steps.faults.items()},
@@ -87,12 +98,12 @@ def select_clips(folder: RecordingFolder, plan: Plan, drops: Sequence[Drop]) -> 
     return ClipSelection(steps, clips, scores, +left_out, examples, repeated, lost)
 
 
-def _typing(folder: RecordingFolder, plan: Plan, times: Times) -> Flags:
-    """The steps, which begin at these times, that overlap a spell of it."""
+def _typing(folder: RecordingFolder, recipe: Recipe, times: Times) -> Flags:
+    """Flag the steps, which begin at these times, during which a player typed text."""
     recording, typing = folder.recording, np.zeros(len(times), bool)
-    if not (recording.people and plan.recipe.filters.typing) or recording.source == "generate":
+    if not (recording.people and recipe.filters.typing) or recording.source == "generate":
         return typing
-    has_buttons = any(channel.kind is Kind.BUTTON for channel in recording.channels)
+    has_buttons = any(channel.kind.is_binary for channel in recording.channels)
     for index, player in enumerate(recording.players if has_buttons else ()):
         if player.labeller:
             continue  # A model knows no key that the picture does not show.
@@ -104,14 +115,16 @@ def _typing(folder: RecordingFolder, plan: Plan, times: Times) -> Flags:
     return typing
 
 
-def _play(folder: RecordingFolder, plan: Plan, steps: Steps, views: list[ViewFrames]) -> Play:
+def _play(
+    folder: RecordingFolder, recipe: Recipe, shape: Shape, steps: Steps, views: list[ViewFrames]
+) -> Play:
     for labels in (steps.time, steps.actions, steps.confidence, steps.state):
         labels.flags.writeable = False  # A filter's slip must not become a label.
     return Play(
         recording=folder.recording,
-        fps=plan.shape.fps,
-        channels=plan.shape.channels,
-        state_names=plan.shape.state,
+        fps=shape.fps,
+        channels=shape.channels,
+        state_names=shape.state,
         time=steps.time,
         actions=steps.actions,
         confidence=steps.confidence,
@@ -120,5 +133,5 @@ def _play(folder: RecordingFolder, plan: Plan, steps: Steps, views: list[ViewFra
         resting=steps.resting,
         views=views,
         shown=steps.frame,
-        limits=plan.recipe.filters,
+        limits=recipe.filters,
     )

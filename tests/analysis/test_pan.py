@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from playshard.timing.pan import PanMeter
+from playshard.analysis.meters.pan import PanMeter
 
 WIDTH, HEIGHT = 128, 72
 

@@ -1,1 +1,0 @@
-"""Where in the picture the game is."""

@@ -1,0 +1,68 @@
+"""Deciding about whole recordings: which are kept, and their splits, spans, rates and delays."""
+
+from dataclasses import dataclass, replace
+
+from playshard.curate.examine import examine, share_delays
+from playshard.curate.traces import take_fingerprints, trace_of
+from playshard.errors import PlayshardError
+from playshard.executors import Workers
+from playshard.privacy.pseudonyms import Pseudonyms
+from playshard.recordings.entry import Entry
+from playshard.schemas.lineage import Trace
+from playshard.schemas.reasons import Reason
+from playshard.schemas.recipe import Recipe
+from playshard.shards.builder.gather import Given
+from playshard.shards.memory import Memory
+
+
+@dataclass(frozen=True)
+class Decided:
+    """The given recordings with their rates, areas and delays, and every trace settled."""
+
+    entries: dict[str, Entry]  # by pseudonym
+    chosen: list[Entry]  # those that are not left out whole
+    memory: Memory
+    failures: list[PlayshardError]
+
+
+def decide(
+    given: Given, old: Memory, is_new: bool, recipe: Recipe, key: Pseudonyms, workers: Workers
+) -> Decided:
+    """Settle the given recordings among those that the dataset remembers, unless it `is_new`."""
+    entries, prints = (
+        dict(given.entries),
+        take_fingerprints(given.lacking_fingerprints, key, workers),
+    )
+    changed = any(_differs(given.traces[name], old.traces.get(name)) for name in entries)
+    memory = old
+    if prints or changed or is_new or any(one.in_shards for one in old.withdrawn.excluded):
+        memory = Memory(given.traces, old.prints | prints, old.withdrawn).settled(
+            recipe, key, workers
+        )
+    # What a correction has replaced is deleted by it, and is not waited for.
+    replaced = {name for name, trace in memory.traces.items() if trace.reason == Reason.REPLACED}
+    corrected = {name for trace in memory.traces.values() for name in trace.replaces}
+    memory = memory.without((replaced & corrected) - entries.keys())
+
+    kept = [name for name in entries if not memory.traces[name].reason]
+    chosen = share_delays(examine([entries[name] for name in kept], workers))
+    for name, entry in zip(kept, chosen, strict=True):
+        if entry is not entries[name]:
+            labels = trace_of(entry, recipe, key, None, given.with_actions).labels
+            entries[name], memory.traces[name] = entry, replace(memory.traces[name], labels=labels)
+    by_pseudonym = {str(given.traces[name].recording): entry for name, entry in entries.items()}
+    return Decided(by_pseudonym, chosen, memory, _two_logs(entries, memory))
+
+
+def _differs(trace: Trace, before: Trace | None) -> bool:
+    return trace != before and not (before and before.forgotten)
+
+
+def _two_logs(entries: dict[str, Entry], memory: Memory) -> list[PlayshardError]:
+    cause = "another recording has the same video with another log, and neither is the later one"
+    remedy = "Import the right log into the folder that has the wrong one, which it then replaces."
+    return [
+        PlayshardError(entry.path, cause, remedy)
+        for name, entry in entries.items()
+        if memory.traces[name].reason == Reason.TWO_LOGS
+    ]
