@@ -7,9 +7,9 @@ from pathlib import Path
 NAMES = (
     "extract",
     "importing",
+    "cost",
     "build",
     "redact",
-    "play",
     "scale",
     "length",
     "load",

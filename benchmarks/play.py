@@ -14,13 +14,12 @@ from pathlib import Path
 import numpy as np
 
 import playshard
-from benchmarks.measure import FOOTAGE, PLAYSHARD, Row, run, scratch
+from benchmarks.measure import FOOTAGE, scratch
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.tables import write_log
 from playshard.schemas.recording import Player
 from playshard.schemas.tables import Series
 from playshard.schemas.time import MILLISECOND, SECOND
-from tests.support import files_of
 
 SHIFTS_MS = (0, -110, 70, -600)
 
@@ -65,23 +64,6 @@ def lines(recording: Path, spans: Path | None) -> Iterator[str]:
         found = "unknown" if delay is None else f"{delay + shift:.1f} ms"
         kept = "".join(f", {kind} {share:.1%}" for kind, share in shares.items())
         yield f"log moved by {shift} ms: delay less the shift {found}{kept}; {built.left_out}"
-
-
-def rows() -> Iterator[Row]:
-    """The CPU of default builds of the match, which has neither scans nor a delay at first."""
-    with scratch() as folder:
-        (live,) = (FOOTAGE / "shooter" / "live").iterdir()
-        copy = shifted_copy(live, folder / "r", 0)
-        first, known, second = (
-            run([*PLAYSHARD, "build", copy, "-o", folder / name]) for name in "abb"
-        )
-        before = files_of(copy)
-        run([*PLAYSHARD, "build", copy, "-o", folder / "c", "--dry-run"])
-        assert files_of(copy) == before, "a later build has measured something again"
-    times = f"{first.cpu_seconds:.1f} s", f"with scans and delay stored: {known.cpu_seconds:.1f} s"
-    yield Row("CPU of a first build", *times, first.cpu_seconds / known.cpu_seconds, "1.5 or less")
-    times = f"{second.cpu_seconds:.1f} s", f"the first: {first.cpu_seconds:.1f} s"
-    yield Row("CPU of building it again", *times, second.cpu_seconds / first.cpu_seconds, "")
 
 
 if __name__ == "__main__":

@@ -114,11 +114,11 @@ def test_a_missing_bucket_is_a_message(s3, local):
 def test_of_two_writers_that_find_one_stale_lease_only_one_takes_over(s3, monkeypatch):
     lock = locate("s3://bucket/stale/lock")
     lock.write_text(json.dumps({"token": "dead", "machine": 0, "pid": 1, "until": 0}))
-    seen_by_both, succession = [lease._succession(lock)], lease._succession
+    seen_by_both, succession = [lease._lease_chain(lock)], lease._lease_chain
     with lease.sole_writer(lock, lock) as check:
         monkeypatch.setattr(
             lease,
-            "_succession",
+            "_lease_chain",
             lambda path: seen_by_both.pop() if seen_by_both else succession(path),
         )
         with pytest.raises(PlayshardError, match="another"), lease.sole_writer(lock, lock):

@@ -19,20 +19,20 @@ Workers: TypeAlias = Executor | int | None
 
 
 def core_count() -> int:
-    """The cores that this process may use, which in a container is fewer than the machine has."""
+    """Count the cores that this process may use, which in a container is not all there are."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def threads_for_each(jobs: int) -> int:
-    """Jobs side by side use the cores best, if there are enough to keep all busy to the end."""
+    """Return how many threads each of this many jobs should use: one, unless they are few."""
     return min(ceil(2 * core_count() / max(jobs, 1)), core_count())
 
 
 @contextmanager
 def open_executor(workers: Workers, jobs: int | None = None) -> Iterator[Executor]:
-    """One executor for any number of runs. `jobs` is how many there will be, if that is known.
+    """Open an executor for any number of runs. `jobs` is how many there will be, if known.
 
     In a worker process, a video that crashes the decoder costs no other. A lone job needs none.
     """

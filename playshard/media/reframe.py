@@ -8,7 +8,7 @@ from playshard.schemas.geometry import Box, Size
 
 
 def cropped(picture: Picture, box: Box) -> Picture:
-    """The box must lie within a picture as `Video` gives it."""
+    """Return the part of a decoded picture that is in the box, which must lie within it."""
     if box == Box(0, 0, *picture.size):
         return picture
     source, (luma, *chroma) = picture.frame, picture.planes()

@@ -30,7 +30,10 @@ MAX_HOURS = 100
 
 
 def read_times(video: Video, *watchers: Callable[[Nanos, Picture], None]) -> Times:
-    """The time of each readable frame. Afterwards `video.damage` says whether that was all."""
+    """Decode a whole video, show each frame to the watchers, and return the frames' times.
+
+    Afterwards `video.damage` says whether any frames were unreadable.
+    """
     times = [0]
     seconds = video.stated_duration and video.stated_duration / SECOND
     with progress(f"Reading {video.name}", seconds, "s") as advance:
@@ -44,7 +47,7 @@ def read_times(video: Video, *watchers: Callable[[Nanos, Picture], None]) -> Tim
 
 
 def sound_times(video: Video, times: Sequence[Nanos]) -> Times:
-    """The times of a video that was read to its end, less any last frames that are broken."""
+    """Return the times of a video that was read to its end, less any broken last frames."""
     if times and video.threads != 1:
         ending = video.on_one_thread()
         checked = list(ending.times(times[-LAST_FRAMES:][0]))
@@ -54,7 +57,7 @@ def sound_times(video: Video, times: Sequence[Nanos]) -> Times:
 
 
 def describe_view(video: Video, times: Times, file_name: str) -> View:
-    """The view whose frames are at `times`, stored in a recording as `file_name`."""
+    """Describe the view whose frames are at `times`, stored in a recording as `file_name`."""
     check_span(video.name, times)
     held = is_held(times)
     fps = DEFAULT_FPS if held else measure_fps(times)
@@ -78,7 +81,7 @@ def check_span(subject: object, times: Times) -> None:
 
 
 def is_held(times: Times) -> bool:
-    """Whether frames were stored only when the picture changed."""
+    """Tell from their times whether frames were stored only when the picture changed."""
     steps = np.diff(times)
     if not len(steps):
         return False

@@ -46,7 +46,7 @@ class Watchlist:
 
 
 def faults_in(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterator[tuple[int, str]]:
-    """Each frame and cause. `frames` is a view's whole clip, of which the `chosen` are read."""
+    """Yield the frame and the cause of each leak that the `chosen` frames of a clip show."""
     for frame in chosen:
         for box, words in _lines(frames[frame]):
             if cause := _fault(frames, frame, box, words, watch):
@@ -95,7 +95,7 @@ def _shows(text: str, name: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    """Letters and digits only, without accents or case. Small print makes an m of rn."""
+    """Reduce text to letters and digits without accents or case, and with rn read as m."""
     signs = unicodedata.normalize("NFKD", text).casefold()
     return "".join(filter(str.isalnum, signs)).replace("rn", "m")
 
@@ -106,7 +106,7 @@ def _strokes(rgb: Pixels) -> Floats:
 
 
 def _likeness(patch: Pixels, area: Pixels) -> float:
-    """Of a patch's strokes and those at the best place in an area."""
+    """Return how well a patch's strokes match those at the best place in an area."""
     return float(cv2.matchTemplate(_strokes(area), _strokes(patch), cv2.TM_CCORR_NORMED).max())
 
 
@@ -121,7 +121,7 @@ def _is_drawn_over(frames: Pixels, frame: int, box: Box) -> bool:
 
 
 def _floats(picture: Pixels, other: Pixels, box: Box) -> bool:
-    """Whether the line is in the other picture too, amid something else."""
+    """Tell whether the line is in the other picture too, amid something else."""
     size = Size(picture.shape[1], picture.shape[0])
     area = box.grown(4 * box.height).within(size)
     fit = cv2.matchTemplate(
@@ -153,7 +153,7 @@ def _stays_while_the_scene_moves(frames: Pixels, frame: int, box: Box) -> bool:
 
 
 def _face(frames: Pixels, chosen: Sequence[int]) -> tuple[int, Box] | None:
-    """A face that is in one place on most of the chosen frames, while the scene goes on."""
+    """Look for a face that stays in one place on most of the chosen frames as the scene moves."""
     size = Size(frames.shape[2], frames.shape[1])
     scale = min(FACE_HEIGHT / size.height, 2)
     for frame in chosen[::FACE_EVERY]:
@@ -166,7 +166,7 @@ def _face(frames: Pixels, chosen: Sequence[int]) -> tuple[int, Box] | None:
 
 
 def _faces(rgb: Pixels, scale: float, narrowest: float) -> list[Box]:
-    """Those that have the colour of skin."""
+    """Return the faces that the cascade finds and that have the colour of skin."""
     grey = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale)
     boxes = []
     for face in cascade_faces(np.asarray(grey, np.uint8), round(narrowest * scale)):

@@ -57,7 +57,7 @@ Crop = Annotated[Literal["auto", "off"] | Box, BeforeValidator(_parse_crop)]
 
 
 class Filters(Model):
-    """A limit of 0 turns its filter off."""
+    """The filters' settings in a recipe. A limit of 0 turns its filter off."""
 
     # What an engine drew has no loading screens or capture faults, and must replay step by step.
     footage: Literal["people", "all", "none"] = "people"
@@ -78,7 +78,7 @@ class Filters(Model):
 
 
 class Recipe(Stored):
-    """Where rate, size, views or channels are left out, the recordings' own are used."""
+    """The settings of a build. A rate, size, views or channels left out are the recordings'."""
 
     NOUN: ClassVar[str] = "recipe"
 
@@ -115,7 +115,7 @@ class Recipe(Stored):
     hide_gauges: bool = False
 
     def with_options(self, **options: Any) -> Self:
-        """The recipe with each option that was given in place of its own setting."""
+        """Return the recipe with each option that was given in place of its own setting."""
         given = {name: value for name, value in options.items() if value not in (None, (), [])}
         if isinstance(given.get("filters"), Mapping):
             given["filters"] = {**dict(self.filters), **given["filters"]}

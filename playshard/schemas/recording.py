@@ -109,7 +109,7 @@ class Player(Model):
 
     @property
     def can_lag(self) -> bool:
-        """Actions that were taken from the frames have no delay to measure or to give."""
+        """Whether the actions can have a delay, which those taken from the frames cannot."""
         return self.timing is Timing.INPUT and not self.labeller
 
 
@@ -156,7 +156,7 @@ class Recording(Stored):
     @model_validator(mode="before")
     @classmethod
     def _without_joined(cls, fields: Any) -> Any:
-        """Format 1 has one list: the parts, and then what is replaced."""
+        """Split format 1's list `joined` into the parts and the recordings that are replaced."""
         if not (isinstance(fields, dict) and isinstance(joined := fields.get("joined"), list)):
             return fields
         views = fields.get("views")
@@ -216,7 +216,7 @@ class Recording(Stored):
 
     @property
     def labels(self) -> LabelSource | None:
-        """The worst among its players. None without actions."""
+        """The least exact source among its players' actions, or None if it has no actions."""
         if any(player.labeller for player in self.players):
             return LabelSource.MODEL
         if any(map(self.is_read_off_hud, range(len(self.views)))):
@@ -242,12 +242,12 @@ class Tags(Model):
 
     @classmethod
     def of(cls, recording: Recording, player: int = 0) -> "Tags":
-        """Those that were given to a recording."""
+        """Return the tags that a user gave to a recording, without a map that was only guessed."""
         given = None if recording.map_guessed else recording.map
         return cls(game=recording.game, map=given, player=recording.players[player].name)
 
     def apply(self, recording: Recording, player: int = 0) -> Recording:
-        """The recording with each given tag in place of its own."""
+        """Return the recording with each given tag in place of its own."""
         if self.delay is not None and recording.players[player].can_lag:
             recording = recording.with_delay(player, self.delay, DelaySource.GIVEN)
         players = list(recording.players)
@@ -261,15 +261,15 @@ class Tags(Model):
 
 
 def recording_id(*origin: object) -> str:
-    """An id from what makes a recording the same one again, such as its video's checksum."""
+    """Derive an id from what identifies a recording, such as its video's checksum."""
     return hashlib.sha256("\0".join(map(str, origin)).encode()).hexdigest()[:32]
 
 
 def footage_id(video_checksum: str) -> str:
-    """Of a video file. It is also the id of the recording that is read off its HUD."""
+    """Return the id of a video file, which the recording that is read off its HUD shares."""
     return recording_id("extract", video_checksum)
 
 
 def seat(index: int) -> str:
-    """The name of a view or player: `p1` for index 0."""
+    """Return the name of a view or player: `p1` for index 0."""
     return f"p{index + 1}"

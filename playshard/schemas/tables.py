@@ -21,12 +21,12 @@ class Frames:
 
     @classmethod
     def unbroken(cls, times: ArrayLike) -> "Frames":
-        """The frames of a video whose own clock is the recording's."""
+        """Make the table of a video that has no cuts, and whose own clock is the recording's."""
         time = np.asarray(times, np.int64)
         return cls(time, time, np.zeros(len(time), bool))
 
     def cut_at(self, video_times: Sequence[Nanos]) -> "Frames":
-        """With a cut before the first frame from each of these times on."""
+        """Return the table with a cut before the first frame from each of these times on."""
         rows = np.searchsorted(self.video_time, np.array(video_times, np.int64) - ROUNDING)
         cut = self.cut.copy()
         cut[rows[(rows > 0) & (rows < len(self))]] = True
@@ -36,7 +36,7 @@ class Frames:
         return len(self.time)
 
     def take(self, rows: Indices) -> "Frames":
-        """These rising rows. A cut before a frame that is left out goes to the next one."""
+        """Return these rising rows. A cut before a frame that is left out goes to the next one."""
         cuts = np.diff(np.cumsum(self.cut)[rows], prepend=0) > 0
         return Frames(self.time[rows], self.video_time[rows], cuts)
 
@@ -68,7 +68,7 @@ class Series:
         return len(self.time)
 
     def at(self, times: Times) -> Doubles:
-        """The value that held at each of `times`."""
+        """Return the value that held at each of `times`."""
         return np.append(np.nan, self.value)[np.searchsorted(self.time, times, "right")]
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from playshard.analysis.meter import Meter
+from playshard.analysis.meter import Meter, measure_frames
 from playshard.analysis.meters.camera import CameraMeter, CameraMotion
 from playshard.analysis.meters.cells import CellsMeter, cell_changes
 from playshard.analysis.meters.picture import FrameStats, PictureMeter
@@ -97,7 +97,11 @@ def _fits(folder: RecordingFolder, player: int) -> Iterator[tuple[str, Search, F
     search, camera = searching(frames.take(new)), Camera(motion[new[1:]])
     yield "the camera", search, search.fit(camera.aimed), False
     yield "the camera", search, search.fit(camera.pushed), True
-    places = Places(*cell_changes(analysis.read(CellsMeter(), times[new[1:]])))
+    if analysis.has([CellsMeter()]):
+        cells = analysis.read(CellsMeter(), times)
+    else:
+        cells = measure_frames(zip(times, analysis.video.at(times), strict=True), [CellsMeter()])
+    places = Places(*cell_changes(cells.take(new[1:])))
     yield "the picture", search, search.fit(places.pairs, PICTURE_WORTH), True
 
 

@@ -35,7 +35,7 @@ VIDEO_DIGITS = 8
 
 
 class Origin(Stored):
-    """What an imported recording was made from. It spares the next import the decoding."""
+    """What an imported recording was made from, so that the next import need not decode it."""
 
     NOUN: ClassVar[str] = "recording"
 

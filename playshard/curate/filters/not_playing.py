@@ -46,7 +46,7 @@ class NotPlaying(PictureFilter):
 
 
 def _by_text(frames: ViewFrames) -> tuple[Flags, Flags]:
-    """The frames with a panel, and those without the HUD."""
+    """Flag the frames with a panel of text, and those without the HUD."""
     cells, nowhere = frames.text.cells, np.zeros(len(frames.text.searched), bool)
     moving = (frames.stats.change > MIN_CHANGE_OF_PLAY) | frames.repeats.repeated
     # A lobby's backdrop may move too, but it is mostly waited in.

@@ -12,6 +12,8 @@ from playshard.schemas.reasons import Reason
 
 @dataclass(frozen=True)
 class Clip:
+    """Consecutive steps that become one sample of a dataset."""
+
     steps: slice
     continues: bool  # it follows the clip before with no frame between
 
@@ -19,7 +21,7 @@ class Clip:
 def cut_clips(
     cut: Flags, faults: Mapping[str, Flags], length: int, shortest: int
 ) -> tuple[list[Clip], dict[str, Indices]]:
-    """Clips of `length` steps that span no cut and no fault, and the steps left out, by reason.
+    """Return clips of `length` steps that span no cut or fault, and the steps left out by reason.
 
     A stretch of `shortest` steps or more is kept to its end, which may be a death or a win.
     """

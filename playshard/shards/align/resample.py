@@ -12,7 +12,7 @@ from playshard.schemas.time import LONGEST_BRIDGE, SECOND, Nanos, exact_rate
 
 @dataclass(frozen=True)
 class Picks:
-    """One view on one beat."""
+    """The frames of one view that the steps of one unbroken stretch show."""
 
     frame: Indices  # [steps] rows of the view's frame table
     bounds: Times  # [steps + 1] step i lasts from bounds[i] to bounds[i + 1]
@@ -37,11 +37,11 @@ class Timeline:
 
     @property
     def period(self) -> Nanos | None:
-        """Between source frames; None where the capture has no steady rate."""
+        """The time between source frames, or None where the capture has no steady rate."""
         return None if self._held else round(self._source_period)
 
     def beats(self) -> list[Times]:
-        """For each unbroken stretch, the steady times of its steps and the end of the last one."""
+        """Return for each unbroken stretch the even times of its steps, and the last one's end."""
         return [
             self._beat(self.times[first : last + 1])
             for first, last in zip(self._firsts, self._lasts[: len(self._firsts)], strict=True)
@@ -57,13 +57,13 @@ class Timeline:
         return offsets + origin
 
     def _phase(self, times: Times) -> Nanos:
-        """How far the capture's own beat is from its first frame, which may have come late."""
+        """Return how far the capture's beat is from its first frame, which may have come late."""
         turns = np.exp(2j * np.pi * (times - times[0]) / self._source_period).mean()
         phase = np.angle(turns) / (2 * np.pi) * self._source_period
         return int(np.clip(round(phase, -4), -self._early, self._early))
 
     def pick(self, beat: Times) -> Picks:
-        """The frame on screen at each time of the beat."""
+        """Choose the frame that is on screen at each of the beat's times."""
         due = beat[:-1]
         latest = np.searchsorted(self.times, due + self._early, "right") - 1
         frame = np.maximum(latest, 0)

@@ -41,7 +41,10 @@ def align(
     asked: Collection[str] = (),
     repeats: Sequence[Repeats] = (),
 ) -> Steps:
-    """A private state value is unknown unless it is `asked` for. `repeats` count as lost frames."""
+    """Resample a recording to the shape's rate, and put each action on the step that it follows.
+
+    A private state value is unknown unless it is `asked` for. `repeats` count as lost frames.
+    """
     recording = folder.recording
     frames = [folder.frames(index) for index in range(len(recording.views))]
     fresh = [
@@ -81,7 +84,7 @@ def align(
                 series = before_shown(series, channel.kind, line.times, line.period)
             series = bridged(delayed(series, player.delay, frames[view].time), channel.kind)
             action, trust = _over_all(series, channel.kind, picks[view])
-            resting &= ~(np.abs(action) > channel.kind.slack)
+            resting &= ~(channel.kind.is_active(action))
             if c >= len(shape.channels):
                 continue
             actions[:, p, c], confidence[:, p, c] = action, trust
@@ -108,5 +111,5 @@ def align(
 
 
 def _over_all(series: Series, kind: Kind, stretches: list[Picks]) -> Doubles:
-    """Rows of action and confidence, over the steps of all stretches."""
+    """Return a row of actions and a row of confidence, for the steps of all stretches."""
     return np.concatenate([over_steps(series, kind, part.bounds) for part in stretches], axis=1)

@@ -124,7 +124,7 @@ def _annotations(manifest: Manifest) -> str:
 
 
 def _features(members: Sequence[str]) -> list[dict[str, object]]:
-    """Each member's type. `datasets` would guess from five clips, in which a map may be null."""
+    """Describe each member's type for `datasets`, which would guess wrongly from a null map."""
     texts = ("game", "map", "recording", "source", "labels")
     facts = [
         *({"name": name, "dtype": "string"} for name in texts),
@@ -158,5 +158,5 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _as_text(cell: object) -> str:
-    """With every character that Markdown or HTML could act on as a character reference."""
+    """Escape every character that Markdown or HTML could act on, as a character reference."""
     return re.sub(r"[^\w ,.-]|\b_|_\b", lambda match: f"&#{ord(match[0])};", str(cell))
