@@ -1,20 +1,25 @@
-"""Recognizing typing in a log that has only some of the keys."""
+"""Recognize typing in a log that may have only some of the keys.
 
-from bisect import bisect_left
+Typing is what the game's controls are not. Text is typed in *bursts*: taps on text keys while no
+other control is in use. So are some games played. Each tap of a burst is therefore weighed: is it
+likelier in text, or in the play that the rest of the recording shows? Nothing but the one log is
+read, and the language need not be known.
+"""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from string import ascii_lowercase
 
 import numpy as np
 
-from playshard.arrays import Flags, Times
+from playshard.arrays import Doubles, Flags, Indices, Times
 from playshard.recordings.controls import Control
 from playshard.runs import runs_of
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.keys import MODIFIER_KEYS, TEXT_KEYS
 from playshard.schemas.tables import NO_ROWS, Log, Series
-from playshard.schemas.time import MILLISECOND, NEVER, Nanos
+from playshard.schemas.time import MILLISECOND, NEVER, SECOND, Nanos
 
 # A typist holds a key for no longer than this.
 TAP: Nanos = 210 * MILLISECOND
@@ -26,6 +31,32 @@ STEP: Nanos = 50 * MILLISECOND
 TREMOR, DRIFT = 0.15, 0.05
 # Keys that change within this long of each other were moved together, as no typist's are.
 TOGETHER: Nanos = 3 * MILLISECOND
+
+# How often text has each key, roughly, in languages with Latin letters. In other scripts the same
+# keys are spaces and letters, which is enough.
+TEXT_WEIGHTS = (
+    dict.fromkeys(TEXT_KEYS, 0.2)
+    | dict.fromkeys(ascii_lowercase, 0.6)
+    | dict.fromkeys("etaoinsrhld", 1.6)
+    | {"space": 6.0}
+)
+# A phrase takes about this long to type. It has this many different letters, or half of those in
+# the log, and its share of spaces is within these odds of what the weights give.
+PHRASE: Nanos = 5 * SECOND
+PHRASE_LETTERS, SPACE_ODDS = 7, 2.0
+# The pauses that divide taps into quick, steady and slow ones. A game has its own pace.
+PACES = (250 * MILLISECOND, 600 * MILLISECOND)
+# Presses this near to a tap may be of the same message, so they do not vouch for it.
+NEARBY: Nanos = 4 * SECOND
+# What play is like is known from this many presses on.
+FEW_PRESSES = 8
+# The rest are natural logarithms of odds for text. One tap says at most this, as a game has rare
+# commands.
+MAX_TAP_ODDS = 3.0
+# Each tap is allowed this for play, so that controls which merely might be text stay.
+PLAY_ODDS = 0.1
+# What text must outweigh at each of its ends: at the end of a burst, and in the midst of one.
+END_ODDS, MIDST_ODDS = 1.5, 4.0
 
 
 @dataclass(frozen=True, order=True)
@@ -39,8 +70,17 @@ class _Press:
         return self.up - self.down <= TAP
 
 
+@dataclass(frozen=True)
+class _Burst:
+    """Taps that could be text, and the time around them in which no other control was in use."""
+
+    rows: Indices  # of the presses
+    start: Nanos
+    stop: Nanos
+
+
 def typing_spells(channels: Sequence[Channel], log: Log) -> list[tuple[Nanos, Nanos]]:
-    """From when to when text was typed: taps on letters, while no other control is in use."""
+    """Return from when to when text was typed, in order and on the log's clock."""
     text = _text_channels(channels)
     presses = sorted(
         press for name, key in text.items() for press in _presses(log.get(name, NO_ROWS), key)
@@ -50,26 +90,20 @@ def typing_spells(channels: Sequence[Channel], log: Log) -> list[tuple[Nanos, Na
         for c in channels
         if c.name not in text and c.name.removeprefix("key_") not in MODIFIER_KEYS
     ]
-    if not (taps := [press for press in presses if press.is_tap]):
+    if not (bursts := list(_bursts(presses, others, log))):
         return []
-    bounds = np.arange(taps[0].down - UNSEEN, max(t.up for t in taps) + UNSEEN + STEP, STEP)
+    typed = _typed(presses, bursts)
     spells = []
-    for start, stop in bounds[runs_of(~_busy(others, log, presses, bounds))]:
-        first, last = bisect_left(taps, start - STEP, key=_down), bisect_left(taps, stop, key=_down)
-        for chain in _chains(taps[first:last]):
-            if _is_text(chain):
-                spells.append(
-                    (max(start, chain[0].down - UNSEEN), min(stop, chain[-1].up + UNSEEN), chain)
-                )
-    # Where the game itself is played by tapping, only words with spaces between them tell.
-    in_play = len(presses) - sum(len(chain) for *_, chain in spells)
-    if len(presses) - len(taps) < max(in_play, len(presses) / 4) / 2:
-        spells = [spell for spell in spells if _has_words(spell[2])]
-    return [(int(start) - STEP, int(end) + STEP) for start, end, _ in spells]
+    for burst in bursts:
+        for first, stop in runs_of(typed[burst.rows]):
+            start = max(burst.start, presses[burst.rows[first]].down - UNSEEN)
+            end = min(burst.stop, presses[burst.rows[stop - 1]].up + UNSEEN)
+            spells.append((start - STEP, end + STEP))
+    return spells
 
 
 def only_keys_unknown(channels: Sequence[Channel], log: Log, times: Times) -> Flags:
-    """That is how a recorder marks the spells of typing that it saw."""
+    """Flag the times at which only the keys are unknown, which is how `record` marks typing."""
     keys, others = list[Flags](), list[Flags]()
     for channel in channels:
         unknown = np.isnan(log.get(channel.name, NO_ROWS).at(times))
@@ -80,15 +114,11 @@ def only_keys_unknown(channels: Sequence[Channel], log: Log, times: Times) -> Fl
 
 
 def _text_channels(channels: Sequence[Channel]) -> dict[str, str]:
-    """Each one's key. A table may name them bare, but so are a gamepad's a, b, x and y."""
+    """Return the key of each channel that types. A bare a, b, x or y may be a gamepad's."""
     buttons = {channel.name for channel in channels if channel.kind is Kind.BUTTON}
     bare = len(buttons & set(ascii_lowercase) - set("abxy")) >= 2
     keys = {name: name.removeprefix("key_") for name in buttons if bare or name.startswith("key_")}
     return {name: key for name, key in keys.items() if key in TEXT_KEYS}
-
-
-def _down(press: _Press) -> Nanos:
-    return press.down
 
 
 def _presses(series: Series, key: str) -> Iterator[_Press]:
@@ -113,23 +143,117 @@ def _busy(channels: Sequence[Channel], log: Log, presses: Sequence[_Press], boun
     return busy
 
 
-def _chains(taps: Sequence[_Press]) -> Iterator[Sequence[_Press]]:
-    breaks = [i for i in range(1, len(taps)) if taps[i].down - taps[i - 1].up > UNSEEN]
-    return (taps[start:stop] for start, stop in pairwise([0, *breaks, len(taps)]))
+def _bursts(presses: Sequence[_Press], others: Sequence[Channel], log: Log) -> Iterator[_Burst]:
+    """Yield the runs of taps that could be text, during which the `others` were at rest."""
+    taps = np.flatnonzero([press.is_tap for press in presses])
+    if not len(taps):
+        return
+    downs, ups = np.array([(presses[row].down, presses[row].up) for row in taps]).T
+    bounds = np.arange(downs[0] - UNSEEN, ups.max() + UNSEEN + STEP, STEP)
+    for start, stop in bounds[runs_of(~_busy(others, log, presses, bounds))].tolist():
+        first, last = np.searchsorted(downs, [start - STEP, stop])
+        silences = downs[first:last][1:] - ups[first:last][:-1]
+        for rows in np.split(taps[first:last], np.flatnonzero(silences > UNSEEN) + 1):
+            if _could_be_text([presses[row] for row in rows.tolist()]):
+                yield _Burst(rows, start, stop)
 
 
-def _is_text(chain: Sequence[_Press]) -> bool:
-    """Two keys in turn are a player's dodging."""
-    names = {press.key for press in chain}
-    if len(chain) < 3 or len(names) < (2 if "space" in names else 3):
+def _could_be_text(taps: Sequence[_Press]) -> bool:
+    """Tell whether taps could spell something. Two letters in turn and chords cannot."""
+    names = {press.key for press in taps}
+    if len(taps) < 3 or len(names) < (2 if "space" in names else 3):
         return False
     together = sum(
         min(abs(after.down - before.down), abs(after.down - before.up)) <= TOGETHER
-        for before, after in pairwise(chain)
+        for before, after in pairwise(taps)
     )
-    return together <= 0.5 * (len(chain) - 1)
+    return together <= 0.5 * (len(taps) - 1)
 
 
-def _has_words(chain: Sequence[_Press]) -> bool:
-    spaces = sum(press.key == "space" for press in chain) / len(chain)
-    return 0.1 <= spaces <= 0.7 or len({press.key for press in chain}) > 6
+def _typed(presses: Sequence[_Press], bursts: Sequence[_Burst]) -> Flags:
+    """Flag the presses that are text. What is found no longer counts as play, until all is."""
+    keys = sorted({press.key for press in presses})
+    times = np.array([press.down for press in presses])
+    key = np.array([keys.index(press.key) for press in presses])
+    pace = np.searchsorted(PACES, np.diff(times, prepend=times[0] - UNSEEN))
+    weights = np.array([TEXT_WEIGHTS[one] for one in keys])
+    shares = weights / weights.sum()
+    in_burst, opens, wordy, typed = np.zeros((4, len(presses)), bool)
+    for rows in (burst.rows for burst in bursts):
+        in_burst[rows] = opens[rows[0]] = True
+        wordy[rows] = _in_phrases(times[rows], key[rows], keys, shares)
+    held = sum(not press.is_tap for press in presses)
+    if held >= len(presses) - held - wordy.sum():
+        return in_burst  # The game is played by holding its keys, or there is nothing but words.
+    always, before = np.zeros(len(key), np.int64), np.roll(key, 1)
+    while True:
+        # What reads as words vouches for no tap, so a chatty player's messages hide no others.
+        tapped = in_burst & ~(typed | wordy)
+        # The chance in play that a burst goes on, with this key after the last, and at this pace.
+        going_on = _count_afar(times, tapped & ~opens, always) + np.exp(-MAX_TAP_ODDS)
+        going_on /= _count_afar(times, tapped, always) + 1
+        usual = _chance(times, tapped, always, key, shares[key])
+        follows = _chance(times, tapped, before, key, usual)
+        paced = _chance(times, tapped, always, pace, 1 / (len(PACES) + 1))
+        odds = np.log(shares[key] / (len(PACES) + 1) / (going_on * follows * paced)) - PLAY_ODDS
+        found = typed.copy()
+        for burst in bursts:
+            found[burst.rows] |= _likeliest_text(odds[burst.rows].clip(max=MAX_TAP_ODDS))
+        if (found == typed).all():
+            return typed
+        typed = found
+
+
+def _in_phrases(times: Times, taps: Indices, keys: Sequence[str], shares: Doubles) -> Flags:
+    """Flag the taps of a burst that lie among spaces and letters as varied as those of words."""
+    if "space" not in keys:
+        return np.zeros(len(taps), bool)
+    ends, space = np.searchsorted(times, times + PHRASE), keys.index("space")
+    each = np.eye(len(keys), dtype=int)[taps]
+    so_far = np.cumsum(each, axis=0)
+    counts = so_far[ends - 1] - so_far + each  # [taps, keys] in the phrase that begins there
+    is_letter = np.isin(keys, list(ascii_lowercase))
+    spaces = counts[:, space] * shares[is_letter].sum()
+    usual = counts[:, is_letter].sum(axis=1) * shares[space]
+    variety = np.count_nonzero(counts[:, is_letter], axis=1)
+    wordy = (spaces * SPACE_ODDS > usual) & (spaces < usual * SPACE_ODDS)
+    wordy &= variety >= min(PHRASE_LETTERS, is_letter.sum() / 2)
+    return np.asarray(np.maximum.accumulate(ends * wordy) > np.arange(len(taps)))
+
+
+def _chance(
+    times: Times, known: Flags, given: Indices, value: Indices, prior: Doubles | float
+) -> Doubles:
+    """Return for each press the share with its `value`, among the `known` ones with its `given`.
+
+    Only presses that are not `NEARBY` count. Where they are few, the share tends to `prior`.
+    """
+    both = given * (int(value.max()) + 1) + value
+    alike, among = _count_afar(times, known, both), _count_afar(times, known, given)
+    return np.asarray((alike + FEW_PRESSES * prior) / (among + FEW_PRESSES))
+
+
+def _count_afar(times: Times, known: Flags, kinds: Indices) -> Indices:
+    """Count for each press the `known` ones of its kind that are not `NEARBY`."""
+    counts = np.zeros(len(times), np.int64)
+    for kind in np.unique(kinds[known]):
+        own = kinds == kind
+        others, at = times[own & known], times[own]
+        near = np.searchsorted(others, at + NEARBY) - np.searchsorted(others, at - NEARBY)
+        counts[own] = len(others) - near
+    return counts
+
+
+def _likeliest_text(odds: Doubles) -> Flags:
+    """Flag the taps of a burst that are text in its likeliest division into text and play."""
+
+    def carried(taps: Doubles) -> Doubles:
+        """Return the odds that each tap takes over from those before it, as Viterbi's method."""
+        sums = accumulate(
+            taps[:-1].tolist(),
+            lambda before, tap: min(max(before + tap, -MIDST_ODDS), MIDST_ODDS),
+            initial=-END_ODDS,
+        )
+        return np.array(list(sums))
+
+    return np.asarray(carried(odds) + odds + carried(odds[::-1])[::-1] > 0)

@@ -3,48 +3,36 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from playshard.capture.record.typing_guard import KeyRow, TypingGuard
-from playshard.curate.typed_text import typing_spells
-from playshard.logs.events import EventLog
-from playshard.schemas.time import NEVER, SECOND, nanos
-from tests.support import beat
+from playshard.schemas.time import NEVER, nanos
+from tests.curate.keyboards import (
+    EVERY_KEY,
+    GAMES,
+    LONG,
+    SHORT,
+    share_within,
+    spells_in,
+    tapper,
+    typed,
+    walked,
+)
 
 KEYS = {"w": "key_w", "a": "key_a", "s": "key_s", "d": "key_d", " ": "key_space"}
-TEXTS = ["was that your dad as well", "my password is swordfish and sad", "add me on steam, sam"]
 seeds = st.integers(0, 2**32 - 1)
 
 
-def typed(chance, text, start):
-    """Each sign with the seconds at which it goes down and up."""
-    downs = start + np.cumsum(chance.uniform(0.12, 0.3, len(text)))
-    return [
-        (sign, down, down + chance.uniform(0.04, 0.11))
-        for sign, down in zip(text, downs, strict=True)
-    ]
-
-
-def walked(chance, start, stop):
-    presses = []
-    while (end := start + chance.uniform(0.5, 1.5)) < stop:
-        presses.append((chance.choice(list("wasd")), start, end))
-        start = end + chance.uniform(0.01, 0.2)
-    return presses
-
-
-def spells_in(presses):
-    events = EventLog(dict.fromkeys(KEYS.values(), "button"))
-    for sign, down, up in presses:
-        if sign in KEYS:
-            events.add(down, KEYS[sign], 1)
-            events.add(up, KEYS[sign], 0)
-    actions = events.action_log(beat(2))
-    return [
-        (start / SECOND, end / SECOND)
-        for start, end in typing_spells(actions.channels, actions.log)
-    ]
+def with_chat(play, chance, texts, seconds):
+    """Return the presses of play and of these messages, with `seconds` of play around each."""
+    played, chat, start = [], [], 0
+    for text in texts:
+        played += play(chance, start, start + seconds)
+        chat += typed(chance, text, start + seconds + 0.3)
+        start = chat[-1][2] + 0.4
+    return played + play(chance, start, start + seconds), chat
 
 
 def guarded(presses):
@@ -64,23 +52,50 @@ def guarded(presses):
     return rows + guard.take(NEVER)
 
 
-@given(seeds, st.sampled_from(TEXTS), st.booleans())
+@given(seeds, st.sampled_from(SHORT), st.booleans())
 def test_taps_show_a_whole_message_and_none_of_the_play_around_it(seed, text, alone):
     chance = np.random.default_rng(seed)
     chat = typed(chance, text, 20.3)
     play = [] if alone else walked(chance, 0, 20) + walked(chance, chat[-1][2] + 0.3, 50)
-    ((start, end),) = spells_in(play + chat)
+    ((start, end),) = spells_in(play + chat, KEYS)
     assert start <= chat[0][1] and end >= chat[-1][2]
     assert not any(start + 0.2 < (down + up) / 2 < end - 0.2 for _, down, up in play)
 
 
-@given(seeds, st.sampled_from(["wasd", "ad"]))
-def test_a_game_that_is_played_by_tapping_is_not_typing(seed, keys):
-    chance = np.random.default_rng(seed)
-    assert spells_in(typed(chance, chance.choice(list(keys), 100), 0)) == []
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("seed", range(3))
+def test_keys_that_are_tapped_throughout_are_controls(game, seed):
+    play, keys = GAMES[game]
+    presses = play(np.random.default_rng(seed), 0, 90)
+    assert not len(spells_in(presses, keys)) and not len(spells_in(presses, EVERY_KEY))
 
 
-@given(seeds, st.sampled_from(TEXTS))
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("text", [*SHORT, *LONG], ids=lambda text: text[:10])
+def test_a_message_goes_from_any_game_and_the_play_stays(game, text):
+    played, chat = with_chat(GAMES[game][0], np.random.default_rng(0), [text], 40)
+    spells = spells_in(played + chat, EVERY_KEY)
+    assert share_within(chat, spells) == 1 and share_within(played, spells) < 0.15
+
+
+@pytest.mark.parametrize(
+    ("game", "logged"),
+    [("shooter", KEYS), ("shooter", EVERY_KEY), ("roguelike", EVERY_KEY), ("dungeon", EVERY_KEY)],
+)
+@pytest.mark.parametrize(("texts", "seconds"), [(SHORT * 3, 8), (LONG[:2], 0)])
+def test_text_throughout_makes_no_controls(game, logged, texts, seconds):
+    played, chat = with_chat(GAMES[game][0], np.random.default_rng(0), texts, seconds)
+    assert share_within(chat, spells_in(played + chat, logged)) == 1
+
+
+@pytest.mark.parametrize("game", ["shooter", "strategy", "tiles", "dungeon"])
+def test_a_message_of_only_the_games_own_keys_goes(game):
+    play, keys = GAMES[game]
+    played, chat = with_chat(play, np.random.default_rng(0), ["add a sad dad as was"], 30)
+    assert share_within(chat, spells_in(played + chat, keys + " ")) == 1
+
+
+@given(seeds, st.sampled_from(SHORT))
 def test_no_listed_key_of_a_message_passes_the_guard(seed, text):
     chance = np.random.default_rng(seed)
     chat = typed(chance, text, 10.3)
@@ -97,3 +112,20 @@ def test_unlisted_keys_in_the_course_of_play_cost_nothing(seed):
     abilities = [(chance.choice(list("qerf")), t, t + 0.08) for t in np.arange(0, 30, 0.9)]
     assert guarded(play + abilities) == guarded(play)
     assert len(guarded(play)) == 2 * len(play)
+
+
+@given(seeds, st.sampled_from(SHORT))
+def test_the_guard_lets_a_game_of_taps_go_on_after_a_message(seed, text):
+    played, chat = with_chat(GAMES["dungeon"][0], np.random.default_rng(seed), [text], 25)
+    stored = {row.time for row in guarded(played + chat) if row.value == 1}
+    assert not stored & {nanos(down) for _, down, _ in chat}
+    assert stored >= {nanos(down) for _, down, _ in played if not 22 < down < chat[-1][2] + 4}
+
+
+def test_the_guard_learns_that_unlisted_letters_are_a_games_controls():
+    chance = np.random.default_rng(0)
+    played = tapper("wasdqezc", (0.15, 0.3))(chance, 0, 60)
+    rows = guarded(played + typed(chance, SHORT[1], 60))
+    stored = [row.time for row in rows if row.value == 1 and row.time > nanos(20)]
+    expected = [nanos(down) for sign, down, _ in played if sign in KEYS and 20 < down < 57]
+    assert stored[: len(expected)] == expected and stored[-1] < nanos(60)

@@ -2,10 +2,12 @@
 
 Key events go in. The rows of the listed keys, which are those being recorded, come out once they
 are known to be play. This rule differs from the build's in `curate`, because only the recorder sees
-the presses of unlisted keys, which are never stored.
+the presses of unlisted keys, which are never stored. In both, the keys that a game is played by
+tapping are no sign of typing.
 """
 
 import math
+from collections import Counter, deque
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
@@ -23,6 +25,10 @@ PAUSE = 1000 * MILLISECOND
 LONG_PAUSE = 2000 * MILLISECOND
 # No typist holds a letter for this long.
 HOLD: Nanos = 400 * MILLISECOND
+# Text has about 17 different keys in this many taps. With only this few, they are a game's.
+TAPS, FEW_KEYS = 40, 10
+# Each of those keys that was tapped this often is a control.
+CONTROL_TAPS = 3
 MODIFIERS = {key_channel(key).name for key in MODIFIER_KEYS}
 
 
@@ -48,6 +54,9 @@ class TypingGuard:
         self._letters: list[tuple[Nanos, Hashable]] = []
         self._presses: list[Nanos] = []
         self._typing = False
+        self._taps: deque[Hashable] = deque(maxlen=TAPS)  # the last keys, since one was held
+        self._controls: set[Hashable] = set()
+        self._other_press: Nanos = 0  # the last of a key that is no control
 
     @property
     def waiting_since(self) -> Nanos | None:
@@ -62,7 +71,7 @@ class TypingGuard:
             self._down_since.pop(row.name, None)
         elif row.name not in self._down_since and row.name not in MODIFIERS:
             self._down_since[row.name] = row.time
-            self._presses.append(row.time)
+            self._note_press(row.time, row.name)
         if not self._typing:
             self._waiting.append(row)
 
@@ -72,7 +81,9 @@ class TypingGuard:
         `code` only tells it from other letters, and is not passed on.
         """
         self._advance(time)
-        self._presses.append(time)
+        self._note_press(time, code)
+        if code in self._controls:
+            return
         self._letters.append((time, code))
         held = any(time - since > HOLD for since in self._down_since.values())
         if not (self._typing or held) and len({code for _, code in self._letters}) >= LETTERS:
@@ -90,12 +101,25 @@ class TypingGuard:
         rows, self._passed = self._passed, []
         return rows
 
+    def _note_press(self, time: Nanos, key: Hashable) -> None:
+        """Note a press, and learn the tapped controls, which alone cannot keep typing going."""
+        self._taps.append(key)
+        if len(self._taps) == TAPS and len(counts := Counter(self._taps)) <= FEW_KEYS:
+            self._controls.update(one for one, count in counts.items() if count >= CONTROL_TAPS)
+        if key not in self._controls:
+            self._other_press = time
+        # A word or two may be spelt with the controls alone.
+        if not self._typing or time - self._other_press < LONG_PAUSE:
+            self._presses.append(time)
+
     def _advance(self, now: Nanos) -> None:
         """Release the rows that by `now` cannot be typing, and end typing that has stopped."""
         holds = [since for since in self._down_since.values() if now - since > HOLD]
         quiet = (
             self._presses[-1] + (LONG_PAUSE if self._typing else PAUSE) if self._presses else now
         )
+        if holds:
+            self._taps.clear()
         if holds or now >= quiet:
             if self._typing:
                 ended = min([quiet, *(since + HOLD for since in holds)])
