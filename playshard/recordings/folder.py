@@ -27,13 +27,17 @@ from playshard.recordings.tables import (
     write_log_parts,
 )
 from playshard.recordings.thinning import thinned
+from playshard.runs import runs_of
 from playshard.schemas.recording import Recording, footage_id, recording_id, seat
 from playshard.schemas.tables import Frames, Log
+from playshard.schemas.time import LONGEST_BRIDGE, SECOND
 
 # 64 bits in a folder's name: no collision among billions of recordings.
 ID_DIGITS = 16
 # A process keeps this many frame tables and logs: those of the recording that it is working on.
 KEPT_TABLES = 4
+# A pause cuts one frame, and may follow another. This many cuts in a row marked a freeze.
+FREEZE_CUTS = 3
 
 
 @dataclass(frozen=True)
@@ -90,10 +94,16 @@ class RecordingFolder:
         return seats.index(view.lower())
 
     def frames(self, view: int) -> Frames:
+        own, path = self.recording.views[view], frames_path(self.path, view)
         if journal := self._journal():
-            return journal.frames(self.recording.views[view].frames)
-        path = frames_path(self.path, view)
-        return _kept_frames(path, self.known_tables) if self.known_tables else read_frames(path)
+            frames = journal.frames(own.frames)
+        elif self.known_tables:
+            frames = _kept_frames(path, self.known_tables)
+        else:
+            frames = read_frames(path)
+        # `extract` and `sync` copy the tables that `record` stored.
+        recorded = self.recording.source in ("record", "extract", "sync")
+        return _without_freeze_cuts(frames, own.fps) if recorded else frames
 
     def log(self, player: int) -> Log:
         if journal := self._journal():
@@ -152,6 +162,22 @@ class RecordingFolder:
         if recording != self.recording:
             write_atomically(self.path / DESCRIPTION, recording.to_json())
         return RecordingFolder(self.path, recording)
+
+
+def _without_freeze_cuts(frames: Frames, fps: float) -> Frames:
+    """Remove the cuts that playshard 0.2 put on every frame of a picture that seemed frozen.
+
+    A real pause among those frames shows as a gap in their times, and keeps its cut.
+    """
+    runs = runs_of(frames.cut)
+    runs = runs[runs[:, 1] - runs[:, 0] >= FREEZE_CUTS]
+    if not len(runs):
+        return frames
+    paused = np.diff(frames.time, prepend=frames.time[0]) > SECOND / fps + LONGEST_BRIDGE
+    cut = frames.cut.copy()
+    for start, stop in runs:
+        cut[start:stop] = paused[start:stop]
+    return replace(frames, cut=cut)
 
 
 @lru_cache(KEPT_TABLES)

@@ -34,8 +34,7 @@ MAX_BLOCK_BYTES = 1 << 26
 # A row of this name says with 1 that key rows from its time on are still held back, and with 0 that
 # none are. If the journal ends on a 1, the keys are unknown from then on.
 KEYS_WAIT = "*keys"
-# A row of this name came too late to mark frames that were already written: it cuts every frame
-# from its time on, for as many nanoseconds as its value says.
+# playshard 0.2 wrote a row of this name where the picture seemed frozen. It is skipped.
 FROZEN = "*frozen"
 
 FrameRow: TypeAlias = tuple[Nanos, Nanos, bool]  # as the columns of `Frames`
@@ -99,14 +98,8 @@ class Journal:
 
         A recorder may have added more since they were counted.
         """
-        parts, frozen = [np.empty(0, FRAME)], []
-        for block in self._read():
-            parts.append(block.frames.copy())
-            if FROZEN in block.names:
-                frozen += block.rows[block.rows["name"] == block.names.index(FROZEN)].tolist()
+        parts = [np.empty(0, FRAME), *(block.frames.copy() for block in self._read())]
         table = np.concatenate(parts)[:count]
-        for _, _, since, length in frozen:
-            table["cut"] |= (table["time"] >= since) & (table["time"] <= since + int(length))
         return Frames(table["time"].copy(), table["video_time"].copy(), table["cut"].copy())
 
     def log_parts(self, player: int) -> Iterator[pa.Table]:

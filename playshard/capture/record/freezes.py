@@ -1,11 +1,10 @@
-"""Tell a capture that is frozen or black from a game that stands still.
+"""Notice a capture that seems frozen or black, so that `record` can warn while there is time.
 
 Pictures and inputs go in, and the spans of time in which the capture was frozen come out. Play can
 stand still, in a menu or against a wall. But then the player holds a control, or a press changes
 some pixel. A freeze is a picture that answers none of several presses, for seconds.
 
-Every pixel is compared, unlike in the `RepeatCounter` of `intake.py`, because a freeze removes
-frames and one changed pixel disproves it.
+A player who walks into a wall in a game of turns looks the same, so a freeze is never stored.
 """
 
 import math
@@ -15,10 +14,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
-from playshard.arrays import Flags, Pixels, Times
-from playshard.recordings.journal import FROZEN, Row
+from playshard.arrays import Pixels
+from playshard.recordings.journal import Row
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
@@ -47,19 +45,6 @@ class Freeze:
 
     since: Nanos  # the first frame that showed the picture
     until: Nanos  # the last one so far
-
-    def cuts(self, times: Times) -> Flags:
-        """Flag the frames at `times` that lie in the freeze, and the one after it.
-
-        Marked so in `Frames.cut`, each of them stands alone and enters no clip.
-        """
-        cuts = np.zeros(len(times), bool)
-        cuts[times.searchsorted(self.since) : times.searchsorted(self.until, "right") + 1] = True
-        return cuts
-
-    def row(self) -> Row:
-        """Return the freeze as a journal row, which also cuts the frames already written."""
-        return Row(0, FROZEN, self.since, self.until - self.since)
 
 
 class FreezeWatch:

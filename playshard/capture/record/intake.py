@@ -4,7 +4,7 @@ Inputs are allowed into the log only while pictures may be stored. Dropped and r
 counted here for the status line.
 
 `RepeatCounter` asks what share of a sample of the pixels changed, to count repeats amid motion,
-whereas `freezes.py` must prove that no pixel changed, because it removes frames.
+whereas `freezes.py` asks whether any pixel changed, to warn of a frozen capture.
 """
 
 import queue

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 import av
-import numpy as np
 from mss.exception import ScreenShotError
 
 from playshard.capture.record.clock import now
@@ -122,8 +121,6 @@ class Session:
         self.tally = self._intake.tally
         self._fragments: queue.Queue[Fragment | None] = queue.Queue(BACKLOG_FRAGMENTS)
         self._encoded: deque[FrameRow] = deque()
-        self._written: Nanos = -1  # the time of the last frame on the disk
-        self._journaled = 0  # freezes
         self._threads = [
             threading.Thread(target=stage, daemon=True)
             for stage in (self._grabbing, self._encoding, self._writing)
@@ -237,22 +234,7 @@ class Session:
         frames = [self._encoded.popleft() for _ in range(fragment.frames)]
         if self._settings.source == "record":
             self.watch.add_inputs(channels, rows)
-            frames = self._cut_freezes(frames)
-            noticed = self.watch.freezes[self._journaled :]
-            rows += [freeze.row() for freeze in noticed]
-            self._journaled += len(noticed)
         self.spool.append(self._recording, fragment.data, frames, rows)
-
-    def _cut_freezes(self, frames: list[FrameRow]) -> list[FrameRow]:
-        """Return the frames' rows with a cut on each frame that lies in a known freeze."""
-        times = np.array([self._written, *(time for time, _, _ in frames)])
-        frozen, self._written = np.zeros(len(times), bool), int(times[-1])
-        for freeze in self.watch.freezes:
-            frozen |= freeze.cuts(times)
-        return [
-            (time, position, cut or bool(is_frozen))
-            for (time, position, cut), is_frozen in zip(frames, frozen[1:], strict=True)
-        ]
 
 
 def _grabbed_size(screen: Screen, box: Box) -> Size:

@@ -40,7 +40,7 @@ MANY_DROPS = 0.05
 REMEDIES = {
     "the picture is black": f"Set the game to a borderless window, or {USE_OBS}.",
     "the picture stands still": (
-        "It answers no input, so these frames will enter no dataset. "
+        "It answers no input. If the game is moving, the capture has frozen. "
         f"Set the game to a borderless window, or {USE_OBS}."
     ),
     "no input arrives": "Check the pad with playshard devices, or give --keys or --mouse.",

@@ -1,7 +1,6 @@
 """Which still pictures are a broken capture, and which are play."""
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 
 import playshard
@@ -10,13 +9,16 @@ from playshard.capture.record.freezes import Freeze, FreezeWatch
 from playshard.capture.record.session import Session, SessionSettings
 from playshard.capture.record.status import Status
 from playshard.capture.record.window import Gate
-from playshard.recordings.journal import Row
+from playshard.recordings.folder import RecordingFolder, frames_path
+from playshard.recordings.journal import FROZEN, JOURNAL, Row, encode_block
+from playshard.recordings.tables import read_frames, write_frames
 from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.geometry import Box
 from playshard.schemas.keys import key_channel
+from playshard.schemas.tables import Frames
 from playshard.schemas.time import SECOND
 from tests.capture.record.stage import Pane
-from tests.support import wait_for
+from tests.support import beat, make_recording, wait_for
 
 FPS = 10
 CHANNELS = (*GAMEPAD, *MOUSE, key_channel("w"))
@@ -59,8 +61,6 @@ def test_a_freeze_is_noticed_within_seconds_and_reaches_back_to_its_start(inputs
     found, noticed = watched(lambda f: 20 if 20 <= f < 80 else f, inputs, lag=lag)
     assert found == [Freeze(at(20), at(79))]
     assert noticed <= 20 + 4 * FPS
-    cuts = found[0].cuts(at(np.arange(100)))
-    assert np.flatnonzero(cuts).tolist() == list(range(20, 81))
 
 
 @pytest.mark.parametrize(
@@ -135,21 +135,32 @@ def frozen_play(display, tmp_path, monkeypatch, caplog):
         pane = Pane(display, "Game", setup.box, 0x808080)
         go_on(moving=True)
         wait_for(tapped_in_vain)
-        assert "THE PICTURE STANDS STILL" in status._line() and "enter no dataset" in caplog.text
+        assert "THE PICTURE STANDS STILL" in status._line() and "capture has frozen" in caplog.text
         go_on(moving=False)
         go_on(moving=True)
         assert "STANDS STILL" not in status._line()
-        return session.stop(), session.watch.freezes[0]
+        return session.stop()
 
 
-def test_a_recorder_announces_a_freeze_and_cuts_its_frames(frozen_play, tmp_path):
-    folder, freeze = frozen_play
-    frames = folder.frames(0)
-    assert frames.cut.tolist() == freeze.cuts(frames.time).tolist()
-    assert list(folder.log(0)) == ["key_w"]
-    unfiltered = {"filters": {"footage": "none"}, "shortest_clip": 2, "redact": "off"}
-    playshard.build(folder.path, tmp_path / "dataset", workers=0, **unfiltered).raise_on_failure()
-    starts = pq.read_table(tmp_path / "dataset" / "index.parquet").select(["start", "frames"])
-    since, until = (np.array([freeze.since, freeze.until]) - frames.time[0]) / SECOND
-    spans = [(row["start"], row["start"] + (row["frames"] - 1) / 30) for row in starts.to_pylist()]
-    assert spans and all(last < since or first > until for first, last in spans)
+def test_a_recorder_announces_a_freeze_and_stores_no_trace_of_it(frozen_play):
+    assert not read_frames(frames_path(frozen_play.path, 0)).cut.any()
+    assert list(frozen_play.log(0)) == ["key_w"]
+
+
+@pytest.mark.parametrize("unfinished", [False, True])
+def test_frames_that_an_earlier_release_cut_as_frozen_are_built(unfinished, tmp_path):
+    """Frames 40 to 150 seemed frozen. Real pauses come before frames 20 and 100."""
+    folder = make_recording(tmp_path, source="record")
+    video_time, cut = beat(200), np.isin(np.arange(200), [20, *range(40, 151)])
+    time = video_time + (np.arange(200) >= 100) * SECOND
+    write_frames(frames_path(folder.path, 0), Frames(time, video_time, cut))
+    if unfinished:
+        rows = [Row(0, "throttle", 0, 0.5), Row(0, FROZEN, time[40], time[149] - time[40])]
+        frames = list(zip(time, video_time, cut, strict=True))
+        block = encode_block(0, folder.video(0).read_bytes(), frames, rows)
+        (folder.path / JOURNAL).write_bytes(block)
+    folder = RecordingFolder.open(folder.path)
+    assert np.flatnonzero(folder.frames(0).cut).tolist() == [20, 100]
+    assert list(folder.log(0)) == ["throttle"]
+    assert playshard.build(folder.path, tmp_path / "set", dry_run=True, workers=0).kept == 200
+    assert read_frames(frames_path(folder.path, 0)).cut.tolist() == cut.tolist()

@@ -23,7 +23,7 @@ def test_presses_show_where_the_alignment_rule_puts_them(tmp_path):
     assert np.mean(abs(result.errors) <= 1) > 0.9
 
 
-def test_only_the_game_is_stored_and_a_frozen_picture_is_no_play(tmp_path):
+def test_only_the_game_is_stored_and_a_frozen_picture_is_announced(tmp_path):
     path, said = isolated(obs_trials.interruptions, tmp_path)
     folder = RecordingFolder.open(Path(path))
     assert folder.recording.views[0].size == (162, 120)
@@ -32,7 +32,7 @@ def test_only_the_game_is_stored_and_a_frozen_picture_is_no_play(tmp_path):
     assert max(np.abs(pixels - colour).max() for pixels in pictures_of(folder)) <= 4
     assert values_of(folder.log(0)["key_s"]) == [0] and 1 in values_of(folder.log(0)["key_w"])
     assert np.isnan(folder.log(0)["key_s"].value).sum() >= 3
-    assert folder.frames(0).cut[-30:].all() and "without --obs" in said
+    assert not folder.frames(0).cut[-30:].any() and "without --obs" in said
     with av.open(folder.video(0)) as video:
         assert len(video.streams) == 1
     stored = files_of(tmp_path / "recordings") | files_of(tmp_path / "home" / "state")
