@@ -1,6 +1,6 @@
 """`playshard.build`. It has a module of its own, so that it imports no other command's code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from playshard.api.arguments import (
@@ -18,6 +18,7 @@ from playshard.api.arguments import (
     paths,
 )
 from playshard.curate.filters.interface import Filter
+from playshard.curate.filters.names import check_turned_off
 from playshard.errors import UsageError
 from playshard.folders import MANIFEST, SOURCES
 from playshard.schemas.recipe import Filters
@@ -36,6 +37,7 @@ def build(
     *,
     preset: str | None = None,
     recipe: Location | None = None,
+    no_filters: str | Sequence[str] | None = None,
     custom_filters: Extensions = None,
     replace: bool = False,
     dry_run: bool = False,
@@ -48,6 +50,7 @@ def build(
 
     `settings` are a recipe's fields, such as `fps`, `size` and `maps`. They go over those of the
     `preset` or the `recipe` file. Built again, a dataset grows by what is new, with its own recipe.
+    `no_filters` turns filters off by their reasons, such as "idle" and "not playing".
     """
     if not isinstance(settings.get("filters", {}), Mapping | Filters):
         remedy = "Give your own filters as custom_filters."
@@ -64,6 +67,9 @@ def build(
         check_ours(target)
         base = Dataset.open(target).manifest.recipe
     chosen = base.with_options(**settings)
+    if off := listed(no_filters):
+        chosen = chosen.with_options(filters={"off": [*chosen.filters.off, *off]})
+    check_turned_off(chosen.filters)
     own = [load_object(given, Filter) for given in listed(custom_filters)]
     with chosen_workers(workers, executor, ray_address) as pool:
         return building.build(paths(recordings), target, chosen, pool, replace, dry_run, own)

@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from playshard.api.arguments import Location, Locations, OnMade, command, one_path, paths
+from playshard.api.arguments import Location, Locations, OnMade, command, listed, one_path, paths
 from playshard.errors import UsageError
 from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.keeping import Keep
 from playshard.recordings.tagging import retag
 from playshard.results import Result, collect
 from playshard.review.info import describe, describe_found
@@ -47,15 +49,18 @@ def tag(
     map: str | None = None,
     player: str | None = None,
     delay: float | str | None = None,
+    keep: str | Sequence[str] | None = None,
     view: str = "p1",
     on_made: OnMade = None,
 ) -> Result:
     """Set or correct the game, map, player or delay of recordings. `view` says whose.
 
-    `delay` is the seconds from an input to the screen, or a text such as "47ms".
+    `delay` is the seconds from an input to the screen, or a text such as "47ms". `keep` is one
+    or more stretches that no filter may leave out: "12.5-20" in seconds, "all", or "none" to undo.
     """
     tags = Tags.given(game, map, player).replace(delay=None if delay is None else _delay(delay))
-    return collect(retag(paths(recordings), tags, view), on_made)
+    requests = [Keep.parse(str(stretch)) for stretch in listed(keep)]
+    return collect(retag(paths(recordings), tags, view, requests), on_made)
 
 
 def _delay(given: float | str) -> Nanos:

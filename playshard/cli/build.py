@@ -19,6 +19,9 @@ Fit = Literal["stretch", "crop", "pad"]
 SplitBy = Literal["recording", "player", "map"]
 Redact = Literal["auto", "profile", "off"]
 
+# Menus and pauses take less than this share of most play. Beyond it, a filter may be mistaken.
+MUCH_FILTERED = 0.2
+
 
 @app.command()
 def build(
@@ -90,6 +93,14 @@ def build(
             help="auto (default) paints over all names and faces; profile only a profile's boxes."
         ),
     ] = None,
+    no_filters: Annotated[
+        list[str] | None,
+        Option(
+            "--no-filter",
+            metavar="NAME",
+            help="Turn off a filter, such as idle or not-playing. Repeatable.",
+        ),
+    ] = None,
     custom_filters: Annotated[
         list[str] | None,
         Option("--filter", metavar="MODULE:NAME", help="A filter of your own. Repeatable."),
@@ -110,6 +121,7 @@ def build(
         output,
         preset=preset,
         recipe=recipe,
+        no_filters=no_filters,
         custom_filters=custom_filters,
         replace=replace,
         dry_run=dry_run,
@@ -157,8 +169,22 @@ def print_built(built: "BuildResult", output: object) -> None:
         common.say(
             "Those have half the confidence. playshard latency says why; tag --delay sets one."
         )
+    if remedy := _remedy(built):
+        common.say(remedy)
     if built.painted is not None:
         common.say(f"Painted over: {built.painted:.1%} of the picture.")
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)
         common.say(f"{output}: {counted(totals.clips, 'clip')} in {counted(shards, 'shard')}.")
+
+
+def _remedy(built: "BuildResult") -> str | None:
+    """Return how to get frames back, if the filters left out much of what they judged."""
+    from playshard.curate.filters.names import OPTIONAL
+
+    filtered = {why: count for why, count in built.left_out.items() if why in OPTIONAL}
+    total = sum(filtered.values())
+    if total <= MUCH_FILTERED * (total + built.kept):
+        return None
+    name = max(filtered, key=filtered.__getitem__).replace(" ", "-")
+    return f"If that is play, build with --no-filter {name}, or keep a stretch with tag --keep."

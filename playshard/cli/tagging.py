@@ -33,11 +33,18 @@ def tag(
             metavar="SECONDS", help="The time from an input to the screen: 0.047 or 47ms."
         ),
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="START-END|all|none",
+            help="Seconds that no filter may leave out, as in 12.5-20. none undoes. Repeatable.",
+        ),
+    ] = None,
     view: Annotated[
-        str, typer.Option(metavar="p1", help="The view that --player and --delay are for.")
+        str, typer.Option(metavar="p1", help="The view that --player, --delay and --keep are for.")
     ] = "p1",
 ) -> None:
-    """Set or correct the game, map, player or delay of recordings."""
+    """Set or correct the game, map, player or delay of recordings, or what they keep."""
     common.finish(
         playshard.tag(
             recordings,
@@ -45,6 +52,7 @@ def tag(
             map=map_name,
             player=player,
             delay=delay,
+            keep=keep,
             view=view,
             on_made=common.print_path,
         )

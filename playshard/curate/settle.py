@@ -129,7 +129,7 @@ def _overlaps(
     printed = {name for name, _ in prints}
     claims = {trace.id: _claim(trace) for trace in kept if trace.id in printed}
     views = sorted(view for view in prints if view[0] in out)
-    if not (views or recipe.filters.duplicates):
+    if not (views or recipe.filters.drops_duplicates):
         return []
     own = (view for view in prints if view[0] in claims)
     views += sorted(own, key=lambda view: (view[1], claims[view[0]]))
@@ -170,7 +170,7 @@ def _copied(
         is_first_view = one.copy.view == one.original.view == 0
         if one.earlier in out:
             yield one.later, one.copy.widened(MARGIN)._replace(reason=out[one.earlier])
-        elif recipe.filters.duplicates and by_id[one.later].filtered and is_first_view:
+        elif recipe.filters.drops_duplicates and by_id[one.later].filtered and is_first_view:
             yield one.later, one.copy
 
 

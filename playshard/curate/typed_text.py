@@ -148,7 +148,7 @@ def _bursts(presses: Sequence[_Press], others: Sequence[Channel], log: Log) -> I
     taps = np.flatnonzero([press.is_tap for press in presses])
     if not len(taps):
         return
-    downs, ups = np.array([(presses[row].down, presses[row].up) for row in taps]).T
+    downs, ups = np.array([(press.down, press.up) for press in presses])[taps].T
     bounds = np.arange(downs[0] - UNSEEN, ups.max() + UNSEEN + STEP, STEP)
     for start, stop in bounds[runs_of(~_busy(others, log, presses, bounds))].tolist():
         first, last = np.searchsorted(downs, [start - STEP, stop])

@@ -166,7 +166,8 @@ class Entry:
 def labels_digest(recording: Recording, tables: str) -> str:
     hud, player = recording.views[0].hud, recording.players[0]
     tags = recording.game, recording.map, player.name, player.delay, recording.delay_source(0)
-    return recording_id(recording.id, tables, hud and hud.origin, *tags, *recording.state)[:16]
+    further = *recording.state, *recording.views[0].keep
+    return recording_id(recording.id, tables, hud and hud.origin, *tags, *further)[:16]
 
 
 def needs_measuring(recording: Recording, player: int, tables: str) -> bool:

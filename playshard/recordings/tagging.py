@@ -1,28 +1,33 @@
-"""The `tag` command, which sets the game, map, player and delay of stored recordings."""
+"""The `tag` command, which sets a recording's game, map, player, delay and what it keeps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.folders import DESCRIPTION
 from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.keeping import Keep, with_requests
 from playshard.recordings.search import find_recordings
 from playshard.schemas.recording import Recording, Tags
 
 
-def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | PlayshardError]:
+def retag(
+    paths: Iterable[Path], tags: Tags, view: str, keep: Sequence[Keep | None] = ()
+) -> Iterator[Path | PlayshardError]:
     """Set tags on the recordings in `paths` and those made from them, and yield each path.
 
-    `view` selects the player. A recording that fails yields its error.
+    `view` selects the player and the view. A recording that fails yields its error.
     """
-    if tags == Tags():
-        raise UsageError("tag", "nothing to set", "Give --game, --map, --player or --delay.")
-    tagged, roots = set(), set()
+    if tags == Tags() and not keep:
+        remedy = "Give --game, --map, --player, --delay or --keep."
+        raise UsageError("tag", "nothing to set", remedy)
+    tagged, roots = {}, set()
     for path in find_recordings(paths):
         try:
             folder = RecordingFolder.open(path)
             player = folder.player_at(view)
+            kept = with_requests(folder, folder.recording.view_of(player), keep) if keep else None
         except UsageError:
             raise
         except PlayshardError as error:
@@ -32,30 +37,27 @@ def retag(paths: Iterable[Path], tags: Tags, view: str) -> Iterator[Path | Plays
             cause = "its actions are those that its frames show, so they have no delay"
             yield PlayshardError(path, cause, "Tag it without --delay.")
             continue
-        yield folder.update(tags.apply(folder.recording, player)).path
-        tagged.add(folder.recording.id)
+        tagged[folder.recording.id] = own = tags.replace(keep=kept)
+        yield folder.update(own.apply(folder.recording, player)).path
         roots.add(path.parent)
-    yield from _retag_derived(roots, tagged, tags)
+    yield from _retag_derived(roots, tagged)
 
 
-def _retag_derived(roots: Iterable[Path], tagged: set[str], tags: Tags) -> Iterator[Path]:
-    """Pass the tags on to the recordings in `roots` that were made from those in `tagged`."""
-    derived = []
+def _retag_derived(roots: Iterable[Path], given: Mapping[str, Tags]) -> Iterator[Path]:
+    """Pass the tags that were given to recordings, by id, on to those in `roots` made from them."""
+    tagged, derived = dict(given), []
     for file in sorted((f for root in roots for f in root.glob(f"[!.]*/{DESCRIPTION}")), key=str):
         with suppress(PlayshardError):
             folder = RecordingFolder.open(file.parent)
-            if (
-                tagged.intersection(_sources(folder.recording))
-                and folder.recording.id not in tagged
-            ):
+            if tagged.keys() & _sources(folder.recording) and folder.recording.id not in tagged:
                 derived.append(folder)
     # Single views first: a synced recording may be made from one of those.
     for folder in sorted(derived, key=lambda folder: len(folder.recording.views)):
         recording = folder.recording
         for player, part in enumerate(_sources(recording)):
             if part in tagged:
-                recording = tags.apply(recording, player)
-        tagged.add(recording.id)
+                recording = tagged[part].apply(recording, player)
+                tagged[recording.id] = tagged[part]
         yield folder.update(recording).path
 
 

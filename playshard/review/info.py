@@ -11,6 +11,7 @@ from playshard.executors.interface import attempt
 from playshard.folders import Holds, holds
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.keeping import kept_seconds
 from playshard.recordings.search import find_recordings
 from playshard.review.read_dataset import read_index
 from playshard.review.read_recordings import Census, play_seconds
@@ -81,6 +82,11 @@ def _recording(folder: RecordingFolder) -> dict[str, Any]:
         "delay": [source.value for source in sources],
         "channels": {channel.name: channel.kind.value for channel in recording.channels},
         "state": list(recording.state),
+        "keep": {
+            seat(index): kept_seconds(folder, index)
+            for index, own in enumerate(recording.views)
+            if own.keep
+        },
     }
 
 

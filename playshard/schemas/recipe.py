@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, Validatio
 from playshard.errors import UsageError
 from playshard.schemas.channels import Name
 from playshard.schemas.geometry import Box, WrittenSize
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recording import Label
 from playshard.schemas.stored import Model, Stored, field_errors
 
@@ -24,6 +25,11 @@ def _caseless(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Names = Annotated[tuple[Label, ...], AfterValidator(_caseless)]
+
+
+def _reasons(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Spell names as the reasons are, so that a shell needs no quotes around `not-playing`."""
+    return _caseless(tuple(name.replace("-", " ").replace("_", " ") for name in names))
 
 
 def _some(shares: tuple[float, float, float]) -> tuple[float, ...]:
@@ -70,8 +76,16 @@ class Filters(Model):
     duplicates: bool = True
     not_playing: bool = True
     typing: bool = True  # It is for privacy, so it applies whatever `footage` says.
+    # The reasons of the filters that leave nothing out. Their scores are still given.
+    off: Annotated[tuple[Label, ...], AfterValidator(_reasons)] = Field(
+        (), exclude_if=lambda reasons: not reasons
+    )
     # The reasons of the user's own filters. A build notes them; their code is never stored.
     custom: tuple[str, ...] = Field((), exclude_if=lambda reasons: not reasons)
+
+    @property
+    def drops_duplicates(self) -> bool:
+        return self.duplicates and Reason.COPY not in self.off
 
     def apply_to(self, people: bool) -> bool:
         return self.footage == "all" or (self.footage == "people" and people)

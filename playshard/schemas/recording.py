@@ -14,6 +14,8 @@ from playshard.schemas.stored import Model, Stored, field_errors
 from playshard.schemas.time import Nanos
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+# From one time on a video's clock up to, but not including, another.
+Stretches = tuple[tuple[Nanos, Nanos], ...]
 WayIn = Literal["record", "generate", "extract", "import", "sync"]
 
 
@@ -74,6 +76,8 @@ class View(Model):
     footage: str = ""
     start: Nanos = 0  # of the first frame in the video, where the view is only a part of that
     area: GameArea | None = None  # None until a build has looked
+    # The user has said that these frames are play, whatever the filters make of them.
+    keep: Stretches = Field((), exclude_if=lambda stretches: not stretches)
 
     @property
     def area_basis(self) -> str:
@@ -122,6 +126,7 @@ class Part(Model):
     game: Label | None = None
     map: Label | None = None
     player: Player = Player()
+    keep: Stretches = Field((), exclude_if=lambda stretches: not stretches)
 
 
 class Recording(Stored):
@@ -231,6 +236,7 @@ class Tags(Model):
     map: Label | None = None
     player: Label | None = None
     delay: Nanos | None = None
+    keep: Stretches | None = Field(None, exclude_if=lambda stretches: stretches is None)
 
     @classmethod
     def given(cls, game: str | None, map: str | None, player: str | None) -> "Tags":
@@ -244,12 +250,15 @@ class Tags(Model):
     def of(cls, recording: Recording, player: int = 0) -> "Tags":
         """Return the tags that a user gave to a recording, without a map that was only guessed."""
         given = None if recording.map_guessed else recording.map
-        return cls(game=recording.game, map=given, player=recording.players[player].name)
+        keep = recording.views[recording.view_of(player)].keep or None
+        return cls(game=recording.game, map=given, player=recording.players[player].name, keep=keep)
 
     def apply(self, recording: Recording, player: int = 0) -> Recording:
         """Return the recording with each given tag in place of its own."""
         if self.delay is not None and recording.players[player].can_lag:
             recording = recording.with_delay(player, self.delay, DelaySource.GIVEN)
+        if self.keep is not None:
+            recording = recording.with_view(recording.view_of(player), keep=self.keep)
         players = list(recording.players)
         players[player] = players[player].replace(name=self.player or players[player].name)
         return recording.replace(

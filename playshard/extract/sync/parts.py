@@ -35,6 +35,7 @@ def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recordi
             game=part.game,
             map=part.map,
             player=part.players[0],
+            keep=part.views[0].keep,
         )
         for part, folder in zip(parts, folders, strict=True)
     ]
@@ -52,6 +53,9 @@ def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recordi
         players.append((own if given else new.player.replace(measured_on="")).replace(name=name))
     for index, part in enumerate(parts):
         synced = synced.with_view(index, hud=part.views[0].hud, footage=part.footage(0))
+    for index, (old, new) in enumerate(pairs):
+        if new.keep != old.keep:
+            synced = synced.with_view(index, keep=new.keep)
     mapped = [part for part in parts if part.map and part.map == tags["map"]]
     return synced.replace(
         **tags,

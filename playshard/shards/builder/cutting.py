@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,15 +10,18 @@ from playshard.arrays import Flags, Floats, Indices, Times
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.custom import custom_verdict
 from playshard.curate.filters.interface import Filter, PictureFilter, Play, ViewFrames
+from playshard.curate.filters.names import TELEPORTS
 from playshard.curate.jumps import jumps
 from playshard.curate.typed_text import only_keys_unknown, typing_spells
 from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.keeping import kept_frames
 from playshard.schemas.manifest import Shape
 from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.span import Span
 from playshard.shards.align.cut import Clip, cut_clips
 from playshard.shards.align.steps import Steps, align
+from playshard.timing.repeats import Repeats
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,10 @@ def select_clips(
     recording = folder.recording
     applies = recipe.filters.apply_to(recording.people)
     views = [ViewFrames(folder, i, folder.frames(i)) for i in range(len(recording.views))]
-    repeats = [view.repeats for view in views] if applies else []
+    off = recipe.filters.off
+    kept = [kept_frames(view.view, view.table) for view in views]
+    finds_repeats = applies and Reason.REPEATED not in off
+    repeats = [_outside(view.repeats, kept[view.index]) for view in views if finds_repeats]
     steps = align(folder, shape, recipe.state, repeats)
     play = _play(folder, recipe, shape, steps, views)
     of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]
@@ -64,20 +70,28 @@ def select_clips(
     for drop in drops:
         times = steps.frames[drop.view].video_time[steps.frame[:, drop.view]]
         surplus[Reason(drop.reason)] |= drop.contains(times)
+    # The user has the last word on these steps, except where they are private or unusable.
+    wanted = np.any([flags[rows] for flags, rows in zip(kept, steps.frame.T, strict=True)], axis=0)
+    filtered = {
+        one.reason: verdict.drop & ~wanted & (one.reason not in off)
+        for one, verdict in verdicts.items()
+    }
     # A step counts under the first of these that claims it.
     faults = {
         **{why.value: surplus[why] for why in (*withdrawn, Reason.MAP_FULL)},
         Reason.TYPING.value: _typing(folder, recipe, shown),
-        **{one.reason: verdicts[one].drop for one in of_pictures if applies},
-        Reason.COPY.value: surplus[Reason.COPY],
+        **{one.reason: filtered[one.reason] for one in of_pictures if applies},
+        Reason.COPY.value: surplus[Reason.COPY] & ~wanted,
         **{reason.value: flags for reason, flags in steps.faults.items()},
-        **{one.reason: verdicts[one].drop for one in others if applies},
-        **{one.reason: verdict.drop for one, verdict in own},
+        **{one.reason: filtered[one.reason] for one in others if applies},
+        **{one.reason: verdict.drop & ~wanted for one, verdict in own},
     }
     cut = steps.cut.copy()
-    for view in views if applies and recipe.filters.not_playing else ():
-        cut[1:] |= np.diff(np.cumsum(jumps(view))[steps.frame[:, view.index]]) > 0
-    clips, lost = cut_clips(cut, faults, recipe.clip_frames, recipe.shortest_clip)
+    for view in views if applies and recipe.filters.not_playing and TELEPORTS not in off else ():
+        jumped = np.diff(np.cumsum(jumps(view))[steps.frame[:, view.index]]) > 0
+        cut[1:] |= jumped & ~wanted[1:]
+    shortest = 1 if Reason.SHORT in off else recipe.shortest_clip
+    clips, lost = cut_clips(cut, faults, recipe.clip_frames, shortest)
 
     distinct = len(np.unique(steps.frame[:, 0]))
     left_out = Counter({reason: len(rows) for reason, rows in lost.items()})
@@ -96,6 +110,11 @@ def select_clips(
     }
     repeated = len(steps.frame) - distinct
     return ClipSelection(steps, clips, scores, +left_out, examples, repeated, lost)
+
+
+def _outside(repeats: Repeats, kept: Flags) -> Repeats:
+    """Return the repeats that lie outside the frames which the user keeps."""
+    return replace(repeats, repeated=repeats.repeated & ~kept, stalled=repeats.stalled & ~kept)
 
 
 def _typing(folder: RecordingFolder, recipe: Recipe, times: Times) -> Flags:
