@@ -35,6 +35,8 @@ class Meter(ABC):
     interval: ClassVar[Nanos] = 0
     # If set, only the frames that somebody asks for are measured.
     on_request: ClassVar[bool] = False
+    # Whoever asks for a frame also needs the rows from this long before it to this long after it.
+    context: ClassVar[tuple[Nanos, Nanos]] = 0, 0
     # If set, the meter is first shown the frame before those that it measures.
     compares_frames: ClassVar[bool] = False
 

@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 
 from playshard.analysis.meter import VIDEO_TIME, Meter
 from playshard.errors import PlayshardError
-from playshard.files import DRAFT_PREFIX, make_folder, names_in
+from playshard.files import make_folder, names_in
 from playshard.recordings.tables import open_table, write_table
 from playshard.schemas.recording import seat
 from playshard.schemas.time import Nanos
@@ -32,6 +32,8 @@ class Scans:
     """The `scans` folder of the recording at `recording`."""
 
     recording: Path
+    # Names its folder in the user's cache. A recording that is still being made has none.
+    recording_id: str = ""
 
     def names(self) -> set[str]:
         found = set[str]()
@@ -48,28 +50,29 @@ class Scans:
         return None
 
     def write(self, name: str, table: pa.Table) -> None:
-        own, spare = self._folders()
+        own, *spares = self._folders()
         try:
             make_folder(own)
             write_table(own / name, table)
         except OSError:
-            if self.recording.name.startswith(DRAFT_PREFIX):
-                raise  # A recording that is still being made has no name to go by.
-            make_folder(spare)
-            write_table(spare / name, table)
+            if not spares:
+                raise
+            make_folder(spares[0])
+            write_table(spares[0] / name, table)
         else:
-            with suppress(OSError):
-                (spare / name).unlink()
+            for spare in spares:
+                with suppress(OSError):
+                    (spare / name).unlink()
 
     def remove(self, name: str) -> None:
         for folder in self._folders():
             with suppress(OSError):
                 (folder / name).unlink()
 
-    def _folders(self) -> tuple[Path, Path]:
+    def _folders(self) -> list[Path]:
         """Return the recording's own folder, and the one for when that is full or read-only."""
-        spare = user_cache_path("playshard", appauthor=False) / self.recording.name
-        return self.recording / SCANS, spare
+        spare = user_cache_path("playshard", appauthor=False) / self.recording_id
+        return [self.recording / SCANS, spare] if self.recording_id else [self.recording / SCANS]
 
 
 @dataclass(frozen=True, order=True)
@@ -108,8 +111,8 @@ def columns_of(meters: Sequence[Meter]) -> list[str]:
     return [VIDEO_TIME, *(name for meter in meters for name in meter.columns)]
 
 
-def copy_analysis(source: Path, target: Path, view: int) -> None:
-    """Give a view of the recording at `target` the table of the first view at `source`."""
-    for name in PartName.all_in(Scans(source), 0):
-        if table := Scans(source).read(str(name)):
-            Scans(target).write(str(PartName(view, name.first, name.last)), table)
+def copy_analysis(source: Path, target: Path) -> None:
+    """Give the recording at `target` the table of the same video's recording at `source`."""
+    for name in map(str, PartName.all_in(Scans(source), 0)):
+        if table := Scans(source).read(name):
+            Scans(target).write(name, table)

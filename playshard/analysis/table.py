@@ -131,7 +131,7 @@ class Analysis:
     """The analysis table of one view of a recording."""
 
     def __init__(self, folder: RecordingFolder, index: int) -> None:
-        self.folder, self.index, self.scans = folder, index, Scans(folder.path)
+        self.folder, self.index, self.scans = folder, index, Scans(folder.path, folder.recording.id)
 
     @property
     def view(self) -> View:
@@ -148,13 +148,13 @@ class Analysis:
         return table if times is None else table.take(rows_at(table[VIDEO_TIME].to_numpy(), times))
 
     def read_around(self, meter: Meter, times: Times | None) -> pa.Table:
-        """Return the meter's columns for every frame of the parts that hold any of these times."""
+        """Return the meter's columns for every frame of the parts that these times need."""
         empty = Measurement([meter]).table()
         return pa.concat_tables([empty, *self.read_parts(meter, times)])
 
     def read_parts(self, meter: Meter, times: Times | None = None) -> Iterator[pa.Table]:
         """Yield what `read_around` returns, a part at a time."""
-        columns, parts = columns_of([meter]), self._parts_with(times)
+        columns, parts = columns_of([meter]), self._parts_with(times, [meter])
         with progress(
             "Analysing", sum(len(part.times) for part in parts), show=len(parts) > 1
         ) as advance:
@@ -169,7 +169,7 @@ class Analysis:
         """Return the jobs that measure what these meters lack for the frames at these times."""
         return [
             self._job(part, meters, times)
-            for part in self._parts_with(times)
+            for part in self._parts_with(times, meters)
             if _part_lacks(part, meters, times)
         ]
 
@@ -206,21 +206,22 @@ class Analysis:
     @cached_property
     def _companions(self) -> list[Meter]:
         """The meters that a build will want, and that therefore join any pass."""
-        meters = [
-            *standard_meters(self.folder.recording, self.index),
-            *_for_bars(self.video.first_picture),
-        ]
-        window = WindowMeter.of(self.view)
-        return [*meters, window] if window and not self.view.current_area else meters
+        meters = list(standard_meters(self.folder.recording, self.index))
+        if not self.view.current_area:
+            meters += _for_bars(self.video.first_picture)
+            meters += filter(None, [WindowMeter.of(self.view)])
+        return meters
 
-    def _parts_with(self, times: Times | None) -> list[TablePart]:
+    def _parts_with(self, times: Times | None, meters: Sequence[Meter]) -> list[TablePart]:
+        """Return the parts that hold these frames, or the context that the meters need of them."""
         if times is None:
             return self._parts
+        before, after = np.max([meter.context for meter in meters], axis=0)
         return [
             part
             for part in self._parts
-            if np.searchsorted(times, part.times[0])
-            < np.searchsorted(times, part.times[-1], "right")
+            if np.searchsorted(times, part.times[0] - after)
+            < np.searchsorted(times, part.times[-1] + before, "right")
         ]
 
     @cached_property

@@ -111,7 +111,9 @@ def lacking_fingerprints(
         if old and old.basis == _basis(entry, key):
             continue
         # What the recipe does not take matters only if its player is ever forgotten.
-        if not trace.unwanted or (trace.players and PartName.all_in(Scans(entry.path), 0)):
+        if not trace.unwanted or (
+            trace.players and PartName.all_in(Scans(entry.path, entry.id), 0)
+        ):
             lacking[trace.id] = entry
     return lacking
 

@@ -62,23 +62,29 @@ def boxes_to_paint(
     analysis: Analysis,
     search: NameSearch,
     times: Times,
+    alone: Times,
     keep: Sequence[Box],
     players: Sequence[str],
 ) -> list[list[Box]]:
     """Return the names and faces on the frames at these rising times, in the area's pixels.
 
-    Text in the boxes to `keep` is spared. Deciding takes as long as encoding, so the answer is
-    stored beside the table, for a build that asks the same again.
+    The frames `alone` are among them, and are judged apart from their neighbours. Text in the boxes
+    to `keep` is spared. Deciding takes as long as encoding, so the answer is stored beside the
+    table, for a build that asks the same again.
     """
     stamps = [meter.stamp for meter in search.meters]
-    question = recording_id(METHOD, search, stamps, keep, players, times.tolist())
+    question = recording_id(METHOD, search, stamps, keep, players, times.tolist(), alone.tolist())
     name = f"{seat(analysis.index)}.paint-{question}.parquet"
     if stored := analysis.scans.read(name):
         return _unpacked(stored["boxes"])
     analysis.fill(search.meters, times)
-    names = find_names(_text_on_frames(analysis, search, times), keep, players)
-    faces = _faces_on_frames(faces_in(analysis.read_around(FaceMeter(search.area), times)), times)
-    boxes = [of_names + of_faces for of_names, of_faces in zip(names, faces, strict=True)]
+    names = dict[Nanos, list[Box]]()
+    for own in (np.setdiff1d(times, alone), *(np.array([time]) for time in alone)):
+        found = find_names(_text_on_frames(analysis, search, own), keep, players)
+        names.update(zip(own.tolist(), found, strict=True))
+    parts = analysis.read_parts(FaceMeter(search.area), times)
+    faces = _faces_on_frames([face for part in parts for face in faces_in(part)], times)
+    boxes = [names[time] + of_faces for time, of_faces in zip(times.tolist(), faces, strict=True)]
     numbers = [[number for box in frame for number in box] for frame in boxes]
     analysis.scans.write(name, pa.table({"boxes": pa.array(numbers, pa.list_(pa.int32()))}))
     return boxes

@@ -121,3 +121,16 @@ def test_a_recording_that_has_grown_is_measured_to_its_end(folder, monkeypatch):
     assert not Analysis(folder, 0).has(BASIC_METERS)
     assert len(Analysis(folder, 0).read(BASIC_METERS[0])) == FRAMES
     assert Analysis(folder, 0).has(BASIC_METERS)
+
+
+def test_read_only_recordings_with_one_folder_name_keep_their_tables_apart(tmp_path):
+    found = []
+    for name, source in (("a", "testsrc2"), ("b", "smptebars")):
+        ffmpeg("-f", "lavfi", "-i", f"{source}=160x120:30", "-frames:v", 9, tmp_path / "v.mp4")
+        (path,) = playshard.import_recordings(tmp_path / "v.mp4", tmp_path / name, workers=0).made
+        folder = RecordingFolder.open(path.rename(path.with_name("recording")))
+        shutil.rmtree(folder.path / "scans")
+        (folder.path / "scans").touch()
+        found.append(Analysis(folder, 0).read(BASIC_METERS[0]))
+        assert Analysis(folder, 0).has(BASIC_METERS)
+    assert not found[0].equals(found[1])

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 import playshard
+from playshard.analysis import table
 from playshard.folders import INDEX
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box
+from playshard.schemas.time import SECOND
 from playshard.shards.dataset import Dataset
 from tests.privacy import drawn
 from tests.racing import name_boxes
@@ -102,6 +104,18 @@ def test_a_webcams_inset_is_painted_and_little_around_it(scene):
     (sample,) = playshard.load(scene[0] / "set", masks=True)
     around = sample["masks"][:, 0, 150:400, 440:]
     assert drawn.WEBCAM.area <= around.sum(axis=(1, 2)).mean() < 1.3 * drawn.WEBCAM.area
+
+
+def test_an_inset_stays_painted_where_one_part_of_the_table_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "LONGEST_PART", SECOND)
+    before = drawn.race(80)
+    for frame, pixels in enumerate(before):
+        inset = pixels[drawn.draw_webcam(pixels, frame).slices]
+        if frame >= 25:  # The player has turned away.
+            inset[30:90, 60:120] = inset[70:130, :60].copy()
+    drawn.built(drawn.save(tmp_path, before), tmp_path)
+    (sample,) = playshard.load(tmp_path / "set", masks=True)
+    assert sample["masks"][:, 0, *drawn.WEBCAM.grown(-4).slices].all()
 
 
 def test_plain_red_letters_on_the_sky_are_hidden(footage, tmp_path):

@@ -71,6 +71,7 @@ class TinyTextMeter(Meter):
     name = "tiny text"
     columns: ClassVar = {"tiny_text": _LINES_TYPE}
     interval = 240 * MILLISECOND
+    context = interval, interval
 
     @property
     def stamp(self) -> str:

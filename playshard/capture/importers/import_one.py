@@ -15,7 +15,7 @@ from playshard.analysis.table import AnalysisWriter
 from playshard.capture.importers.interface import Imported, InputFiles, VideoInfo
 from playshard.capture.importers.pieces import check_one_session
 from playshard.errors import PlayshardError
-from playshard.files import DRAFT_PREFIX, sha256_of, write_atomically
+from playshard.files import sha256_of, write_atomically
 from playshard.folders import DESCRIPTION, IMPORT_ORIGIN
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
@@ -69,7 +69,7 @@ def import_one(
     with (
         nullcontext(video) if earlier else video.in_one_piece(root) as whole,
         # The recording's folder is named after its log, which is read after the video.
-        TemporaryDirectory(prefix=DRAFT_PREFIX) as analysed,
+        TemporaryDirectory() as analysed,
     ):
         return _import(source, whole, root, options, threads, earlier, Path(analysed))
 
@@ -131,7 +131,7 @@ def _import(
             twin = earlier[0][0].video(0) if earlier else None
             video.copy_to(draft.path / footage.view.video, twin)
             video.check_unchanged()
-            copy_analysis(earlier[0][0].path if earlier else analysed, draft.path, 0)
+            copy_analysis(earlier[0][0].path if earlier else analysed, draft.path)
             write_atomically(draft.path / IMPORT_ORIGIN, origin.to_json())
             stored = draft.commit(tags.apply(recording), [frames], [imported.actions.pieces()])
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from playshard.analysis.storage import copy_analysis
 from playshard.errors import PlayshardError, UsageError
 from playshard.extract.maps.minimap import Minimap, likeness
 from playshard.extract.sync.offsets import ClockShift, NoMatch, match
@@ -80,8 +79,6 @@ def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = No
     with new_draft(root, name, recording.id) as draft:
         for folder, view in zip(folders, recording.views, strict=True):
             share_video(folder.video(0), draft.path / view.video)
-        for index, folder in enumerate(folders):
-            copy_analysis(folder.path, draft.path, index)
         made = draft.commit(recording, frames, logs).path
     for old in earlier:
         discard(old.path)
