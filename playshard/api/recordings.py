@@ -59,7 +59,8 @@ def tag(
     or more stretches that no filter may leave out: "12.5-20" in seconds, "all", or "none" to undo.
     """
     tags = Tags.given(game, map, player).replace(delay=None if delay is None else _delay(delay))
-    requests = [Keep.parse(str(stretch)) for stretch in listed(keep)]
+    stretches = (part for given in listed(keep) for part in str(given).split(","))
+    requests = [Keep.parse(stretch) for stretch in stretches]
     return collect(retag(paths(recordings), tags, view, requests), on_made)
 
 

@@ -171,7 +171,10 @@ def _could_be_text(taps: Sequence[_Press]) -> bool:
 
 
 def _typed(presses: Sequence[_Press], bursts: Sequence[_Burst]) -> Flags:
-    """Flag the presses that are text. What is found no longer counts as play, until all is."""
+    """Flag the presses that are text.
+
+    Text that is found stops counting as play, which may reveal more, so the search is repeated.
+    """
     keys = sorted({press.key for press in presses})
     times = np.array([press.down for press in presses])
     key = np.array([keys.index(press.key) for press in presses])

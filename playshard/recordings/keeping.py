@@ -6,7 +6,7 @@ stays the same when the video is synced or given other labels.
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -69,12 +69,12 @@ def with_requests(folder: RecordingFolder, view: int, requests: Iterable[Keep | 
     return tuple((times[start], times[stop - 1] + 1) for start, stop in runs_of(kept))
 
 
-def kept_seconds(folder: RecordingFolder, view: int) -> Sequence[str]:
+def kept_seconds(folder: RecordingFolder, view: int) -> str:
     """Return the stretches that a view keeps, written as `tag --keep` takes them."""
     own, frames = folder.recording.views[view], folder.frames(view)
     kept = kept_frames(own, frames)
     if kept.all():
-        return ["all"] if len(kept) else []
+        return "all"
     seconds = (frames.time - folder.frames(0).time[0]).clip(0) / SECOND
     edges = np.append(seconds, seconds[-1] + 1 / own.fps).round(3)
-    return [f"{start:.10g}-{stop:.10g}" for start, stop in edges[runs_of(kept)]]
+    return ",".join(f"{start:.10g}-{stop:.10g}" for start, stop in edges[runs_of(kept)])

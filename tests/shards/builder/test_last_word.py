@@ -71,11 +71,11 @@ def test_a_kept_stretch_is_stored_shown_built_and_undone(folder, tmp_path):
     before = build(folder.path, tmp_path / "set").kept
     untagged = described()
     playshard.tag(folder.path, keep="7-8")
-    playshard.tag(folder.path, keep=["7.5-9"])
-    assert playshard.info(folder.path)["keep"] == {"p1": ["7-9"]}
+    playshard.tag(folder.path, keep=["7.5-8.2,8-8.5", "8.5-9"])
+    assert playshard.info(folder.path)["keep"] == {"p1": "7-9"}
     assert build(folder.path, tmp_path / "set").kept == before + 60
     playshard.tag(folder.path, keep="all")
-    assert playshard.info(folder.path)["keep"] == {"p1": ["all"]}
+    assert playshard.info(folder.path)["keep"] == {"p1": "all"}
     assert build(folder.path, tmp_path / "set").kept == FRAMES
     playshard.tag(folder.path, keep="none")
     assert described() == untagged and "keep" not in json.loads(untagged)["views"][0]
@@ -150,12 +150,12 @@ def test_a_synced_recording_keeps_what_its_parts_keep(tmp_path):
     first, second = (idle_recording(tmp_path / "parts", name) for name in "ab")
     playshard.tag(second.path, keep="6-7")
     (synced,) = playshard.sync([first.path, second.path], tmp_path / "synced", offsets=[1]).made
-    assert playshard.info(synced)["keep"] == {"p2": ["6-7"]}
+    assert playshard.info(synced)["keep"] == {"p2": "6-7"}
     roots = [tmp_path / "parts", synced]
     before = build(roots, tmp_path / "set").kept
     playshard.tag(first.path, keep="9-10")
     assert build(roots, tmp_path / "set").kept == before + 30
-    assert playshard.info(synced)["keep"] == {"p1": ["8-9"], "p2": ["6-7"]}
+    assert playshard.info(synced)["keep"] == {"p1": "8-9", "p2": "6-7"}
 
 
 @pytest.mark.long
