@@ -10,6 +10,14 @@ def runs_of(flags: Flags) -> Indices:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
+def flags_of(runs: Indices, count: int) -> Flags:
+    """Return `count` flags that are true in these runs, which undoes `runs_of`."""
+    flags = np.zeros(count, bool)
+    for start, stop in runs:
+        flags[start:stop] = True
+    return flags
+
+
 def lasting(flags: Flags, times: Times, nanoseconds: float) -> Flags:
     """Keep only the runs of flags that last at least this long. A length of 0 keeps none."""
     found = np.zeros(len(flags), bool)

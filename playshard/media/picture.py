@@ -90,6 +90,10 @@ class Picture:
         luma = _sampled(planes[0], grid)
         return luma if self.full_range else np.asarray(cv2.LUT(luma, FULL_RANGE), np.uint8)
 
+    def colour(self, grid: Size) -> list[Pixels]:
+        """Return the planes after the first, U and V or B and R, at the points of a grid."""
+        return [_sampled(plane, grid) for plane in self.planes()[1:]]
+
     @property
     def full_range(self) -> bool:
         return self.frame.color_range == ColorRange.JPEG or "yuvj" in self.frame.format.name

@@ -1,17 +1,41 @@
 """A player's controls, as signals that can be laid beside the frames."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import Channel
+from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.tables import NO_ROWS, Log, Series
-from playshard.schemas.time import Nanos
+from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
 # In nearly every game these turn the camera at once, as a mouse does.
 CAMERA_STICKS = ("right_x", "right_y")
+# A worn stick rests up to this far from its centre, which is about the dead zone of XInput.
+MAX_DRIFT = 0.25
+# A stick that nobody holds trembles by less than this.
+TREMOR = 0.02
+# It rests at a place if it lies there this long, and for most of the time that it is near the
+# centre. One that spends this share of that time at 0 rests at 0, and was held at the other place.
+MIN_REST, CENTRED_SHARE = 2 * SECOND, 0.1
+# A mouse or a stick starts anew after resting this long. It also passes rest when it turns round.
+PAUSE: Nanos = 100 * MILLISECOND
+
+
+def rest_position(kind: Kind, series: Series) -> float:
+    """Return the value at which a control lies when nobody touches it: 0, unless a stick drifts."""
+    if kind is not Kind.AXIS:
+        return 0.0
+    near = np.abs(series.value[:-1]) <= MAX_DRIFT
+    values, lengths = series.value[:-1][near], np.diff(series.time)[near]
+    if lengths[np.abs(values) <= TREMOR].sum() >= CENTRED_SHARE * lengths.sum():
+        return 0.0
+    order = np.argsort(values)
+    median = values[order[np.searchsorted(np.cumsum(lengths[order]), lengths.sum() / 2)]]
+    there = lengths[np.abs(values - median) <= TREMOR].sum()
+    return float(median) if there >= max(MIN_REST, lengths.sum() / 2) else 0.0
 
 
 class Control:
@@ -20,14 +44,26 @@ class Control:
     def __init__(self, channel: Channel, series: Series, delay: Nanos = 0) -> None:
         known = ~np.isnan(series.value)
         self._time, value = series.time[known] + delay, series.value[known]
+        value = value - rest_position(channel.kind, series)
         if not len(value):
             self._time, value = np.zeros(1, np.int64), np.zeros(1)
         self._relative, self._slack = channel.kind.is_movement, channel.kind.slack
+        self.is_button = channel.kind.is_binary
         self.aims = self._relative or channel.name in CAMERA_STICKS
         self._level = np.cumsum(value) if self._relative else value
         jumps = np.abs(np.diff(self._level, prepend=self._level[:1]))
         self._travel = np.cumsum(jumps)
         self.changes: Times = self._time[jumps > 0]
+
+    @cached_property
+    def starts(self) -> Times:
+        """The times at which a button went down, or another control left its rest."""
+        if self._relative:
+            return self.changes[np.diff(self.changes, prepend=self.changes[:1] - SECOND) > PAUSE]
+        used = np.abs(self._level) > self._slack
+        edges = np.flatnonzero(np.diff(used, prepend=used[:1]))
+        rested = np.diff(self._time[edges], prepend=self._time[0] - SECOND) > PAUSE
+        return self._time[edges[used[edges] & (rested | self.is_button)]]
 
     def change(self, times: Times) -> Doubles:
         return np.diff(self._level[self._rows(times)])

@@ -5,9 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import playshard as package
-from playshard.analysis.meters.picture import FrameStats
 from playshard.curate.filters.actions import Idle, Unsure
-from playshard.curate.filters.picture import Dropped, Frozen
+from playshard.curate.filters.picture import Dropped
 from playshard.media.reader import Video
 from playshard.media.writer import h264
 from playshard.schemas.channels import Channel
@@ -107,12 +106,13 @@ def play_of(confidence, resting):
         known=np.ones(steps, bool),
         resting=resting,
         limits=Filters(),
+        shortest_clip=16,
     )
 
 
-def test_the_start_of_idling_is_kept():
+def test_the_start_and_the_end_of_idling_are_kept():
     verdict = Idle().judge(play_of(None, np.repeat([False, True, False], 300)))
-    assert np.flatnonzero(verdict.drop).tolist() == list(range(450, 600))
+    assert np.flatnonzero(verdict.drop).tolist() == list(range(450, 584))
 
 
 def test_a_video_that_is_mostly_a_loading_screen_keeps_only_its_play(tmp_path):
@@ -136,6 +136,7 @@ def test_a_stretch_that_lost_most_frames_goes():
     drop, _ = Dropped().judge_view(
         SimpleNamespace(
             view=view,
+            fps=30,
             table=Frames.unbroken(times),
             repeats=Repeats(*np.zeros((2, len(times)), bool)),
         ),
@@ -143,15 +144,3 @@ def test_a_stretch_that_lost_most_frames_goes():
     )
     assert drop[310:365].all()
     assert not (drop[:300].any() or drop[375:].any())
-
-
-@pytest.mark.parametrize("repeats", [2, 3, 6])
-def test_a_game_that_is_slower_than_the_capture_is_not_frozen(repeats):
-    change = np.float32(np.arange(600) % repeats == 0) * 0.04
-    change[300:360], change[330] = 0, 0.01  # A real freeze, with a keyframe in it.
-    view = View(video="p1.mp4", width=2, height=2, frames=600, fps=30)
-    stats, table = FrameStats(change, None), Frames.unbroken(beat(600))
-    frames = SimpleNamespace(view=view, table=table, stats=stats, patience=1)
-    drop, _ = Frozen().judge_view(frames, Filters())
-    assert drop[300:360].all()
-    assert drop.sum() < 60 + repeats

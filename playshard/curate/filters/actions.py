@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from playshard.curate.filters.interface import Filter, Play, Verdict
+from playshard.runs import runs_of
 from playshard.schemas.time import SECOND
 
 # Confidence is averaged over this many seconds.
@@ -35,6 +36,11 @@ class Idle(Filter):
         if not play.channels:
             return Verdict(np.zeros(len(play), bool))
         resting, times, kept = play.resting, play.time, play.limits.idle_seconds * SECOND
-        # A model must learn what doing nothing does, so each spell's start is kept.
+        # A model must learn what doing nothing does, so the start of each wait is kept.
         began = np.maximum.accumulate(np.where(np.diff(resting, prepend=False), times, times[0]))
-        return Verdict(resting & (times - began >= kept) & (kept > 0), resting.astype(np.float32))
+        drop = resting & (times - began >= kept) & (kept > 0)
+        # So is its end, which is what the player saw before acting.
+        for _, stop in runs_of(resting):
+            if stop < len(resting) and play.known[stop]:
+                drop[max(stop - play.shortest_clip, 0) : stop] = False
+        return Verdict(drop, resting.astype(np.float32))

@@ -16,7 +16,7 @@ from playshard.arrays import Flags, Floats, Indices, Pixels, Times
 from playshard.errors import PlayshardError
 from playshard.media.picture import Converter
 from playshard.media.reader import Video
-from playshard.recordings.controls import Control, controls_on_screen
+from playshard.recordings.controls import controls_on_screen
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
@@ -24,11 +24,11 @@ from playshard.schemas.recipe import Filters
 from playshard.schemas.recording import Recording, View
 from playshard.schemas.tables import Frames
 from playshard.timing.repeats import Repeats, find_repeats
+from playshard.timing.responses import Responses
 
-# Where play itself is often still, black or a freeze must last this many times longer.
-CALM_PATIENCE = 10
-# In a game whose picture mostly moves, more than this share of it changes from frame to frame.
-MIN_CHANGE_OF_PLAY = 0.02
+# In a game whose picture mostly moves, more than this share of it changes from frame to frame,
+# on more than this share of the frames.
+MIN_CHANGE_OF_PLAY, MOVING_FRAMES = 0.02, 0.25
 # In a game of a few shapes on a backdrop, more than this share of the picture is one shade.
 MAX_PLAINNESS_OF_PLAY = 0.6
 # Shades this close to a frame's commonest one count as that shade.
@@ -42,6 +42,7 @@ class ViewFrames:
     folder: RecordingFolder
     index: int
     table: Frames
+    fps: float  # the dataset's
 
     @property
     def view(self) -> View:
@@ -68,12 +69,12 @@ class ViewFrames:
         return TextGrids.of(self.analysis.read(TextGridMeter()))
 
     @cached_property
-    def controls(self) -> list[Control]:
-        return controls_on_screen(self.folder, self.index)
+    def responses(self) -> Responses:
+        return Responses(self.stats, self.table.time, controls_on_screen(self.folder, self.index))
 
     @cached_property
     def repeats(self) -> Repeats:
-        return find_repeats(self.stats.change, self.table.time, self.controls, self.view)
+        return find_repeats(self.responses, self.view, self.fps)
 
     @cached_property
     def plainness(self) -> Floats:
@@ -84,16 +85,17 @@ class ViewFrames:
         return np.asarray(near.mean(axis=1, dtype=np.float32))
 
     @cached_property
-    def lively(self) -> bool:
-        """Whether play is a rich, moving picture, beside which a still or plain one is no play."""
-        moving = (self.stats.change > MIN_CHANGE_OF_PLAY) | self.repeats.repeated
-        return bool(
-            moving.mean() > 0.25 and np.median(self.plainness[moving]) < MAX_PLAINNESS_OF_PLAY
-        )
+    def moving(self) -> Flags:
+        """The frames that show motion, or that repeat a picture in the midst of it."""
+        return (self.stats.change > MIN_CHANGE_OF_PLAY) | self.repeats.repeated
 
-    @property
-    def patience(self) -> int:
-        return 1 if self.lively else CALM_PATIENCE
+    @cached_property
+    def is_action_game(self) -> bool:
+        """Whether play is a detailed picture that mostly moves, unlike a board or a few shapes."""
+        return bool(
+            self.moving.mean() > MOVING_FRAMES
+            and np.median(self.plainness[self.moving]) < MAX_PLAINNESS_OF_PLAY
+        )
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ class Play:
     views: Sequence[ViewFrames]
     shown: Indices  # [steps, views] the frame of each view that a step shows
     limits: Filters  # the recipe's
+    shortest_clip: int  # the recipe's, in steps
 
     def __len__(self) -> int:
         return len(self.time)

@@ -1,27 +1,30 @@
-"""Filters for frames that show no play."""
+"""Filters for frames that show no play.
+
+A black, plain or still picture is play if the player acts on it. So it is left out only where no
+control is touched, or where it ignores controls that move the picture in the rest of the recording.
+"""
 
 import cv2
 import numpy as np
 
 from playshard.arrays import Flags, Floats
-from playshard.curate.filters.interface import (
-    MAX_PLAINNESS_OF_PLAY,
-    MIN_CHANGE_OF_PLAY,
-    PictureFilter,
-    ViewFrames,
-)
-from playshard.runs import lasting, runs_of
+from playshard.curate.filters.interface import MAX_PLAINNESS_OF_PLAY, PictureFilter, ViewFrames
+from playshard.runs import flags_of, lasting, runs_of
 from playshard.schemas.recipe import Filters
 from playshard.schemas.time import SECOND
+from playshard.timing.responses import RESPONSE
 
+# Where play itself is often plain or still, such a picture must last this many times longer.
+CALM_GAME_FACTOR = 10
 # Black for less than this is a flicker of the game's own.
 BLINK_SECONDS = 0.2
 # A loading screen is mostly one shade, and at most a spinner or a bar moves on it.
 PLAIN_SHARE, MAX_SPINNER_CHANGE = 0.75, 0.01
 # Over its whole time, at most this share of a loading screen changes by this many grey levels.
 SPINNER_AREA, STIRRED_LEVELS = 0.17, 3
-# A keyframe changes less than this share of a still picture, amid this many still frames a side.
-MAX_KEYFRAME_CHANGE, STILL_NEIGHBOURS = 0.05, 8
+# A keyframe changes a still picture's thumbnail by up to this many levels. Such changes are the
+# game's own if more than the second number of them come within the third number of frames.
+KEYFRAME_LEVELS, MAX_KEYFRAMES, KEYFRAME_WINDOW = 4, 2, 17
 # Dropped frames are counted over this long.
 DROP_WINDOW = 2 * SECOND
 
@@ -33,8 +36,9 @@ class Black(PictureFilter):
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
         brightest = frames.stats.thumbnail.max(axis=1) / np.float32(255)
-        shortest = BLINK_SECONDS * frames.patience * SECOND
-        return lasting(brightest < limits.black_below, frames.table.time, shortest), brightest
+        # A small figure on black hardly brightens the thumbnail, but shows when it moves.
+        empty = _with_first_frame(_unchanged(frames, 0), brightest < limits.black_below)
+        return _unplayed_screens(frames, _long_enough(frames, empty, BLINK_SECONDS)), brightest
 
 
 class Loading(PictureFilter):
@@ -44,58 +48,86 @@ class Loading(PictureFilter):
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
         plain = frames.plainness > PLAIN_SHARE
-        waiting = plain & _calm(frames.stats.change, MAX_SPINNER_CHANGE)
-        drop = lasting(waiting, frames.table.time, limits.loading_seconds * SECOND)
-        if not frames.lively:
-            # Either most of the video is loading, or the game is plain. Its figures would roam.
-            rich = (frames.stats.change > MIN_CHANGE_OF_PLAY) & (
-                frames.plainness < MAX_PLAINNESS_OF_PLAY
-            )
-            for start, stop in runs_of(drop):
-                stirred = np.ptp(frames.stats.thumbnail[start:stop], axis=0) > STIRRED_LEVELS
-                drop[start:stop] = stirred.mean() <= SPINNER_AREA and rich.sum() >= frames.view.rate
-        drop[:-1] |= drop[1:] & plain[:-1]  # The frame with which it appeared.
-        return drop, frames.plainness
+        # A game that never shows a detailed, moving picture is plain by design.
+        if (frames.moving & (frames.plainness < MAX_PLAINNESS_OF_PLAY)).sum() < frames.view.rate:
+            return np.zeros(len(plain), bool), frames.plainness
+        waiting = _with_first_frame(_unchanged(frames, MAX_SPINNER_CHANGE), plain)
+        waiting = _long_enough(frames, waiting, limits.loading_seconds)
+        for start, stop in runs_of(waiting):  # A spinner stays in its place, and a figure roams.
+            stirred = np.ptp(frames.stats.thumbnail[start:stop], axis=0) > STIRRED_LEVELS
+            waiting[start:stop] = stirred.mean() <= SPINNER_AREA
+        return _unplayed_screens(frames, waiting), frames.plainness
 
 
 class Frozen(PictureFilter):
-    """The picture stands still."""
+    """The picture stands still, and nobody plays or it ignores the controls."""
 
     reason, score_name = "frozen", "motion"
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
-        change = frames.stats.change
         # On a starting grid only a clock may move, so frozen means that nothing does.
-        still = _calm(change, 0) & (not frames.view.held)
-        shortest = limits.frozen_seconds * frames.patience * SECOND
-        return lasting(still, frames.table.time, shortest), change
+        still = _unchanged(frames, 0) & (not frames.view.held)
+        still = lasting(still, frames.table.time, limits.frozen_seconds * SECOND)
+        runs, responses = runs_of(still), frames.responses
+        first, following = (runs[:, 0] - 1).clip(0), runs[:, 1]
+        stuck = responses.stalled(first, following) | responses.ignored_for_long(first, following)
+        stuck &= ~responses.worked_in(first, following)  # A faint answer can pass for a keyframe.
+        # Letting go of a control just before is an action too, whose effect is the standstill.
+        acted = responses.acted_on(first, following, lead=RESPONSE)
+        deserted = flags_of(runs[~acted], len(still))
+        drop = flags_of(runs[stuck], len(still))
+        return drop | _long_enough(frames, deserted, limits.frozen_seconds), frames.stats.change
 
 
 class Dropped(PictureFilter):
-    """Too many frames nearby were dropped, or repeat the one before."""
+    """Too many of the dataset's frames nearby have no new picture to show."""
 
     reason, score_name = "dropped frames", "dropped"
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
-        times, half = frames.table.time, DROP_WINDOW // 2
+        times, half, rate = frames.table.time, DROP_WINDOW // 2, frames.view.rate
         first, last = np.searchsorted(times, times - half), np.searchsorted(times, times + half) - 1
-        expected = np.rint((times[last] - times[first]) * frames.view.rate / SECOND)
-        new = np.cumsum(~frames.repeats.repeated)
-        lost = np.clip(1 - (new[last] - new[first] + 1) / (expected + 1), 0, 1)
+        expected = np.rint((times[last] - times[first]) * rate / SECOND)
+        # A new picture makes up for the lost frames before it, as far as one step of the dataset.
+        new, served = ~frames.repeats.repeated, np.zeros(len(times))
+        since = np.rint(np.diff(times[new], prepend=times[0]) * rate / SECOND)
+        served[new] = since.clip(1, max(rate / frames.fps, 1))
+        total = np.cumsum(served)
+        lost = np.clip(1 - (total[last] - total[first] + 1) / (expected + 1), 0, 1)
         if frames.view.held:
             lost[:] = 0
         return lost > limits.max_dropped, lost.astype(np.float32)
 
 
-def _calm(change: Floats, limit: float) -> Flags:
-    """Frames that are like the one before, or differ only as a keyframe amid still ones does.
+def _unchanged(frames: ViewFrames, limit: float) -> Flags:
+    """Flag the frames that differ from the one before by at most this share of the picture.
 
-    A game that is slower than the capture repeats most frames, but not many in a row.
+    So are the few frames on which only the encoder changes it, by a keyframe or by refining it.
     """
-    same = change <= limit
-    around = cv2.blur(same.astype(np.float32)[:, None], (1, 2 * STILL_NEIGHBOURS + 1))[:, 0] * (
-        2 * STILL_NEIGHBOURS + 1
-    )
-    return np.asarray(
-        same | ((around > 2 * STILL_NEIGHBOURS - 0.5) & (change < MAX_KEYFRAME_CHANGE))
-    )
+    same = frames.stats.any_change <= limit
+    slight = np.zeros(len(same), bool)
+    for rows in np.array_split(np.flatnonzero(~same), len(same) // 4096 + 1):
+        slight[rows] = frames.stats.difference(rows).max(axis=1) <= KEYFRAME_LEVELS
+    nearby = cv2.blur(slight.astype(np.float32)[:, None], (1, KEYFRAME_WINDOW))[:, 0]
+    return np.asarray(same | (slight & (nearby * KEYFRAME_WINDOW < MAX_KEYFRAMES + 0.5)))
+
+
+def _with_first_frame(unchanged: Flags, wanted: Flags) -> Flags:
+    """Flag the wanted frames that are unchanged, and the one with which each such run appeared."""
+    return np.asarray(wanted & (unchanged | np.append((unchanged & wanted)[1:], False)))
+
+
+def _long_enough(frames: ViewFrames, flags: Flags, seconds: float) -> Flags:
+    """Keep the runs that last this long, or much longer in a game that is plain or mostly still."""
+    factor = 1 if frames.is_action_game else CALM_GAME_FACTOR
+    return lasting(flags, frames.table.time, seconds * factor * SECOND)
+
+
+def _unplayed_screens(frames: ViewFrames, flags: Flags) -> Flags:
+    """Keep the runs of black or plain frames on which nobody acts, or that ignore the controls."""
+    runs, responses = runs_of(flags), frames.responses
+    first, following = runs.T
+    # What the player still holds as such a screen appears was meant for the picture before it.
+    acted = responses.acted_on(first, following, lead=-RESPONSE)
+    is_panel = responses.opened_and_closed(first, following) | responses.worked_in(first, following)
+    return flags_of(runs[(~acted | responses.ignored(first, following)) & ~is_panel], len(flags))

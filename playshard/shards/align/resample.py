@@ -7,7 +7,8 @@ import numpy as np
 from playshard.arrays import Flags, Indices, Times
 from playshard.schemas.recording import View
 from playshard.schemas.tables import Frames
-from playshard.schemas.time import LONGEST_BRIDGE, SECOND, Nanos, exact_rate
+from playshard.schemas.time import SECOND, Nanos, exact_rate
+from playshard.timing.repeats import longest_gap
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Timeline:
         self._early = int(min(self._source_period, self._period) * 0.499)
         broken = frames.cut.copy()
         if not view.held:
-            broken[1:] |= np.diff(self.times) > self._source_period + LONGEST_BRIDGE
+            broken[1:] |= np.diff(self.times) > longest_gap(view.rate, fps)
         broken[:1] = True
         self._firsts = np.flatnonzero(broken)
         self._lasts = np.append(self._firsts[1:], len(frames)) - 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
+from playshard.recordings.controls import rest_position
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Kind
 from playshard.schemas.manifest import Shape
@@ -84,7 +85,9 @@ def align(
                 series = before_shown(series, channel.kind, line.times, line.period)
             series = bridged(delayed(series, player.delay, frames[view].time), channel.kind)
             action, trust = _over_all(series, channel.kind, picks[view])
-            resting &= ~(channel.kind.is_active(action))
+            resting &= ~channel.kind.is_active(action) | ~channel.kind.is_active(
+                action - rest_position(channel.kind, logged)
+            )
             if c >= len(shape.channels):
                 continue
             actions[:, p, c], confidence[:, p, c] = action, trust

@@ -75,7 +75,7 @@ class _TextMeterSkippingRepeats(TextMeter):
         self._moved: deque[tuple[Nanos, bool]] = deque()  # for each frame of the last second
 
     def measure(self, time: Nanos, picture: Picture) -> tuple[list[tuple[Any, ...]], float] | None:
-        change, _ = self._pictures.measure(time, picture)
+        change, *_ = self._pictures.measure(time, picture)
         self._moved.append((time, change > MOVING))
         while self._moved[0][0] < time - SECOND:
             self._moved.popleft()

@@ -50,7 +50,9 @@ def select_clips(
     """
     recording = folder.recording
     applies = recipe.filters.apply_to(recording.people)
-    views = [ViewFrames(folder, i, folder.frames(i)) for i in range(len(recording.views))]
+    views = [
+        ViewFrames(folder, i, folder.frames(i), shape.fps) for i in range(len(recording.views))
+    ]
     off = recipe.filters.off
     kept = [kept_frames(view.view, view.table) for view in views]
     finds_repeats = applies and Reason.REPEATED not in off
@@ -153,4 +155,5 @@ def _play(
         views=views,
         shown=steps.frame,
         limits=recipe.filters,
+        shortest_clip=recipe.shortest_clip,
     )

@@ -140,13 +140,11 @@ def test_a_teleport_ends_a_clips_continuity(tmp_path):
     ]
 
 
-def test_frames_on_which_the_mouse_does_not_turn_the_camera_are_left_out(tmp_path):
+def test_a_picture_that_stands_while_the_mouse_goes_on_turning_is_left_out(tmp_path):
     moves = flicks(1, 300)
-    heard = moves * ((np.arange(300) < 150) | (np.arange(300) >= 210))
-    path = imported(tmp_path, "v", turned(heard), moves)
-    built = package.build(path, tmp_path / "set", filters={"frozen_seconds": 0}, **SMALL)
-    assert 50 <= built.left_out["not playing"] <= 64
-    assert max(row["not_playing"] for row in index_of(tmp_path / "set")) < 0.05
+    shown = np.where((np.arange(300) < 150) | (np.arange(300) >= 210), np.arange(300), 149)
+    path = imported(tmp_path, "v", turned(moves)[shown], moves)
+    assert package.build(path, tmp_path / "set", **SMALL).left_out["frozen"] == 60
 
 
 @pytest.mark.parametrize(("pattern", "fps", "dropped"), [((1, 1, 0), 60, 1 / 3), ((1, 0), 30, 0)])
