@@ -36,9 +36,12 @@ PATTERNS = np.array(
 
 
 def fingerprints_of(
-    video_time: Times, thumbnails: Pixels, key: Pseudonyms, basis: str
+    video_time: Times, thumbnails: Pixels, key: Pseudonyms | None, basis: str
 ) -> Fingerprints:
-    """Return a keyed hash for each frame that has motion, from the frames' thumbnails."""
+    """Return a keyed hash for each frame that has motion, from the frames' thumbnails.
+
+    Without a `key` the hashes are plain, and must not be stored.
+    """
     times = video_time // MILLISECOND
     later = np.searchsorted((times[1:] + times[:-1]) // 2, times + LEAD_MS)
     kept, signs = [], []
@@ -59,7 +62,7 @@ def fingerprints_of(
         int(times[0]),
         int(times[-1]),
         when[new].astype(np.uint32),
-        _enciphered(hashes[new], key),
+        _enciphered(hashes[new], key) if key else hashes[new],
     )
 
 

@@ -170,6 +170,8 @@ def _copied(
         is_first_view = one.copy.view == one.original.view == 0
         if one.earlier in out:
             yield one.later, one.copy.widened(MARGIN)._replace(reason=out[one.earlier])
+        elif one.later == one.earlier:
+            continue  # `replays` finds these, since it has the pictures to prove them by.
         elif recipe.filters.drops_duplicates and by_id[one.later].filtered and is_first_view:
             yield one.later, one.copy
 

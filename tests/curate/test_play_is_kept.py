@@ -190,6 +190,15 @@ def test_a_change_of_room_is_no_teleport(select):
     assert is_whole(select(pictures, {"right": np.ones(60)}, menus=True))
 
 
+@pytest.mark.parametrize("enemy", [False, True])
+def test_a_level_that_is_played_again_is_a_duplicate_only_if_its_pictures_are(select, enemy):
+    pictures = [scene(3 * (frame % 60)) for frame in range(120)]
+    for picture in pictures[60:] if enemy else ():
+        picture[20:23, 20:23] = 0
+    selection = select(pictures, {"right": np.ones(120)})
+    assert len(selection.lost.get("duplicate", ())) == (0 if enemy else 60)
+
+
 @pytest.mark.parametrize("repeats", [2, 3, 6])
 def test_a_game_that_is_slower_than_the_capture_is_not_frozen(select, repeats):
     pictures = [scene(x - x % repeats) for x in range(90)]

@@ -12,6 +12,7 @@ from playshard.curate.filters.custom import custom_verdict
 from playshard.curate.filters.interface import Filter, PictureFilter, Play, ViewFrames
 from playshard.curate.filters.names import TELEPORTS
 from playshard.curate.jumps import jumps
+from playshard.curate.replays import replays
 from playshard.curate.typed_text import only_keys_unknown, typing_spells
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.keeping import kept_frames
@@ -72,6 +73,8 @@ def select_clips(
     for drop in drops:
         times = steps.frames[drop.view].video_time[steps.frame[:, drop.view]]
         surplus[Reason(drop.reason)] |= drop.contains(times)
+    if applies and recipe.filters.drops_duplicates:
+        surplus[Reason.COPY] |= replays(views[0])[steps.frame[:, 0]]
     # The user has the last word on these steps, except where they are private or unusable.
     wanted = np.any([flags[rows] for flags, rows in zip(kept, steps.frame.T, strict=True)], axis=0)
     filtered = {
