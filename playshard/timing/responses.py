@@ -70,6 +70,7 @@ class Responses:
         """
         amid_motion = self._moves(first, -SUSTAINED) & self._moves(following, SUSTAINED)
         is_wall = self._ended_by_player(following) & ~self._caught_up(first, following)
+        is_wall &= following < len(self.times)
         ignored, _ = self._ignored(first, following, USUALLY)
         return amid_motion & ignored & ~is_wall & ~self.opened_and_closed(first, following)
 
@@ -148,30 +149,36 @@ class Responses:
         """Flag the stretches well inside which effective controls were used, and count the presses.
 
         They are effective if this `share` of their use outside the stretch changed the picture.
+        With too little use to tell, they count only if the picture never comes back.
         """
         began, ended = self.times[first], self._time_of(following)
         margin = np.minimum((ended - began) // 3, RESPONSE)
         start, stop = began + margin, ended - margin
-        used, followed, presses = np.zeros((3, len(first)), np.intp)
+        controls, used, followed, presses = np.zeros((4, len(first)), np.intp)
         for control, use in zip(self.controls, self._use, strict=True):
             inside = control.active(np.column_stack([start, stop]))[:, 0]
+            controls += inside
             for total, ticks in zip((used, followed), use, strict=True):
                 total += inside * (len(ticks) - _count(ticks, began, ended))
             if not control.aims:  # A pointer that the video lacks moves without any effect.
                 presses += _count(control.starts, start, stop)
-        return (used * TICK >= MIN_USE) & (followed >= share * used), presses
+        is_effective = np.where(
+            used * TICK >= MIN_USE, followed >= share * used, following == len(self.times)
+        )
+        return (controls > 0) & is_effective, presses
 
     def _moves(self, frames: Indices, reach: Nanos) -> Flags:
         """Tell whether motion is sustained from each frame on, or up to it if `reach` is negative.
 
-        What lies beyond the recording's ends counts as motion.
+        What lies beyond the recording's end counts as motion.
         """
         moving, time = self.stats.change > MOVING, self._time_of(frames)
         again = _count(self.times[moving], time + min(reach, 0), time + max(reach, 0) + 1) >= 2
-        is_end = (frames == 0) | (frames == len(self.times))
+        is_end = frames == len(self.times)
         return np.asarray(is_end | (again & moving[frames.clip(max=len(self.times) - 1)]))
 
     def _ended_by_player(self, following: Indices) -> Flags:
+        """Tell whether a control was newly used just before each of these frames."""
         ended, found = self._time_of(following), np.zeros(len(following), bool)
         for control in self.controls:
             found |= _count(control.starts, ended - RESPONSE, ended + TICK) > 0

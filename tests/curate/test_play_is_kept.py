@@ -106,6 +106,12 @@ def test_a_capture_that_freezes_in_the_midst_of_motion_is_left_out(select, stop)
     assert lost(select(pictures, log)) == {"frozen": (60, stop)}
 
 
+@pytest.mark.parametrize(("picture", "reason"), [(scene(0), "frozen"), (0 * scene(0), "black")])
+def test_a_capture_that_never_shows_anything_new_is_left_out(select, picture, reason):
+    selection = select([picture] * 200, {"mouse_dx": np.ones(200)})
+    assert not selection.clips and len(selection.lost[reason]) >= 199
+
+
 @pytest.mark.parametrize("frames", [8, 40])
 def test_walking_into_a_wall_is_no_stall(select, frames):
     right, left = during(160, (0, 60 + frames)), during(160, (60 + frames, 160))

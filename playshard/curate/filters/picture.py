@@ -74,7 +74,8 @@ class Frozen(PictureFilter):
         stuck &= ~responses.worked_in(first, following)  # A faint answer can pass for a keyframe.
         # Letting go of a control just before is an action too, whose effect is the standstill.
         acted = responses.acted_on(first, following, lead=RESPONSE)
-        deserted = flags_of(runs[~acted], len(still))
+        never_moves = following - first == len(still)
+        deserted = flags_of(runs[~acted | never_moves], len(still))
         drop = flags_of(runs[stuck], len(still))
         return drop | _long_enough(frames, deserted, limits.frozen_seconds), frames.stats.change
 
