@@ -59,6 +59,7 @@ class Outcome:
     right_labels: float | None  # the share of the dataset's steps, where the true ones are known
     delay_ms: float | None
     left_out: dict[str, int]
+    repeated: int  # steps that show a picture again
 
 
 def recorded(source: Path, spans: Path, folder: Path) -> Game:
@@ -87,6 +88,12 @@ def small_case(name: str, folder: Path) -> Game:
     return Game(path, actions=np.column_stack([labels[one.name].to_numpy() for one in channels]))
 
 
+def stalling(folder: Path) -> Game:
+    case = CASES / "stalls-held"
+    imported = playshard.import_recordings(case / "v.mp4", folder / "r", actions=case / "log.csv")
+    return Game(*imported.made)
+
+
 GAMES: dict[str, Callable[[Path], Game]] = {
     **{
         name: partial(
@@ -100,6 +107,7 @@ GAMES: dict[str, Callable[[Path], Game]] = {
     **{clip: partial(race, clip) for clip in racing.CLIPS},
     **{name: partial(atari_game, name) for name in ATARI_GAMES},
     **{name: partial(small_case, name) for name in SMALL_CASES},
+    "stalls-held": stalling,
 }
 
 
@@ -115,6 +123,7 @@ def outcome_of(name: str, folder: Path) -> Outcome:
         right_labels=None if game.actions is None else _right_labels(dataset, game.actions),
         delay_ms=playshard.info(game.recording)["delay_ms"][0],
         left_out=dict(built.left_out),
+        repeated=built.manifest.totals.repeated,
     )
 
 

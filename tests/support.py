@@ -166,6 +166,14 @@ def make_recording(root, name="play", count=200, fps=30, size=(64, 48), **fields
         return draft.commit(recording, frames, [log] * len(recording.players))
 
 
+def make_people_recording(root, name="play", count=200, delay=0, **fields):
+    """The same as a person's play, which a build filters. Build it with `redact="off"`."""
+    players = [Player(delay=delay, delay_source="given")]
+    return make_recording(
+        root, name, count, source="import", people=True, players=players, **fields
+    )
+
+
 def kill(process):
     """The process must still be at work, or the test would show nothing."""
     assert process.poll() is None, "it had ended before the kill"

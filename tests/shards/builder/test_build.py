@@ -23,6 +23,7 @@ from tests.support import (
     files_of,
     kill,
     killed_before,
+    make_people_recording,
     make_recording,
     number_of,
     playshard,
@@ -58,9 +59,21 @@ def test_each_frame_has_its_own_action(recordings, dataset, codec):
     assert verify(dataset) == []
 
 
+def test_the_filters_leave_each_frame_of_a_person_its_own_action_at_any_rate(tmp_path):
+    make_people_recording(tmp_path / "r", count=120)
+    for fps, mean_of_step in ((30, 0), (10, 1), (5, 2.5)):
+        built = run(tmp_path / "r", tmp_path / str(fps), fps=fps, redact="off")
+        assert built.kept == 4 * fps
+        (sample,) = package.load(tmp_path / str(fps))
+        numbers = np.array([number_of(frame) for frame in sample["frames"][:, 0]])
+        np.testing.assert_allclose(
+            sample["actions"][:, 0, 0] * 1000, numbers + mean_of_step, atol=1e-3
+        )
+
+
 def test_a_delay_moves_actions_to_later_frames(tmp_path, dataset):
-    make_recording(tmp_path / "r", count=60, players=[Player(delay=100_000_000)])
-    assert run(tmp_path / "r", dataset).left_out == {"unknown actions": 3}
+    make_people_recording(tmp_path / "r", count=60, delay=100_000_000)
+    assert run(tmp_path / "r", dataset, redact="off").left_out == {"unknown actions": 3}
     (sample,) = package.load(dataset)
     assert number_of(sample["frames"][0, 0]) == 3
     np.testing.assert_allclose(sample["actions"][:, 0, 0] * 1000, range(57), atol=1e-3)
