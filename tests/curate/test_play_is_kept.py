@@ -129,7 +129,7 @@ def test_a_slow_pan_is_not_taken_for_repeated_pictures(select, world):
 def test_a_figure_that_differs_only_in_colour_is_seen_to_move(select):
     pictures = np.full((240, 48, 64, 3), 128, np.uint8)
     for frame, picture in enumerate(pictures):
-        picture[20:24, frame % 60 : frame % 60 + 4] = (40, 178, 100)
+        picture[20:24, frame % 60 : frame % 60 + 4] = (128, 128, 40)
     assert is_whole(select(list(pictures), {}))
 
 
@@ -187,6 +187,12 @@ def test_a_panel_is_play_if_a_control_opened_it_or_the_player_works_in_it(select
     selection = select(pictures, {"mouse_dx": mouse, **log}, menus=True)
     assert selection.scores["not_playing"][70:95].min() > 0
     assert len(np.concatenate([[], *selection.lost.values()])) in ((0,) if stays else range(40, 45))
+
+
+def test_play_goes_on_behind_lettering(select):
+    pictures = [with_panel(scene(4 * x), 0 if 40 <= x < 60 else None) for x in range(90)]
+    selection = select(pictures, {"throttle": np.ones(90)}, menus=True)
+    assert selection.scores["not_playing"].max() > 0 and not selection.lost
 
 
 def test_a_change_of_room_is_no_teleport(select):
