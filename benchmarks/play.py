@@ -25,12 +25,13 @@ SHIFTS_MS = (0, -110, 70, -600)
 
 
 def shifted_copy(recording: Path, target: Path, milliseconds: float) -> Path:
-    """As if the log's clock ran that much later, and with no delay stored."""
+    """As if it was imported with a log whose clock ran that much later, with no delay stored."""
     folder = RecordingFolder.open(Path(shutil.copytree(recording, target)))
     shift = round(milliseconds * MILLISECOND)
     log = {name: Series(s.time + shift, s.value, s.confidence) for name, s in folder.log(0).items()}
     write_log(log_path(target, 0), log)
-    return folder.update(folder.recording.replace(players=[Player()], people=True)).path
+    imported = folder.recording.replace(source="import", players=[Player()], people=True)
+    return folder.update(imported).path
 
 
 def kept_frames(recording: Path, dataset: Path) -> np.ndarray:

@@ -13,6 +13,8 @@ from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
 # In nearly every game these turn the camera at once, as a mouse does.
 CAMERA_STICKS = ("right_x", "right_y")
+# A control that takes no more values than this is a switch, whatever its kind.
+FEW_POSITIONS = 10
 # A worn stick rests up to this far from its centre, which is about the dead zone of XInput.
 MAX_DRIFT = 0.25
 # A stick that nobody holds trembles by less than this.
@@ -47,18 +49,20 @@ class Control:
         value = value - rest_position(channel.kind, series)
         if not len(value):
             self._time, value = np.zeros(1, np.int64), np.zeros(1)
-        self._relative, self._slack = channel.kind.is_movement, channel.kind.slack
+        self.is_movement, self._slack = channel.kind.is_movement, channel.kind.slack
         self.is_button = channel.kind.is_binary
-        self.aims = self._relative or channel.name in CAMERA_STICKS
-        self._level = np.cumsum(value) if self._relative else value
+        self.name = channel.name
+        self.aims = self.is_movement or channel.name in CAMERA_STICKS
+        self._level = np.cumsum(value) if self.is_movement else value
         jumps = np.abs(np.diff(self._level, prepend=self._level[:1]))
         self._travel = np.cumsum(jumps)
+        self.is_analog = not self.is_movement and len(np.unique(value)) > FEW_POSITIONS
         self.changes: Times = self._time[jumps > 0]
 
     @cached_property
     def starts(self) -> Times:
         """The times at which a button went down, or another control left its rest."""
-        if self._relative:
+        if self.is_movement:
             return self.changes[np.diff(self.changes, prepend=self.changes[:1] - SECOND) > PAUSE]
         used = np.abs(self._level) > self._slack
         edges = np.flatnonzero(np.diff(used, prepend=used[:1]))
@@ -74,11 +78,11 @@ class Control:
 
     def push(self, times: Times) -> Doubles:
         """Return what turns a camera: a mouse's movement, or another control's mean position."""
-        return self.change(times) if self._relative else self._mean(self._level, times)
+        return self.change(times) if self.is_movement else self._mean(self._level, times)
 
     def effort(self, times: Times) -> Doubles:
         """Return the size of `push`, in whichever direction."""
-        return self.travel(times) if self._relative else self._mean(np.abs(self._level), times)
+        return self.travel(times) if self.is_movement else self._mean(np.abs(self._level), times)
 
     def active(self, times: Times) -> Flags:
         return self.effort(times) > self._slack

@@ -9,7 +9,15 @@ from typing import NamedTuple, TypeVar
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Box, Size
-from playshard.schemas.recording import DelaySource, Part, Player, Recording, View, recording_id
+from playshard.schemas.recording import (
+    DELAY_METHOD,
+    DelaySource,
+    Part,
+    Player,
+    Recording,
+    View,
+    recording_id,
+)
 from playshard.schemas.time import Nanos
 
 Shared = TypeVar("Shared")
@@ -55,7 +63,6 @@ class Form:
     people: bool
     private_state: tuple[str, ...]
     captured_rates: frozenset[float]
-    rig: tuple[str, str]  # the way in, and the machine
     read_off_hud: bool
     model_labelled: bool
     examined: bool  # for its game's rate and area, and its delays
@@ -118,7 +125,6 @@ class Entry:
             recording.people,
             recording.private_state,
             frozenset(view.fps for view in views),
-            (recording.source, recording.rig),
             recording.is_read_off_hud(0),
             any(player.labeller for player in recording.players),
             examined or not recording.people,
@@ -171,13 +177,13 @@ def labels_digest(recording: Recording, tables: str) -> str:
 
 
 def needs_measuring(recording: Recording, player: int, tables: str) -> bool:
-    """Tell whether a player's delay was never sought, or only on tables that have changed."""
+    """Tell whether a player's delay was never sought, or only on other tables or by other means."""
     own = recording.players[player]
-    if not recording.channels:
+    if not (recording.channels and own.can_lag):
         return False
-    if own.delay_source is None:
-        return recording.delay_source(player) is DelaySource.UNKNOWN
-    return own.measured_on not in ("", tables)
+    if recording.delay_source(player) in (DelaySource.EXACT, DelaySource.GIVEN):
+        return False
+    return own.measured_on not in (DELAY_METHOD, tables + DELAY_METHOD)
 
 
 @lru_cache(4096)

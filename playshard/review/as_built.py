@@ -16,12 +16,10 @@ from playshard.recordings.entry import Entry
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Filters, Recipe
-from playshard.schemas.time import Nanos
 from playshard.shards.align.cut import cut_clips
 from playshard.shards.align.steps import Steps, align
 from playshard.shards.builder.cutting import select_clips
 from playshard.shards.builder.shape import settle_shape
-from playshard.timing.measure import measure
 
 
 @dataclass(frozen=True)
@@ -100,11 +98,6 @@ def with_measurements(entry: Entry) -> RecordingFolder:
     if entry.form.examined:
         return folder
     return with_delays(with_rates(folder) if has_scans(entry) else folder, entry.tables)
-
-
-def measure_delay(folder: RecordingFolder, player: int) -> Nanos | None:
-    """Measure the delay from a player's inputs to the screen. Return None if it does not show."""
-    return measure(folder, player).delay
 
 
 # The viewer cuts a recording to list it, and again to play it. Measuring can take seconds.

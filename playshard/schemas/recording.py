@@ -40,12 +40,14 @@ class DelaySource(StrEnum):
     EXACT = "exact"  # there is none: the labels are an engine's, or were read off the frames
     GIVEN = "given"
     MEASURED = "measured"
-    SHARED = "shared"  # measured with other recordings of the same game and rig
+    SHARED = "shared"  # An earlier release took it from other recordings. It is measured again.
     UNKNOWN = "unknown"
 
 
 # Counts up whenever another version would find another area, so that it is sought again.
 AREA_METHOD = 1
+# Changes whenever another version would find other delays, so that they are sought again.
+DELAY_METHOD = "/2"
 
 
 class GameArea(Model):
@@ -106,7 +108,8 @@ class Player(Model):
     delay: Nanos = 0
     # None until somebody has tried to measure it. A delay other than 0 then counts as given.
     delay_source: DelaySource | None = None
-    # The digest of the tables on which it was measured.
+    # The digest of the tables on which it was sought, and then `DELAY_METHOD`. A synced recording
+    # that has it from a part has only the latter.
     measured_on: str = ""
     # The digest of the model that estimated the actions, where no log or HUD gave them.
     labeller: str = Field("", exclude_if=lambda digest: not digest)
@@ -155,7 +158,7 @@ class Recording(Stored):
     generation: int = 0
     # Differs between two makings under one id, where nothing else in the description would.
     revision: str = ""
-    # A digest of the machine that recorded it, where that is known.
+    # A digest of the machine, which recordings of playshard 0.2 hold. Nothing uses it.
     rig: str = ""
 
     @model_validator(mode="before")
@@ -209,6 +212,11 @@ class Recording(Stored):
         players = list(self.players)
         players[player] = players[player].replace(delay=delay, delay_source=source, measured_on=on)
         return self.replace(players=players)
+
+    def with_measured_delay(self, player: int, delay: Nanos | None, tables: str) -> Self:
+        """Return the recording with what a search on these tables found: a delay, or None."""
+        source = DelaySource.UNKNOWN if delay is None else DelaySource.MEASURED
+        return self.with_delay(player, delay or 0, source, tables + DELAY_METHOD)
 
     def with_view(self, index: int, **fields: Any) -> Self:
         views = list(self.views)

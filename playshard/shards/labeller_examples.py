@@ -12,7 +12,7 @@ from statistics import median_low
 
 import numpy as np
 
-from playshard.curate.examine import examine, share_delays
+from playshard.curate.examine import examine
 from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, run_jobs
 from playshard.extract.labeller.examples import TrainingExample, TrainingSet
@@ -63,7 +63,7 @@ def gather_examples(
     if (frames := sum(entry.frames * entry.form.players for entry in entries)) > MAX_FRAMES:
         cause = f"they have {frames:,} frames, and the limit is {MAX_FRAMES:,}"
         raise UsageError("recordings", cause, "Give a part of them.")
-    entries = share_delays(examine(entries, workers))
+    entries = examine(entries, workers)
     fps = median_low(min(entry.form.rates) for entry in entries)
     fps /= stride_for(fps, MAX_FPS)
     found = {}

@@ -9,9 +9,9 @@ from playshard.extract.hud.locate import find_hud
 from playshard.media.reader import Video
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.profile import Profile
-from playshard.schemas.recording import DelaySource, seat
+from playshard.schemas.recording import seat
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
-from playshard.timing.measure import measure
+from playshard.timing.delay import DelayEstimate, measure_delay
 
 REMEDY = (
     "Nothing was stored. Give --hud a profile whose gauges show the controls, "
@@ -21,6 +21,8 @@ REMEDY = (
 
 @dataclass(frozen=True)
 class Measured:
+    """One player's delay, and what showed it."""
+
     path: Path
     player: int
     delay: Nanos
@@ -36,7 +38,10 @@ class Measured:
 
 
 def store_delays(path: Path, profile: Profile | None) -> Iterator[Measured | PlayshardError]:
-    """One that is not clear changes nothing. With one that is, the profile is stored too."""
+    """Measure each player's delay, and store those that are proven, along with the profile.
+
+    Yields each result, or an error that says what was lacking. Nothing is changed for an error.
+    """
     try:
         stored = RecordingFolder.open(path)
         for index, player in enumerate(stored.recording.players):
@@ -49,15 +54,22 @@ def store_delays(path: Path, profile: Profile | None) -> Iterator[Measured | Pla
             if profile:
                 hud = find_hud(Video(stored.video(view), threads=0), profile)
                 recording = recording.with_view(view, hud=hud)
-            found = measure(RecordingFolder(path, recording), index)
+            found = measure_delay(RecordingFolder(path, recording), index)
             if found.delay is None:
-                yield PlayshardError(subject, f"the delay is not clear: {found.why}", REMEDY)
+                yield PlayshardError(
+                    subject, f"the delay is not clear: {found.why}", _remedy(found)
+                )
                 continue
             stored = stored.update(
-                recording.with_delay(
-                    index, found.delay, DelaySource.MEASURED, stored.tables_digest()
-                )
+                recording.with_measured_delay(index, found.delay, stored.tables_digest())
             )
             yield Measured(path, index, found.delay, recording.views[view].fps, found.why)
     except PlayshardError as error:
         yield error
+
+
+def _remedy(found: DelayEstimate) -> str:
+    if found.suggestion is None:
+        return REMEDY
+    milliseconds = found.suggestion / MILLISECOND
+    return f"The picture suggests {milliseconds:.0f} ms, which proves nothing. {REMEDY}"

@@ -24,7 +24,7 @@ from playshard.review.report.verdicts import AlignmentVerdict
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.recording import Player, Recording, Timing, View, recording_id
 from playshard.schemas.tables import Frames, Series
-from playshard.timing.following import Finding, Following
+from playshard.timing.check import Finding, Following
 from tests.review import faults
 from tests.review.test_report import data_of
 from tests.support import beat, make_recording, need_module, write_video
@@ -124,7 +124,7 @@ def test_three_wrong_logs_of_four_are_named_and_their_commands_work(right, tmp_p
 @posix
 @pytest.mark.long
 def test_a_dataset_names_pseudonyms_and_its_page_has_no_path(right, tmp_path, monkeypatch):
-    root, paths = spoiled(right, tmp_path, [faults.half_foreign, faults.drifting(6)])
+    root, paths = spoiled(right, tmp_path, [faults.half_foreign, faults.foreign])
     playshard.build(root, dataset := tmp_path / "my set", workers=0, codec="npy")
     found = reported(dataset, tmp_path)
     folders = {playshard.info(root, find=one.name)["path"] for one in found.wrong}
@@ -151,6 +151,11 @@ def test_a_log_that_fits_in_part_is_told_from_when(right, tmp_path):
     root, _ = spoiled(right, tmp_path, [faults.half_foreign])
     (wrong,) = judged(root).wrong
     assert wrong.why.startswith("From 6 s to 12 s the picture does not follow")
+
+
+def test_a_log_that_drifts_is_not_called_aligned(right, tmp_path):
+    root, (path,) = spoiled(right, tmp_path, [faults.drifting(6)])
+    assert [one.name for one in judged(root).recordings if not one.aligned] == [str(path)]
 
 
 def test_a_second_player_on_one_screen_need_not_move_the_camera(tmp_path):
@@ -191,8 +196,7 @@ def test_a_short_recording_with_a_foreign_half_keeps_the_whole_from_being_aligne
     root = shutil.copytree(next(right.iterdir()), tmp_path / "play" / "right").parent
     faults.rewrite(turning(root, "short", count=260), faults.half_foreign)
     found = judged(root)
-    assert found.verdict == "Can't tell" and "1 may be wrong" in found.why
-    assert [one.doubtful for one in found.recordings] == [True, False]
+    assert [one.aligned for one in found.recordings] == [False, True] and not found.aligned
     said = CliRunner().invoke(app, ["report", str(root), "-o", str(tmp_path / "r.html")]).stderr
     assert [one.name in said for one in found.recordings] == [True, False]
 
@@ -264,7 +268,7 @@ def test_doom_is_aligned_but_for_the_logs_that_were_moved(tmp_path, policy):
     options = {"episodes": 4, "episode_frames": 600, "size": "160x120", "workers": 0}
     playshard.generate("vizdoom:freedoom2", tmp_path / "doom", policy=policy, **options)
     wrongs = {
-        "random": [faults.early(35), faults.foreign],
+        "random": [faults.early(35), faults.early(-1)],
         "explorer": [faults.early(3), faults.early(-2), faults.foreign],
     }[policy]
     root, paths = spoiled(tmp_path / "doom", tmp_path, wrongs)

@@ -102,7 +102,7 @@ def test_gauges_give_the_delay_in_real_footage_and_the_profile_is_kept(footage, 
     series = Series.of(times - 2 * HALF_FRAME - 70 * MILLISECOND, steer)
     path = stored(tmp_path, footage / "racing" / "aalborg_mouse.mp4", times, series, Kind.AXIS)
     [measured] = store_delays(path, load_profile("torcs"))
-    assert measured.source == "the gauges"
+    assert measured.source == "a gauge"
     assert measured.delay == pytest.approx(70 * MILLISECOND, abs=4 * MILLISECOND)
     profile = RecordingFolder.open(path).recording.views[0].hud.profile
     assert profile.private

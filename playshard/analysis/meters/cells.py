@@ -11,49 +11,43 @@ import numpy as np
 import pyarrow as pa
 
 from playshard.analysis.meter import Meter, byte_rows
-from playshard.arrays import Floats
-from playshard.media.picture import Converter, Picture
+from playshard.arrays import Floats, Pixels
+from playshard.media.picture import Picture
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import Nanos
+from playshard.vision.networks import Planes
 
 # A cell is 2x2 pixels of the picture at this size, which is small enough for a lamp to fill one.
 SMALL = Size(128, 72)
 GRID = Size(SMALL.width // 2, SMALL.height // 2)
-_CELLS, _PIXELS_OF_CELL = GRID.width * GRID.height, 4
+_PLANE = pa.binary(GRID.width * GRID.height)
 
 
 @dataclass
 class CellsMeter(Meter):
-    """Sums each cell's change since the frame before, as 16-bit integers."""
+    """Measures each cell's colour, and how much the pixels within it changed."""
 
     name = "cells"
-    columns: ClassVar = {
-        "cell_change": pa.binary(2 * 3 * _CELLS),  # signed, in Y, U and V
-        "cell_motion": pa.binary(2 * _CELLS),  # in Y, in whichever direction
-    }
+    columns: ClassVar = dict.fromkeys(("cell_y", "cell_u", "cell_v", "cell_motion"), _PLANE)
     compares_frames = True
 
     def __post_init__(self) -> None:
-        self._shrink: Converter | None = None  # Made late, since it cannot be pickled.
-        self._before: Floats | None = None
+        self._before: Pixels | None = None
 
-    def measure(self, time: Nanos, picture: Picture) -> tuple[bytes, bytes]:
-        self._shrink = self._shrink or Converter(SMALL, "yuv444p")
-        after = np.asarray(cv2.merge(self._shrink(picture).planes()), np.float32)
-        difference = after - (after if self._before is None else self._before)
-        self._before = after
-        return _cell_sums(difference), _cell_sums(np.abs(difference[..., 0]))
+    def measure(self, time: Nanos, picture: Picture) -> tuple[bytes, ...]:
+        small = Planes.of(picture).resized(SMALL)
+        moved = cv2.absdiff(small.luma, small.luma if self._before is None else self._before)
+        self._before = small.luma.copy()
+        luma, motion = (
+            cv2.resize(one, GRID, interpolation=cv2.INTER_AREA) for one in (small.luma, moved)
+        )
+        return tuple(plane.tobytes() for plane in (luma, *small.chroma, motion))
 
 
 def cell_changes(table: pa.Table) -> tuple[Floats, Floats]:
-    """Return each cell's mean change and mean motion in grey levels, as `[frames, values]`."""
-    change, motion = (
-        byte_rows(table[name]).view("<i2") / np.float32(_PIXELS_OF_CELL)
-        for name in CellsMeter.columns
-    )
-    return change, motion
+    """Return how each cell's colours changed and how much moved in it, as `[steps, values]`.
 
-
-def _cell_sums(pixels: Floats) -> bytes:
-    means = cv2.resize(pixels, GRID, interpolation=cv2.INTER_AREA)
-    return (means * _PIXELS_OF_CELL).astype("<i2").tobytes()
+    The steps are those between the table's rows. Values are in grey levels.
+    """
+    *colours, motion = (byte_rows(table[name]) for name in CellsMeter.columns)
+    return np.diff(np.hstack(colours).astype(np.float32), axis=0), motion[1:].astype(np.float32)

@@ -1,6 +1,7 @@
 """How far the scene slides from one picture to the next, also in a dark room behind a bright HUD.
 
 Optical flow follows what has the most contrast. Here every pixel that changes has the same say.
+Only the report runs it, beside the camera meter, so that a dark map's log is not taken for wrong.
 """
 
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ import pyarrow as pa
 from playshard.analysis.meter import Meter
 from playshard.analysis.meters.cells import SMALL
 from playshard.arrays import Floats
-from playshard.media.picture import Converter, Picture
+from playshard.media.picture import Picture
 from playshard.schemas.time import Nanos
+from playshard.vision.networks import Planes
 
 # Contrast is evened out over this many pixels. A difference of half a grey level is still noise.
 AROUND, NOISE = (5, 5), 0.5
@@ -35,12 +37,10 @@ class PanMeter(Meter):
     compares_frames = True
 
     def __post_init__(self) -> None:
-        self._shrink: Converter | None = None  # Made late, since it cannot be pickled.
         self._before: Floats | None = None
 
     def measure(self, time: Nanos, picture: Picture) -> tuple[float, float]:
-        self._shrink = self._shrink or Converter(SMALL, "yuv444p")
-        return self.next(self._shrink(picture).planes()[0].astype(np.float32))
+        return self.next(Planes.of(picture).resized(SMALL).luma.astype(np.float32))
 
     def next(self, brightness: Floats) -> tuple[float, float]:
         """Return the slide since the last picture, given this one's brightness."""

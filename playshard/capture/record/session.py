@@ -3,7 +3,6 @@
 Pictures and inputs go in, and a recording's folder comes out.
 """
 
-import platform
 import queue
 import threading
 from collections import deque
@@ -32,7 +31,7 @@ from playshard.recordings.journal import FrameRow
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Hud
-from playshard.schemas.recording import Player, Recording, Tags, View, WayIn, recording_id
+from playshard.schemas.recording import Player, Recording, Tags, View, WayIn
 from playshard.schemas.time import SECOND, Nanos
 
 Item = TypeVar("Item")
@@ -102,8 +101,6 @@ class Session:
                 id=settings.id,
                 source=settings.source,
                 people=settings.people,
-                # Each way of capture has its own delay.
-                rig=recording_id("rig", platform.node() + (" OBS" if feed else ""))[:12],
                 views=(view,),
                 players=(Player(),),
             )

@@ -180,7 +180,7 @@ def _make(job: _HudJob) -> Made:
             frames, source = job.source.frames(0), job.source.recording
             own = {"people": source.people, "views": (source.views[0].replace(video=name),)}
             if job.logged:
-                own |= {"players": source.players, "rig": source.rig}
+                own |= {"players": source.players}
             recording = _inheriting(recording.replace(**own), source)
         recording, log = _described(recording, job, readings, frames)
         analysis.finish()

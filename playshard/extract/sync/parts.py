@@ -13,7 +13,7 @@ from playshard.media.reader import rows_at
 from playshard.recordings.entry import labels_digest
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.tables import write_log
-from playshard.schemas.recording import DelaySource, Part, Recording
+from playshard.schemas.recording import DELAY_METHOD, DelaySource, Part, Recording
 from playshard.schemas.tables import Frames, Log, Series
 from playshard.schemas.time import SECOND, Nanos
 
@@ -50,7 +50,10 @@ def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recordi
     for own, (old, new) in zip(synced.players, pairs, strict=True):
         name = own.name if new.player.name == old.player.name else new.player.name or own.name
         given = own.delay_source is DelaySource.GIVEN and new.player.delay == old.player.delay
-        players.append((own if given else new.player.replace(measured_on="")).replace(name=name))
+        method = DELAY_METHOD if new.player.measured_on.endswith(DELAY_METHOD) else ""
+        players.append(
+            (own if given else new.player.replace(measured_on=method)).replace(name=name)
+        )
     for index, part in enumerate(parts):
         synced = synced.with_view(index, hud=part.views[0].hud, footage=part.footage(0))
     for index, (old, new) in enumerate(pairs):

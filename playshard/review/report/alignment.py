@@ -10,7 +10,9 @@ from functools import lru_cache
 from itertools import chain, islice, zip_longest
 
 import numpy as np
+import pyarrow as pa
 
+from playshard.analysis.meter import measure_frames
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, open_executor, run_jobs
 from playshard.executors.interface import attempt
@@ -28,10 +30,7 @@ from playshard.review.report.verdicts import (
     heading,
     verdict_on,
 )
-from playshard.timing.following import Finding, Following, follow
-from playshard.timing.links import Evidence
-from playshard.timing.peers import among_peers
-from playshard.timing.reactions import Watched, watch_picture
+from playshard.timing.check import METERS, Finding, Following, among_peers, check_actions
 
 # Frames that are decoded of one recording's view, and by default in all: a few minutes of work.
 RECORDING_FRAMES, ALL_FRAMES = 2000, 80_000
@@ -52,9 +51,8 @@ class Alignment:
     aligned: bool | None  # None where the footage does not tell
     verdict: str
     why: str
-    recordings: list[
-        AlignmentVerdict
-    ]  # those that were checked: the wrong ones first, the aligned last
+    # Those that were checked: the wrong ones first, the aligned last.
+    recordings: list[AlignmentVerdict]
     total: int  # recordings, checked or not
     failures: list[PlayshardError] = field(default_factory=list)
 
@@ -153,7 +151,12 @@ def _check(footage: RecordingToCheck) -> _CheckedRecording:
         )
     first = excerpts[0]
     times = np.concatenate([one.start + np.arange(len(one)) / one.fps for one in excerpts])
-    players = [CheckedPlayer(found, first.fps, times) for found in findings_on(excerpts)]
+    if footage.repeats_frames:
+        findings = [Finding(Following.REPEATING)] * first.actions.shape[1]
+    else:
+        findings = list(findings_on(excerpts))
+    pixels = first.frame_pixels // first.views
+    players = [CheckedPlayer(found, first.fps, times, pixels) for found in findings]
     kind = (first.game or "").casefold(), first.channels, first.fps, footage.labels
     return _CheckedRecording(footage, players, kind, shares_screen=first.views < len(players))
 
@@ -164,13 +167,13 @@ def findings_on(excerpts: Sequence[Excerpt]) -> Iterator[Finding]:
     actions = np.concatenate([one.actions for one in excerpts])
 
     @lru_cache(1)
-    def watched(view: int) -> Watched:
+    def measured(view: int) -> pa.Table:
         pictures = (islice(one.pictures(view), len(one)) for one in excerpts)
-        return watch_picture(_planar(chain.from_iterable(pictures)), len(actions))
+        return measure_frames(enumerate(_planar(chain.from_iterable(pictures))), METERS)
 
     for player in range(actions.shape[1]):
-        seen = watched(min(player, first.views - 1))
-        yield follow(Evidence(seen, first.channels, actions[:, player], first.fps))
+        seen = measured(min(player, first.views - 1))
+        yield check_actions(seen, first.channels, actions[:, player], first.fps)
 
 
 def _planar(pictures: Iterator[Picture]) -> Iterator[Picture]:
@@ -206,7 +209,7 @@ def _together(
     join.
     """
     pairs = list(zip((result.footage for result in results), verdicts, strict=True))
-    untold = [pair for pair in pairs if pair[1].aligned is None]
+    untold = [pair for pair in pairs if pair[1].aligned is None and not pair[0].repeats_frames]
     frames, joined, total = 0, [], sum(verdict.frames for _, verdict in untold)
     # From all over, since logs that are wrong alike tend to have neighbouring names.
     chosen = spread(len(untold), len(untold) * 2 * RECORDING_FRAMES // max(total, 1))

@@ -41,12 +41,17 @@ SAMPLE_BYTES = 500_000_000
 NAME_DIGITS = 8
 
 
+# A recording's rate counts as raised if this share of its frames is shown again.
+RAISED_SHARE = 0.25
+
+
 @dataclass(frozen=True)
 class RecordingInDataset:
     """The clips of one recording in a dataset, as a `RecordingToCheck`."""
 
     dataset: Dataset
     rows: list[TableRow]  # of one recording, by time
+    repeats_frames: bool
 
     @property
     def name(self) -> str:
@@ -134,11 +139,16 @@ def _roster(dataset: Dataset, index: pa.Table) -> Roster:
     edges = np.append(np.flatnonzero(np.diff(numbers, prepend=-1)), len(index))
     frames = np.diff(np.append(0, np.cumsum(index["frames"].to_numpy()))[edges])
     delays, light = index["delay"].take(edges[:-1]).to_pylist(), dataset.light()
+    sources = dataset.table(SOURCES, ["recording", "frames", "repeated"])
+    is_raised = pc.greater(sources["repeated"], pc.multiply(sources["frames"], RAISED_SHARE))
+    raised = pc.is_in(
+        index["recording"].take(edges[:-1]), sources["recording"].filter(is_raised).combine_chunks()
+    )
     return Roster(
         frames.tolist(),
         [delay == DelaySource.UNKNOWN for delay in delays],
         lambda number: RecordingInDataset(
-            light, index[edges[number] : edges[number + 1]].to_pylist()
+            light, index[edges[number] : edges[number + 1]].to_pylist(), raised[number].as_py()
         ),
     )
 

@@ -24,7 +24,6 @@ from playshard.review.as_built import (
     align_as_built,
     cut_as_built,
     has_scans,
-    measure_delay,
     with_measurements,
 )
 from playshard.review.excerpt import Excerpt
@@ -43,6 +42,7 @@ from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import DelaySource, LabelSource, seat
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
+from playshard.timing.delay import measure_delay
 
 # No command looks into a folder whose name begins with a dot.
 SET_ASIDE = ".set-aside-"
@@ -82,6 +82,10 @@ class RecordingInFolder:
     @property
     def labels(self) -> str | None:
         return self.folder.recording.labels
+
+    @property
+    def repeats_frames(self) -> bool:
+        return any(view.held for view in self.folder.recording.views)
 
     def excerpts(self, frames: int) -> list[Excerpt]:
         """Return the stretches in which actions change most.
@@ -130,7 +134,7 @@ class RecordingInFolder:
         period = SECOND / min(view.rate for view in recording.views)
         delay = recording.players[player].delay + round(shift * period)
         is_measurable = recording.people and recording.players[player].can_lag
-        measured = measure_delay(self.folder, player) if is_measurable else None
+        measured = measure_delay(self.folder, player).delay if is_measurable else None
         return measured if measured is not None and abs(measured - delay) < period else delay
 
     def _set_aside(self, player: int, mend: str) -> Remedy:

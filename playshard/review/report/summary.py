@@ -47,6 +47,10 @@ class RecordingToCheck(Protocol):
     def labels(self) -> str | None:
         """Return where its labels come from, as a `LabelSource`."""
 
+    @property
+    def repeats_frames(self) -> bool:
+        """Tell whether many of its steps show a frame again, as when its rate was raised."""
+
     def excerpts(self, frames: int) -> list[Excerpt]:
         """Return its busiest stretches, about `frames` frames in all, aligned as in a dataset."""
 

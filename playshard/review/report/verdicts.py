@@ -9,11 +9,13 @@ from playshard.review.report.summary import RecordingToCheck, Remedy
 from playshard.review.shell import command_line
 from playshard.schemas.recording import seat
 from playshard.schemas.time import MILLISECOND, SECOND
-from playshard.timing.following import Finding, Following
+from playshard.timing.check import Finding, Following
 
 ALIGNED, ONCE_BUILT, CANT_TELL = "Aligned", "Aligned once built", "Can't tell"
 # A delay of less than this many frames is not worth a word before a build has stored it.
 NOTABLE_DELAY = 1.5
+# In a picture with fewer pixels than this, gauges and slight turns are hard to see.
+SMALL_PICTURE = 240 * 180
 # The plot shows this many shifts on either side.
 PLOT_REACH = 5
 
@@ -30,6 +32,7 @@ class CheckedPlayer:
     found: Finding
     fps: float
     times: Doubles  # of the frames that were looked at, in seconds of the recording
+    pixels: int = 0  # of each of those
 
 
 @dataclass(frozen=True)
@@ -135,28 +138,47 @@ def _words(checked: CheckedPlayer) -> tuple[str, str]:
     """Return the heading and the explanation for what the check found."""
     shift, where = checked.found.shift, ""
     milliseconds = f"{abs(shift) * 1000 / checked.fps:,.0f} ms"
+    way = "later" if shift > 0 else "sooner"
+    evidence = checked.found.evidence.value if checked.found.evidence else "the picture"
+    grounds = f"That is by {evidence}, to within a frame of {1000 / checked.fps:.0f} ms."
+    small = "The picture is small, which hides gauges and slight turns. " * (
+        0 < checked.pixels < SMALL_PICTURE
+    )
     if stretch := checked.found.stretch:
         where = "From {:,.0f} s to {:,.0f} s".format(*checked.times[list(stretch)])
     match checked.found.following:
         case Following.AT_ONCE:
-            return ALIGNED, "The effect of actions[t] shows in frame t+1, as it should."
+            return ALIGNED, f"The effect of actions[t] shows in frame t+1, as it should. {grounds}"
         case Following.SHIFTED:
-            way = "later" if shift > 0 else "sooner"
-            return heading(shift), f"The picture responds {milliseconds} {way} than it should."
+            return heading(
+                shift
+            ), f"The picture responds {milliseconds} {way} than it should. {grounds}"
         case Following.VARYING:
             why = f"{where} the actions are {_offset(shift)}, and elsewhere they are not."
-            return "The log drifts or jumps", why
+            return "The log drifts or jumps", f"{why} {grounds}"
         case Following.PARTLY:
             why = f"{where} the picture does not follow the actions, and elsewhere it does."
-            return "The log fits only a part", why
+            return "The log fits only a part", f"{why} That is by {evidence}."
         case Following.NOT_AT_ALL:
             why = (
                 "The picture does not follow its inputs, as it does in other recordings of "
                 "this game. The log may be another recording's, drift, or be far off."
             )
-            return "The log does not fit", why
-        case Following.LATER:
-            why = f"The first clear response comes {milliseconds} late, but the game may be slow."
+            return "The log does not fit", f"{why} That is by {evidence}."
+        case Following.UNPROVEN if shift:
+            cause = "the game may be slow" if shift > 0 else "the player may be reacting to it"
+            why = (
+                f"By {evidence}, a response comes {milliseconds} {way} than it should, but {cause}."
+            )
+        case Following.UNPROVEN:
+            why = f"By {evidence}, a response is on time, as a slow game's is with a late log."
+        case Following.BETWEEN:
+            why = f"By {evidence}, the response lies between two frames."
+        case Following.REPEATING:
+            return CANT_TELL, (
+                "Many of its steps show a frame again, as when a rate is raised, so an effect "
+                "cannot show in the next one. Report on it at the rate at which the game drew it."
+            )
         case Following.FAINTLY:
             why = (
                 "The picture follows the actions far less than in other recordings of this game, "
@@ -168,10 +190,10 @@ def _words(checked: CheckedPlayer) -> tuple[str, str]:
             why = f"{where} the picture may not follow the actions, though elsewhere it does."
         case Following.UNCLEAR:
             return CANT_TELL, (
-                f"At no shift does the picture clearly follow the actions. {SETTLES} "
+                f"At no shift does the picture clearly follow the actions. {small}{SETTLES} "
                 "If it has such play, report on it together with a right recording of its game."
             )
-    return CANT_TELL, f"{why} {SETTLES}"
+    return CANT_TELL, f"{why} {small}{SETTLES}"
 
 
 def _plot(found: Finding) -> Plot | None:

@@ -29,7 +29,7 @@ from playshard.schemas.time import SECOND, Nanos
 from playshard.shards.builder.framing import Framing, check_crop, own_size
 from playshard.shards.builder.gather import Given
 from playshard.shards.builder.units import UNIT_FRAMES
-from playshard.timing.measure import delay_meters
+from playshard.timing.delay import delay_meters
 from playshard.timing.repeats import MOVING, SLOWEST_GAME
 
 # A dataset with this share of a view's rate shows so many of its frames that the first pass

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from playshard.curate.examine import examine, share_delays
+from playshard.curate.examine import examine
 from playshard.curate.traces import take_fingerprints, trace_of
 from playshard.errors import PlayshardError
 from playshard.executors import Workers
@@ -45,7 +45,7 @@ def decide(
     memory = memory.without((replaced & corrected) - entries.keys())
 
     kept = [name for name in entries if not memory.traces[name].reason]
-    chosen = share_delays(examine([entries[name] for name in kept], workers))
+    chosen = examine([entries[name] for name in kept], workers)
     for name, entry in zip(kept, chosen, strict=True):
         if entry is not entries[name]:
             labels = trace_of(entry, recipe, key, None, given.with_actions).labels

@@ -21,7 +21,7 @@ from playshard.schemas.span import Span
 from playshard.schemas.time import MILLISECOND, SECOND
 
 # Counts up whenever another version would label or cut differently, so that clips are redone.
-METHOD = 5
+METHOD = 6
 
 
 @dataclass(frozen=True)

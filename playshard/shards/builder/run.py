@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,8 @@ from playshard.results import Result
 from playshard.schemas.manifest import Manifest, Shape, frames_of_unknown_delay
 from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import DelaySource, seat
+from playshard.schemas.time import MILLISECOND
 from playshard.shards.builder.analyse import BuildWorkers, analyse
 from playshard.shards.builder.commit import commit
 from playshard.shards.builder.contents import Contents
@@ -113,6 +115,7 @@ def build(
             manifest = commit(space, plan, contents, memory, rejected, runners.main)
     _mention(changes, contents, recipe, output)
     _mention_crops(changes, recipe, output)
+    _mention_delays(changes, failed)
     if not shape.channels:
         logger.warning(f"{output}: no recording has actions, so the dataset has no channels.")
     return _result(output, manifest, changes, contents, rejected, failures)
@@ -230,6 +233,18 @@ def _mention_crops(changes: Sequence[Change], recipe: Recipe, output: Path) -> N
             f"{output}: the game is only part of the picture in {_some(names)}. "
             "--crop off keeps all of it."
         )
+
+
+def _mention_delays(changes: Sequence[Change], failed: Collection[str]) -> None:
+    """List each delay by which the labels of a newly encoded recording were moved."""
+    for change in changes:
+        entry = change.entry if change.needs_encoding and change.recording not in failed else None
+        for index, player in enumerate(entry.players if entry else ()):
+            if entry and player.delay:
+                delay, source = player.delay / MILLISECOND, player.delay_source or DelaySource.GIVEN
+                logger.info(
+                    f"{entry.name} {seat(index)}: labels moved by {delay:+.0f} ms ({source})."
+                )
 
 
 def _some(names: Sequence[str]) -> str:

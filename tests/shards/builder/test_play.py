@@ -74,6 +74,13 @@ def test_a_log_on_another_clock_gives_the_same_delay_and_labels(live, tmp_path, 
     assert np.corrcoef(one, other)[0, 1] > 0.99
 
 
+def test_a_recording_of_our_own_never_gets_a_negative_delay(live, tmp_path):
+    copy = RecordingFolder.open(shifted_copy(live, tmp_path / "r", 70))
+    copy.update(copy.recording.replace(source="record"))
+    package.build(copy.path, tmp_path / "set", **SMALL)
+    assert package.info(copy.path)["delay_ms"] == [None]
+
+
 def test_the_log_of_other_play_gets_no_delay(live, tmp_path):
     copy = shifted_copy(live, tmp_path / "r", 0)
     log, end = RecordingFolder.open(copy).log(0), RecordingFolder.open(copy).frames(0).time[-1]
@@ -114,20 +121,18 @@ def test_an_unknown_delay_is_told_everywhere_until_one_is_given(tmp_path):
     ]
 
 
-def test_a_recording_with_few_inputs_takes_the_delay_of_its_game_and_a_foreign_log_does_not(
-    tmp_path,
-):
+def test_no_recording_takes_the_delay_of_another_that_is_built_with_it(tmp_path):
     moves, few = flicks(1, 150), np.where(np.arange(150) % 30, 0, 9)
     paths = [
         imported(tmp_path, "busy", turned(np.roll(moves, 2)), moves, game="maze"),
         imported(tmp_path, "calm", turned(np.roll(few, 2)), few, game="maze"),
         imported(tmp_path, "foreign", turned(flicks(2, 150)), flicks(3, 150), game="maze"),
-        imported(tmp_path, "other", 99 + turned(np.roll(few, 2)), few, game="another"),
     ]
-    package.build(tmp_path / "r", tmp_path / "set", **SMALL)
-    facts = [package.info(path) for path in paths]
-    assert [one["delay"][0] for one in facts] == ["measured", "shared", "unknown", "unknown"]
-    assert facts[0]["delay_ms"] == facts[1]["delay_ms"] == [pytest.approx(66.7, abs=0.1)]
+    said = playshard("build", tmp_path / "r", "-o", tmp_path / "set", "--redact", "off").stderr
+    delays = [package.info(path)["delay_ms"][0] for path in paths]
+    assert delays == [pytest.approx(66.7, abs=0.1), None, None]
+    (line,) = (line for line in said.splitlines() if "labels moved" in line)
+    assert "busy" in line and "67 ms" in line
 
 
 def test_a_teleport_ends_a_clips_continuity(tmp_path):

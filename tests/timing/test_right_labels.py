@@ -1,0 +1,76 @@
+"""A right label is neither moved nor accused, and the fix that a verdict advises is exact."""
+
+import re
+
+import pytest
+
+import playshard
+from playshard.recordings.folder import RecordingFolder
+from playshard.review.report.alignment import judge
+from playshard.review.report.recordings_summary import summarize_recordings
+from playshard.schemas.recording import DelaySource
+from playshard.schemas.time import MILLISECOND
+from playshard.timing.delay import measure_delay
+from tests import atari, racing
+from tests.review.test_alignment import turning
+from tests.support import playshard as run
+
+SMALL = {"redact": "off", "size": "32x24", "workers": 0}
+
+
+def imported(video, folder, **options):
+    (path,) = playshard.import_recordings(video, folder / "r", workers=0, **options).made
+    return path
+
+
+def judged(path):
+    return judge(summarize_recordings(path))
+
+
+@pytest.mark.parametrize("case", ["trailing-camera", "answers-a-prompt"])
+def test_a_slow_camera_or_a_players_reaction_is_only_a_suggestion(cases, tmp_path, case):
+    path = imported(cases / case / "v.mp4", tmp_path)
+    assert "The picture suggests" in run("latency", path, status=1).stderr
+    assert playshard.info(path)["delay_ms"] == [None]
+    assert judged(path).aligned is not False
+
+
+def test_keys_that_are_missing_from_a_stretch_of_the_log_are_not_vouched_for(cases, tmp_path):
+    (found,) = judged(imported(cases / "keys-zeroed-stretch" / "v.mp4", tmp_path)).recordings
+    assert found.doubtful and found.why.startswith("From 7 s to 16 s")
+
+
+@pytest.mark.parametrize(("clock", "late"), [("frame", 0), ("time", 0), ("frame", 4), ("time", -7)])
+def test_pong_is_corrected_exactly_or_left_alone(tmp_path, clock, late):
+    video, _, _ = atari.play("pong", tmp_path, steps=600, clock=clock, late=late)
+    delay = measure_delay(RecordingFolder.open(imported(video, tmp_path)), 0).delay
+    assert delay is None or round(delay / MILLISECOND * atari.FPS / 1000) == -late
+
+
+@pytest.mark.parametrize(("source", "kept"), [(DelaySource.MEASURED, 0), (DelaySource.GIVEN, 121)])
+def test_a_delay_that_format_2_measured_is_measured_again(tmp_path, source, kept):
+    folder = RecordingFolder.open(turning(tmp_path, "old", 1, 150, source="import", people=True))
+    folder.update(folder.recording.with_delay(0, 121 * MILLISECOND, source, folder.tables_digest()))
+    playshard.build(folder.path, tmp_path / "set", **SMALL)
+    assert playshard.info(folder.path)["delay_ms"] == [pytest.approx(kept, abs=1)]
+
+
+def test_a_dataset_at_a_raised_rate_says_why_it_cannot_tell(tmp_path):
+    playshard.build(turning(tmp_path, "slow", count=150), tmp_path / "set", fps=60, **SMALL)
+    found = playshard.write_report(tmp_path / "set", tmp_path / "r.html", workers=0).alignment
+    assert found.aligned is None and "rate is raised" in found.why
+
+
+@pytest.mark.long
+def test_the_offset_that_is_advised_for_a_late_race_log_mends_it(footage, tmp_path):
+    clip = "street1_solo"
+    options = {"actions": racing.answers(clip, "truth"), "channels": racing.CHANNELS, "shown": True}
+    exact = imported(racing.video(clip), tmp_path / "exact", **options)
+    assert judged(exact).verdict == "Aligned"
+    late = imported(racing.video(clip), tmp_path / "late", offset=5 / 30, **options)
+    (wrong,) = judged(late).wrong
+    assert wrong.verdict == "Actions are 5 frames late" and "a gauge" in wrong.why
+    advised = float(re.search(r"(\S+) added to its --offset", wrong.remedy.advice)[1])
+    mended = imported(racing.video(clip), tmp_path / "mended", offset=5 / 30 + advised, **options)
+    one, other = (playshard.labels(path)["steer"].to_pylist()[1:-1] for path in (exact, mended))
+    assert one == other
