@@ -25,16 +25,17 @@ def test_a_game_keeps_its_play_and_its_panels_and_no_chat(name, footage, tmp_pat
 
 def test_the_shooter_keeps_its_play_and_nothing_else(footage, tmp_path):
     found = outcome_of("shooter", tmp_path)
-    assert found.kept.pop("play") >= 0.97, found.left_out
-    assert found.kept == {"scoreboard": 0, "menu": 0, "chat": 0}
+    assert found.kept["play"] >= 0.97, found.left_out
+    assert found.kept["scoreboard"] == found.kept["menu"] == found.kept["chat"] == 0
     assert found.delay_ms == pytest.approx(25, abs=10)
 
 
 @pytest.mark.parametrize("name", [*RACES, *ATARI_GAMES, *SMALL_CASES])
-def test_a_game_with_an_exact_log_keeps_its_frames(name, footage, cases, tmp_path):
+def test_a_game_with_an_exact_log_keeps_its_frames_and_its_labels(name, footage, cases, tmp_path):
     found = outcome_of(name, tmp_path)
     expected = 1 - IDLE_SHARES.get(name, 0)
     assert found.kept["play"] == pytest.approx(expected, abs=0.005), found.left_out
+    assert found.right_labels == 1 and not found.delay_ms
 
 
 def test_a_capture_that_stalls_pairs_no_action_with_a_stale_picture(cases, tmp_path):
