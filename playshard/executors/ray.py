@@ -48,7 +48,10 @@ class RayExecutor:
 
 
 def _run(packed: bytes, home: dict[str, str]) -> tuple[Any, list[logging.LogRecord]]:
-    """Run a packed job in a Ray worker, and return its result with its log records."""
+    """Run a packed job in a Ray worker, and return its result with its log records.
+
+    `home` has the environment variables that name the real home folder. They stay set.
+    """
     os.environ.update(home)
     records: list[logging.LogRecord] = []
     return run_packed_job(packed, records.append), records

@@ -29,7 +29,10 @@ class StepSlices:
 
 
 class Kind(StrEnum):
-    """What a channel's values mean, and so how they are checked and combined."""
+    """What a channel's values mean, and so how they are checked and combined.
+
+    The members go from the narrowest to the widest. A log's column gets the widest that it needs.
+    """
 
     BUTTON = "button"  # 0 or 1
     TRIGGER = "trigger"  # 0 to 1
@@ -60,6 +63,11 @@ class Kind(StrEnum):
     def counts_brief_events(self) -> bool:
         """Whether a row counts in full towards its step however short it is, as a tap does."""
         return self.is_binary or self.is_movement
+
+    def holds(self, other: "Kind") -> bool:
+        """Tell whether every value of the other kind is one of this kind, and means the same."""
+        is_alike = self.is_movement == other.is_movement and self.is_binary <= other.is_binary
+        return is_alike and bool(self.is_valid(other.limits).all())
 
     def is_active(self, values: ArrayLike) -> Flags:
         """Return where the control is away from rest. An unknown value (NaN) is not active."""

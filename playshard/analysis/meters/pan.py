@@ -43,7 +43,10 @@ class PanMeter(Meter):
         return self.next(Planes.of(picture).resized(SMALL).luma.astype(np.float32))
 
     def next(self, brightness: Floats) -> tuple[float, float]:
-        """Return the slide since the last picture, given this one's brightness."""
+        """Return the slide right and down since the last picture, given this one's brightness.
+
+        It is in shares of the picture's size, and 0 where no slide of the whole scene is seen.
+        """
         after = _texture(brightness)
         before, self._before = self._before, after
         if before is None:

@@ -57,7 +57,11 @@ def before_shown(series: Series, kind: Kind, frames: Times, period: Nanos | None
 
 
 def _moved_before(series: Series, frames: Times, period: Nanos | None) -> Series:
-    """Move each movement to the start of the step before the first frame that shows it."""
+    """Move each movement to the start of the step before the first frame that shows it.
+
+    Where frames were lost, that step is only one `period` long. Movements up to the first frame
+    become 0, and the result is unknown from the last frame on.
+    """
     showing = np.searchsorted(frames, series.time)
     inside = showing < len(frames)
     showing, value = showing[inside], series.value[inside]

@@ -15,9 +15,6 @@ from playshard.shards.dataset import Dataset
 # For all datasets, or one for each. A new name that begins with "-" turns the sign.
 Renames: TypeAlias = Mapping[str, str] | Sequence[Mapping[str, str] | None] | None
 
-# Each of these kinds can hold the values of those before it.
-WIDENING = (Kind.BUTTON, Kind.TRIGGER, Kind.AXIS)
-
 
 @dataclass(frozen=True)
 class UnionColumns:
@@ -93,12 +90,12 @@ def _checked_rename(rename: object, channels: Sequence[str]) -> Mapping[str, str
 
 def _wider(name: str, one: Kind, other: Kind) -> Kind:
     """Return the kind that can hold the values of both kinds. Raise if there is none."""
-    if one is other:
+    if one.holds(other):
         return one
-    if one.is_movement or other.is_movement:
-        cause = f"it would be of the kinds {one} and {other}, and a mouse's counts have no limit"
-        raise UsageError(f"channel {name}", cause, "Give them two names with rename.")
-    return max(one, other, key=WIDENING.index)
+    if other.holds(one):
+        return other
+    cause = f"it would be of the kinds {one} and {other}, and neither can hold the other's values"
+    raise UsageError(f"channel {name}", cause, "Give them two names with rename.")
 
 
 def check_alike(datasets: Sequence[Dataset], extras: Sequence[str]) -> None:

@@ -22,7 +22,7 @@ from playshard.schemas.gauges import LEARNED_ROOM, MAX_CELLS_ACROSS, Learned, Si
 from playshard.schemas.geometry import Box, Size
 
 # A stick needs cells of about two pixels. Anything else, and a cover, shows in fewer.
-CELLS = {Kind.AXIS: 600, Kind.TRIGGER: 300, Kind.BUTTON: 120}
+CELLS, CELLS_OF_KIND = 300, {Kind.AXIS: 600, Kind.BUTTON: 120}
 SIGHT_CELLS = 110
 # The positions that are stored along one channel, or along each of two.
 POSITIONS = ((33, 1), (15, 15))
@@ -121,7 +121,7 @@ def rough_models(examples: Examples) -> Iterator[Learned]:
     """
     if examples.control.any():
         box = _box(examples)
-        grid = _grid(box, CELLS[Kind.TRIGGER])
+        grid = _grid(box, CELLS)
         inputs = inputs_of(pooled(examples.patches[(..., *box.slices)], grid))
         looks = Looks.fit(inputs, examples.positions)
         yield _gauge(
@@ -146,7 +146,8 @@ def models(examples: Examples, with_sight: bool = True) -> Iterator[Learned]:
     if examples.control.any():
         game, rng = translucency(examples), np.random.default_rng(0)
         box = _anchored(_box(examples), game.through)
-        grid, variants = _grid(box, CELLS[examples.kind]), Variants.of(examples, box, game)
+        grid = _grid(box, CELLS_OF_KIND.get(examples.kind, CELLS))
+        variants = Variants.of(examples, box, game)
         real = inputs_of(variants.plain(grid)[0])
         looks = Looks.fit(real, examples.positions)
         cells, rows = variants.disturbed(grid, EXAMPLES, rng)
