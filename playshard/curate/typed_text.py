@@ -44,15 +44,17 @@ TEXT_WEIGHTS = (
 # the log, and its share of spaces is within these odds of what the weights give.
 PHRASE: Nanos = 5 * SECOND
 PHRASE_LETTERS, SPACE_ODDS = 7, 2.0
+# A key is a control if it is used in this share of such spans, of those with any press.
+THROUGHOUT = 0.25
 # The pauses that divide taps into quick, steady and slow ones. A game has its own pace.
 PACES = (250 * MILLISECOND, 600 * MILLISECOND)
 # Presses this near to a tap may be of the same message, so they do not vouch for it.
 NEARBY: Nanos = 4 * SECOND
 # What play is like is known from this many presses on.
 FEW_PRESSES = 8
-# The rest are natural logarithms of odds for text. One tap says at most this, as a game has rare
-# commands.
-MAX_TAP_ODDS = 3.0
+# The rest are natural logarithms of odds for text. One tap says at most the first of these in a
+# game with many rare commands, and the second in one that has none.
+MAX_TAP_ODDS, MAX_STRANGE_TAP_ODDS = 3.0, 7.0
 # Each tap is allowed this for play, so that controls which merely might be text stay.
 PLAY_ODDS = 0.1
 # What text must outweigh at each of its ends: at the end of a burst, and in the midst of one.
@@ -188,23 +190,38 @@ def _typed(presses: Sequence[_Press], bursts: Sequence[_Burst]) -> Flags:
     held = sum(not press.is_tap for press in presses)
     if held >= len(presses) - held - wordy.sum():
         return in_burst  # The game is played by holding its keys, or there is nothing but words.
+    is_control, tap_share = _used_throughout(times, key), 1 - held / len(presses)
+    most = np.where(is_control, MAX_TAP_ODDS, _odds_of_strange_key(times, is_control))
     always, before = np.zeros(len(key), np.int64), np.roll(key, 1)
     while True:
         # What reads as words vouches for no tap, so a chatty player's messages hide no others.
-        tapped = in_burst & ~(typed | wordy)
+        tapped = in_burst & is_control & ~(typed | wordy)
         # The chance in play that a burst goes on, with this key after the last, and at this pace.
         going_on = _count_afar(times, tapped & ~opens, always) + np.exp(-MAX_TAP_ODDS)
-        going_on /= _count_afar(times, tapped, always) + 1
+        going_on = np.minimum(going_on / (_count_afar(times, tapped, always) + 1), tap_share)
         usual = _chance(times, tapped, always, key, shares[key])
         follows = _chance(times, tapped, before, key, usual)
         paced = _chance(times, tapped, always, pace, 1 / (len(PACES) + 1))
         odds = np.log(shares[key] / (len(PACES) + 1) / (going_on * follows * paced)) - PLAY_ODDS
         found = typed.copy()
         for burst in bursts:
-            found[burst.rows] |= _likeliest_text(odds[burst.rows].clip(max=MAX_TAP_ODDS))
+            found[burst.rows] |= _likeliest_text(np.minimum(odds, most)[burst.rows])
         if (found == typed).all():
             return typed
         typed = found
+
+
+def _used_throughout(times: Times, key: Indices) -> Flags:
+    """Flag the presses of the game's controls. Other keys come together only in messages."""
+    spans, keys = np.unique(np.column_stack([times // PHRASE, key]), axis=0).T
+    return np.asarray(np.bincount(keys)[key] >= THROUGHOUT * len(np.unique(spans)))
+
+
+def _odds_of_strange_key(times: Times, is_control: Flags) -> float:
+    """Return what a key that is no control says for text. Those that come alone are commands."""
+    is_far = np.diff(times[~is_control], prepend=-NEVER // 2, append=NEVER // 2) > UNSEEN
+    commands = np.count_nonzero(is_far[1:] & is_far[:-1])
+    return float(np.clip(np.log(len(times) / (commands + 1)), MAX_TAP_ODDS, MAX_STRANGE_TAP_ODDS))
 
 
 def _in_phrases(times: Times, taps: Indices, keys: Sequence[str], shares: Doubles) -> Flags:

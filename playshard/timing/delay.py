@@ -6,7 +6,7 @@ the player's reactions explain. Anything weaker is only suggested.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,8 @@ SUMMIT = 0.1
 MAX_EXPLAINED = 0.995
 # A log was written once for each frame if this share of its rows is equally far from one.
 IN_STEP = 0.95
+# With a wall clock's stamps they scatter. Their phases' mean is still this long, of at most 1.
+ROUGHLY_IN_STEP = 0.6
 # These ways in log inputs on the clock of the frames, so no effect can come before its input.
 OWN_CLOCK = ("record", "generate")
 
@@ -144,7 +146,7 @@ class DelaySearch:
             return None
         if not (first.is_sharp and first.is_first):
             return "the response is gradual, so it does not show when it began"
-        if self._row_offset is not None:
+        if _keeps_step(self.frames.time, self._controls, self._period):
             return "the log has a row for each frame, and the game itself may be this slow"
         return None
 
@@ -179,7 +181,8 @@ def _evidence(search: DelaySearch, analysis: Analysis) -> Iterator[Iterator[Resp
         with suppress(PlayshardError):  # The HUD is not there, or has a gauge of the user's own.
             video = Video(analysis.folder.video(analysis.index), threads=0)
             change = _gauge_changes(video, times, view.hud.profile)
-            yield picture_responses(search.steps(), change, None, search.lags)
+            found = picture_responses(search.steps(), change, None, search.lags)
+            yield (replace(one, is_known_gauge=True) for one in found)
 
     further = delay_meters(analysis.folder, analysis.index)
     analysis.fill([PictureMeter(), CameraMeter()], times, further)
@@ -218,11 +221,22 @@ def _smoothed(scores: Doubles, period: Nanos) -> Doubles:
     return np.convolve(scores, weights / weights.sum(), "same")
 
 
-def _offset_from_frames(times: Times, controls: Sequence[Control]) -> Nanos | None:
-    """Return how long after a frame a log's rows come, or None if they come at any time."""
+def _offsets(times: Times, controls: Sequence[Control]) -> Times:
+    """Return how long after a frame each change of the controls comes."""
     rows = np.concatenate([times[:1], *(control.changes for control in controls)])
     rows = rows[(rows >= times[0]) & (rows <= times[-1])]
-    offsets = rows - times[np.searchsorted(times, rows + ROUNDING, "right") - 1]
+    return np.asarray(rows - times[np.searchsorted(times, rows + ROUNDING, "right") - 1])
+
+
+def _keeps_step(times: Times, controls: Sequence[Control], period: Nanos) -> bool:
+    """Tell whether a log was written once for each frame, however exact its stamps are."""
+    phases = np.exp(2j * np.pi * _offsets(times, controls) / period)
+    return bool(abs(phases.mean()) >= ROUGHLY_IN_STEP)
+
+
+def _offset_from_frames(times: Times, controls: Sequence[Control]) -> Nanos | None:
+    """Return how long after a frame a log's rows come, or None unless that is always the same."""
+    offsets = _offsets(times, controls)
     usual = int(np.median(offsets))
     return usual if (np.abs(offsets - usual) <= ROUNDING).mean() >= IN_STEP else None
 

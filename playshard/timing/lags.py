@@ -42,7 +42,7 @@ LEAST_DEVIATIONS = 5.0
 LEAST_CORRELATION = 0.3
 # A place that follows a held control this closely may be a gauge, or a figure that the keys move.
 GAUGE_CORRELATION = 0.6
-# With this it is a gauge, since a figure takes several frames to get anywhere.
+# With this it is no player's reaction. A shield that takes time to rise can still follow so well.
 SURE_GAUGE_CORRELATION = 0.9
 # A control is held, and not tapped, once it has been in use for this long.
 HELD: Nanos = 250 * MILLISECOND
@@ -50,6 +50,8 @@ HELD: Nanos = 250 * MILLISECOND
 NOTABLE = 0.5
 # A response is sharp if it is above half its height for no longer than two frames and this long.
 SHARP: Nanos = 80 * MILLISECOND
+# A camera is prompt if two steps hold this share of its turn, of this many steps either way.
+PROMPT, AROUND_PEAK = 0.6, 5
 # The largest values of each place are cut down, so that no one flash can match one press.
 OUTLIERS = 12
 LONG_STEP: Nanos = 60 * MILLISECOND
@@ -120,6 +122,7 @@ class Response:
     lags: Times
     scores: Doubles  # [lags] above their median
     is_first: bool  # no other place clearly responds sooner
+    is_known_gauge: bool = False  # the user's profile says that it shows a control
 
     @property
     def lag(self) -> Nanos:
@@ -151,7 +154,9 @@ class Response:
     def is_proof(self) -> bool:
         """Whether it copies a control, so that neither the game nor the player explains its lag."""
         if self.evidence is Evidence.GAUGE:
-            return self.correlation >= SURE_GAUGE_CORRELATION or self.copies_fine_moves
+            is_copy = self.correlation >= SURE_GAUGE_CORRELATION
+            cannot_be_slow = self.is_known_gauge or self.lag < self.searched.period / 2
+            return self.copies_fine_moves or (is_copy and cannot_be_slow)
         return self.evidence is Evidence.AIM
 
     @property
@@ -165,6 +170,18 @@ class Response:
         """Whether it comes all at once. One that gathers slowly does not show when it began."""
         upper = self.lags[self.scores >= self.scores.max() / 2]
         return bool(np.ptp(upper) <= 2 * self.searched.period + SHARP)
+
+    @property
+    def prompt_share(self) -> float:
+        """The largest share of an input's effect that shows in two steps on end."""
+        acted = self.acted(
+            self.lag + np.arange(-AROUND_PEAK, AROUND_PEAK + 1) * self.searched.period
+        )
+        overlaps, fits, effects = acted @ acted.T, acted @ self.seen, np.zeros(len(acted))
+        # Least squares without negative effects, which would only fit the noise.
+        for step in [*range(len(acted))] * 200:
+            effects[step] = max(effects[step] + fits[step] - overlaps[step] @ effects, 0)
+        return float((effects[1:] + effects[:-1]).max() / (effects.sum() + STILL))
 
     @cached_property
     def correlation(self) -> float:
@@ -215,8 +232,14 @@ def camera_responses(searched: StepsToSearch, motion: Floats, lags: Times) -> It
     starts = prepared(rise(motion, 0))
     if aiming := [control for control in controls if control.aims]:
         seen = _without_slow_part(motion[:, :-1].T, width).T
-        yield _match(Evidence.AIM, searched, turns, aiming, prepared(seen), lags)
-        yield _match(Evidence.AIM, searched, push_change, aiming, starts, lags)
+        aims = [
+            _match(Evidence.AIM, searched, turns, aiming, prepared(seen), lags),
+            _match(Evidence.AIM, searched, push_change, aiming, starts, lags),
+        ]
+        # A camera that is damped, or gathers speed, has its peak after the first effect.
+        is_prompt = aims[0].prompt_share >= PROMPT
+        for aim in aims:
+            yield aim if is_prompt else replace(aim, evidence=Evidence.CAMERA, is_first=False)
     if others := [control for control in controls if not control.aims]:
         yield _match(Evidence.CAMERA, searched, push_change, others, starts, lags)
 

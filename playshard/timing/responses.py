@@ -63,14 +63,9 @@ class Responses:
         return self._used_between(np.minimum(self.times[first] - lead, ended), ended + TICK)
 
     def stalled(self, first: Indices, following: Indices) -> Flags:
-        """Flag the stills that interrupt motion, while a control that causes motion goes on.
-
-        A wall is no stall: the picture moves again when the player does something new, and moves
-        on from where it stood.
-        """
+        """Flag the stills that interrupt motion, while a control that causes motion goes on."""
         amid_motion = self._moves(first, -SUSTAINED) & self._moves(following, SUSTAINED)
-        is_wall = self._ended_by_player(following) & ~self._caught_up(first, following)
-        is_wall &= following < len(self.times)
+        is_wall = self._is_wall(first, following)
         ignored, _ = self._ignored(first, following, USUALLY)
         return amid_motion & ignored & ~is_wall & ~self.opened_and_closed(first, following)
 
@@ -78,7 +73,7 @@ class Responses:
         """Flag the stills that last through several presses, which elsewhere move the picture."""
         ignored, presses = self._ignored(first, following, NEARLY_ALWAYS)
         is_long = self._time_of(following) - self.times[first] >= LONG_FREEZE
-        return ignored & is_long & (presses >= IGNORED_PRESSES)
+        return ignored & is_long & (presses >= IGNORED_PRESSES) & ~self._is_wall(first, following)
 
     def ignored(self, first: Indices, following: Indices) -> Flags:
         """Flag the stretches in which a control is used that elsewhere moves the picture."""
@@ -177,11 +172,18 @@ class Responses:
         is_end = frames == len(self.times)
         return np.asarray(is_end | (again & moving[frames.clip(max=len(self.times) - 1)]))
 
-    def _ended_by_player(self, following: Indices) -> Flags:
-        """Tell whether a control was newly used just before each of these frames."""
-        ended, found = self._time_of(following), np.zeros(len(following), bool)
+    def _is_wall(self, first: Indices, following: Indices) -> Flags:
+        """Flag the stills that end when the player does something new, and move on from there."""
+        by_player = self._ended_by_player(first, following) & (following < len(self.times))
+        return by_player & ~self._caught_up(first, following)
+
+    def _ended_by_player(self, first: Indices, following: Indices) -> Flags:
+        """Tell whether each stretch ends just after a control that was not yet pressed in it."""
+        began, ended = self.times[first], self._time_of(following)
+        found = np.zeros(len(following), bool)
         for control in self.controls:
-            found |= _count(control.starts, ended - RESPONSE, ended + TICK) > 0
+            is_new = _count(control.starts, began, ended - RESPONSE) <= 0
+            found |= is_new & (_count(control.starts, ended - RESPONSE, ended + TICK) > 0)
         return found
 
     def _caught_up(self, first: Indices, following: Indices) -> Flags:

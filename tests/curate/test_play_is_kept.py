@@ -99,6 +99,13 @@ def test_a_picture_that_ignores_the_presses_that_otherwise_move_it_is_frozen(sel
     assert lost(select(pictures, {"right": right})) == {"frozen": (97, 200)}
 
 
+def test_pushing_at_a_locked_door_and_then_turning_round_is_play(select):
+    right = during(300, (0, 100)) + taps(300, range(110, 210, 20))
+    left = during(300, (220, 300))
+    pictures = [scene(x) for x in walked(2 * (during(300, (0, 100)) - left))]
+    assert is_whole(select(pictures, {"right": right, "left": left}))
+
+
 @pytest.mark.parametrize("stop", [90, 160])
 def test_a_capture_that_freezes_in_the_midst_of_motion_is_left_out(select, stop):
     pictures = [scene(2 * x) for x in frozen(range(160), 60, stop)]

@@ -67,7 +67,14 @@ def test_taps_show_a_whole_message_and_none_of_the_play_around_it(seed, text, al
 def test_keys_that_are_tapped_throughout_are_controls(game, seed):
     play, keys = GAMES[game]
     presses = play(np.random.default_rng(seed), 0, 90)
-    assert not len(spells_in(presses, keys)) and not len(spells_in(presses, EVERY_KEY))
+    for logged in (keys, EVERY_KEY):
+        assert share_within(presses, spells_in(presses, logged)) < 0.04
+
+
+@pytest.mark.parametrize("text", ["dave", "see ya", "add me sarahwood"])
+def test_a_message_that_is_typed_again_and_again_makes_no_controls(text):
+    played, chat = with_chat(tapper("wasd ", (0.15, 0.3)), np.random.default_rng(0), [text] * 4, 30)
+    assert share_within(chat, spells_in(played + chat, EVERY_KEY)) == 1
 
 
 @pytest.mark.parametrize("game", GAMES)

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 import playshard
@@ -13,7 +14,10 @@ from playshard.schemas.time import MILLISECOND
 from playshard.timing.delay import measure_delay
 from tests import atari, racing
 from tests.review.test_alignment import turning
+from tests.shards.builder.test_play import flicks
+from tests.shards.builder.test_play import imported as imported_turns
 from tests.support import playshard as run
+from tests.support import write_video
 
 SMALL = {"redact": "off", "size": "32x24", "workers": 0}
 
@@ -33,6 +37,31 @@ def test_a_slow_camera_or_a_players_reaction_is_only_a_suggestion(cases, tmp_pat
     assert "The picture suggests" in run("latency", path, status=1).stderr
     assert playshard.info(path)["delay_ms"] == [None]
     assert judged(path).aligned is not False
+
+
+def test_a_camera_that_follows_the_mouse_with_damping_moves_no_label(tmp_path):
+    moves, position, middle, positions = flicks(1, 400), 0, 0, []
+    for goal in np.cumsum(moves):
+        positions.append(position)
+        middle += 0.3 * (goal - middle)
+        position += 0.3 * (middle - position)
+    path = imported_turns(tmp_path, "v", 3 * np.array(positions), moves)
+    assert "gradual" in measure_delay(RecordingFolder.open(path), 0).why
+    assert judged(path).aligned is None
+
+
+@pytest.mark.parametrize("jitter", [0, 0.006])
+def test_a_shield_that_is_slow_to_rise_moves_no_label_of_a_log_by_frames(tmp_path, jitter):
+    chance = np.random.default_rng(0)
+    held = np.repeat(np.arange(40) % 2, chance.integers(10, 20, 40))
+    pictures = chance.integers(0, 60, (len(held), 72, 128, 3), np.uint8)
+    pictures[7:, 20:50, 40:70] = 255 * held[:-7, None, None, None]
+    video = write_video(tmp_path / "v.mp4", pictures)
+    times = np.arange(len(held)) / 30 + chance.uniform(0, jitter, len(held))
+    rows = "".join(f"{time:.5f},{key}\n" for time, key in zip(times, held, strict=True))
+    video.with_suffix(".csv").write_text(f"time,block\n{rows}")
+    found = measure_delay(RecordingFolder.open(imported(video, tmp_path)), 0)
+    assert found.delay is None and "a row for each frame" in found.why
 
 
 def test_keys_that_are_missing_from_a_stretch_of_the_log_are_not_vouched_for(cases, tmp_path):

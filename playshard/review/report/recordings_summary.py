@@ -128,14 +128,14 @@ class RecordingInFolder:
     def _right_delay(self, player: int, shift: int) -> Nanos:
         """Return the delay that would mend a shift of whole frames.
 
-        The measured delay is finer, and is used where it agrees to within a frame.
+        The measured delay is finer, and is used where it agrees to within half a frame.
         """
         recording = self.folder.recording
         period = SECOND / min(view.rate for view in recording.views)
         delay = recording.players[player].delay + round(shift * period)
         is_measurable = recording.people and recording.players[player].can_lag
         measured = measure_delay(self.folder, player).delay if is_measurable else None
-        return measured if measured is not None and abs(measured - delay) < period else delay
+        return delay if measured is None or abs(measured - delay) > period / 2 else measured
 
     def _set_aside(self, player: int, mend: str) -> Remedy:
         """Return the advice `mend`, with the commands that hide this recording from builds."""
