@@ -65,7 +65,7 @@ class Responses:
     def stalled(self, first: Indices, following: Indices) -> Flags:
         """Flag the stills that interrupt motion, while a control that causes motion goes on."""
         amid_motion = self._moves(first, -SUSTAINED) & self._moves(following, SUSTAINED)
-        is_wall = self._is_wall(first, following)
+        is_wall = self._is_wall(first, following, new_since=following)
         ignored, _ = self._ignored(first, following, USUALLY)
         return amid_motion & ignored & ~is_wall & ~self.opened_and_closed(first, following)
 
@@ -73,7 +73,8 @@ class Responses:
         """Flag the stills that last through several presses, which elsewhere move the picture."""
         ignored, presses = self._ignored(first, following, NEARLY_ALWAYS)
         is_long = self._time_of(following) - self.times[first] >= LONG_FREEZE
-        return ignored & is_long & (presses >= IGNORED_PRESSES) & ~self._is_wall(first, following)
+        is_wall = self._is_wall(first, following, new_since=first)
+        return ignored & is_long & (presses >= IGNORED_PRESSES) & ~is_wall
 
     def ignored(self, first: Indices, following: Indices) -> Flags:
         """Flag the stretches in which a control is used that elsewhere moves the picture."""
@@ -172,19 +173,17 @@ class Responses:
         is_end = frames == len(self.times)
         return np.asarray(is_end | (again & moving[frames.clip(max=len(self.times) - 1)]))
 
-    def _is_wall(self, first: Indices, following: Indices) -> Flags:
-        """Flag the stills that end when the player does something new, and move on from there."""
-        by_player = self._ended_by_player(first, following) & (following < len(self.times))
-        return by_player & ~self._caught_up(first, following)
+    def _is_wall(self, first: Indices, following: Indices, new_since: Indices) -> Flags:
+        """Flag the stills that a press ends, after which the picture moves on from where it stood.
 
-    def _ended_by_player(self, first: Indices, following: Indices) -> Flags:
-        """Tell whether each stretch ends just after a control that was not yet pressed in it."""
-        began, ended = self.times[first], self._time_of(following)
-        found = np.zeros(len(following), bool)
+        The control must not have been pressed before, from the frames `new_since` on.
+        """
+        since, ended = self._time_of(new_since), self._time_of(following)
+        by_player = np.zeros(len(following), bool)
         for control in self.controls:
-            is_new = _count(control.starts, began, ended - RESPONSE) <= 0
-            found |= is_new & (_count(control.starts, ended - RESPONSE, ended + TICK) > 0)
-        return found
+            is_new = _count(control.starts, since, ended - RESPONSE) <= 0
+            by_player |= is_new & (_count(control.starts, ended - RESPONSE, ended + TICK) > 0)
+        return by_player & (following < len(self.times)) & ~self._caught_up(first, following)
 
     def _caught_up(self, first: Indices, following: Indices) -> Flags:
         """Tell whether each still ends with a much larger step than the motion around it takes."""
