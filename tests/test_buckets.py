@@ -66,6 +66,7 @@ def test_a_build_outlasts_a_stopped_server_and_keeps_a_second_one_out(s3, local)
     assert objects(direct, "bucket/outage") == files_of(local / "set")
 
 
+@pytest.mark.long
 def test_a_killed_build_in_a_bucket_is_finished_by_the_next(s3, local):
     process = start("bucket/killed", s3[1])
     kill(process)

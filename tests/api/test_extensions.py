@@ -154,6 +154,7 @@ def test_a_wrong_name_is_wrong_use(home, name, said):
     assert said in playshard("build", "r", "-o", "set", "--filter", name, cwd=home, status=2).stderr
 
 
+@pytest.mark.long
 def test_the_example_of_thirty_lines_runs_as_a_plain_script(tmp_path):
     script = ROOT / "examples" / "extend.py"
     assert len(script.read_text().splitlines()) <= 30

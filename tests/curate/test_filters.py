@@ -66,6 +66,7 @@ def test_spliced_in_junk_is_dropped_under_its_own_reason(footage, tmp_path):
     assert min(index["motion"].to_pylist()) > 0.02 < min(index["brightness"].to_pylist())
 
 
+@pytest.mark.long
 def test_a_smaller_re_encoded_part_is_a_copy_also_for_a_growing_dataset(footage, tmp_path):
     ffmpeg("-i", video("dirt3_solo"), "-t", 16, "-c", "copy", tmp_path / "a.mp4")
     ffmpeg(

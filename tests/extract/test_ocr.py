@@ -42,6 +42,7 @@ def test_a_picture_without_text_has_none(ocr):
     assert ocr.read([]) == []
 
 
+@pytest.mark.long
 def test_a_counter_and_a_word_are_learned_with_their_lone_zeros_and_ones(ocr, tmp_path):
     counts = [n % 12 for n in range(48)]
     frames = (written({(20, 20): str(n), (150, 100): ["PIT", "RUN"][n % 2]}) for n in counts)

@@ -36,12 +36,14 @@ def test_scenery_and_a_counter_pass(scenery):
 @pytest.mark.parametrize(
     ("text", "cause"), [("mira_k: see you at 8", "words"), ("76561198042", "long number")]
 )
+@pytest.mark.long
 def test_text_fails_unless_a_profile_keeps_it(scenery, text, cause):
     frames, box = with_text(scenery, text)
     assert cause in causes(frames)[0]
     assert causes(frames, Watchlist((), lambda text: False, [box], people=True)) == []
 
 
+@pytest.mark.long
 def test_a_moving_tag_fails_and_the_lettering_on_a_car_does_not():
     frames = np.stack(drawn.race(16))[:, 110:380].copy()
     assert causes(frames) == []

@@ -15,7 +15,7 @@ from playshard.analysis.table import AnalysisWriter
 from playshard.capture.importers.interface import Imported, InputFiles, VideoInfo
 from playshard.capture.importers.pieces import check_one_session
 from playshard.errors import PlayshardError
-from playshard.files import sha256_of, write_atomically
+from playshard.files import DRAFT_PREFIX, sha256_of, write_atomically
 from playshard.folders import DESCRIPTION, IMPORT_ORIGIN
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
@@ -69,7 +69,7 @@ def import_one(
     with (
         nullcontext(video) if earlier else video.in_one_piece(root) as whole,
         # The recording's folder is named after its log, which is read after the video.
-        TemporaryDirectory() as analysed,
+        TemporaryDirectory(prefix=DRAFT_PREFIX) as analysed,
     ):
         return _import(source, whole, root, options, threads, earlier, Path(analysed))
 

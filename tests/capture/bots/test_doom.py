@@ -42,6 +42,7 @@ def values(folder, name, player=0):
     return folder.log(player)[name].at(folder.frames(player).time)
 
 
+@pytest.mark.long
 def test_workers_and_reruns_change_no_byte_and_leave_no_other_file(tmp_path):
     options = (*SMALL, "--map", "map01,map02", "--frames", 150, "--episode-frames", 60)
     first = generate("vizdoom:freedoom2", "one", *options, "--workers", 1, cwd=tmp_path)

@@ -210,6 +210,7 @@ def test_a_full_disk_is_named_and_the_next_run_finishes(recordings, tmp_path):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.long
 def test_killed_builds_end_in_the_bytes_of_an_unbroken_one(recordings, tmp_path, workers):
     make_recording(recordings, "long", 2500)
     run(recordings, tmp_path / "whole", shard_size="40kB")

@@ -46,6 +46,7 @@ def test_real_play(name, footage, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("way_in", ["extract", "import"])
+@pytest.mark.long
 def test_a_game_between_black_bars(way_in, cases, tmp_path, monkeypatch):
     video = shutil.copy(cases / "gamebar-bars" / "v.mp4", tmp_path)
     if way_in == "extract":

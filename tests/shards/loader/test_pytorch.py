@@ -115,6 +115,7 @@ def test_two_gloo_ranks_train_two_epochs_on_one_shard_and_on_three(plays, loader
     assert set(seen[0][2]) != set(seen[0][3])
 
 
+@pytest.mark.long
 def test_the_example_learns_and_saves_a_rollout(loaders, tmp_path, monkeypatch):
     need_module("vizdoom")
     monkeypatch.syspath_prepend(ROOT / "examples")
