@@ -177,9 +177,8 @@ def check_actions(
         )
         first = first_response(responses + places)
     # Chance would have to hit one shift of hundreds, so less evidence confirms that one.
-    first = first or next(
-        (one for one in responses if not one.lag and one.stands_out(CONFIRMS)), None
-    )
+    on_time = (one for one in responses + places if not one.lag and one.stands_out(CONFIRMS))
+    first = first or next((one for one in on_time if one.evidence is not Evidence.PICTURE), None)
     found = _by_response(first) if first else _by_parts_alone(responses + places)
     # One control may be logged rightly throughout, and another not.
     clear = [one for one in responses + places if found.aligned and one.is_clear]
