@@ -48,6 +48,8 @@ SURE_GAUGE_CORRELATION = 0.9
 HELD: Nanos = 250 * MILLISECOND
 # Responses with under this share of the best one's correlation are too faint to count as first.
 NOTABLE = 0.5
+# This share of the first responses must have no place that comes sooner. One may, by chance.
+AGREEING = 0.8
 # A response is sharp if it is above half its height for no longer than two frames and this long.
 SHARP: Nanos = 80 * MILLISECOND
 # A camera is prompt if two steps hold this share of its turn, of this many steps either way.
@@ -283,7 +285,8 @@ def first_response(responses: Sequence[Response]) -> Response | None:
     soonest = min(one.lag for one in notable)
     first = [one for one in notable if one.lag - soonest < one.searched.spread]
     chosen = min(first, key=lambda one: (list(Evidence).index(one.evidence), -one.correlation))
-    return replace(chosen, is_first=chosen.is_proof or all(one.is_first for one in first))
+    agree = chosen.is_first and np.mean([one.is_first for one in first]) >= AGREEING
+    return replace(chosen, is_first=chosen.is_proof or bool(agree))
 
 
 def _match(
