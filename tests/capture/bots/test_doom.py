@@ -1,5 +1,6 @@
 import os
 import sys
+import time
 
 import numpy as np
 import psutil
@@ -79,6 +80,17 @@ def test_a_lossless_dataset_replays_exactly_but_not_when_shifted(tmp_path, scena
     assert len(frames) == 80 and actions.shape[1] == frames.shape[1] == settings.get("players", 1)
     assert np.array_equal(list(library.replay(path, actions)), frames)
     assert not np.array_equal(list(library.replay(path, np.roll(actions, 1, axis=0))), frames)
+
+
+def test_an_engine_may_be_slow_to_begin_its_start(tmp_path, vizdoom, monkeypatch):
+    class Slow(vizdoom.DoomGame):
+        def init(self):
+            time.sleep(0.2)
+            return super().init()
+
+    monkeypatch.setattr(vizdoom, "DoomGame", Slow)
+    run(tmp_path, "basic", 5)
+    assert sum(lengths(tmp_path)) == 5
 
 
 @pytest.mark.parametrize("repeat", [1, 4])

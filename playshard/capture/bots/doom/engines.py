@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -139,11 +139,14 @@ class Engines:
     def _list_shared_memory(self) -> None:
         """Register the engines' shared memory for removal, since Linux keeps it after a kill.
 
-        Its names are known only once a start is under way.
+        Its names are known only once a start is under way. A later call lists an engine that has
+        not got that far.
         """
         for game in self._games:
-            names = (f"ViZDoom{part}{game.get_instance_id()}" for part in ("SM", "MQCtr", "MQDoom"))
-            self._programs.also_remove(*(Path("/dev/shm", name) for name in names))
+            with suppress(vizdoom.ViZDoomIsNotRunningException):
+                instance = game.get_instance_id()
+                names = (f"ViZDoom{part}{instance}" for part in ("SM", "MQCtr", "MQDoom"))
+                self._programs.also_remove(*(Path("/dev/shm", name) for name in names))
 
     def watch(self, over: threading.Event) -> None:
         """Until `over` is set, kill engines that hang, which makes the waiting call fail."""
