@@ -47,6 +47,9 @@ class Meter(ABC):
         A meter `on_request` may return None, which leaves the frame for a later request.
         """
 
+    def finish(self) -> None:  # noqa: B027
+        """Follow the last frame of a pass. Until now, a meter may add to lists that it returned."""
+
     @property
     def stamp(self) -> str:
         """Stored values are used only if they were measured under the same version and settings."""
@@ -89,8 +92,10 @@ class Measurement:
         self._previous = time
 
     def table(self) -> pa.Table:
+        """End the pass, and return what it measured."""
         columns = {VIDEO_TIME: pa.array(self._times, pa.int64())}
         for meter, rows in zip(self._meters, self._rows, strict=True):
+            meter.finish()
             for place, (name, kind) in enumerate(meter.columns.items()):
                 columns[name] = pa.array([row and row[place] for row in rows], kind)
         return pa.table(columns)
