@@ -57,10 +57,10 @@ def rows() -> Iterator[Row]:
 
 def growing(folder: Path) -> Iterator[Row]:
     for number in range(100):
-        make_recording(folder / "r", f"r{number}", 128)
+        make_recording(folder / "r", f"r{number}", 128, people=False)
     command = [*PLAYSHARD, "build", folder / "r", "-o", folder / "set"]
     first, idle = run(command), best_of(lambda _: command).seconds
-    make_recording(folder / "r", "new", 128)
+    make_recording(folder / "r", "new", 128, people=False)
     yield Row.of_times(
         "adding one small recording", run(command), "building the first hundred", first
     )

@@ -7,13 +7,16 @@ import shutil
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 import psutil
 import pytest
 
+import playshard as package
 from playshard.media import packets
 from playshard.media.picture import Picture
 from playshard.media.writer import LOSSLESS, VideoWriter
@@ -28,6 +31,8 @@ ROOT = Path(__file__).parent.parent
 FOOTAGE = ROOT.parent / "shared" / "footage"
 CASES = ROOT.parent / "shared" / "cases"
 PLAYSHARD = [sys.executable, "-m", "playshard"]
+# What `build_unpainted` does, for the command line.
+UNPAINTED = ("--redact", "off")
 
 
 def need(present, reason):
@@ -143,17 +148,38 @@ def write_video(path, pictures, times=None, fps=30, encoding=LOSSLESS):
     return path
 
 
-def make_recording(root, name="play", count=200, fps=30, size=(64, 48), **fields):
-    """A recording of numbered frames, in which the throttle after frame i is i / 1000."""
-    times = beat(count, fps)
+def numbered_play(seed, count, size):
+    """Yield a pan along scenery that no other seed has, with a band of `numbered` in the middle.
+
+    So no recording is a copy of another. The scenery is soft, since blocks would pass for text,
+    and the band is faint, since a flip of all its stripes would pass for a teleport.
+    """
+    width, height = size
+    step, band = max(width // 64, 1), np.abs(np.arange(height) - height // 2) <= height // 12
+    dice = np.random.default_rng(zlib.crc32(seed.encode()))
+    shades = dice.integers(0, 256, (3, 3 + 3 * count * step // width, 1), np.uint8).repeat(3, 2)
+    scenery = cv2.resize(shades, (width + count * step, height), interpolation=cv2.INTER_CUBIC)
+    for index in range(count):
+        pixels = scenery[:, index * step :][:, :width].copy()
+        pixels[band] = numbered(index, (width, 1)).clip(96, 160)
+        yield pixels
+
+
+def make_recording(root, name="play", count=200, fps=30, size=(64, 48), people=True, **fields):
+    """A recording of numbered frames, in which the throttle after frame i is i / 1000.
+
+    It is a person's play, which a build filters, or with `people=False` an engine's. A person's
+    delay is given, since these pictures respond to nothing.
+    """
+    times, players = beat(count, fps), fields.pop("players", [Player()])
     recording = Recording(
         **{
             "id": recording_id(name),
-            "source": "generate",
-            "people": False,
+            "source": "import" if people else "generate",
+            "people": people,
             "channels": [Channel(name="throttle", kind=Kind.TRIGGER)],
             "views": [View(video="p1.mp4", width=size[0], height=size[1], frames=count, fps=fps)],
-            "players": [Player()],
+            "players": [p.replace(delay_source="given") if people else p for p in players],
             **fields,
         }
     )
@@ -161,17 +187,15 @@ def make_recording(root, name="play", count=200, fps=30, size=(64, 48), **fields
     log = dict.fromkeys(names, Series.of(times, np.arange(count) % 1000 / 1000))
     with new_draft(root, name, recording.id) as draft:
         for view in recording.views:
-            write_video(draft.path / view.video, (numbered(i, size) for i in range(count)), fps=fps)
+            pictures = numbered_play(f"{name}/{view.video}", count, size)
+            write_video(draft.path / view.video, pictures, fps=fps)
         frames = [Frames.unbroken(times)] * len(recording.views)
         return draft.commit(recording, frames, [log] * len(recording.players))
 
 
-def make_people_recording(root, name="play", count=200, delay=0, **fields):
-    """The same as a person's play, which a build filters. Build it with `redact="off"`."""
-    players = [Player(delay=delay, delay_source="given")]
-    return make_recording(
-        root, name, count, source="import", people=True, players=players, **fields
-    )
+def build_unpainted(recordings, dataset, **settings):
+    """Build in this process, with the filters and without the slow search for names."""
+    return package.build(recordings, dataset, **{"redact": "off", "workers": 0, **settings})
 
 
 def kill(process):

@@ -14,6 +14,8 @@ from playshard.shards import lease
 from tests.bucket import objects, s3_server
 from tests.support import (
     PLAYSHARD,
+    UNPAINTED,
+    build_unpainted,
     files_of,
     kill,
     make_recording,
@@ -22,7 +24,7 @@ from tests.support import (
     wait_for,
 )
 
-OPTIONS = ["--shard-size", "60kB", "--workers", "2"]
+OPTIONS = ["--shard-size", "60kB", "--workers", "2", *UNPAINTED]
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +132,7 @@ def test_of_two_writers_that_find_one_stale_lease_only_one_takes_over(s3, monkey
 
 def test_annotations_in_a_bucket_follow_an_exclusion(s3, tmp_path):
     make_recording(tmp_path / "r", count=40)
-    package.build(tmp_path / "r", tmp_path / "set", clip_frames=20, workers=0)
+    build_unpainted(tmp_path / "r", tmp_path / "set", clip_frames=20)
     s3[1].put(str(tmp_path / "set"), "bucket/noted", recursive=True)
     for dataset in (tmp_path / "set", "s3://bucket/noted"):
         package.annotate(dataset, lambda clip: clip["key"], name="note", workers=0)

@@ -44,7 +44,7 @@ def test_stored_things_open_build_and_grow(sample, tmp_path):
 
     build([folder / "recordings"], tmp_path / "again", Recipe(), 0)
     assert labelled_frames(tmp_path / "again") == expected
-    make_recording(folder / "recordings", "later", 20)
+    make_recording(folder / "recordings", "later", 20, people=False)
     build([folder / "recordings"], folder / "dataset", Recipe(), 0)
     assert labelled_frames(folder / "dataset") == sorted(expected * 2)
 
@@ -53,7 +53,7 @@ def test_stored_things_open_build_and_grow(sample, tmp_path):
 def test_a_stored_dataset_grows_without_its_recordings_and_forgets(sample, tmp_path):
     dataset = shutil.copytree(sample / "dataset", tmp_path / "dataset")
     (player,) = next(iter(package.load(dataset)))["json"]["players"]
-    make_recording(tmp_path / "r", "later", 30)
+    make_recording(tmp_path / "r", "later", 30, people=False)
     assert package.build(tmp_path / "r", dataset, workers=0).failures == []
     assert len(labelled_frames(dataset)) == 50
     assert package.forget(player, dataset).removed == 1

@@ -8,7 +8,7 @@ import pytest
 import playshard
 from playshard import PlayshardError
 from tests.racing import SAMPLES, true_actions, video
-from tests.support import make_recording, number_of, numbered
+from tests.support import build_unpainted, make_recording, number_of, numbered
 
 
 def test_the_main_job_runs_on_strings_and_says_what_it_made(tmp_path, monkeypatch, capfd):
@@ -53,8 +53,8 @@ def test_wrong_use_raises_our_error(tmp_path, monkeypatch, call, said):
 def test_a_recipes_limits_are_keywords_that_go_over_its_file(tmp_path):
     make_recording(tmp_path / "r", count=20)
     (tmp_path / "recipe.toml").write_text("fps = 5\n[filters]\nidle_seconds = 2\nblack_below = 0")
-    settings = {"fps": 30, "filters": {"idle_seconds": 3}, "workers": 0}
-    built = playshard.build(
+    settings = {"fps": 30, "filters": {"idle_seconds": 3}}
+    built = build_unpainted(
         tmp_path / "r", tmp_path / "set", recipe=tmp_path / "recipe.toml", **settings
     )
     recipe = built.manifest.recipe

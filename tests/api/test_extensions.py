@@ -14,6 +14,7 @@ from playshard import PlayshardError
 from playshard.review.demo import SAMPLE
 from tests.support import (
     ROOT,
+    build_unpainted,
     files_of,
     make_recording,
     number_of,
@@ -106,7 +107,7 @@ def test_a_changed_filter_reaches_the_dataset_and_a_missing_one_is_refused(tmp_p
     make_recording(tmp_path / "r", count=60, game="x")
 
     def build(*filters):
-        return package.build(tmp_path / "r", tmp_path / "set", custom_filters=filters, workers=0)
+        return build_unpainted(tmp_path / "r", tmp_path / "set", custom_filters=filters)
 
     assert build(Early(10)).left_out == {"early": 10}
     before = files_of(tmp_path / "set")
@@ -135,7 +136,7 @@ def test_a_filters_slip_costs_only_the_recording_that_it_met(tmp_path, judge, sa
 
     for count in (20, 30):
         make_recording(tmp_path / "r", f"r{count}", count)
-    built = package.build(tmp_path / "r", tmp_path / "set", custom_filters=Faulty, workers=0)
+    built = build_unpainted(tmp_path / "r", tmp_path / "set", custom_filters=Faulty)
     assert built.kept == 30
     with pytest.raises(PlayshardError, match=said):
         built.raise_on_failure()

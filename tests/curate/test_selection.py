@@ -13,10 +13,16 @@ from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.lineage import Trace
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player
-from playshard.shards.builder.run import build
 from playshard.shards.dataset import Dataset
 from playshard.shards.verify import verify
-from tests.support import files_of, killed_before, make_recording, playshard
+from tests.support import (
+    UNPAINTED,
+    build_unpainted,
+    files_of,
+    killed_before,
+    make_recording,
+    playshard,
+)
 
 KEY = Pseudonyms(b"key")
 
@@ -51,7 +57,7 @@ def clips(path):
     ],
 )
 def test_recordings_are_left_out_by_what_they_are(recordings, tmp_path, settings, left_out):
-    assert build([recordings], tmp_path, Recipe(**settings), workers=0).left_out == left_out
+    assert build_unpainted(recordings, tmp_path, **settings).left_out == left_out
 
 
 def split_for(number, recipe, names=()):
@@ -79,7 +85,7 @@ def test_no_player_is_on_both_sides():
 
 
 def test_shards_are_named_by_split(recordings, tmp_path):
-    playshard("build", recordings, "-o", tmp_path, "--split", "1,1,1", "--workers", 1)
+    playshard("build", recordings, "-o", tmp_path, "--split", "1,1,1", "--workers", 1, *UNPAINTED)
     rows = Dataset.open(tmp_path).table(INDEX).to_pylist()
     assert len({row["split"] for row in rows}) > 1
     assert all(row["shard"].startswith(row["split"]) for row in rows)
@@ -87,7 +93,7 @@ def test_shards_are_named_by_split(recordings, tmp_path):
 
 @pytest.fixture
 def dataset(recordings, tmp_path):
-    build([recordings], tmp_path / "set", Recipe(clip_frames=20, shard_size="16kB"), workers=0)
+    build_unpainted(recordings, tmp_path / "set", clip_frames=20, shard_size="16kB")
     return tmp_path / "set"
 
 
@@ -106,8 +112,8 @@ def test_forget_removes_one_player_for_good_and_touches_nothing_else(recordings,
     assert all(after[name] == files[name] for name in untouched)
 
     for replace in (False, True):
-        recipe = Recipe(clip_frames=20, shard_size="16kB")
-        assert build([recordings], dataset, recipe, 0, replace).left_out == {
+        settings = {"clip_frames": 20, "shard_size": "16kB", "replace": replace}
+        assert build_unpainted(recordings, dataset, **settings).left_out == {
             "forgotten player": 120
         }
         assert not hers & clips(dataset).keys()

@@ -9,9 +9,17 @@ import psutil
 
 from playshard.review.demo import SAMPLE
 from tests.bucket import objects, s3_server
-from tests.support import PLAYSHARD, all_end, files_of, make_recording, playshard, wait_for
+from tests.support import (
+    PLAYSHARD,
+    UNPAINTED,
+    all_end,
+    files_of,
+    make_recording,
+    playshard,
+    wait_for,
+)
 
-OPTIONS = ["--shard-size", "60kB"]
+OPTIONS = ["--shard-size", "60kB", *UNPAINTED]
 
 
 def reference(folder):

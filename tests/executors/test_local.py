@@ -9,11 +9,9 @@ import pytest
 
 from playshard.errors import PlayshardError
 from playshard.executors import run_jobs
-from playshard.schemas.recipe import Recipe
 from playshard.shards.builder import render as building
 from playshard.shards.builder.encode import run_unit
-from playshard.shards.builder.run import build
-from tests.support import make_recording
+from tests.support import build_unpainted, make_recording
 
 
 def die_once(job):
@@ -51,7 +49,7 @@ def test_a_workers_messages_and_bugs_reach_the_caller(caplog):
 def test_a_recording_that_crashes_its_worker_is_set_aside(tmp_path, monkeypatch, workers):
     monkeypatch.setattr(building, "run_unit", crash_on_poison)
     made = [make_recording(tmp_path / "r", name, 40, map=name) for name in ("a", "poison", "b")]
-    built = build([tmp_path / "r"], tmp_path / "set", Recipe(), workers=workers)
+    built = build_unpainted(tmp_path / "r", tmp_path / "set", workers=workers)
     (failure,) = built.failures
     assert isinstance(failure, PlayshardError)
     assert (failure.subject, built.kept, built.left_out) == (str(made[1].path), 80, {"failed": 40})

@@ -78,7 +78,7 @@ def test_what_a_trusted_profile_left_fails_with_clip_and_frame(tmp_path):
 
 
 def test_it_says_how_much_it_read_and_gives_no_pass_under_another_key(tmp_path, monkeypatch):
-    make_recording(tmp_path / "r", count=20)
+    make_recording(tmp_path / "r", count=20, people=False)
     package.build(tmp_path / "r", tmp_path / "set", workers=0)
     assert "3 of 20 pictures" in playshard("verify", tmp_path / "set", "--privacy").stderr
     monkeypatch.setenv("PLAYSHARD_KEY", "somebody else's")
@@ -88,7 +88,7 @@ def test_it_says_how_much_it_read_and_gives_no_pass_under_another_key(tmp_path, 
 
 def test_a_map_named_after_the_player_is_a_leak(tmp_path):
     players = [Player(name="ida berg")]
-    make_recording(tmp_path / "r", count=20, map="Run by Ida Berg", players=players)
+    make_recording(tmp_path / "r", count=20, map="Run by Ida Berg", players=players, people=False)
     package.build(tmp_path / "r", tmp_path / "set", workers=0)
     (fault,) = package.verify(tmp_path / "set", privacy=True, workers=0).failures
     assert "player's name" in str(fault)

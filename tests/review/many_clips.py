@@ -2,6 +2,7 @@
 
 One recording is built. The others are the same play under other names, so each of their shards
 is its shard with those names in place. A real build then adopts them, and finds nothing to do.
+They are an engine's, since a person's copies would be left out.
 """
 
 import hashlib
@@ -30,7 +31,7 @@ RECIPE = {"clip_frames": FRAMES, "shortest_clip": 1, "codec": "npy", "workers": 
 
 def many_clips(root):
     """Makes `root/recordings/match-N` and `root/dataset`."""
-    made = make_recording(root, "first", CLIPS_EACH * FRAMES, size=(16, 2))
+    made = make_recording(root, "first", CLIPS_EACH * FRAMES, size=(16, 2), people=False)
     folders = [_renamed(made, root / "recordings", number) for number in range(RECORDINGS)]
     playshard.build(folders[0].path, root / "dataset", **RECIPE)
     _add_copies(Dataset.open(root / "dataset"), folders)

@@ -15,13 +15,11 @@ from playshard.review.report.dataset_summary import summarize_dataset
 from playshard.review.report.run import report
 from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
-from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, View
 from playshard.schemas.tables import Series
-from playshard.shards.builder.run import build
 from playshard.shards.dataset import Dataset
 from tests.review.player import HOSTILE, at_frame, numbers_on_screen, pixels_of, shown
-from tests.support import beat, make_recording, number_of, playshard
+from tests.support import beat, build_unpainted, make_recording, number_of, playshard
 
 
 def clips_by_key(dataset):
@@ -36,7 +34,7 @@ def test_each_step_shows_both_views_with_the_shards_action(visit, tmp_path, code
     folder = make_recording(tmp_path / "play", views=views, players=[Player(), Player()])
     second = {"throttle": Series.of(beat(200), 1 - np.arange(200) / 300)}
     write_log(log_path(folder.path, 1), second)
-    build([folder.path], tmp_path / "set", Recipe(codec=codec), workers=0)
+    build_unpainted(folder.path, tmp_path / "set", codec=codec)
     report(tmp_path / "set", tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
     page.click(".tab >> nth=1")
@@ -111,7 +109,7 @@ def test_keys_and_a_mouse_are_drawn_and_each_pressed_button_has_a_curve(visit, t
 
 def test_a_clip_is_shrunk_to_fit_the_page_or_says_that_it_is_cut(visit, tmp_path, monkeypatch):
     make_recording(tmp_path / "play", count=16, size=(480, 360))
-    build([tmp_path / "play"], tmp_path / "set", Recipe(), workers=0)
+    build_unpainted(tmp_path / "play", tmp_path / "set")
     (whole,) = player_clips.player_clips(summarize_dataset(Dataset.open(tmp_path / "set")).excerpts)
     for share, is_cut in ((0.8, False), (0.1, True)):
         monkeypatch.setattr(player_clips, "PLAYER_BYTES", int(share * len(str(whole["frames"]))))
@@ -143,7 +141,7 @@ def test_the_gamepad_moves_and_low_confidence_is_marked(visit, tmp_path):
 
 def test_a_map_named_like_a_script_stays_text(visit, tmp_path):
     make_recording(tmp_path / "play", map=HOSTILE, game="<!-- $script </SCRIPT>")
-    build([tmp_path / "play"], tmp_path / "set", Recipe(), workers=0)
+    build_unpainted(tmp_path / "play", tmp_path / "set")
     for source, private in (("set", False), ("play", True)):
         report(tmp_path / source, tmp_path / f"{source}.html")
         page = visit(tmp_path / f"{source}.html")

@@ -21,13 +21,11 @@ from playshard.review.report.run import report
 from playshard.schemas.channels import MOUSE, Channel, Kind
 from playshard.schemas.manifest import with_scores
 from playshard.schemas.reasons import Reason
-from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Part, Player, View
 from playshard.schemas.tables import Series
-from playshard.shards.builder.run import build
 from playshard.shards.dataset import Dataset
 from playshard.shards.withdraw import set_aside
-from tests.support import ROOT, make_recording, playshard
+from tests.support import ROOT, build_unpainted, make_recording, playshard
 
 THROTTLE = [Channel(name="throttle", kind=Kind.TRIGGER)]
 
@@ -36,14 +34,20 @@ def data_of(page):
     return json.loads(re.search('id="data">(.*?)</script>', page.read_text("utf-8"))[1])
 
 
-@pytest.fixture
-def dataset(tmp_path):
+@pytest.fixture(scope="module")
+def stock(tmp_path_factory):
+    root = tmp_path_factory.mktemp("stock")
     players = [Player(name="Zenobia Quill")]
-    make_recording(tmp_path / "diary", "evening_game", count=300, map="dunes", players=players)
-    make_recording(tmp_path / "diary", "other_game", count=128, map="harbour")
-    make_recording(tmp_path / "diary", "brief_game", count=2, map="harbour")
-    build([tmp_path / "diary"], tmp_path / "secret_set", Recipe(), workers=0)
-    return tmp_path / "secret_set"
+    make_recording(root / "diary", "evening_game", count=300, map="dunes", players=players)
+    make_recording(root / "diary", "other_game", count=128, map="harbour")
+    make_recording(root / "diary", "brief_game", count=2, map="harbour")
+    build_unpainted(root / "diary", root / "secret_set")
+    return root
+
+
+@pytest.fixture
+def dataset(stock, tmp_path):
+    return shutil.copytree(stock, tmp_path, dirs_exist_ok=True) / "secret_set"
 
 
 def test_hours_and_frames_left_out_are_the_datasets(dataset, tmp_path):
@@ -57,7 +61,7 @@ def test_hours_and_frames_left_out_are_the_datasets(dataset, tmp_path):
     assert sum(data["channels"][0]["counts"]) == 428
 
 
-def test_a_comparison_gives_distances_and_no_name_or_path(dataset, tmp_path):
+def test_a_comparison_gives_distances_and_no_name_or_path(stock, dataset, tmp_path):
     other = make_recording(tmp_path / "rivals", "rival_game", map="hidden_valley")
     write_log(log_path(other.path, 0), {"throttle": Series.of([0], [1.0])})
     report(dataset, tmp_path / "report.html", tmp_path / "rivals")
@@ -65,7 +69,7 @@ def test_a_comparison_gives_distances_and_no_name_or_path(dataset, tmp_path):
     assert throttle["distance"] == pytest.approx(1 - np.r_[:300, :128].mean() / 1000)
     text = (tmp_path / "report.html").read_text("utf-8")
     secrets = ["Zenobia", "evening_game", "secret_set", "rival_game", "hidden_valley", "rivals"]
-    assert [word for word in [*secrets, tmp_path.name] if word in text] == []
+    assert [word for word in [*secrets, tmp_path.name, stock.name] if word in text] == []
 
 
 def test_sets_with_no_channel_in_common_are_not_compared(dataset, tmp_path):
@@ -77,8 +81,8 @@ def test_sets_with_no_channel_in_common_are_not_compared(dataset, tmp_path):
 @pytest.mark.parametrize("damaged", ["p1.log.parquet", "p1.mp4"])
 def test_mixed_recordings_are_shown_and_a_broken_one_is_listed(tmp_path, damaged):
     root = tmp_path / "play"
-    make_recording(root, "bots", count=40)
-    make_recording(root, "person", count=40, fps=60, size=(96, 54), channels=MOUSE, people=True)
+    make_recording(root, "bots", count=40, people=False)
+    make_recording(root, "person", count=40, fps=60, size=(96, 54), channels=MOUSE)
     broken = make_recording(root, "broken", count=40)
     (broken.path / damaged).write_bytes(b"damaged")
     done = playshard("report", root, "-o", tmp_path / "report.html", status=1)
@@ -138,7 +142,7 @@ def test_the_terminal_says_what_differs(tmp_path):
 def totals_agree(root, tmp_path):
     """Returns the data of the folder's page."""
     report(root, tmp_path / "folder.html")
-    built = build([root], tmp_path / "set", Recipe(), workers=0)
+    built = build_unpainted(root, tmp_path / "set")
     report(tmp_path / "set", tmp_path / "set.html")
     for path, page in ((tmp_path / "set", "set.html"), (root, "folder.html")):
         data, info = data_of(tmp_path / page), package.info(path)
@@ -202,7 +206,7 @@ def test_the_page_knows_that_it_counts_clips_that_are_set_aside(dataset, tmp_pat
 def test_a_channel_of_another_game_is_neither_unsure_nor_counted(tmp_path):
     make_recording(tmp_path / "play", "car", 20, game="race")
     make_recording(tmp_path / "play", "gun", 30, game="shooter", channels=MOUSE[3:4])
-    build([tmp_path / "play"], tmp_path / "set", Recipe(union=True), workers=0)
+    build_unpainted(tmp_path / "play", tmp_path / "set", union=True)
     report(tmp_path / "set", tmp_path / "report.html")
     data = data_of(tmp_path / "report.html")
     shown = {clip["game"]: [one["name"] for one in clip["channels"]] for clip in data["clips"]}

@@ -32,7 +32,16 @@ from tests.bucket import s3_server
 from tests.review.client import Client
 from tests.review.player import pixels_of
 from tests.shards.sets import SIZE, built
-from tests.support import PLAYSHARD, ROOT, beat, files_of, make_recording, wait_for, write_video
+from tests.support import (
+    PLAYSHARD,
+    ROOT,
+    beat,
+    build_unpainted,
+    files_of,
+    make_recording,
+    wait_for,
+    write_video,
+)
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +133,7 @@ def test_format_1_and_a_dataset_without_clips_open(serve, dataset):
 def test_what_a_build_has_changed_is_neither_shown_nor_excluded_as_the_old(serve, stock, dataset):
     client = serve(dataset)
     row = client.rows(sort="time", descending=False)[0]
-    playshard.build(stock / "r", dataset, replace=True, workers=0)
+    build_unpainted(stock / "r", dataset, replace=True)
     old = {"key": row["key"], "version": row["version"]}
     assert "it has changed" in client.refusal("frames", **old, first=0)
     assert "it has changed" in client.refusal("exclude", "POST", **old)
@@ -145,7 +154,7 @@ def test_recordings_are_cut_as_by_a_build_and_what_is_left_out_plays(serve, tmp_
     write_log(log_path(folder.path, 0), {"throttle": Series.of(beat(200), values)})
     part = make_recording(tmp_path / "r", "part", 20, size=SIZE)
     make_recording(tmp_path / "r", "whole", 20, size=SIZE, replaces=[part.recording.id])
-    result = playshard.build(tmp_path / "r", tmp_path / "set", workers=0)
+    result = build_unpainted(tmp_path / "r", tmp_path / "set")
     (tmp_path / "r" / "broken").mkdir()
     (tmp_path / "r" / "broken" / "recording.json").write_text("{")
     before, client = files_of(tmp_path / "r"), serve(tmp_path / "r")
@@ -162,7 +171,7 @@ def test_recordings_are_cut_as_by_a_build_and_what_is_left_out_plays(serve, tmp_
 
 
 def test_a_game_that_draws_less_often_than_it_was_captured_is_cut_at_its_rate(serve, tmp_path):
-    folder = make_recording(tmp_path / "r", count=90, people=True)
+    folder = make_recording(tmp_path / "r", count=90)
     wall = np.random.default_rng(0).integers(0, 256, (6, 20, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     folder.video(0).unlink()
     write_video(folder.video(0), (wall[:, n - n % 3 :][:, :64].copy() for n in range(90)), fps=30)
@@ -170,13 +179,13 @@ def test_a_game_that_draws_less_often_than_it_was_captured_is_cut_at_its_rate(se
     before, client = files_of(folder.path), serve(folder.path)
     (row,) = client.rows()
     assert client.ask("clip", key=row["key"])["fps"] == 10 and files_of(folder.path) == before
-    as_built = playshard.build(folder.path, tmp_path / "set", dry_run=True, workers=0)
+    as_built = build_unpainted(folder.path, tmp_path / "set", dry_run=True)
     assert row["frames"] == as_built.kept
 
 
 def test_the_command_that_the_page_gives_scans_the_recordings(serve, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    make_recording(tmp_path / "Ada's play", count=20, people=True)
+    make_recording(tmp_path / "Ada's play", count=20)
     client = serve(tmp_path / "Ada's play")
     client.rows()
     assert client.ask("list")["unscanned"] == 1

@@ -163,7 +163,7 @@ def test_recordings_get_the_reports_sections_and_say_how_to_exclude(review, tmp_
 
 @pytest.mark.long
 def test_the_player_follows_a_recording_that_is_cut_anew(review, tmp_path):
-    folder = make_recording(tmp_path / "r", count=24, people=True)
+    folder = make_recording(tmp_path / "r", count=24)
     page = review(folder.path)
     values = np.where(np.arange(24) < 5, np.nan, 0.5)
     write_log(log_path(folder.path, 0), {"throttle": Series.of(beat(24), values)})

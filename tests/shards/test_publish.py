@@ -13,9 +13,10 @@ from tests.support import ROOT, files_of, make_recording
 
 @pytest.fixture(scope="module")
 def stock(tmp_path_factory):
+    """An engine's play, since people's is published only after the search for names."""
     root = tmp_path_factory.mktemp("stock")
     for name in ("Ada", "Bob"):
-        make_recording(root / "r", name, 3, size=SIZE, players=[Player(name=name)])
+        make_recording(root / "r", name, 3, size=SIZE, people=False, players=[Player(name=name)])
     dataset = built(root / "r", root / "set", shard_size="1kB")
     playshard.annotate(dataset, lambda sample: "a road", name="caption", workers=0)
     return dataset

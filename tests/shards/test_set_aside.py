@@ -80,7 +80,9 @@ def test_the_next_command_removes_it_for_good(stock, dataset, command):
     assert frames_in(built(stock / "r", dataset)) == list(range(30))
 
 
-def test_it_is_never_published(dataset, tmp_path):
+def test_it_is_never_published(tmp_path):
+    engines = make_recording(tmp_path / "r", count=30, size=SIZE, people=False)
+    dataset = built(engines.path, tmp_path / "set")
     key = put_aside(dataset)
     with stand_in(tmp_path / "hf") as hub:
         assert playshard.publish(dataset, REPO, workers=0).ok

@@ -6,17 +6,15 @@ import pytest
 
 import playshard as package
 from playshard.errors import PlayshardError
-from playshard.schemas.recipe import Recipe
 from playshard.shards import members
-from playshard.shards.builder.run import build
 from playshard.shards.verify import verify
-from tests.support import make_recording, playshard
+from tests.support import build_unpainted, make_recording, playshard
 
 
 @pytest.fixture
 def dataset(tmp_path):
     make_recording(tmp_path / "r", count=120, map="<script>alert(1)</script>")
-    build([tmp_path / "r"], tmp_path / "set", Recipe(clip_frames=20, shard_size="20kB"), workers=0)
+    build_unpainted(tmp_path / "r", tmp_path / "set", clip_frames=20, shard_size="20kB")
     return tmp_path / "set"
 
 
@@ -52,7 +50,7 @@ def test_wrong_actions_are_caught_even_under_right_checksums(tmp_path, monkeypat
     encode = members.encode_array
     monkeypatch.setattr(members, "encode_array", lambda array: encode(spoil(array)))
     make_recording(tmp_path / "r", count=20)
-    build([tmp_path / "r"], tmp_path / "set", Recipe(), workers=0)
+    build_unpainted(tmp_path / "r", tmp_path / "set")
     assert "actions.npy" in verify(tmp_path / "set", 0)[0].cause
 
 

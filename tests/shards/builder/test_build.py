@@ -11,19 +11,18 @@ import pytest
 import playshard as package
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel
-from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, View
 from playshard.shards.builder import render as building
-from playshard.shards.builder.run import build
 from playshard.shards.builder.workspace import workspace
 from playshard.shards.verify import verify
 from tests.support import (
     PLAYSHARD,
+    UNPAINTED,
     all_end,
+    build_unpainted,
     files_of,
     kill,
     killed_before,
-    make_people_recording,
     make_recording,
     number_of,
     playshard,
@@ -31,12 +30,30 @@ from tests.support import (
 )
 
 
-@pytest.fixture
-def recordings(tmp_path):
-    root = tmp_path / "recordings"
+@pytest.fixture(scope="module")
+def stock(tmp_path_factory):
+    root = tmp_path_factory.mktemp("stock")
     make_recording(root, "one", 300, map="Aalborg", players=[Player(name="Zoë Secret")])
     make_recording(root, "two", 140, map="dirt")
     return root
+
+
+@pytest.fixture(scope="module")
+def analysed(stock, tmp_path_factory):
+    root = shutil.copytree(stock, tmp_path_factory.mktemp("analysed") / "recordings")
+    build_unpainted(root, root.parent / "set")
+    return root
+
+
+@pytest.fixture
+def recordings(analysed, tmp_path):
+    """They have been built before, which saves each test the first pass."""
+    return shutil.copytree(analysed, tmp_path / "recordings")
+
+
+@pytest.fixture
+def unbuilt(stock, tmp_path):
+    return shutil.copytree(stock, tmp_path / "recordings")
 
 
 @pytest.fixture
@@ -44,13 +61,9 @@ def dataset(tmp_path):
     return tmp_path / "dataset"
 
 
-def run(recordings, dataset, **settings):
-    return build([recordings], dataset, Recipe(**settings), workers=0)
-
-
 @pytest.mark.parametrize("codec", ["h264", "lossless", "npy"])
 def test_each_frame_has_its_own_action(recordings, dataset, codec):
-    built = run(recordings, dataset, codec=codec, size="32x24")
+    built = build_unpainted(recordings, dataset, codec=codec, size="32x24")
     assert (built.manifest.totals.frames, built.left_out) == (440, {})
     for sample in package.load(dataset):
         assert sample["frames"].shape[1:] == (1, 24, 32, 3)
@@ -60,9 +73,9 @@ def test_each_frame_has_its_own_action(recordings, dataset, codec):
 
 
 def test_the_filters_leave_each_frame_of_a_person_its_own_action_at_any_rate(tmp_path):
-    make_people_recording(tmp_path / "r", count=120)
+    make_recording(tmp_path / "r", count=120)
     for fps, mean_of_step in ((30, 0), (10, 1), (5, 2.5)):
-        built = run(tmp_path / "r", tmp_path / str(fps), fps=fps, redact="off")
+        built = build_unpainted(tmp_path / "r", tmp_path / str(fps), fps=fps)
         assert built.kept == 4 * fps
         (sample,) = package.load(tmp_path / str(fps))
         numbers = np.array([number_of(frame) for frame in sample["frames"][:, 0]])
@@ -72,8 +85,8 @@ def test_the_filters_leave_each_frame_of_a_person_its_own_action_at_any_rate(tmp
 
 
 def test_a_delay_moves_actions_to_later_frames(tmp_path, dataset):
-    make_people_recording(tmp_path / "r", count=60, delay=100_000_000)
-    assert run(tmp_path / "r", dataset, redact="off").left_out == {"unknown actions": 3}
+    make_recording(tmp_path / "r", count=60, players=[Player(delay=100_000_000)])
+    assert build_unpainted(tmp_path / "r", dataset).left_out == {"unknown actions": 3}
     (sample,) = package.load(dataset)
     assert number_of(sample["frames"][0, 0]) == 3
     np.testing.assert_allclose(sample["actions"][:, 0, 0] * 1000, range(57), atol=1e-3)
@@ -81,7 +94,7 @@ def test_a_delay_moves_actions_to_later_frames(tmp_path, dataset):
 
 @pytest.mark.parametrize("fps", [7, 10, 30, 60])
 def test_kept_and_left_out_add_up_to_the_input(recordings, dataset, fps):
-    manifest = run(recordings, dataset, fps=fps, maps=["AALBORG"]).manifest
+    manifest = build_unpainted(recordings, dataset, fps=fps, maps=["AALBORG"]).manifest
     assert manifest.left_out["other map"] == 140
     assert manifest.totals.source_frames == 440
     assert (
@@ -93,7 +106,7 @@ def test_several_views_give_joint_actions_and_state(tmp_path, dataset):
     views = [View(video=f"p{n}.mp4", width=65, height=47, frames=40, fps=30) for n in (1, 2)]
     fields = {"views": views, "players": [Player(), Player()], "state": ["speed"]}
     make_recording(tmp_path / "r", count=40, size=(65, 47), **fields)
-    run(tmp_path / "r", dataset)
+    build_unpainted(tmp_path / "r", dataset)
     (sample,) = package.load(dataset)
     assert sample["frames"].shape == (40, 2, 47, 65, 3)
     assert sample["actions"].shape == sample["state"].shape == (40, 2, 1)
@@ -109,18 +122,21 @@ def test_several_views_give_joint_actions_and_state(tmp_path, dataset):
 )
 def test_recordings_that_differ_name_the_option_that_settles_it(recordings, dataset, other, option):
     make_recording(recordings, "three", 20, **other)
-    assert option in playshard("build", recordings, "-o", dataset, status=2).stderr
+    assert option in playshard("build", recordings, "-o", dataset, *UNPAINTED, status=2).stderr
     assert not dataset.exists()
 
 
 def test_an_unknown_map_lists_those_there_are(recordings, dataset):
-    done = playshard("build", recordings, "-o", dataset, "--map", "moon", status=2)
+    done = playshard("build", recordings, "-o", dataset, "--map", "moon", *UNPAINTED, status=2)
     assert "Aalborg, dirt" in done.stderr
 
 
 def test_an_empty_dataset_is_a_failure(tmp_path, dataset):
     make_recording(tmp_path / "r", count=5)
-    assert "too short" in playshard("build", tmp_path / "r", "-o", dataset, status=1).stderr
+    assert (
+        "too short"
+        in playshard("build", tmp_path / "r", "-o", dataset, *UNPAINTED, status=1).stderr
+    )
     assert not dataset.exists()
 
 
@@ -129,24 +145,24 @@ def test_a_folder_that_holds_something_else_is_left_alone(recordings, dataset, n
     dataset.mkdir()
     (dataset / name).write_text("{}")
     with pytest.raises(UsageError, match="empty folder"):
-        run(recordings, dataset)
+        build_unpainted(recordings, dataset)
     assert files_of(dataset) == {name: b"{}"}
 
 
 @pytest.mark.parametrize("damaged", ["p1.mp4", "p1.log.parquet", "recording.json"])
-def test_a_damaged_recording_does_not_cost_the_others(recordings, dataset, damaged):
-    file = next(recordings.glob("two-*")) / damaged
+def test_a_damaged_recording_does_not_cost_the_others(unbuilt, dataset, damaged):
+    file = next(unbuilt.glob("two-*")) / damaged
     file.write_bytes(file.read_bytes()[:100])
-    assert str(file) in playshard("build", recordings, "-o", dataset, status=1).stderr
+    assert str(file) in playshard("build", unbuilt, "-o", dataset, *UNPAINTED, status=1).stderr
     assert {sample["json"]["map"] for sample in package.load(dataset)} == {"Aalborg"}
 
 
 @pytest.mark.parametrize("name", ["p1.mp4", "p1.frames.parquet"])
-def test_a_file_that_the_system_will_not_open_costs_only_its_recording(recordings, dataset, name):
-    file = next(recordings.glob("two-*")) / name
+def test_a_file_that_the_system_will_not_open_costs_only_its_recording(unbuilt, dataset, name):
+    file = next(unbuilt.glob("two-*")) / name
     file.unlink()
     file.symlink_to(file)  # Permissions would not stop root, and a loop of links does.
-    built = run(recordings, dataset)
+    built = build_unpainted(unbuilt, dataset)
     assert built.kept == 300
     assert [str(file.parent) in failure.subject for failure in built.failures] == [True]
 
@@ -155,20 +171,20 @@ def test_pseudonyms_depend_on_the_key_and_hide_names(recordings, tmp_path, monke
     names = []
     for key in ("a", "b"):
         monkeypatch.setenv("PLAYSHARD_KEY", key)
-        run(recordings, tmp_path / key, maps=["aalborg"])
+        build_unpainted(recordings, tmp_path / key, maps=["aalborg"])
         names.append(next(iter(package.load(tmp_path / key)))["json"]["players"])
         assert not any(b"Secret" in data for data in files_of(tmp_path / key).values())
     assert names[0] != names[1]
 
 
-def test_building_again_adds_only_what_is_new_and_keeps_an_edited_card(recordings, dataset):
-    run(recordings, dataset)
+def test_building_again_adds_only_what_is_new_and_keeps_an_edited_card(unbuilt, dataset):
+    build_unpainted(unbuilt, dataset)
     before = files_of(dataset)
-    run(recordings, dataset)
+    build_unpainted(unbuilt, dataset)
     assert files_of(dataset) == before
     (dataset / "README.md").write_text("mine")
-    make_recording(recordings, "three", 50)
-    manifest = run(recordings, dataset).manifest
+    make_recording(unbuilt, "three", 50)
+    manifest = build_unpainted(unbuilt, dataset).manifest
     assert [shard.frames for shard in manifest.shards] == [440, 50]
     assert files_of(dataset)["train-000000.tar"] == before["train-000000.tar"]
     assert (dataset / "README.md").read_text() == "mine"
@@ -176,33 +192,33 @@ def test_building_again_adds_only_what_is_new_and_keeps_an_edited_card(recording
 
 
 def test_a_corrected_recording_replaces_its_old_clips(recordings, dataset):
-    run(recordings, dataset)
+    build_unpainted(recordings, dataset)
     file = next(recordings.glob("two-*")) / "recording.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"map": "mud"}))
-    run(recordings, dataset)
+    build_unpainted(recordings, dataset)
     maps = sorted(sample["json"]["map"] for sample in package.load(dataset))
     assert maps == ["Aalborg"] * 3 + ["mud"] * 2
     assert verify(dataset) == []
 
 
 def test_another_recipe_needs_replace(recordings, dataset):
-    run(recordings, dataset)
+    build_unpainted(recordings, dataset)
     with pytest.raises(UsageError, match=r"fps.*--replace"):
-        run(recordings, dataset, fps=10)
-    assert build([recordings], dataset, Recipe(fps=10), 0, anew=True).manifest.fps == 10
+        build_unpainted(recordings, dataset, fps=10)
+    assert build_unpainted(recordings, dataset, fps=10, replace=True).manifest.fps == 10
     assert verify(dataset) == []
 
 
 def test_a_second_writer_is_turned_away(recordings, dataset):
     with workspace(dataset):
-        done = playshard("build", recordings, "-o", dataset, status=1)
+        done = playshard("build", recordings, "-o", dataset, *UNPAINTED, status=1)
     assert "another playshard command" in done.stderr
 
 
 def test_a_full_disk_is_named_and_the_next_run_finishes(recordings, tmp_path):
     with small_disk(tmp_path / "disk", kilobytes=600) as disk:
         (disk / "filler").write_bytes(bytes(550_000))
-        command = ("build", recordings, "-o", disk / "set")
+        command = ("build", recordings, "-o", disk / "set", *UNPAINTED)
         assert "disk is full" in playshard(*command, status=1).stderr
         (disk / "filler").unlink()
         playshard(*command)
@@ -211,11 +227,12 @@ def test_a_full_disk_is_named_and_the_next_run_finishes(recordings, tmp_path):
 
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.long
-def test_killed_builds_end_in_the_bytes_of_an_unbroken_one(recordings, tmp_path, workers):
-    make_recording(recordings, "long", 2500)
-    run(recordings, tmp_path / "whole", shard_size="40kB")
+def test_killed_builds_end_in_the_bytes_of_an_unbroken_one(unbuilt, tmp_path, workers):
+    make_recording(unbuilt, "long", 2500)
+    build_unpainted(unbuilt, tmp_path / "whole", shard_size="40kB")
     dataset, dice = tmp_path / "killed", random.Random(workers)
-    command = ["build", recordings, "-o", dataset, "--shard-size", "40kB", "--workers", workers]
+    command = ["build", unbuilt, "-o", dataset, "--shard-size", "40kB", "--workers", workers]
+    command += UNPAINTED
     # Each kill comes a random moment after the build has reached some stage.
     for stage in (".playshard-work", ".playshard-work/*.json", "*0.tar"):
         process = subprocess.Popen([*PLAYSHARD, *map(str, command)], stderr=subprocess.DEVNULL)
@@ -234,12 +251,12 @@ def test_killed_builds_end_in_the_bytes_of_an_unbroken_one(recordings, tmp_path,
 
 
 def test_the_folders_names_and_order_change_nothing(recordings, tmp_path):
-    run(recordings, tmp_path / "a")
+    build_unpainted(recordings, tmp_path / "a")
     moved = [
         shutil.move(old, tmp_path / new)
         for old, new in zip(sorted(recordings.iterdir()), "zy", strict=True)
     ]
-    build(sorted(moved), tmp_path / "b", Recipe(), workers=0)
+    build_unpainted(sorted(moved), tmp_path / "b")
     assert files_of(tmp_path / "a") == files_of(tmp_path / "b")
 
 
@@ -248,7 +265,7 @@ def test_growing_encodes_only_the_newcomer_and_leaves_a_reader_alone(
 ):
     for number in range(100):
         make_recording(tmp_path / "r", f"r{number}", 16, size=(16, 16))
-    shards = run(tmp_path / "r", dataset, shard_size="100kB").manifest.shards
+    shards = build_unpainted(tmp_path / "r", dataset, shard_size="100kB").manifest.shards
     assert all(90_000 < shard.size <= 100_000 for shard in shards[:-1])
     reader = iter(package.load(dataset, shuffle=True))
     keys = {next(reader)["key"]}
@@ -261,6 +278,6 @@ def test_growing_encodes_only_the_newcomer_and_leaves_a_reader_alone(
     monkeypatch.setattr(
         building, "run_unit", lambda unit: encoded.append(unit.subject) or encode(unit)
     )
-    assert run(tmp_path / "r", dataset, shard_size="100kB").manifest.totals.clips == 101
+    assert build_unpainted(tmp_path / "r", dataset, shard_size="100kB").manifest.totals.clips == 101
     assert encoded == [new.path]
     assert len(keys | {sample["key"] for sample in reader}) == 100

@@ -18,7 +18,16 @@ from playshard.schemas.recording import Player, Tags
 from playshard.schemas.tables import Series
 from playshard.shards.builder.run import build
 from playshard.shards.withdraw import forget
-from tests.support import ffmpeg, files_of, killed_before, make_recording, number_of, playshard
+from tests.support import (
+    UNPAINTED,
+    build_unpainted,
+    ffmpeg,
+    files_of,
+    killed_before,
+    make_recording,
+    number_of,
+    playshard,
+)
 
 
 @pytest.fixture
@@ -52,7 +61,7 @@ def test_a_parts_corrected_log_and_delay_reach_its_duel(root):
     duel = sync([other.path, type(root)(import_with(root, 0.5))], root, [0])
     built(root, views=2)
     corrected = import_with(root, -0.5)
-    package.build(duel, root.parent / "set", workers=0)
+    build_unpainted(duel, root.parent / "set")
     assert {float(sample["actions"][:, 1].mean()) for sample in samples(root)} == {-0.5}
     write_log(log_path(other.path, 0), {"steer": Series.of([0], [0.25])})
     package.tag(corrected, delay=0.1)
@@ -120,7 +129,7 @@ def test_a_dry_run_lists_its_changes_and_a_key_leads_to_its_recording(root):
     make_recording(root, "c", 20, map="Coast")
     build_again = ["build", kept.path, tagged.path, "-o", root.parent / "set"]
     said = playshard(
-        "build", root, *build_again[-2:], "--exclude-map", "coast", "--split", "98,2,0"
+        "build", root, *build_again[-2:], "--exclude-map", "coast", "--split", "98,2,0", *UNPAINTED
     )
     assert "the split val is empty" in said.stderr
     package.tag(tagged.path, player="Kim")
@@ -153,7 +162,7 @@ def test_building_anew_removes_the_last_clips_only_if_they_were_withdrawn(root):
         make_recording(root, name, 20, players=[Player(name=name)])
     built(root)
     forget("Cat", root.parent / "set")
-    package.build(root, root.parent / "set", replace=True, views=2, workers=0)
+    build_unpainted(root, root.parent / "set", replace=True, views=2)
     assert len(samples(root)) == 1
     package.tag(root, player="Cat")
-    assert package.build(root, root.parent / "set", replace=True, workers=0).manifest.shards == ()
+    assert build_unpainted(root, root.parent / "set", replace=True).manifest.shards == ()

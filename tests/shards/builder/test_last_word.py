@@ -23,9 +23,7 @@ FRAMES, IDLE = 300, 149
 
 def idle_recording(root, name="play", **fields):
     """Return 10 s of a person who touches nothing, of which `idle` takes the second half."""
-    folder = make_recording(
-        root, name, FRAMES, size=(128, 96), source="import", people=True, **fields
-    )
+    folder = make_recording(root, name, FRAMES, size=(128, 96), **fields)
     write_video(folder.video(0), map(view_at, 3 * np.arange(FRAMES)))
     rests = {channel.name: Series.of([0], [0]) for channel in folder.recording.channels}
     write_log(log_path(folder.path, 0), rests)

@@ -5,11 +5,11 @@ import pytest
 import playshard
 from playshard.schemas.recording import Player, View
 from playshard.shards.dataset import Dataset
-from tests.support import make_recording, number_of
+from tests.support import build_unpainted, make_recording, number_of, numbered, write_video
 
 
 def rate_built(folder):
-    assert not playshard.build(folder / "r", folder / "set", workers=0).failures
+    assert not build_unpainted(folder / "r", folder / "set").failures
     return Dataset.open(folder / "set").manifest.fps
 
 
@@ -41,9 +41,7 @@ def test_a_dataset_keeps_its_rate_when_a_near_one_joins(tmp_path):
 
 
 def test_two_views_that_were_drawn_at_different_rates_build_at_the_slower(tmp_path):
-    views = [
-        View(video=f"p{n}.mp4", width=64, height=48, frames=60, fps=30, drawn_fps=drawn)
-        for n, drawn in ((1, 30), (2, 15))
-    ]
-    make_recording(tmp_path / "r", count=60, views=views, players=[Player(), Player()])
+    views = [View(video=f"p{n}.mp4", width=64, height=48, frames=60, fps=30) for n in (1, 2)]
+    folder = make_recording(tmp_path / "r", count=60, views=views, players=[Player(), Player()])
+    write_video(folder.video(1), (numbered(index // 2) for index in range(60)))
     assert rate_built(tmp_path) == 15

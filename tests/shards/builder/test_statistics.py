@@ -6,7 +6,7 @@ import pytest
 import playshard
 from playshard.schemas.recording import Player
 from playshard.shards.dataset import Dataset
-from tests.shards.sets import built
+from tests.shards.sets import SIZE, built
 from tests.support import ROOT, make_recording
 
 
@@ -27,7 +27,7 @@ def check(path):
 def test_each_splits_statistics_follow_growth_and_forgetting(tmp_path):
     for n in range(6):
         make_recording(
-            tmp_path / "r", f"r{n}", 30 + 20 * n, 30, (16, 2), players=[Player(name=f"n{n}")]
+            tmp_path / "r", f"r{n}", 30 + 20 * n, 30, SIZE, players=[Player(name=f"n{n}")]
         )
         if n in (3, 5):
             splits = check(built(tmp_path / "r", tmp_path / "set", split="1,1,0", clip_frames=64))
@@ -40,6 +40,6 @@ def test_an_earlier_releases_dataset_gets_them_when_it_grows(tmp_path):
     dataset = shutil.copytree(ROOT / "tests/formats/1/dataset", tmp_path / "set")
     with pytest.raises(playshard.PlayshardError, match="Run its build again"):
         Dataset.open(dataset).statistics()
-    make_recording(tmp_path / "r", "later", 30)
+    make_recording(tmp_path / "r", "later", 30, people=False)
     playshard.build(tmp_path / "r", dataset, workers=0)
     assert check(dataset)["train"]["throttle"].steps == 50

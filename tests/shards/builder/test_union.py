@@ -10,7 +10,7 @@ from tests.support import make_recording
 def record(root, game, **kinds):
     channels = [Channel(name=name, kind=kind) for name, kind in kinds.items()]
     # Footage of people, so that the filter for low confidence judges it.
-    make_recording(root, game, 20, size=(32, 16), game=game, channels=channels, people=True)
+    make_recording(root, game, 20, size=(32, 16), game=game, channels=channels)
 
 
 def build(root, **options):
