@@ -2,24 +2,27 @@
 
 Typing is what the game's controls are not. Text is typed in *bursts*: taps on text keys while no
 other control is in use. So are some games played. Each tap of a burst is therefore weighed: is it
-likelier in text, or in the play that the rest of the recording shows? Nothing but the one log is
-read, and the language need not be known.
+likelier in text, or in the play that the rest of the recording shows? Its key counts, and its pace,
+and whether the picture answers it. Nothing but the one recording is read, and the language need not
+be known.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from string import ascii_lowercase
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from playshard.arrays import Doubles, Flags, Indices, Times
+from playshard.arrays import Doubles, Flags, Floats, Indices, Times
 from playshard.recordings.controls import Control
 from playshard.runs import runs_of
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.keys import MODIFIER_KEYS, TEXT_KEYS
 from playshard.schemas.tables import NO_ROWS, Log, Series
 from playshard.schemas.time import MILLISECOND, NEVER, SECOND, Nanos
+from playshard.timing.responses import RESPONSE
 
 # A typist holds a key for no longer than this.
 TAP: Nanos = 210 * MILLISECOND
@@ -33,11 +36,11 @@ TREMOR, DRIFT = 0.15, 0.05
 TOGETHER: Nanos = 3 * MILLISECOND
 
 # How often text has each key, roughly, in languages with Latin letters. In other scripts the same
-# keys are spaces and letters, which is enough.
+# keys are spaces and letters, which is enough. Enter opens and sends a message.
 TEXT_WEIGHTS = (
     dict.fromkeys(TEXT_KEYS, 0.2)
     | dict.fromkeys(ascii_lowercase, 0.6)
-    | dict.fromkeys("etaoinsrhld", 1.6)
+    | dict.fromkeys([*"etaoinsrhld", "enter"], 1.6)
     | {"space": 6.0}
 )
 # A phrase takes about this long to type. It has this many different letters, or half of those in
@@ -48,17 +51,21 @@ PHRASE_LETTERS, SPACE_ODDS = 7, 2.0
 THROUGHOUT = 0.25
 # The pauses that divide taps into quick, steady and slow ones. A game has its own pace.
 PACES = (250 * MILLISECOND, 600 * MILLISECOND)
+# A pause this long is time enough to open a chat and begin. A shorter one counts in part.
+END_PAUSE: Nanos = 1200 * MILLISECOND
 # Presses this near to a tap may be of the same message, so they do not vouch for it.
 NEARBY: Nanos = 4 * SECOND
 # What play is like is known from this many presses on.
 FEW_PRESSES = 8
-# The rest are natural logarithms of odds for text. One tap says at most the first of these in a
-# game with many rare commands, and the second in one that has none.
-MAX_TAP_ODDS, MAX_STRANGE_TAP_ODDS = 3.0, 7.0
-# Each tap is allowed this for play, so that controls which merely might be text stay.
-PLAY_ODDS = 0.1
-# What text must outweigh at each of its ends: at the end of a burst, and in the midst of one.
-END_ODDS, MIDST_ODDS = 1.5, 4.0
+# The delays after which a game may answer a tap, and the shares of the picture that may then
+# change. The least of those is more than a typed letter takes.
+ANSWER_DELAYS = np.arange(-STEP, RESPONSE, 10 * MILLISECOND)
+ANSWER_SIZES = np.geomspace(0.001, 0.5, 40)
+# The rest are natural logarithms of odds for text. One tap says at most this by its key and pace,
+# since it may be a rare command, and as much by the picture, since it may be a step into a wall.
+MAX_TAP_ODDS = 3.5
+# What text must outweigh at each of its ends: at a pause or at Enter, and amid quick taps.
+END_ODDS, MIDST_ODDS = 2.0, 4.0
 
 
 @dataclass(frozen=True, order=True)
@@ -81,8 +88,14 @@ class _Burst:
     stop: Nanos
 
 
-def typing_spells(channels: Sequence[Channel], log: Log) -> list[tuple[Nanos, Nanos]]:
-    """Return from when to when text was typed, in order and on the log's clock."""
+def typing_spells(
+    channels: Sequence[Channel], log: Log, frames: Times, change: Floats
+) -> list[tuple[Nanos, Nanos]]:
+    """Return from when to when text was typed, in order and on the log's clock.
+
+    `frames` are the times of the player's frames on that clock, and `change` is the share of each
+    that differs from the one before.
+    """
     text = _text_channels(channels)
     presses = sorted(
         press for name, key in text.items() for press in _presses(log.get(name, NO_ROWS), key)
@@ -94,7 +107,7 @@ def typing_spells(channels: Sequence[Channel], log: Log) -> list[tuple[Nanos, Na
     ]
     if not (bursts := list(_bursts(presses, others, log))):
         return []
-    typed = _typed(presses, bursts)
+    typed = _typed(presses, bursts, frames, change)
     spells = []
     for burst in bursts:
         for first, stop in runs_of(typed[burst.rows]):
@@ -172,7 +185,9 @@ def _could_be_text(taps: Sequence[_Press]) -> bool:
     return together <= 0.5 * (len(taps) - 1)
 
 
-def _typed(presses: Sequence[_Press], bursts: Sequence[_Burst]) -> Flags:
+def _typed(
+    presses: Sequence[_Press], bursts: Sequence[_Burst], frames: Times, change: Floats
+) -> Flags:
     """Flag the presses that are text.
 
     Text that is found stops counting as play, which may reveal more, so the search is repeated.
@@ -180,35 +195,60 @@ def _typed(presses: Sequence[_Press], bursts: Sequence[_Burst]) -> Flags:
     keys = sorted({press.key for press in presses})
     times = np.array([press.down for press in presses])
     key = np.array([keys.index(press.key) for press in presses])
-    pace = np.searchsorted(PACES, np.diff(times, prepend=times[0] - UNSEEN))
+    pauses = np.diff(times, prepend=times[0] - UNSEEN)
+    pace = np.searchsorted(PACES, pauses)
     weights = np.array([TEXT_WEIGHTS[one] for one in keys])
-    shares = weights / weights.sum()
     in_burst, opens, wordy, typed = np.zeros((4, len(presses)), bool)
     for rows in (burst.rows for burst in bursts):
         in_burst[rows] = opens[rows[0]] = True
-        wordy[rows] = _in_phrases(times[rows], key[rows], keys, shares)
+        wordy[rows] = _in_phrases(times[rows], key[rows], keys, weights)
     held = sum(not press.is_tap for press in presses)
     if held >= len(presses) - held - wordy.sum():
         return in_burst  # The game is played by holding its keys, or there is nothing but words.
     is_control, tap_share = _used_throughout(times, key), 1 - held / len(presses)
-    most = np.where(is_control, MAX_TAP_ODDS, _odds_of_strange_key(times, is_control))
-    always, before = np.zeros(len(key), np.int64), np.roll(key, 1)
+    always, before = np.zeros_like(key), np.roll(key, 1)
+    answered, luck = _answers(times, frames, change)
+    # The chances of each tap's signs in text. A message may be spelt with the controls alone.
+    any_key = weights[key] / max(weights[np.unique(key[is_control])].sum(), weights.max())
+    any_pace, any_answer = 1 / (len(PACES) + 1), np.where(answered, luck, 1 - luck)
+    is_enter = np.array(keys)[key] == "enter"
+    ends = np.interp(pauses, (0, END_PAUSE), (MIDST_ODDS, END_ODDS))
+    ends[is_enter | np.roll(is_enter, 1)] = END_ODDS
     while True:
         # What reads as words vouches for no tap, so a chatty player's messages hide no others.
-        tapped = in_burst & is_control & ~(typed | wordy)
+        played = ~(typed | wordy)
+        tapped = played & in_burst & is_control
         # The chance in play that a burst goes on, with this key after the last, and at this pace.
         going_on = _count_afar(times, tapped & ~opens, always) + np.exp(-MAX_TAP_ODDS)
         going_on = np.minimum(going_on / (_count_afar(times, tapped, always) + 1), tap_share)
-        usual = _chance(times, tapped, always, key, shares[key])
-        follows = _chance(times, tapped, before, key, usual)
-        paced = _chance(times, tapped, always, pace, 1 / (len(PACES) + 1))
-        odds = np.log(shares[key] / (len(PACES) + 1) / (going_on * follows * paced)) - PLAY_ODDS
+        follows = _chance(times, tapped, before, key, _chance(times, tapped, always, key, any_key))
+        paced = _chance(times, tapped, always, pace, any_pace)
+        by_log = any_key * any_pace / (going_on * follows * paced)
+        by_picture = any_answer / _chance(times, played, always, answered.astype(int), any_answer)
+        odds = np.minimum(np.log([by_log, by_picture]), MAX_TAP_ODDS).sum(axis=0)
         found = typed.copy()
-        for burst in bursts:
-            found[burst.rows] |= _likeliest_text(np.minimum(odds, most)[burst.rows])
+        for rows in (burst.rows for burst in bursts):
+            found[rows] |= _likeliest_text(odds[rows], ends[rows[1:]])
         if (found == typed).all():
             return typed
         typed = found
+
+
+def _answers(times: Times, frames: Times, change: Floats) -> tuple[Flags, float]:
+    """Flag the presses that the picture answers, and return how often luck would answer one.
+
+    An answer is a change of at least some size after some delay. Both are those that best tell the
+    presses from any other moment. Where the picture shows nothing of the keys, play is answered as
+    often as luck has it, and so answers count for nothing.
+    """
+    # An answer may fall on either of two frames, or on any within a step at a high rate.
+    within = max(2, round(STEP * (len(frames) - 1) / max(frames[-1] - frames[0], STEP)))
+    peak = sliding_window_view(np.pad(change, (0, within - 1)), within).max(axis=1)
+    after = peak[np.searchsorted(frames[:-1], times + ANSWER_DELAYS[:, None])]
+    luck = np.array([np.mean(peak > size) for size in ANSWER_SIZES])
+    gain = np.array([np.mean(after > size, axis=1) for size in ANSWER_SIZES]) - luck[:, None]
+    size, delay = np.unravel_index(gain.argmax(), gain.shape)
+    return after[delay] > ANSWER_SIZES[size], float(luck[size])
 
 
 def _used_throughout(times: Times, key: Indices) -> Flags:
@@ -217,14 +257,7 @@ def _used_throughout(times: Times, key: Indices) -> Flags:
     return np.asarray(np.bincount(keys)[key] >= THROUGHOUT * len(np.unique(spans)))
 
 
-def _odds_of_strange_key(times: Times, is_control: Flags) -> float:
-    """Return what a key that is no control says for text. Those that come alone are commands."""
-    is_far = np.diff(times[~is_control], prepend=-NEVER // 2, append=NEVER // 2) > UNSEEN
-    commands = np.count_nonzero(is_far[1:] & is_far[:-1])
-    return float(np.clip(np.log(len(times) / (commands + 1)), MAX_TAP_ODDS, MAX_STRANGE_TAP_ODDS))
-
-
-def _in_phrases(times: Times, taps: Indices, keys: Sequence[str], shares: Doubles) -> Flags:
+def _in_phrases(times: Times, taps: Indices, keys: Sequence[str], weights: Doubles) -> Flags:
     """Flag the taps of a burst that lie among spaces and letters as varied as those of words."""
     if "space" not in keys:
         return np.zeros(len(taps), bool)
@@ -233,8 +266,8 @@ def _in_phrases(times: Times, taps: Indices, keys: Sequence[str], shares: Double
     so_far = np.cumsum(each, axis=0)
     counts = so_far[ends - 1] - so_far + each  # [taps, keys] in the phrase that begins there
     is_letter = np.isin(keys, list(ascii_lowercase))
-    spaces = counts[:, space] * shares[is_letter].sum()
-    usual = counts[:, is_letter].sum(axis=1) * shares[space]
+    spaces = counts[:, space] * weights[is_letter].sum()
+    usual = counts[:, is_letter].sum(axis=1) * weights[space]
     variety = np.count_nonzero(counts[:, is_letter], axis=1)
     wordy = (spaces * SPACE_ODDS > usual) & (spaces < usual * SPACE_ODDS)
     wordy &= variety >= min(PHRASE_LETTERS, is_letter.sum() / 2)
@@ -264,16 +297,17 @@ def _count_afar(times: Times, known: Flags, kinds: Indices) -> Indices:
     return counts
 
 
-def _likeliest_text(odds: Doubles) -> Flags:
-    """Flag the taps of a burst that are text in its likeliest division into text and play."""
+def _likeliest_text(odds: Doubles, ends: Doubles) -> Flags:
+    """Flag the taps of a burst that are text in its likeliest division into text and play.
 
-    def carried(taps: Doubles) -> Doubles:
+    `ends` has what text must outweigh in order to begin or end between each tap and the next.
+    """
+
+    def carried(taps: Doubles, limits: Doubles) -> Doubles:
         """Return the odds that each tap takes over from those before it, as Viterbi's method."""
-        sums = accumulate(
-            taps[:-1].tolist(),
-            lambda before, tap: min(max(before + tap, -MIDST_ODDS), MIDST_ODDS),
-            initial=-END_ODDS,
-        )
-        return np.array(list(sums))
+        sums = [-END_ODDS]
+        for tap, limit in zip(taps[:-1].tolist(), limits.tolist(), strict=True):
+            sums.append(min(max(sums[-1] + tap, -limit), limit))
+        return np.array(sums)
 
-    return np.asarray(carried(odds) + odds + carried(odds[::-1])[::-1] > 0)
+    return np.asarray(carried(odds, ends) + odds + carried(odds[::-1], ends[::-1])[::-1] > 0)

@@ -90,18 +90,36 @@ GAMES = {
 
 
 def key_name(sign):
-    return "space" if sign == " " else sign
+    return {" ": "space", "\n": "enter"}.get(sign, sign)
 
 
-def spells_in(presses, logged):
-    """Return the seconds from and to which a log of the `logged` signs shows typing."""
+def picture(chance, played, chat, move, scenery=0.0, fps=30):
+    """Return the times of frames, and the share of each that changes.
+
+    A tap in play changes `move` after 0.1 s, unless it is one of the few into a wall. A typed
+    letter changes very little, and the scenery about `scenery` on every frame.
+    """
+    frames = np.arange(0, max(up for *_, up in played + chat) + 1, 1 / fps)
+    change = scenery * chance.lognormal(0, 0.3, len(frames))
+    for presses, size in ((played, move), (chat, 0.0003)):
+        downs = np.array([down for _, down, _ in presses if chance.random() < 0.95])
+        change[np.searchsorted(frames, downs + 0.1)] += size
+    return (frames * SECOND).astype(int), change
+
+
+def spells_in(presses, logged, shown=None):
+    """Return the seconds from and to which a log of the `logged` signs shows typing.
+
+    Unless a picture is `shown`, there is one so busy that it tells nothing.
+    """
+    shown = shown or picture(np.random.default_rng(0), presses, [], move=0, scenery=0.2)
     channels = {sign: key_channel(key_name(sign)) for sign in logged}
     channels[CLICK] = Channel(name="mouse_left", kind=Kind.BUTTON)
     log = {}
     for sign, channel in channels.items():
         times = [-1, *sorted(time for own, *both in presses if own == sign for time in both)]
         log[channel.name] = Series.of(np.multiply(times, SECOND), np.arange(len(times)) % 2)
-    return np.reshape(typing_spells(list(channels.values()), log), (-1, 2)) / SECOND
+    return np.reshape(typing_spells(list(channels.values()), log, *shown), (-1, 2)) / SECOND
 
 
 def share_within(presses, spells):

@@ -93,6 +93,16 @@ def test_a_turn_based_game_keeps_its_waits_and_its_moves_into_walls(select):
     assert is_whole(select([scene(8 * x) for x in walked(moves)], {"right": right}))
 
 
+def test_a_game_of_taps_loses_only_the_word_that_its_picture_did_not_answer(select):
+    frames = np.arange(5, 800, 5)
+    keys = np.random.default_rng(0).choice(list("wasd"), len(frames))
+    keys[80:86] = list("wassad")
+    moves = taps(800, np.delete(frames, np.s_[80:86]))
+    log = {f"key_{key}": taps(800, frames[keys == key]) for key in "wasd"}
+    start, stop = lost(select([scene(8 * x) for x in walked(moves)], log))["typing"]
+    assert 340 < start < frames[80] and frames[85] < stop < 500
+
+
 def test_a_picture_that_ignores_the_presses_that_otherwise_move_it_is_frozen(select):
     right = taps(300, range(5, 300, 10))
     pictures = [scene(8 * x) for x in frozen(walked(right), 100, 200)]

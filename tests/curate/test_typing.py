@@ -14,6 +14,7 @@ from tests.curate.keyboards import (
     GAMES,
     LONG,
     SHORT,
+    picture,
     share_within,
     spells_in,
     tapper,
@@ -22,6 +23,9 @@ from tests.curate.keyboards import (
 )
 
 KEYS = {"w": "key_w", "a": "key_a", "s": "key_s", "d": "key_d", " ": "key_space"}
+# The share of the picture that a move changes, and that the scenery does on every frame.
+LOOKS = {"scrolling": (0.3, 0), "one tile": (0.005, 0), "lively": (0.01, 0.004), "busy": (0, 0.2)}
+ANSWERING = ["scrolling", "one tile", "lively"]
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -62,13 +66,42 @@ def test_taps_show_a_whole_message_and_none_of_the_play_around_it(seed, text, al
     assert not any(start + 0.2 < (down + up) / 2 < end - 0.2 for _, down, up in play)
 
 
+def play_lost(game, look, logged, seeds):
+    """Return the mean share of presses that are taken for typing, in recordings without any."""
+    lost = []
+    for chance in map(np.random.default_rng, range(seeds)):
+        presses = GAMES[game][0](chance, 0, 90)
+        spells = spells_in(presses, logged, picture(chance, presses, [], *LOOKS[look]))
+        lost.append(share_within(presses, spells))
+    return np.mean(lost)
+
+
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("seed", range(3))
-def test_keys_that_are_tapped_throughout_are_controls(game, seed):
-    play, keys = GAMES[game]
-    presses = play(np.random.default_rng(seed), 0, 90)
-    for logged in (keys, EVERY_KEY):
-        assert share_within(presses, spells_in(presses, logged)) < 0.04
+@pytest.mark.parametrize("look", ANSWERING)
+def test_keys_that_are_tapped_throughout_are_controls(game, look):
+    for logged in (GAMES[game][1], EVERY_KEY):
+        assert play_lost(game, look, logged, seeds=3) < 0.03
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_play_stays_where_the_picture_tells_nothing(game):
+    assert play_lost(game, "busy", GAMES[game][1], seeds=30) < 0.03
+
+
+@pytest.mark.parametrize("game", ["dungeon", "blocks", "tiles"])
+@pytest.mark.parametrize("look", ANSWERING)
+@pytest.mark.parametrize("logged", [KEYS, EVERY_KEY], ids=["own keys", "every key"])
+def test_taps_that_the_picture_does_not_answer_are_typing(game, look, logged):
+    chance, texts = np.random.default_rng(0), ["was sad", "add me as sarah wood", "what a sad day"]
+    played, chat = with_chat(GAMES[game][0], chance, texts, 40)
+    spells = spells_in(played + chat, logged, picture(chance, played, chat, *LOOKS[look]))
+    assert share_within(chat, spells) == 1 and share_within(played, spells) < 0.15
+
+
+@pytest.mark.parametrize("game", ["dungeon", "blocks"])
+def test_a_word_between_two_enters_goes_whatever_the_picture(game):
+    played, chat = with_chat(GAMES[game][0], np.random.default_rng(0), ["\nwas sad\n"] * 2, 40)
+    assert share_within(chat, spells_in(played + chat, "wasd \n")) == 1
 
 
 @pytest.mark.parametrize("text", ["dave", "see ya", "add me sarahwood"])
@@ -136,3 +169,17 @@ def test_the_guard_learns_that_unlisted_letters_are_a_games_controls():
     stored = [row.time for row in rows if row.value == 1 and row.time > nanos(20)]
     expected = [nanos(down) for sign, down, _ in played if sign in KEYS and 20 < down < 57]
     assert stored[: len(expected)] == expected and stored[-1] < nanos(60)
+
+
+@pytest.mark.parametrize("text", ["dave", "see ya", "what a sad day", "add dawn"])
+def test_one_strange_letter_amid_learned_controls_is_typing(text):
+    played, chat = with_chat(GAMES["dungeon"][0], np.random.default_rng(0), [text], 25)
+    stored = {row.time for row in guarded(played + chat) if row.value == 1}
+    assert not stored & {nanos(down) for _, down, _ in chat}
+
+
+def test_a_letter_that_came_alone_is_a_command_from_then_on():
+    played = GAMES["dungeon"][0](np.random.default_rng(0), 0, 90)
+    rows = guarded(played + [("i", time, time + 0.08) for time in (30, 50, 70)])
+    stored = {row.time for row in rows if row.value == 1}
+    assert stored >= {nanos(down) for _, down, _ in played if not 27 < down < 35}

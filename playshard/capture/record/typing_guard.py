@@ -56,6 +56,8 @@ class TypingGuard:
         self._typing = False
         self._taps: deque[Hashable] = deque(maxlen=TAPS)  # the last keys, since one was held
         self._controls: set[Hashable] = set()
+        self._spelt: set[Hashable] = set()  # the other letters of this spell of typing
+        self._commands: set[Hashable] = set()  # those that were the only one of their spell
         self._other_press: Nanos = 0  # the last of a key that is no control
 
     @property
@@ -86,11 +88,16 @@ class TypingGuard:
             return
         self._letters.append((time, code))
         held = any(time - since > HOLD for since in self._down_since.values())
-        if not (self._typing or held) and len({code for _, code in self._letters}) >= LETTERS:
+        letters = {code for _, code in self._letters}
+        # In a game of taps one letter is enough, as the controls may spell the rest of a message.
+        is_strange = bool(self._controls) and code not in self._commands
+        if self._typing:
+            self._spelt.add(code)
+        elif not held and (is_strange or len(letters) >= LETTERS):
             began = self._presses[0]
             self._passed += [row for row in self._waiting if row.time < began]
             self._passed += [KeyRow(began, name, math.nan) for name in self._values]
-            self._waiting, self._typing = [], True
+            self._waiting, self._spelt, self._typing = [], letters, True
 
     def take(self, now: Nanos) -> list[KeyRow]:
         """Return the rows that are no longer held back.
@@ -124,6 +131,9 @@ class TypingGuard:
             if self._typing:
                 ended = min([quiet, *(since + HOLD for since in holds)])
                 self._passed += [KeyRow(ended, *pair) for pair in self._values.items()]
+                if len(self._spelt) == 1:
+                    self._commands |= self._spelt
+                self._spelt = set()
             self._passed += self._waiting
             self._waiting, self._letters, self._presses, self._typing = [], [], [], False
         elif self._typing:

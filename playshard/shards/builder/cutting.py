@@ -84,7 +84,7 @@ def select_clips(
     # A step counts under the first of these that claims it.
     faults = {
         **{why.value: surplus[why] for why in (*withdrawn, Reason.MAP_FULL)},
-        Reason.TYPING.value: _typing(folder, recipe, shown),
+        Reason.TYPING.value: _typing(folder, recipe, views, shown),
         **{one.reason: filtered[one.reason] for one in of_pictures if applies},
         Reason.COPY.value: surplus[Reason.COPY] & ~wanted,
         **{reason.value: flags for reason, flags in steps.faults.items()},
@@ -122,7 +122,9 @@ def _outside(repeats: Repeats, kept: Flags) -> Repeats:
     return replace(repeats, repeated=repeats.repeated & ~kept, stalled=repeats.stalled & ~kept)
 
 
-def _typing(folder: RecordingFolder, recipe: Recipe, times: Times) -> Flags:
+def _typing(
+    folder: RecordingFolder, recipe: Recipe, views: Sequence[ViewFrames], times: Times
+) -> Flags:
     """Flag the steps, which begin at these times, during which a player typed text."""
     recording, typing = folder.recording, np.zeros(len(times), bool)
     if not (recording.people and recipe.filters.typing) or recording.source == "generate":
@@ -131,9 +133,10 @@ def _typing(folder: RecordingFolder, recipe: Recipe, times: Times) -> Flags:
     for index, player in enumerate(recording.players if has_buttons else ()):
         if player.labeller:
             continue  # A model knows no key that the picture does not show.
-        log = folder.thin_log(index)
+        log, view = folder.thin_log(index), views[recording.view_of(index)]
         typing |= only_keys_unknown(recording.channels, log, times - player.delay)
-        for spell in typing_spells(recording.channels, log):
+        frames = view.table.time - player.delay
+        for spell in typing_spells(recording.channels, log, frames, view.stats.change):
             first, last = np.searchsorted(times, np.add(spell, player.delay))
             typing[max(first - 1, 0) : last] = True
     return typing
