@@ -214,6 +214,7 @@ def _typed(
     is_enter = np.array(keys)[key] == "enter"
     ends = np.interp(pauses, (0, END_PAUSE), (MIDST_ODDS, END_ODDS))
     ends[is_enter | np.roll(is_enter, 1)] = END_ODDS
+    most = np.where(is_enter, np.inf, MAX_TAP_ODDS)  # A rare Enter is taken to mean chat.
     while True:
         # What reads as words vouches for no tap, so a chatty player's messages hide no others.
         played = ~(typed | wordy)
@@ -225,7 +226,7 @@ def _typed(
         paced = _chance(times, tapped, always, pace, any_pace)
         by_log = any_key * any_pace / (going_on * follows * paced)
         by_picture = any_answer / _chance(times, played, always, answered.astype(int), any_answer)
-        odds = np.minimum(np.log([by_log, by_picture]), MAX_TAP_ODDS).sum(axis=0)
+        odds = np.minimum(np.log([by_log, by_picture]), most).sum(axis=0)
         found = typed.copy()
         for rows in (burst.rows for burst in bursts):
             found[rows] |= _likeliest_text(odds[rows], ends[rows[1:]])

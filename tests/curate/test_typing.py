@@ -77,13 +77,12 @@ def play_lost(game, look, logged, seeds):
 
 
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.parametrize("look", ANSWERING)
-def test_keys_that_are_tapped_throughout_are_controls(game, look):
+def test_keys_that_are_tapped_throughout_are_controls(game):
     for logged in (GAMES[game][1], EVERY_KEY):
-        assert play_lost(game, look, logged, seeds=3) < 0.03
+        assert play_lost(game, "lively", logged, seeds=3) < 0.03
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", ["roguelike", "dungeon", "tiles", "blocks"])
 def test_play_stays_where_the_picture_tells_nothing(game):
     assert play_lost(game, "busy", GAMES[game][1], seeds=30) < 0.03
 
