@@ -4,22 +4,22 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from playshard.analysis.meter import VIDEO_TIME, Meter
-from playshard.analysis.meters.faces import FaceMeter, faces_in
+from playshard.analysis.meters.faces import FaceMeter
 from playshard.analysis.meters.text import TINY_TEXT_SCALE, TextMeter, TinyTextMeter, lines_in
 from playshard.analysis.table import Analysis
 from playshard.arrays import Times
+from playshard.privacy.faces import faces_on_frames
 from playshard.privacy.lines import Sighting, is_covered
 from playshard.privacy.names import NameFinder
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.recording import recording_id, seat
 from playshard.schemas.time import Nanos
-from playshard.vision.faces import HOLD, FaceSighting
 from playshard.vision.numbers import Spelling
 from playshard.vision.text_lines import TextLine
 
@@ -82,8 +82,7 @@ def boxes_to_paint(
     for own in (np.setdiff1d(times, alone), *(np.array([time]) for time in alone)):
         found = find_names(_text_on_frames(analysis, search, own), keep, players)
         names.update(zip(own.tolist(), found, strict=True))
-    parts = analysis.read_parts(FaceMeter(search.area), times)
-    faces = _faces_on_frames([face for part in parts for face in faces_in(part)], times)
+    faces = faces_on_frames(analysis, search.area, times, keep)
     boxes = [names[time] + of_faces for time, of_faces in zip(times.tolist(), faces, strict=True)]
     numbers = [[number for box in frame for number in box] for frame in boxes]
     analysis.scans.write(name, pa.table({"boxes": pa.array(numbers, pa.list_(pa.int32()))}))
@@ -131,18 +130,6 @@ def _text_on_frames(
         was_searched = following > 0 and tiny_times[following - 1] == time
         around = tiny_lines[max(following - 1, 0) : following + (not was_searched)]
         yield time, sightings_of(lines_in(cell)) + [one for lines in around for one in lines]
-
-
-def _faces_on_frames(faces: Sequence[FaceSighting], times: Times) -> Iterator[list[Box]]:
-    """Yield for each time the insets that were seen near it, and the heads outside those."""
-    first, last = np.reshape([(face.first, face.last) for face in faces], (-1, 2)).T
-    for time in times:
-        near = list(compress(faces, (first - HOLD <= time) & (time <= last + HOLD)))
-        boxes = list(dict.fromkeys(face.box for face in near if face.is_inset))
-        for head in (face.box for face in near if not face.is_inset):
-            if not any(box.holds(head) for box in boxes):
-                boxes.append(head)
-        yield boxes
 
 
 def _unpacked(column: pa.ChunkedArray) -> list[list[Box]]:

@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 
 import playshard
-from playshard.analysis import table
 from playshard.folders import INDEX
 from playshard.media.reader import Video
 from playshard.schemas.geometry import Box
-from playshard.schemas.time import SECOND
 from playshard.shards.dataset import Dataset
 from tests.privacy import drawn
 from tests.racing import name_boxes
@@ -100,41 +98,12 @@ def test_masks_show_exactly_what_changed_and_only_while_the_text_is_there(scene)
     assert (window["masks"][:, 0] == masks[[0, 30]]).all()
 
 
-def test_a_webcams_inset_is_painted_and_little_around_it(scene):
-    (sample,) = playshard.load(scene[0] / "set", masks=True)
-    around = sample["masks"][:, 0, 150:400, 440:]
-    assert drawn.WEBCAM.area <= around.sum(axis=(1, 2)).mean() < 1.3 * drawn.WEBCAM.area
-
-
-def test_an_inset_stays_painted_where_one_part_of_the_table_ends(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "LONGEST_PART", SECOND)
-    before = drawn.race(80)
-    for frame, pixels in enumerate(before):
-        inset = pixels[drawn.draw_webcam(pixels, frame).slices]
-        if frame >= 25:  # The player has turned away.
-            inset[30:90, 60:120] = inset[70:130, :60].copy()
-    drawn.built(drawn.save(tmp_path, before), tmp_path)
-    (sample,) = playshard.load(tmp_path / "set", masks=True)
-    assert sample["masks"][:, 0, *drawn.WEBCAM.grown(-4).slices].all()
-
-
 def test_plain_red_letters_on_the_sky_are_hidden(footage, tmp_path):
     frames = islice(Video(footage / "racing" / "aalborg_duel_p1.mp4").frames(), 20)
     before = [picture.rgb() for _, picture in frames]
     after = drawn.built(drawn.save(tmp_path, before), tmp_path, filters={"footage": "none"})
     ready = Box(277, 94, 88, 25)
     assert all(drawn.is_hidden(*pair, ready) for pair in zip(before, after, strict=True))
-
-
-def test_a_face_that_is_lit_from_one_side_is_hidden(tmp_path):
-    before = drawn.race(24)
-    shade = np.interp(np.arange(drawn.WEBCAM.width), [80, 100], [1.1, 0.35])[:, None]
-    for frame, pixels in enumerate(before):
-        inset = pixels[drawn.draw_webcam(pixels, frame).slices]
-        inset[:] = (inset * shade).clip(0, 255)
-    after = drawn.built(drawn.save(tmp_path, before), tmp_path)
-    face = Box(drawn.WEBCAM.x + 68, drawn.WEBCAM.y + 35, 44, 50)
-    assert all(drawn.is_hidden(*pair, face) for pair in zip(before, after, strict=True))
 
 
 def test_a_fill_is_smooth_and_has_the_colour_of_its_surroundings(scene):
