@@ -29,8 +29,9 @@ from playshard.review.report.recordings_summary import summarize_recordings
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import SECOND
 from playshard.shards.dataset import Dataset
-from playshard.timing.check import Finding, Following, among_peers
+from playshard.timing.check import Finding, Following
 from playshard.timing.delay import measure_delay
+from playshard.timing.peers import among_peers
 from tests import atari, racing
 from tests.review import faults
 

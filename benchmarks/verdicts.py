@@ -22,7 +22,8 @@ from playshard.review.report.alignment import RECORDING_FRAMES, findings_on
 from playshard.review.report.comparison import compare
 from playshard.review.report.recordings_summary import RecordingInFolder, summarize_recordings
 from playshard.schemas.recording import DelaySource
-from playshard.timing.check import Finding, among_peers
+from playshard.timing.check import Finding
+from playshard.timing.peers import among_peers
 from tests.racing import CHANNELS, answers, video
 from tests.review import faults
 

@@ -14,20 +14,16 @@ import pyarrow as pa
 from playshard.analysis.meters.camera import CameraMeter, CameraMotion
 from playshard.analysis.meters.cells import CellsMeter, cell_changes
 from playshard.analysis.meters.pan import PanMeter
-from playshard.arrays import Doubles, Floats, Indices, Times
+from playshard.arrays import Floats, Indices, Times
 from playshard.recordings.controls import Control
 from playshard.runs import runs_of
 from playshard.schemas.channels import Channel
 from playshard.schemas.tables import Series
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
-from playshard.timing.lags import (
-    Evidence,
-    Response,
+from playshard.timing.evidence import Evidence, Response, first_response, parts_of
+from playshard.timing.lags import camera_responses, picture_responses
+from playshard.timing.signals import (
     StepsToSearch,
-    camera_responses,
-    first_response,
-    parts_of,
-    picture_responses,
     push_change,
     rise,
     softened_columns,
@@ -55,10 +51,8 @@ WANDERING: Nanos = 45 * MILLISECOND
 SILENT = 0.25
 # Silence proves a fault where this many standard deviations were to be expected.
 PROOF = 9.0
-# It raises a doubt from this many on. As many place a recording that is held against others.
+# It raises a doubt from this many on.
 DOUBT = 4.5
-# To place one at another shift than 0 takes this many, since there are hundreds of those.
-ACCUSES = 5.6
 # A log has a hole, perhaps, if its controls rest for this share of the steps on end.
 LONG_REST = 0.15
 
@@ -90,30 +84,6 @@ class CameraTrack:
     acted: Floats  # [steps, channels]
     seen: Floats  # [steps, ways]
     reach: int  # the largest shift that is tried
-
-    def effects(self) -> Doubles:
-        """Return each channel's correlation with each way of the camera, as `[channels, ways]`."""
-        return np.asarray(standardized(self.acted).T @ standardized(self.seen), np.float64)
-
-    def strongest(self, effects: Doubles, shift: int) -> tuple[Floats, Floats]:
-        """Return what is foreseen at a shift and what is seen, for the most affected way."""
-        way = np.linalg.norm(effects, axis=0).argmax()
-        foreseen = np.roll(standardized(self.acted) @ effects[:, way], shift)
-        return standardized(foreseen), standardized(self.seen[:, way])
-
-    def fit(self, effects: Doubles) -> Doubles:
-        """Return at each shift how well the camera does what these effects foresee of it."""
-        foreseen = standardized(self.acted) @ effects
-        seen = standardized(self.seen) * np.linalg.norm(effects, axis=0)
-        seen, foreseen = (
-            seen / (np.linalg.norm(seen) + 1e-9),
-            foreseen / (np.linalg.norm(foreseen) + 1e-9),
-        )
-        around = np.fft.irfft(
-            (np.fft.rfft(seen, axis=0) * np.fft.rfft(foreseen, axis=0).conj()).sum(axis=1),
-            len(seen),
-        )
-        return around[np.arange(-self.reach, self.reach + 1)]
 
 
 @dataclass(frozen=True)
@@ -177,8 +147,9 @@ def check_actions(
         )
         first = first_response(responses + places)
     # Chance would have to hit one shift of hundreds, so less evidence confirms that one.
-    on_time = (one for one in responses + places if not one.lag and one.stands_out(CONFIRMS))
-    first = first or next((one for one in on_time if one.evidence is not Evidence.PICTURE), None)
+    telling = (one for one in responses + places if one.evidence is not Evidence.PICTURE)
+    on_time = (one for one in telling if not one.lag and one.stands_out(CONFIRMS))
+    first = first or next(on_time, None)
     found = _by_response(first) if first else _by_parts_alone(responses + places)
     # One control may be logged rightly throughout, and another not.
     clear = [one for one in responses + places if found.aligned and one.is_clear]
@@ -194,18 +165,6 @@ def check_actions(
     )
 
 
-def among_peers(findings: Sequence[Finding]) -> list[Finding]:
-    """Hold the undecided findings against the aligned ones, all of one game, rate and channels.
-
-    Only that tells a wrong log from a slow game, or from footage in which there is nothing to see.
-    """
-    aligned = [one for one in findings if one.aligned]
-    return [
-        _by_peers(one, aligned) if aligned and one.aligned is None and not one.raises_doubt else one
-        for one in findings
-    ]
-
-
 def _by_response(first: Response) -> Finding:
     period = first.searched.period
     found = Finding(
@@ -218,13 +177,13 @@ def _by_response(first: Response) -> Finding:
     )
     if first.evidence is Evidence.PICTURE or not first.is_first:
         return found
-    acted, steps = first.acted(np.array([first.lag]))[0], first.searched.steps
-    if dissent := _own_shift(first) or _silence(acted, first.seen, steps, first.is_proof):
+    acted, steps = first.acted_at_peak, first.searched.steps
+    if dissent := _own_shift(first) or silent_part(acted, first.seen, steps, first.is_proof):
         return replace(
             found, following=dissent.following, shift=dissent.shift, stretch=dissent.stretch
         )
     fits = first.acted(first.lag + np.arange(-1, 2) * period) @ first.seen
-    place = found.shift + _between(*fits) + GAUGE_LEAD * (first.evidence is Evidence.GAUGE)
+    place = found.shift + peak_offset(*fits) + GAUGE_LEAD * (first.evidence is Evidence.GAUGE)
     found = replace(found, shift=round(place))
     if abs(place - found.shift) > AT_SHIFT:
         return replace(found, following=Following.BETWEEN)
@@ -256,7 +215,7 @@ def _own_shift(response: Response) -> Finding | None:
     return Finding(Following.VARYING, response.evidence, shifts[worst], stretch)
 
 
-def _silence(acted: Floats, seen: Floats, steps: Indices, is_proof: bool) -> Finding | None:
+def silent_part(acted: Floats, seen: Floats, steps: Indices, is_proof: bool) -> Finding | None:
     """Return a finding if in some part of the steps the screen does not respond as in the rest."""
     doubt = None
     for part in reversed(parts_of(acted, seen)):
@@ -280,7 +239,7 @@ def _silence(acted: Floats, seen: Floats, steps: Indices, is_proof: bool) -> Fin
 
 def _unlogged(response: Response) -> Finding | None:
     """Return a doubt if the controls rest for long while the screen does what they do elsewhere."""
-    acted, seen = response.acted(np.array([response.lag]))[0], response.seen
+    acted, seen = response.acted_at_peak, response.seen
     rests = runs_of(np.abs(acted - np.median(acted)) < 1e-3 * np.abs(acted).max())
     rest = slice(*max(rests, key=lambda ends: ends[1] - ends[0], default=(0, 0)))
     if len(seen[rest]) < LONG_REST * len(seen):
@@ -293,61 +252,7 @@ def _unlogged(response: Response) -> Finding | None:
     return Finding(Following.UNCLEAR, stretch=_ends(response.searched.steps[rest]))
 
 
-def _by_peers(found: Finding, aligned: Sequence[Finding]) -> Finding:
-    if found.track is None:
-        return found
-    cameras = [one for one in aligned if one.evidence is not Evidence.GAUGE]
-    if cameras and found.track.seen.any():
-        return _by_peers_cameras(found, found.track, cameras)
-    gauges = [one.shown for one in aligned if one.evidence is Evidence.GAUGE]
-    if gauges and found.following is Following.UNPROVEN and found.evidence is Evidence.GAUGE:
-        return replace(found, following=Following.SHIFTED) if found.shift else found
-    if gauges and found.following is Following.UNCLEAR:
-        channel = max(gauges[0], key=gauges[0].__getitem__)
-        usual = float(np.median([shown.get(channel, 0) for shown in gauges]))
-        if found.shown.get(channel, 1) < SILENT * usual:
-            return replace(found, following=Following.NOT_AT_ALL, evidence=Evidence.GAUGE)
-    return found
-
-
-def _by_peers_cameras(found: Finding, track: CameraTrack, aligned: Sequence[Finding]) -> Finding:
-    """Judge a recording by what the controls do to the camera in those that are aligned."""
-    peers = [one.track for one in aligned if one.track]
-    evidence = (
-        Evidence.AIM if all(one.evidence is Evidence.AIM for one in aligned) else Evidence.CAMERA
-    )
-    effects = np.mean([peer.effects() for peer in peers], axis=0)
-    effects *= np.abs(effects) >= np.abs(effects).max() / 2
-    fits = track.fit(effects)
-    top, best = int(fits.argmax()), float(fits.max())
-    others = fits[np.abs(np.arange(len(fits)) - top) > 2]
-    noise, shift = float(others.std()) + 1e-9, top - track.reach
-    usual = min(peer.fit(effects)[peer.reach] for peer in peers)
-    stands_out = best > max(DOUBT * noise, 1.5 * np.abs(others).max()) and 0 < top < len(fits) - 1
-    if stands_out or not shift:
-        acted, seen = track.strongest(effects, shift)
-        if dissent := _silence(acted, seen, np.arange(len(seen)), evidence is Evidence.AIM):
-            return replace(dissent, evidence=evidence)
-    if stands_out and best > usual / 2:
-        is_between = abs(_between(*fits[top - 1 : top + 2])) > AT_SHIFT
-        if is_between or (shift and best < ACCUSES * noise):
-            return found
-        scores = ((fits.clip(0) / noise) ** 2).tolist()
-        following = Following.SHIFTED if shift else Following.AT_ONCE
-        return Finding(following, evidence, shift, None, scores, float(others.max() / noise) ** 2)
-    # A player who has turned an axis round fits as well, with the other sign.
-    at_zero = np.abs(fits[track.reach - 1 : track.reach + 2]).max()
-    if (
-        found.following is Following.UNCLEAR
-        and at_zero < SILENT * usual + noise
-        and usual > DOUBT * noise
-    ):
-        following = Following.NOT_AT_ALL if usual > PROOF * noise else Following.FAINTLY
-        return replace(found, following=following, evidence=evidence)
-    return found
-
-
-def _between(before: float, peak: float, after: float) -> float:
+def peak_offset(before: float, peak: float, after: float) -> float:
     """Return where a pointed peak lies, in steps from the middle of three neighbouring values."""
     return float((after - before) / (2 * (max(before, peak, after) - min(before, after)) + 1e-9))
 

@@ -25,17 +25,10 @@ from playshard.schemas.profile import Profile
 from playshard.schemas.recording import View
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, ROUNDING, SECOND, Nanos
-from playshard.timing.lags import (
-    FEWEST_IN_ALL,
-    GAUGE_CORRELATION,
-    Response,
-    StepsToSearch,
-    camera_responses,
-    changed,
-    first_response,
-    picture_responses,
-)
+from playshard.timing.evidence import Response, first_response
+from playshard.timing.lags import GAUGE_CORRELATION, camera_responses, picture_responses
 from playshard.timing.repeats import briefly_repeated
+from playshard.timing.signals import FEWEST_IN_ALL, StepsToSearch, changed
 
 # The busiest stretch of this many frames is examined: enough inputs, and bounded time and memory.
 MAX_FRAMES = 3000
@@ -63,6 +56,23 @@ class DelayEstimate:
     delay: Nanos | None  # None unless it is proven
     why: str  # what showed the delay, or what was lacking
     suggestion: Nanos | None = None  # the lag of a response that proves nothing
+
+
+@dataclass(frozen=True)
+class _RowTiming:
+    """How a log's rows lie among the frames."""
+
+    in_step: bool  # it was written once for each frame, however exact its stamps are
+    offset: Nanos | None  # how long after a frame its rows come, if that is always the same
+
+    @classmethod
+    def of(cls, times: Times, controls: Sequence[Control], period: Nanos) -> "_RowTiming":
+        rows = np.concatenate([times[:1], *(control.changes for control in controls)])
+        rows = rows[(rows >= times[0]) & (rows <= times[-1])]
+        offsets = rows - times[np.searchsorted(times, rows + ROUNDING, "right") - 1]
+        usual, phases = int(np.median(offsets)), np.exp(2j * np.pi * offsets / period)
+        is_exact = (np.abs(offsets - usual) <= ROUNDING).mean() >= IN_STEP
+        return cls(bool(abs(phases.mean()) >= ROUGHLY_IN_STEP), usual if is_exact else None)
 
 
 def delay_meters(folder: RecordingFolder, view: int) -> list[Meter]:
@@ -97,7 +107,7 @@ class DelaySearch:
     ) -> None:
         self.view, self.frames, self._controls, self._own_clock = view, frames, controls, own_clock
         self._period = round(SECOND / view.fps)
-        self._row_offset = _offset_from_frames(frames.time, controls)
+        self._rows = _RowTiming.of(frames.time, controls, self._period)
         step = max(round(SECOND / view.rate) // 2, SPACING)
         count = (LONGEST_DELAY + MARGIN) // step
         self.lags = self._possible(np.arange(-count, count + 1) * step)
@@ -146,7 +156,7 @@ class DelaySearch:
             return None
         if not (first.is_sharp and first.is_first):
             return "the response is gradual, so it does not show when it began"
-        if _keeps_step(self.frames.time, self._controls, self._period):
+        if self._rows.in_step:
             return "the log has a row for each frame, and the game itself may be this slow"
         return None
 
@@ -156,7 +166,7 @@ class DelaySearch:
         lags = self._possible(responses[0].lag + np.arange(-count, count + 1) * SPACING)
         fits = np.array([one.acted(lags) @ one.seen for one in responses]).clip(0)
         scores = -np.log1p(-np.minimum(fits**2, MAX_EXPLAINED)).sum(axis=0)
-        if self._row_offset is not None:
+        if self._rows.offset is not None:
             return int(lags[scores.argmax()]) - ROUNDING
         # Smoothing moves a summit toward its gentler flank, so only a jagged peak is smoothed.
         rising = np.diff(scores[scores > scores.max() / 2]) > 0
@@ -167,10 +177,10 @@ class DelaySearch:
 
     def _possible(self, lags: Times) -> Times:
         """Round lags to whole frames if the log has a row for each, since it knows no finer."""
-        if self._row_offset is None:
+        if self._rows.offset is None:
             return lags
-        frames = np.unique(np.rint((lags + self._row_offset) / self._period).astype(np.int64))
-        return frames * self._period - self._row_offset + ROUNDING
+        frames = np.unique(np.rint((lags + self._rows.offset) / self._period).astype(np.int64))
+        return frames * self._period - self._rows.offset + ROUNDING
 
 
 def _evidence(search: DelaySearch, analysis: Analysis) -> Iterator[Iterator[Response]]:
@@ -219,26 +229,6 @@ def _smoothed(scores: Doubles, period: Nanos) -> Doubles:
     """Smooth scores over a frame. Few presses make a peak jagged, and chance makes narrow ones."""
     weights = np.hanning(2 * (period // SPACING // 2) + 3)
     return np.convolve(scores, weights / weights.sum(), "same")
-
-
-def _offsets(times: Times, controls: Sequence[Control]) -> Times:
-    """Return how long after a frame each change of the controls comes."""
-    rows = np.concatenate([times[:1], *(control.changes for control in controls)])
-    rows = rows[(rows >= times[0]) & (rows <= times[-1])]
-    return np.asarray(rows - times[np.searchsorted(times, rows + ROUNDING, "right") - 1])
-
-
-def _keeps_step(times: Times, controls: Sequence[Control], period: Nanos) -> bool:
-    """Tell whether a log was written once for each frame, however exact its stamps are."""
-    phases = np.exp(2j * np.pi * _offsets(times, controls) / period)
-    return bool(abs(phases.mean()) >= ROUGHLY_IN_STEP)
-
-
-def _offset_from_frames(times: Times, controls: Sequence[Control]) -> Nanos | None:
-    """Return how long after a frame a log's rows come, or None unless that is always the same."""
-    offsets = _offsets(times, controls)
-    usual = int(np.median(offsets))
-    return usual if (np.abs(offsets - usual) <= ROUNDING).mean() >= IN_STEP else None
 
 
 def _busiest(times: Times, controls: Sequence[Control]) -> Indices:

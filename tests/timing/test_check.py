@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from playshard.schemas.channels import Channel, Kind
-from playshard.timing.check import METERS, Following, among_peers, check_actions
+from playshard.timing.check import METERS, Following, check_actions
+from playshard.timing.peers import among_peers
 
 STEPS = 900
 CHANNELS = [Channel(name=name, kind=Kind.BUTTON) for name in ("left", "right", "fire")]

@@ -30,7 +30,8 @@ from playshard.review.report.verdicts import (
     heading,
     verdict_on,
 )
-from playshard.timing.check import METERS, Finding, Following, among_peers, check_actions
+from playshard.timing.check import METERS, Finding, Following, check_actions
+from playshard.timing.peers import among_peers
 
 # Frames that are decoded of one recording's view, and by default in all: a few minutes of work.
 RECORDING_FRAMES, ALL_FRAMES = 2000, 80_000
