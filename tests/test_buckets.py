@@ -109,8 +109,10 @@ def test_bots_continue_in_a_bucket(s3):
     assert counts == [1, 1]
 
 
-def test_a_missing_bucket_is_a_message(s3, local):
-    playshard("build", local / "r", "-o", "s3://nowhere/set", status=1)
+def test_a_missing_bucket_is_a_message(s3, tmp_path):
+    folder = make_recording(tmp_path, count=20)
+    said = playshard("build", folder.path, "-o", "s3://nowhere/set", *UNPAINTED, status=1).stderr
+    assert "bucket does not exist" in said
     assert "not a dataset" in playshard("verify", "s3://bucket/nothing", status=1).stderr
 
 
