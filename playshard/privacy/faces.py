@@ -23,6 +23,8 @@ from playshard.schemas.time import Nanos
 LIKELY = 0.35
 # A face with this score, and this share of the picture's height, needs no further proof.
 SURE, LARGE = 0.7, 1 / 16
+# One with no room for a neck needs this score. The head on Freedoom's status bar has up to 0.75.
+SURE_AT_BOTTOM = 0.8
 # The head reaches this far around a face, and a person sways this far, in heights of the face.
 HEAD, SWAY = 0.5, 1.5
 # A person who has turned away is taken to stay for this long.
@@ -76,7 +78,8 @@ def _held_across_parts(face: FaceSighting, part: pa.Table) -> FaceSighting:
 def _covers(face: FaceSighting, faces: Sequence[FaceSighting], size: Size) -> list[_Cover]:
     """Return what to paint for one of the faces, which is nothing if it is the game's own."""
     head, sway = (face.box.grown(round(reach * face.box.height)) for reach in (HEAD, SWAY))
-    is_sure = face.score >= SURE and face.box.height >= LARGE * min(size)
+    needed = SURE_AT_BOTTOM if head.bottom > size.height else SURE
+    is_sure = face.score >= needed and face.box.height >= LARGE * min(size)
     if face.inset and (is_sure or face.inset.holds(head)):
         # The head is painted too, in case the inset's sides were those of a door behind it.
         return [_Cover(box, face.first, face.last) for box in (face.inset, head.within(size))]

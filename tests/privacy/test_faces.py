@@ -155,6 +155,14 @@ def test_portraits_on_a_toolbar_and_on_a_scoreboard_stay(footage, game, start):
     assert not any(painted([picture.rgb() for _, picture in frames]))
 
 
+@pytest.mark.parametrize(("score", "is_painted"), [(0.75, False), (0.85, True)])
+def test_a_head_on_a_status_bar_stays_unless_it_scores_as_a_photograph_does(
+    monkeypatch, score, is_painted
+):
+    monkeypatch.setattr(meter, "find_faces", lambda *_: [model.Face(Box(298, 424, 41, 52), score)])
+    assert any(painted([np.zeros((480, 640, 3), np.uint8)] * 2)) == is_painted
+
+
 def test_half_a_minute_of_play_takes_four_whole_searches(race, monkeypatch):
     areas = []
     monkeypatch.setattr(meter, "find_faces", lambda rgb, _: areas.append(rgb[..., 0].size) or [])
