@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import playshard
-from benchmarks import openarena_match, plain_names
+from benchmarks import openarena_match, plain_names, tilted_names
 from benchmarks.measure import FOOTAGE, scratch
 from playshard.schemas.geometry import Box
 from tests.racing import CLIPS, name_boxes, video
@@ -30,6 +30,8 @@ def footage(clip: str, folder: Path) -> tuple[Path, Path]:
             path = openarena_match.render(clip, folder)
         elif clip in plain_names.GAMES:
             path = plain_names.render(clip, folder)
+        elif clip in tilted_names.GAMES:
+            path = tilted_names.render(clip, folder)
         return path, path.with_suffix(".boxes.csv")
     with (folder / "boxes.csv").open("w", newline="") as file:
         rows = csv.writer(file)
@@ -84,6 +86,6 @@ def scored(clip: str, folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [*GIVEN, *MATCHES, *plain_names.GAMES, *CLIPS]:
+    for name in sys.argv[1:] or [*GIVEN, *MATCHES, *plain_names.GAMES, *tilted_names.GAMES, *CLIPS]:
         with scratch() as work:
             print(scored(name, work), flush=True)

@@ -7,6 +7,7 @@ folder has other frames of the same maps.
 import io
 import os
 import random
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -32,7 +33,8 @@ OPENARENA_MAPS = (
 FREEDOOM_MAPS = [f"map{number:02}" for number in range(5, 25)]
 SCORED_TRACKS = ("aalborg", "corkscrew", "dirt-3", "street-1")
 TEXTURE_FOLDERS = ("torcs/tracks", "torcs/data/textures", "neverball/textures")
-ICON_FOLDERS = ("minetest/games/minetest_game",)
+ITEM_FOLDER = Path("/usr/share/games/minetest/games/minetest_game")
+TOOL_FOLDER = Path("/usr/share/icons/Tango/32x32")
 SHOTS_PER_MAP, TEXTURES, LANDSCAPES = 80, 900, 1200
 
 
@@ -149,8 +151,10 @@ def _icons(chance: random.Random) -> Iterator[Pixels]:
                 wanted = name.startswith(("icons/", "gfx/2d/crosshair")) or "/icon_" in name
                 if wanted and name.endswith(".tga"):
                     yield np.asarray(Image.open(io.BytesIO(files.read(name))).convert("RGBA"))
-    for folder in ICON_FOLDERS:
-        for path in sorted(Path("/usr/share/games", folder).rglob("*.png")):
-            icon = Image.open(path).convert("RGBA")
-            if icon.size == (16, 16):
-                yield np.asarray(icon.resize((64, 64), Image.Resampling.NEAREST))
+    for path in sorted(ITEM_FOLDER.rglob("*.png")):
+        icon = Image.open(path).convert("RGBA")
+        if icon.size == (16, 16):
+            yield np.asarray(icon.resize((64, 64), Image.Resampling.NEAREST))
+    for path in sorted(TOOL_FOLDER.rglob("*.png")):
+        if not path.is_symlink() and not re.search("text|font|character", path.name):
+            yield np.asarray(Image.open(path).convert("RGBA"))

@@ -1,4 +1,4 @@
-"""Training and exporting the shipped models: batches of drawn examples go in, ONNX comes out.
+"""Training and exporting the text detector: batches of drawn examples go in, ONNX comes out.
 
 The step itself is the labeller's `Optimizer`.
 """
@@ -34,18 +34,16 @@ def fit(
     batches: Iterator[Batch],
     loss_of: Callable[..., Tensor],
     steps: int,
-    with_muon: bool,
 ) -> None:
     """Train the network on `steps` batches, and print the loss now and then.
 
-    With Muon on all convolutions but the last, they need far fewer steps than with Adam.
+    With Muon on all convolutions but the last, it needs far fewer steps than with Adam.
     """
     network.to(memory_format=torch.channels_last).train()
     convolutions = [one.weight for one in network.modules() if isinstance(one, nn.Conv2d)]
-    inner = convolutions[:-1] if with_muon else []
     optimizer = Optimizer(
         network,
-        inner,
+        convolutions[:-1],
         steps=steps,
         rate=RATE,
         weight_decay=DECAY,

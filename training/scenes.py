@@ -100,6 +100,26 @@ def draw_icon(
     blend(picture, x, y, icon[..., 3] / np.float32(255), paint.astype(np.float32))
 
 
+def draw_icon_row(chance: random.Random, picture: Pixels, backgrounds: Backgrounds) -> None:
+    """Draw what has the rhythm of a line and is none: hearts, a toolbar or a row of tiles."""
+    x, y = chance.randint(-60, picture.shape[1] - 40), chance.randrange(len(picture))
+    side, kind = chance.randint(10, 44), chance.choice(["hearts", "toolbar", "toolbar", "tiles"])
+    step, same_icon = side + chance.choice([0, 1, 2, side // 4]), chance.random()
+    button, rim = colour(chance), colour(chance)
+    tile = _piece(chance, backgrounds, chance.randint(6, side), side).astype(np.float32)
+    for left in range(
+        x, x + step * chance.randint(3, 14), tile.shape[1] if kind == "tiles" else step
+    ):
+        if kind == "tiles":
+            blend(picture, left, y, np.ones(tile.shape[:2], np.float32), tile)
+        elif kind == "hearts":
+            draw_icon(random.Random(same_icon), picture, backgrounds, left, y, side)
+        else:
+            cv2.rectangle(picture, (left, y), (left + side, y + side), button, cv2.FILLED)
+            cv2.rectangle(picture, (left, y), (left + side, y + side), rim, 1)
+            draw_icon(chance, picture, backgrounds, left + 1, y + 1, side - 2)
+
+
 def draw_instrument(chance: random.Random, picture: Pixels, backgrounds: Backgrounds) -> None:
     """A part of a HUD that is no text: a panel, a bar, a dial, a map's outline or an icon."""
     x, y = chance.randrange(picture.shape[1]), chance.randrange(len(picture))

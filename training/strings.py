@@ -23,9 +23,7 @@ SCRIPTS = {
     "th": (_signs((0xE01, 0xE2E), (0xE30, 0xE39)), 2),
     "hi": (_signs((0x915, 0x939), (0x93E, 0x942)), 1),
 }
-# Letters that are most easily taken for digits.
-DIGIT_LIKE = "BOoIlSsZzGgDT"
-# Those that real names have most, and those whose upright strokes look like a fence.
+# The letters that real names have most, and those whose upright strokes look like a fence.
 COMMON, NARROW = "aeeiilnorst", "iiillltjfra"
 
 
@@ -79,10 +77,3 @@ def number(chance: random.Random) -> str:
             f"{figures(3, 4)}{chance.choice(' -')}{figures(3, 4)}",
         ]
     )
-
-
-def near_number(chance: random.Random) -> str:
-    """A short name that could pass for a number."""
-    signs = chance.choices(DIGIT_LIKE + string.ascii_letters, k=chance.randint(1, 2))
-    signs += chance.choices(DIGIT_LIKE + string.digits, k=chance.randint(1, 3))
-    return "".join(signs[:: chance.choice([1, -1])])

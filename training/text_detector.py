@@ -6,10 +6,12 @@ say whether those lie in the middle band of a line. The last is the line's heigh
 
 import random
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -21,7 +23,7 @@ from training.lettering import set_line
 from training.networks import Detector
 from training.scenes import draw_numbered_dial
 
-STEPS, WITH_MUON = 33_500, True
+STEPS = 28_000
 HEIGHT, WIDTH, BATCH = 160, 256, 6
 # The middle band's share of a line's height. Bands keep apart lines that touch.
 BAND = 0.6
@@ -31,9 +33,11 @@ FAINTEST, LOWEST = 14, 4
 # From this many grey levels on, anybody can read it.
 CLEAR = 45
 DIAL_SHARE = 0.08
+# This share of the examples is turned as a whole, by up to this many degrees either way.
+TILTED_SHARE, STEEPEST = 0.15, 36
 # Setting a line costs more than drawing it, so each is kept for some uses.
 KEPT_LINES, NEW_SHARE = 6000, 0.04
-SIZES = (*range(8, 25), *range(8, 19), *range(24, 40, 2), *range(40, 76, 6))
+SIZES = (*range(7, 25), *range(7, 19), *range(7, 11), *range(24, 40, 2), *range(40, 76, 6))
 
 
 def network() -> Detector:
@@ -80,6 +84,8 @@ def _example(
         scenes.draw_skyline(chance, picture, backgrounds)
     for _ in range(chance.choice([0, 0, 1, 2, 4])):
         scenes.draw_instrument(chance, picture, backgrounds)
+    for _ in range(chance.choice([0, 0, 1, 2])):
+        scenes.draw_icon_row(chance, picture, backgrounds)
     if chance.random() < scenes.BRIGHT_SHARE:
         picture = scenes.brightened(chance, picture)
     if chance.random() < DIAL_SHARE:
@@ -116,12 +122,21 @@ def _example(
                 weight[box] = np.clip(20 / height, 1, 2) * shortness
             y += height + chance.choice([0, 1, 2, 4, height // 2])
             ink = _of_height(lines, height)
+    if chance.random() < TILTED_SHARE:
+        degrees = chance.uniform(-STEEPEST, STEEPEST)
+        picture, band, weight = (_turned(one, degrees) for one in (picture, band, weight))
+        heights = _turned(heights, degrees, cv2.INTER_NEAREST)
     return (
         *scenes.recorded_smaller(chance, picture, scale),
         cv2.resize(band.clip(0, 1), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
         weight[::2, ::2],
         cv2.dilate(heights * (band > 0.5), np.ones((8, 8), np.uint8))[4::8, 4::8],
     )
+
+
+def _turned(values: NDArray[Any], degrees: float, how: int = cv2.INTER_LINEAR) -> NDArray[Any]:
+    turn = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), degrees, 1)
+    return cv2.warpAffine(values, turn, (WIDTH, HEIGHT), flags=how, borderMode=cv2.BORDER_REFLECT)
 
 
 def _of_height(lines: Iterator[Pixels], height: int) -> Pixels:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from playshard.arrays import Flags, Pixels
+from playshard.arrays import Pixels
 from playshard.media.picture import Picture, one_thread
 from playshard.schemas.time import MILLISECOND, Nanos
 
@@ -33,31 +33,26 @@ class Meter(ABC):
     columns: ClassVar[dict[str, pa.DataType]]
     # If set, only the first frame in each interval of this length is measured.
     interval: ClassVar[Nanos] = 0
-    # If set, only the frames that somebody asks for are measured.
-    on_request: ClassVar[bool] = False
     # Whoever asks for a frame also needs the rows from this long before it to this long after it.
     context: ClassVar[tuple[Nanos, Nanos]] = 0, 0
     # If set, the meter is first shown the frame before those that it measures.
     compares_frames: ClassVar[bool] = False
 
     @abstractmethod
-    def measure(self, time: Nanos, picture: Picture) -> tuple[Any, ...] | None:
-        """Return this frame's value for each of `columns`. The picture must not be changed.
-
-        A meter `on_request` may return None, which leaves the frame for a later request.
-        """
+    def measure(self, time: Nanos, picture: Picture) -> tuple[Any, ...]:
+        """Return this frame's value for each of `columns`. The picture must not be changed."""
 
     def finish(self) -> None:  # noqa: B027
         """Follow the last frame of a pass. Until now, a meter may add to lists that it returned."""
 
     @property
     def stamp(self) -> str:
-        """Stored values are used only if they were measured under the same version and settings."""
+        """The version and the settings, which are stored with the values."""
         return str(self.version)
 
-    def rows_to_measure(self, stored: pa.Table) -> Flags:
-        """Flag the rows of its stored columns that a meter `on_request` has yet to measure."""
-        return np.asarray(stored.column(next(iter(self.columns))).is_null())
+    def accepts(self, stamp: str) -> bool:
+        """Tell whether values that were stored with this stamp will do."""
+        return stamp == self.stamp
 
     def begins_interval(self, time: Nanos, previous: Nanos | None) -> bool:
         """Tell whether the frame at `time` is due, given the time of the frame before it."""

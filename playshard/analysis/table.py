@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from playshard.analysis.meter import VIDEO_TIME, Measurement, Meter
 from playshard.analysis.meters import standard_meters
@@ -62,19 +61,8 @@ class TablePart:
                 return table if len(rows) == len(table) else table.take(rows)
         return pa.table({VIDEO_TIME: self.times})
 
-    def lacks(self, meter: Meter, stored: pa.Table, requested: Times | None) -> bool:
-        """Tell whether the meter has to run on this part, if the frames `requested` are needed."""
-        is_current = stamps_of(stored).get(meter.name) == meter.stamp
-        return not is_current or bool(self.frames_due(meter, stored, requested).any())
-
-    def frames_due(self, meter: Meter, stored: pa.Table, requested: Times | None) -> Flags:
-        """Flag the frames that the meter has yet to measure, if those `requested` are needed."""
-        is_current = stamps_of(stored).get(meter.name) == meter.stamp
-        if meter.on_request:
-            due = meter.rows_to_measure(stored) if is_current else np.ones(len(stored), bool)
-            return due if requested is None else due & np.isin(self.times, requested)
-        if is_current:
-            return np.zeros(len(stored), bool)
+    def frames_due(self, meter: Meter) -> Flags:
+        """Flag the frames that the meter measures."""
         times = self.times.tolist()
         return np.array(list(map(meter.begins_interval, times, [self.time_before, *times])))
 
@@ -85,7 +73,6 @@ class MeasuringJob:
 
     part: TablePart
     meters: tuple[Meter, ...]
-    requested: Times | None = None  # for the meters that measure on request; None is all frames
 
     @property
     def subject(self) -> Path:
@@ -99,20 +86,19 @@ class MeasuringJob:
     def run(self) -> pa.Table:
         """Measure what is lacking, store it, and return the part's whole table."""
         part, stored = self.part, self.part.stored()
-        meters = [meter for meter in self.meters if part.lacks(meter, stored, self.requested)]
+        meters = [meter for meter in self.meters if _lacks(stored, meter)]
         if not meters:
             return stored
-        measured = self._measure(
-            meters, [part.frames_due(m, stored, self.requested) for m in meters]
-        )
+        measured = self._measure(meters)
         # It is read again, since another command may have added to it meanwhile.
         table = _merged(part.stored(), measured, meters)
         part.scans.write(str(part.name), table)
         return table
 
     @one_thread()
-    def _measure(self, meters: Sequence[Meter], due: Sequence[Flags]) -> pa.Table:
+    def _measure(self, meters: Sequence[Meter]) -> pa.Table:
         part, measurement = self.part, Measurement(meters)
+        due = [part.frames_due(meter) for meter in meters]
         is_decoded = np.any(due, axis=0)
         times = part.times[is_decoded].tolist()
         if part.time_before is not None and any(meter.compares_frames for meter in meters):
@@ -160,17 +146,17 @@ class Analysis:
         ) as advance:
             for part in parts:
                 table = part.stored(columns)
-                if part.lacks(meter, table, times):
-                    table = self._job(part, [meter], times).run()
+                if _lacks(table, meter):
+                    table = self._job(part, [meter]).run()
                 yield table.select(columns).cast(Measurement([meter]).table().schema)
                 advance(len(part.times))
 
     def jobs(self, meters: Sequence[Meter], times: Times | None = None) -> list[MeasuringJob]:
         """Return the jobs that measure what these meters lack for the frames at these times."""
         return [
-            self._job(part, meters, times)
+            self._job(part, meters)
             for part in self._parts_with(times, meters)
-            if _part_lacks(part, meters, times)
+            if _part_lacks(part, meters)
         ]
 
     def fill(
@@ -184,7 +170,7 @@ class Analysis:
     def has(self, meters: Sequence[Meter]) -> bool:
         """Tell whether these meters' columns are stored for all frames. No video is opened."""
         parts = self._stored_parts()
-        return parts is not None and not any(_part_lacks(part, meters, None) for part in parts)
+        return parts is not None and not any(_part_lacks(part, meters) for part in parts)
 
     def discard(self, meter: Meter) -> None:
         """Remove a meter's columns from the stored parts."""
@@ -195,9 +181,8 @@ class Analysis:
                 others = [name for name in table.column_names if name not in meter.columns]
                 self.scans.write(str(part.name), with_stamps(table.select(others), stamps))
 
-    def _job(self, part: TablePart, meters: Sequence[Meter], times: Times | None) -> MeasuringJob:
-        requested = None if times is None else np.intersect1d(times, part.times)
-        return MeasuringJob(part, tuple(meters), requested).with_meters(self._companions)
+    def _job(self, part: TablePart, meters: Sequence[Meter]) -> MeasuringJob:
+        return MeasuringJob(part, tuple(meters)).with_meters(self._companions)
 
     @cached_property
     def video(self) -> Video:
@@ -325,18 +310,18 @@ def _part_ends(video: Video) -> Iterator[Nanos]:
         yield end
 
 
-def _part_lacks(part: TablePart, meters: Sequence[Meter], times: Times | None) -> bool:
-    stored = part.stored(columns_of([meter for meter in meters if meter.on_request]))
-    return any(part.lacks(meter, stored, times) for meter in meters)
+def _lacks(stored: pa.Table, meter: Meter) -> bool:
+    return not meter.accepts(stamps_of(stored).get(meter.name, ""))
+
+
+def _part_lacks(part: TablePart, meters: Sequence[Meter]) -> bool:
+    stored = part.stored([VIDEO_TIME])
+    return any(_lacks(stored, meter) for meter in meters)
 
 
 def _merged(stored: pa.Table, measured: pa.Table, meters: Sequence[Meter]) -> pa.Table:
-    """Return the stored columns with the measured ones, which keep the rows that they skipped."""
-    columns, stamps = dict(zip(stored.column_names, stored.columns, strict=True)), stamps_of(stored)
-    for meter in meters:
-        is_current = stamps.get(meter.name) == meter.stamp
-        for name in meter.columns:
-            new = measured[name]
-            columns[name] = pc.coalesce(new, columns[name].cast(new.type)) if is_current else new
-        stamps[meter.name] = meter.stamp
+    """Return the stored columns with the measured ones."""
+    columns = dict(zip(stored.column_names, stored.columns, strict=True))
+    columns |= {name: measured[name] for meter in meters for name in meter.columns}
+    stamps = stamps_of(stored) | {meter.name: meter.stamp for meter in meters}
     return with_stamps(pa.table(columns), stamps)

@@ -34,13 +34,13 @@ from playshard.extract.labeller.interface import Labeller
 from playshard.extract.labeller.run import label_videos
 from playshard.extract.labeller.scores import Score, table
 from playshard.extract.maps.naming import name_maps
-from playshard.extract.ocr import OcrName
 from playshard.extract.sync import join
 from playshard.recordings.search import find_recordings
 from playshard.results import Result, collect
 from playshard.schemas.recording import Tags
 from playshard.timing.latency import Measured, store_delays
 from playshard.usercode import load_class
+from playshard.vision.ocr import OcrName
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,19 +2,25 @@
 
 import json
 import re
+import shlex
+import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from math import ceil
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
+from playshard.arrays import Pixels
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.folders import DESCRIPTION, INDEX, MANIFEST, SOURCES
-from playshard.privacy.check import Watchlist, faults_in
+from playshard.media.drawing import Canvas, accent
+from playshard.privacy.check import Watchlist, leaks_in
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import progress
 from playshard.results import Result
@@ -32,10 +38,9 @@ EVERY_SECONDS, USUAL_PICTURES, FEWEST = 0.5, 2000, 3
 MIN_BYTES_IN_VIDEO = 7
 # A name in an annotation's text is sought among this many words in a row.
 NAME_WORDS = 4
-REMEDY = (
-    "Do not share this dataset. Build it with --redact auto, or give its profile a private box "
-    "for a name or a keep box for harmless text."
-)
+PAINT_REMEDY = "Do not share this dataset. Build it again with --redact auto --replace."
+RENAME_REMEDY = "Give the recording another game or map with playshard tag, and build again."
+BYTES_REMEDY = "Do not share this dataset. Remove the clip with playshard exclude."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +66,7 @@ class _PrivacyCheck:
     people: bool
     kept_boxes: list[list[int]]
     texts: dict[str, TableRow]  # for each annotation that is text, where the clip's lies
+    pictures: Path  # the folder for the frames that show a leak
 
     def is_player(self, text: str) -> bool:
         """Return whether some consecutive words of the text are the name of a clip's player."""
@@ -86,7 +92,8 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
         for name, annotation in manifest.annotations.items()
         if annotation.form.kind == "text"
     }
-    checks = []
+    # Only its owner can read this folder, and it is outside the dataset, which may be shared.
+    checks, shown = [], Path(tempfile.mkdtemp(prefix="playshard-leaks-"))
     for number, row in enumerate(rows):
         source = sources.get(row["recording"], {})
         # Format 1 does not say who played, and there only `generate` made footage of no people.
@@ -95,7 +102,7 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
         own = {name: table[number] for name, table in texts.items() if table[number]["shard"]}
         checks.append(
             _PrivacyCheck(
-                light, row, tuple(names), key, _frames_to_read(row, step), people, kept, own
+                light, row, tuple(names), key, _frames_to_read(row, step), people, kept, own, shown
             )
         )
     faults = list(_faults_in_files(dataset, rows, names))
@@ -103,8 +110,12 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
         for _, fault in run_jobs(_check_clip, checks, workers):
             faults += [fault] if fault else []
             advance(1)
+    with suppress(OSError):
+        shown.rmdir()  # It stays if it has pictures.
     if not faults and manifest.recipe.redact == "off" and any(check.people for check in checks):
-        faults.append(PlayshardError(path, "it has footage of people and --redact off", REMEDY))
+        faults.append(
+            PlayshardError(path, "it has footage of people and --redact off", PAINT_REMEDY)
+        )
     if key.key_id != manifest.key_id:
         cause = "it was built with another pseudonym key, so its players' names cannot be sought"
         faults.append(
@@ -141,7 +152,7 @@ def _faults_in_files(
     for file, text in texts.items():
         for name in names:
             if _has_word(text, name):
-                yield PlayshardError(path / file, f"it holds the name {name}", REMEDY)
+                yield PlayshardError(path / file, f"it holds the name {name}", RENAME_REMEDY)
     for description in path.glob(f"**/{DESCRIPTION}"):
         cause = "this is a private recording"
         yield PlayshardError(description.parent, cause, "Move it out of the dataset.")
@@ -155,8 +166,8 @@ def _check_clip(check: _PrivacyCheck) -> None:
     """Raise if a clip's bytes, text annotations or chosen frames hold a name or a face."""
     row, clip, manifest = check.row, check.dataset.clip(check.row), check.dataset.manifest
     where = f"{check.dataset.path / row['shard']}: clip {row['key']}"
-    for cause in _faults_in_bytes(check, clip):
-        raise PlayshardError(where, cause, REMEDY)
+    for cause, remedy in _faults_in_bytes(check, clip):
+        raise PlayshardError(where, cause, remedy)
     for name, place in check.texts.items():
         text = check.dataset.clip(place)[manifest.annotations[name].form.member(name)].decode()
         words = text.split()
@@ -169,19 +180,40 @@ def _check_clip(check: _PrivacyCheck) -> None:
         frames = members.decode_view(clip[member], manifest.recipe.codec, where)
         keep = [Box(*box) for of_view, *box in check.kept_boxes if of_view == view]
         watch = Watchlist(check.names, check.is_player, keep, check.people)
-        for frame, cause in faults_in(frames, check.frames, watch):
-            raise PlayshardError(f"{where}, {seat(view)} frame {frame}", cause, REMEDY)
+        for leak in leaks_in(frames, check.frames, watch):
+            picture = check.pictures / f"{row['key']}-{seat(view)}-{leak.frame}.png"
+            _save_outlined(frames[leak.frame], leak.box, picture)
+            cause = f"{leak.cause} at x {leak.box.x}, y {leak.box.y}, as {picture} shows"
+            raise PlayshardError(f"{where}, {seat(view)} frame {leak.frame}", cause, _remedy(check))
 
 
-def _faults_in_bytes(check: _PrivacyCheck, clip: dict[str, bytes]) -> Iterator[str]:
-    """Yield a message for each name that is in a clip's game, map or raw bytes."""
+def _save_outlined(rgb: Pixels, box: Box, path: Path) -> None:
+    canvas, around = Canvas(rgb.shape[1], len(rgb)), box.grown(3)
+    canvas.image.paste(Image.fromarray(rgb))
+    canvas.draw.rectangle((around.x, around.y, around.right, around.bottom), None, accent(1), 2)
+    canvas.save(path)
+
+
+def _remedy(check: _PrivacyCheck) -> str:
+    """Return what to do about a leak in a clip's picture, which depends on how it was built."""
+    if check.people and check.dataset.manifest.recipe.redact != "auto":
+        return PAINT_REMEDY
+    command = shlex.join(["playshard", "exclude", check.row["key"], str(check.dataset.path)])
+    return (
+        f"Remove the clip with {command}. If the same place fails in many clips, give the game's "
+        "profile a private box there, or a keep box if it names nobody."
+    )
+
+
+def _faults_in_bytes(check: _PrivacyCheck, clip: dict[str, bytes]) -> Iterator[tuple[str, str]]:
+    """Yield a cause and a remedy for each name that is in a clip's game, map or raw bytes."""
     described = json.loads(clip["json"])
     for field in ("game", "map"):
         text = described[field] or ""
         if check.is_player(text) or any(_has_word(text, name) for name in check.names):
-            yield f"its {field}, {text!r}, holds a player's name"
+            yield f"its {field}, {text!r}, holds a player's name", RENAME_REMEDY
     for name in check.names:
         spellings = [name.encode(coding) for coding in ("utf-8", "utf-16-le")]
         for member, data in clip.items():
             if any(len(word) >= MIN_BYTES_IN_VIDEO and word in data for word in spellings):
-                yield f"the bytes of {member} hold the name {name}"
+                yield f"the bytes of {member} hold the name {name}", BYTES_REMEDY

@@ -44,6 +44,12 @@ class Planes:
         blue, red = (_resized(plane, half) for plane in self.chroma)
         return Planes(_resized(self.luma, size), (blue, red))
 
+    def rgb(self) -> Pixels:
+        """Return a 4:2:0 picture as RGB. Its colours are near enough for a model."""
+        samples = np.concatenate([plane.ravel() for plane in (self.luma, *self.chroma)])
+        stacked = samples.reshape(-1, self.size.width)
+        return np.asarray(cv2.cvtColor(stacked, cv2.COLOR_YUV2RGB_I420), np.uint8)
+
     def crop(self, box: Box) -> "Planes":
         step = round(self.luma.shape[1] / self.chroma[0].shape[1])
         small = Box.around(box.x / step, box.y / step, box.right / step, box.bottom / step)

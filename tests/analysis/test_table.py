@@ -3,7 +3,6 @@
 import shutil
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -29,11 +28,6 @@ class Brightness(Meter):
 
     def measure(self, time, picture):
         return (picture.planes()[0].mean(),)
-
-
-@dataclass
-class BrightnessOnRequest(Brightness):
-    on_request = True
 
 
 @pytest.fixture(autouse=True)
@@ -99,18 +93,6 @@ def test_a_new_meter_or_version_is_added_and_the_other_columns_stay(folder, monk
     assert set(analysis.read(Brightness())["brightness"].to_pylist()) == {-1}
     analysis.discard(Brightness())
     assert not analysis.has([Brightness()]) and analysis.has(BASIC_METERS)
-
-
-def test_a_meter_on_request_measures_each_frame_at_most_once(folder, monkeypatch):
-    analysis, seen = Analysis(folder, 0), []
-    monkeypatch.setattr(Brightness, "measure", lambda _, time, __: seen.append(time) or (time / 1,))
-    dice, asked = np.random.default_rng(0), set()
-    for _ in range(6):
-        times = np.unique(dice.choice(analysis.times, 30))
-        found = analysis.read(BrightnessOnRequest(), times)["brightness"].to_numpy()
-        assert np.array_equal(found, times.astype(np.float32))
-        asked |= set(times.tolist())
-    assert sorted(seen) == sorted(asked)
 
 
 def test_a_recording_that_has_grown_is_measured_to_its_end(folder, monkeypatch):

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
-from playshard.extract.ocr import find_and_read, open_ocr
 from playshard.media.reader import Video
+from playshard.vision.ocr import find_and_read, open_ocr
 from tests.support import need, need_module, write_video
 
 

@@ -1,7 +1,7 @@
-"""The lines of text in a frame, with what the number reader makes of each.
+"""The lines of text in a view: what each reads, and where it is on each frame.
 
-Boxes are in the pixels of the part of the picture that was searched. No letter is stored: the
-reader spells every letter as x.
+Places are in the pixels of the part of the picture that was searched. A line is stored in the row of
+the frame in which it was read. The words are stored as read, names included, as in the video.
 """
 
 from dataclasses import dataclass
@@ -11,90 +11,88 @@ import numpy as np
 import pyarrow as pa
 
 from playshard.analysis.meter import Meter
-from playshard.arrays import Flags
+from playshard.arrays import Doubles, Times
 from playshard.media.picture import Picture
 from playshard.media.reframe import cropped
 from playshard.schemas.geometry import Box
-from playshard.schemas.time import MILLISECOND, Nanos
+from playshard.schemas.time import Nanos
+from playshard.vision.followed_line import FollowedLine
 from playshard.vision.networks import Planes
-from playshard.vision.numbers import Spelling, spell
-from playshard.vision.text_lines import TextLine, find_lines, find_tiny_lines
+from playshard.vision.outlines import Outline
+from playshard.vision.reading import Reading, Word
+from playshard.vision.text_tracker import TextTracker
 
-# The detector knows the tiniest text only when it is enlarged by this factor.
-TINY_TEXT_SCALE = 1.5
-# Lines with a lower score are scenery.
-LEAST_SCORE = 0.45
-
-_LINES_TYPE = pa.list_(
-    pa.struct(
-        {
-            **dict.fromkeys(Box._fields, pa.int32()),
-            "score": pa.float64(),
-            "text": pa.string(),
-            "letter_chance": pa.float64(),
-            "sure": pa.bool_(),
-        }
-    )
+_WORD_TYPE = pa.struct({"text": pa.string(), **dict.fromkeys(Word._fields[1:], pa.float32())})
+_LINE_TYPE = pa.struct(
+    {
+        "outline": pa.list_(pa.float32()),
+        "score": pa.float32(),
+        **dict.fromkeys(("was_read", "is_confirmed"), pa.bool_()),
+        "words": pa.list_(_WORD_TYPE),
+        "times": pa.list_(pa.int64()),
+        **dict.fromkeys("xy", pa.list_(pa.float32())),
+    }
 )
 
 
 @dataclass
 class TextMeter(Meter):
-    """Finds the lines of text in the frames that a dataset is to hold."""
+    """Finds, reads and follows the lines of text."""
 
     area: Box  # the part of the picture that is searched
-    scale: float  # at which the detector sees it
+    scale: float  # at which the detectors see it
 
     name = "text"
-    columns: ClassVar = {"text": _LINES_TYPE, "text_scale": pa.float64()}
-    on_request = True
+    version = 2
+    columns: ClassVar = {"text": pa.list_(_LINE_TYPE)}
+
+    def __post_init__(self) -> None:
+        self._tracker = TextTracker(self.scale)
+        self._rows = list[tuple[list[FollowedLine], list[tuple[Any, ...]]]]()
 
     @property
     def stamp(self) -> str:
-        return f"{self.version} {self.area}"
+        return f"{self.version} {self.area} at {self.scale}"
 
-    def rows_to_measure(self, stored: pa.Table) -> Flags:
-        """Flag the frames that were never searched, or only at a smaller scale."""
-        return np.asarray(stored["text_scale"].fill_null(0).to_numpy() < self.scale)
-
-    def measure(self, time: Nanos, picture: Picture) -> tuple[list[tuple[Any, ...]], float] | None:
-        planes = Planes.of(cropped(picture, self.area))
-        return _spelled(planes, find_lines(planes, self.scale, cores=True)), self.scale
-
-
-@dataclass
-class TinyTextMeter(Meter):
-    """Finds the lines that are too small for `TextMeter`. That is slow, and so is done seldom."""
-
-    area: Box
-
-    name = "tiny text"
-    columns: ClassVar = {"tiny_text": _LINES_TYPE}
-    interval = 240 * MILLISECOND
-    context = interval, interval
-
-    @property
-    def stamp(self) -> str:
-        return f"{self.version} {self.area}"
+    def accepts(self, stamp: str) -> bool:
+        """Tell whether stored lines will do. They do if they were sought at least as closely."""
+        search, _, scale = stamp.rpartition(" at ")
+        return search == f"{self.version} {self.area}" and float(scale) >= self.scale
 
     def measure(self, time: Nanos, picture: Picture) -> tuple[list[tuple[Any, ...]]]:
-        planes = Planes.of(cropped(picture, self.area))
-        return (_spelled(planes, find_tiny_lines(planes, TINY_TEXT_SCALE)),)
+        self._rows.append((self._tracker.add(time, Planes.of(cropped(picture, self.area))), []))
+        return (self._rows[-1][1],)
+
+    def finish(self) -> None:
+        """Fill the rows, now that all of each line's places are known."""
+        if self._rows:
+            self._rows[-1][0].extend(self._tracker.finish())
+        for lines, row in self._rows:
+            row += map(_packed, lines)
 
 
-def lines_in(cell: pa.ListScalar) -> list[tuple[TextLine, Spelling]]:
-    """Return the lines that either meter stored for one frame."""
-    rows = (line.values() for line in cell.as_py())
-    return [
-        (TextLine(Box(x, y, width, height), score), Spelling(*spelling))
-        for x, y, width, height, score, *spelling in rows
+@dataclass(frozen=True, eq=False)
+class StoredLine:
+    """One reading, and the middle of its outline at rising times. A time can occur twice."""
+
+    reading: Reading
+    times: Times
+    x: Doubles
+    y: Doubles
+
+
+def lines_in(table: pa.Table) -> list[StoredLine]:
+    """Return all the lines in a table with the column of `TextMeter`."""
+    *facts, times, x, y = table["text"].combine_chunks().flatten().flatten()
+    readings = [
+        Reading(Outline(*outline), *flags, tuple(Word(**word) for word in words))
+        for outline, *flags, words in zip(*(f.to_pylist() for f in facts), strict=True)
     ]
+    ends = np.cumsum(times.value_lengths().to_numpy())
+    paths = (np.split(column.flatten().to_numpy(), ends)[:-1] for column in (times, x, y))
+    return [StoredLine(*line) for line in zip(readings, *paths, strict=True)]
 
 
-def _spelled(planes: Planes, lines: list[TextLine]) -> list[tuple[Any, ...]]:
-    likely = [line for line in lines if line.score >= LEAST_SCORE]
-    spellings = spell(planes, [line.box for line in likely])
-    return [
-        (*line.box, line.score, spelling.text, spelling.letter_chance, spelling.sure)
-        for line, spelling in zip(likely, spellings, strict=True)
-    ]
+def _packed(line: FollowedLine) -> tuple[Any, ...]:
+    reading, path = line.summary, zip(*sorted(line.places), strict=True)
+    return *vars(reading).values(), *path

@@ -22,7 +22,6 @@ from playshard.extract.hud.profiles import check_writable, write_profile
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.hud.reread import LEAST_COLOUR
 from playshard.extract.hud.run import HudSettings
-from playshard.extract.ocr import Ocr, open_ocr
 from playshard.media import drawing
 from playshard.media.drawing import Canvas, accent
 from playshard.media.patches import cut
@@ -33,6 +32,7 @@ from playshard.schemas.gauges import AnyGauge, Bar, Dial, Lamp, Learned, Stick, 
 from playshard.schemas.geometry import Placement
 from playshard.schemas.tables import Series
 from playshard.schemas.time import SECOND
+from playshard.vision.ocr import Ocr, open_ocr
 
 COLUMNS, SAMPLES = 3, 6
 FRAME_WIDTH, GAP, LINE = 520, 12, 20

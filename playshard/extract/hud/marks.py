@@ -187,7 +187,7 @@ def _lines_of_text(luma: Floats) -> list[Box]:
     grey = np.full(luma.shape, GREY, np.uint8)
     lines = find_lines(Planes(luma.clip(0, 255).astype(np.uint8), (grey, grey)), scale=1)
     return [
-        one.box for one in lines if one.score > TEXT and one.box.width > TEXT_SHAPE * one.box.height
+        one.outline.box for one in lines if one.score > TEXT and one.outline.aspect > TEXT_SHAPE
     ]
 
 

@@ -16,7 +16,6 @@ from playshard.extract.hud.gauges.text import TextGauge
 from playshard.extract.hud.locate import BLACK, find_hud
 from playshard.extract.hud.marks import Marks
 from playshard.extract.hud.reread import reread
-from playshard.extract.ocr import Ocr, open_ocr
 from playshard.media.patches import Cutter, in_batches
 from playshard.media.picture import Picture
 from playshard.media.reader import Video, rows_at
@@ -27,6 +26,7 @@ from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.tables import Log, Series
 from playshard.schemas.time import SECOND, Nanos
 from playshard.usercode import blaming
+from playshard.vision.ocr import Ocr, open_ocr
 
 # Frames are read in batches of this many pixels, and at most this many frames: large enough that
 # Python's own time vanishes, small enough to stay near the cache.

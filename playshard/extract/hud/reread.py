@@ -18,11 +18,11 @@ from playshard.extract.hud.colours import to_rgb
 from playshard.extract.hud.gauges.interface import Reading
 from playshard.extract.hud.gauges.text import TextGauge, for_ocr
 from playshard.extract.hud.glyphs import SAME
-from playshard.extract.ocr import Ocr, Words
 from playshard.media.patches import cut
 from playshard.media.reader import Video
 from playshard.progress import progress
 from playshard.schemas.geometry import Placement
+from playshard.vision.ocr import Ocr, Words
 
 # Below this confidence, a reading needs another that agrees. OCR takes a streak in the scenery for
 # a digit with a confidence of up to 0.98.

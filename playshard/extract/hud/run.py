@@ -17,7 +17,6 @@ from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.locate import METHOD, find_hud
 from playshard.extract.hud.read import Readings, read_hud
 from playshard.extract.inputs import Made, find_inputs, run_extractions
-from playshard.extract.ocr import OcrName, open_ocr
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view
 from playshard.recordings.controls import controls_on_screen
@@ -37,6 +36,7 @@ from playshard.schemas.recording import (
     recording_id,
 )
 from playshard.schemas.tables import Frames, Log, Series
+from playshard.vision.ocr import OcrName, open_ocr
 
 logger = logging.getLogger(__name__)
 

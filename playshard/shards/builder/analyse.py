@@ -1,40 +1,26 @@
 """The first pass of a build: filling the analysis tables of the recordings that it is given."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from playshard.analysis.area import guess_area
 from playshard.analysis.meter import Meter
 from playshard.analysis.meters import standard_meters
-from playshard.analysis.meters.picture import PictureMeter
-from playshard.analysis.meters.text import TextMeter
 from playshard.analysis.meters.window import WindowMeter
 from playshard.analysis.table import Analysis, MeasuringJob, run_measuring_jobs
 from playshard.curate.precedence import outranked
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
-from playshard.media.picture import Picture
 from playshard.privacy.redact import PaintRules
 from playshard.progress import progress
 from playshard.recordings.entry import Entry, ViewArea, needs_measuring
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
-from playshard.schemas.time import SECOND, Nanos
 from playshard.shards.builder.framing import Framing, check_crop, own_size
 from playshard.shards.builder.gather import Given
 from playshard.shards.builder.units import UNIT_FRAMES
 from playshard.timing.delay import delay_meters
-from playshard.timing.repeats import MOVING, SLOWEST_GAME
-
-# A dataset with this share of a view's rate shows so many of its frames that the first pass
-# searches all of them for names. Otherwise the search waits until the frames are chosen.
-MOST_FRAMES = 0.75
 
 
 @dataclass(frozen=True)
@@ -64,25 +50,6 @@ class _FirstPass:
     @property
     def subject(self) -> Path:
         return self.entry.path
-
-
-@dataclass
-class _TextMeterSkippingRepeats(TextMeter):
-    """Skips the repeats of a game that draws slower than it was captured, since none is kept."""
-
-    def __post_init__(self) -> None:
-        self._pictures = PictureMeter()
-        self._moved: deque[tuple[Nanos, bool]] = deque()  # for each frame of the last second
-
-    def measure(self, time: Nanos, picture: Picture) -> tuple[list[tuple[Any, ...]], float] | None:
-        change, *_ = self._pictures.measure(time, picture)
-        self._moved.append((time, change > MOVING))
-        while self._moved[0][0] < time - SECOND:
-            self._moved.popleft()
-        # In a slow game, new pictures keep coming and each is followed by a repeat.
-        following = [after for (_, before), (_, after) in pairwise(self._moved) if before]
-        is_slow_game = len(following) >= SLOWEST_GAME and np.mean(following) < 0.25
-        return None if is_slow_game and change <= MOVING else super().measure(time, picture)
 
 
 def analyse(
@@ -128,18 +95,15 @@ def _run_or_divide(one: _FirstPass) -> list[MeasuringJob]:
 
 
 def _meters_for_names(one: _FirstPass, analysis: Analysis) -> list[Meter]:
-    """Return the meters that painting will likely need on every frame of this view."""
+    """Return the meters that painting will likely need for this view."""
     recipe, grown, view = one.recipe, one.grown, analysis.view
-    fps = recipe.fps or (grown.fps if grown else view.rate)
     is_searched = PaintRules.of(analysis.folder.recording, analysis.index, recipe).scan
-    if not (one.is_kept and not one.dry_run and is_searched and fps >= MOST_FRAMES * view.fps):
+    if not (one.is_kept and not one.dry_run and is_searched):
         return []
     area = ViewArea.of(view.replace(area=guess_area(view, analysis.video.first_picture)))
     check_crop(area, recipe, one.subject)
     size = recipe.size or own_size(area, recipe, (), grown.size if grown else None)
-    search = Framing.of(area, recipe, size).name_search
-    others = [meter for meter in search.meters if meter.name != TextMeter.name]
-    return [_TextMeterSkippingRepeats(search.area, search.scale), *others]
+    return Framing.of(area, recipe, size).name_search.meters
 
 
 def _meters_for_delay(one: _FirstPass, analysis: Analysis) -> list[Meter]:

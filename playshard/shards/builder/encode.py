@@ -10,8 +10,6 @@ from dataclasses import asdict, dataclass
 from itertools import islice, repeat
 from pathlib import Path
 
-import numpy as np
-
 from playshard.analysis.table import Analysis
 from playshard.arrays import Floats, Times
 from playshard.errors import PlayshardError
@@ -87,23 +85,21 @@ def _frames(unit: Unit, clips: UnitClips, view: int, examples: dict[str, str]) -
     if not len(times):
         return
     pictures = Video(unit.folder.video(view)).at(times)
-    painted = unit.framing(view).painted(
-        pictures, _boxes(unit, view, times, np.setdiff1d(times, clips.arrays["times"][:, view]))
-    )
+    painted = unit.framing(view).painted(pictures, _boxes(unit, view, times))
     for time, frame in zip(times.tolist(), painted, strict=True):
         for reason in (why for why, when in clips.examples.items() if when == time and not view):
             examples[reason] = _example(frame[0], unit.plan.shape.size)
         yield from repeat(frame, uses[time])
 
 
-def _boxes(unit: Unit, view: int, times: Times, examples: Times) -> list[list[Box]]:
+def _boxes(unit: Unit, view: int, times: Times) -> list[list[Box]]:
     """Return all that is to be painted on the frames at these times, in the game's pixels."""
     rules, framing = unit.paint_rules(view), unit.framing(view)
     always = framing.in_game(rules.always)
     if not rules.scan:
         return [always] * len(times)
     analysis, keep = Analysis(unit.folder, view), framing.in_game(rules.keep)
-    found = boxes_to_paint(analysis, framing.name_search, times, examples, keep, rules.players)
+    found = boxes_to_paint(analysis, framing.name_search, times, keep, rules.players)
     return [always + boxes for boxes in found]
 
 

@@ -15,8 +15,8 @@ import numpy as np
 from playshard.arrays import Pixels
 from playshard.capture.bots.scripts import spelling
 from playshard.capture.bots.scripts.spelling import Phrase, Progress, Slice
-from playshard.extract.ocr import RapidOcr
 from playshard.schemas.geometry import Box, Placement, Size
+from playshard.vision.ocr import RapidOcr
 
 # OCR misses text that touches a picture's edge, as in an area that was chosen tightly.
 MARGIN = 16

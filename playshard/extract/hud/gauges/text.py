@@ -14,8 +14,8 @@ from playshard.arrays import Flags, Floats, Pixels
 from playshard.extract.hud.colours import distance, dot, ycc
 from playshard.extract.hud.gauges.interface import Gauge, Reading
 from playshard.extract.hud.glyphs import Font, GlyphMatches
-from playshard.extract.ocr import Ocr
 from playshard.schemas.gauges import Text, kind_of
+from playshard.vision.ocr import Ocr
 
 # Up to this share of the way to the ink's colour is shading or noise in the background.
 PAPER = 0.25

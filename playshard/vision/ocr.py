@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from playshard.arrays import Pixels
+from playshard.arrays import Floats, Pixels
 from playshard.errors import PlayshardError, import_extra
 from playshard.inference import import_runtime
 from playshard.schemas.geometry import Box, Size
@@ -77,9 +77,13 @@ class RapidOcr:
         return self._engine.text_rec
 
     def find(self, picture: Pixels) -> list[Box]:
+        return _inside(self.find_corners(picture), picture)
+
+    def find_corners(self, picture: Pixels) -> list[Floats]:
+        """Return the corners of each line, which may be tilted, clockwise from the top left."""
         bgr = np.ascontiguousarray(picture[..., ::-1])
         found = self._engine(bgr, use_det=True, use_cls=False, use_rec=False)
-        return _inside([] if getattr(found, "boxes", None) is None else found.boxes, picture)
+        return [] if getattr(found, "boxes", None) is None else list(found.boxes)
 
     def read(self, lines: Sequence[Pixels]) -> list[Words]:
         engine, words = self._engine, []

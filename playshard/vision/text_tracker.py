@@ -1,0 +1,166 @@
+"""Find text cheaply, read it once, and follow it.
+
+Frames go in. Each line that was seen comes out, with one reading and its place on each frame. There
+are three searches:
+
+- In every frame, our small detector searches where sharp edges have appeared or a line went missing.
+- A few times a second it sweeps all that has changed, which finds faint text too.
+- Now and then the published detector searches the whole picture.
+
+What they find is read, and followed both back and on. A line that changes is read again, and is a new
+line if it reads otherwise.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+from playshard.schemas.geometry import Box
+from playshard.schemas.time import MILLISECOND, SECOND, Nanos
+from playshard.vision.changes import GreyFrame
+from playshard.vision.followed_line import FollowedLine
+from playshard.vision.networks import Planes
+from playshard.vision.outlines import Outline
+from playshard.vision.reading import (
+    LIKELY,
+    Reading,
+    outlines_in,
+    read_outline,
+    read_suspect,
+    with_margins,
+    without_margins,
+)
+from playshard.vision.text_lines import TextLine, find_lines
+
+SWEEP_INTERVAL: Nanos = 190 * MILLISECOND
+# The whole picture is searched after this long or this many frames, which are kept so that what is
+# found can be followed back. When the screen has changed, the last of these is long enough.
+WHOLE_INTERVAL, WHOLE_FRAMES, WHOLE_PAUSE = 5 * SECOND, 240, SECOND
+# The screen has changed when this share of the picture does so at once, and little before and after.
+NEW_SCREEN = 0.25
+# A find of the small detector is followed from this score on.
+SUSPECT = 0.5
+
+
+class TextTracker:
+    """Follows the text of consecutive frames, which the detectors see enlarged by `scale`."""
+
+    def __init__(self, scale: float) -> None:
+        self._scale = scale
+        self._frames = deque[GreyFrame](maxlen=WHOLE_FRAMES)
+        self._changes = deque([1.0] * 3, maxlen=3)  # shares of the picture, in the last frames
+        self._swept: GreyFrame | None = None
+        self._searched_whole: GreyFrame | None = None
+        self._lines = list[FollowedLine]()
+        self._planes: Planes | None = None
+
+    def add(self, time: Nanos, planes: Planes) -> list[FollowedLine]:
+        """Take the next frame, and return the lines that were first read in it.
+
+        Their places go on growing with later frames.
+        """
+        small = planes.scaled(self._scale) if self._scale < 1 else planes
+        frame = GreyFrame(time, small.luma.copy(), small.size.width / planes.size.width)
+        before, self._planes = self._frames[-1] if self._frames else None, planes
+        self._changes.append(float(frame.changed_since(before).mean()))
+        while self._frames and self._frames[0].time < time - WHOLE_INTERVAL:
+            self._frames.popleft()
+        self._frames.append(frame)
+        missing = [line.place.box for line in self._lines if line.goes_missing_in(frame)]
+        is_whole = self._is_whole_search_due()
+        if before and self._swept and not is_whole and time - self._swept.time < SWEEP_INTERVAL:
+            regions = frame.regions(frame.sharpened_since(before), missing)
+            return self._take(self._read_news(planes, regions), since=time)
+        return self._sweep(planes, is_whole)
+
+    def finish(self) -> list[FollowedLine]:
+        """Search all of the last frame, and return the lines that were first read in it."""
+        if not self._planes or self._frames[-1] is self._searched_whole:
+            return []
+        return self._sweep(self._planes, is_whole=True)
+
+    def _is_whole_search_due(self) -> bool:
+        if not self._searched_whole or self._searched_whole.time < self._frames[0].time:
+            return True
+        before, change, after = self._changes
+        is_new_screen = change > NEW_SCREEN + 2 * max(before, after)
+        return is_new_screen and self._frames[-1].time - self._searched_whole.time >= WHOLE_PAUSE
+
+    def _sweep(self, planes: Planes, is_whole: bool) -> list[FollowedLine]:
+        frame = self._frames[-1]
+        lost = [line.place.box for line in self._lines if line.is_lost]
+        readings = self._read_news(planes, frame.regions(frame.changed_since(self._swept), lost))
+        if is_whole and frame.changed_since(self._searched_whole).any():
+            readings = self._read_whole(planes, readings)
+        lines = self._take(readings, since=self._swept.time + 1 if self._swept else frame.time)
+        self._swept, self._searched_whole = frame, frame if is_whole else self._searched_whole
+        return lines
+
+    def _read_news(self, planes: Planes, regions: Sequence[Box]) -> list[Reading]:
+        """Search the regions with the small detector, and read what is new or has changed there."""
+        frame = self._frames[-1]
+        found = (find for region in regions for find in find_lines(planes, self._scale, region))
+        finds = [find for find in found if find.score >= SUSPECT]
+        known = [line.place for line in self._lines]
+        new = [find for find in finds if find.outline.gaps_between(known)]
+        suspects = [find for find in new if find.score >= LIKELY]
+        for line in self._lines:
+            if any(region.holds(line.place.box.within(planes.size)) for region in regions):
+                own = [find for find in finds if find.outline.span_of(line.place)]
+                line.note_search(frame, max((find.score for find in own), default=0.0))
+                if line.is_due:
+                    suspects += own or [TextLine(without_margins(line.place), 0.0)]
+        readings, trusted = list[Reading](), self._trusted() if suspects else []
+        for suspect in sorted(suspects, key=lambda suspect: -suspect.outline.width):
+            if suspect.outline.gaps_between(reading.outline for reading in readings):
+                readings += read_suspect(planes, suspect, trusted)
+        # Most unlikely finds are scenery and soon gone. Those that stay are read later.
+        unlikely = (find for find in new if find not in suspects)
+        return readings + [Reading(with_margins(find.outline), find.score) for find in unlikely]
+
+    def _read_whole(self, planes: Planes, readings: Sequence[Reading]) -> list[Reading]:
+        """Search the whole picture with the published detector, and add to this frame's readings."""
+        outlines = outlines_in(planes, self._scale)
+        for line in self._lines:
+            line.reading = _confirmed(line.reading, line.place, outlines)
+        known = [
+            one.outline for one in (*self._trusted(), *readings) if one.was_read and one.may_be_text
+        ]
+        new = [read_outline(planes, outline) for outline in outlines if outline.gaps_between(known)]
+        return [_confirmed(one, one.outline, outlines) for one in readings] + new
+
+    def _trusted(self) -> list[Reading]:
+        """Return the readings that still hold, each at its line's present place."""
+        return [
+            replace(line.reading, outline=line.place)
+            for line in self._lines
+            if line.reading.was_read and not (line.is_lost or line.is_due)
+        ]
+
+    def _take(self, readings: Sequence[Reading], since: Nanos) -> list[FollowedLine]:
+        """Go on with the lines that still stand, end the others, and begin and return new ones.
+
+        Frames from the time `since` on have not been searched as closely as this one.
+        """
+        frame, new, renewed = self._frames[-1], list[Reading](), set[FollowedLine]()
+        for reading in readings:
+            if same := next((line for line in self._lines if line.reads_as(reading)), None):
+                same.renew(frame)
+                renewed.add(same)
+            elif reading.may_be_text or reading.score >= SUSPECT:
+                new.append(reading)
+        ended = [line for line in self._lines if line not in renewed and line.has_ended(readings)]
+        begun = [FollowedLine(reading, frame) for reading in new]
+        for line in begun:
+            replaced = [one.read_at for one in ended if line.place.span_of(one.place)]
+            line.follow_back([one for one in self._frames if all(one.time > at for at in replaced)])
+        for line in (*ended, *begun):
+            line.hold([one.time for one in self._frames if one.time >= since])
+        self._lines = [line for line in self._lines if line not in ended] + begun
+        for line in self._lines:
+            line.is_due = False
+        return begun
+
+
+def _confirmed(reading: Reading, place: Outline, outlines: Sequence[Outline]) -> Reading:
+    return replace(reading, is_confirmed=True) if any(map(place.is_like, outlines)) else reading
