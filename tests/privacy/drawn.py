@@ -21,13 +21,15 @@ def race(frames):
     return [picture.rgb() for _, picture in islice(Video(video("corkscrew")).frames(), frames)]
 
 
-def draw_text(pixels, text, corner, size):
+def draw_text(pixels, text, corner, size, degrees=0):
     """In place, in Pillow's own font, which the detector was not trained on. Returns the box."""
     image, font = Image.fromarray(pixels), ImageFont.load_default(size)
-    draw = ImageDraw.Draw(image)
-    draw.text(corner, text, "white", font, stroke_width=1, stroke_fill="black")
+    layer = Image.new("RGBA", image.size)
+    ImageDraw.Draw(layer).text(corner, text, "white", font, stroke_width=1, stroke_fill="black")
+    layer = layer.rotate(-degrees, Image.Resampling.BICUBIC, center=corner)
+    image.paste(layer, mask=layer)
     pixels[:] = image
-    return Box.around(*draw.textbbox(corner, text, font))
+    return Box.around(*layer.getbbox())
 
 
 def draw_webcam(pixels, frame):
@@ -43,7 +45,7 @@ def save(folder, pictures):
     folder.mkdir(exist_ok=True)
     rows = "".join(f"{frame},{frame % 7 / 7}\n" for frame in range(len(pictures)))
     (folder / "v.csv").write_text(f"frame,throttle\n{rows}")
-    return write_video(folder / "v.mp4", pictures, encoding=h264(Size(640, 480)))
+    return write_video(folder / "v.mp4", pictures, encoding=h264(Size(*pictures[0].shape[1::-1])))
 
 
 def built(path, folder, player=None, **recipe):

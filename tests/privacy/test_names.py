@@ -22,10 +22,14 @@ def line(text, frames=range(20), *, left=100, y=50, score=0.97, confidence=0.99,
             ends = (at + 0.5) / len(text), (at + len(word) - 0.5) / len(text)
             words.append(Word(word, confidence, *ends))
         at += len(word) + 1
-    outline = Outline(left + SIGN * len(text) / 2, y, SIGN * len(text), HEIGHT, more.get("angle", 0))
+    outline = Outline(
+        left + SIGN * len(text) / 2, y, SIGN * len(text), HEIGHT, more.get("angle", 0)
+    )
     reading = Reading(outline, score, True, more.get("confirmed", False), tuple(words))
     times = TIMES[list(frames)]
-    return StoredLine(reading, times, np.full(len(times), outline.x), np.full(len(times), outline.y))
+    return StoredLine(
+        reading, times, np.full(len(times), outline.x), np.full(len(times), outline.y)
+    )
 
 
 def painted(one, *others, keep=(), players=()):

@@ -23,7 +23,8 @@ def test_a_quantity_stays_with_its_sign_unit_and_label(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["Speed99", "Speed", "Bob1990", "Mo7", "99problems", "x_X", "Health99", "Жнец", "ミドリ"]
+    "text",
+    ["Speed99", "Speed", "Bob1990", "Mo7", "99problems", "x_X", "Health99", "Жнец", "ミドリ"],
 )
 def test_a_name_is_no_quantity(text):
     assert kinds_of([text, "12"])[0] is WordKind.OTHER

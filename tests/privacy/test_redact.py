@@ -15,7 +15,7 @@ from tests.racing import name_boxes
 from tests.support import FOOTAGE
 
 FRAMES = 60
-CHAT, NOTICE = range(25, 45), range(10, 13)
+CHAT, NOTICE, FLASH = range(25, 45), range(10, 13), 50
 DIALS = [Box(355, 456, 34, 15), Box(263, 450, 12, 16)]
 
 
@@ -32,6 +32,10 @@ def overlays(frame):
     yield "given name", "9021", (330, 60), 18
     yield "counter", str(100 - frame // 4), (180, 20), 26
     yield "score", str(1204560 + 35 * frame), (280, 20), 18
+    yield "health", f"Health: {19 - frame // 20}/20", (470, 150), 16
+    yield "tilted", "QuillHeron", (30, 150), 18, 28
+    if frame == FLASH:
+        yield "flash", "ZubelKa", (30, 290), 18
     if frame in CHAT:
         yield "chat", "mira_k: nice lap, see you at 8", (150, 330), 13
     if frame in NOTICE:
@@ -57,14 +61,25 @@ def hidden(scene, kind):
 
 
 @pytest.mark.parametrize(
-    "kind", ["tag", "like a word and a number", "account", "given name", "chat", "notice", "webcam"]
+    "kind",
+    [
+        "tag",
+        "like a word and a number",
+        "account",
+        "given name",
+        "chat",
+        "notice",
+        "tilted",
+        "flash",
+        "webcam",
+    ],
 )
 def test_it_is_hidden_on_every_frame(scene, kind):
     assert all(hidden(scene, kind))
 
 
-@pytest.mark.parametrize("kind", ["counter", "score"])
-def test_a_number_that_counts_stays(scene, kind):
+@pytest.mark.parametrize("kind", ["counter", "score", "health"])
+def test_a_quantity_stays(scene, kind):
     assert not any(hidden(scene, kind))
 
 
