@@ -40,6 +40,8 @@ CAMERA_REACH, PICTURE_REACH = 10, 2.1
 LEAST_REACH = 40
 # A response at shift 0 needs to score only this many times as high as chance.
 CONFIRMS = 1.5
+# A gauge then needs this correlation, since some place among thousands always fits a little.
+GAUGE_CONFIRMS = 0.5
 # A peak is at a shift if it lies within this many steps of it. Otherwise it is between two.
 AT_SHIFT = 0.4
 # A gauge shows a control as it is when a step ends, and an action sums up the whole step. So a
@@ -147,7 +149,8 @@ def check_actions(
         )
         first = first_response(responses + places)
     # Chance would have to hit one shift of hundreds, so less evidence confirms that one.
-    telling = (one for one in responses + places if one.evidence is not Evidence.PICTURE)
+    gauges = [one for one in places if one.evidence is Evidence.GAUGE]
+    telling = [one for one in gauges if one.correlation >= GAUGE_CONFIRMS] + responses
     on_time = (one for one in telling if not one.lag and one.stands_out(CONFIRMS))
     first = first or next(on_time, None)
     found = _by_response(first) if first else _by_parts_alone(responses + places)

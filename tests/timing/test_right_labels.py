@@ -13,6 +13,7 @@ from playshard.schemas.recording import DelaySource
 from playshard.schemas.time import MILLISECOND
 from playshard.timing.delay import measure_delay
 from tests import atari, racing
+from tests.review import faults
 from tests.review.test_alignment import turning
 from tests.shards.builder.test_play import flicks
 from tests.shards.builder.test_play import imported as imported_turns
@@ -103,3 +104,12 @@ def test_the_offset_that_is_advised_for_a_late_race_log_mends_it(footage, tmp_pa
     mended = imported(racing.video(clip), tmp_path / "mended", offset=5 / 30 + advised, **options)
     one, other = (playshard.labels(path)["steer"].to_pylist()[1:-1] for path in (exact, mended))
     assert one == other
+
+
+@pytest.mark.long
+def test_a_chance_likeness_to_a_gauge_does_not_confirm_a_log_of_other_play(footage, tmp_path):
+    clip = "dirt3_solo"
+    options = {"actions": racing.answers(clip, "truth"), "channels": racing.CHANNELS, "shown": True}
+    path = imported(racing.video(clip), tmp_path, **options)
+    faults.rewrite(path, faults.foreign)
+    assert judged(path).verdict != "Aligned"
