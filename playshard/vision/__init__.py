@@ -1,1 +1,1 @@
-"""What small networks and optical flow see in a frame."""
+"""Finding text and faces in frames, and following text from one frame to the next."""

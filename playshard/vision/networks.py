@@ -1,4 +1,4 @@
-"""Running the small networks that ship in `models`. The scripts in `training/` make them."""
+"""Pictures as YUV planes, and running our own detector on them. `training/` makes it."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import playshard
+from benchmarks import verdicts
 from playshard.recordings.folder import RecordingFolder
 from playshard.review.report.alignment import judge
 from playshard.review.report.recordings_summary import summarize_recordings
@@ -107,9 +108,9 @@ def test_the_offset_that_is_advised_for_a_late_race_log_mends_it(footage, tmp_pa
 
 
 @pytest.mark.long
-def test_a_chance_likeness_to_a_gauge_does_not_confirm_a_log_of_other_play(footage, tmp_path):
+def test_a_chance_likeness_to_a_gauge_confirms_no_foreign_log(footage, tmp_path, monkeypatch):
+    monkeypatch.setattr(verdicts, "FAULTS", {"foreign": faults.foreign})
     clip = "dirt3_solo"
-    options = {"actions": racing.answers(clip, "truth"), "channels": racing.CHANNELS, "shown": True}
-    path = imported(racing.video(clip), tmp_path, **options)
-    faults.rewrite(path, faults.foreign)
-    assert judged(path).verdict != "Aligned"
+    options = {"actions": racing.answers(clip, "truth"), "channels": racing.CHANNELS}
+    found = verdicts.checked(imported(racing.video(clip), tmp_path / "r", **options), tmp_path)
+    assert found["right"].aligned and not found["foreign"].aligned
