@@ -27,7 +27,7 @@ FONT_FOLDER = Path("/usr/share/fonts")
 # For each script, a font and some made-up names.
 SCRIPTS = {
     "Latin": ("opentype/ebgaramond/EBGaramond12-Bold.otf", "Marlowe_7 Vex quillon"),
-    "Cyrillic": ("truetype/paratype/PTF75F.ttf", "Жаворон лиса_88 Зуб"),
+    "Cyrillic": ("truetype/paratype/PTF75F.ttf", "Жаворон лиса_88 Щит"),
     "Greek": ("opentype/didot/GFSDidotBold.otf", "Λύκαινα θυμός Ψάρι"),
     "Hangul": ("truetype/unfonts-core/UnBatangBold.ttf", "달빛여우 구름 바람돌이"),
     "kana": ("opentype/ipaexfont-mincho/ipaexm.ttf", "ミドリ ほしぞら カゲロウ"),

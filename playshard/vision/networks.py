@@ -12,7 +12,7 @@ from playshard.media.picture import Converter, Picture
 from playshard.schemas.geometry import Box, Size
 
 MODELS = Path(__file__).parent / "models"
-# The detectors take sides that are multiples of this.
+# The detector takes sides that are multiples of this.
 SIDE_STEP = 16
 GREY = 128
 
@@ -57,23 +57,17 @@ class Planes:
         return Planes(self.luma[box.slices], (blue, red))
 
 
-def run_network(name: str, luma: Pixels, chroma: Pixels) -> Floats:
-    """Run a shipped network on one picture: `luma` is `[H, W]` and `chroma` `[2, H/2, W/2]`."""
-    feeds = {"luma": luma[None, None], "chroma": chroma[None]}
-    return np.asarray(open_model(MODELS / f"{name}.onnx").run(None, feeds)[0][0], np.float32)
-
-
-def run_detector(name: str, planes: Planes) -> Floats:
-    """Run a detector on a 4:2:0 picture. Returns `[outputs, H/8, W/8]`, H and W rounded up."""
+def run_text_detector(planes: Planes) -> Floats:
+    """Run the detector on a 4:2:0 picture. Returns `[outputs, H/8, W/8]`, H and W rounded up."""
     right, below = (-side % SIDE_STEP for side in planes.size)
 
     def padded(plane: Pixels, step: int) -> Pixels:
         edges = 0, below // step, 0, right // step
         return np.asarray(cv2.copyMakeBorder(plane, *edges, cv2.BORDER_REPLICATE), np.uint8)
 
-    return run_network(
-        name, padded(planes.luma, 1), np.stack([padded(p, 2) for p in planes.chroma])
-    )
+    chroma = np.stack([padded(plane, 2) for plane in planes.chroma])
+    feeds = {"luma": padded(planes.luma, 1)[None, None], "chroma": chroma[None]}
+    return np.asarray(open_model(MODELS / "text_detector.onnx").run(None, feeds)[0][0], np.float32)
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from playshard.arrays import Floats, Indices
 from playshard.schemas.geometry import Box
-from playshard.vision.networks import Planes, run_detector, sigmoid
+from playshard.vision.networks import Planes, run_text_detector, sigmoid
 from playshard.vision.outlines import Outline
 
 # The detector marks this share of a line's height, about its middle, in cells of 2x2 pixels.
@@ -41,7 +41,7 @@ def find_lines(planes: Planes, scale: float, region: Box | None = None) -> list[
 def text_logits(planes: Planes) -> Floats:
     """Return, for each cell of a 4:2:0 picture, the logit that it is in the middle of a line."""
     width, height = planes.size
-    return _logits(run_detector("text_detector", planes))[: height // CELL, : width // CELL]
+    return _logits(run_text_detector(planes))[: height // CELL, : width // CELL]
 
 
 def band_score(logits: Floats) -> float:
@@ -56,7 +56,7 @@ def _logits(output: Floats) -> Floats:
 
 def _lines(planes: Planes, region: Box) -> list[TextLine]:
     """Return the lines in a scaled `region` of a picture, in that picture's pixels."""
-    output = run_detector("text_detector", planes)
+    output = run_text_detector(planes)
     logits, lines = _logits(output), []
     marked = (logits > LEAST_LOGIT).view(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked, connectivity=4)

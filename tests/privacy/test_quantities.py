@@ -13,7 +13,18 @@ STAY = WordKind.NUMBER, WordKind.QUANTITY, WordKind.MARKS
 @pytest.mark.parametrize(
     "text",
     [
-        *("21/90", "$3,400", "48%", "2:20.50", "-12.5", "£88,120", "x3", "3rd", "000450", "１００"),
+        *(
+            "21/90",
+            "$3,400",
+            "48%",
+            "2:20.50",
+            "-12.5",
+            "£88,120",
+            "x3",
+            "3rd",
+            "000450",
+            "\uff11\uff10",
+        ),
         *("Health: 19/19", "Lap 2/3", "HP100", "Speed: 99", "High score 9000", "25 Health"),
         *("136 km/h", "Heaith: 19/19", "30 / 120", "Cost:£5,028", "100 100"),
     ],

@@ -35,6 +35,7 @@ class TextGridMeter(Meter):
     """Marks the cells of the grid that hold text."""
 
     name = "text grid"
+    version = 2
     columns: ClassVar = {"text_grid": pa.binary(TEXT_GRID.width * TEXT_GRID.height // 8)}
     interval = 200 * MILLISECOND
 
