@@ -14,17 +14,21 @@ import numpy as np
 from playshard.analysis.meters.text import StoredLine
 from playshard.arrays import Flags
 from playshard.privacy.quantities import WordKind
-from playshard.privacy.wording import Wording
+from playshard.privacy.wording import NARROWEST, Wording
 from playshard.runs import runs_of
 from playshard.schemas.geometry import Box
+from playshard.schemas.time import SECOND, Nanos
 from playshard.vision.outlines import Outline
+from playshard.vision.text_tracker import SUSPECT
 
 # A line with more words than this, apart from quantities, is a sentence. Its numbers are private.
 MOST_WORDS = 2
 # A place is one of names if they stand there for at least this share of the time that numbers do.
 NAMES_SHARE = 0.25
-# A score has at most this many digits, and shows at least this many values. An id is misread now and
-# then, and so shows two.
+# A name takes up to this long to fade in or out.
+FADING: Nanos = 2 * SECOND
+# A score has at most this many digits, and shows at least this many values. An id is misread now
+# and then, and so shows two.
 SCORE_DIGITS, SCORE_VALUES = 9, 3
 # In line heights: how far a label may be from its quantity, beside it and above or below it.
 LABEL_BESIDE, LABEL_ABOVE = 6, 2
@@ -57,7 +61,17 @@ class _Places:
         self._is_number = np.array([line.is_number and line.is_text for line in lines])
 
     def frames_of_names(self, line: _Line) -> int:
-        return int(self._stays[self._sharing_place(line) & self._is_name].sum())
+        """Count the frames on which names stand in a line's place.
+
+        One phrase that stood there long before or after, as on a menu, does not count, unless the
+        line is as wide and so may be that phrase.
+        """
+        rows = np.flatnonzero(self._sharing_place(line) & self._is_name)
+        first, last = line.stored.times[[0, -1]]
+        is_near = (self._first[rows] < last + FADING) & (self._last[rows] > first - FADING)
+        is_as_wide = np.abs(self._width[rows] - line.outline.width) < line.outline.height
+        phrases = {_plain(self._lines[row].reading.text) for row in rows.tolist()}
+        return int(self._stays[rows if len(phrases) > 1 else rows[is_near | is_as_wide]].sum())
 
     def frames_of_numbers(self, line: _Line) -> int:
         return int(self._stays[self._sharing_place(line) & self._is_number].sum())
@@ -115,7 +129,12 @@ def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Fl
     ) in players:
         return everything
     names, numbers = places.frames_of_names(line), places.frames_of_numbers(line)
-    is_place_of_names = names > NAMES_SHARE * numbers
+    # Scenery passes through such a place too, but does not stand there in the shape of a line.
+    stands = 2 * np.count_nonzero(_stands(line.stored)) > len(line.stored.times)
+    is_line = line.is_text or (
+        stands and line.outline.aspect >= NARROWEST and line.reading.score >= SUSPECT
+    )
+    is_place_of_names = is_line and names > NAMES_SHARE * numbers
     is_misread_number = not line.legible_letters and numbers > 0 and not line.is_number
     if not is_place_of_names and (not line.is_text or is_misread_number):
         return ~everything
@@ -134,7 +153,7 @@ def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Fl
 
 
 def _outlines_of(line: _Line, private: Flags) -> list[Outline]:
-    """Return an outline for each run of private words. It reaches halfway to the words that stay."""
+    """Return an outline for each run of private words, reaching halfway to those that stay."""
     middles = ((one.stop + other.start) / 2 for one, other in pairwise(line.words))
     ends = [line.outline.width * share for share in (0.0, *middles, 1.0)]
     return [line.outline.part(ends[start], ends[stop]) for start, stop in runs_of(private).tolist()]

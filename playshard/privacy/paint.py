@@ -91,7 +91,7 @@ def names_on_frames(
 def _by_place(
     rights: Indices, downs: Indices, frames: Indices
 ) -> Iterator[tuple[int, int, list[int]]]:
-    """Yield each place of a line with its frames. Where it stood at an end, it gets further ones."""
+    """Yield each place of a line with its frames, and more where it stood as it came or went."""
     places = defaultdict[tuple[int, int], list[int]](list)
     steps = list(zip(rights.tolist(), downs.tolist(), strict=True))
     for place, frame in zip(steps, frames.tolist(), strict=True):

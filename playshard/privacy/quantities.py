@@ -20,8 +20,10 @@ LABELS = frozenset(
 LABELS_WITH_COLON = frozenset({"energy", "gold", "magic", "power", "shield", "speed"})
 # These stay after a number.
 UNITS = frozenset(
-    "k m s h x ms km kg kmh kph mph rpm ft min sec pt pts st nd rd th am pm".split()  # noqa: SIM905
+    "k m s h x ms km kg ft min sec pt pts st nd rd th am pm".split()  # noqa: SIM905
 )
+# These also stay before a number, or on a dial among numbers.
+DIAL_UNITS = frozenset({"kmh", "kph", "mph", "rpm"})
 # A label this short may touch its number, as in HP100.
 SHORT_LABEL = 3
 # Health, ammo and speed have no more digits than the first. A telephone number has the second.
@@ -74,12 +76,16 @@ def _kind_of(word: str) -> WordKind:
     if not numbers:
         if not pieces:
             return WordKind.MARKS
-        return WordKind.LABEL if _is_label(_letters(word), ":" in word) else WordKind.OTHER
+        letters = _letters(word)
+        is_label = _is_label(letters, ":" in word) or letters in DIAL_UNITS
+        return WordKind.LABEL if is_label else WordKind.OTHER
     before, _, after = word.partition(numbers[0])
     label, unit = _letters(before), _letters(after)
     is_labelled = _is_label(label, ":" in before) and (":" in before or len(label) <= SHORT_LABEL)
     # An icon after a counter is read as some letter.
-    if (label not in ("", "x") and not is_labelled) or (unit not in UNITS and len(unit) > 1):
+    if (label not in ("", "x") and not is_labelled) or (
+        unit not in UNITS | DIAL_UNITS and len(unit) > 1
+    ):
         return WordKind.OTHER
     has_currency = any(unicodedata.category(sign) == "Sc" for sign in before)
     if not (is_labelled or has_currency or all(map(_SHORT.fullmatch, numbers))):

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from playshard.privacy.quantities import NUMBERS, WordKind, kinds_of
-from playshard.vision.reading import Reading, Word
+from playshard.vision.reading import LEGIBLE, UNREAD_END, Reading, Word
 
-# A reading with this confidence is right.
-LEGIBLE = 0.85
-# With this score of the small detector a line is text, whatever is read in it. The second will
-# do if the published detector agrees.
-CERTAIN, CERTAIN_IF_CONFIRMED = 0.9, 0.75
-# A name of two letters is this many times as wide as high.
-NARROWEST = 1.3
-# In line heights: where the reader passes over this much of a line, letters may stand that it lacks.
-UNREAD_END, UNREAD_MIDDLE = 1.6, 3.0
+# With this score of the small detector a line is text, whatever is read in it.
+CERTAIN = 0.9
+# This score will do if the published detector agrees, or if the line moves as a name tag does. Rows
+# of icons get as much, but they are longer than the first, in heights, or higher than the second.
+PLAUSIBLE, LONGEST_NAME, TALLEST_NAME = 0.6, 6, 60
+# In heights: the widths of a name of two letters, and of a tag that is no figure of the game.
+NARROWEST, NARROWEST_TAG = 1.3, 2.5
+# In line heights: a word may stand unread where the reader passes over this much between two.
+UNREAD_MIDDLE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,18 @@ class Wording:
 
     @cached_property
     def is_text(self) -> bool:
-        reading = self.reading
-        is_read = self.legible_letters >= 2 or (self.is_number and reading.confidence >= LEGIBLE)
-        least = CERTAIN_IF_CONFIRMED if reading.is_confirmed else CERTAIN
-        return is_read or (reading.score >= least and reading.outline.aspect >= NARROWEST)
+        """Whether it was read, or else looks enough like text."""
+        reading, outline = self.reading, self.reading.outline
+        if self.legible_letters >= 2 or (self.is_number and reading.confidence >= LEGIBLE):
+            return True
+        signs = reading.text.replace(" ", "")
+        # A row of hearts or of blocks reads as the same few signs again and again.
+        if outline.aspect < NARROWEST or len(signs) > 2 * len(set(signs)):
+            return False
+        is_tag = reading.floats and outline.aspect >= NARROWEST_TAG
+        is_name_sized = outline.aspect <= LONGEST_NAME and outline.height <= TALLEST_NAME
+        is_backed = is_tag or (reading.is_confirmed and is_name_sized)
+        return reading.score >= (PLAUSIBLE if is_backed else CERTAIN)
 
     @cached_property
     def digits(self) -> str:

@@ -1,4 +1,4 @@
-"""One line of text from when it was read until it is gone: where it is, and when to read it again."""
+"""One line of text for as long as it shows: where it is, and when to read it again."""
 
 import re
 from collections.abc import Sequence
@@ -8,10 +8,15 @@ from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 from playshard.vision.changes import GreyFrame
 from playshard.vision.following import THERE, UNMOVED, Template
 from playshard.vision.outlines import Outline
-from playshard.vision.reading import LIKELY, Reading
+from playshard.vision.reading import LEGIBLE, LIKELY, Reading, with_margins
+from playshard.vision.text_lines import TextLine
 
 # A line is read again this soon if it changed at a stroke, and this late if it did so by degrees.
 SOON, LATE = 500 * MILLISECOND, 4 * SECOND
+# The small detector has seen a line if it has passed over less than this share of it.
+UNSEEN_SHARE = 0.4
+# A line floats if its surroundings keep less than this share of its own likeness, this many times.
+FLOATING, FLOATING_LOOKS = 0.5, 3
 # A long number is a score only if it is seen to change, so it is read again soon.
 LONG_NUMBER = re.compile(r"[1-9]\d{4}")
 
@@ -23,14 +28,16 @@ class FollowedLine:
         self.reading, self.place = reading, reading.outline
         self.places = {(frame.time, self.place.x, self.place.y)}
         self._has_letters = sum(map(str.isalpha, reading.text)) > 1
-        self._scores = [reading.score]
+        self._scores, self._floated = [reading.score], list[bool]()
+        self._surroundings: Template | None = None
         self.renew(frame)
 
     @property
     def summary(self) -> Reading:
-        """The reading, with the small detector's mean score over the better half of its looks."""
+        """The reading, with what following has added. The score is that of the better looks."""
         better = sorted(self._scores)[len(self._scores) // 2 :]
-        return replace(self.reading, score=sum(better) / len(better))
+        floats = sum(self._floated) >= max(FLOATING_LOOKS, len(self._floated) / 2)
+        return replace(self.reading, score=sum(better) / len(better), floats=floats)
 
     def renew(self, frame: GreyFrame) -> None:
         """Note that the line reads the same in this frame."""
@@ -39,10 +46,10 @@ class FollowedLine:
         self._as_read = self._template = Template.of(frame, self.place)
         self.is_lost = False  # its strokes are not in the latest frame
         self.is_due = False  # it is being read again
-        self._is_seen, self._was_lost = True, False
+        self._is_seen, self._was_lost, self._is_outdated = True, False, False
 
     def goes_missing_in(self, frame: GreyFrame) -> bool:
-        """Follow the line to the next frame. Return whether it has letters and has just been lost."""
+        """Follow the line to the next frame. Return whether it has letters and was just lost."""
         if self.is_lost:
             place = self.place if self._template.likeness(frame, self.place) > THERE else None
         else:
@@ -54,12 +61,22 @@ class FollowedLine:
         self._add(frame.time, self.place)
         return is_missed
 
-    def note_search(self, frame: GreyFrame, score: float) -> None:
-        """Note the small detector's score in the line's place, and decide on reading it again."""
-        self._is_seen, self.is_due = bool(score), self._is_due(frame, score)
-        if self.is_due:
-            self._tried_at = frame.time
-        if score:
+    def wants_search(self, time: Nanos) -> bool:
+        """Tell whether its place is to be searched even if nothing has changed there."""
+        return self.is_lost or (
+            not self.reading.was_read and self._tried_at + SOON <= time < self.read_at + LATE
+        )
+
+    def note_search(self, frame: GreyFrame, finds: Sequence[TextLine]) -> None:
+        """Note what the small detector found in the line's row, and decide on reading it again."""
+        gaps = self._core.gaps_between(with_margins(find.outline) for find in finds)
+        self._is_seen = sum(gap.width for gap in gaps) < UNSEEN_SHARE * self.place.width
+        score = max(find.score for find in finds) if self._is_seen else 0.0
+        if self._should_be_read(frame, score):
+            self._tried_at, self.is_due = frame.time, True
+            self._is_outdated = self._as_read.is_partly_gone(frame, self.place)
+        if self._is_seen:
+            self._note_surroundings(frame)
             self._template = Template.of(frame, self.place)
             self._scores.append(score)
 
@@ -73,10 +90,12 @@ class FollowedLine:
         While its strokes are there, a reading that finds nothing does not end it.
         """
         there = [reading for reading in readings if self.place.span_of(reading.outline)]
+        if self._is_outdated:
+            return True
         if self.is_lost:
             return bool(there) or not self._is_seen
         rivals = [one.outline for one in there if one.may_be_text or not self.reading.may_be_text]
-        return bool(rivals) and not self.place.grown(0, -self.place.height / 5).gaps_between(rivals)
+        return bool(rivals) and not self._core.gaps_between(rivals)
 
     def follow_back(self, frames: Sequence[GreyFrame]) -> None:
         """Follow a new line through the frames that led up to it, for as long as it shows."""
@@ -87,23 +106,41 @@ class FollowedLine:
             self._add(frame.time, place := earlier)
 
     def hold(self, times: Sequence[Nanos]) -> None:
-        """Put the line where it was last seen at these times too, in case it was followed wrongly."""
+        """Put the line at these times also where it was last seen, in case following erred."""
         for time in times:
             self._add(time, self._template.outline)
 
-    def _is_due(self, frame: GreyFrame, score: float) -> bool:
+    @property
+    def _core(self) -> Outline:
+        """The line's place without its margins above and below."""
+        return self.place.grown(0, -self.place.height / 5)
+
+    def _note_surroundings(self, frame: GreyFrame) -> None:
+        """Note whether a line that cannot be read has moved without what was around it."""
+        if self._has_letters and self.reading.confidence >= LEGIBLE:
+            return
+        around = self.place.grown(self.place.height, self.place.height)
+        if self._surroundings and self.place != self._template.outline:
+            own = self._template.likeness(frame, self.place)
+            self._floated.append(self._surroundings.likeness(frame, around) < FLOATING * own)
+        self._surroundings = Template.of(frame, around)
+
+    def _should_be_read(self, frame: GreyFrame, score: float) -> bool:
         reading, waited = self.reading, frame.time - self._tried_at
-        if not score:
-            return self.is_lost and self._has_letters  # It may only be too faint to be found.
+        if self._has_letters and self.is_lost and not score:
+            return True  # It may only be too faint for the small detector.
         if not reading.words and score >= LIKELY > reading.score:
             return True
         if waited < SOON:
             return False
+        if self._has_letters and (reading.confidence >= LEGIBLE or reading.score >= LIKELY):
+            return self._as_read.is_partly_gone(frame, self.place)
+        if not score:
+            return False
         if not reading.was_read or (self._was_lost and reading.score >= LIKELY):
             return True
-        if waited < LATE and not LONG_NUMBER.search(reading.text):
-            return False
-        return self._as_read.likeness(frame, self.place) < (THERE if self._has_letters else UNMOVED)
+        is_late = waited >= LATE or bool(LONG_NUMBER.search(reading.text))
+        return is_late and self._as_read.likeness(frame, self.place) < UNMOVED
 
     def _add(self, time: Nanos, place: Outline) -> None:
         self.places.add((time, place.x, place.y))

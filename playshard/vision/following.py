@@ -14,6 +14,8 @@ from playshard.vision.outlines import Outline
 REACH = 1 / 12
 # A line is still there if its strokes correlate this well, and has not stirred with the second.
 THERE, UNMOVED = 0.55, 0.8
+# A piece of a line, this many heights wide, is gone with this correlation.
+PIECE, GONE = 2, 0.3
 # It has moved only if it fits this much better elsewhere, since what is behind it may move too.
 BETTER = 0.15
 # Strokes are what is left when the mean of this many pixels each way is taken from a picture.
@@ -49,6 +51,17 @@ class Template:
         strokes = _strokes(frame, box)
         spread = cv2.norm(strokes) * cv2.norm(self.strokes)
         return float(np.vdot(strokes, self.strokes)) / spread if spread else 0.0
+
+    def is_partly_gone(self, frame: GreyFrame, place: Outline) -> bool:
+        """Tell whether some letters' strokes are no longer at this place in another frame."""
+        frame = _sized_for(frame, self.outline)
+        strokes = _strokes(frame, self._box_at(frame, place))
+        width = min(PIECE * self.box.height, self.box.width)
+        shared, then, now = (
+            np.convolve((one * other).sum(axis=0), np.ones(width), "valid")
+            for one, other in ((self.strokes, strokes), (self.strokes,) * 2, (strokes,) * 2)
+        )
+        return bool((shared <= GONE * np.sqrt(then * now))[then > then.mean() / 2].any())
 
     def follow(self, frame: GreyFrame, last: Outline) -> Outline | None:
         """Return where the line is in a frame, given its place in the frame next to that."""

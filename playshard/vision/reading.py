@@ -1,7 +1,7 @@
 """Looking closely at what may be text, with the published detector and reader."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 from math import ceil, cos, sin
@@ -27,6 +27,13 @@ READ_HEIGHT = 48
 REACHES = (2, 12)
 # Signs belong to two words if they are a line's height apart, and this many times as far as most.
 WORD_GAP = 1.7
+# A reading with this confidence is right.
+LEGIBLE = 0.85
+# In line heights: where the reader passes over this much at an end, something else stands there.
+UNREAD_END = 1.6
+# A line that is this many times as wide as high is squeezed to this share, since reading costs by
+# width. A short line must be told from numbers exactly.
+LONG_ASPECT, SQUEEZE = 6, 0.75
 # With this score a find is read even if the published detector sees nothing there, as happens with
 # faint or widely spaced letters.
 LIKELY = 0.8
@@ -52,6 +59,7 @@ class Reading:
     was_read: bool = False  # the published models have looked at it
     is_confirmed: bool = False  # their detector found it in the whole picture, where it seldom errs
     words: tuple[Word, ...] = ()
+    floats: bool = False  # it moved over the scene as a name tag does
 
     @property
     def may_be_text(self) -> bool:
@@ -91,12 +99,42 @@ def read_suspect(planes: Planes, suspect: TextLine, known: Sequence[Reading]) ->
     for line in _outlines_at(planes, place):
         same = next((one for one in known if one.words and one.outline.is_like(line)), None)
         words = same.words if same else _words_in(planes, line)
-        readings.append(Reading(line.heightened(place), score, True, False, words))
+        readings.append(
+            _trimmed(planes, Reading(line.heightened(place), score, True, False, words))
+        )
     for rest in place.gaps_between(one.outline for one in (*readings, *known)):
         own = score if rest == place else _score_of(planes, rest)
         words = _words_in(planes, with_margins(rest)) if own >= LIKELY else ()
-        readings.append(Reading(with_margins(rest), own, True, False, words))
+        readings.append(_trimmed(planes, Reading(with_margins(rest), own, True, False, words)))
     return readings
+
+
+def _trimmed(planes: Planes, reading: Reading) -> Reading:
+    """Cut off each end of a legible line that is no text, such as the lamps beside a car's name."""
+    if reading.confidence < LEGIBLE:
+        return reading
+    outline, (first, *_), (*_, last) = reading.outline, reading.words, reading.words
+    width, height, start, stop = outline.width, outline.height, 0.0, outline.width
+
+    def is_other(start: float, stop: float) -> bool:
+        return _score_of(planes, without_margins(outline.part(start, stop))) < LIKELY
+
+    if first.start * width > UNREAD_END * height and is_other(
+        0, first.start * width - 0.7 * height
+    ):
+        start = first.start * width - 0.7 * height
+    if (1 - last.stop) * width > UNREAD_END * height and is_other(
+        last.stop * width + 0.7 * height, width
+    ):
+        stop = last.stop * width + 0.7 * height
+    words = (
+        word._replace(
+            start=(word.start * width - start) / (stop - start),
+            stop=(word.stop * width - start) / (stop - start),
+        )
+        for word in reading.words
+    )
+    return replace(reading, outline=outline.part(start, stop), words=tuple(words))
 
 
 def with_margins(outline: Outline) -> Outline:
@@ -131,7 +169,10 @@ def _outlines_at(planes: Planes, place: Outline) -> list[Outline]:
 
 def _words_in(planes: Planes, outline: Outline) -> tuple[Word, ...]:
     """Return the words that the published reader makes of a line."""
-    slices = _ocr().weigh(straightened(planes, outline, READ_HEIGHT).rgb(), 0.05)
+    level = straightened(planes, outline, READ_HEIGHT)
+    if outline.aspect > LONG_ASPECT:
+        level = level.resized(Size(2 * round(SQUEEZE * level.size.width / 2), READ_HEIGHT))
+    slices = _ocr().weigh(level.rgb(), 0.05)
     best = [
         max(chances.items(), key=lambda item: item[1], default=("?", 0.0)) for chances in slices
     ]

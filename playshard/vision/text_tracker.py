@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
-from playshard.schemas.geometry import Box
+from playshard.schemas.geometry import Box, Size
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 from playshard.vision.changes import GreyFrame
 from playshard.vision.followed_line import FollowedLine
@@ -38,7 +38,10 @@ SWEEP_INTERVAL: Nanos = 190 * MILLISECOND
 WHOLE_INTERVAL, WHOLE_FRAMES, WHOLE_PAUSE = 5 * SECOND, 240, SECOND
 # The screen has changed when this share of the picture does so at once, and little before and after.
 NEW_SCREEN = 0.25
-# A find of the small detector is followed from this score on.
+# The first frames are also searched this much more closely, for tiny and thin letters, up to this
+# shorter side. So is a new screen of which less than the last share changes.
+CLOSER, LARGEST_SIDE, STILL = 1.5, 900, 0.03
+# In a sweep, a find of the small detector is followed from this score on.
 SUSPECT = 0.5
 
 
@@ -51,6 +54,7 @@ class TextTracker:
         self._changes = deque([1.0] * 3, maxlen=3)  # shares of the picture, in the last frames
         self._swept: GreyFrame | None = None
         self._searched_whole: GreyFrame | None = None
+        self._wants_closer_look = False
         self._lines = list[FollowedLine]()
         self._planes: Planes | None = None
 
@@ -70,7 +74,7 @@ class TextTracker:
         is_whole = self._is_whole_search_due()
         if before and self._swept and not is_whole and time - self._swept.time < SWEEP_INTERVAL:
             regions = frame.regions(frame.sharpened_since(before), missing)
-            return self._take(self._read_news(planes, regions), since=time)
+            return self._take(self._read_news(planes, regions, LIKELY), since=time)
         return self._sweep(planes, is_whole)
 
     def finish(self) -> list[FollowedLine]:
@@ -82,32 +86,52 @@ class TextTracker:
     def _is_whole_search_due(self) -> bool:
         if not self._searched_whole or self._searched_whole.time < self._frames[0].time:
             return True
+        waited = self._frames[-1].time - self._searched_whole.time
+        return waited >= WHOLE_PAUSE and self._is_new_screen()
+
+    def _is_new_screen(self) -> bool:
         before, change, after = self._changes
-        is_new_screen = change > NEW_SCREEN + 2 * max(before, after)
-        return is_new_screen and self._frames[-1].time - self._searched_whole.time >= WHOLE_PAUSE
+        return change > NEW_SCREEN + 2 * max(before, after)
 
     def _sweep(self, planes: Planes, is_whole: bool) -> list[FollowedLine]:
         frame = self._frames[-1]
-        lost = [line.place.box for line in self._lines if line.is_lost]
-        readings = self._read_news(planes, frame.regions(frame.changed_since(self._swept), lost))
-        if is_whole and frame.changed_since(self._searched_whole).any():
-            readings = self._read_whole(planes, readings)
+        wanted = [line.place.box for line in self._lines if line.wants_search(frame.time)]
+        readings = self._read_news(
+            planes, frame.regions(frame.changed_since(self._swept), wanted), SUSPECT
+        )
+        if scale := self._scale_of_whole_search(is_whole, planes.size):
+            readings = self._read_whole(planes, scale, readings)
         lines = self._take(readings, since=self._swept.time + 1 if self._swept else frame.time)
         self._swept, self._searched_whole = frame, frame if is_whole else self._searched_whole
         return lines
 
-    def _read_news(self, planes: Planes, regions: Sequence[Box]) -> list[Reading]:
-        """Search the regions with the small detector, and read what is new or has changed there."""
+    def _scale_of_whole_search(self, is_due: bool, size: Size) -> float | None:
+        """Return at which scale the published detector is to search this frame, if at all."""
+        frame, last = self._frames[-1], self._searched_whole
+        change = frame.changed_since(last).mean()
+        if is_due:
+            self._wants_closer_look |= not last or self._is_new_screen()
+            return self._scale if change else None
+        if self._wants_closer_look and last and (change < STILL or last is self._frames[0]):
+            self._wants_closer_look = False
+            return min(CLOSER * self._scale, max(LARGEST_SIDE / min(size), self._scale))
+        return None
+
+    def _read_news(self, planes: Planes, regions: Sequence[Box], least: float) -> list[Reading]:
+        """Search the regions with the small detector, and read what is new or has changed there.
+
+        A new find counts from the score `least` on.
+        """
         frame = self._frames[-1]
         found = (find for region in regions for find in find_lines(planes, self._scale, region))
         finds = [find for find in found if find.score >= SUSPECT]
         known = [line.place for line in self._lines]
-        new = [find for find in finds if find.outline.gaps_between(known)]
+        new = [find for find in finds if find.score >= least and find.outline.gaps_between(known)]
         suspects = [find for find in new if find.score >= LIKELY]
         for line in self._lines:
             if any(region.holds(line.place.box.within(planes.size)) for region in regions):
                 own = [find for find in finds if find.outline.span_of(line.place)]
-                line.note_search(frame, max((find.score for find in own), default=0.0))
+                line.note_search(frame, own)
                 if line.is_due:
                     suspects += own or [TextLine(without_margins(line.place), 0.0)]
         readings, trusted = list[Reading](), self._trusted() if suspects else []
@@ -118,9 +142,11 @@ class TextTracker:
         unlikely = (find for find in new if find not in suspects)
         return readings + [Reading(with_margins(find.outline), find.score) for find in unlikely]
 
-    def _read_whole(self, planes: Planes, readings: Sequence[Reading]) -> list[Reading]:
+    def _read_whole(
+        self, planes: Planes, scale: float, readings: Sequence[Reading]
+    ) -> list[Reading]:
         """Search the whole picture with the published detector, and add to this frame's readings."""
-        outlines = outlines_in(planes, self._scale)
+        outlines = outlines_in(planes, scale)
         for line in self._lines:
             line.reading = _confirmed(line.reading, line.place, outlines)
         known = [

@@ -1,7 +1,7 @@
 """The lines of text in a view: what each reads, and where it is on each frame.
 
-Places are in the pixels of the part of the picture that was searched. A line is stored in the row of
-the frame in which it was read. The words are stored as read, names included, as in the video.
+Places are in the pixels of the part of the picture that was searched. A line is stored in the row
+of the frame in which it was read. The words are stored as read, names included, as in the video.
 """
 
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ _LINE_TYPE = pa.struct(
         "score": pa.float32(),
         **dict.fromkeys(("was_read", "is_confirmed"), pa.bool_()),
         "words": pa.list_(_WORD_TYPE),
+        "floats": pa.bool_(),
         "times": pa.list_(pa.int64()),
         **dict.fromkeys("xy", pa.list_(pa.float32())),
     }
@@ -85,8 +86,8 @@ def lines_in(table: pa.Table) -> list[StoredLine]:
     """Return all the lines in a table with the column of `TextMeter`."""
     *facts, times, x, y = table["text"].combine_chunks().flatten().flatten()
     readings = [
-        Reading(Outline(*outline), *flags, tuple(Word(**word) for word in words))
-        for outline, *flags, words in zip(*(f.to_pylist() for f in facts), strict=True)
+        Reading(Outline(*outline), *flags, tuple(Word(**word) for word in words), floats)
+        for outline, *flags, words, floats in zip(*(f.to_pylist() for f in facts), strict=True)
     ]
     ends = np.cumsum(times.value_lengths().to_numpy())
     paths = (np.split(column.flatten().to_numpy(), ends)[:-1] for column in (times, x, y))
