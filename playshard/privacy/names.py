@@ -19,11 +19,11 @@ from playshard.runs import runs_of
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND, Nanos
 from playshard.vision.outlines import Outline
-from playshard.vision.text_tracker import SUSPECT
+from playshard.vision.reading import SUSPECT
 
 # A line with more words than this, apart from quantities, is a sentence. Its numbers are private.
 MOST_WORDS = 2
-# A place is one of names if they stand there for at least this share of the time that numbers do.
+# A place is one of names if they stand there for this share of the time of numbers or faint lines.
 NAMES_SHARE = 0.25
 # A name takes up to this long to fade in or out.
 FADING: Nanos = 2 * SECOND
@@ -75,6 +75,12 @@ class _Places:
 
     def frames_of_numbers(self, line: _Line) -> int:
         return int(self._stays[self._sharing_place(line) & self._is_number].sum())
+
+    def is_counters(self, line: _Line) -> bool:
+        """Tell whether numbers of this line's width stand in its place for longer than it does."""
+        is_as_wide = np.abs(self._width - line.outline.width) < line.outline.height
+        rows = self._sharing_place(line) & self._is_number & is_as_wide
+        return bool(self._stays[rows].sum() > len(line.stored.times))
 
     def is_changing(self, line: _Line) -> bool:
         """Tell whether the number in this line's place changes a few digits at a time."""
@@ -132,10 +138,12 @@ def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Fl
     # Scenery passes through such a place too, but does not stand there in the shape of a line.
     stands = 2 * np.count_nonzero(_stands(line.stored)) > len(line.stored.times)
     is_line = line.is_text or (
-        stands and line.outline.aspect >= NARROWEST and line.reading.score >= SUSPECT
+        stands and line.outline.aspect >= NARROWEST and line.reading.score > SUSPECT
     )
-    is_place_of_names = is_line and names > NAMES_SHARE * numbers
-    is_misread_number = not line.legible_letters and numbers > 0 and not line.is_number
+    is_place_of_names = is_line and names > NAMES_SHARE * max(
+        numbers, 0 if line.is_text else len(line.stored.times)
+    )
+    is_misread_number = not (line.legible_letters or line.is_number) and places.is_counters(line)
     if not is_place_of_names and (not line.is_text or is_misread_number):
         return ~everything
     private = kinds == WordKind.OTHER

@@ -13,6 +13,8 @@ from playshard.vision.text_lines import TextLine
 
 # A line is read again this soon if it changed at a stroke, and this late if it did so by degrees.
 SOON, LATE = 500 * MILLISECOND, 4 * SECOND
+# While a line comes into view, part of it may be missing for this long.
+FADING: Nanos = 200 * MILLISECOND
 # The small detector has seen a line if it has passed over less than this share of it.
 UNSEEN_SHARE = 0.4
 # A line floats if its surroundings keep less than this share of its own likeness, this many times.
@@ -27,7 +29,7 @@ class FollowedLine:
     def __init__(self, reading: Reading, frame: GreyFrame) -> None:
         self.reading, self.place = reading, reading.outline
         self.places = {(frame.time, self.place.x, self.place.y)}
-        self._has_letters = sum(map(str.isalpha, reading.text)) > 1
+        self._has_letters = reading.has_letters and reading.may_be_text
         self._scores, self._floated = [reading.score], list[bool]()
         self._surroundings: Template | None = None
         self.renew(frame)
@@ -61,11 +63,13 @@ class FollowedLine:
         self._add(frame.time, self.place)
         return is_missed
 
-    def wants_search(self, time: Nanos) -> bool:
-        """Tell whether its place is to be searched even if nothing has changed there."""
-        return self.is_lost or (
-            not self.reading.was_read and self._tried_at + SOON <= time < self.read_at + LATE
-        )
+    def wants_search(self, frame: GreyFrame) -> bool:
+        """Tell whether its place is to be searched even if nothing has changed there of late."""
+        if self.is_lost or frame.time < self._tried_at + SOON:
+            return self.is_lost
+        if self._has_letters:
+            return self._as_read.is_partly_gone(frame, self.place)
+        return not self.reading.was_read and frame.time < self.read_at + LATE
 
     def note_search(self, frame: GreyFrame, finds: Sequence[TextLine]) -> None:
         """Note what the small detector found in the line's row, and decide on reading it again."""
@@ -81,8 +85,13 @@ class FollowedLine:
             self._scores.append(score)
 
     def reads_as(self, reading: Reading) -> bool:
-        is_alike = (self.reading.text, self.reading.was_read) == (reading.text, reading.was_read)
-        return is_alike and not reading.outline.gaps_between([self.place])
+        own = self.reading
+        is_alike = (own.text, own.was_read) == (reading.text, reading.was_read)
+        return (
+            is_alike
+            and own.may_be_text >= reading.may_be_text
+            and not reading.outline.gaps_between([self.place])
+        )
 
     def has_ended(self, readings: Sequence[Reading]) -> bool:
         """Tell whether the line is gone, or these readings have taken its place.
@@ -102,6 +111,9 @@ class FollowedLine:
         place = self.place
         for frame in reversed(frames if self.reading.was_read else ()):
             if not (earlier := self._template.follow(frame, place)):
+                break
+            # What stands still in the outline, such as an icon that the line has passed, stays.
+            if self.read_at - frame.time > FADING and self._template.is_partly_gone(frame, earlier):
                 break
             self._add(frame.time, place := earlier)
 
@@ -129,11 +141,11 @@ class FollowedLine:
         reading, waited = self.reading, frame.time - self._tried_at
         if self._has_letters and self.is_lost and not score:
             return True  # It may only be too faint for the small detector.
-        if not reading.words and score >= LIKELY > reading.score:
+        if score >= LIKELY and not reading.may_be_text:
             return True
         if waited < SOON:
             return False
-        if self._has_letters and (reading.confidence >= LEGIBLE or reading.score >= LIKELY):
+        if self._has_letters:
             return self._as_read.is_partly_gone(frame, self.place)
         if not score:
             return False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from playshard.arrays import Floats, Pixels
+from playshard.arrays import Doubles, Floats, Pixels
 from playshard.schemas.geometry import Box
 from playshard.vision.changes import CHANGED, GreyFrame
 from playshard.vision.outlines import Outline
@@ -16,6 +16,8 @@ REACH = 1 / 12
 THERE, UNMOVED = 0.55, 0.8
 # A piece of a line, this many heights wide, is gone with this correlation.
 PIECE, GONE = 2, 0.3
+# So is one letter whose strokes lose energy by this factor, unless the whole line fades.
+BLANK = 12
 # It has moved only if it fits this much better elsewhere, since what is behind it may move too.
 BETTER = 0.15
 # Strokes are what is left when the mean of this many pixels each way is taken from a picture.
@@ -56,12 +58,18 @@ class Template:
         """Tell whether some letters' strokes are no longer at this place in another frame."""
         frame = _sized_for(frame, self.outline)
         strokes = _strokes(frame, self._box_at(frame, place))
-        width = min(PIECE * self.box.height, self.box.width)
-        shared, then, now = (
-            np.convolve((one * other).sum(axis=0), np.ones(width), "valid")
-            for one, other in ((self.strokes, strokes), (self.strokes,) * 2, (strokes,) * 2)
-        )
-        return bool((shared <= GONE * np.sqrt(then * now))[then > then.mean() / 2].any())
+
+        def means(one: Floats, other: Floats, heights: int) -> Doubles:
+            """Return the mean product in each piece that is this many heights wide."""
+            width = min(heights * self.box.height, self.box.width)
+            return np.convolve((one * other).mean(axis=0), np.ones(width) / width, "valid")
+
+        then, now = (means(one, one, 1) for one in (self.strokes, strokes))
+        if (then > BLANK * (now + 1)).any() and now.mean() > then.mean() / BLANK:
+            return True
+        then, now = (means(one, one, PIECE) for one in (self.strokes, strokes))
+        is_unlike = means(self.strokes, strokes, PIECE) <= GONE * np.sqrt(then * now)
+        return bool(is_unlike[then > then.mean() / 2].any())  # The other pieces are spaces.
 
     def follow(self, frame: GreyFrame, last: Outline) -> Outline | None:
         """Return where the line is in a frame, given its place in the frame next to that."""

@@ -14,8 +14,8 @@ from playshard.arrays import Pixels
 from playshard.schemas.geometry import Size
 from playshard.vision.networks import Planes
 from playshard.vision.ocr import RapidOcr
-from playshard.vision.outlines import Outline
-from playshard.vision.text_lines import TextLine, band_score, text_logits
+from playshard.vision.outlines import LETTER, Outline
+from playshard.vision.text_lines import TINY, TextLine, band_score, text_logits
 
 # The published detector takes sides that are multiples of this.
 SIDE_STEP = 32
@@ -34,6 +34,8 @@ UNREAD_END = 1.6
 # A line that is this many times as wide as high is squeezed to this share, since reading costs by
 # width. A short line must be told from numbers exactly.
 LONG_ASPECT, SQUEEZE = 6, 0.75
+# A find of the small detector is followed from this score on.
+SUSPECT = 0.5
 # With this score a find is read even if the published detector sees nothing there, as happens with
 # faint or widely spaced letters.
 LIKELY = 0.8
@@ -64,11 +66,26 @@ class Reading:
     @property
     def may_be_text(self) -> bool:
         """Whether any model speaks for it. Whether it is painted is decided later."""
-        return self.is_confirmed or bool(self.words) or self.score >= LIKELY
+        return self.is_confirmed or self.confidence >= LEGIBLE or self.score >= LIKELY
 
     @property
     def text(self) -> str:
         return " ".join(word.text for word in self.words)
+
+    @property
+    def has_letters(self) -> bool:
+        return sum(map(str.isalpha, self.text)) > 1
+
+    def part(self, start: float, stop: float) -> "Reading":
+        """Return the same words in an outline between other distances from the left end."""
+
+        def moved(share: float) -> float:
+            return (share * self.outline.width - start) / (stop - start)
+
+        words = (
+            word._replace(start=moved(word.start), stop=moved(word.stop)) for word in self.words
+        )
+        return replace(self, outline=self.outline.part(start, stop), words=tuple(words))
 
     @property
     def confidence(self) -> float:
@@ -93,48 +110,54 @@ def read_outline(planes: Planes, outline: Outline) -> Reading:
 def read_suspect(planes: Planes, suspect: TextLine, known: Sequence[Reading]) -> list[Reading]:
     """Return a reading of each line in a find of the small detector, and of what is left of it.
 
-    A line that is `known` is not read again, even if it has grown.
+    A line that is `known` is not read again, even if it has grown. A suspect with no score is only
+    a place in which a line stood.
     """
     place, score, readings = suspect.outline, suspect.score, []
     for line in _outlines_at(planes, place):
         same = next((one for one in known if one.words and one.outline.is_like(line)), None)
         words = same.words if same else _words_in(planes, line)
-        readings.append(
-            _trimmed(planes, Reading(line.heightened(place), score, True, False, words))
-        )
-    for rest in place.gaps_between(one.outline for one in (*readings, *known)):
-        own = score if rest == place else _score_of(planes, rest)
+        own = score if score and place.height > TINY else _score_of(planes, without_margins(line))
+        find = place if score else without_margins(line)
+        reading = Reading(line.heightened(find), max(own, score), was_read=True, words=words)
+        readings.append(_fitted(planes, reading, find))
+    covered = [one.outline for one in (*readings, *known)]
+    for rest in place.gaps_between(covered) if score or not readings else ():
+        if rest == place and any(one.confidence >= LEGIBLE for one in readings):
+            # The find is higher than its line, and so has run together with something else.
+            readings.append(Reading(with_margins(rest), min(score, SUSPECT), was_read=True))
+            continue
+        own = score if score and rest == place else _score_of(planes, rest)
         words = _words_in(planes, with_margins(rest)) if own >= LIKELY else ()
-        readings.append(_trimmed(planes, Reading(with_margins(rest), own, True, False, words)))
+        reading = Reading(with_margins(rest), own, was_read=True, words=words)
+        readings.append(_fitted(planes, reading, rest))
     return readings
 
 
-def _trimmed(planes: Planes, reading: Reading) -> Reading:
-    """Cut off each end of a legible line that is no text, such as the lamps beside a car's name."""
-    if reading.confidence < LEGIBLE:
+def _fitted(planes: Planes, reading: Reading, find: Outline) -> Reading:
+    """Correct the ends of a legible word.
+
+    A letter or two that only the small detector found are added. A longer end that is no text is
+    cut off, such as the lamps beside a car's name.
+    """
+    if not (reading.has_letters and reading.confidence >= LEGIBLE):
         return reading
-    outline, (first, *_), (*_, last) = reading.outline, reading.words, reading.words
-    width, height, start, stop = outline.width, outline.height, 0.0, outline.width
+    outline, reach = reading.outline, UNREAD_END * reading.outline.height
 
-    def is_other(start: float, stop: float) -> bool:
-        return _score_of(planes, without_margins(outline.part(start, stop))) < LIKELY
+    def is_text(start: float, stop: float) -> bool:
+        return _score_of(planes, without_margins(outline.part(start, stop))) >= LIKELY
 
-    if first.start * width > UNREAD_END * height and is_other(
-        0, first.start * width - 0.7 * height
-    ):
-        start = first.start * width - 0.7 * height
-    if (1 - last.stop) * width > UNREAD_END * height and is_other(
-        last.stop * width + 0.7 * height, width
-    ):
-        stop = last.stop * width + 0.7 * height
-    words = (
-        word._replace(
-            start=(word.start * width - start) / (stop - start),
-            stop=(word.stop * width - start) / (stop - start),
-        )
-        for word in reading.words
-    )
-    return replace(reading, outline=outline.part(start, stop), words=tuple(words))
+    half_sign = LETTER * outline.height
+    first = reading.words[0].start * outline.width - half_sign
+    last = reading.words[-1].stop * outline.width + half_sign
+    start, stop = outline.span_of(find) or (0.0, outline.width)
+    start = min(start, 0.0) if first - start < reach else 0.0
+    stop = max(stop, outline.width) if stop - last < reach else outline.width
+    if first > reach and not is_text(0, first):
+        start = first - half_sign
+    if outline.width - last > reach and not is_text(last, outline.width):
+        stop = last + half_sign
+    return reading.part(start, stop)
 
 
 def with_margins(outline: Outline) -> Outline:

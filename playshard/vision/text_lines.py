@@ -17,6 +17,8 @@ BAND, CELL = 0.6, 2
 LEAST_LOGIT = -1.1
 # The detector knows letters up to about this high. Larger ones are sought at a third of the size.
 TALLEST, SHRINK = 60, 3
+# It is unsure of letters up to this high, unless they are enlarged.
+TINY = 10
 # The tilt of a band is known only if it is this many times as long as its letters are high.
 TILTED_ASPECT = 2
 

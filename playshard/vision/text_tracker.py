@@ -23,6 +23,7 @@ from playshard.vision.networks import Planes
 from playshard.vision.outlines import Outline
 from playshard.vision.reading import (
     LIKELY,
+    SUSPECT,
     Reading,
     outlines_in,
     read_outline,
@@ -30,7 +31,7 @@ from playshard.vision.reading import (
     with_margins,
     without_margins,
 )
-from playshard.vision.text_lines import TextLine, find_lines
+from playshard.vision.text_lines import TINY, TextLine, find_lines
 
 SWEEP_INTERVAL: Nanos = 190 * MILLISECOND
 # The whole picture is searched after this long or this many frames, which are kept so that what is
@@ -41,8 +42,8 @@ NEW_SCREEN = 0.25
 # The first frames are also searched this much more closely, for tiny and thin letters, up to this
 # shorter side. So is a new screen of which less than the last share changes.
 CLOSER, LARGEST_SIDE, STILL = 1.5, 900, 0.03
-# In a sweep, a find of the small detector is followed from this score on.
-SUSPECT = 0.5
+# The small detector takes such a look this often.
+CLOSER_INTERVAL: Nanos = SECOND
 
 
 class TextTracker:
@@ -53,6 +54,7 @@ class TextTracker:
         self._frames = deque[GreyFrame](maxlen=WHOLE_FRAMES)
         self._changes = deque([1.0] * 3, maxlen=3)  # shares of the picture, in the last frames
         self._swept: GreyFrame | None = None
+        self._swept_closer: GreyFrame | None = None
         self._searched_whole: GreyFrame | None = None
         self._wants_closer_look = False
         self._lines = list[FollowedLine]()
@@ -74,7 +76,8 @@ class TextTracker:
         is_whole = self._is_whole_search_due()
         if before and self._swept and not is_whole and time - self._swept.time < SWEEP_INTERVAL:
             regions = frame.regions(frame.sharpened_since(before), missing)
-            return self._take(self._read_news(planes, regions, LIKELY), since=time)
+            finds = _finds(planes, self._scale, regions)
+            return self._take(self._read_news(planes, regions, finds, LIKELY), since=time)
         return self._sweep(planes, is_whole)
 
     def finish(self) -> list[FollowedLine]:
@@ -95,15 +98,24 @@ class TextTracker:
 
     def _sweep(self, planes: Planes, is_whole: bool) -> list[FollowedLine]:
         frame = self._frames[-1]
-        wanted = [line.place.box for line in self._lines if line.wants_search(frame.time)]
-        readings = self._read_news(
-            planes, frame.regions(frame.changed_since(self._swept), wanted), SUSPECT
-        )
+        wanted = [line.place.box for line in self._lines if line.wants_search(frame)]
+        regions = frame.regions(frame.changed_since(self._swept), wanted)
+        finds = _finds(planes, self._scale, regions) + self._tiny_finds(planes)
+        readings = self._read_news(planes, regions, finds, SUSPECT)
         if scale := self._scale_of_whole_search(is_whole, planes.size):
             readings = self._read_whole(planes, scale, readings)
         lines = self._take(readings, since=self._swept.time + 1 if self._swept else frame.time)
         self._swept, self._searched_whole = frame, frame if is_whole else self._searched_whole
         return lines
+
+    def _tiny_finds(self, planes: Planes) -> list[TextLine]:
+        """Return the lines that the small detector finds only in a closer look, if one is due."""
+        frame, last = self._frames[-1], self._swept_closer
+        if not 1 <= self._scale < CLOSER or (last and frame.time - last.time < CLOSER_INTERVAL):
+            return []
+        self._swept_closer = frame
+        finds = _finds(planes, CLOSER, frame.regions(frame.changed_since(last), []))
+        return [find for find in finds if find.outline.height <= TINY and find.score >= LIKELY]
 
     def _scale_of_whole_search(self, is_due: bool, size: Size) -> float | None:
         """Return at which scale the published detector is to search this frame, if at all."""
@@ -117,25 +129,28 @@ class TextTracker:
             return min(CLOSER * self._scale, max(LARGEST_SIDE / min(size), self._scale))
         return None
 
-    def _read_news(self, planes: Planes, regions: Sequence[Box], least: float) -> list[Reading]:
-        """Search the regions with the small detector, and read what is new or has changed there.
+    def _read_news(
+        self, planes: Planes, regions: Sequence[Box], finds: Sequence[TextLine], least: float
+    ) -> list[Reading]:
+        """Read what is new among the small detector's finds, and what has changed in its regions.
 
         A new find counts from the score `least` on.
         """
         frame = self._frames[-1]
-        found = (find for region in regions for find in find_lines(planes, self._scale, region))
-        finds = [find for find in found if find.score >= SUSPECT]
         known = [line.place for line in self._lines]
         new = [find for find in finds if find.score >= least and find.outline.gaps_between(known)]
-        suspects = [find for find in new if find.score >= LIKELY]
+        suspects, places = [find for find in new if find.score >= LIKELY], []
         for line in self._lines:
             if any(region.holds(line.place.box.within(planes.size)) for region in regions):
                 own = [find for find in finds if find.outline.span_of(line.place)]
                 line.note_search(frame, own)
                 if line.is_due:
-                    suspects += own or [TextLine(without_margins(line.place), 0.0)]
+                    suspects += own
+                    places += [line.place] if line.reading.may_be_text else []
+        suspects.sort(key=lambda suspect: -suspect.outline.width)
+        suspects += [TextLine(without_margins(place), 0.0) for place in places]
         readings, trusted = list[Reading](), self._trusted() if suspects else []
-        for suspect in sorted(suspects, key=lambda suspect: -suspect.outline.width):
+        for suspect in suspects:
             if suspect.outline.gaps_between(reading.outline for reading in readings):
                 readings += read_suspect(planes, suspect, trusted)
         # Most unlikely finds are scenery and soon gone. Those that stay are read later.
@@ -186,6 +201,11 @@ class TextTracker:
         for line in self._lines:
             line.is_due = False
         return begun
+
+
+def _finds(planes: Planes, scale: float, regions: Sequence[Box]) -> list[TextLine]:
+    found = (find for region in regions for find in find_lines(planes, scale, region))
+    return [find for find in found if find.score >= SUSPECT]
 
 
 def _confirmed(reading: Reading, place: Outline, outlines: Sequence[Outline]) -> Reading:
