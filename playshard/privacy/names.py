@@ -23,7 +23,8 @@ from playshard.vision.reading import SUSPECT
 
 # A line with more words than this, apart from quantities, is a sentence. Its numbers are private.
 MOST_WORDS = 2
-# A place is one of names if they stand there for this share of the time of numbers or faint lines.
+# A place is one of names if they stand there for this share of the time that numbers do, and
+# for longer than a line that is too faint to count as text.
 NAMES_SHARE = 0.25
 # A name takes up to this long to fade in or out.
 FADING: Nanos = 2 * SECOND
@@ -75,6 +76,12 @@ class _Places:
 
     def frames_of_numbers(self, line: _Line) -> int:
         return int(self._stays[self._sharing_place(line) & self._is_number].sum())
+
+    def is_read_elsewhere(self, line: _Line) -> bool:
+        """Tell whether, on all of this line's frames, a legible one has its place."""
+        rows = np.flatnonzero(self._sharing_place(line) & self._is_name).tolist()
+        times = [self._lines[row].stored.times for row in rows]
+        return bool(times) and bool(np.isin(line.stored.times, np.concatenate(times)).all())
 
     def is_counters(self, line: _Line) -> bool:
         """Tell whether numbers of this line's width stand in its place for longer than it does."""
@@ -140,10 +147,12 @@ def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Fl
     is_line = line.is_text or (
         stands and line.outline.aspect >= NARROWEST and line.reading.score > SUSPECT
     )
-    is_place_of_names = is_line and names > NAMES_SHARE * max(
-        numbers, 0 if line.is_text else len(line.stored.times)
+    is_place_of_names = is_line and names > max(
+        NAMES_SHARE * numbers, 0 if line.is_text else len(line.stored.times)
     )
     is_misread_number = not (line.legible_letters or line.is_number) and places.is_counters(line)
+    if not line.is_text and places.is_read_elsewhere(line):
+        return ~everything
     if not is_place_of_names and (not line.is_text or is_misread_number):
         return ~everything
     private = kinds == WordKind.OTHER

@@ -20,8 +20,6 @@ from playshard.schemas.geometry import Box, Size
 METHOD = 7
 # Paint begins this many frames before a line was seen, and lasts as many, since text fades.
 FADE_FRAMES = 2
-# A line that stands in one place on this share of its frames was followed wrongly on the others.
-STANDING = 0.8
 # In line heights: the paint's margin at each end of a line, where an outline can cut a letter.
 END_MARGIN = 0.15
 # Text is sought in a picture whose shorter side is within these limits. Between them it is twice
@@ -98,8 +96,6 @@ def _by_place(
     steps = list(zip(rights.tolist(), downs.tolist(), strict=True))
     for place, frame in zip(steps, frames.tolist(), strict=True):
         places[place].append(frame)
-    if len(places[0, 0]) > STANDING * (frames[-1] - frames[0]):
-        places[0, 0] = list(range(frames[0], frames[-1] + 1))
     if len(places[steps[0]]) > FADE_FRAMES:
         places[steps[0]] += range(frames[0] - FADE_FRAMES, frames[0])
     if len(places[steps[-1]]) > FADE_FRAMES:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from playshard.privacy.quantities import NUMBERS, WordKind, kinds_of
-from playshard.vision.reading import LEGIBLE, UNREAD_END, Reading, Word
+from playshard.vision.reading import LEGIBLE, Reading, Word
 
 # With this score of the small detector a line is text, whatever is read in it.
 CERTAIN = 0.9
@@ -13,8 +13,10 @@ CERTAIN = 0.9
 PLAUSIBLE, LONGEST_NAME, TALLEST_NAME = 0.6, 6, 60
 # In heights: the widths of a name of two letters, and of a tag that is no figure of the game.
 NARROWEST, NARROWEST_TAG = 1.3, 2.5
-# In line heights: a word may stand unread where the reader passes over this much between two.
-UNREAD_MIDDLE = 3.0
+# Below this confidence a word counts as not read, and is taken for these letters.
+DOUBTFUL, UNREAD = 0.75, "unread"
+# In line heights: a word may stand unread where the reader passes over this much of a line.
+UNREAD_END, UNREAD_MIDDLE = 1.6, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +32,19 @@ class Wording:
         ends = [0.0, *(end for word in words for end in (word.start, word.stop)), 1.0]
         for start, stop in zip(ends[::2], ends[1::2], strict=True):
             if stop - start > height * (UNREAD_END if start == 0 or stop == 1 else UNREAD_MIDDLE):
-                words.append(Word("unread", 0.0, start + height / 2, stop - height / 2))
-        return sorted(words, key=lambda word: word.start) or [Word("unread", 0.0, 0.0, 1.0)]
+                words.append(Word(UNREAD, 0.0, start + height / 2, stop - height / 2))
+        return sorted(words, key=lambda word: word.start) or [Word(UNREAD, 0.0, 0.0, 1.0)]
 
     @cached_property
     def kinds(self) -> list[WordKind]:
-        return kinds_of([word.text for word in self.words])
+        """The kind of each word. A doubtful reading clears nothing, except a mark among others."""
+        has_signs = any(map(str.isalnum, self.reading.text))
+
+        def is_trusted(word: Word) -> bool:
+            is_mark = not any(map(str.isalnum, word.text))
+            return has_signs and (word.confidence >= DOUBTFUL or (is_mark and len(word.text) == 1))
+
+        return kinds_of([word.text if is_trusted(word) else UNREAD for word in self.words])
 
     @cached_property
     def legible_letters(self) -> int:
@@ -57,7 +66,7 @@ class Wording:
         reading, outline = self.reading, self.reading.outline
         if self.legible_letters >= 2 or (self.is_number and reading.confidence >= LEGIBLE):
             return True
-        signs = reading.text.replace(" ", "")
+        signs = [sign if sign.isalnum() else "?" for sign in reading.text.replace(" ", "")]
         # A row of hearts or of blocks reads as the same few signs again and again.
         if outline.aspect < NARROWEST or len(signs) > 2 * len(set(signs)):
             return False

@@ -52,7 +52,7 @@ class GreyFrame:
         return np.asarray(cv2.subtract(self._contrast, nearby) > NEW_CONTRAST)
 
     def regions(self, cells: Flags, further: list[Box]) -> list[Box]:
-        """Return a few boxes around the cells and the `further` boxes, all in the video's pixels."""
+        """Return a few boxes around the cells and the `further` boxes, in the video's pixels."""
         marked, side = cells.astype(np.uint8), CELL / self.scale
         for x, y, width, height in further:
             box = Box.around(x / side, y / side, (x + width) / side, (y + height) / side)

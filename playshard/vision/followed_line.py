@@ -47,21 +47,21 @@ class FollowedLine:
         # The second is from the last frame in which a detector saw the line.
         self._as_read = self._template = Template.of(frame, self.place)
         self.is_lost = False  # its strokes are not in the latest frame
+        self.is_missing = False  # it has letters, and was lost in the latest frame only
         self.is_due = False  # it is being read again
         self._is_seen, self._was_lost, self._is_outdated = True, False, False
 
-    def goes_missing_in(self, frame: GreyFrame) -> bool:
-        """Follow the line to the next frame. Return whether it has letters and was just lost."""
+    def follow_to(self, frame: GreyFrame) -> None:
+        """Follow the line to the next frame."""
         if self.is_lost:
             place = self.place if self._template.likeness(frame, self.place) > THERE else None
         else:
             place = self._template.follow(frame, self.place)
-        is_missed = self._has_letters and not (place or self.is_lost)
+        self.is_missing = self._has_letters and not (place or self.is_lost)
         self.place, self.is_lost = place or self.place, not place
         self._is_seen |= not self.is_lost
         self._was_lost |= self.is_lost
         self._add(frame.time, self.place)
-        return is_missed
 
     def wants_search(self, frame: GreyFrame) -> bool:
         """Tell whether its place is to be searched even if nothing has changed there of late."""
@@ -79,10 +79,14 @@ class FollowedLine:
         if self._should_be_read(frame, score):
             self._tried_at, self.is_due = frame.time, True
             self._is_outdated = self._as_read.is_partly_gone(frame, self.place)
+        elif not (self._is_seen or self.reading.was_read):
+            self._is_outdated = frame.time >= self.read_at + SOON
         if self._is_seen:
             self._note_surroundings(frame)
             self._template = Template.of(frame, self.place)
-            self._scores.append(score)
+            # The score of a much longer find is that of what stands beside this line.
+            if all(find.outline.width < 2 * self.place.width for find in finds):
+                self._scores.append(score)
 
     def reads_as(self, reading: Reading) -> bool:
         own = self.reading

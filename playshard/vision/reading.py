@@ -14,13 +14,16 @@ from playshard.arrays import Pixels
 from playshard.schemas.geometry import Size
 from playshard.vision.networks import Planes
 from playshard.vision.ocr import RapidOcr
-from playshard.vision.outlines import LETTER, Outline
+from playshard.vision.outlines import Outline
 from playshard.vision.text_lines import TINY, TextLine, band_score, text_logits
 
 # The published detector takes sides that are multiples of this.
 SIDE_STEP = 32
-# Both detectors are shown a line at this height, in a strip that is one step high.
-DETECTED_HEIGHT = 14
+# The rows of the strip in which a detector is shown a line, and those of the line itself.
+GLANCE, CLOSE_LOOK = (32, 14), (64, 20)
+# Below this score a find may have run together with scenery, as a car's name does with its lamps.
+# Only a close look tells them apart.
+CLEAN = 0.93
 # The reader takes lines this high.
 READ_HEIGHT = 48
 # In line heights: how far beyond its ends a line is sought, and again if it reaches that far.
@@ -29,8 +32,8 @@ REACHES = (2, 12)
 WORD_GAP = 1.7
 # A reading with this confidence is right.
 LEGIBLE = 0.85
-# In line heights: where the reader passes over this much at an end, something else stands there.
-UNREAD_END = 1.6
+# In line heights: how much of a word's end the published detector can miss.
+MISSED_END = 1.2
 # A line that is this many times as wide as high is squeezed to this share, since reading costs by
 # width. A short line must be told from numbers exactly.
 LONG_ASPECT, SQUEEZE = 6, 0.75
@@ -113,14 +116,10 @@ def read_suspect(planes: Planes, suspect: TextLine, known: Sequence[Reading]) ->
     A line that is `known` is not read again, even if it has grown. A suspect with no score is only
     a place in which a line stood.
     """
-    place, score, readings = suspect.outline, suspect.score, []
-    for line in _outlines_at(planes, place):
-        same = next((one for one in known if one.words and one.outline.is_like(line)), None)
-        words = same.words if same else _words_in(planes, line)
-        own = score if score and place.height > TINY else _score_of(planes, without_margins(line))
-        find = place if score else without_margins(line)
-        reading = Reading(line.heightened(find), max(own, score), was_read=True, words=words)
-        readings.append(_fitted(planes, reading, find))
+    place, score = suspect.outline, suspect.score
+    readings = _read_lines(planes, suspect, known, GLANCE)
+    if score < CLEAN and any(one.has_letters and one.confidence >= LEGIBLE for one in readings):
+        readings = _read_lines(planes, suspect, [*known, *readings], CLOSE_LOOK) or readings
     covered = [one.outline for one in (*readings, *known)]
     for rest in place.gaps_between(covered) if score or not readings else ():
         if rest == place and any(one.confidence >= LEGIBLE for one in readings):
@@ -129,35 +128,35 @@ def read_suspect(planes: Planes, suspect: TextLine, known: Sequence[Reading]) ->
             continue
         own = score if score and rest == place else _score_of(planes, rest)
         words = _words_in(planes, with_margins(rest)) if own >= LIKELY else ()
-        reading = Reading(with_margins(rest), own, was_read=True, words=words)
-        readings.append(_fitted(planes, reading, rest))
+        readings.append(Reading(with_margins(rest), own, was_read=True, words=words))
+    return [one for one in readings if score or one.may_be_text or one.score >= SUSPECT]
+
+
+def _read_lines(
+    planes: Planes, suspect: TextLine, known: Sequence[Reading], look: tuple[int, int]
+) -> list[Reading]:
+    """Read the lines that the published detector finds in a suspect's row."""
+    place, score, readings = suspect.outline, suspect.score, []
+    for line in _outlines_at(planes, place, *look):
+        same = next((one for one in known if one.words and one.outline.is_like(line)), None)
+        words = same.words if same else _words_in(planes, line)
+        own = score if score and place.height > TINY else _score_of(planes, without_margins(line))
+        find = place if score else without_margins(line)
+        reading = Reading(line.heightened(find), max(own, score), was_read=True, words=words)
+        readings.append(_completed(reading, find))
     return readings
 
 
-def _fitted(planes: Planes, reading: Reading, find: Outline) -> Reading:
-    """Correct the ends of a legible word.
-
-    A letter or two that only the small detector found are added. A longer end that is no text is
-    cut off, such as the lamps beside a car's name.
-    """
-    if not (reading.has_letters and reading.confidence >= LEGIBLE):
+def _completed(reading: Reading, find: Outline) -> Reading:
+    """Add to a word the letter or two at its ends that only the small detector found."""
+    outline = reading.outline
+    if not (reading.has_letters and (span := outline.span_of(find))):
         return reading
-    outline, reach = reading.outline, UNREAD_END * reading.outline.height
-
-    def is_text(start: float, stop: float) -> bool:
-        return _score_of(planes, without_margins(outline.part(start, stop))) >= LIKELY
-
-    half_sign = LETTER * outline.height
-    first = reading.words[0].start * outline.width - half_sign
-    last = reading.words[-1].stop * outline.width + half_sign
-    start, stop = outline.span_of(find) or (0.0, outline.width)
-    start = min(start, 0.0) if first - start < reach else 0.0
-    stop = max(stop, outline.width) if stop - last < reach else outline.width
-    if first > reach and not is_text(0, first):
-        start = first - half_sign
-    if outline.width - last > reach and not is_text(last, outline.width):
-        stop = last + half_sign
-    return reading.part(start, stop)
+    before, after = (
+        more if 0 < more < MISSED_END * outline.height else 0.0
+        for more in (-span[0], span[1] - outline.width)
+    )
+    return reading.part(-before, outline.width + after)
 
 
 def with_margins(outline: Outline) -> Outline:
@@ -172,15 +171,18 @@ def without_margins(outline: Outline) -> Outline:
     )
 
 
-def _outlines_at(planes: Planes, place: Outline) -> list[Outline]:
-    """Return the lines that the published detector finds in the row of a suspected one."""
-    scale = DETECTED_HEIGHT / place.height
+def _outlines_at(planes: Planes, place: Outline, rows: int, line_rows: int) -> list[Outline]:
+    """Return the lines that the published detector finds in the row of a suspected one.
+
+    It is shown a strip of that many `rows`, of which the line takes `line_rows`.
+    """
+    scale = line_rows / place.height
     for reach in REACHES:
-        width = ceil((place.aspect + 2 * reach) * DETECTED_HEIGHT / SIDE_STEP) * SIDE_STEP
-        strip = place._replace(width=width / scale, height=SIDE_STEP / scale)
+        width = ceil((place.aspect + 2 * reach) * line_rows / SIDE_STEP) * SIDE_STEP
+        strip = place._replace(width=width / scale, height=rows / scale)
         lines, is_cut = [], False
-        for corners in _ocr().find_corners(straightened(planes, strip, SIDE_STEP).rgb()):
-            offsets = (corners - (width / 2, SIDE_STEP / 2)) / scale
+        for corners in _ocr().find_corners(straightened(planes, strip, rows).rgb()):
+            offsets = (corners - (width / 2, rows / 2)) / scale
             line = Outline.of_corners(np.array([strip.point(*offset) for offset in offsets]))
             if place.span_of(line):
                 lines.append(line)
@@ -222,8 +224,8 @@ def _words_in(planes: Planes, outline: Outline) -> tuple[Word, ...]:
 
 def _score_of(planes: Planes, outline: Outline) -> float:
     """Return how sure our small detector is that there is a line in an outline without margins."""
-    strip = outline.grown(outline.height, (SIDE_STEP / DETECTED_HEIGHT - 1) * outline.height / 2)
-    logits = text_logits(straightened(planes, strip, SIDE_STEP))
+    strip = outline.grown(outline.height, (GLANCE[0] / GLANCE[1] - 1) * outline.height / 2)
+    logits = text_logits(straightened(planes, strip, GLANCE[0]))
     margin = round(logits.shape[1] * outline.height / strip.width)
     band = logits[len(logits) // 3 : -len(logits) // 3, margin:-margin].max(axis=0, initial=-30)
     return band_score(band) if band.size else 0.0

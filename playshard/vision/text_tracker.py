@@ -3,12 +3,12 @@
 Frames go in. Each line that was seen comes out, with one reading and its place on each frame. There
 are three searches:
 
-- In every frame, our small detector searches where sharp edges have appeared or a line went missing.
+- In each frame, our small detector searches where sharp edges appeared or a line went missing.
 - A few times a second it sweeps all that has changed, which finds faint text too.
 - Now and then the published detector searches the whole picture.
 
-What they find is read, and followed both back and on. A line that changes is read again, and is a new
-line if it reads otherwise.
+What they find is read, and followed both back and on. A line that changes is read again, and is a
+new line if it reads otherwise.
 """
 
 from collections import deque
@@ -37,13 +37,15 @@ SWEEP_INTERVAL: Nanos = 190 * MILLISECOND
 # The whole picture is searched after this long or this many frames, which are kept so that what is
 # found can be followed back. When the screen has changed, the last of these is long enough.
 WHOLE_INTERVAL, WHOLE_FRAMES, WHOLE_PAUSE = 5 * SECOND, 240, SECOND
-# The screen has changed when this share of the picture does so at once, and little before and after.
+# The screen has changed when this share of the picture does so at once, and then rests.
 NEW_SCREEN = 0.25
 # The first frames are also searched this much more closely, for tiny and thin letters, up to this
 # shorter side. So is a new screen of which less than the last share changes.
 CLOSER, LARGEST_SIDE, STILL = 1.5, 900, 0.03
 # The small detector takes such a look this often.
 CLOSER_INTERVAL: Nanos = SECOND
+# In its own heights: how far from a line that has gone missing even an unlikely find is read.
+NEARBY = 3
 
 
 class TextTracker:
@@ -72,12 +74,14 @@ class TextTracker:
         while self._frames and self._frames[0].time < time - WHOLE_INTERVAL:
             self._frames.popleft()
         self._frames.append(frame)
-        missing = [line.place.box for line in self._lines if line.goes_missing_in(frame)]
+        for line in self._lines:
+            line.follow_to(frame)
+        missing = [line.place.box for line in self._lines if line.is_missing]
         is_whole = self._is_whole_search_due()
         if before and self._swept and not is_whole and time - self._swept.time < SWEEP_INTERVAL:
             regions = frame.regions(frame.sharpened_since(before), missing)
             finds = _finds(planes, self._scale, regions)
-            return self._take(self._read_news(planes, regions, finds, LIKELY), since=time)
+            return self._take(self._read_news(planes, regions, finds, is_sweep=False), since=time)
         return self._sweep(planes, is_whole)
 
     def finish(self) -> list[FollowedLine]:
@@ -101,7 +105,7 @@ class TextTracker:
         wanted = [line.place.box for line in self._lines if line.wants_search(frame)]
         regions = frame.regions(frame.changed_since(self._swept), wanted)
         finds = _finds(planes, self._scale, regions) + self._tiny_finds(planes)
-        readings = self._read_news(planes, regions, finds, SUSPECT)
+        readings = self._read_news(planes, regions, finds, is_sweep=True)
         if scale := self._scale_of_whole_search(is_whole, planes.size):
             readings = self._read_whole(planes, scale, readings)
         lines = self._take(readings, since=self._swept.time + 1 if self._swept else frame.time)
@@ -130,16 +134,24 @@ class TextTracker:
         return None
 
     def _read_news(
-        self, planes: Planes, regions: Sequence[Box], finds: Sequence[TextLine], least: float
+        self, planes: Planes, regions: Sequence[Box], finds: Sequence[TextLine], is_sweep: bool
     ) -> list[Reading]:
-        """Read what is new among the small detector's finds, and what has changed in its regions.
-
-        A new find counts from the score `least` on.
-        """
+        """Read what is new among the small detector's finds, and what has changed in its regions."""
         frame = self._frames[-1]
         known = [line.place for line in self._lines]
-        new = [find for find in finds if find.score >= least and find.outline.gaps_between(known)]
-        suspects, places = [find for find in new if find.score >= LIKELY], []
+        new = [find for find in finds if find.outline.gaps_between(known)]
+        # A tag that jumps, or grows quickly, is lost and turns up nearby.
+        nearby = [
+            line.place.box.grown(round(NEARBY * line.place.height))
+            for line in self._lines
+            if line.is_missing
+        ]
+        suspects = [
+            find
+            for find in new
+            if find.score >= LIKELY or any(box.shared_area(find.outline.box) for box in nearby)
+        ]
+        places = list[Outline]()
         for line in self._lines:
             if any(region.holds(line.place.box.within(planes.size)) for region in regions):
                 own = [find for find in finds if find.outline.span_of(line.place)]
@@ -154,13 +166,13 @@ class TextTracker:
             if suspect.outline.gaps_between(reading.outline for reading in readings):
                 readings += read_suspect(planes, suspect, trusted)
         # Most unlikely finds are scenery and soon gone. Those that stay are read later.
-        unlikely = (find for find in new if find not in suspects)
+        unlikely = (find for find in new if is_sweep and find not in suspects)
         return readings + [Reading(with_margins(find.outline), find.score) for find in unlikely]
 
     def _read_whole(
         self, planes: Planes, scale: float, readings: Sequence[Reading]
     ) -> list[Reading]:
-        """Search the whole picture with the published detector, and add to this frame's readings."""
+        """Search the whole picture with the published detector, and add to the readings."""
         outlines = outlines_in(planes, scale)
         for line in self._lines:
             line.reading = _confirmed(line.reading, line.place, outlines)
@@ -188,7 +200,9 @@ class TextTracker:
             if same := next((line for line in self._lines if line.reads_as(reading)), None):
                 same.renew(frame)
                 renewed.add(same)
-            elif reading.may_be_text or reading.score >= SUSPECT:
+            elif not any(
+                one.text == reading.text and one.outline.is_like(reading.outline) for one in new
+            ):
                 new.append(reading)
         ended = [line for line in self._lines if line not in renewed and line.has_ended(readings)]
         begun = [FollowedLine(reading, frame) for reading in new]

@@ -98,7 +98,13 @@ def test_what_cannot_be_read_is_painted_if_it_is_surely_text_or_where_names_stan
 
 
 def test_a_row_of_icons_that_reads_as_nonsense_stays():
-    assert painted(line("OOVãO", score=0.6, confidence=0.4, confirmed=True)) == []
+    assert painted(line("OOOOOVOOO", confidence=0.4, confirmed=True)) == []
+    assert painted(line("Wa2S>4eWa2S>4xyz", score=0.75, confidence=0.4, confirmed=True)) == []
+
+
+def test_a_doubtful_reading_clears_nothing():
+    assert painted(line("1st 3", confidence=0.6)) == ["1st", "3"]
+    assert painted(line("unn", score=0.7, confidence=0.5, confirmed=True)) == ["unn"]
 
 
 def test_a_counter_stays_on_a_frame_that_misread_it():

@@ -86,8 +86,17 @@ def lines_in(table: pa.Table) -> list[StoredLine]:
     """Return all the lines in a table with the column of `TextMeter`."""
     *facts, times, x, y = table["text"].combine_chunks().flatten().flatten()
     readings = [
-        Reading(Outline(*outline), *flags, tuple(Word(**word) for word in words), floats)
-        for outline, *flags, words, floats in zip(*(f.to_pylist() for f in facts), strict=True)
+        Reading(
+            Outline(*outline),
+            score,
+            was_read,
+            is_confirmed,
+            tuple(Word(**word) for word in words),
+            floats,
+        )
+        for outline, score, was_read, is_confirmed, words, floats in zip(
+            *(f.to_pylist() for f in facts), strict=True
+        )
     ]
     ends = np.cumsum(times.value_lengths().to_numpy())
     paths = (np.split(column.flatten().to_numpy(), ends)[:-1] for column in (times, x, y))
