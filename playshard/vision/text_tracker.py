@@ -136,7 +136,7 @@ class TextTracker:
     def _read_news(
         self, planes: Planes, regions: Sequence[Box], finds: Sequence[TextLine], is_sweep: bool
     ) -> list[Reading]:
-        """Read what is new among the small detector's finds, and what has changed in its regions."""
+        """Read what is new among the finds, and what has changed in the regions searched."""
         frame = self._frames[-1]
         known = [line.place for line in self._lines]
         new = [find for find in finds if find.outline.gaps_between(known)]
