@@ -1,12 +1,11 @@
 """Looking for names and faces in a finished clip.
 
-The check trusts nothing that the build decided. It reads single frames of the dataset itself, whole
-and at another scale, and follows nothing.
+The check reads single frames of the dataset itself, whole and at another scale, and follows
+nothing. It shares with the build only the models, and the rule for what counts as a quantity.
 """
 
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import pairwise
 
@@ -14,25 +13,28 @@ import numpy as np
 
 from playshard.arrays import Pixels
 from playshard.media.picture import Picture
-from playshard.privacy.faces import SURE
+from playshard.privacy.faces import LARGE, SURE
 from playshard.privacy.quantities import WordKind
-from playshard.privacy.wording import Wording
+from playshard.privacy.wording import Wording, plain
 from playshard.schemas.geometry import Box, Size
 from playshard.vision.faces import find_faces
 from playshard.vision.networks import Planes
-from playshard.vision.reading import outlines_in, read_outline
+from playshard.vision.reading import LIKELY, outlines_in, read_outline
+from playshard.vision.text_lines import find_lines
 
 # Pictures are enlarged towards this height, within these factors. A build enlarges less.
-READ_HEIGHT, ENLARGEMENTS = 600, (1.15, 3)
-# A line is legible with this many surely read letters.
-LETTERS = 3
-# A line that the reader cannot read is in another script if it has this score and this shape, and
-# is this many pixels high. Nothing lower can be read in any script, digits included.
-SCRIPT_SCORE, SCRIPT_ASPECT, SCRIPT_HEIGHT = 0.93, 1.8, 12
+SEARCHED_HEIGHT, ENLARGEMENTS = 600, (1.15, 3)
+# Words with this many surely read letters are a leak on any one frame. Scenery is now and then read
+# as fewer, or taken for another script, so such a line must stand in its place on two frames.
+LETTERS = 4
 # A reading this much like a name is that name. OCR gets one small letter in five wrong.
 LIKE_A_NAME = 0.8
 # Faces are sought in a picture with this shorter side, in one of this many of the chosen frames.
 FACE_SIDE, FACE_EVERY = 544, 4
+# A small face needs this score. The portraits on OpenArena's scoreboard have up to 0.82.
+SMALL_FACE = 0.85
+
+UNREAD_TEXT = "text shows that the check cannot read"
 
 
 @dataclass(frozen=True)
@@ -57,64 +59,68 @@ class Leak:
 def leaks_in(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterator[Leak]:
     """Yield the leaks that the `chosen` frames of a clip show."""
     long_numbers: list[dict[str, Leak]] = []
+    before = list[Wording]()  # the unsure lines of the chosen frame before
     for frame in chosen:
         long_numbers.append({})
+        unsure = []
         for line in _lines(frames[frame]):
-            box, text = line.reading.outline.box, line.reading.text
+            outline, text = line.reading.outline, line.reading.text
+            box, has_words = outline.box, WordKind.OTHER in line.kinds
             if watch.is_player(text) or any(_shows(text, name) for name in watch.names):
                 yield Leak(frame, box, f"a player's name can be read in {text!r}")
-            elif not watch.people or any(kept.grown(box.height).holds(box) for kept in watch.keep):
+            elif not (watch.people and line.is_text) or _is_kept(box, watch):
                 continue
-            elif line.legible_letters >= LETTERS and WordKind.OTHER in line.kinds:
+            elif has_words and line.legible_letters >= LETTERS:
                 yield Leak(frame, box, f"the words {text!r} can be read")
-            elif _is_other_script(line):
-                yield Leak(frame, box, "text shows that the check cannot read")
-            elif WordKind.LONG_NUMBER in line.kinds and line.is_text:
+            elif has_words and (line.is_legible or line.reading.score >= LIKELY):
+                unsure.append(line)
+                if any(outline.is_like(one.reading.outline) for one in before):
+                    cause = f"the word {text!r} can be read" if line.is_legible else UNREAD_TEXT
+                    yield Leak(frame, box, cause)
+            elif WordKind.LONG_NUMBER in line.kinds:
                 cause = f"the long number {text!r} can be read, and never changes"
                 long_numbers[-1][line.digits] = Leak(frame, box, cause)
+        before = unsure
     for digits, leak in long_numbers[0].items():
         if all(digits in others for others in long_numbers):
             yield leak
-    if watch.people and (found := _face(frames, chosen)):
-        yield Leak(*found, "a face can be seen")
+    if watch.people:
+        yield from _faces(frames, chosen, watch)
 
 
-def _lines(rgb: Pixels) -> list[Wording]:
-    scale = float(np.clip(READ_HEIGHT / len(rgb), *ENLARGEMENTS))
+def _lines(rgb: Pixels) -> Iterator[Wording]:
+    """Yield a picture's lines, each with the score that the small detector gives it in place."""
     planes = Planes.of(Picture.from_array(rgb))
-    return [Wording(read_outline(planes, outline)) for outline in outlines_in(planes, scale)]
+    scale = float(np.clip(SEARCHED_HEIGHT / len(rgb), *ENLARGEMENTS))
+    finds = find_lines(planes, scale)
+    for outline in outlines_in(planes, scale):
+        scores = (find.score for find in finds if outline.span_of(find.outline))
+        yield Wording(replace(read_outline(planes, outline), score=max(scores, default=0.0)))
 
 
-def _is_other_script(line: Wording) -> bool:
-    outline = line.reading.outline
-    is_line = outline.aspect >= SCRIPT_ASPECT and outline.height >= SCRIPT_HEIGHT
-    is_unread = WordKind.OTHER in line.kinds or not line.reading.words
-    return is_line and is_unread and line.reading.score >= SCRIPT_SCORE
+def _is_kept(box: Box, watch: Watchlist) -> bool:
+    return any(kept.grown(box.height).holds(box) for kept in watch.keep)
 
 
 def _shows(text: str, name: str) -> bool:
-    line, wanted = _plain(text), _plain(name)
+    line, wanted = plain(text), plain(name)
     if len(wanted) <= 4 or wanted.isdigit():  # It is within one letter of too much else.
-        return wanted in map(_plain, [text, *text.split()])
+        return wanted in map(plain, [text, *text.split()])
     pieces = (line[at : at + len(wanted)] for at in range(max(len(line) - len(wanted), 0) + 1))
     return any(SequenceMatcher(None, wanted, piece).ratio() >= LIKE_A_NAME for piece in pieces)
 
 
-def _plain(text: str) -> str:
-    """Reduce text to letters and digits without accents or case, and with rn read as m."""
-    signs = unicodedata.normalize("NFKD", text).casefold()
-    return "".join(filter(str.isalnum, signs)).replace("rn", "m")
-
-
-def _face(frames: Pixels, chosen: Sequence[int]) -> tuple[int, Box] | None:
-    """Look for a face with room for a head around it, in one place on two of the chosen frames."""
-    size = Size(frames.shape[2], frames.shape[1])
+def _faces(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterator[Leak]:
+    """Yield the faces with room for a head around them, in one place on two chosen frames."""
+    size, pairs = Size(frames.shape[2], frames.shape[1]), list(pairwise(chosen))
     scale = min(FACE_SIDE / min(size), ENLARGEMENTS[1])
-    for frame, later in list(pairwise(chosen))[::FACE_EVERY]:
+    for frame, later in sorted({*pairs[::FACE_EVERY], *pairs[-1:]}):
         for box, score in find_faces(frames[frame], scale):
-            head = box.grown(box.height // 2)
-            if score >= SURE and head.within(size) == head:
+            head, least = (
+                box.grown(box.height // 2),
+                SURE if box.height >= LARGE * min(size) else SMALL_FACE,
+            )
+            if score >= least and head.within(size) == head and not _is_kept(box, watch):
                 again = find_faces(frames[later][head.grown(box.height).within(size).slices], scale)
                 if any(face.score >= SURE for face in again):
-                    return frame, box
-    return None
+                    yield Leak(frame, box, "a face can be seen")

@@ -13,8 +13,8 @@ import numpy as np
 
 from playshard.analysis.meters.text import StoredLine
 from playshard.arrays import Flags
-from playshard.privacy.quantities import WordKind
-from playshard.privacy.wording import NARROWEST, Wording
+from playshard.privacy.quantities import SCORE_DIGITS, WordKind
+from playshard.privacy.wording import NARROWEST, Wording, plain
 from playshard.runs import runs_of
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND, Nanos
@@ -27,10 +27,13 @@ MOST_WORDS = 2
 # for longer than a line that is too faint to count as text.
 NAMES_SHARE = 0.25
 # A name takes up to this long to fade in or out.
-FADING: Nanos = 2 * SECOND
-# A score has at most this many digits, and shows at least this many values. An id is misread now
-# and then, and so shows two.
-SCORE_DIGITS, SCORE_VALUES = 9, 3
+NAME_FADE: Nanos = 2 * SECOND
+# A score shows at least this many values. An id is misread now and then, and so shows two.
+SCORE_VALUES = 3
+# From one reading to the next, no more than this many of a score's last digits change.
+SCORE_STEP_DIGITS = 4
+# A line that cannot be read is the same as a legible one that covers this share of it.
+SAME_LINE = 0.7
 # In line heights: how far a label may be from its quantity, beside it and above or below it.
 LABEL_BESIDE, LABEL_ABOVE = 6, 2
 
@@ -58,7 +61,13 @@ class _Places:
         ).T
         # On how many frames each stands where it was read.
         self._stays = np.array([np.count_nonzero(_stands(line.stored)) for line in lines])
-        self._is_name = np.array([line.legible_letters > 2 for line in lines])
+        self._is_name = np.array(
+            [one.legible_letters > 2 and WordKind.OTHER in one.kinds for one in lines]
+        )
+        self._is_legible = np.array([line.is_legible for line in lines])
+        _, self._phrase = np.unique(
+            [plain(line.reading.text) for line in lines], return_inverse=True
+        )
         self._is_number = np.array([line.is_number and line.is_text for line in lines])
 
     def frames_of_names(self, line: _Line) -> int:
@@ -69,18 +78,22 @@ class _Places:
         """
         rows = np.flatnonzero(self._sharing_place(line) & self._is_name)
         first, last = line.stored.times[[0, -1]]
-        is_near = (self._first[rows] < last + FADING) & (self._last[rows] > first - FADING)
+        is_near = (self._first[rows] < last + NAME_FADE) & (self._last[rows] > first - NAME_FADE)
         is_as_wide = np.abs(self._width[rows] - line.outline.width) < line.outline.height
-        phrases = {_plain(self._lines[row].reading.text) for row in rows.tolist()}
-        return int(self._stays[rows if len(phrases) > 1 else rows[is_near | is_as_wide]].sum())
+        takes_turns = len(np.unique(self._phrase[rows])) > 1
+        return int(self._stays[rows if takes_turns else rows[is_near | is_as_wide]].sum())
 
     def frames_of_numbers(self, line: _Line) -> int:
         return int(self._stays[self._sharing_place(line) & self._is_number].sum())
 
     def is_read_elsewhere(self, line: _Line) -> bool:
-        """Tell whether, on all of this line's frames, a legible one has its place."""
-        rows = np.flatnonzero(self._sharing_place(line) & self._is_name).tolist()
-        times = [self._lines[row].stored.times for row in rows]
+        """Tell whether, on all of this line's frames, a legible one lies over it."""
+        x, y, width, height, _ = line.outline
+        across = np.minimum((self._width + width) / 2 - np.abs(self._x - x), self._width)
+        down = np.minimum((self._height + height) / 2 - np.abs(self._y - y), self._height)
+        covers = across.clip(0, width) * down.clip(0, height) >= SAME_LINE * width * height
+        rows = np.flatnonzero(covers & self._is_legible & self._is_then(line)).tolist()
+        times = [one.times[_stands(one)] for one in (self._lines[row].stored for row in rows)]
         return bool(times) and bool(np.isin(line.stored.times, np.concatenate(times)).all())
 
     def is_counters(self, line: _Line) -> bool:
@@ -90,21 +103,27 @@ class _Places:
         return bool(self._stays[rows].sum() > len(line.stored.times))
 
     def is_changing(self, line: _Line) -> bool:
-        """Tell whether the number in this line's place changes a few digits at a time."""
+        """Tell whether the number in this line's place changes by small steps, as no id does."""
         rows = np.flatnonzero(self._sharing_place(line) & self._is_number).tolist()
         values = set[str]()
         for one, other in pairwise(self._lines[row].digits for row in rows):
-            if one != other and one[0] == other[0]:
+            leading = max(len(one) - SCORE_STEP_DIGITS, 1)
+            if one != other and len(one) == len(other) and one[:leading] == other[:leading]:
                 values |= {one, other}
-        return len(values) >= SCORE_VALUES and len(line.digits) <= SCORE_DIGITS
+        longest = max(sum(map(str.isdigit, word.text)) for word in line.words)
+        return len(values) >= SCORE_VALUES and longest <= SCORE_DIGITS
 
     def has_number_beside(self, line: _Line) -> bool:
         x, y, width, height, _ = line.outline
         apart, above = np.abs(self._x - x) - (self._width + width) / 2, np.abs(self._y - y)
         is_beside = (above < height / 2) & (apart < LABEL_BESIDE * height)
         is_near = is_beside | ((apart < 0) & (above < LABEL_ABOVE * height))
-        is_then = (self._first <= line.stored.times[-1]) & (self._last >= line.stored.times[0])
-        return bool((is_near & is_then & self._is_number).any())
+        return bool((is_near & self._is_then(line) & self._is_number).any())
+
+    def _is_then(self, line: _Line) -> Flags:
+        """Flag the lines that show at some time while this one does."""
+        first, last = line.stored.times[[0, -1]]
+        return np.asarray((self._first <= last) & (self._last >= first))
 
     def _sharing_place(self, line: _Line) -> Flags:
         """Flag the lines with this one's row and size, and its left end, right end or middle."""
@@ -125,7 +144,7 @@ def words_to_paint(
     Text in the boxes to `keep` is spared. The names of `players` are painted whatever they read as.
     """
     judged = [_Line(line.reading, line) for line in lines]
-    places, names = _Places(judged), set(filter(None, map(_plain, players)))
+    places, names = _Places(judged), set(filter(None, map(plain, players)))
     for line in judged:
         box = line.outline.box
         if any(kept.grown(box.height // 2).holds(box) for kept in keep):
@@ -137,36 +156,40 @@ def words_to_paint(
 def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Flags:
     """Flag the words of a line that are to be painted."""
     kinds, everything = np.array(line.kinds), np.ones(len(line.words), bool)
-    if {_plain(word.text) for word in line.words} & set(players) or _plain(
-        line.stored.reading.text
-    ) in players:
+    texts = {plain(text) for text in (line.reading.text, *(word.text for word in line.words))}
+    if not texts.isdisjoint(players):
         return everything
-    names, numbers = places.frames_of_names(line), places.frames_of_numbers(line)
-    # Scenery passes through such a place too, but does not stand there in the shape of a line.
-    stands = 2 * np.count_nonzero(_stands(line.stored)) > len(line.stored.times)
-    is_line = line.is_text or (
-        stands and line.outline.aspect >= NARROWEST and line.reading.score > SUSPECT
-    )
-    is_place_of_names = is_line and names > max(
-        NAMES_SHARE * numbers, 0 if line.is_text else len(line.stored.times)
-    )
-    is_misread_number = not (line.legible_letters or line.is_number) and places.is_counters(line)
-    if not line.is_text and places.is_read_elsewhere(line):
+    if not line.is_legible and places.is_read_elsewhere(line):
         return ~everything
-    if not is_place_of_names and (not line.is_text or is_misread_number):
+    is_among_names = _is_in_place_of_names(line, places)
+    is_misread_counter = not line.is_legible and places.is_counters(line)
+    if not is_among_names and (is_misread_counter or not line.is_text):
         return ~everything
     private = kinds == WordKind.OTHER
-    if np.count_nonzero(private) > MOST_WORDS:
+    if is_among_names and not (private.any() or ":" in line.reading.text):
+        return everything  # It may be a name such as 007 or Dex99.
+    if np.count_nonzero(kinds == WordKind.OTHER) > MOST_WORDS:
         return everything
     if WordKind.LABEL in line.kinds and not places.has_number_beside(line):
         private |= kinds == WordKind.LABEL
     if WordKind.LONG_NUMBER in line.kinds and not places.is_changing(line):
         private |= kinds == WordKind.LONG_NUMBER
-    # A bare number may be a name where names stand, and is part of one that it touches.
-    is_bare = np.array([kind in BARE for kind in line.kinds])
-    for start, stop in runs_of(private | is_bare).tolist():
-        private[start:stop] = is_place_of_names or private[start:stop].any()
+    # A bare number is part of a name that it touches.
+    for start, stop in runs_of(private | [kind in BARE for kind in line.kinds]).tolist():
+        private[start:stop] = private[start:stop].any()
     return np.asarray(private)
+
+
+def _is_in_place_of_names(line: _Line, places: _Places) -> bool:
+    """Tell whether a line stands where names do, and so is one however it reads."""
+    least = NAMES_SHARE * places.frames_of_numbers(line)
+    if not line.is_text:
+        # Scenery passes through such a place too, and an icon outlasts the names.
+        stands = 2 * np.count_nonzero(_stands(line.stored)) > len(line.stored.times)
+        if not (stands and line.outline.aspect >= NARROWEST and line.reading.score > SUSPECT):
+            return False
+        least = max(least, len(line.stored.times))
+    return places.frames_of_names(line) > least
 
 
 def _outlines_of(line: _Line, private: Flags) -> list[Outline]:
@@ -179,7 +202,3 @@ def _outlines_of(line: _Line, private: Flags) -> list[Outline]:
 def _stands(line: StoredLine) -> Flags:
     x, y, _, height, _ = line.reading.outline
     return np.asarray(np.hypot(line.x - x, line.y - y) < height / 4)
-
-
-def _plain(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))

@@ -27,11 +27,16 @@ DIAL_UNITS = frozenset({"kmh", "kph", "mph", "rpm"})
 # A label this short may touch its number, as in HP100.
 SHORT_LABEL = 3
 # Health, ammo and speed have no more digits than the first. A telephone number has the second.
-COUNTER_DIGITS, TELEPHONE_DIGITS = 4, 7
+COUNTER_DIGITS, TELEPHONE_DIGITS = 4, 9
+# A score has at most this many.
+SCORE_DIGITS = 9
 
 _COUNT = rf"0*\d{{1,{COUNTER_DIGITS}}}([.,]\d{{1,3}})?|\d{{1,3}}((,\d{{3}})+|([.']\d{{3}}){{1,2}})"
-_CLOCK = r"\d{1,3}([:.']\d\d){1,2}([:.,\"]\d{1,3})?"
-_SHORT = re.compile(rf"({_COUNT})([/:|]({_COUNT}))?|{_CLOCK}")
+_CLOCK = r"\d{1,3}([:']\d\d){1,2}([:.,\"]\d{1,3})?|\d{1,2}\.\d\d\.\d{2,3}"
+# A count, kills and deaths, a share of a larger whole, a result such as 2-1, or a clock.
+_SHORT = re.compile(rf"({_COUNT})([/:|]({_COUNT})){{0,2}}|\d{{1,7}}/\d{{1,7}}|\d\d?-\d\d?|{_CLOCK}")
+# Spaced digits are a telephone number, and no row of counters, if they begin or end as those do.
+_TELEPHONE = re.compile(r"[+(0][\d ()-]{8,}|(\d+ )*\d{3} \d{3} \d{4}")
 # Runs of letters, and numbers with the marks between their digits.
 _PIECES = re.compile(r"[^\W\d]+|\d+(?:[.,:'\"/|-]\d+)*")
 # The reader confuses these in small letters.
@@ -54,14 +59,14 @@ def kinds_of(words: Sequence[str]) -> list[WordKind]:
     """Return what each word of a line is, going by the word and its neighbours."""
     plain = [unicodedata.normalize("NFKC", word).casefold() for word in words]
     kinds = [_kind_of(word) for word in plain]
-    digits = "".join(word for word, kind in zip(plain, kinds, strict=True) if word.isdigit())
-    if len(digits) >= TELEPHONE_DIGITS and len(digits) == sum(map(len, plain)):
+    if _TELEPHONE.fullmatch(line := " ".join(plain)) and _digits(line) >= TELEPHONE_DIGITS:
         return [WordKind.LONG_NUMBER] * len(words)
     spoken = [index for index, kind in enumerate(kinds) if kind is not WordKind.MARKS]
     pairs = list(pairwise(spoken))
     # Backwards, so that a label of two words is reached from its number.
     for one, other in reversed(pairs):
-        if kinds[one] is WordKind.LABEL and kinds[other] in NUMBERS:
+        is_count = kinds[other] in NUMBERS and _digits(plain[other]) <= SCORE_DIGITS
+        if kinds[one] is WordKind.LABEL and is_count:
             kinds[one] = kinds[other] = WordKind.QUANTITY
     for one, other in pairs:
         is_unit = kinds[other] is WordKind.LABEL or _letters(plain[other]) in UNITS
@@ -82,9 +87,14 @@ def _kind_of(word: str) -> WordKind:
     before, _, after = word.partition(numbers[0])
     label, unit = _letters(before), _letters(after)
     is_labelled = _is_label(label, ":" in before) and (":" in before or len(label) <= SHORT_LABEL)
-    # An icon after a counter is read as some letter.
-    if (label not in ("", "x") and not is_labelled) or (
-        unit not in UNITS | DIAL_UNITS and len(unit) > 1
+    # An icon after a counter is read as some letter, but letters amid digits are a name's.
+    is_icon = len(unit) == 1 and len(numbers) == 1
+    has_unit = not unit or is_icon or unit in UNITS | DIAL_UNITS or _is_label(unit, False)
+    is_mixed = bool(label and unit) or (len(numbers) > 1 and unit not in ("", "x", "hm", "ms"))
+    if (
+        is_mixed
+        or (label not in ("", "x") and not is_labelled)
+        or not (has_unit or len(numbers) > 1)
     ):
         return WordKind.OTHER
     has_currency = any(unicodedata.category(sign) == "Sc" for sign in before)
@@ -92,6 +102,10 @@ def _kind_of(word: str) -> WordKind:
         return WordKind.LONG_NUMBER
     is_bare = word.strip(".,:;#()[]").isdigit() or (len(unit) == 1 and unit not in UNITS)
     return WordKind.NUMBER if is_bare else WordKind.QUANTITY
+
+
+def _digits(text: str) -> int:
+    return sum(map(str.isdigit, text))
 
 
 def _letters(text: str) -> str:

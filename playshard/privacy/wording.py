@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import east_asian_width, normalize
 
 from playshard.privacy.quantities import NUMBERS, WordKind, kinds_of
-from playshard.vision.reading import LEGIBLE, Reading, Word
+from playshard.vision.reading import LEGIBLE, LIKELY, Reading, Word
 
 # With this score of the small detector a line is text, whatever is read in it.
 CERTAIN = 0.9
-# This score will do if the published detector agrees, or if the line moves as a name tag does. Rows
-# of icons get as much, but they are longer than the first, in heights, or higher than the second.
-PLAUSIBLE, LONGEST_NAME, TALLEST_NAME = 0.6, 6, 60
+# With this one it is text if it moves as a name tag does, or has letters that were nearly read.
+PLAUSIBLE = 0.6
+# With this one it is text if the published detector found it too, and it has the size of a name.
+POSSIBLE = 0.3
+# A name is at most this many times as wide as high, and this many pixels high. Toolbars are larger.
+LONGEST_NAME, TALLEST_NAME = 6, 60
+# A row of hearts or of blocks is read as no more than this many different signs, again and again.
+PATTERN_SIGNS = 3
 # In heights: the widths of a name of two letters, and of a tag that is no figure of the game.
 NARROWEST, NARROWEST_TAG = 1.3, 2.5
 # Below this confidence a word counts as not read, and is taken for these letters.
@@ -61,20 +67,40 @@ class Wording:
         return WordKind.OTHER not in self.kinds and any(kind in NUMBERS for kind in self.kinds)
 
     @cached_property
+    def is_legible(self) -> bool:
+        """Whether a word or a number was surely read. One Chinese sign is a word."""
+        is_sure = self.reading.confidence >= LEGIBLE
+        is_wide = any(east_asian_width(sign) == "W" for sign in self.reading.text)
+        is_one_sign = is_wide and self.legible_letters and self.reading.score >= CERTAIN
+        return self.legible_letters >= 2 or bool(is_one_sign) or (self.is_number and is_sure)
+
+    @cached_property
     def is_text(self) -> bool:
         """Whether it was read, or else looks enough like text."""
         reading, outline = self.reading, self.reading.outline
-        if self.legible_letters >= 2 or (self.is_number and reading.confidence >= LEGIBLE):
+        if self.is_legible:
             return True
-        signs = [sign if sign.isalnum() else "?" for sign in reading.text.replace(" ", "")]
-        # A row of hearts or of blocks reads as the same few signs again and again.
-        if outline.aspect < NARROWEST or len(signs) > 2 * len(set(signs)):
+        if outline.aspect < NARROWEST or self._is_pattern:
             return False
+        if reading.is_confirmed:
+            is_name_sized = outline.aspect <= LONGEST_NAME and outline.height <= TALLEST_NAME
+            return reading.score >= (POSSIBLE if is_name_sized else LIKELY)
         is_tag = reading.floats and outline.aspect >= NARROWEST_TAG
-        is_name_sized = outline.aspect <= LONGEST_NAME and outline.height <= TALLEST_NAME
-        is_backed = is_tag or (reading.is_confirmed and is_name_sized)
-        return reading.score >= (PLAUSIBLE if is_backed else CERTAIN)
+        is_nearly_read = reading.has_letters and reading.confidence >= DOUBTFUL
+        return reading.score >= (PLAUSIBLE if is_tag or is_nearly_read else CERTAIN)
+
+    @property
+    def _is_pattern(self) -> bool:
+        """Whether a few signs repeat from end to end. All marks count as one sign."""
+        signs = [sign if sign.isalnum() else "?" for sign in self.reading.text.replace(" ", "")]
+        repeats = len(set(signs)) <= PATTERN_SIGNS and len(signs) > 2 * len(set(signs))
+        return repeats and 2 * len(signs) > self.reading.outline.aspect
 
     @cached_property
     def digits(self) -> str:
         return "".join(filter(str.isdigit, self.reading.text))
+
+
+def plain(text: str) -> str:
+    """Reduce text to letters and digits without accents or case, and with rn read as m."""
+    return "".join(filter(str.isalnum, normalize("NFKD", text).casefold())).replace("rn", "m")

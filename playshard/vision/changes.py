@@ -71,8 +71,8 @@ class GreyFrame:
     @cached_property
     def _contrast(self) -> Pixels:
         """The mean difference between pixels to the left and to the right, for each cell."""
-        edges = np.zeros_like(self.luma)
-        edges[:, 1:-1] = cv2.absdiff(self.luma[:, 2:], self.luma[:, :-2])
+        padded = cv2.copyMakeBorder(self.luma, 0, 0, 1, 1, cv2.BORDER_REPLICATE)
+        edges = np.asarray(cv2.absdiff(padded[:, 2:], padded[:, :-2]), np.uint8)
         return np.asarray(cv2.blur(_averaged(edges, CELL), (3, 1)), np.uint8)
 
 

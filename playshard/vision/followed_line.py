@@ -14,7 +14,7 @@ from playshard.vision.text_lines import TextLine
 # A line is read again this soon if it changed at a stroke, and this late if it did so by degrees.
 SOON, LATE = 500 * MILLISECOND, 4 * SECOND
 # While a line comes into view, part of it may be missing for this long.
-FADING: Nanos = 200 * MILLISECOND
+COMING_INTO_VIEW: Nanos = 200 * MILLISECOND
 # The small detector has seen a line if it has passed over less than this share of it.
 UNSEEN_SHARE = 0.4
 # A line floats if its surroundings keep less than this share of its own likeness, this many times.
@@ -44,8 +44,8 @@ class FollowedLine:
     def renew(self, frame: GreyFrame) -> None:
         """Note that the line reads the same in this frame."""
         self.read_at = self._tried_at = frame.time
-        # The second is from the last frame in which a detector saw the line.
-        self._as_read = self._template = Template.of(frame, self.place)
+        self._as_read = Template.of(frame, self.place)
+        self._template = self._as_read  # from the last frame in which a detector saw the line
         self.is_lost = False  # its strokes are not in the latest frame
         self.is_missing = False  # it has letters, and was lost in the latest frame only
         self.is_due = False  # it is being read again
@@ -117,7 +117,9 @@ class FollowedLine:
             if not (earlier := self._template.follow(frame, place)):
                 break
             # What stands still in the outline, such as an icon that the line has passed, stays.
-            if self.read_at - frame.time > FADING and self._template.is_partly_gone(frame, earlier):
+            if self.read_at - frame.time > COMING_INTO_VIEW and self._template.is_partly_gone(
+                frame, earlier
+            ):
                 break
             self._add(frame.time, place := earlier)
 

@@ -28,10 +28,6 @@ class Outline(NamedTuple):
     angle: float = 0.0
 
     @classmethod
-    def of_box(cls, box: Box) -> "Outline":
-        return cls(box.x + box.width / 2, box.y + box.height / 2, box.width, box.height)
-
-    @classmethod
     def of_corners(cls, corners: Floats | Doubles) -> "Outline":
         """Return the outline of four corners, which run clockwise from the top left."""
         one, two, three, four = corners

@@ -22,6 +22,7 @@ from playshard.vision.followed_line import FollowedLine
 from playshard.vision.networks import Planes
 from playshard.vision.outlines import Outline
 from playshard.vision.reading import (
+    LEGIBLE,
     LIKELY,
     SUSPECT,
     Reading,
@@ -34,16 +35,22 @@ from playshard.vision.reading import (
 from playshard.vision.text_lines import TINY, TextLine, find_lines
 
 SWEEP_INTERVAL: Nanos = 190 * MILLISECOND
-# The whole picture is searched after this long or this many frames, which are kept so that what is
-# found can be followed back. When the screen has changed, the last of these is long enough.
-WHOLE_INTERVAL, WHOLE_FRAMES, WHOLE_PAUSE = 5 * SECOND, 240, SECOND
+# This often a sweep also takes in what has changed slowly, and looks closer for tiny letters.
+THOROUGH_INTERVAL: Nanos = SECOND
+# The whole picture is searched this often. The frames between are kept, to follow lines back.
+WHOLE_INTERVAL: Nanos = 5 * SECOND
+# If those frames have this many pixels together, it is searched sooner.
+KEPT_PIXELS = 250_000_000
+# So it is when the screen has changed, if this long has passed.
+WHOLE_PAUSE: Nanos = SECOND
 # The screen has changed when this share of the picture does so at once, and then rests.
-NEW_SCREEN = 0.25
-# The first frames are also searched this much more closely, for tiny and thin letters, up to this
-# shorter side. So is a new screen of which less than the last share changes.
-CLOSER, LARGEST_SIDE, STILL = 1.5, 900, 0.03
-# The small detector takes such a look this often.
-CLOSER_INTERVAL: Nanos = SECOND
+NEW_SCREEN = 0.1
+# The first frames, and a new screen that stands still, are searched again this much more closely.
+CLOSER = 1.5
+# That look enlarges a picture up to this shorter side.
+CLOSER_SIDE = 900
+# A screen stands still if less than this share of it changes.
+STILL = 0.03
 # In its own heights: how far from a line that has gone missing even an unlikely find is read.
 NEARBY = 3
 
@@ -53,10 +60,10 @@ class TextTracker:
 
     def __init__(self, scale: float) -> None:
         self._scale = scale
-        self._frames = deque[GreyFrame](maxlen=WHOLE_FRAMES)
+        self._frames = deque[GreyFrame]()
         self._changes = deque([1.0] * 3, maxlen=3)  # shares of the picture, in the last frames
         self._swept: GreyFrame | None = None
-        self._swept_closer: GreyFrame | None = None
+        self._swept_thoroughly: GreyFrame | None = None
         self._searched_whole: GreyFrame | None = None
         self._wants_closer_look = False
         self._lines = list[FollowedLine]()
@@ -71,7 +78,10 @@ class TextTracker:
         frame = GreyFrame(time, small.luma.copy(), small.size.width / planes.size.width)
         before, self._planes = self._frames[-1] if self._frames else None, planes
         self._changes.append(float(frame.changed_since(before).mean()))
-        while self._frames and self._frames[0].time < time - WHOLE_INTERVAL:
+        most = KEPT_PIXELS // frame.luma.size
+        while self._frames and (
+            self._frames[0].time < time - WHOLE_INTERVAL or len(self._frames) > most
+        ):
             self._frames.popleft()
         self._frames.append(frame)
         for line in self._lines:
@@ -103,8 +113,12 @@ class TextTracker:
     def _sweep(self, planes: Planes, is_whole: bool) -> list[FollowedLine]:
         frame = self._frames[-1]
         wanted = [line.place.box for line in self._lines if line.wants_search(frame)]
-        regions = frame.regions(frame.changed_since(self._swept), wanted)
-        finds = _finds(planes, self._scale, regions) + self._tiny_finds(planes)
+        changed, tiny, last = frame.changed_since(self._swept), [], self._swept_thoroughly
+        if not last or frame.time - last.time >= THOROUGH_INTERVAL:
+            changed, self._swept_thoroughly = changed | frame.changed_since(last), frame
+            tiny = self._tiny_finds(planes, frame.regions(changed, []))
+        regions = frame.regions(changed, wanted)
+        finds = _finds(planes, self._scale, regions) + tiny
         readings = self._read_news(planes, regions, finds, is_sweep=True)
         if scale := self._scale_of_whole_search(is_whole, planes.size):
             readings = self._read_whole(planes, scale, readings)
@@ -112,13 +126,9 @@ class TextTracker:
         self._swept, self._searched_whole = frame, frame if is_whole else self._searched_whole
         return lines
 
-    def _tiny_finds(self, planes: Planes) -> list[TextLine]:
-        """Return the lines that the small detector finds only in a closer look, if one is due."""
-        frame, last = self._frames[-1], self._swept_closer
-        if not 1 <= self._scale < CLOSER or (last and frame.time - last.time < CLOSER_INTERVAL):
-            return []
-        self._swept_closer = frame
-        finds = _finds(planes, CLOSER, frame.regions(frame.changed_since(last), []))
+    def _tiny_finds(self, planes: Planes, regions: Sequence[Box]) -> list[TextLine]:
+        """Return the lines that are found only in a closer look, if a dataset could show such."""
+        finds = _finds(planes, CLOSER, regions) if 1 <= self._scale < CLOSER else []
         return [find for find in finds if find.outline.height <= TINY and find.score >= LIKELY]
 
     def _scale_of_whole_search(self, is_due: bool, size: Size) -> float | None:
@@ -130,7 +140,7 @@ class TextTracker:
             return self._scale if change else None
         if self._wants_closer_look and last and (change < STILL or last is self._frames[0]):
             self._wants_closer_look = False
-            return min(CLOSER * self._scale, max(LARGEST_SIDE / min(size), self._scale))
+            return min(CLOSER * self._scale, max(CLOSER_SIDE / min(size), self._scale))
         return None
 
     def _read_news(
@@ -173,14 +183,14 @@ class TextTracker:
         self, planes: Planes, scale: float, readings: Sequence[Reading]
     ) -> list[Reading]:
         """Search the whole picture with the published detector, and add to the readings."""
-        outlines = outlines_in(planes, scale)
-        for line in self._lines:
-            line.reading = _confirmed(line.reading, line.place, outlines)
-        known = [
-            one.outline for one in (*self._trusted(), *readings) if one.was_read and one.may_be_text
-        ]
-        new = [read_outline(planes, outline) for outline in outlines if outline.gaps_between(known)]
-        return [_confirmed(one, one.outline, outlines) for one in readings] + new
+        seen, new = [*self._trusted(), *readings], []
+        known = [one.outline for one in seen if one.is_confirmed or one.confidence >= LEGIBLE]
+        for outline in outlines_in(planes, scale):
+            if outline.gaps_between(known):
+                reading = read_outline(planes, outline)
+                scores = (one.score for one in seen if outline.is_like(one.outline))
+                new.append(replace(reading, score=max([reading.score, *scores])))
+        return [*readings, *new]
 
     def _trusted(self) -> list[Reading]:
         """Return the readings that still hold, each at its line's present place."""
@@ -199,9 +209,14 @@ class TextTracker:
         for reading in readings:
             if same := next((line for line in self._lines if line.reads_as(reading)), None):
                 same.renew(frame)
+                same.reading = replace(
+                    same.reading, is_confirmed=same.reading.is_confirmed or reading.is_confirmed
+                )
                 renewed.add(same)
             elif not any(
-                one.text == reading.text and one.outline.is_like(reading.outline) for one in new
+                (one.text, one.is_confirmed) == (reading.text, reading.is_confirmed)
+                and one.outline.is_like(reading.outline)
+                for one in new
             ):
                 new.append(reading)
         ended = [line for line in self._lines if line not in renewed and line.has_ended(readings)]
@@ -220,7 +235,3 @@ class TextTracker:
 def _finds(planes: Planes, scale: float, regions: Sequence[Box]) -> list[TextLine]:
     found = (find for region in regions for find in find_lines(planes, scale, region))
     return [find for find in found if find.score >= SUSPECT]
-
-
-def _confirmed(reading: Reading, place: Outline, outlines: Sequence[Outline]) -> Reading:
-    return replace(reading, is_confirmed=True) if any(map(place.is_like, outlines)) else reading

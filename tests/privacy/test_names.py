@@ -72,6 +72,21 @@ def test_a_number_is_painted_where_names_stand_and_if_it_is_a_players():
     assert painted(line("9021", y=90), names) == []
 
 
+@pytest.mark.parametrize("name", ["Dex99", "Top1", "4K", "Lap 2"])
+def test_a_name_that_reads_as_a_quantity_is_painted_where_names_stand(name):
+    assert painted(line(name), line("TarnWick", range(30, 60))) == name.split()
+
+
+def test_chat_of_which_little_is_read_is_painted():
+    assert painted(line("____ : __ , ____ _____ , ____ .")) == [":", ",", ",", "."]
+    assert painted(line("_" * 40, score=0.85, confirmed=True)) == ["_"]
+    assert painted(line("meet me at the station at nine and then", confidence=0.8))
+
+
+def test_a_sign_that_only_looks_like_a_number_does_no_harm():
+    assert painted(line("123456"), line("⑩", range(30, 40))) == ["123456"]
+
+
 def test_a_passing_word_does_not_make_a_counters_place_one_of_names():
     assert painted(line("100", range(150)), line("Paused", range(150, 160))) == []
 
@@ -82,6 +97,7 @@ def test_a_passing_word_does_not_make_a_counters_place_one_of_names():
         (["1204560", "1205610", "1206660"], True),
         (["1204560", "1204566", "1204560"], False),
         (["32939071", "81104452", "57760313"], False),
+        (["812345678", "845566771", "899102030"], False),
         (["76561198042", "76561198555", "76561198913"], False),
     ],
 )

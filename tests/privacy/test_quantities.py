@@ -27,6 +27,7 @@ STAY = WordKind.NUMBER, WordKind.QUANTITY, WordKind.MARKS
         ),
         *("Health: 19/19", "Lap 2/3", "HP100", "Speed: 99", "High score 9000", "25 Health"),
         *("136 km/h", "Heaith: 19/19", "30 / 120", "Cost:£5,028", "100 100"),
+        *("100 100 30", "12345/20000", "3/0/1", "2-1", "100HP", "144fps", "1h30m"),
     ],
 )
 def test_a_quantity_stays_with_its_sign_unit_and_label(text):
@@ -35,13 +36,28 @@ def test_a_quantity_stays_with_its_sign_unit_and_label(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["Speed99", "Speed", "Bob1990", "Mo7", "99problems", "x_X", "Health99", "Жнец", "ミドリ"],
+    [
+        "Speed99",
+        "Speed",
+        "Bob1990",
+        "Mo7",
+        "99problems",
+        "x_X",
+        "Health99",
+        "Str1k3",
+        "x1337x",
+        "Жнец",
+        "ミドリ",
+    ],
 )
 def test_a_name_is_no_quantity(text):
     assert kinds_of([text, "12"])[0] is WordKind.OTHER
 
 
-@pytest.mark.parametrize("text", ["76561198042", "555-0142", "192.168.1.20", "555 014 2231"])
+@pytest.mark.parametrize(
+    "text",
+    ["76561198042", "555-0142", "192.168.1.20", "555 014 2231", "+49 170 123 4567", "84.12.55.201"],
+)
 def test_an_id_an_address_and_a_telephone_number_are_long(text):
     assert set(kinds_of(text.split())) == {WordKind.LONG_NUMBER}
 
