@@ -61,9 +61,7 @@ class _Places:
         ).T
         # On how many frames each stands where it was read.
         self._stays = np.array([np.count_nonzero(_stands(line.stored)) for line in lines])
-        self._is_name = np.array(
-            [one.legible_letters > 2 and WordKind.OTHER in one.kinds for one in lines]
-        )
+        self._is_name = np.array([line.may_be_name for line in lines])
         self._is_legible = np.array([line.is_legible for line in lines])
         _, self._phrase = np.unique(
             [plain(line.reading.text) for line in lines], return_inverse=True

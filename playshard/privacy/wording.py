@@ -9,7 +9,7 @@ from playshard.vision.reading import LEGIBLE, LIKELY, Reading, Word
 
 # With this score of the small detector a line is text, whatever is read in it.
 CERTAIN = 0.9
-# With this one it is text if it moves as a name tag does, or has letters that were nearly read.
+# With this one it is text if it moves as a name tag does, or was read in part.
 PLAUSIBLE = 0.6
 # With this one it is text if the published detector found it too, and it has the size of a name.
 POSSIBLE = 0.3
@@ -19,6 +19,8 @@ LONGEST_NAME, TALLEST_NAME = 6, 60
 PATTERN_SIGNS = 3
 # In heights: the widths of a name of two letters, and of a tag that is no figure of the game.
 NARROWEST, NARROWEST_TAG = 1.3, 2.5
+# In radians: a line that is steeper than this is a sword or a rope, unless it can be read.
+STEEPEST = 0.7
 # Below this confidence a word counts as not read, and is taken for these letters.
 DOUBTFUL, UNREAD = 0.75, "unread"
 # In line heights: a word may stand unread where the reader passes over this much of a line.
@@ -80,14 +82,21 @@ class Wording:
         reading, outline = self.reading, self.reading.outline
         if self.is_legible:
             return True
-        if outline.aspect < NARROWEST or self._is_pattern:
+        if outline.aspect < NARROWEST or abs(outline.angle) > STEEPEST or self._is_pattern:
             return False
         if reading.is_confirmed:
             is_name_sized = outline.aspect <= LONGEST_NAME and outline.height <= TALLEST_NAME
             return reading.score >= (POSSIBLE if is_name_sized else LIKELY)
         is_tag = reading.floats and outline.aspect >= NARROWEST_TAG
-        is_nearly_read = reading.has_letters and reading.confidence >= DOUBTFUL
+        is_nearly_read = reading.confidence >= DOUBTFUL
         return reading.score >= (PLAUSIBLE if is_tag or is_nearly_read else CERTAIN)
+
+    @property
+    def may_be_name(self) -> bool:
+        """Whether it is surely text, and has words that are no quantities."""
+        is_unread = self.reading.is_confirmed and self.reading.score >= CERTAIN and not self.digits
+        is_sure = self.legible_letters > 2 or (self.is_text and is_unread)
+        return is_sure and WordKind.OTHER in self.kinds
 
     @property
     def _is_pattern(self) -> bool:

@@ -8,13 +8,15 @@ from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 from playshard.vision.changes import GreyFrame
 from playshard.vision.following import THERE, UNMOVED, Template
 from playshard.vision.outlines import Outline
-from playshard.vision.reading import LEGIBLE, LIKELY, Reading, with_margins
+from playshard.vision.reading import LIKELY, Reading, with_margins
 from playshard.vision.text_lines import TextLine
 
 # A line is read again this soon if it changed at a stroke, and this late if it did so by degrees.
 SOON, LATE = 500 * MILLISECOND, 4 * SECOND
 # While a line comes into view, part of it may be missing for this long.
 COMING_INTO_VIEW: Nanos = 200 * MILLISECOND
+# A line that the small detector no longer sees is trusted while its strokes correlate this well.
+UNCHANGED = 0.95
 # The small detector has seen a line if it has passed over less than this share of it.
 UNSEEN_SHARE = 0.4
 # A line floats if its surroundings keep less than this share of its own likeness, this many times.
@@ -43,7 +45,7 @@ class FollowedLine:
 
     def renew(self, frame: GreyFrame) -> None:
         """Note that the line reads the same in this frame."""
-        self.read_at = self._tried_at = frame.time
+        self.read_at = self._tried_at = self._seen_at = frame.time
         self._as_read = Template.of(frame, self.place)
         self._template = self._as_read  # from the last frame in which a detector saw the line
         self.is_lost = False  # its strokes are not in the latest frame
@@ -68,7 +70,7 @@ class FollowedLine:
         if self.is_lost or frame.time < self._tried_at + SOON:
             return self.is_lost
         if self._has_letters:
-            return self._as_read.is_partly_gone(frame, self.place)
+            return self._looks_otherwise(frame)
         return not self.reading.was_read and frame.time < self.read_at + LATE
 
     def note_search(self, frame: GreyFrame, finds: Sequence[TextLine]) -> None:
@@ -78,10 +80,11 @@ class FollowedLine:
         score = max(find.score for find in finds) if self._is_seen else 0.0
         if self._should_be_read(frame, score):
             self._tried_at, self.is_due = frame.time, True
-            self._is_outdated = self._as_read.is_partly_gone(frame, self.place)
+            self._is_outdated = self._looks_otherwise(frame)
         elif not (self._is_seen or self.reading.was_read):
             self._is_outdated = frame.time >= self.read_at + SOON
         if self._is_seen:
+            self._seen_at = frame.time
             self._note_surroundings(frame)
             self._template = Template.of(frame, self.place)
             # The score of a much longer find is that of what stands beside this line.
@@ -135,13 +138,20 @@ class FollowedLine:
 
     def _note_surroundings(self, frame: GreyFrame) -> None:
         """Note whether a line that cannot be read has moved without what was around it."""
-        if self._has_letters and self.reading.confidence >= LEGIBLE:
+        if self.reading.has_legible_word:
             return
         around = self.place.grown(self.place.height, self.place.height)
         if self._surroundings and self.place != self._template.outline:
             own = self._template.likeness(frame, self.place)
             self._floated.append(self._surroundings.likeness(frame, around) < FLOATING * own)
         self._surroundings = Template.of(frame, around)
+
+    def _looks_otherwise(self, frame: GreyFrame) -> bool:
+        """Tell whether letters are gone, or the strokes that are left may be those of an icon."""
+        if self._as_read.is_partly_gone(frame, self.place):
+            return True
+        is_unseen = frame.time - self._seen_at >= 2 * SOON
+        return is_unseen and self._as_read.likeness(frame, self.place) < UNCHANGED
 
     def _should_be_read(self, frame: GreyFrame, score: float) -> bool:
         reading, waited = self.reading, frame.time - self._tried_at
@@ -152,7 +162,7 @@ class FollowedLine:
         if waited < SOON:
             return False
         if self._has_letters:
-            return self._as_read.is_partly_gone(frame, self.place)
+            return self._looks_otherwise(frame)
         if not score:
             return False
         if not reading.was_read or (self._was_lost and reading.score >= LIKELY):

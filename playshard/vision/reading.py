@@ -79,6 +79,10 @@ class Reading:
     def has_letters(self) -> bool:
         return sum(map(str.isalpha, self.text)) > 1
 
+    @property
+    def has_legible_word(self) -> bool:
+        return self.has_letters and self.confidence >= LEGIBLE
+
     def part(self, start: float, stop: float) -> "Reading":
         """Return the same words in an outline between other distances from the left end."""
 
@@ -118,7 +122,7 @@ def read_suspect(planes: Planes, suspect: TextLine, known: Sequence[Reading]) ->
     """
     place, score = suspect.outline, suspect.score
     readings = _read_lines(planes, suspect, known, GLANCE)
-    if score < CLEAN and any(one.has_letters and one.confidence >= LEGIBLE for one in readings):
+    if score < CLEAN and any(one.has_legible_word for one in readings):
         readings = _read_lines(planes, suspect, [*known, *readings], CLOSE_LOOK) or readings
     covered = [one.outline for one in (*readings, *known)]
     for rest in place.gaps_between(covered) if score or not readings else ():

@@ -22,7 +22,6 @@ from playshard.vision.followed_line import FollowedLine
 from playshard.vision.networks import Planes
 from playshard.vision.outlines import Outline
 from playshard.vision.reading import (
-    LEGIBLE,
     LIKELY,
     SUSPECT,
     Reading,
@@ -184,7 +183,7 @@ class TextTracker:
     ) -> list[Reading]:
         """Search the whole picture with the published detector, and add to the readings."""
         seen, new = [*self._trusted(), *readings], []
-        known = [one.outline for one in seen if one.is_confirmed or one.confidence >= LEGIBLE]
+        known = [one.outline for one in seen if one.is_confirmed or one.has_legible_word]
         for outline in outlines_in(planes, scale):
             if outline.gaps_between(known):
                 reading = read_outline(planes, outline)
@@ -209,9 +208,7 @@ class TextTracker:
         for reading in readings:
             if same := next((line for line in self._lines if line.reads_as(reading)), None):
                 same.renew(frame)
-                same.reading = replace(
-                    same.reading, is_confirmed=same.reading.is_confirmed or reading.is_confirmed
-                )
+                same.reading = _as_confirmed(same.reading, reading.is_confirmed)
                 renewed.add(same)
             elif not any(
                 (one.text, one.is_confirmed) == (reading.text, reading.is_confirmed)
@@ -222,6 +219,10 @@ class TextTracker:
         ended = [line for line in self._lines if line not in renewed and line.has_ended(readings)]
         begun = [FollowedLine(reading, frame) for reading in new]
         for line in begun:
+            alike = (one for one in ended if line.place.is_like(one.place))
+            line.reading = _as_confirmed(
+                line.reading, any(one.reading.is_confirmed for one in alike)
+            )
             replaced = [one.read_at for one in ended if line.place.span_of(one.place)]
             line.follow_back([one for one in self._frames if all(one.time > at for at in replaced)])
         for line in (*ended, *begun):
@@ -235,3 +236,7 @@ class TextTracker:
 def _finds(planes: Planes, scale: float, regions: Sequence[Box]) -> list[TextLine]:
     found = (find for region in regions for find in find_lines(planes, scale, region))
     return [find for find in found if find.score >= SUSPECT]
+
+
+def _as_confirmed(reading: Reading, is_confirmed: bool) -> Reading:
+    return replace(reading, is_confirmed=True) if is_confirmed else reading

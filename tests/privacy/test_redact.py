@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
@@ -158,3 +159,12 @@ def test_a_case_passes_the_check_when_painted_and_fails_it_when_not(
     playshard.build(tmp_path / "r", tmp_path / "open", redact="off", workers=0)
     faults = playshard.verify(tmp_path / "open", privacy=True).failures
     assert any("p1 frame" in fault.subject for fault in faults)
+
+
+def test_text_that_fades_in_and_out_slowly_on_a_still_picture_is_hidden(tmp_path):
+    still, lettered = np.full((2, 120, 320, 3), 40, np.uint8)
+    box = drawn.draw_text(lettered, "mira_k: see you at 8", (60, 50), 16)
+    shares = np.interp(range(130), [5, 65, 125], [0, 0.4, 0])
+    before = [cv2.addWeighted(still, 1 - share, lettered, share, 0) for share in shares]
+    after = drawn.built(drawn.save(tmp_path, before), tmp_path, filters={"footage": "none"})
+    assert all(drawn.is_hidden(before[frame], after[frame], box) for frame in range(20, 110))
