@@ -219,16 +219,14 @@ class TextTracker:
         ended = [line for line in self._lines if line not in renewed and line.has_ended(readings)]
         begun = [FollowedLine(reading, frame) for reading in new]
         for line in begun:
-            alike = (one for one in ended if line.place.is_like(one.place))
-            line.reading = _as_confirmed(
-                line.reading, any(one.reading.is_confirmed for one in alike)
-            )
             replaced = [one.read_at for one in ended if line.place.span_of(one.place)]
             line.follow_back([one for one in self._frames if all(one.time > at for at in replaced)])
         for line in (*ended, *begun):
             line.hold([one.time for one in self._frames if one.time >= since])
         self._lines = [line for line in self._lines if line not in ended] + begun
+        confirmed = [line.place for line in ended if line.reading.is_confirmed]
         for line in self._lines:
+            line.reading = _as_confirmed(line.reading, any(map(line.place.is_like, confirmed)))
             line.is_due = False
         return begun
 
