@@ -12,8 +12,8 @@ import playshard as library
 from playshard.capture.bots import generate as generation
 from playshard.media.reader import Video
 from tests.capture.bots.helpers import family, generate, generating, recordings
-from tests.extract.test_ocr import written
 from tests.support import ROOT, all_end, kill, need_program, playshard, wait_for
+from tests.vision.test_ocr import written
 
 SMALL = ("--size", "160x120")
 TOY = Path(__file__).with_name("toy_game.py")
