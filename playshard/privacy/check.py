@@ -27,6 +27,8 @@ SEARCHED_HEIGHT, ENLARGEMENTS = 600, (1.15, 3)
 # Words with this many surely read letters are a leak on any one frame. Scenery is now and then read
 # as fewer, or taken for another script, so such a line must stand in its place on two frames.
 LETTERS = 4
+# A line that is fewer pixels high is too small to read in any script, and not just for the reader.
+SMALLEST_SCRIPT = 16
 # A reading this much like a name is that name. OCR gets one small letter in five wrong.
 LIKE_A_NAME = 0.8
 # Faces are sought in a picture with this shorter side, in one of this many of the chosen frames.
@@ -72,7 +74,7 @@ def leaks_in(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterato
                 continue
             elif has_words and line.legible_letters >= LETTERS:
                 yield Leak(frame, box, f"the words {text!r} can be read")
-            elif has_words and (line.is_legible or line.reading.score >= LIKELY):
+            elif has_words and (line.is_legible or _may_be_other_script(line)):
                 unsure.append(line)
                 if any(outline.is_like(one.reading.outline) for one in before):
                     cause = f"the word {text!r} can be read" if line.is_legible else UNREAD_TEXT
@@ -96,6 +98,10 @@ def _lines(rgb: Pixels) -> Iterator[Wording]:
     for outline in outlines_in(planes, scale):
         scores = (find.score for find in finds if outline.span_of(find.outline))
         yield Wording(replace(read_outline(planes, outline), score=max(scores, default=0.0)))
+
+
+def _may_be_other_script(line: Wording) -> bool:
+    return line.reading.score >= LIKELY and line.reading.outline.height >= SMALLEST_SCRIPT
 
 
 def _is_kept(box: Box, watch: Watchlist) -> bool:

@@ -186,8 +186,10 @@ def _preferring(among: Flags, better: Flags) -> Flags:
 def _lines_of_text(luma: Floats) -> list[Box]:
     grey = np.full(luma.shape, GREY, np.uint8)
     lines = find_lines(Planes(luma.clip(0, 255).astype(np.uint8), (grey, grey)), scale=1)
+    likely = (line.outline for line in lines if line.score > TEXT)
+    # A cluster of round buttons is taken for a few large letters.
     return [
-        one.outline.box for one in lines if one.score > TEXT and one.outline.aspect > TEXT_SHAPE
+        one.box for one in likely if one.aspect > TEXT_SHAPE * max(one.height / MARK_SIZE.height, 1)
     ]
 
 
