@@ -124,6 +124,7 @@ def test_an_inset_is_painted_for_as_long_as_the_player_is_turned_away(race):
     assert all(covers(boxes, drawn.WEBCAM) for boxes in painted(pictures))
 
 
+@pytest.mark.long
 def test_an_inset_stays_painted_where_one_part_of_the_table_ends(tmp_path, monkeypatch):
     monkeypatch.setattr(table, "LONGEST_PART", SECOND)
     before = with_webcam(drawn.race(40), range(40))

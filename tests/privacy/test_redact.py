@@ -148,6 +148,7 @@ def test_only_the_users_choice_lets_a_profile_stand_for_the_scan(tmp_path, redac
     assert all(drawn.is_hidden(*pair, name) for pair in zip(before, after, strict=False))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("case", "player"), [("non-latin-names", "Жнец"), ("name-flash", "ada_lovelace")]
 )

@@ -34,6 +34,7 @@ def judged(path):
 
 
 @pytest.mark.parametrize("case", ["trailing-camera", "answers-a-prompt"])
+@pytest.mark.long
 def test_a_slow_camera_or_a_players_reaction_is_only_a_suggestion(cases, tmp_path, case):
     path = imported(cases / case / "v.mp4", tmp_path)
     assert "The picture suggests" in run("latency", path, status=1).stderr

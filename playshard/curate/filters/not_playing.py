@@ -23,7 +23,7 @@ HUD_SHARE, HUD_CELLS, HUD_LEFT = 0.75, 4, 0.1
 PANEL_SECONDS, HUD_SECONDS = 0.35, 1.0
 # Play goes on, as through a scope, if on this share of the frames a control is in use and the
 # picture changes by this share of what is usual in play. Behind a scoreboard it changes far less.
-PLAYED_SHARE, PLAYED_CHANGE = 0.5, 0.5
+PLAYED_SHARE, PLAYED_CHANGE = 0.5, 1 / 3
 
 
 class NotPlaying(PictureFilter):
