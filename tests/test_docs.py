@@ -25,6 +25,7 @@ from tests.support import ROOT, ffmpeg, need_module, need_program, playshard
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The tests in shards/loader run these two pages, with the devices and data that they need.
 RUN_ELSEWHERE = {"export.md", "loading.md"}
+SLOW = {"hud.md", "privacy.md"}
 QUICKLY = ("-preset", "ultrafast", "-crf", 14)
 
 
@@ -49,7 +50,7 @@ def files_for(page, folder):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.long] if page.name == "hud.md" else [])
+        pytest.param(page, id=page.name, marks=[pytest.mark.long] if page.name in SLOW else [])
         for page in PAGES
         if page.name not in RUN_ELSEWHERE and blocks(page, "sh", True)
     ],

@@ -74,7 +74,7 @@ def test_actions_are_those_after_each_frame_and_only_from_the_map(samples, tmp_p
     assert kept > 0.97 * 380 / step
 
 
-@pytest.mark.parametrize("clip", ["aalborg_p1", "corkscrew"])
+@pytest.mark.parametrize("clip", [pytest.param("aalborg_p1", marks=pytest.mark.long), "corkscrew"])
 def test_no_name_is_left_in_any_frame_or_byte(samples, tmp_path, clip):
     playshard("build", samples[clip].path, "-o", tmp_path)
     source = (picture.rgb() for _, picture in Video(video(clip)).frames())
