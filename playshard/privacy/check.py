@@ -14,12 +14,12 @@ import numpy as np
 from playshard.arrays import Pixels
 from playshard.media.picture import Picture
 from playshard.privacy.faces import LARGE, SURE
-from playshard.privacy.quantities import WordKind
+from playshard.privacy.quantities import WordKind, is_like_label
 from playshard.privacy.wording import Wording, plain
 from playshard.schemas.geometry import Box, Size
 from playshard.vision.faces import find_faces
 from playshard.vision.networks import Planes
-from playshard.vision.reading import LIKELY, outlines_in, read_outline
+from playshard.vision.reading import LEGIBLE, LIKELY, outlines_in, read_outline
 from playshard.vision.text_lines import find_lines
 
 # Pictures are enlarged towards this height, within these factors. A build enlarges less.
@@ -27,8 +27,10 @@ SEARCHED_HEIGHT, ENLARGEMENTS = 600, (1.15, 3)
 # Words with this many surely read letters are a leak on any one frame. Scenery is now and then read
 # as fewer, or taken for another script, so such a line must stand in its place on two frames.
 LETTERS = 4
-# A line that is fewer pixels high is too small to read in any script, and not just for the reader.
-SMALLEST_SCRIPT = 16
+# A line that is fewer pixels high and cannot be read is too small for anybody.
+SMALL = 16
+# Such small letters are often misread, so it takes this many of them on one frame.
+LETTERS_IF_SMALL = 6
 # A reading this much like a name is that name. OCR gets one small letter in five wrong.
 LIKE_A_NAME = 0.8
 # Faces are sought in a picture with this shorter side, in one of this many of the chosen frames.
@@ -72,9 +74,13 @@ def leaks_in(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterato
                 yield Leak(frame, box, f"a player's name can be read in {text!r}")
             elif not (watch.people and line.is_text) or _is_kept(box, watch):
                 continue
-            elif has_words and line.legible_letters >= LETTERS:
+            elif _letters_of_names(line) >= (
+                LETTERS if outline.height >= SMALL else LETTERS_IF_SMALL
+            ):
                 yield Leak(frame, box, f"the words {text!r} can be read")
-            elif has_words and (line.is_legible or _may_be_other_script(line)):
+            elif _letters_of_names(line) >= LETTERS - 1 or (
+                has_words and _may_be_other_script(line)
+            ):
                 unsure.append(line)
                 if any(outline.is_like(one.reading.outline) for one in before):
                     cause = f"the word {text!r} can be read" if line.is_legible else UNREAD_TEXT
@@ -100,8 +106,17 @@ def _lines(rgb: Pixels) -> Iterator[Wording]:
         yield Wording(replace(read_outline(planes, outline), score=max(scores, default=0.0)))
 
 
+def _letters_of_names(line: Wording) -> int:
+    """Count the surely read letters of the words that are neither quantities nor their labels."""
+    return sum(
+        sum(map(str.isalpha, word.text))
+        for word, kind in zip(line.words, line.kinds, strict=True)
+        if kind is WordKind.OTHER and word.confidence >= LEGIBLE and not is_like_label(word.text)
+    )
+
+
 def _may_be_other_script(line: Wording) -> bool:
-    return line.reading.score >= LIKELY and line.reading.outline.height >= SMALLEST_SCRIPT
+    return line.reading.score >= LIKELY and line.reading.outline.height >= SMALL
 
 
 def _is_kept(box: Box, watch: Watchlist) -> bool:

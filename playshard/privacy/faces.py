@@ -27,6 +27,8 @@ SURE, LARGE = 0.7, 1 / 16
 SURE_AT_BOTTOM = 0.8
 # The head reaches this far around a face, and a person sways this far, in heights of the face.
 HEAD, SWAY = 0.5, 1.5
+# A webcam's picture is seldom more than this many faces high.
+INSET_FACES = 8
 # A person who has turned away is taken to stay for this long.
 STAY: Nanos = min(FaceMeter.context)
 
@@ -80,7 +82,7 @@ def _covers(face: FaceSighting, faces: Sequence[FaceSighting], size: Size) -> li
     head, sway = (face.box.grown(round(reach * face.box.height)) for reach in (HEAD, SWAY))
     needed = SURE_AT_BOTTOM if head.bottom > size.height else SURE
     is_sure = face.score >= needed and face.box.height >= LARGE * min(size)
-    if face.inset and (is_sure or face.inset.holds(head)):
+    if face.inset and (is_sure or _sits_in(face.inset, head, face, faces)):
         # The head is painted too, in case the inset's sides were those of a door behind it.
         return [_Cover(box, face.first, face.last) for box in (face.inset, head.within(size))]
     neighbours = {face.first, face.last} - {face.time}
@@ -90,3 +92,9 @@ def _covers(face: FaceSighting, faces: Sequence[FaceSighting], size: Size) -> li
     stay = STAY if stays else 0
     first, last = min(face.first, face.time - stay), max(face.last, face.time + stay)
     return [_Cover(sway.within(size), first, last)]
+
+
+def _sits_in(inset: Box, head: Box, face: FaceSighting, faces: Sequence[FaceSighting]) -> bool:
+    """Tell whether an unsure face is a person in an inset. In a large one it must be seen again."""
+    again = (other for other in faces if other.time != face.time and other.box.shared_area(head))
+    return inset.holds(head) and (inset.height <= INSET_FACES * face.box.height or any(again))

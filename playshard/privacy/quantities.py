@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from difflib import get_close_matches
 from enum import Enum, auto
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ LABELS = frozenset(
     """
     hp mp sp ap xp exp lv lvl ac ev sh xl str int dex def atk fps
     ammo armor armour balance best combo coins cost credits damage day deaths distance floor food
-    frags fuel gear health hi high hits kills lap laps last length level lines lives mana money next
+    frags fuel gear goal health hi high hits kills lap laps last length level lines lives mana money next
     oxygen penalty ping points pos position rank round score stage stamina time timer top total turn
     wave world
     """.split()  # noqa: SIM905
@@ -73,6 +74,11 @@ def kinds_of(words: Sequence[str]) -> list[WordKind]:
         if kinds[one] in NUMBERS and is_unit and not re.search(r"\d", plain[other]):
             kinds[one] = kinds[other] = WordKind.QUANTITY
     return kinds
+
+
+def is_like_label(word: str) -> bool:
+    """Tell whether a word may be an interface word of which one letter was misread."""
+    return bool(get_close_matches(_letters(word).casefold(), LABELS, 1, 0.8))
 
 
 def _kind_of(word: str) -> WordKind:

@@ -5,7 +5,7 @@ from functools import cached_property
 from unicodedata import east_asian_width, normalize
 
 from playshard.privacy.quantities import NUMBERS, WordKind, kinds_of
-from playshard.vision.reading import LEGIBLE, LIKELY, Reading, Word
+from playshard.vision.reading import LEGIBLE, Reading, Word
 
 # With this score of the small detector a line is text, whatever is read in it.
 CERTAIN = 0.9
@@ -13,6 +13,8 @@ CERTAIN = 0.9
 PLAUSIBLE = 0.6
 # With this one it is text if the published detector found it too, and it has the size of a name.
 POSSIBLE = 0.3
+# A larger line needs this one, which toolbars do not reach.
+SENTENCE = 0.85
 # A name is at most this many times as wide as high, and this many pixels high. Toolbars are larger.
 LONGEST_NAME, TALLEST_NAME = 6, 60
 # A row of hearts or of blocks is read as no more than this many different signs, again and again.
@@ -86,7 +88,7 @@ class Wording:
             return False
         if reading.is_confirmed:
             is_name_sized = outline.aspect <= LONGEST_NAME and outline.height <= TALLEST_NAME
-            return reading.score >= (POSSIBLE if is_name_sized else LIKELY)
+            return reading.score >= (POSSIBLE if is_name_sized else SENTENCE)
         is_tag = reading.floats and outline.aspect >= NARROWEST_TAG
         is_nearly_read = reading.confidence >= DOUBTFUL
         return reading.score >= (PLAUSIBLE if is_tag or is_nearly_read else CERTAIN)

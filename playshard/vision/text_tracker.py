@@ -23,6 +23,7 @@ from playshard.vision.networks import Planes
 from playshard.vision.outlines import Outline
 from playshard.vision.reading import (
     LIKELY,
+    LONG_ASPECT,
     SUSPECT,
     Reading,
     outlines_in,
@@ -187,8 +188,10 @@ class TextTracker:
         for outline in outlines_in(planes, scale):
             if outline.gaps_between(known):
                 reading = read_outline(planes, outline)
-                scores = (one.score for one in seen if outline.is_like(one.outline))
-                new.append(replace(reading, score=max([reading.score, *scores])))
+                scores = [one.score for one in seen if outline.span_of(one.outline)]
+                # Scaled to the height of letters, a toolbar scores as high as a sentence does.
+                scores += [reading.score] if outline.aspect <= LONG_ASPECT else []
+                new.append(replace(reading, score=max(scores, default=0.0)))
         return [*readings, *new]
 
     def _trusted(self) -> list[Reading]:
