@@ -13,8 +13,8 @@ LABELS = frozenset(
     hp mp sp ap xp exp lv lvl ac ev sh xl str int dex def atk fps
     ammo armor armour balance best combo coins cost credits damage day deaths distance floor food
     frags fuel gear goal health hi high hits kills lap laps last length level lines lives mana money
-    next oxygen penalty ping points pos position rank round score stage stamina time timer top total turn
-    wave world
+    next oxygen penalty ping points pos position rank round score stage stamina time timer top total
+    turn wave world
     """.split()  # noqa: SIM905
 )
 # Players choose these as names too, as in Speed99, so they stay only before a colon.

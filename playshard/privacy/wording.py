@@ -13,8 +13,12 @@ CERTAIN = 0.9
 PLAUSIBLE = 0.6
 # With this one it is text if the published detector found it too, and it has the size of a name.
 POSSIBLE = 0.3
-# A larger line needs this one, which toolbars do not reach.
+# A larger line needs this one.
 SENTENCE = 0.85
+# A toolbar is read as a long row of signs with less than this confidence.
+NONSENSE = 0.62
+# Such a row needs this score, which sentences have and toolbars do not reach.
+NO_TOOLBAR = 0.94
 # A name is at most this many times as wide as high, and this many pixels high. Toolbars are larger.
 LONGEST_NAME, TALLEST_NAME = 6, 60
 # A row of hearts or of blocks is read as no more than this many different signs, again and again.
@@ -86,6 +90,9 @@ class Wording:
             return True
         if outline.aspect < NARROWEST or abs(outline.angle) > STEEPEST or self._is_pattern:
             return False
+        is_filled = len(reading.text) > outline.aspect / 2 > LONGEST_NAME / 2
+        if is_filled and reading.confidence < NONSENSE:
+            return reading.score >= NO_TOOLBAR
         if reading.is_confirmed:
             is_name_sized = outline.aspect <= LONGEST_NAME and outline.height <= TALLEST_NAME
             return reading.score >= (POSSIBLE if is_name_sized else SENTENCE)
@@ -104,7 +111,7 @@ class Wording:
     def _is_pattern(self) -> bool:
         """Whether a few signs repeat from end to end. All marks count as one sign."""
         signs = [sign if sign.isalnum() else "?" for sign in self.reading.text.replace(" ", "")]
-        repeats = len(set(signs)) <= PATTERN_SIGNS and len(signs) > 2 * len(set(signs))
+        repeats = len(set(signs)) <= PATTERN_SIGNS and len(signs) >= len(set(signs)) + PATTERN_SIGNS
         return repeats and 2 * len(signs) > self.reading.outline.aspect
 
     @cached_property

@@ -115,7 +115,8 @@ def test_what_cannot_be_read_is_painted_if_it_is_surely_text_or_where_names_stan
 
 def test_a_row_of_icons_that_reads_as_nonsense_stays():
     assert painted(line("OOOOOVOOO", confidence=0.4, confirmed=True)) == []
-    assert painted(line("Wa2S>4eWa2S>4xyz", score=0.75, confidence=0.4, confirmed=True)) == []
+    assert painted(line("Wa2S>4eWa2S>4xyz", score=0.92, confidence=0.4, confirmed=True)) == []
+    assert painted(line("Kehr:ga6ygyxgatb", score=0.96, confidence=0.5))
 
 
 def test_a_doubtful_reading_clears_nothing():
