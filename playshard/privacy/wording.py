@@ -7,7 +7,7 @@ from unicodedata import east_asian_width, normalize
 from playshard.privacy.quantities import NUMBERS, WordKind, kinds_of
 from playshard.vision.reading import LEGIBLE, Reading, Word
 
-# With this score of the small detector a line is text, whatever is read in it.
+# With this score of the small detector an unread line is text, unless it looks like a row of icons.
 CERTAIN = 0.9
 # With this one it is text if it moves as a name tag does, or was read in part.
 PLAUSIBLE = 0.6

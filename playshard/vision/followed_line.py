@@ -103,7 +103,7 @@ class FollowedLine:
     def has_ended(self, readings: Sequence[Reading]) -> bool:
         """Tell whether the line is gone, or these readings have taken its place.
 
-        While its strokes are there, a reading that finds nothing does not end it.
+        A reading that finds nothing ends it only if it no longer looks as it did when it was read.
         """
         there = [reading for reading in readings if self.place.span_of(reading.outline)]
         if self._is_outdated:
@@ -147,7 +147,7 @@ class FollowedLine:
         self._surroundings = Template.of(frame, around)
 
     def _looks_otherwise(self, frame: GreyFrame) -> bool:
-        """Tell whether letters are gone, or the strokes that are left may be those of an icon."""
+        """Tell whether letters are gone, or the line has changed and is no longer detected."""
         if self._as_read.is_partly_gone(frame, self.place):
             return True
         is_unseen = frame.time - self._seen_at >= 2 * SOON

@@ -77,6 +77,7 @@ class Reading:
 
     @property
     def has_letters(self) -> bool:
+        """Whether at least two letters were read."""
         return sum(map(str.isalpha, self.text)) > 1
 
     @property
