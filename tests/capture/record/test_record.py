@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+from playshard.capture.record.typing_guard import HOLD
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.time import SECOND
 from tests.capture.record.lamps import trial
@@ -57,6 +58,7 @@ def test_only_listed_keys_are_logged_and_one_held_at_the_start_is_down(display, 
     hands.key("w", True)
     with recorder(tmp_path, *SMALL, "--keys", "W,shift,up") as recording:
         recording.go_on(1)
+        time.sleep(HOLD / SECOND)  # Until W counts as held, three other letters would be typing.
         for symbol in ("p", "a", "s", "Up", "Up"):
             hands.tap(symbol)
         for symbol, down in (("Shift_L", 1), ("Shift_R", 1), ("Shift_L", 0), ("w", 0)):
