@@ -12,6 +12,61 @@ class COMError(Exception):
     """As in comtypes, it is no OSError."""
 
 
+class Pointer:
+    """A pointer of comtypes, which releases its object once more when it is dropped.
+
+    `faults` gets what Python would print as an ignored exception, if the process survives.
+    """
+
+    def __init__(self, target, faults):
+        self._target, self._faults = target, faults
+        target.references += 1
+
+    def Release(self):
+        if not self._target.references:
+            self._faults.append("OSError: exception: access violation")
+        self._target.references = max(self._target.references - 1, 0)
+
+    __del__ = Release
+
+
+def core_classes(factory):
+    """The two classes that own COM objects, anew, so that no test's changes reach another."""
+
+    def com_object():
+        factory.objects.append(SimpleNamespace(references=0))
+        return factory.objects[-1]
+
+    def release(pointer):
+        if pointer is not None:
+            pointer.Release()
+            if factory.is_mended:  # It clears the pointer, which then releases nothing.
+                pointer._target = SimpleNamespace(references=1)
+
+    class StageSurface:
+        def __init__(self, size):
+            self.rebuild(size)
+
+        def rebuild(self, size):
+            self.size, target = size, com_object()
+            self.texture, self.interface = (Pointer(target, factory.faults) for _ in range(2))
+
+        def release(self):
+            release(self.texture)
+            self.texture = self.interface = None
+
+    class DXGIDuplicator:
+        def __init__(self):
+            self.accumulated_frames, self.latest_frame_time = 0, 0.0
+            self.duplicator = Pointer(com_object(), factory.faults)
+
+        def release(self):
+            release(self.duplicator)
+            self.duplicator = None
+
+    return SimpleNamespace(StageSurface=StageSurface, DXGIDuplicator=DXGIDuplicator)
+
+
 class Output:
     def __init__(self, box):
         self.attached_to_desktop, self.denied, self.accesses = True, False, 0
@@ -37,9 +92,14 @@ class Output:
 
 
 class Camera:
-    def __init__(self, output, output_color):
-        self._output, self._colour, self.is_released = output, output_color, False
-        self._duplicate()
+    def __init__(self, core, output, output_color):
+        self._core, self._output, self._colour, self.is_released = core, output, output_color, False
+        self._stagesurf = core.StageSurface(output.box.size)
+        try:
+            self._duplicate()
+        except COMError:
+            self._stagesurf.release()
+            raise
 
     def grab(self, region=None):
         assert not self.is_released
@@ -59,17 +119,22 @@ class Camera:
             duplicator.latest_frame_time = time.perf_counter()
         else:
             return None
+        if self._stagesurf.size != (size := (right - left, bottom - top)):
+            self._stagesurf.release()
+            self._stagesurf.rebuild(size)
         pixels = pixels[top:bottom, left:right]
         return pixels.copy() if self._colour == "BGRA" else pixels[..., 2::-1].copy()
 
     def release(self):
         self.is_released = True
+        self._duplicator.release()
+        self._stagesurf.release()
 
     def _duplicate(self):
         if self._output.denied:
             raise COMError("Access is denied.")
         self._access, self._size, self._seen = self._output.accesses, self._output.box.size, 0
-        self._duplicator = SimpleNamespace(accumulated_frames=0, latest_frame_time=0.0)
+        self._duplicator = self._core.DXGIDuplicator()
 
     def _recover_output(self):
         assert not self._output.denied, "the original waits here until the screen is back"
@@ -81,12 +146,14 @@ class Factory:
 
     def __init__(self, *adapters):
         self.outputs = [[Output(box) for box in boxes] for boxes in adapters]
-        self.cameras = {}
+        self.cameras, self.objects, self.faults, self.is_mended = {}, [], [], False
+        self.core = core_classes(self)
 
     def create(self, device_idx=0, output_idx=None, region=None, output_color="RGB"):
         key = device_idx, output_idx
         if key not in self.cameras or self.cameras[key].is_released:
-            self.cameras[key] = Camera(self.outputs[device_idx][output_idx], output_color)
+            output = self.outputs[device_idx][output_idx]
+            self.cameras[key] = Camera(self.core, output, output_color)
         return self.cameras[key]
 
     def paint(self, box: Box, colour):
@@ -97,5 +164,5 @@ class Factory:
 
     def module(self):
         module = ModuleType("dxcam")
-        vars(module)["__factory"] = self
+        vars(module).update({"__factory": self, "core": self.core})
         return module

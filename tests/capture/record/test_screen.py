@@ -53,8 +53,10 @@ def windows(monkeypatch):
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(duplication.DuplicationGrabber, "_has_worked", False)
     duplication._warn_once.cache_clear()
+    duplication._factory.cache_clear()
     factory.gdi, factory.main = gdi, factory.outputs[1][0]
-    return factory
+    yield factory
+    assert not factory.faults
 
 
 @pytest.fixture(params=["X11", "Desktop Duplication"])
@@ -116,6 +118,29 @@ def test_a_region_across_monitors_and_adapters_is_joined(windows):
     parts = pixels[:10, :10], pixels[10:, :10], pixels[:, 10:]
     assert [colours(part) for part in parts] == [{0}, {RED}, {BLUE}]
     assert all(camera.is_released for camera in windows.cameras.values())
+
+
+def test_dxcam_itself_releases_twice_on_a_region_and_on_closing():
+    factory = Factory([MAIN])
+    camera = factory.create(0, 0)
+    camera.grab((0, 0, 10, 10))
+    assert len(factory.faults) == 1
+    camera.release()
+    assert len(factory.faults) == 3
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_each_com_object_is_released_once_through_moves_and_a_locked_screen(windows, is_mended):
+    windows.is_mended = is_mended
+    with open_screen() as screen:
+        for box in (BOX, BOX.moved(5, 5), MAIN):
+            screen.grab(box)
+        windows.main.lock(True)
+        for _ in range(2):
+            with pytest.raises(ScreenShotError):
+                screen.grab(BOX)
+    assert len(windows.objects) > 6 and not any(one.references for one in windows.objects)
+    assert not windows.faults
 
 
 def test_lost_access_gives_neither_an_old_picture_nor_the_desktop(windows):

@@ -1,7 +1,7 @@
 """Grab the screen on Windows by Desktop Duplication, which unlike GDI sees fullscreen games.
 
-DXcam 0.3 does not publish a monitor's place, the time of a single grab or a loss of access. This
-module reads them from its internals, so the dependency is held to that release.
+DXcam does not publish a monitor's place, the time of a single grab or a loss of access, so this
+module reads them from its internals.
 """
 
 import importlib
@@ -27,6 +27,9 @@ METHOD = "Desktop Duplication"
 # A new duplication has its first picture within a few refreshes of the monitor.
 FIRST_PICTURE: Nanos = 250 * MILLISECOND
 RETRY_SECONDS = 0.005
+
+# The classes of DXcam that own COM objects, with the attributes that point to those.
+COM_OWNERS = {"StageSurface": ("interface", "texture"), "DXGIDuplicator": ("duplicator",)}
 
 
 class DuplicationGrabber:
@@ -117,9 +120,30 @@ class _MonitorPart:
         return Grab(pixels, now())
 
 
+@cache
 def _factory() -> Any:
     """Return DXcam's internal camera factory, which unlike `dxcam.create` leaves SIGTERM alone."""
-    return vars(importlib.import_module("dxcam"))["__factory"]
+    dxcam = importlib.import_module("dxcam")
+    for name, pointers in COM_OWNERS.items():
+        _release_only_once(getattr(dxcam.core, name), pointers)
+    return vars(dxcam)["__factory"]
+
+
+def _release_only_once(owner: Any, pointers: tuple[str, ...]) -> None:
+    """Make a class of DXcam drop its COM pointers before its own `release` can reach them.
+
+    A pointer releases its object when it is dropped. DXcam 0.3.0 also releases it by hand, which is
+    an access violation: on closing, on each change of region, and whenever a camera fails to open.
+    A version without that fault finds nothing left to release.
+    """
+    own_release = owner.release
+
+    def release(self: Any) -> None:
+        for name in pointers:
+            setattr(self, name, None)
+        own_release(self)
+
+    owner.release = release
 
 
 def _parts_of(box: Box) -> list[_MonitorPart]:
