@@ -70,13 +70,13 @@ def exclude(name: str, path: Path, undo: bool = False) -> WithdrawResult:
     if name in Dataset.open(path).manifest.set_aside and undo:
         take_back(name, path)
         return WithdrawResult(made=[path], removed=0, restored=True)
+    if undo:
+        return WithdrawResult(made=[path], removed=readmit(name, path))
     with workspace(path) as space:
         dataset, memory, contents = _open(path, key)
         excluded = {one.name: one for one in memory.withdrawn.excluded}
         rows = contents.clips.filter(among("key", [name])).to_pylist()
-        if undo and not excluded.pop(name, None):
-            raise UsageError(name, "it is not excluded", f"playshard info {path} lists what is.")
-        if not undo and (rows or name not in excluded) and name not in dataset.manifest.set_aside:
+        if (rows or name not in excluded) and name not in dataset.manifest.set_aside:
             trace = memory.traces.get(key.trace(rows[0]["recording"] if rows else name))
             new = _exclusion(name, rows, trace, dataset)
             excluded[new.name] = new
@@ -109,6 +109,21 @@ def take_back(clip: str, path: Path) -> None:
         elif any(one.key == clip for one in others):
             remedy = f"After playshard exclude --undo {clip} DATASET, a build brings it back."
             raise PlayshardError(clip, "it has been removed from the shards", remedy)
+
+
+def readmit(name: str, path: Path) -> int:
+    """Let the next build bring back what the exclusion of this name has taken from the shards.
+
+    Like every commit, this removes the clips that are set aside. Return how many clips went.
+    """
+    key = Pseudonyms.of_user()
+    with workspace(path) as space:
+        dataset, memory, contents = _open(path, key)
+        others = tuple(one for one in memory.withdrawn.excluded if one.name != name)
+        if others == memory.withdrawn.excluded:
+            raise UsageError(name, "it is not excluded", f"playshard info {path} lists what is.")
+        withdrawn = replace(memory.withdrawn, excluded=others)
+        return _withdraw(space, dataset, memory, contents, withdrawn, key)
 
 
 def remove_set_aside(path: Path) -> int:
