@@ -3,6 +3,9 @@
 from base64 import b64encode
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from playshard.arrays import Floats
 from playshard.media.jpeg import encode_jpeg
 from playshard.media.picture import Picture
@@ -26,6 +29,13 @@ def still(picture: Picture, longest: int = LARGE) -> bytes:
     return encode_jpeg(picture.rgb(shrunk(picture.size, longest)), QUALITY)
 
 
+def outlines(boxes: NDArray[np.int16], size: Size, longest: int = LARGE) -> list[list[float]]:
+    """Return one picture's painted boxes as x, y, width and height in the pixels of its `still`."""
+    scale = np.tile(np.divide(shrunk(size, longest), size), 2)
+    scaled: list[list[float]] = (boxes[boxes[:, 2] > 0] * scale).round(1).tolist()
+    return scaled
+
+
 def data_url(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
 
@@ -39,6 +49,7 @@ def labels_of(excerpt: Excerpt, length: int) -> dict[str, Any]:
         "length": length,
         "players": excerpt.actions.shape[1],
         "channels": [channel.model_dump(mode="json") for channel in excerpt.channels],
+        "masked": excerpt.boxes is not None and bool(excerpt.boxes[:length].any()),
         "stateNames": excerpt.state_names,
         **{name: packed_floats(array[:length]) for name, array in arrays.items()},
     }

@@ -1,6 +1,7 @@
 """What `--compare` concludes."""
 
 import random
+import re
 from itertools import combinations, islice
 
 import numpy as np
@@ -53,6 +54,7 @@ def test_differences_are_named_with_their_direction_worst_first():
     directions = {one.channel: one.direction.split(",")[0] for one in found.differing}
     assert directions == {"steer": "higher", "fire": "down less often", "mouse_dx": "varies more"}
     assert (found.channels[0].channel, found.verdict) == ("steer", "3 of 4 shared channels differ")
+    assert re.fullmatch(r"[\d.]+% against [\d.]+%", found.channels[-1].means)
 
 
 def test_another_rate_is_named_and_is_no_difference_in_play():

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import webdataset
 
+from playshard.folders import INDEX
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
 from playshard.review.report import player_clips
@@ -53,6 +54,9 @@ def test_each_step_shows_both_views_with_the_shards_action(visit, tmp_path, code
         at_frame(page, frame)
         assert numbers_on_screen(page) == [128 + frame] * 2
         assert [shown(page, "throttle", p) for p in (0, 1)] == actions[frame, :, 0].tolist()
+    page.reload()
+    at_frame(page, last - 1)
+    assert numbers_on_screen(page) == [128 + last - 1] * 2
 
 
 def test_playing_keeps_picture_and_action_together(visit, tmp_path):
@@ -172,6 +176,9 @@ def test_the_demo_ends_with_a_report_on_the_synced_duel(visit, tmp_path):
     assert page.locator("canvas").count() == 2
     assert [shown(page, "brake", player) for player in (0, 1)] == actions[100, :, 1].tolist()
     assert page.locator("#painted img").count() == page.locator("#left-out img").count() == 1
+    checksum = Dataset.open(demo / "dataset").manifest.files[INDEX].sha256[:8]
+    assert f"checksum {checksum}, 3 recordings of " in page.inner_text("#compare")
+    assert page.inner_text("#compare").count("a mean of") == 3
 
     for line in done.stdout.partition("Try next:\n")[2].partition("\n\n")[0].splitlines():
         words = shlex.split(line)

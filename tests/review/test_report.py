@@ -67,6 +67,7 @@ def test_a_comparison_gives_distances_and_no_name_or_path(stock, dataset, tmp_pa
     report(dataset, tmp_path / "report.html", tmp_path / "rivals")
     (throttle,) = data_of(tmp_path / "report.html")["comparison"]["channels"]
     assert throttle["distance"] == pytest.approx(1 - np.r_[:300, :128].mean() / 1000)
+    assert data_of(tmp_path / "report.html")["other"].startswith("1 recording, which")
     text = (tmp_path / "report.html").read_text("utf-8")
     secrets = ["Zenobia", "evening_game", "secret_set", "rival_game", "hidden_valley", "rivals"]
     assert [word for word in [*secrets, tmp_path.name, stock.name] if word in text] == []
@@ -137,6 +138,7 @@ def test_the_terminal_says_what_differs(tmp_path):
     said = playshard("report", "slow", "--compare", "other", cwd=tmp_path).stderr
     for words in ("throttle: lower", "Only the other set has: mouse_left", "15 frames a second"):
         assert words in said
+    assert data_of(tmp_path / "report.html")["other"] == "other, 1 recording"
 
 
 def totals_agree(root, tmp_path):

@@ -24,7 +24,8 @@ from playshard.recordings.entry import Entry
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
 from playshard.review.as_built import has_scans
-from playshard.review.view.clip_table import ClipTable, Query, with_columns
+from playshard.review.view.clip_table import PAGE_ROWS, ClipTable, Query, with_columns
+from playshard.review.view.verdict_marks import Mark
 from playshard.schemas.recording import Player
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
@@ -69,6 +70,9 @@ def test_doubtful_clips_come_first_and_each_filter_narrows():
     table = pa.table(
         {
             "key": list("abcde"),
+            "recording": list("rrrst"),
+            "start": [0, 4.333, 8.667, 64.25, None],
+            "stop": [4.333, 8.667, 9, 64.27, None],
             "map": ["Alps", "Île", None, "Alps", "Alps"],
             "split": ["train", "val", "train", "train", "test"],
             "players": [["x"], ["x", "y"], ["z"], ["y"], []],
@@ -79,8 +83,8 @@ def test_doubtful_clips_come_first_and_each_filter_narrows():
     )
     listing = ClipTable(with_columns(table))
 
-    def keys(**query):
-        return "".join(row["key"] for row in listing.page(Query(**query))["rows"])
+    def keys(marks=None, **query):
+        return "".join(row["key"] for row in listing.page(Query(**query), marks or {})["rows"])
 
     assert keys() == "dceba"
     assert keys(sort="confidence", descending=False) == "dbace"
@@ -89,6 +93,11 @@ def test_doubtful_clips_come_first_and_each_filter_narrows():
     assert (keys(search="ÎLE val"), keys(search=".*")) == ("b", "")
     assert keys(score="confidence", lowest=0.9, highest=0.95) == "b"
     assert keys(page=7) == keys()
+    assert keys({"r": Mark("Can't tell", wrong=False), "t": Mark("Late", wrong=True)}) == "ecbad"
+    times = {"0:04.3": "b", "at 0:05.0": "b", "0:04": "ba", "1:04.3": "d", "val 0:08": "b"}
+    assert {time: keys(search=time) for time in times} == times
+    many = ClipTable(with_columns(pa.table({"key": list(map(str, range(3 * PAGE_ROWS)))})))
+    assert [many.page(Query(at=key, page=1), {})["page"] for key in ("120", "gone")] == [2, 1]
 
 
 def test_a_dataset_is_searched_by_real_names_and_says_what_it_left_out(serve, dataset):
@@ -98,11 +107,23 @@ def test_a_dataset_is_searched_by_real_names_and_says_what_it_left_out(serve, da
     client.exclude(client.rows(map="Coast", sort="frames")[0])
     assert len(client.rows(show="excluded")) == 1
     assert client.ask("remove", "POST") == {"removed": 1}
+    (removed,) = client.rows(show="excluded", search="bob")
+    assert (removed["map"], removed["frames"], removed["version"]) == ("Coast", 10, None)
     playshard.forget("Ada", dataset)
     left_out = {row["reason"]: row["frames"] for row in client.rows(show="left out")}
     assert (
         left_out == playshard.info(dataset)["left_out"] == {"excluded": 10, "forgotten player": 23}
     )
+
+
+def test_a_removed_recording_is_listed_as_excluded_and_can_be_readmitted(serve, stock, dataset):
+    client = serve(dataset)
+    playshard.exclude(client.rows(search="ada")[0]["recording"], dataset)
+    (removed,) = client.rows(show="excluded", search="ada")
+    client.ask("readmit", "POST", key=removed["exclusion"])
+    assert client.rows(show="excluded") == []
+    built(stock / "r", dataset, shortest_clip=10, shard_size="1kB")
+    assert len(client.rows()) == 6
 
 
 @pytest.mark.parametrize("codec", ["h264", "npy"])
@@ -168,6 +189,32 @@ def test_recordings_are_cut_as_by_a_build_and_what_is_left_out_plays(serve, tmp_
     assert client.numbers(rows["too short"], 0) == list(range(190, 200))
     client.ask("exclude", "POST", 404, key=index[0]["key"])
     assert files_of(tmp_path / "r") == before
+
+
+def test_a_stretch_names_its_rule_and_its_command_brings_it_back(serve, tmp_path):
+    folder = make_recording(tmp_path / "r", count=40, fps=4, size=SIZE)
+    folder.video(0).unlink()
+    write_video(folder.video(0), [np.full((*SIZE[::-1], 3), 99, np.uint8)] * 40, fps=4)
+    write_log(log_path(folder.path, 0), {"throttle": Series.of(beat(40, 4), np.zeros(40))})
+    assert has_scans(Entry.read(folder.path), make_missing=True)
+    client = serve(tmp_path / "r")
+    (row,) = client.rows(show="left out")
+    assert (row["reason"], row["note"]) == ("frozen", "No control is touched.")
+    assert CliRunner().invoke(app, shlex.split(row["keep"])[1:]).exit_code == 0
+    assert "0.9 s or more (frozen_seconds)" in client.ask("about")["rules"]["frozen"]
+    assert [row["frames"] for row in client.rows()] == [40]
+
+
+def test_a_recording_that_is_replaced_gives_way_to_the_new_one(serve, tmp_path):
+    old = make_recording(tmp_path / "r", "old", 20, size=SIZE)
+    client = serve(tmp_path / "r")
+    (row,) = client.rows()
+    new = make_recording(tmp_path / "r", "new", 20, size=SIZE)
+    shutil.rmtree(old.path)
+    assert "it has changed, or is gone" in client.refusal("clip", key=row["key"])
+    (row,) = client.rows()
+    assert row["recording"] == new.path.name and client.numbers(row, 19) == [19]
+    assert client.rows(show="left out") == []
 
 
 def test_a_game_that_draws_less_often_than_it_was_captured_is_cut_at_its_rate(serve, tmp_path):

@@ -25,9 +25,10 @@ from playshard.schemas.profile import Hud
 from playshard.schemas.recording import Player, View
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
-from tests.review import many_clips
+from tests.review import faults, many_clips
 from tests.review.client import Client
 from tests.review.player import HOSTILE, at_frame, numbers_on_screen, shown
+from tests.review.test_alignment import run, turning
 from tests.shards.sets import SIZE, built
 from tests.support import beat, files_of, make_recording
 
@@ -39,6 +40,8 @@ OVERFLOWING = """[...document.querySelectorAll("html, .screens, .hands, .timelin
   .map((node) => node.className)"""
 CUT_NAMES = """[...document.querySelectorAll(".curve span")]
   .filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.title)"""
+COVERED_CURVES = """[...document.querySelectorAll(".curve span")].filter((node) =>
+  node.getBoundingClientRect().right > node.nextSibling.getBoundingClientRect().left + 1).length"""
 KEYS_AND_MOUSE = (*map(key_channel, MOVEMENT_KEYS), *MOUSE)
 ENGINE_BUTTONS = [Channel(name=f"select_item{n}", kind=Kind.BUTTON) for n in range(10)]
 ENGINE_STATE = [f"position_{n}" for n in range(11)]
@@ -47,18 +50,18 @@ ENGINE_STATE = [f"position_{n}" for n in range(11)]
 @pytest.fixture
 def review(browser):
     """Open a viewer's page. The test fails if it logs anything or asks another server."""
-    faults = []
+    logged = []
     with ExitStack() as stack:
 
         def open_page(path, sections=False):
             viewer = stack.enter_context(view(path))
             page = stack.enter_context(browser.new_page(viewport={"width": 1280, "height": 800}))
             page.set_default_timeout(120_000)
-            page.on("console", lambda message: faults.append(message.text))
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+            page.on("console", lambda message: logged.append(message.text))
+            page.on("pageerror", lambda error: logged.append(error))
+            page.on("dialog", lambda dialog: (logged.append(dialog.message), dialog.dismiss()))
             own = ("data:", viewer.url)
-            page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+            page.on("request", lambda sent: sent.url.startswith(own) or logged.append(sent.url))
             if not sections:  # They cost a process.
                 page.route("**/sections?", lambda route: route.fulfill(body="null"))
             page.goto(viewer.url)
@@ -66,11 +69,21 @@ def review(browser):
             return page
 
         yield open_page
-    assert faults == []
+    assert logged == []
 
 
 def at_clip(page, key):
     page.wait_for_selector(f"#player[data-clip='{key}'][data-frame]")
+
+
+def outlined(page, within, shape):
+    """The pixels inside the outlines, on a picture of this shape."""
+    page.wait_for_selector(f"{within} .masks[viewBox]")
+    scale = shape[1] / float(page.get_attribute(f"{within} .masks", "viewBox").split()[2])
+    inside, path = np.zeros(shape, bool), page.get_attribute(f"{within} .masks path", "d")
+    for box in re.findall(r"M([\d.]+) ([\d.]+)h([\d.]+)v([\d.]+)", path):
+        inside[Box(*(round(scale * float(number)) for number in box)).slices] = True
+    return inside
 
 
 def loaded_keys(dataset, **options):
@@ -86,6 +99,8 @@ def test_one_key_excludes_and_another_undoes(review, tmp_path):
     at_clip(page, keys[1])
     page.keyboard.press("Space")
     at_frame(page, 9)
+    page.reload()
+    at_frame(page, 9)
     assert numbers_on_screen(page) == [19]
     page.keyboard.press("x")
     page.wait_for_selector("#player.excluded")
@@ -100,6 +115,17 @@ def test_one_key_excludes_and_another_undoes(review, tmp_path):
     page.keyboard.type("x u")
     page.wait_for_selector("#rows :text('Nothing matches')")
     assert files_of(dataset) == before
+
+    page.fill("[name=search]", "at 0:00.7")
+    at_clip(page, keys[2])
+    playshard.exclude(keys[2], dataset)
+    page.goto(f"{page.url}&show=excluded".replace("show=clips&", ""))
+    page.wait_for_selector("#rows :text('excluded and removed')")
+    page.keyboard.press("u")
+    assert shlex.split(page.inner_text("dialog code"))[-1] == str(dataset)
+    page.click("dialog [value=Undo]")
+    page.wait_for_selector("#rows :text('There are none')")
+    assert loaded_keys(built(folder.path, dataset)) == keys
 
 
 @pytest.mark.long
@@ -124,20 +150,19 @@ def test_picture_controls_and_curves_share_one_screen(review, tmp_path, seats, c
     for width, height in ((1280, 800), (380, 720)):
         page.set_viewport_size({"width": width, "height": height})
         assert page.evaluate(OVERFLOWING) == page.evaluate(CUT_NAMES) == []
+        assert not page.evaluate(COVERED_CURVES)
         assert page.locator(".screen").first.bounding_box()["height"] >= height / 6
 
 
 @pytest.mark.long
-def test_paint_is_outlined_and_a_button_removes_what_is_excluded(review, tmp_path):
+def test_paint_is_outlined_and_a_button_removes_what_is_excluded(review, visit, tmp_path):
     hud = Hud(profile=load_profile("torcs"), placement=Placement(), origin="")
     own = View(video="p1.mp4", width=640, height=480, frames=4, fps=30, hud=hud)
     folder = make_recording(tmp_path / "r", count=4, size=(640, 480), views=[own])
     dataset = built(folder.path, tmp_path / "set", clip_frames=2, hide_gauges=True)
     page, sample = review(dataset), next(iter(playshard.load(dataset, masks=True)))
-    outlined = np.zeros((480, 640), bool)
-    for box in re.findall(r"M(\d+) (\d+)h(\d+)v(\d+)", page.get_attribute(".masks path", "d")):
-        outlined[Box(*map(int, box)).slices] = True
-    assert outlined.any() and (outlined == sample["masks"][0, 0]).all()
+    painted = sample["masks"][0, 0]
+    assert painted.any() and (outlined(page, "#player", painted.shape) == painted).all()
     page.keyboard.press("m")
     assert not page.is_visible(".masks")
     page.keyboard.press("x")
@@ -145,20 +170,40 @@ def test_paint_is_outlined_and_a_button_removes_what_is_excluded(review, tmp_pat
     page.click("dialog [value=Remove]")
     page.wait_for_selector("#found:text-is('1 of 1')")
     assert Dataset.open(dataset).manifest.totals.clips == 1
+    playshard.write_report(dataset, tmp_path / "report.html", workers=0)
+    page = visit(tmp_path / "report.html")
+    for within in ("#player", "#painted"):
+        assert (outlined(page, within, painted.shape) == painted).all()
+    page.keyboard.press("m")
+    assert not page.is_visible("#painted .masks")
 
 
 @pytest.mark.long
-def test_recordings_get_the_reports_sections_and_say_how_to_exclude(review, tmp_path):
-    make_recording(tmp_path / "my play", count=20, map=HOSTILE, players=[Player(name=HOSTILE)])
+def test_recordings_get_the_reports_sections_which_follow_their_commands(review, tmp_path):
+    folder = make_recording(
+        tmp_path / "my play", "a", 20, map=HOSTILE, players=[Player(name=HOSTILE)]
+    )
+    wrong = turning(tmp_path / "my play", "b")
+    faults.rewrite(wrong, faults.early(3))
     page = review(tmp_path / "my play", sections=True)
     assert HOSTILE in page.inner_text("#hours") and "Private" in page.inner_text("#top")
     assert page.locator("#player").count() == 1
     page.keyboard.press("x")
     build, _ = page.locator("dialog code").all_inner_texts()
     assert shlex.split(build) == ["playshard", "build", str(tmp_path / "my play"), "-o", "dataset"]
-    words = re.search(r"search for (\w+),", page.inner_text("dialog"))[1]
-    with view(built(tmp_path / "my play", tmp_path / "dataset")) as viewer:
-        assert len(Client(viewer.url).rows(search=words)) == 2
+    words = re.search(r'search for "(.+)"', page.inner_text("dialog"))[1]
+    with view(built(folder.path, tmp_path / "dataset")) as viewer:
+        assert [row["start"] for row in Client(viewer.url).rows(search=words)] == [0]
+    page.click("dialog button")
+
+    page.wait_for_selector(".row:first-child :text('Actions are 3 frames early')")
+    page.click(".recording.bad :text('Watch its clips')")
+    page.wait_for_selector("#found:text-is('3 of 4')")
+    page.wait_for_selector("#said :text('Actions are 3 frames early')")
+    run(page.inner_text(".recording.bad code"))
+    page.reload()
+    page.wait_for_selector("#verdict")
+    assert not page.locator(".recording.bad, .chip.bad").count()
 
 
 @pytest.mark.long
@@ -237,6 +282,5 @@ def test_the_last_clip_of_a_recording_among_100_000_is_watched_and_excluded(revi
     assert result.ok and result.manifest.totals.clips == 99_999
     assert loaded_keys(dataset, where={"recording": recording}) == alone["key"].to_pylist()[:-1]
     page.reload()
-    page.wait_for_selector("#found:text-is('1 to 50 of 499')")
-    page.click("#last-page")
+    page.wait_for_selector("#found:text-is('451 to 499 of 499')")
     at_clip(page, alone["key"][-2].as_py())

@@ -63,8 +63,8 @@ function distances(channels) {
   const figure = (value) => (value === null ? "–" : String(+value.toPrecision(3)));
   return html("table", {},
     row("th", "channel", "in this set", "distance", "scale"),
-    channels.map(({ channel, differs, direction, distance, scale }) =>
+    channels.map(({ channel, differs, direction, means, distance, scale }) =>
       row("td", html(differs ? "b" : "span", {}, channel),
-        differs ? direction : html("small", {}, scale === null ? "too little play" : "within chance"),
+        differs ? direction : html("small", {}, `${scale === null ? "too little play" : "within chance"}, ${means}`),
         figure(distance), figure(scale))));
 }

@@ -30,13 +30,18 @@ function curve(track) {
   return { node, show };
 }
 
-function curves(tracks, length, seek) {
-  const drawn = tracks.filter((track) => track.reach || tracks.length <= FEW_CURVES).map(curve);
+// Each player's tracks that get a curve. All have the same, so that a name can serve a whole row.
+function drawnTracks(tracks) {
+  const isDrawn = (_, channel, all) => all.length <= FEW_CURVES || tracks.some((own) => own[channel].reach);
+  return tracks.map((own) => own.filter(isDrawn));
+}
+
+function curves(tracks, length, seek, hasChannels) {
+  const drawn = tracks.map(curve);
   if (!drawn.length) {
-    return { node: html("p", { class: "note" }, tracks.length && "No control is used in this clip."), show() {} };
+    return { node: html("p", { class: "note" }, hasChannels && "No control is used in this clip."), show() {} };
   }
-  const style = `--letters:${Math.max(...tracks.map((track) => track.name.length))}`;
-  const node = html("div", { class: drawn.length > FEW_CURVES ? "curves many" : "curves", style },
+  const node = html("div", { class: drawn.length > FEW_CURVES ? "curves many" : "curves" },
     drawn.map((part) => part.node), html("i", { class: "head" }));
   node.onpointerdown = node.onpointermove = (event) => {
     const { left, width } = node.querySelector("svg").getBoundingClientRect();

@@ -28,6 +28,9 @@ const button = (id, label, ...content) =>
 const isTaken = (event) => event.altKey || event.ctrlKey || event.metaKey ||
   event.target.matches("select, textarea, summary, input:not([type=range]), dialog *");
 
+// On a keyboard with letters of another script, a key goes by its place.
+const keyOf = ({ key: typed, code }) => (/^[ -~]+$/.test(typed) ? typed : code.replace(/^Key/, "")).toLowerCase();
+
 const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 

@@ -11,11 +11,13 @@ const SURE = 0.995;
 export const titleOf = (row) => row.map ?? row.game ?? (row.start === null ? row.recording : null) ?? "unknown map";
 
 // Why a clip is doubtful, or left out.
-function chips({ reason, scores, delay, labels, version }, isExcluded) {
+function chips({ reason, scores, delay, labels, version, exclusion, mark }, isExcluded) {
   const chip = (tone, text) => html("i", { class: `chip ${tone}` }, text);
   return [
     isExcluded && chip("bad", "excluded"),
-    reason ? chip("bad", reason) : !version && chip("", "not cut yet"),
+    exclusion && chip("bad", "excluded and removed"),
+    reason ? chip("bad", reason) : !version && !exclusion && chip("", "not cut yet"),
+    mark && (mark.wrong ? chip("bad", mark.verdict) : chip("unsure", "doubtful log")),
     scores.confidence < SURE && chip("unsure", `${Math.floor(100 * scores.confidence)}% sure`),
     delay === "unknown" && chip("unsure", "timing unmeasured"),
     labels === "model" && chip("unsure", "model-labelled"),
@@ -27,6 +29,8 @@ function chips({ reason, scores, delay, labels, version }, isExcluded) {
 export function clipList(isPrivate, onChoose, onPage) {
   let page, asked, chosen, timer;
   let request = 0;
+  // Where the list is to open, until a row is chosen: at the row that was chosen before a reload.
+  let sought = lastPlace("list", () => sought ?? { row: chosen, page: page?.page });
   const form = queryForm(isPrivate, () => load(0, 0));
   const rows = html("div", { id: "rows" });
   const found = html("output", { id: "found" });
@@ -71,7 +75,7 @@ export function clipList(isPrivate, onChoose, onPage) {
   }
 
   function choose(row, byClick = false) {
-    chosen = row;
+    [chosen, sought] = [row, null];
     mark(rows.contains(document.activeElement));
     // Only the list scrolls. On a narrow screen it is out of sight while the keys go through it.
     const [own, frame] = [rows.querySelector("[aria-current=true]"), rows].map((one) => one?.getBoundingClientRect());
@@ -89,12 +93,20 @@ export function clipList(isPrivate, onChoose, onPage) {
     turns.forEach((turn, index) => { turn.disabled = page.page === (index < 2 ? 0 : page.pages - 1); });
   }
 
-  // Once a recording is scanned, its clips may begin elsewhere. This is the nearest to the chosen.
-  function cutAnew() {
-    const own = page.rows.filter((row) =>
-      isPrivate && row.recording === chosen?.recording && row.version !== chosen.version);
-    const distance = (row) => Math.abs(row.start - chosen.start);
-    return own.sort((first, second) => distance(first) - distance(second))[0];
+  // Once a recording is scanned or changed, its clips may begin elsewhere. This is the nearest.
+  function nearest({ recording, start }) {
+    const distance = (row) => Math.abs(row.start - start);
+    return page.rows.filter((row) => row.recording === recording)
+      .sort((first, second) => distance(first) - distance(second))[0];
+  }
+
+  const rowLike = (wanted) => wanted && (page.rows.find((row) => row.key === wanted.key) ?? nearest(wanted));
+
+  // Keep the choice, unless its recording has been cut anew or it has nothing to watch yet.
+  function follow() {
+    const same = rowLike(chosen);
+    const isAnew = same && same.version !== chosen.version && (isPrivate || same.key === chosen.key);
+    if (isAnew || (!same && !chosen?.version)) choose(same ?? page.rows[0]);
   }
 
   // `place` is the row to choose, from the end if it is negative. Without it the choice stays.
@@ -103,7 +115,8 @@ export function clipList(isPrivate, onChoose, onPage) {
     clearTimeout(timer);
     node.setAttribute("aria-busy", place !== undefined);
     asked = form.query();
-    const answer = await ask("list", { ...asked, page: number }).catch((error) => error);
+    if (place !== undefined) sought = null;
+    const answer = await ask("list", { ...asked, page: number, ...(sought?.row && { at: sought.row.key }) }).catch((error) => error);
     if (mine !== request) return;
     node.setAttribute("aria-busy", false);
     if (answer instanceof Error) {
@@ -115,14 +128,14 @@ export function clipList(isPrivate, onChoose, onPage) {
     // Drawing the same rows again would swallow a click on one.
     const isSame = JSON.stringify(answer) === JSON.stringify(page) && rows.querySelector(".row");
     if (place !== undefined || !isSame) show(answer);
-    const same = page.rows.find((row) => row.key === chosen?.key) ?? cutAnew();
     if (place !== undefined) choose(page.rows.at(place));
-    else if (same ? same.version !== chosen.version : !chosen?.version) choose(same ?? page.rows[0]);
+    else if (!sought) follow();
+    else if (!page.unsettled) choose(rowLike(sought.row) ?? page.rows[0]);
     if (page.waiting || Number.isInteger(page.read)) timer = setTimeout(refresh, POLL);
   }
 
   const isBusy = () => node.getAttribute("aria-busy") === "true";
-  const refresh = () => isBusy() || load(page?.page ?? 0);
+  const refresh = () => isBusy() || load(sought?.page ?? page?.page ?? 0);
 
   function step(by) {
     if (!page || isBusy()) return;
@@ -138,7 +151,13 @@ export function clipList(isPrivate, onChoose, onPage) {
     load(0, 0);
   }
 
+  // Fetch the list again, and choose the row that is then in the place of the chosen one.
+  function again() {
+    const place = page.rows.findIndex((row) => row.key === chosen?.key);
+    load(page.page, place < page.rows.length - 1 ? Math.max(place, 0) : -1);
+  }
+
   // A command or another tab may have changed something meanwhile.
   addEventListener("focus", refresh);
-  return { node, notice, loaded: load(0, 0), step, choose, refresh, setExcluded, only, search: form.focus };
+  return { node, notice, loaded: load(sought.page ?? 0), step, choose, refresh, again, setExcluded, only, search: form.focus };
 }

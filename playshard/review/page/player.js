@@ -10,22 +10,42 @@ const SMALL_WIDTH = 200;
 // With less of the player on the screen than this, keys are left to the page.
 const IN_SIGHT = 0.25;
 
+// The outline of what was painted over, to lay on a picture. `id` must be unique on the page.
+function paintOutline(id) {
+  // Black boxes with a white rim, as a mask: where boxes overlap, only their outer edge is left.
+  const path = svg("path");
+  const node = svg("svg", { class: "masks" }, svg("mask", { id }, path),
+    svg("rect", { width: "100%", height: "100%", mask: `url(#${id})` }));
+  const show = (width, height, boxes) => {
+    node.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    path.setAttribute("d", boxes.map(([x, y, w, h]) => `M${x} ${y}h${w}v${h}h${-w}z`).join(""));
+  };
+  return { node, show };
+}
+
+// The button that shows or hides all outlines of the page. So does M.
+function masksButton() {
+  const node = button("masks", "Outline what was painted over (M)", "Masks ", html("kbd", {}, "M"));
+  node.setAttribute("aria-pressed", true);
+  node.onclick = () => node.setAttribute("aria-pressed", !document.body.classList.toggle("unmasked"));
+  document.addEventListener("keydown", (event) => {
+    if (keyOf(event) === "m" && !isTaken(event)) node.onclick();
+  });
+  return node;
+}
+
 function monitor(view, title) {
   const canvas = html("canvas", { role: "img", "aria-label": "Frame" });
-  // Black boxes with a white rim, as a mask: where boxes overlap, only their outer edge is left.
-  const outlines = svg("path");
-  const masks = svg("svg", { class: "masks" }, svg("mask", { id: `painted-${view}` }, outlines),
-    svg("rect", { width: "100%", height: "100%", mask: `url(#painted-${view})` }));
+  const masks = paintOutline(`painted-${view}`);
   const flag = html("b", { class: "flag", hidden: "" }, "low confidence");
   const show = (picture, boxes, doubtful) => {
     const { width, height } = picture;
     Object.assign(canvas, { width, height, className: width < SMALL_WIDTH ? "small" : "" });
     canvas.getContext("2d").drawImage(picture, 0, 0);
-    masks.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    outlines.setAttribute("d", boxes.map(([x, y, w, h]) => `M${x} ${y}h${w}v${h}h${-w}z`).join(""));
+    masks.show(width, height, boxes);
     flag.hidden = !doubtful;
   };
-  return { node: html("div", { class: "screen" }, canvas, masks, title && html("span", {}, title), flag), show };
+  return { node: html("div", { class: "screen" }, canvas, masks.node, title && html("span", {}, title), flag), show };
 }
 
 // The pictures, controls and curves of one clip.
@@ -35,11 +55,13 @@ function stage(clip, seek) {
   const monitors = Array.from({ length: clip.views }, (_, view) => monitor(view, clip.views > 1 && seat(view)));
   const hands = tracks.map((own, player) =>
     controls(clip.players > 1 && seat(player), own, clip.stateNames, state[player]));
-  const timelines = tracks.map((own) => curves(own, clip.length, seek));
+  const drawn = drawnTracks(tracks);
+  const timelines = drawn.map((own) => curves(own, clip.length, seek, clip.channels.length > 0));
   const across = clip.views <= 3 ? clip.views : Math.ceil(Math.sqrt(clip.views));
   const row = (name, parts) => html("div", { class: name }, parts.map((part) => part.node));
   const node = html("div", { class: "stage", style: `--across:${across};--down:${Math.ceil(clip.views / across)}` },
     row("screens", monitors), row("hands", hands), row("timelines", timelines));
+  node.style.setProperty("--letters", Math.max(0, ...drawn[0].map((track) => track.name.length)));
   node.classList.toggle("side", clip.views === 1 || hands[0].hasDevices);
   node.classList.toggle("several", clip.players > 1);
   // On a narrow screen, two views go one above the other if few controls need the room.
@@ -131,11 +153,11 @@ function emptyPlayer(above, below) {
     if (playing === run) seek(wanted);
   }
 
-  function open(own) {
+  function open(own, frame = 0) {
     [clip, shown] = [own, stage(own, seek)];
     slider.max = last();
     transport.hidden = false;
-    seek(0);
+    seek(frame);
   }
 
   // Let go of the clip, and dim it until the next one shows.
@@ -185,29 +207,36 @@ function emptyPlayer(above, below) {
       scrollBy(0, (event.shiftKey ? -0.875 : 0.875) * innerHeight);
     }
   });
-  return { node, open, wait, say, inSight };
+  return { node, open, wait, say, inSight, frame: () => (clip ? wanted : 0) };
 }
 
 // The player of a report, whose clips bring their pictures with them.
 function player(clips) {
   const tabs = clips.map((clip) => html("button", { class: "tab" },
-    html("img", { src: clip.frames[0][0], alt: "" }),
+    html("img", { src: clip.frames[0].pictures[0], alt: "" }),
     html("span", {}, html("b", {}, clip.map ?? "unknown map"), `at ${clock(clip.start)}`)));
   const caption = html("p", { class: "note" });
-  const { node, open } = emptyPlayer(html("div", { class: "tabs" }, tabs), caption);
+  const masks = masksButton();
+  const screen = emptyPlayer(html("div", { class: "tabs" }, tabs), html("div", { class: "caption" }, caption, masks));
+  let clip;
 
-  function choose(index) {
-    const clip = clips[index];
+  function choose(index, frame) {
+    clip = clips[index];
+    masks.hidden = !clip.masked;
     tabs.forEach((tab, other) => tab.setAttribute("aria-pressed", other === index));
     caption.replaceChildren([clip.game, clip.map, clip.name].filter(Boolean).join(" · "));
     if (clip.cutShort) {
       caption.prepend(html("b", { class: "cut" },
         `Only its first ${count(clip.length)} frames fit this page. playshard view plays all. `));
     }
-    open({ ...clip, frameAt: (t) => ({ pictures: clip.frames[t] }) });
+    const { frames } = clip;
+    screen.open({ ...clip, frameAt: (t) => frames[t] }, frame);
   }
 
   tabs.forEach((tab, index) => { tab.onclick = () => choose(index); });
-  choose(0);
-  return node;
+  const last = lastPlace("player", () => ({ name: clip.name, start: clip.start, frame: screen.frame() }));
+  const index = clips.findIndex(({ name, start }) => name === last.name && start === last.start);
+  if (index < 0) choose(0);
+  else choose(index, last.frame);
+  return screen.node;
 }

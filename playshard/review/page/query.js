@@ -32,7 +32,7 @@ export function queryForm(isPrivate, onChange) {
   const limit = (name, label) => field("input", name, label, { type: "number", step: "any", placeholder: label });
   const reverse = button("reverse", "Reverse the order", "⇅");
   const form = html("form", { id: "query", autocomplete: "off" },
-    field("input", "search", "Search", { type: "search", placeholder: "Search a key, recording, map or player" }),
+    field("input", "search", "Search", { type: "search", placeholder: "Search a key, recording, map, player or time" }),
     field("select", "show", "Show"), field("select", "sort", "Order"), reverse,
     Object.keys(MENUS).map((name) => field("select", name, name)),
     field("select", "score", "Score"), limit("lowest", "from"), limit("highest", "to"));

@@ -43,7 +43,7 @@ function watch({ clips, clipCount }) {
 }
 
 function recordingVerdict(recording) {
-  const { name, verdict, why, advice, commands, frames, plot, shift } = recording;
+  const { name, verdict, why, advice, commands, frames, plot, shift, listedAs } = recording;
   return html("div", { class: `card split recording ${tone(recording)}`, style: "margin-top:12px" },
     html("div", {},
       html("h3", {}, name),
@@ -51,7 +51,8 @@ function recordingVerdict(recording) {
       advice && html("p", {}, advice),
       commands.map((line) => html("p", {}, html("code", { style: "user-select:all" }, line))),
       commands.some((line) => line.endsWith(" .")) && note("Run that in the dataset's folder."),
-      note(`Seen on ${count(frames)} frames.`)),
+      note(`Seen on ${count(frames)} frames.`),
+      listedAs && html("button", { "data-recording": listedAs }, "Watch its clips")),
     plot && alignmentPlot(plot, shift));
 }
 
@@ -103,9 +104,10 @@ function actions({ channels, channelCount, sampledFrames }) {
     buttons.length && presses(buttons));
 }
 
-function against({ comparison }) {
+function against({ comparison, other }) {
   return comparison && section("compare", "Against the other set",
-    "How far each channel's values are from the other set's, the worst first. " +
+    `The other set is ${other}. ` +
+    "How far each channel's values are from that set's, the worst first. " +
     "The scale is the most that two runs of one policy differ, with this much play.",
     html("div", { class: "card" },
       html("h3", {}, comparison.verdict), comparison.notes.map((line) => html("p", {}, line)),
@@ -120,12 +122,18 @@ function paintLead({ most, complete }) {
     "and counted paint only on their middle frames.";
 }
 
+function outlined({ picture, boxes }) {
+  const [image, outline] = [html("img", { src: picture, alt: "A frame with paint" }), paintOutline("most-painted")];
+  image.onload = () => outline.show(image.naturalWidth, image.naturalHeight, boxes);
+  return html("div", { class: "outlined" }, image, outline.node);
+}
+
 function paint({ painted }) {
   const { methods, most } = painted;
   return section("painted", "Painted over", paintLead(painted),
     html("div", { class: most ? "card split painted" : "" }, timeBars("by method", methods),
       most && html("figure", {},
-        most.picture && html("img", { src: most.picture, alt: "A frame with paint" }),
+        most.picture && outlined(most),
         html("figcaption", {}, `The most painted clip: ${percent(most.share)} of ${most.name}`))));
 }
 

@@ -12,16 +12,19 @@ const command = (text) => html("code", {}, text);
 const key = (name) => html("kbd", {}, name);
 
 // The chosen row, and the list's last page.
-let row, page;
+let row, page, edition;
 let [excluded, changes] = [new Set(), Promise.resolve()];
 const undoable = [];
 
 const [title, said] = [html("div"), html("p", { id: "said", class: "note", role: "status" })];
-const masks = button("masks", "Outline what was painted over (M)", "Masks ", key("M"));
+const masks = masksButton();
 const exclude = button("exclude", "Exclude this clip (X), or undo that (U)");
 const [earlier, later] = [button("earlier", "Previous clip (K)", "↑"), button("later", "Next clip (J)", "↓")];
 const screen = emptyPlayer(html("div", { id: "about" }, title, masks, exclude, earlier, later), said);
 const list = clipList(about.private, watch, showPage);
+// The frame at which a clip is to open after a reload, and how far down the page was.
+let resumed = lastPlace("player", () => ({ key: row?.key, frame: screen.frame(), ...resumed }));
+const { top: scrolled } = lastPlace("page", () => ({ top: scrollY }));
 
 function dialog(content, ...choices) {
   const node = html("dialog", { class: "card" }, html("form", { method: "dialog" }, content,
@@ -35,16 +38,26 @@ function dialog(content, ...choices) {
   });
 }
 
+const ruleOf = ({ reason, note }) => [note, about.rules[reason]].filter(Boolean).join(" ");
+
 function describe() {
-  const isExcluded = excluded.has(row?.key);
+  const isExcluded = excluded.has(row?.key) || Boolean(row?.exclusion);
+  // The list may have been fetched again since the row was chosen.
+  const { mark } = page.rows.find((one) => one.recording === row?.recording) ?? row ?? {};
   screen.node.classList.toggle("excluded", isExcluded);
-  exclude.hidden = !row?.version || Boolean(row.reason);
+  exclude.hidden = !row?.exclusion && (!row?.version || Boolean(row.reason));
   exclude.replaceChildren(...(isExcluded ? ["Undo ", key("U")] : ["Exclude ", key("X")]));
-  if (isExcluded) {
+  if (row?.exclusion) {
+    said.replaceChildren();
+  } else if (isExcluded) {
     said.replaceChildren(html("b", {}, "Excluded. "),
       "From now on load and export skip it. You can undo this until a build or publish removes it from its shard.");
   } else if (row?.reason && row.version) {
-    said.replaceChildren(html("b", {}, `Left out: ${row.reason}. `), about.meanings[row.reason] ?? "");
+    said.replaceChildren(html("b", {}, `Left out: ${row.reason}. `), ruleOf(row),
+      ...(row.keep ? [" To bring back this stretch alone:", command(row.keep)] : []));
+  } else if (mark) {
+    said.replaceChildren(html("b", {}, `${mark.wrong ? mark.verdict : "This recording's log is doubtful"}. `),
+      html("a", { href: "#alignment" }, "See why, and what to do."));
   } else {
     said.replaceChildren(html("span", { class: "keys" },
       key("Space"), " plays · ", key("←"), " ", key("→"), " step · ", key("Home"), " ", key("End"),
@@ -65,10 +78,16 @@ function heading() {
   ];
 }
 
-function withoutFrames({ reason, note, frames, recording }) {
+function withoutFrames({ reason, note, frames, recording, exclusion, start }) {
+  if (exclusion) {
+    return [
+      html("h3", {}, `This ${start === null ? "recording" : "clip"} is excluded, and removed from the shards`),
+      words("Undo that, and the next build with its recording brings it back."),
+    ];
+  }
   return [
     reason && html("h3", {}, frames ? `${counted(frames, "frame")} left out: ${reason}` : `Left out: ${reason}`),
-    words(note ?? about.meanings[reason] ?? ""),
+    words(note ?? about.rules[reason] ?? ""),
     !about.private && recording && html("p", { class: "note" }, "A dataset does not hold these frames. " +
       `To watch them, run playshard view on its recordings, and search "Left out" and "Clips" for ${recording}.`),
   ];
@@ -80,14 +99,19 @@ async function watch(chosen, byClick) {
   describe();
   if (byClick) screen.node.scrollIntoView({ block: "nearest" });
   if (!row) return screen.say(html("p", { class: "note" }, "No clip is chosen."));
+  if (row.key !== resumed?.key) resumed = null;
   if (!row.version) return screen.say(withoutFrames(row));
   screen.wait();
   const clip = await remoteClip(row.key).catch((error) => error);
   if (row !== chosen) return;
-  if (clip instanceof Error) return screen.say(html("p", { class: "problem", role: "alert" }, clip.message));
+  if (clip instanceof Error) {
+    screen.say(html("p", { class: "problem", role: "alert" }, clip.message));
+    return list.refresh();  // It may have been replaced.
+  }
   row.version = clip.version;
   masks.hidden = !clip.masked;
-  screen.open(clip);
+  screen.open(clip, resumed?.frame);
+  resumed = null;
 }
 
 // Changes are made in the order of the keys, and the page shows one only once it is stored.
@@ -97,7 +121,7 @@ function change(address, target, onStored) {
     if (!own) return;
     said.replaceChildren("Storing the change…");
     try {
-      list.setExcluded(await ask(address, { key: own.key, version: own.version }, "POST"));
+      list.setExcluded(await ask(address, { key: own.exclusion ?? own.key, version: own.version }, "POST"));
       onStored(own);
     } catch (error) {
       said.replaceChildren(html("b", { role: "alert" }, "Nothing was changed. "), error.message);
@@ -108,7 +132,7 @@ function change(address, target, onStored) {
 
 function excludeChosen() {
   const own = row;
-  if (exclude.hidden) return;
+  if (exclude.hidden || own.exclusion) return;
   if (about.private) explainExcluding(own);
   else change("exclude", () => !excluded.has(own.key) && own, () => undoable.push(own));
 }
@@ -116,8 +140,19 @@ function excludeChosen() {
 // Of the chosen clip if that is excluded, and else of the last one that was.
 function undo() {
   const own = row;
+  if (own?.exclusion) return readmit(own);
   const target = () => [...undoable, own].findLast((one) => excluded.has(one?.key));
   change("undo", target, (undone) => { if (undone.key !== row?.key) list.choose(undone); });
+}
+
+async function readmit(own) {
+  const answer = await dialog([
+    html("h3", {}, "Let the next build bring it back?"),
+    words(`The dataset no longer holds its frames. Afterwards, build with its recording, ${own.recording}:`),
+    command(about.rebuild),
+    excluded.size && words(`Undoing also removes from the shards what still waits there: ${counted(excluded.size, "excluded clip")}.`),
+  ], "Cancel", "Undo");
+  if (answer === "Undo") change("readmit", () => own, list.again);
 }
 
 function explainExcluding({ key: clip, start }) {
@@ -126,14 +161,14 @@ function explainExcluding({ key: clip, start }) {
     words("Recordings stay as they are. Build a dataset and exclude the clip there, and its later builds leave it out:"),
     command(about.build), command("playshard view dataset"),
     // Not by this clip's key: at a dataset's own rate or clip length, that is other footage.
-    words(`There, search for ${clip.split("_")[0]}, and press X on the clip that plays at ${clock(start)}.`),
+    words(`There, search for "${clip.split("_")[0]} ${clock(start)}", and press X.`),
   ], "Close");
 }
 
 async function removeExcluded({ target }) {
   const answer = await dialog([
     html("h3", {}, `Remove ${counted(excluded.size, "excluded clip")} from the shards?`),
-    words("Their shards are written again, which can take minutes. After that, undoing takes playshard exclude --undo and a build with their recordings."),
+    words("Their shards are written again, which can take minutes. After that, undoing takes a build with their recordings."),
   ], "Cancel", "Remove");
   if (answer !== "Remove") return;
   Object.assign(target, { disabled: true, textContent: "Removing…" });
@@ -163,8 +198,9 @@ function showNotice() {
 }
 
 function showPage(answer) {
-  // A build has changed the dataset, and so every figure on the page.
-  if (page && page.edition !== answer.edition) location.reload();
+  // A command has changed the data, and so every figure on the page.
+  edition ??= answer.edition;
+  if (answer.edition && answer.edition !== edition) location.reload();
   [page, excluded] = [answer, new Set(answer.excluded)];
   showNotice();
   describe();
@@ -185,22 +221,27 @@ async function showSections() {
   document.body.appendChild(html("script", { src: "page/sections.js" })).onload = () => {
     document.getElementById("watch").remove();
     document.getElementById("top").append(header.querySelector(".badge"));
-    if (about.private) list.refresh();
+    for (const link of document.querySelectorAll("[data-recording]")) {
+      link.onclick = () => {
+        list.only({ recording: link.dataset.recording, sort: "time" });
+        scrollTo(0, 0);
+      };
+    }
+    if (scrolled && !isTouched) scrollTo(0, scrolled);
+    list.refresh();  // It has the verdicts by now, and recordings may have been scanned.
   };
 }
 
-// On a keyboard with letters of another script, a key goes by its place.
-const keyOf = ({ key: typed, code }) => (/^[ -~]+$/.test(typed) ? typed : code.replace(/^Key/, "")).toLowerCase();
-
-masks.setAttribute("aria-pressed", true);
-masks.onclick = () => masks.setAttribute("aria-pressed", !screen.node.classList.toggle("unmasked"));
-exclude.onclick = () => (excluded.has(row.key) ? undo() : excludeChosen());
+// The page scrolls back to its place only if the user has not begun to work elsewhere.
+let isTouched = false;
+for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, () => { isTouched = true; }, { passive: true });
+exclude.onclick = () => (excluded.has(row.key) || row.exclusion ? undo() : excludeChosen());
 earlier.onclick = () => list.step(-1);
 later.onclick = () => list.step(1);
 document.addEventListener("keydown", (event) => {
   const inList = event.target.matches(".row");
   const act = new Map([
-    ["j", later.onclick], ["k", earlier.onclick], ["/", list.search], ["m", masks.onclick],
+    ["j", later.onclick], ["k", earlier.onclick], ["/", list.search],
     ["arrowdown", inList && later.onclick], ["arrowup", inList && earlier.onclick],
     // Nothing changes by a held key, or to a clip that is out of sight.
     ...(event.repeat || !screen.inSight() ? [] : [["x", excludeChosen], ["u", undo]]),

@@ -37,6 +37,7 @@ class Difference:
     distance: float  # Wasserstein's, in the channel's own unit
     scale: float | None  # the most that chance gives; None where there is too little play
     direction: str
+    means: str  # of both sets, in words; for a button, how often it is down
 
     @property
     def times_scale(self) -> float:
@@ -169,7 +170,8 @@ def _difference(channel: Channel, here: _ChannelValues, there: _ChannelValues) -
         edges = np.unique(np.quantile(both, np.linspace(0, 1, QUANTILES + 1), method="nearest"))
         error = np.sqrt(_variance(here, edges) + _variance(there, edges)) @ np.diff(edges)
         scale = float(max(STANDARD_ERRORS * error, NEGLIGIBLE * both.std()))
-    return Difference(channel.name, distance, scale, _direction(channel, here, there, distance))
+    direction = _direction(channel, here, there, distance)
+    return Difference(channel.name, distance, scale, direction, _means(channel, here, there))
 
 
 def _variance(own: _ChannelValues, edges: Doubles) -> Doubles:
@@ -190,6 +192,14 @@ def _variance(own: _ChannelValues, edges: Doubles) -> Doubles:
     return np.asarray(np.max(variances, axis=0))
 
 
+def _means(channel: Channel, here: _ChannelValues, there: _ChannelValues) -> str:
+    """Set a channel's mean here against its mean there."""
+    own, other = float(here.values.mean()), float(there.values.mean())
+    if channel.kind.is_binary:
+        return f"{own:.1%} against {other:.1%}"
+    return f"a mean of {own:.3g} against {other:.3g}"
+
+
 def _direction(
     channel: Channel, here: _ChannelValues, there: _ChannelValues, distance: float
 ) -> str:
@@ -198,9 +208,9 @@ def _direction(
     if not distance:
         return "the same"
     if channel.kind.is_binary:
-        return f"down {'more' if own > other else 'less'} often, {own:.1%} against {other:.1%}"
+        return f"down {'more' if own > other else 'less'} often, {_means(channel, here, there)}"
     # The means differ by all of the distance if every value has moved the same way.
     if abs(own - other) > distance / 2:
-        return f"{'higher' if own > other else 'lower'}, a mean of {own:.3g} against {other:.3g}"
+        return f"{'higher' if own > other else 'lower'}, {_means(channel, here, there)}"
     own, other = (float(np.abs(one.values - one.values.mean()).mean()) for one in (here, there))
     return f"varies {'more' if own > other else 'less'}, by {own:.3g} against {other:.3g}"

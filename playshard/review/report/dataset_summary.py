@@ -3,7 +3,7 @@
 Only the dataset's own files are read, and its location is kept out of the shareable page.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 
 from playshard.errors import PlayshardError
 from playshard.folders import INDEX, SOURCES
-from playshard.media.picture import Picture
 from playshard.privacy.redact import Redaction
 from playshard.progress import progress
 from playshard.review.excerpt import Excerpt
-from playshard.review.page_data import still
+from playshard.review.page_data import outlines, still
 from playshard.review.read_dataset import map_as_lists, read_clip, read_index
 from playshard.review.report.summary import (
     EXCERPT_FRAMES,
@@ -171,19 +170,24 @@ def painting_in(dataset: Dataset, index: pa.Table, failures: list[PlayshardError
     if not shares.any():
         return Painting(0.0, complete)
     (row,) = index.slice(int(shares.argmax()), 1).to_pylist()
-    mean, jpeg = float(np.average(shares, weights=index["frames"].to_numpy())), None
+    mean = float(np.average(shares, weights=index["frames"].to_numpy()))
+    painting = Painting(mean, complete, row["key"], row["painted"])
     try:
-        jpeg = still(_most_painted(dataset, row))
+        jpeg, boxes = _most_painted(dataset, row)
     except PlayshardError as error:
         failures.append(error)
-    return Painting(mean, complete, row["key"], row["painted"], jpeg)
+        return painting
+    return replace(painting, jpeg=jpeg, boxes=boxes)
 
 
-def _most_painted(dataset: Dataset, row: TableRow) -> Picture:
-    """Decode the frame of a clip that has the most paint, or its middle one in format 1."""
-    clip, view, frame = read_clip(dataset, row), 0, row["frames"] // 2
-    if clip.boxes is not None:
-        boxes, size = clip.boxes, dataset.manifest.size
-        shares = [painted_shares(boxes[:, [own]], size) for own in range(boxes.shape[1])]
-        view, frame = divmod(int(np.argmax(shares)), len(boxes))
-    return next(clip.pictures(view, frame))
+def _most_painted(dataset: Dataset, row: TableRow) -> tuple[bytes, list[list[float]]]:
+    """Return a JPEG of the frame of a clip that has the most paint, and the outlines of that.
+
+    Format 1 stores no boxes, so there it is the middle frame.
+    """
+    clip, size = read_clip(dataset, row), dataset.manifest.size
+    if (boxes := clip.boxes) is None:
+        return still(next(clip.pictures(0, row["frames"] // 2))), []
+    shares = [painted_shares(boxes[:, [own]], size) for own in range(boxes.shape[1])]
+    view, frame = divmod(int(np.argmax(shares)), len(boxes))
+    return still(next(clip.pictures(view, frame))), outlines(boxes[frame, view], size)

@@ -3,6 +3,7 @@
 Each frame is a picture of its own: browsers seek in a video by time, and disagree on the frame.
 """
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from math import sqrt
@@ -10,7 +11,7 @@ from typing import Any
 
 from playshard.progress import progress
 from playshard.review.excerpt import Excerpt
-from playshard.review.page_data import LARGE, data_url, labels_of, packed_floats, still
+from playshard.review.page_data import LARGE, data_url, labels_of, outlines, packed_floats, still
 from playshard.review.report.summary import spread
 
 PLAYER_CLIPS = 6
@@ -63,16 +64,20 @@ def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
     return labels_of(excerpt, len(frames)) | {"frames": frames, "cutShort": cut_short}
 
 
-def _frames(excerpt: Excerpt, longest: int, budget: int) -> tuple[list[list[str]], bool]:
-    """Return the JPEG URLs of each frame that fits the budget, and whether frames are left."""
+def _frames(excerpt: Excerpt, longest: int, budget: int) -> tuple[list[dict[str, Any]], bool]:
+    """Return the pictures and painted boxes of each frame that fits, and whether any are left."""
     numbers = sum(
         len(packed_floats(a[0])) for a in (excerpt.actions, excerpt.confidence, excerpt.state)
     )
-    frames: list[list[str]] = []
+    frames: list[dict[str, Any]] = []
     for pictures in zip(*map(excerpt.pictures, range(excerpt.views)), strict=False):
-        urls = [data_url(still(picture, longest)) for picture in pictures]
-        budget -= numbers + sum(map(len, urls))
-        if budget < 0 or len(frames) == len(excerpt):
+        if len(frames) == len(excerpt):
             return frames, True
-        frames.append(urls)
+        frame: dict[str, Any] = {"pictures": [data_url(still(one, longest)) for one in pictures]}
+        if excerpt.boxes is not None and (boxes := excerpt.boxes[len(frames)]).any():
+            frame["boxes"] = [outlines(own, pictures[0].size, longest) for own in boxes]
+        budget -= numbers + len(json.dumps(frame))
+        if budget < 0:
+            return frames, True
+        frames.append(frame)
     return frames, False

@@ -15,6 +15,7 @@ from playshard.executors import Workers
 from playshard.files import make_folder, write_atomically
 from playshard.folders import Holds, holds
 from playshard.locations import is_remote
+from playshard.progress import counted
 from playshard.recordings.search import find_recordings
 from playshard.results import Result
 from playshard.review.report import tallies
@@ -30,6 +31,7 @@ from playshard.shards.dataset import Dataset
 PAGE = Path(__file__).parent.parent / "page"
 SCRIPTS = (
     "dom.js",
+    "place.js",
     "devices.js",
     "controls.js",
     "curves.js",
@@ -81,6 +83,7 @@ def report(
     alignment = judge(summary, check_all, workers)
     data = _data(summary, alignment, comparison, shareable=True)
     data |= {"clips": player_clips(summary.excerpts), "setAside": summary.set_aside}
+    data["other"] = beside and _introduced(beside, summary.private)
     make_folder(output.parent)
     write_atomically(output, _page(data, summary).encode())
     return ReportResult(
@@ -96,6 +99,18 @@ def sections(source: Path) -> dict[str, Any]:
     """Return the data of a report on `source` for the viewer, without the player's clips."""
     summary = _summarize(_open(source))
     return _data(summary, judge(summary), None, shareable=False)
+
+
+def _introduced(other: Summary, private: bool) -> str:
+    """Say which set a report is compared with. Only a `private` report names recordings."""
+    recordings, played = (
+        counted(int(other.facts["recordings"]), "recording"),
+        tallies.subject(other),
+    )
+    if other.private and not private:
+        return f"{recordings}, which a page for sharing does not name"
+    name = other.name if other.private else f"the dataset with the checksum {other.name}"
+    return f"{name}, {recordings}{played and f' of {played}'}"
 
 
 def _failures(summary: Summary, alignment: Alignment) -> list[PlayshardError]:

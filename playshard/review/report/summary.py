@@ -112,6 +112,7 @@ class Painting:
     name: str | None = None
     share: float = 0.0
     jpeg: bytes | None = None
+    boxes: Sequence[Sequence[float]] = ()  # what is painted on that frame, in the JPEG's pixels
 
 
 @dataclass(frozen=True)

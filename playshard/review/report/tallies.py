@@ -100,6 +100,7 @@ def painted(summary: Summary) -> dict[str, Any]:
         and {
             "name": paint.name,
             "picture": paint.jpeg and data_url(paint.jpeg),
+            "boxes": paint.boxes,
             "share": paint.share,
             "meanShare": paint.mean_share,
         },

@@ -13,12 +13,12 @@ from werkzeug.exceptions import HTTPException
 
 from playshard.errors import UsageError, explain, is_expected
 from playshard.review.report.run import PAGE
-from playshard.review.report.tallies import MEANINGS
-from playshard.review.shell import build_command
+from playshard.review.shell import build_command, command_line
 from playshard.review.view.clip_table import Query
 from playshard.review.view.dataset_clips import DatasetClips
 from playshard.review.view.frames import OpenClips
 from playshard.review.view.guard import guard
+from playshard.review.view.rules import rules_of
 from playshard.review.view.sections import Sections
 from playshard.review.view.source import ClipSource
 from playshard.schemas.stored import Model, field_errors
@@ -64,13 +64,14 @@ def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Secti
             "path": str(path),
             "build": build_command(path),
             "scan": build_command(path, "--dry-run"),
+            "rebuild": command_line(["playshard", "build", "RECORDINGS", "-o", path]),
             "private": not isinstance(source, DatasetClips),
-            "meanings": MEANINGS,
+            "rules": rules_of(source.recipe),
         }
 
     @app.get("/list")
     def listed() -> dict[str, Any]:
-        return source.page(_asked(Query))
+        return source.page(_asked(Query), sections.marks)
 
     @app.get("/clip")
     def clip() -> dict[str, Any]:
@@ -92,7 +93,7 @@ def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Secti
 
 
 def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
-    """Add the endpoints that exclude a clip, undo that, and remove the excluded clips."""
+    """Add the endpoints that exclude a clip, undo that, and remove and readmit excluded ones."""
 
     @app.post("/exclude")
     def exclude() -> list[str]:
@@ -101,6 +102,10 @@ def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
     @app.post("/undo")
     def undo() -> list[str]:
         return dataset.undo(_asked(ClipRequest).key)
+
+    @app.post("/readmit")
+    def readmit() -> list[str]:
+        return dataset.readmit(_asked(ClipRequest).key)
 
     @app.post("/remove")
     def remove() -> dict[str, int]:

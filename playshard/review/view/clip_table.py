@@ -3,7 +3,8 @@
 The list stays a table of columns, so that each of those takes milliseconds for 100,000 rows.
 """
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from math import isfinite
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from pydantic import Field
 
 from playshard.arrays import Flags
 from playshard.errors import UsageError
+from playshard.review.view.verdict_marks import Mark
 from playshard.schemas.manifest import TableRow
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.stored import Model
@@ -31,16 +33,23 @@ ROWS = pa.schema(
         "version": pa.string(),  # changes with what the key stands for; null without frames
         **dict.fromkeys(("recording", "game", "map", "split", "delay", "labels"), pa.string()),
         "players": pa.list_(pa.string()),
-        "start": pa.float64(),
+        **dict.fromkeys(("start", "stop"), pa.float64()),  # seconds of the recording
         "frames": pa.int64(),
         "reason": pa.string(),  # why it is left out
         "note": pa.string(),
+        "keep": pa.string(),  # the command that keeps what is left out
+        "exclusion": pa.string(),  # the name of the one by which it has left the shards
     }
 )
 
 # A clip's doubt is what its confidence lacks of 1, and these on top. So a clip that is half
 # painted over weighs as much as one of no confidence.
 PAINT_DOUBT, UNMEASURED_DOUBT = 2.0, 0.25
+# A wrong log outweighs all of those together, and a doubtful one weighs as much as no confidence.
+WRONG_LOG_DOUBT, DOUBTFUL_LOG_DOUBT = 5.0, 1.0
+
+# A time as the list shows it, such as 12:04.3. The tenths may be missing.
+TIME = re.compile(r"(\d{1,9}):([0-5]\d)(?:\.(\d))?")
 
 
 class Query(Model):
@@ -59,6 +68,7 @@ class Query(Model):
     sort: str = "doubt"
     descending: bool = True
     page: int = Field(0, ge=0)
+    at: str | None = None  # If a matching row has this key, its page is given instead.
 
 
 class ClipTable:
@@ -76,38 +86,40 @@ class ClipTable:
         place = pc.index(self.table["key"], key).as_py()
         return None if place < 0 else self.table.slice(place, 1).to_pylist()[0]
 
-    def page(self, query: Query, only: Collection[str] | None = None) -> dict[str, Any]:
+    def page(self, query: Query, marks: Mapping[str, Mark]) -> dict[str, Any]:
         """Return the page that a query asks for, or the last page if it is past the end.
 
-        With `only`, the list is limited to those keys.
+        `marks` go by recording. They are added to its rows, and to their doubt.
         """
         chosen = self._matching(query)
-        if only is not None:
-            chosen &= _flags(pc.is_in(self.table["key"], pa.array(list(only), pa.string())))
         places = np.flatnonzero(chosen)
+        values = self._doubt_with(marks) if query.sort == "doubt" else self._sorted_by(query.sort)
         direction = "descending" if query.descending else "ascending"
-        order = pc.array_sort_indices(self._sorted_by(query.sort).take(places), order=direction)
+        places = places[pc.array_sort_indices(values.take(places), order=direction).to_numpy()]
         pages = max(-(-len(places) // PAGE_ROWS), 1)
         page = min(query.page, pages - 1)
-        shown = places[order.to_numpy()[page * PAGE_ROWS :][:PAGE_ROWS]]
+        if query.at and (ranks := np.flatnonzero(self._having("key", query.at)[places])).size:
+            page = int(ranks[0]) // PAGE_ROWS
+        shown = self.table.take(places[page * PAGE_ROWS :][:PAGE_ROWS]).to_pylist()
         return {
             "total": len(places),
             "all": len(self.table),
             "page": page,
             "pages": pages,
             "first": page * PAGE_ROWS,
-            "rows": list(map(self._described, self.table.take(shown).to_pylist())),
+            "rows": [self._described(row, marks.get(row["recording"])) for row in shown],
             "menus": self._menus,
             "scores": [name for name in self.scores if self.table[name].null_count < len(chosen)],
         }
 
-    def _described(self, row: TableRow) -> dict[str, Any]:
-        """Return a row as JSON data, with its known scores under `scores`."""
+    def _described(self, row: TableRow, mark: Mark | None) -> dict[str, Any]:
+        """Return a row as JSON data, with its known scores under `scores` and its `mark`."""
         scores = {name: row[name] for name in self.scores}
         known = {
             name: value for name, value in scores.items() if value is not None and isfinite(value)
         }
-        return {name: row[name] for name in ROWS.names} | {"scores": known}
+        columns = {name: row[name] for name in ROWS.names}
+        return columns | {"scores": known, "mark": mark and mark._asdict()}
 
     def _matching(self, query: Query) -> Flags:
         """Flag the rows that pass the query's search, menus and range of scores."""
@@ -124,13 +136,25 @@ class ClipTable:
         return chosen
 
     def _found(self, search: str) -> Flags:
-        """Flag the rows that hold every word of the search, or whose player has that real name."""
+        """Flag the rows that match every word of the search, or whose player has that real name."""
         found = np.ones(len(self.table), bool)
-        for word in pc.utf8_lower(search).as_py().split():
-            found &= _flags(pc.match_substring(self._text, word))
+        # The list says "at 0:04.3", and that may be copied whole.
+        words = re.sub(rf"(?<!\S)at\s+(?={TIME.pattern})", "", pc.utf8_lower(search).as_py())
+        for word in words.split():
+            named = _flags(pc.match_substring(self._text, word))
+            found &= named | self._playing_at(time) if (time := TIME.fullmatch(word)) else named
         if self._pseudonym and search.strip():
             found |= self._having("player", self._pseudonym(search))
         return found
+
+    def _playing_at(self, time: re.Match[str]) -> Flags:
+        """Flag the rows that play during this tenth of a second, or this whole second."""
+        minutes, seconds, tenths = time.groups()
+        first = 600 * int(minutes) + 10 * int(seconds) + int(tenths or 0)
+        last = first if tenths else first + 9
+        # Rounded as the list rounds, so that a clip's own time does not find the one before it.
+        start, stop = (np.floor(10 * self.table[end].to_numpy() + 0.5) for end in ("start", "stop"))
+        return np.asarray((start <= last) & (np.maximum(stop, start + 1) > first))
 
     def _having(self, menu: str, value: str) -> Flags:
         """Flag the rows that have this value in a menu's column."""
@@ -148,8 +172,6 @@ class ClipTable:
 
     def _sorted_by(self, name: str) -> pa.Array:
         """Return the value by which each row is sorted in the order of this name."""
-        if name == "doubt":
-            return self._doubt
         if name == "time":
             return pa.array(np.arange(len(self.table)))
         if name == "unmeasured":
@@ -158,6 +180,13 @@ class ClipTable:
             return self._players.combine_chunks()
         column = self.table[name] if name in (*MENUS, "frames") else self._score(name)
         return column.combine_chunks()
+
+    def _doubt_with(self, marks: Mapping[str, Mark]) -> pa.Array:
+        """Return each row's doubt, with what its recording's mark adds."""
+        added = [WRONG_LOG_DOUBT if mark.wrong else DOUBTFUL_LOG_DOUBT for mark in marks.values()]
+        own = pc.index_in(self.table["recording"], pa.array(list(marks), pa.string()))
+        by_row = pa.array(added, pa.float64()).take(own).fill_null(0)
+        return pc.add(self._doubt, by_row.combine_chunks())
 
     @cached_property
     def _unmeasured(self) -> Flags:

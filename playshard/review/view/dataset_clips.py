@@ -10,20 +10,22 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.folders import BUILD_WORK, INDEX, LINEAGE, MANIFEST, SOURCES
+from playshard.folders import BUILD_WORK, INDEX, MANIFEST
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted
 from playshard.review.excerpt import Excerpt
-from playshard.review.read_dataset import map_as_lists, read_index, unpacked_clip
+from playshard.review.read_dataset import unpacked_clip
 from playshard.review.shell import command_line
-from playshard.review.view.clip_table import ROWS, ClipTable, Query, with_columns
+from playshard.review.view.clip_table import ClipTable, Query
+from playshard.review.view.dataset_rows import clip_rows, excluded_rows, left_out_rows
 from playshard.review.view.guard import check_inside
 from playshard.review.view.source import changed
+from playshard.review.view.verdict_marks import Marks
 from playshard.schemas.manifest import TableRow
+from playshard.schemas.recipe import Recipe
 from playshard.shards import withdraw
 from playshard.shards.dataset import REMEDY, Dataset
 
@@ -43,12 +45,16 @@ class DatasetClips:
         self._dataset = self._open()
         self._current("clips")
 
-    def page(self, query: Query) -> dict[str, Any]:
-        dataset, listing = self._current("left out" if query.show == "left out" else "clips")
+    @property
+    def recipe(self) -> Recipe:
+        return self._open().manifest.recipe
+
+    def page(self, query: Query, marks: Marks) -> dict[str, Any]:
+        dataset, listing = self._current(query.show)
         manifest = dataset.manifest
-        page = listing.page(query, manifest.set_aside if query.show == "excluded" else None)
-        return page | {
-            "edition": manifest.files[INDEX].sha256,
+        edition = manifest.files[INDEX].sha256
+        return listing.page(query, marks.of(edition)) | {
+            "edition": edition,
             "excluded": manifest.set_aside,
             "locked": str(self._why_locked(dataset) or ""),
         }
@@ -58,6 +64,12 @@ class DatasetClips:
 
     def look_again(self) -> None:
         """Do nothing, since each request reads the manifest again."""
+
+    def use_new_scans(self) -> None:
+        """Do nothing, since a dataset's clips are cut already."""
+
+    def listed_as(self, name: str) -> str:
+        return name
 
     def version(self, key: str) -> str:
         return str(self._row(key)[1]["version"])
@@ -101,6 +113,13 @@ class DatasetClips:
             withdraw.take_back(key, self._path)
             return self.excluded()
 
+    def readmit(self, name: str) -> list[str]:
+        """End the exclusion of what has left the shards. Return the keys that are set aside."""
+        with self._changing():
+            self.check_inside()
+            withdraw.readmit(name, self._path)
+            return self.excluded()
+
     def remove_excluded(self) -> int:
         """Remove the clips that are set aside from the shards, and return their number."""
         with self._changing():
@@ -118,16 +137,19 @@ class DatasetClips:
         return dataset
 
     def _current(self, which: str) -> tuple[Dataset, ClipTable]:
-        """Return the dataset as it is now, and its table of "clips" or of what is "left out"."""
+        """Return the dataset as it is now, and its list of "clips", "excluded" or "left out"."""
         with self._reading:
             dataset = self._open()
             if dataset.manifest.files != self._dataset.manifest.files:
                 self._lists = {}
+            if dataset.manifest.excluded != self._dataset.manifest.excluded:
+                self._lists.pop("excluded", None)
             self._dataset = dataset
             if "clips" not in self._lists:
-                self._lists["clips"] = ClipTable(_clips(dataset), self._key.player)
+                self._lists["clips"] = ClipTable(clip_rows(dataset), self._key.player)
             if which not in self._lists:
-                table = _left_out(dataset, self._lists["clips"].table)
+                rows = excluded_rows if which == "excluded" else left_out_rows
+                table = rows(dataset, self._lists["clips"].table)
                 self._lists[which] = ClipTable(table, self._key.player)
             return dataset, self._lists[which]
 
@@ -164,35 +186,3 @@ class DatasetClips:
         except PlayshardError as error:
             return error
         return None
-
-
-def _clips(dataset: Dataset) -> pa.Table:
-    """Read a dataset's index as the rows of the viewer's list."""
-    index = read_index(dataset)
-    # A filter of the user's own may have given its score the name of one of the list's columns.
-    taken = {"version", "reason", "note"}
-    index = index.rename_columns([f"{n} score" if n in taken else n for n in index.column_names])
-    return with_columns(index.append_column("version", index["crc32"]))
-
-
-def _left_out(dataset: Dataset, clips: pa.Table) -> pa.Table:
-    """Return a row for each recording and reason, with the number of frames left out.
-
-    The dataset has only counted these frames, so they cannot be played.
-    """
-    sources = dataset.table(SOURCES, ["recording", "players", "left_out"])
-    counts = map_as_lists(sources["left_out"])
-    reasons, frames = pc.list_flatten(counts).flatten()
-    table = sources.drop_columns("left_out").take(pc.list_parent_indices(counts))
-    tables = [table.append_column("reason", reasons).append_column("frames", frames)]
-    if LINEAGE in dataset.manifest.files:
-        whole = dataset.table(LINEAGE, ["recording", "players", "reason", "frames"])
-        tables.append(whole.filter(pc.field("reason").is_valid()))
-    table = pa.concat_tables(with_columns(one).select(ROWS.names) for one in tables)
-    table = table.sort_by([("recording", "ascending"), ("frames", "descending")])
-    a_clip = pc.index_in(table["recording"], clips["recording"].combine_chunks())
-    columns = {name: clips[name].take(a_clip) for name in ("game", "map", "split")}
-    columns["key"] = pa.array(range(len(table))).cast(pa.string())
-    for name, column in columns.items():
-        table = table.set_column(table.schema.get_field_index(name), name, column)
-    return table

@@ -84,11 +84,7 @@ class OpenClips:
         with self._lock:
             clip = self._get(key, version)
         excerpt = clip.excerpt
-        return labels_of(excerpt, len(excerpt)) | {
-            "version": clip.version,
-            "batch": clip.batch,
-            "masked": excerpt.boxes is not None and bool(excerpt.boxes.any()),
-        }
+        return labels_of(excerpt, len(excerpt)) | {"version": clip.version, "batch": clip.batch}
 
     def frames(self, key: str, version: str, first: int, lossless: bool) -> list[dict[str, Any]]:
         """Return a batch of a clip's frames.

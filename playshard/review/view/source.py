@@ -6,21 +6,39 @@ from typing import Any, Protocol
 from playshard.errors import PlayshardError
 from playshard.review.excerpt import Excerpt
 from playshard.review.view.clip_table import Query
+from playshard.review.view.verdict_marks import Marks
+from playshard.schemas.recipe import Recipe
 
 
 class ClipSource(Protocol):
     """The clips that the viewer shows. Its methods are called from several threads."""
 
-    def page(self, query: Query) -> dict[str, Any]:
+    @property
+    def recipe(self) -> Recipe:
+        """Return the recipe by which the clips were cut."""
+        ...
+
+    def page(self, query: Query, marks: Marks) -> dict[str, Any]:
         """Return one page of the list as JSON data, with the state of the whole source."""
         ...
 
-    def edition(self) -> str:
-        """Return a text that changes whenever the report's sections must be made again."""
+    def edition(self) -> str | None:
+        """Return a text that changes whenever the report's sections must be made again.
+
+        It is None while the source is being listed.
+        """
         ...
 
     def look_again(self) -> None:
-        """List again what a scan may have changed since it was listed."""
+        """List again what a command may have changed since it was listed."""
+        ...
+
+    def use_new_scans(self) -> None:
+        """Cut again what had no scans when it was cut."""
+        ...
+
+    def listed_as(self, name: str) -> str:
+        """Return the list's name for the recording that has this name in a verdict."""
         ...
 
     def version(self, key: str) -> str:
