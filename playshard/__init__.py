@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from playshard.api.recordings import tag as tag
     from playshard.api.reports import demo as demo
     from playshard.api.reports import write_report as write_report
+    from playshard.api.study import study as study
     from playshard.api.view import view as view
     from playshard.capture.bots.doom.policies import Observation as Observation
     from playshard.capture.bots.doom.source import replay as replay
@@ -72,6 +73,7 @@ _NAMES = {
     ),
     "api.recordings": ("info", "labels", "tag"),
     "api.reports": ("demo", "write_report"),
+    "api.study": ("study",),
     "api.view": ("view",),
     "capture.bots.doom.policies": ("Observation",),
     "capture.bots.doom.source": ("replay",),

@@ -16,6 +16,7 @@ from playshard.analysis.meter import VIDEO_TIME, Measurement, Meter
 from playshard.analysis.meters import standard_meters
 from playshard.analysis.meters.borders import between_bars_in
 from playshard.analysis.meters.picture import GameThumbnailMeter
+from playshard.analysis.meters.sketch import SketchMeter
 from playshard.analysis.meters.window import WindowMeter
 from playshard.analysis.storage import (
     MICROSECOND,
@@ -32,6 +33,7 @@ from playshard.media.picture import Picture, one_thread
 from playshard.media.reader import SAME_TIME, Video, rows_at
 from playshard.progress import progress
 from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.geometry import Box
 from playshard.schemas.recording import View
 from playshard.schemas.time import SECOND, Nanos
 
@@ -192,9 +194,12 @@ class Analysis:
     def _companions(self) -> list[Meter]:
         """The meters that a build will want, and that therefore join any pass."""
         meters = list(standard_meters(self.folder.recording, self.index))
-        if not self.view.current_area:
+        if not (area := self.view.current_area):
             meters += _for_bars(self.video.first_picture)
             meters += filter(None, [WindowMeter.of(self.view)])
+        if self.folder.recording.people:
+            game = area.box if area else between_bars_in([self.video.first_picture], self.view.size)
+            meters.append(SketchMeter(game or Box(0, 0, *self.view.size)))
         return meters
 
     def _parts_with(self, times: Times | None, meters: Sequence[Meter]) -> list[TablePart]:

@@ -37,6 +37,7 @@ def build(
     *,
     preset: str | None = None,
     recipe: Location | None = None,
+    profiles: Locations | None = None,
     no_filters: str | Sequence[str] | None = None,
     custom_filters: Extensions = None,
     replace: bool = False,
@@ -51,6 +52,7 @@ def build(
     `settings` are a recipe's fields, such as `fps`, `size` and `maps`. They go over those of the
     `preset` or the `recipe` file. Built again, a dataset grows by what is new, with its own recipe.
     `no_filters` turns filters off by their reasons, such as "idle" and "not playing".
+    `profiles` are files from `study`, each for the recordings of its game. The dataset keeps them.
     """
     if not isinstance(settings.get("filters", {}), Mapping | Filters):
         remedy = "Give your own filters as custom_filters."
@@ -71,5 +73,6 @@ def build(
         chosen = chosen.with_options(filters={"off": [*chosen.filters.off, *off]})
     check_turned_off(chosen.filters)
     own = [load_object(given, Filter) for given in listed(custom_filters)]
+    files = [one_path(given) for given in listed(profiles)]
     with chosen_workers(workers, executor, ray_address) as pool:
-        return building.build(paths(recordings), target, chosen, pool, replace, dry_run, own)
+        return building.build(paths(recordings), target, chosen, pool, replace, dry_run, own, files)

@@ -65,6 +65,7 @@ def record(
     game: str | None = None,
     map: str | None = None,
     player: str | None = None,
+    no_people: bool = False,
     on_made: OnMade = None,
 ) -> Result:
     """Record the screen with gamepads, and with keys and mouse on request.
@@ -83,7 +84,7 @@ def record(
         keys=check_keys(names(keys)),
         mouse=mouse,
         pad_backend=pad_backend,
-        tags=Tags.given(game or (profile.game if profile else None), map, player),
+        tags=Tags.given(game or (profile.game if profile else None), map, player, no_people),
         obs_port=obs_port or (DEFAULT_PORT if obs else None),
     )
 
@@ -121,6 +122,7 @@ def generate(
     seed: int = 0,
     game: str | None = None,
     player: str | None = None,
+    no_people: bool = False,
     workers: WorkerCount = None,
     executor: ExecutorName = "local",
     ray_address: str | None = None,
@@ -134,7 +136,8 @@ def generate(
     options = {"size": size, "repeat": repeat, "players": players, "policy": policy}
     opened = open_source(source, chosen, options | {"episode_frames": episode_frames})
     label = chosen[0] if chosen and not source.startswith("vizdoom:") else None
-    budget, tags = budget_of(opened, episodes, frames, hours), Tags.given(game, label, player)
+    budget = budget_of(opened, episodes, frames, hours)
+    tags = Tags.given(game, label, player, no_people)
     with chosen_workers(workers, executor, ray_address) as pool:
         return collect(bots.generate(opened, one_path(output), budget, seed, pool, tags), on_made)
 
@@ -162,6 +165,7 @@ def import_recordings(
     game: str | None = None,
     map: str | None = None,
     player: str | None = None,
+    no_people: bool = False,
     tags: Location | None = None,
     pattern: str | None = None,
     workers: WorkerCount = None,
@@ -185,6 +189,6 @@ def import_recordings(
         positions=tuple(column_name(name) for name in names(positions)),
     )
     own = [load_object(given, Importer) for given in listed(importers)]
-    tagger = Tagger(Tags.given(game, map, player), optional_path(tags), pattern)
+    tagger = Tagger(Tags.given(game, map, player, no_people), optional_path(tags), pattern)
     log, root = optional_path(actions), one_path(output)
     return collect(import_paths(paths(inputs), root, log, options, tagger, workers, own), on_made)

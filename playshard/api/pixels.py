@@ -81,6 +81,7 @@ def extract_actions(
     game: str | None = None,
     map: str | None = None,
     player: str | None = None,
+    no_people: bool = False,
     workers: WorkerCount = None,
     executor: ExecutorName = "local",
     ray_address: str | None = None,
@@ -94,7 +95,7 @@ def extract_actions(
     if (hud is None) == (labeller is None) or (gauges and hud is None):
         remedy = "Give either --hud PROFILE, with any --gauge, or --labeller MODEL."
         raise UsageError("extract", "it takes one way to find the actions", remedy)
-    tags, inputs, root = Tags.given(game, map, player), paths(videos), one_path(output)
+    tags, inputs, root = Tags.given(game, map, player, no_people), paths(videos), one_path(output)
     if hud is not None:
         run = partial(extract, inputs, _hud_settings(hud, gauges, ocr))
     else:

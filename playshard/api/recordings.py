@@ -50,6 +50,7 @@ def tag(
     player: str | None = None,
     delay: float | str | None = None,
     keep: str | Sequence[str] | None = None,
+    no_people: bool | None = None,
     view: str = "p1",
     on_made: OnMade = None,
 ) -> Result:
@@ -57,8 +58,10 @@ def tag(
 
     `delay` is the seconds from an input to the screen, or a text such as "47ms". `keep` is one
     or more stretches that no filter may leave out: "12.5-20" in seconds, "all", or "none" to undo.
+    `no_people` says that no name or face is on screen, so that nothing is painted. False undoes it.
     """
-    tags = Tags.given(game, map, player).replace(delay=None if delay is None else _delay(delay))
+    given_delay = None if delay is None else _delay(delay)
+    tags = Tags.given(game, map, player).replace(delay=given_delay, no_people=no_people)
     stretches = (part for given in listed(keep) for part in str(given).split(","))
     requests = [Keep.parse(stretch) for stretch in stretches]
     return collect(retag(paths(recordings), tags, view, requests), on_made)

@@ -23,6 +23,7 @@ from playshard.cli import (
     extract,
     importing,
     review,
+    study,
     tagging,
 )
 from playshard.errors import explain, is_expected
@@ -34,7 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 # In the order in which --help lists them.
-for _commands in (demo, capture, extract, importing, tagging, build, datasets, review):
+for _commands in (demo, capture, extract, importing, tagging, study, build, datasets, review):
     app.add_typer(_commands.app)
 
 

@@ -21,6 +21,8 @@ Redact = Literal["auto", "profile", "off"]
 
 # Menus and pauses take less than this share of most play. Beyond it, a filter may be mistaken.
 MUCH_FILTERED = 0.2
+# Names take less than this share of most games' picture. Beyond it, their own words are painted.
+MUCH_PAINTED = 0.015
 
 
 @app.command()
@@ -32,6 +34,14 @@ def build(
     ] = None,
     recipe: Annotated[
         str | None, Option("--recipe", metavar="FILE", help="Settings; options override them.")
+    ] = None,
+    profiles: Annotated[
+        list[str] | None,
+        Option(
+            "--profile",
+            metavar="PROFILE.toml",
+            help="A game's screens and words, from study. Repeatable. none turns shipped ones off.",
+        ),
     ] = None,
     maps: Annotated[
         list[str] | None, Option("--map", metavar="NAME", help="Keep this map. Repeatable.")
@@ -121,6 +131,7 @@ def build(
         output,
         preset=preset,
         recipe=recipe,
+        profiles=profiles,
         no_filters=no_filters,
         custom_filters=custom_filters,
         replace=replace,
@@ -173,6 +184,13 @@ def print_built(built: "BuildResult", output: object) -> None:
         common.say(remedy)
     if built.painted is not None:
         common.say(f"Painted over: {built.painted:.1%} of the picture.")
+    if built.unseen:
+        common.say(
+            f"Screens that the profile has not seen: {built.unseen:,} frames "
+            f"({built.unseen / sum(rows.values()):.1%}), treated as with no profile."
+        )
+    if remedy or built.unseen or (built.painted or 0) > MUCH_PAINTED:
+        common.say("playshard study teaches a game's screens and words, for build --profile.")
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)
         common.say(f"{output}: {counted(totals.clips, 'clip')} in {counted(shards, 'shard')}.")

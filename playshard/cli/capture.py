@@ -41,6 +41,7 @@ def record(
     game: common.Game = None,
     map_name: common.Map = None,
     player: common.PlayerName = None,
+    no_people: common.NoPeople = False,
 ) -> None:
     """Record the screen with gamepads, and with keys and mouse on request."""
     common.finish(
@@ -61,6 +62,7 @@ def record(
             game=game,
             map=map_name,
             player=player,
+            no_people=no_people,
             on_made=common.print_path,
         )
     )
@@ -146,6 +148,7 @@ def generate(
     ray_address: common.RayAddress = None,
     game: common.Game = None,
     player: common.PlayerName = None,
+    no_people: common.NoPeople = False,
 ) -> None:
     """Let bots play an engine, a Gymnasium environment or any game's window, and record it."""
     common.finish(
@@ -164,6 +167,7 @@ def generate(
             seed=seed,
             game=game,
             player=player,
+            no_people=no_people,
             workers=workers,
             executor=executor,
             ray_address=ray_address,

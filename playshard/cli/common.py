@@ -1,11 +1,17 @@
 """The options that several commands share, and the printing of messages and failures."""
 
+import signal
+import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from playshard.results import Result
+
+if TYPE_CHECKING:
+    from playshard.review.view.server import Viewer
 
 Recordings = Annotated[
     str,
@@ -24,6 +30,8 @@ PlayerName = Annotated[
     str | None,
     typer.Option("--player", metavar="NAME", help="The player. Datasets hold only a pseudonym."),
 ]
+NO_PEOPLE = "No name or face is on screen, so nothing is painted."
+NoPeople = Annotated[bool, typer.Option("--no-people", help=NO_PEOPLE)]
 FurtherNames = Annotated[
     list[str] | None,
     typer.Option("--player", metavar="NAME", help="A further name to look for. Repeatable."),
@@ -36,6 +44,10 @@ Executor = Annotated[
 ]
 RayAddress = Annotated[
     str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster. Default: a local Ray.")
+]
+Port = Annotated[
+    int | None,
+    typer.Option(min=0, max=65535, metavar="N", help="The port to listen on. Default: a free one."),
 ]
 ObsPort = Annotated[
     int | None, typer.Option(metavar="N", help="The port of OBS's WebSocket server. Default: 4455.")
@@ -81,6 +93,18 @@ def say(message: str) -> None:
 
 def print_path(path: Path) -> None:
     print(path, flush=True)
+
+
+def serve_until_stopped(viewer: "Viewer") -> None:
+    """Print a viewer's address, and close it at Ctrl-C or when the process is told to end."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), viewer:
+        if viewer.private:
+            say("This page is private: it shows recordings, with any names on screen.")
+        say("Open this address in a browser. Ctrl-C stops the viewer.")
+        print(viewer.url, flush=True)
+        while True:
+            time.sleep(3600)  # On Windows, Ctrl-C ends a sleep and no other wait.
 
 
 def finish(result: Result) -> None:

@@ -30,7 +30,7 @@ def verify(
         )
     if result.engine_clips:
         common.say(
-            f"In {result.engine_clips:,} clips of an engine, only players' names were sought."
+            f"In {result.engine_clips:,} clips with no people, only players' names were sought."
         )
     common.finish(result)
     common.say(f"{dataset}: all is in order.")

@@ -98,6 +98,7 @@ def import_files(
     game: common.Game = None,
     map_name: common.Map = None,
     player: common.PlayerName = None,
+    no_people: common.NoPeople = False,
     table: Annotated[
         str | None,
         Option(
@@ -140,6 +141,7 @@ def import_files(
             game=game,
             map=map_name,
             player=player,
+            no_people=no_people,
             tags=table,
             pattern=pattern,
             workers=workers,

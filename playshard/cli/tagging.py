@@ -40,8 +40,12 @@ def tag(
             help="Seconds that no filter may leave out, as in 12.5-20. none undoes. Repeatable.",
         ),
     ] = None,
+    no_people: Annotated[
+        bool | None,
+        typer.Option("--no-people/--people", help=f"{common.NO_PEOPLE} --people undoes."),
+    ] = None,
     view: Annotated[
-        str, typer.Option(metavar="p1", help="The view that --player, --delay and --keep are for.")
+        str, typer.Option(metavar="p1", help="The view for all but --game and --map.")
     ] = "p1",
 ) -> None:
     """Set or correct the game, map, player or delay of recordings, or what they keep."""
@@ -53,6 +57,7 @@ def tag(
             player=player,
             delay=delay,
             keep=keep,
+            no_people=no_people,
             view=view,
             on_made=common.print_path,
         )

@@ -1,7 +1,8 @@
 """Looking for names and faces in a finished clip.
 
 The check reads single frames of the dataset itself, whole and at another scale, and follows
-nothing. It shares with the build only the models, and the rule for what counts as a quantity.
+nothing. It shares with the build only the models, and the rules for quantities and for a
+profile's words.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,9 @@ import numpy as np
 from playshard.arrays import Pixels
 from playshard.media.picture import Picture
 from playshard.privacy.faces import LARGE, SURE
+from playshard.privacy.phrases import phrases_in
 from playshard.privacy.quantities import WordKind, is_like_label
+from playshard.privacy.redact import Spared
 from playshard.privacy.wording import Wording, plain
 from playshard.schemas.geometry import Box, Size
 from playshard.vision.faces import find_faces
@@ -47,7 +50,7 @@ class Watchlist:
 
     names: Sequence[str]  # that the user gave
     is_player: Callable[[str], bool]  # whether some words of a text have a player's pseudonym
-    keep: Sequence[Box]  # where a profile keeps text
+    spared: Spared
     people: bool  # False where an engine drew the picture, whose own words are no fault
 
 
@@ -70,9 +73,13 @@ def leaks_in(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterato
         for line in _lines(frames[frame]):
             outline, text = line.reading.outline, line.reading.text
             box, has_words = outline.box, WordKind.OTHER in line.kinds
-            if watch.is_player(text) or any(_shows(text, name) for name in watch.names):
+            if watch.is_player(text) or any(shows_name(text, name) for name in watch.names):
                 yield Leak(frame, box, f"a player's name can be read in {text!r}")
-            elif not (watch.people and line.is_text) or _is_kept(box, watch):
+            elif (
+                not (watch.people and line.is_text)
+                or _is_kept(box, watch)
+                or phrases_in(watch.spared.words).cover(line)
+            ):
                 continue
             elif _letters_of_names(line) >= (
                 LETTERS if outline.height >= SMALL else LETTERS_IF_SMALL
@@ -120,10 +127,11 @@ def _may_be_other_script(line: Wording) -> bool:
 
 
 def _is_kept(box: Box, watch: Watchlist) -> bool:
-    return any(kept.grown(box.height).holds(box) for kept in watch.keep)
+    return any(kept.grown(box.height).holds(box) for kept in watch.spared.boxes)
 
 
-def _shows(text: str, name: str) -> bool:
+def shows_name(text: str, name: str) -> bool:
+    """Tell whether a reading has this name in it, or nearly so."""
     line, wanted = plain(text), plain(name)
     if len(wanted) <= 4 or wanted.isdigit():  # It is within one letter of too much else.
         return wanted in map(plain, [text, *text.split()])

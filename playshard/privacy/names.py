@@ -1,8 +1,8 @@
 """Deciding which words of the lines that were seen are painted.
 
-Text is painted unless it reads as a quantity. What cannot be read is painted if the small detector
-is sure that it is text, or if names have stood in its place. A line has one verdict for all of its
-frames.
+Text is painted unless it reads as a quantity, or as a profile's words. What cannot be read is
+painted if the small detector is sure that it is text, or if names have stood in its place. A line
+has one verdict for all of its frames.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -12,11 +12,12 @@ from itertools import pairwise
 import numpy as np
 
 from playshard.analysis.meters.text import StoredLine
-from playshard.arrays import Flags
+from playshard.arrays import Doubles, Flags
+from playshard.privacy.phrases import Phrases, phrases_in
 from playshard.privacy.quantities import SCORE_DIGITS, WordKind
+from playshard.privacy.redact import Spared
 from playshard.privacy.wording import NARROWEST, Wording, plain
 from playshard.runs import runs_of
-from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND, Nanos
 from playshard.vision.outlines import Outline
 from playshard.vision.reading import SUSPECT
@@ -54,8 +55,8 @@ class _Places:
 
     def __init__(self, lines: Sequence[_Line]) -> None:
         self._lines = lines
-        outlines = np.reshape([line.outline for line in lines], (-1, len(Outline._fields)))
-        self._x, self._y, self._width, self._height, _ = outlines.T
+        self._outlines = np.reshape([line.outline for line in lines], (-1, len(Outline._fields)))
+        self._x, self._y, self._width, self._height, _ = self._outlines.T
         self._first, self._last = np.reshape(
             [one.stored.times[[0, -1]] for one in lines], (-1, 2)
         ).T
@@ -124,34 +125,40 @@ class _Places:
         return np.asarray((self._first <= last) & (self._last >= first))
 
     def _sharing_place(self, line: _Line) -> Flags:
-        """Flag the lines with this one's row and size, and its left end, right end or middle."""
-        x, y, width, height, _ = line.outline
-        right, wider, slack = self._x - x, (self._width - width) / 2, height / 2
-        is_level = (np.abs(self._y - y) < slack / 1.5) & (
-            np.abs(np.log(self._height / height)) < 0.5
-        )
-        anchor = np.min(np.abs([right, right - wider, right + wider]), axis=0)
-        return np.asarray(is_level & (anchor < slack))
+        return sharing_place(line.outline, self._outlines)
+
+
+def sharing_place(outline: Outline, others: Doubles) -> Flags:
+    """Flag the outlines with this one's row and size, and its left end, right end or middle."""
+    x, y, width, height, _ = outline
+    other_x, other_y, other_width, other_height, _ = others.T
+    right, wider, slack = other_x - x, (other_width - width) / 2, height / 2
+    is_level = (np.abs(other_y - y) < slack / 1.5) & (np.abs(np.log(other_height / height)) < 0.5)
+    anchor = np.min(np.abs([right, right - wider, right + wider]), axis=0)
+    return np.asarray(is_level & (anchor < slack))
 
 
 def words_to_paint(
-    lines: Sequence[StoredLine], keep: Sequence[Box], players: Collection[str]
+    lines: Sequence[StoredLine], spared: Spared, players: Collection[str]
 ) -> Iterator[tuple[StoredLine, list[Outline]]]:
     """Yield each line that needs paint, with the outlines of those words where it was read.
 
-    Text in the boxes to `keep` is spared. The names of `players` are painted whatever they read as.
+    The names of `players` are painted whatever they read as, except in a box that is spared.
     """
     judged = [_Line(line.reading, line) for line in lines]
     places, names = _Places(judged), set(filter(None, map(plain, players)))
+    phrases = phrases_in(spared.words)
     for line in judged:
         box = line.outline.box
-        if any(kept.grown(box.height // 2).holds(box) for kept in keep):
+        if any(kept.grown(box.height // 2).holds(box) for kept in spared.boxes):
             continue
-        if parts := _outlines_of(line, _private_words(line, places, names)):
+        if parts := _outlines_of(line, _private_words(line, places, names, phrases)):
             yield line.stored, parts
 
 
-def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Flags:
+def _private_words(
+    line: _Line, places: _Places, players: Collection[str], phrases: Phrases
+) -> Flags:
     """Flag the words of a line that are to be painted."""
     kinds, everything = np.array(line.kinds), np.ones(len(line.words), bool)
     texts = {plain(text) for text in (line.reading.text, *(word.text for word in line.words))}
@@ -163,6 +170,11 @@ def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Fl
     is_misread_counter = not line.is_legible and places.is_counters(line)
     if not is_among_names and (is_misread_counter or not line.is_text):
         return ~everything
+    is_id = (kinds == WordKind.LONG_NUMBER) & (
+        WordKind.LONG_NUMBER in line.kinds and not places.is_changing(line)
+    )
+    if phrases.cover(line):
+        return np.asarray(is_id | [not word.confidence for word in line.words])
     private = kinds == WordKind.OTHER
     if is_among_names and not (private.any() or ":" in line.reading.text):
         return everything  # It may be a name such as 007 or Dex99.
@@ -170,8 +182,7 @@ def _private_words(line: _Line, places: _Places, players: Collection[str]) -> Fl
         return everything
     if WordKind.LABEL in line.kinds and not places.has_number_beside(line):
         private |= kinds == WordKind.LABEL
-    if WordKind.LONG_NUMBER in line.kinds and not places.is_changing(line):
-        private |= kinds == WordKind.LONG_NUMBER
+    private |= is_id
     # A bare number is part of a name that it touches.
     for start, stop in runs_of(private | [kind in BARE for kind in line.kinds]).tolist():
         private[start:stop] = private[start:stop].any()

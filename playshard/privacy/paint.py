@@ -14,6 +14,7 @@ from playshard.arrays import Indices, Times
 from playshard.media.reader import rows_at
 from playshard.privacy.faces import faces_on_frames
 from playshard.privacy.names import words_to_paint
+from playshard.privacy.redact import Spared
 from playshard.schemas.geometry import Box, Size
 
 # Counts up whenever another version would paint differently, so that builds redo their clips.
@@ -53,27 +54,24 @@ def boxes_to_paint(
     analysis: Analysis,
     search: NameSearch,
     times: Times,
-    keep: Sequence[Box],
+    spared: Spared,
     players: Sequence[str],
 ) -> list[list[Box]]:
-    """Return the names and faces on the frames at these rising times, in the area's pixels.
-
-    What lies in the boxes to `keep` is spared.
-    """
+    """Return the names and faces on the frames at these rising times, in the area's pixels."""
     analysis.fill(search.meters, times)
     lines = lines_in(analysis.read_around(TextMeter(search.area, search.scale), times))
-    names = names_on_frames(lines, analysis.times, keep, players)
-    faces = faces_on_frames(analysis, search.area, times, keep)
+    names = names_on_frames(lines, analysis.times, spared, players)
+    faces = faces_on_frames(analysis, search.area, times, spared.boxes)
     rows = rows_at(analysis.times, times).tolist()
     return [list(names[row]) + of_faces for row, of_faces in zip(rows, faces, strict=True)]
 
 
 def names_on_frames(
-    lines: Sequence[StoredLine], times: Times, keep: Sequence[Box], players: Sequence[str]
+    lines: Sequence[StoredLine], times: Times, spared: Spared, players: Sequence[str]
 ) -> defaultdict[int, list[Box]]:
     """Return the boxes of the words to paint by the frame's number, given all frames' times."""
     boxes = defaultdict[int, list[Box]](list)
-    for line, parts in words_to_paint(lines, keep, players):
+    for line, parts in words_to_paint(lines, spared, players):
         read_at = line.reading.outline
         margins = 1 + END_MARGIN * read_at.height, 0.5
         cover = [box for part in parts for box in part.grown(*margins).boxes()]

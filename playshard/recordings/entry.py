@@ -61,6 +61,7 @@ class Form:
     channels: tuple[Channel, ...]
     state: tuple[str, ...]
     people: bool
+    may_show_people: bool
     private_state: tuple[str, ...]
     captured_rates: frozenset[float]
     read_off_hud: bool
@@ -123,6 +124,7 @@ class Entry:
             recording.channels,
             tuple(name for name in recording.state if name not in recording.private_state),
             recording.people,
+            recording.may_show_people,
             recording.private_state,
             frozenset(view.fps for view in views),
             recording.is_read_off_hud(0),
@@ -170,10 +172,10 @@ class Entry:
 
 
 def labels_digest(recording: Recording, tables: str) -> str:
-    hud, player = recording.views[0].hud, recording.players[0]
+    view, player = recording.views[0], recording.players[0]
     tags = recording.game, recording.map, player.name, player.delay, recording.delay_source(0)
-    further = *recording.state, *recording.views[0].keep
-    return recording_id(recording.id, tables, hud and hud.origin, *tags, *further)[:16]
+    further = *recording.state, *view.keep, *(["no people"] if view.no_people else [])
+    return recording_id(recording.id, tables, view.hud and view.hud.origin, *tags, *further)[:16]
 
 
 def needs_measuring(recording: Recording, player: int, tables: str) -> bool:

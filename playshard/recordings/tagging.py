@@ -1,4 +1,4 @@
-"""The `tag` command, which sets a recording's game, map, player, delay and what it keeps."""
+"""The `tag` command, which stores what the user says of a recording, such as its game or delay."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,7 +20,7 @@ def retag(
     `view` selects the player and the view. A recording that fails yields its error.
     """
     if tags == Tags() and not keep:
-        remedy = "Give --game, --map, --player, --delay or --keep."
+        remedy = "Give --game, --map, --player, --delay, --keep or --no-people."
         raise UsageError("tag", "nothing to set", remedy)
     tagged, roots = {}, set()
     for path in find_recordings(paths):

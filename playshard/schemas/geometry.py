@@ -1,7 +1,7 @@
 """Sizes, boxes and placements in pixels. The origin is top left, and y grows downwards."""
 
 import re
-from math import ceil, floor
+from math import ceil, floor, isclose
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator
@@ -20,6 +20,10 @@ class Size(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
+
+    def has_shape_of(self, other: "Size") -> bool:
+        """Tell whether the two have one aspect ratio, within what rounding a side can do."""
+        return isclose(self.width * other.height, other.width * self.height, rel_tol=0.02)
 
 
 def _parse_size(value: Any) -> Any:

@@ -11,6 +11,7 @@ from playshard.errors import UsageError
 from playshard.schemas.annotations import Annotation, AnnotationName, Sidecar
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
+from playshard.schemas.profile import Profile
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import DelaySource, LabelSource
 from playshard.schemas.stored import Model, Stored
@@ -53,6 +54,10 @@ INDEX_SCHEMA = pa.schema(
         "split": pa.string(),
         "redaction": pa.string(),
         "delay": pa.string(),  # how it is known, for the player of whom it is known worst
+        # The clip in runs: each view's screen in the first run, then in the second, and so on.
+        "screens": pa.list_(pa.string()),  # null where no profile has screens
+        "screen_frames": pa.list_(pa.int32()),  # the length of each run
+        "inputs": pa.string(),  # a keyed digest of all that its bytes were made from
         # From 0 to 1: a peak, or else the mean over the clip. Null where nothing looked.
         **dict.fromkeys(SCORES, pa.float32()),
     }
@@ -64,11 +69,13 @@ SOURCES_SCHEMA = pa.schema(
         "recording": pa.string(),
         "fingerprint": pa.string(),  # of the recording, the recipe and the methods
         "method": pa.string(),  # the versions of those
+        "profile": pa.string(),  # a digest of its game's profile, if it had one
         "drops": pa.string(),  # a digest of what was left out for other recordings' sake
         "excluded": pa.list_(pa.string()),  # the exclusions that have cost it clips
         "players": pa.list_(pa.string()),
         "frames": pa.int64(),
         "repeated": pa.int64(),
+        "unseen": pa.int64(),  # the frames of screens that its profile lacks
         "left_out": pa.map_(pa.string(), pa.int64()),
         "people": pa.bool_(),
         "kept_boxes": pa.list_(pa.list_(pa.int32(), 5)),  # view and box: text that a profile keeps
@@ -153,6 +160,8 @@ class Manifest(Shape, Stored):
 
     format: int = 2
     recipe: Recipe
+    # What the build used of each game's profile. A later build uses them too.
+    profiles: tuple[Profile, ...] = Field((), repr=False, exclude_if=lambda some: not some)
     # Tells whether a later build has the same pseudonym key, and nothing about the key.
     key_id: str
     # Keyed hashes of the players whom no build may bring back.

@@ -1,20 +1,28 @@
-"""The stored form of a HUD profile: where a game's screen has its gauges, clocks and names."""
+"""The stored form of a profile: a game's gauges, screens and words, and where it has names."""
 
 import hashlib
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from playshard.schemas.channels import Channel, Kind, Name
 from playshard.schemas.gauges import AnyGauge, Area, GaugeSpec, Png, kind_of
 from playshard.schemas.geometry import Box, Placement, WrittenSize
+from playshard.schemas.screens import PLAY, UNSEEN, Screen
 from playshard.schemas.stored import Model, Stored
 
 # Several times a full gamepad with every dial of a cockpit.
 MAX_GAUGES = 128
 # An 8K screen. Several frames of the profile's size are held while marks are chosen.
 MAX_PIXELS = 8192 * 4320
+MAX_SCREENS = 64
+# The script of a long role-playing game has about this many lines.
+MAX_PHRASES, MAX_PHRASE_LENGTH = 50_000, 300
+
+Phrase = Annotated[str, StringConstraints(min_length=1, max_length=MAX_PHRASE_LENGTH)]
+# The fields that `study` writes, which play no part in reading a HUD.
+STUDIED = {"screens", "words"}
 
 
 class Mark(Model):
@@ -44,7 +52,7 @@ class Sync(Model):
 
 
 class Profile(Stored):
-    """The description of one game's HUD: its gauges, marks, minimap and private boxes."""
+    """What is known of one game: its HUD's gauges and marks, its screens, words and boxes."""
 
     NOUN: ClassVar[str] = "profile"
 
@@ -60,6 +68,11 @@ class Profile(Stored):
     state: dict[Name, GaugeSpec] = Field(default_factory=dict, max_length=MAX_GAUGES)
     # Left out, they are chosen from each video. An empty list takes the HUD to be always there.
     marks: tuple[Mark, ...] | None = Field(None, max_length=16)
+    # The game's own text, which is not painted. A # stands for any number.
+    words: tuple[Phrase, ...] = Field((), max_length=MAX_PHRASES, exclude_if=lambda some: not some)
+    screens: dict[Name, Screen] = Field(
+        default_factory=dict, max_length=MAX_SCREENS, exclude_if=lambda some: not some
+    )
 
     @property
     def gauges(self) -> dict[str, AnyGauge]:
@@ -93,7 +106,14 @@ class Profile(Stored):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+        """A digest of all but the screens and words."""
+        text = self.model_dump_json(exclude_defaults=True, exclude=STUDIED)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def for_building(self) -> "Profile":
+        """Return the profile without the fields that only the reading of a HUD uses."""
+        names = ("game", "size", "private", "keep", *STUDIED)
+        return Profile(**{name: getattr(self, name) for name in names})
 
     def with_gauges(self, gauges: Mapping[str, AnyGauge]) -> Self:
         """Return the profile with the gauges of these names replaced."""
@@ -127,6 +147,11 @@ class Profile(Stored):
             raise ValueError("a gauge shows a position, so its kind cannot be delta")
         if self.sync and self.sync.clock and self.sync.clock not in self.state:
             raise ValueError(f"sync.clock: there is no state value {self.sync.clock}")
+        for name, screen in self.screens.items():
+            if name == UNSEEN:
+                raise ValueError(f"screens.{name}: this name is for the screens that it lacks")
+            if bool(screen.edges) == (name == PLAY):
+                raise ValueError(f"screens.{name}: every screen but {PLAY} has edges, from study")
         return self
 
 
@@ -141,3 +166,9 @@ class Hud(Model):
     # The digest of the profile as it was given, before its pictures were learned from this view.
     origin: str
     method: int = 0  # the version of the code that read its gauges
+
+    @field_validator("profile")
+    @classmethod
+    def _without_studied(cls, profile: Profile) -> Profile:
+        """Drop the screens and words, which a build takes from the profile that it is given."""
+        return profile.model_copy(update={"screens": {}, "words": ()})

@@ -22,6 +22,7 @@ class Reason(StrEnum):
     RESAMPLED = "resampled"
     REPEATED = "repeated pictures"
     TYPING = "typing"
+    SCREEN = "unwanted screen"
     MAP_FULL = "hours per map"
     COPY = "duplicate"
     LOST = "lost capture"

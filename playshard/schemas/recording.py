@@ -80,6 +80,8 @@ class View(Model):
     area: GameArea | None = None  # None until a build has looked
     # The user has said that these frames are play, whatever the filters make of them.
     keep: Stretches = Field((), exclude_if=lambda stretches: not stretches)
+    # The user has said that no name or face is on screen, so nothing is painted.
+    no_people: bool = Field(False, exclude_if=lambda no_people: not no_people)
 
     @property
     def area_basis(self) -> str:
@@ -97,6 +99,11 @@ class View(Model):
     @property
     def size(self) -> Size:
         return Size(self.width, self.height)
+
+    def game_of_shape(self, size: Size) -> Box | None:
+        """Return the game's area or else the whole picture, if it has the shape of this size."""
+        boxes = [*([area.box] if (area := self.current_area) else []), Box(0, 0, *self.size)]
+        return next((box for box in boxes if box.size.has_shape_of(size)), None)
 
 
 class Player(Model):
@@ -130,6 +137,7 @@ class Part(Model):
     map: Label | None = None
     player: Player = Player()
     keep: Stretches = Field((), exclude_if=lambda stretches: not stretches)
+    no_people: bool = Field(False, exclude_if=lambda no_people: not no_people)
 
 
 class Recording(Stored):
@@ -191,6 +199,11 @@ class Recording(Stored):
         private = [name for name in self.state if imported and name not in read]
         return self.replace(format=2, private_state=private)
 
+    @property
+    def may_show_people(self) -> bool:
+        """Whether a name or a face can be on screen in any view."""
+        return self.people and not all(view.no_people for view in self.views)
+
     def view_of(self, player: int) -> int:
         return min(player, len(self.views) - 1)
 
@@ -245,11 +258,14 @@ class Tags(Model):
     player: Label | None = None
     delay: Nanos | None = None
     keep: Stretches | None = Field(None, exclude_if=lambda stretches: stretches is None)
+    no_people: bool | None = Field(None, exclude_if=lambda no_people: no_people is None)
 
     @classmethod
-    def given(cls, game: str | None, map: str | None, player: str | None) -> "Tags":
+    def given(
+        cls, game: str | None, map: str | None, player: str | None, no_people: bool = False
+    ) -> "Tags":
         try:
-            return cls(game=game, map=map, player=player)
+            return cls(game=game, map=map, player=player, no_people=no_people or None)
         except ValidationError as error:
             remedy = "Give a name of 1 to 200 characters."
             raise UsageError("options", field_errors(error), remedy) from None
@@ -258,8 +274,14 @@ class Tags(Model):
     def of(cls, recording: Recording, player: int = 0) -> "Tags":
         """Return the tags that a user gave to a recording, without a map that was only guessed."""
         given = None if recording.map_guessed else recording.map
-        keep = recording.views[recording.view_of(player)].keep or None
-        return cls(game=recording.game, map=given, player=recording.players[player].name, keep=keep)
+        view = recording.views[recording.view_of(player)]
+        return cls(
+            game=recording.game,
+            map=given,
+            player=recording.players[player].name,
+            keep=view.keep or None,
+            no_people=view.no_people or None,
+        )
 
     def apply(self, recording: Recording, player: int = 0) -> Recording:
         """Return the recording with each given tag in place of its own."""
@@ -267,6 +289,8 @@ class Tags(Model):
             recording = recording.with_delay(player, self.delay, DelaySource.GIVEN)
         if self.keep is not None:
             recording = recording.with_view(recording.view_of(player), keep=self.keep)
+        if self.no_people is not None:
+            recording = recording.with_view(recording.view_of(player), no_people=self.no_people)
         players = list(recording.players)
         players[player] = players[player].replace(name=self.player or players[player].name)
         return recording.replace(

@@ -22,6 +22,7 @@ from playshard.folders import DESCRIPTION, INDEX, MANIFEST, SOURCES
 from playshard.media.drawing import Canvas, accent
 from playshard.privacy.check import Watchlist, leaks_in
 from playshard.privacy.pseudonyms import Pseudonyms
+from playshard.privacy.redact import Spared
 from playshard.progress import progress
 from playshard.results import Result
 from playshard.schemas.annotations import table_name
@@ -30,6 +31,7 @@ from playshard.schemas.manifest import CARD, TableRow
 from playshard.schemas.recording import seat
 from playshard.shards import members
 from playshard.shards.dataset import Dataset
+from playshard.shards.profiles import profile_of
 
 # A picture is read every EVERY_SECONDS, so that a brief notice is met. Where that would be more
 # than USUAL_PICTURES in all, fewer are read, but never under FEWEST in a clip.
@@ -179,7 +181,9 @@ def _check_clip(check: _PrivacyCheck) -> None:
         member = members.view_member(view, manifest.recipe.codec)
         frames = members.decode_view(clip[member], manifest.recipe.codec, where)
         keep = [Box(*box) for of_view, *box in check.kept_boxes if of_view == view]
-        watch = Watchlist(check.names, check.is_player, keep, check.people)
+        profile = profile_of(row["game"], manifest.profiles)
+        spared = Spared(keep, profile.words if profile else ())
+        watch = Watchlist(check.names, check.is_player, spared, check.people)
         for leak in leaks_in(frames, check.frames, watch):
             picture = check.pictures / f"{row['key']}-{seat(view)}-{leak.frame}.png"
             _save_outlined(frames[leak.frame], leak.box, picture)
@@ -201,7 +205,7 @@ def _remedy(check: _PrivacyCheck) -> str:
     command = shlex.join(["playshard", "exclude", check.row["key"], str(check.dataset.path)])
     return (
         f"Remove the clip with {command}. If the same place fails in many clips, give the game's "
-        "profile a private box there, or a keep box if it names nobody."
+        "profile a private box there, or the words if they name nobody: playshard study --review."
     )
 
 

@@ -200,7 +200,8 @@ def _withdraw(
     key: Pseudonyms,
 ) -> int:
     manifest = dataset.manifest
-    plan, before = Plan(manifest.recipe, manifest.shape, key), memory.rejected_frames()
+    plan = Plan(manifest.recipe, manifest.shape, key, profiles=manifest.profiles)
+    before = memory.rejected_frames()
     # What no trace accounts for keeps its count: further folders, failures, and format 1's.
     untraced = Counter(manifest.left_out) - Counter(contents.left_out(before))
     memory = replace(memory, withdrawn=withdrawn).settled(plan.recipe, key, 0)

@@ -10,12 +10,13 @@ from PIL import Image
 
 import playshard as package
 from playshard.privacy.check import Watchlist, leaks_in
+from playshard.privacy.redact import Spared
 from playshard.schemas.recording import Player
 from playshard.shards.builder import encode
 from tests.privacy import drawn
 from tests.support import make_recording, playshard
 
-NOBODY = Watchlist((), lambda text: False, (), people=True)
+NOBODY = Watchlist((), lambda text: False, Spared(), people=True)
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +51,12 @@ def test_scenery_and_a_labelled_counter_pass(scenery):
 def test_text_on_a_still_picture_fails_unless_a_profile_keeps_it(scenery, text, degrees, cause):
     frames, box = with_text(scenery[[0] * 16], text, degrees=degrees)
     assert cause in causes(frames)[0]
-    assert causes(frames, Watchlist((), lambda text: False, [box], people=True)) == []
+    assert causes(frames, Watchlist((), lambda text: False, Spared([box]), people=True)) == []
 
 
 def test_a_given_name_fails_even_in_a_kept_box_of_an_engine(scenery):
     frames, box = with_text(scenery, "1: berniw 9")
-    watch = Watchlist(["Berniw 9"], lambda text: False, [box], people=False)
+    watch = Watchlist(["Berniw 9"], lambda text: False, Spared([box]), people=False)
     assert "player's name" in causes(frames, watch)[0]
 
 

@@ -6,6 +6,7 @@ import pytest
 from playshard.analysis.meters.text import StoredLine
 from playshard.privacy.names import words_to_paint
 from playshard.privacy.paint import names_on_frames
+from playshard.privacy.redact import Spared
 from playshard.schemas.geometry import Box
 from playshard.vision.outlines import Outline
 from playshard.vision.reading import Reading, Word
@@ -32,9 +33,9 @@ def line(text, frames=range(20), *, left=100, y=50, score=0.97, confidence=0.99,
     )
 
 
-def painted(one, *others, keep=(), players=()):
+def painted(one, *others, keep=(), players=(), words=()):
     """The words of the first line that are painted."""
-    parts = dict(words_to_paint([one, *others], keep, players)).get(one, [])
+    parts = dict(words_to_paint([one, *others], Spared(keep, words), players)).get(one, [])
     outline = one.reading.outline
     left = outline.x - outline.width / 2
     return [
@@ -134,7 +135,7 @@ def test_a_profile_keeps_the_text_in_its_box():
 
 
 def test_a_standing_line_is_painted_alike_on_all_its_frames_and_two_beyond():
-    boxes = names_on_frames([line("TarnWick", range(10, 30))], TIMES, (), ())
+    boxes = names_on_frames([line("TarnWick", range(10, 30))], TIMES, Spared(), ())
     assert sorted(boxes) == list(range(8, 32))
     assert len({tuple(own) for own in boxes.values()}) == 1
 
@@ -142,7 +143,7 @@ def test_a_standing_line_is_painted_alike_on_all_its_frames_and_two_beyond():
 def test_a_tilted_line_is_painted_in_its_own_outline():
     tilted = line("TarnWick_the_Bold", angle=0.5, y=100)
     mask = np.zeros((200, 400), bool)
-    for box in names_on_frames([tilted], TIMES, (), ())[5]:
+    for box in names_on_frames([tilted], TIMES, Spared(), ())[5]:
         mask[box.slices] = True
     outline = tilted.reading.outline
     for along in np.linspace(-0.5, 0.5, 50) * outline.width:

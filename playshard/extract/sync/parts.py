@@ -36,6 +36,7 @@ def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recordi
             map=part.map,
             player=part.players[0],
             keep=part.views[0].keep,
+            no_people=part.views[0].no_people,
         )
         for part, folder in zip(parts, folders, strict=True)
     ]
@@ -59,6 +60,8 @@ def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recordi
     for index, (old, new) in enumerate(pairs):
         if new.keep != old.keep:
             synced = synced.with_view(index, keep=new.keep)
+        if new.no_people != old.no_people:
+            synced = synced.with_view(index, no_people=new.no_people)
     mapped = [part for part in parts if part.map and part.map == tags["map"]]
     return synced.replace(
         **tags,

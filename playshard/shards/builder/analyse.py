@@ -38,7 +38,7 @@ class BuildWorkers:
 
 
 @dataclass(frozen=True)
-class _FirstPass:
+class FirstPass:
     """The first pass over one recording."""
 
     entry: Entry
@@ -63,10 +63,14 @@ def analyse(
     left_out = set(outranked(list(given.traces.values())))
     left_out |= {name for name, trace in given.traces.items() if trace.forgotten}
     passes = [
-        _FirstPass(entry, recipe, grown, name not in left_out, dry_run)
+        FirstPass(entry, recipe, grown, name not in left_out, dry_run)
         for name, entry in given.entries.items()
         if name in lacking or (name in unexamined and name not in left_out)
     ]
+    run_first_passes(passes, workers)
+
+
+def run_first_passes(passes: Sequence[FirstPass], workers: BuildWorkers) -> None:
     shared = list[MeasuringJob]()
     with progress("Analysing", sum(one.entry.frames for one in passes)) as advance:
         for one, outcome in run_jobs(_run_or_divide, passes, workers.main):
@@ -75,7 +79,7 @@ def analyse(
     run_measuring_jobs(shared, workers.pool, "Analysing")
 
 
-def _run_or_divide(one: _FirstPass) -> list[MeasuringJob]:
+def _run_or_divide(one: FirstPass) -> list[MeasuringJob]:
     """Run a recording's first pass if it is quick, and else return its jobs for the workers."""
     folder, jobs, is_slow = one.entry.open(), list[MeasuringJob](), False
     for view in range(one.entry.form.views):
@@ -94,10 +98,10 @@ def _run_or_divide(one: _FirstPass) -> list[MeasuringJob]:
     return []
 
 
-def _meters_for_names(one: _FirstPass, analysis: Analysis) -> list[Meter]:
+def _meters_for_names(one: FirstPass, analysis: Analysis) -> list[Meter]:
     """Return the meters that painting will likely need for this view."""
     recipe, grown, view = one.recipe, one.grown, analysis.view
-    is_searched = PaintRules.of(analysis.folder.recording, analysis.index, recipe).scan
+    is_searched = PaintRules.of(analysis.folder, analysis.index, recipe).scan
     if not (one.is_kept and not one.dry_run and is_searched):
         return []
     area = ViewArea.of(view.replace(area=guess_area(view, analysis.video.first_picture)))
@@ -106,7 +110,7 @@ def _meters_for_names(one: _FirstPass, analysis: Analysis) -> list[Meter]:
     return Framing.of(area, recipe, size).name_search.meters
 
 
-def _meters_for_delay(one: _FirstPass, analysis: Analysis) -> list[Meter]:
+def _meters_for_delay(one: FirstPass, analysis: Analysis) -> list[Meter]:
     recording = analysis.folder.recording
     players = [p for p in range(len(recording.players)) if recording.view_of(p) == analysis.index]
     is_sought = any(needs_measuring(recording, player, one.entry.tables) for player in players)

@@ -44,8 +44,9 @@ def commit(
     old = space.dataset()
     taken = old.manifest.shards if old else ()
     shards, rows, new_tallies = pack_shards(space, contents.loose, plan, taken, workers)
-    shards = sorted(contents.shards + shards, key=lambda shard: (shard.split, shard.number))
-    rows = pa.concat_tables([contents.placed, rows]).sort_by("key")
+    whole, placed = contents.shards, contents.placed
+    shards = sorted(whole + shards, key=lambda shard: (shard.split, shard.number))
+    rows = pa.concat_tables([placed, rows]).sort_by("key")
     sources = [row for _, row in sorted(contents.sources.items())]
     files = {
         INDEX: _parquet(rows),
@@ -53,7 +54,7 @@ def commit(
         LINEAGE: _parquet(lineage_table(memory.traces.values())),
         FINGERPRINTS: _parquet(fingerprints_table(memory.prints)),
     }
-    if (tallies := kept_tallies(old, contents.shards, contents.placed, workers)) is not None:
+    if (tallies := kept_tallies(old, whole, placed, workers)) is not None:
         tallies = pa.concat_tables([tallies.cast(new_tallies.schema), new_tallies])
         tallies = tallies.sort_by([("shard", "ascending"), ("channel", "ascending")])
         files[TALLIES] = _parquet(tallies)
@@ -62,6 +63,7 @@ def commit(
     manifest = Manifest(
         **dict(plan.shape),
         recipe=plan.recipe,
+        profiles=plan.profiles,
         key_id=plan.pseudonyms.key_id,
         forgotten=memory.withdrawn.forgotten,
         excluded=tuple(one.replace(in_shards=False) for one in memory.withdrawn.excluded),

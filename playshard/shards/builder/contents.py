@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,7 +31,7 @@ class Contents:
     def __init__(self, old: Dataset | None, scores: Sequence[str] = ()) -> None:
         index = old.table(INDEX) if old else INDEX_SCHEMA.empty_table()
         self._tables, self._waiting = [with_scores(index, scores)], list[TableRow]()
-        self._whole = {shard.name: shard for shard in old.manifest.shards} if old else {}
+        self._old_shards = old.manifest.shards if old else ()
         rows = old.table(SOURCES).to_pylist() if old else []
         blank = dict.fromkeys(SOURCES_SCHEMA.names)
         self.sources: dict[str, TableRow] = {row["recording"]: blank | row for row in rows}
@@ -44,18 +45,22 @@ class Contents:
 
     @property
     def shards(self) -> list[Shard]:
-        return list(self._whole.values())
+        """The stored shards that still have all their clips, in their own split."""
+        groups = self.clips.group_by(["shard", "split"]).aggregate([("key", "count")]).to_pylist()
+        counts = {(row["shard"], row["split"]): row["key_count"] for row in groups}
+        return [one for one in self._old_shards if counts.get((one.name, one.split)) == one.clips]
 
     @property
     def placed(self) -> pa.Table:
-        return self.clips.filter(among("shard", self._whole))
+        return self.clips.filter(among("shard", [shard.name for shard in self.shards]))
 
     @property
     def loose(self) -> pa.Table:
-        return self.clips.filter(~among("shard", self._whole))
+        return self.clips.filter(~among("shard", [shard.name for shard in self.shards]))
 
     def add(self, clips: Sequence[TableRow], file: str) -> None:
-        self._waiting += [row | {"shard": file} for row in clips]
+        """Add clips that lie in `file`, or in the shard that their row names."""
+        self._waiting += [{"shard": file} | row for row in clips]
         if len(self._waiting) >= CHUNK_ROWS:
             self._flush()
 
@@ -64,11 +69,17 @@ class Contents:
         for name in names:
             self.sources.pop(name, None)
 
-    def remove_outdated(self, changes: Sequence[Change]) -> None:
-        """Remove the recordings that go, and those that are to be encoded again."""
-        self.remove_recordings(
-            {c.recording for c in changes if c.action in (Action.REMOVE, Action.REDO)}
-        )
+    def remove_outdated(
+        self, changes: Sequence[Change], damaged: Collection[str] = ()
+    ) -> "EarlierClips":
+        """Remove the recordings that go, and those that are to be made again.
+
+        Returns the clips of the latter that lie outside the `damaged` shards.
+        """
+        redone = {change.recording for change in changes if change.action is Action.REDO}
+        earlier = self.clips.filter(among("recording", redone) & ~among("shard", damaged))
+        self.remove_recordings(redone | {c.recording for c in changes if c.action is Action.REMOVE})
+        return EarlierClips(earlier)
 
     def trim_and_move(self, changes: Sequence[Change], fps: float) -> None:
         """Carry out the changes that need no encoding, once any new clips have been added."""
@@ -85,17 +96,20 @@ class Contents:
 
     def built(self, damaged: Collection[str] = ()) -> dict[str, Built]:
         """Return what is held of each recording, by pseudonym. `damaged` names broken shards."""
-        pairs = self.clips.group_by(["recording", "split"]).aggregate([]).to_pydict()
-        splits = dict(zip(pairs["recording"], pairs["split"], strict=True))
+        groups = self.clips.group_by(["recording", "split", "game"]).aggregate([]).to_pydict()
+        splits = dict(zip(groups["recording"], groups["split"], strict=True))
+        games = dict(zip(groups["recording"], groups["game"], strict=True))
         hit = set(self.clips.filter(among("shard", damaged))["recording"].unique().to_pylist())
         return {
             name: Built(
                 row["fingerprint"],
                 row["method"],
+                row["profile"],
                 row["drops"],
                 row["excluded"] or (),
                 bool(row["people"]),
                 splits.get(name),
+                games.get(name),
                 name in hit,
             )
             for name, row in self.sources.items()
@@ -110,6 +124,11 @@ class Contents:
         pixels = pc.sum(pc.multiply(self.clips["painted"], self.clips["frames"])).as_py()
         return None if pixels is None else float(pixels / self.frames)
 
+    @property
+    def unseen(self) -> int:
+        """The frames, kept or not, of screens that their game's profile lacks."""
+        return sum(row["unseen"] or 0 for row in self.sources.values())
+
     def left_out(self, rejected: Counter[str]) -> dict[str, int]:
         frames = +rejected
         for row in self.sources.values():
@@ -118,7 +137,6 @@ class Contents:
 
     def _move(self, splits: Mapping[str, str | None]) -> None:
         """Move recordings to other splits, which are given by pseudonym."""
-        self._break_up(among("recording", splits))
         place = pc.index_in(self.clips["recording"], pa.array(splits.keys(), pa.string()))
         self._set(
             "split",
@@ -164,17 +182,32 @@ class Contents:
             self._waiting = []
 
     def _remove(self, which: pc.Expression) -> None:
-        self._break_up(which)
         self._tables = [self.clips.filter(~which)]
-
-    def _break_up(self, which: pc.Expression) -> None:
-        for name in self.clips.filter(which)["shard"].unique().to_pylist():
-            self._whole.pop(name, None)
 
     def _set(self, column: str, values: pa.ChunkedArray) -> None:
         self._tables = [
             self.clips.set_column(self.clips.schema.get_field_index(column), column, values)
         ]
+
+
+class EarlierClips:
+    """The stored clips of recordings that are made again. Those that come out the same stay."""
+
+    def __init__(self, clips: pa.Table) -> None:
+        self._clips = clips.sort_by("recording")
+        counts = pc.value_counts(self._clips["recording"]).to_pylist()
+        firsts = accumulate((one["counts"] for one in counts), initial=0)
+        self._rows = {
+            one["values"]: (first, one["counts"])
+            for one, first in zip(counts, firsts, strict=False)
+        }
+
+    def of(self, recording: str) -> dict[str, TableRow]:
+        """Return a recording's rows of the index, by the digest of their inputs."""
+        rows = (
+            self._clips.slice(*self._rows[recording]).to_pylist() if recording in self._rows else []
+        )
+        return {row["inputs"]: row for row in rows}
 
 
 def clip_span(row: TableRow, trace: Trace, fps: float, view: int) -> Span:

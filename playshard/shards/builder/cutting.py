@@ -13,10 +13,12 @@ from playshard.curate.filters.interface import Filter, PictureFilter, Play, View
 from playshard.curate.filters.names import TELEPORTS
 from playshard.curate.jumps import jumps
 from playshard.curate.replays import replays
+from playshard.curate.screens import StepScreens
 from playshard.curate.typed_text import only_keys_unknown, typing_spells
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.keeping import kept_frames
 from playshard.schemas.manifest import Shape
+from playshard.schemas.profile import Profile
 from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.span import Span
@@ -36,6 +38,7 @@ class ClipSelection:
     examples: dict[str, int]  # for each reason, a step that it left out
     repeated: int  # steps that show a picture again
     lost: dict[str, Indices]  # the steps that are left out, by reason
+    screens: StepScreens | None  # None where no profile has screens
 
 
 def select_clips(
@@ -44,6 +47,7 @@ def select_clips(
     shape: Shape,
     drops: Sequence[Span] = (),
     custom_filters: Sequence[Filter] = (),
+    profile: Profile | None = None,
 ) -> ClipSelection:
     """Align a recording, decide which steps to leave out, and cut the rest into clips.
 
@@ -59,6 +63,7 @@ def select_clips(
     finds_repeats = applies and Reason.REPEATED not in off
     repeats = [_outside(view.repeats, kept[view.index]) for view in views if finds_repeats]
     steps = align(folder, shape, recipe.state, repeats)
+    screens = StepScreens.of(views, steps.frame, profile) if profile and profile.screens else None
     play = _play(folder, recipe, shape, steps, views)
     of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]
     others = [one for one in FILTERS if not isinstance(one, PictureFilter)]
@@ -81,10 +86,14 @@ def select_clips(
         one.reason: verdict.drop & ~wanted & (one.reason not in off)
         for one, verdict in verdicts.items()
     }
+    # A profile's word on a screen goes over what the picture suggests.
+    if screens and applies:
+        filtered |= {one.reason: filtered[one.reason] & ~screens.vouched_for for one in of_pictures}
     # A step counts under the first of these that claims it.
     faults = {
         **{why.value: surplus[why] for why in (*withdrawn, Reason.MAP_FULL)},
         Reason.TYPING.value: _typing(folder, recipe, views, shown),
+        **({Reason.SCREEN.value: screens.unwanted & ~wanted} if screens else {}),
         **{one.reason: filtered[one.reason] for one in of_pictures if applies},
         Reason.COPY.value: surplus[Reason.COPY] & ~wanted,
         **{reason.value: flags for reason, flags in steps.faults.items()},
@@ -114,7 +123,7 @@ def select_clips(
         if reason not in withdrawn
     }
     repeated = len(steps.frame) - distinct
-    return ClipSelection(steps, clips, scores, +left_out, examples, repeated, lost)
+    return ClipSelection(steps, clips, scores, +left_out, examples, repeated, lost, screens)
 
 
 def _outside(repeats: Repeats, kept: Flags) -> Repeats:

@@ -1,17 +1,22 @@
 """The second pass over a video, for one unit: it paints the frames and encodes the clips."""
 
+import hashlib
 import json
 import zlib
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice, repeat
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from playshard.analysis.table import Analysis
-from playshard.arrays import Floats, Times
+from playshard.arrays import Floats
 from playshard.errors import PlayshardError
 from playshard.files import atomic_file, write_atomically
 from playshard.media.jpeg import encode_jpeg
@@ -21,6 +26,7 @@ from playshard.privacy.paint import boxes_to_paint
 from playshard.privacy.redact import redaction_of
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.manifest import TableRow
+from playshard.schemas.time import Nanos
 from playshard.shards import members
 from playshard.shards.builder.framing import Painted
 from playshard.shards.builder.plan import drops_digest
@@ -30,12 +36,17 @@ from playshard.shards.masks import box_array, painted_shares
 # Left-out frames include menus and lobbies. At this height not even a headline can be read.
 EXAMPLE_HEIGHT, EXAMPLE_QUALITY = 24, 95
 
+# What is painted on each frame, in the game's pixels, by the frame's time in the video.
+BoxesByTime = dict[Nanos, list[Box]]
+
 
 @dataclass(frozen=True)
 class UnitResult:
     """What one unit has made."""
 
-    clips: list[TableRow]  # index rows, with offsets into the unit's piece
+    # Rows of the index, with offsets into the unit's piece. A clip that the dataset has already is
+    # not in the piece, and its row has only the columns that need no picture.
+    clips: list[TableRow]
     source: TableRow  # the recording's row of the sources table, the same from each of its units
     examples: dict[str, str]  # by reason, a tiny JPEG of a left-out frame, in Base64
 
@@ -46,8 +57,10 @@ class UnitResult:
         if not (receipt.exists() and unit.piece.exists()):
             return None
         done = cls(**json.loads(receipt.read_bytes()))
-        whole = unit.piece.stat().st_size == sum(row["size"] for row in done.clips)
-        return done if whole else None
+        new = [row for row in done.clips if row.get("inputs") not in unit.earlier]
+        if not all("size" in row for row in new):
+            return None
+        return done if unit.piece.stat().st_size == sum(row["size"] for row in new) else None
 
 
 def count_unit(unit: Unit) -> UnitResult:
@@ -58,19 +71,22 @@ def count_unit(unit: Unit) -> UnitResult:
 
 @one_thread()
 def run_unit(unit: Unit) -> UnitResult:
-    """Encode a unit's clips into its piece, and store the result for a build that resumes."""
-    clips, rows, first, examples = UnitClips.of(unit), [], 0, dict[str, str]()
-    views = [_frames(unit, clips, view, examples) for view in range(unit.entry.form.views)]
+    """Encode a unit's new clips into its piece, and store the result for a build that resumes."""
+    clips, examples = UnitClips.of(unit), dict[str, str]()
+    boxes = [_boxes(unit, clips, view) for view in range(unit.entry.form.views)]
+    for clip, arrays in clips.each():
+        clip["inputs"] = _digest_of_inputs(unit, clip, arrays, boxes)
+    rows = [clip for clip in clips.rows if clip["inputs"] in unit.earlier]
+    new = clips.only([clip["inputs"] not in unit.earlier for clip in clips.rows])
+    views = [_frames(unit, new, view, own, examples) for view, own in enumerate(boxes)]
     names = ["actions", "confidence", *(["state"] if unit.plan.shape.state else [])]
     with atomic_file(unit.piece) as piece:
-        for clip in clips.rows:
-            labels = [clips.arrays[name][first : first + clip["frames"]] for name in names]
-            row, data = _encode_clip(unit, clip, labels, views)
+        for clip, arrays in new.each():
+            row, data = _encode_clip(unit, clip, [arrays[name] for name in names], views)
             rows.append(
                 row | {"offset": piece.tell(), "size": len(data), "crc32": zlib.crc32(data)}
             )
             piece.write(data)
-            first += clip["frames"]
     # This takes the examples after the last clip. A frame may be left out for being broken.
     with suppress(PlayshardError):
         next(views[0], None)
@@ -79,28 +95,48 @@ def run_unit(unit: Unit) -> UnitResult:
     return done
 
 
-def _frames(unit: Unit, clips: UnitClips, view: int, examples: dict[str, str]) -> Iterator[Painted]:
+def _digest_of_inputs(
+    unit: Unit, clip: TableRow, arrays: dict[str, NDArray[Any]], boxes: Sequence[BoxesByTime]
+) -> str:
+    """Return a digest of all that decides a clip's bytes."""
+    digest = hashlib.sha256(f"{unit.plan.fingerprint(unit.entry)} {clip['key']}".encode())
+    for name in sorted(arrays.keys() - {"unseen"}):
+        digest.update(arrays[name].tobytes())
+    for own, times in zip(boxes, arrays["times"].T.tolist(), strict=True):
+        digest.update(json.dumps([own[time] for time in times]).encode())
+    return digest.hexdigest()[:16]
+
+
+def _frames(
+    unit: Unit, clips: UnitClips, view: int, boxes: BoxesByTime, examples: dict[str, str]
+) -> Iterator[Painted]:
     """Yield the painted frames of all the clips in turn, and add to `examples` on the way."""
     times, uses = clips.decoded_times(view), Counter(clips.arrays["times"][:, view].tolist())
     if not len(times):
         return
     pictures = Video(unit.folder.video(view)).at(times)
-    painted = unit.framing(view).painted(pictures, _boxes(unit, view, times))
+    painted = unit.framing(view).painted(pictures, map(boxes.__getitem__, times.tolist()))
     for time, frame in zip(times.tolist(), painted, strict=True):
         for reason in (why for why, when in clips.examples.items() if when == time and not view):
             examples[reason] = _example(frame[0], unit.plan.shape.size)
         yield from repeat(frame, uses[time])
 
 
-def _boxes(unit: Unit, view: int, times: Times) -> list[list[Box]]:
-    """Return all that is to be painted on the frames at these times, in the game's pixels."""
-    rules, framing = unit.paint_rules(view), unit.framing(view)
+def _boxes(unit: Unit, clips: UnitClips, view: int) -> BoxesByTime:
+    """Return all that is to be painted on one view's frames of the clips and examples."""
+    rules, framing, times = unit.paint_rules(view), unit.framing(view), clips.decoded_times(view)
     always = framing.in_game(rules.always)
+    boxes = dict.fromkeys(times.tolist(), always)
     if not rules.scan:
-        return [always] * len(times)
-    analysis, keep = Analysis(unit.folder, view), framing.in_game(rules.keep)
-    found = boxes_to_paint(analysis, framing.name_search, times, keep, rules.players)
-    return [always + boxes for boxes in found]
+        return boxes
+    analysis, search = Analysis(unit.folder, view), framing.name_search
+    unseen = np.unique(clips.arrays["times"][clips.arrays["unseen"][:, view], view])
+    for own, spared in ((np.setdiff1d(times, unseen), rules.spared), (unseen, rules.spared_unseen)):
+        if len(own):
+            in_game = replace(spared, boxes=framing.in_game(spared.boxes))
+            found = boxes_to_paint(analysis, search, own, in_game, rules.players)
+            boxes.update(zip(own.tolist(), (always + one for one in found), strict=True))
+    return boxes
 
 
 def _example(picture: Picture, size: Size) -> str:
@@ -117,16 +153,17 @@ def _source_row(unit: Unit, clips: UnitClips) -> TableRow:
     return {
         "recording": pseudonyms.recording(recording.id),
         "fingerprint": unit.plan.fingerprint(unit.entry),
-        "method": unit.plan.method(recording.people),
+        "method": unit.plan.method(recording.may_show_people),
+        "profile": unit.plan.profile_digest(recording.game),
         "drops": drops_digest(unit.drops),
         "excluded": [],
         "players": pseudonyms.players(recording),
         **clips.counts,
-        "people": recording.people,
+        "people": recording.may_show_people,
         "kept_boxes": [
             [view, *box]
             for view in range(len(recording.views))
-            for box in unit.framing(view).in_dataset(unit.paint_rules(view).keep)
+            for box in unit.framing(view).in_dataset(unit.paint_rules(view).spared.boxes)
         ],
     }
 
@@ -170,7 +207,7 @@ def _encode_clip(
         facts
         | place
         | {
-            "redaction": redaction_of(recording, plan.recipe).value,
+            "redaction": redaction_of(recording, plan.recipe, unit.profile).value,
             "painted": float(painted.mean()),
             "painted_peak": float(painted.max()),
         }

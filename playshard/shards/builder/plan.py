@@ -15,10 +15,12 @@ from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.recordings.entry import Entry
 from playshard.schemas.lineage import Trace
 from playshard.schemas.manifest import Shape
+from playshard.schemas.profile import Profile
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import recording_id
 from playshard.schemas.span import Span
 from playshard.schemas.time import MILLISECOND, SECOND
+from playshard.shards.profiles import game_key, profile_of
 
 # Counts up whenever another version would label or cut differently, so that clips are redone.
 METHOD = 6
@@ -34,6 +36,7 @@ class Plan:
     custom_filters: Sequence[Filter] = ()
     # Of the user's filters, taken once: they may change themselves as they judge.
     custom_digest: str = ""
+    profiles: tuple[Profile, ...] = ()
 
     @property
     def scores(self) -> list[str]:
@@ -44,13 +47,28 @@ class Plan:
         # Without defaults, so that a field added in a later release changes no fingerprint.
         return "".join(p.model_dump_json(exclude_defaults=True) for p in (self.recipe, self.shape))
 
+    def profile(self, game: str | None) -> Profile | None:
+        return profile_of(game, self.profiles)
+
+    @cached_property
+    def _profile_digests(self) -> dict[str, str]:
+        used = filter(None, (self.profile(one.game) for one in self.profiles))
+        return {
+            game_key(one.game): recording_id(one.model_dump_json(exclude={"game"}))[:16]
+            for one in used
+        }
+
+    def profile_digest(self, game: str | None) -> str | None:
+        return self._profile_digests.get(game_key(game))
+
     def method(self, people: bool) -> str:
         filters = f"{len(FILTERS)} filters"
         return f"cut {METHOD}, {filters}" + (f", paint {paint.METHOD}" if people else "")
 
     def fingerprint(self, entry: Entry) -> str:
-        """Return a digest that changes whenever the recording's clips would."""
-        inputs = self._settings + self.custom_digest + self.method(entry.form.people) + entry.digest
+        """Return a digest that changes whenever the recording's clips would, under one profile."""
+        method = self.method(entry.form.may_show_people)
+        inputs = self._settings + self.custom_digest + method + entry.digest
         return self.pseudonyms.digest("fingerprint", inputs)
 
 
@@ -88,10 +106,12 @@ class Built:
 
     fingerprint: str
     method: str | None
+    profile: str | None
     drops: str | None
     excluded: Collection[str]
     people: bool
     split: str | None  # None where it has no clips
+    game: str | None  # likewise
     damaged: bool
 
 
@@ -151,6 +171,8 @@ def _outdated(
         return "an earlier version of playshard built it"
     if entry and built.fingerprint != plan.fingerprint(entry):
         return "it has changed"
+    if (entry or built.split) and built.profile != plan.profile_digest((entry or built).game):
+        return "its profile has changed"
     if built.drops != drops_digest(trace.drops):
         return "what it shares with other recordings has changed"
     return "an exclusion was undone" if set(built.excluded) - excluded else None

@@ -10,7 +10,7 @@ from playshard.files import names_in
 from playshard.progress import progress
 from playshard.schemas.time import SECOND
 from playshard.shards.builder.analyse import BuildWorkers
-from playshard.shards.builder.contents import Contents
+from playshard.shards.builder.contents import Contents, EarlierClips
 from playshard.shards.builder.encode import UnitResult, count_unit, run_unit
 from playshard.shards.builder.plan import Change, Plan
 from playshard.shards.builder.units import Unit, cut_ahead, units_of
@@ -22,6 +22,7 @@ Outcomes = Iterator[tuple[Unit, UnitResult | PlayshardError]]
 def render(
     changes: Sequence[Change],
     contents: Contents,
+    earlier: EarlierClips,
     plan: Plan,
     space: Workspace,
     workers: BuildWorkers,
@@ -34,7 +35,7 @@ def render(
     """
 
     def units() -> Iterator[Unit]:
-        return units_of(changes, plan, space.work)
+        return units_of(changes, plan, space.work, earlier)
 
     if dry_run:
         outcomes = run_jobs(count_unit, (unit for unit in units() if not unit.part), workers.main)
@@ -49,7 +50,8 @@ def render(
             if isinstance(done, PlayshardError):
                 failed.setdefault(name, done)
                 continue
-            contents.add(done.clips, f"{unit.piece.parent.name}/{unit.piece.name}")
+            clips = [unit.earlier.get(row.get("inputs", ""), {}) | row for row in done.clips]
+            contents.add(clips, f"{unit.piece.parent.name}/{unit.piece.name}")
             contents.sources[name] = done.source | {"examples": {}}
             # The first recording by name gives a reason's example, whichever finishes first.
             for reason, picture in done.examples.items():
@@ -92,7 +94,7 @@ def _one_of_each_long(units: Iterator[Unit]) -> Iterator[Unit]:
     last = None
     for unit in units:
         entry = unit.entry
-        is_searched = entry.form.people and unit.plan.recipe.redact != "off"
+        is_searched = entry.form.may_show_people and unit.plan.recipe.redact != "off"
         has_parts = entry.frames / min(entry.form.captured_rates) > PART_LENGTH / SECOND
         if unit.stem != last and (unit.parts > 1 or (is_searched and has_parts)):
             yield unit

@@ -31,6 +31,7 @@ from playshard.shards.builder.shape import check_same_settings, grown_shape, set
 from playshard.shards.builder.workspace import Workspace, check_ours, workspace
 from playshard.shards.dataset import Dataset
 from playshard.shards.memory import Memory
+from playshard.shards.profiles import choose_profiles, read_profiles, shipped_profile
 from playshard.usercode import digest_of
 
 logger = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class BuildResult(Result):
     left_out: dict[str, int]  # frames, by reason
     unknown_delay: int  # frames that were kept though their delay could not be measured
     painted: float | None  # the share of all pixels; None where nothing was encoded
+    unseen: int  # frames, kept or not, of screens that their game's profile lacks
 
 
 def build(
@@ -60,6 +62,7 @@ def build(
     anew: bool = False,
     dry_run: bool = False,
     custom_filters: Sequence[Filter] = (),
+    profile_files: Sequence[Path] = (),
 ) -> BuildResult:
     """Bring the dataset at `output` up to date with the recordings in or below `sources`.
 
@@ -67,6 +70,7 @@ def build(
     """
     check_ours(output)
     check_custom_filters(custom_filters)
+    given_profiles = read_profiles(profile_files)
     reasons = tuple(own.reason for own in custom_filters)
     recipe = recipe.replace(filters=recipe.filters.replace(custom=reasons))
     output = output if is_remote(output) else output.absolute()  # Ray's workers start elsewhere.
@@ -98,12 +102,15 @@ def build(
         if not shape:
             return _result(output, None, [], Contents(None), rejected, failures)
 
-        plan = Plan(recipe, shape, key, custom_filters, "".join(map(digest_of, custom_filters)))
-        contents = Contents(old, plan.scores)
-        changes = _changes(plan, decided, contents, old)
+        games = {entry.game for entry in decided.chosen}
+        profiles = choose_profiles(given_profiles, old.manifest.profiles if old else (), games)
+        custom_digest = "".join(map(digest_of, custom_filters))
+        plan = Plan(recipe, shape, key, custom_filters, custom_digest, profiles)
+        contents, damaged = Contents(old, plan.scores), _damaged_shards(old) if old else []
+        changes = _changes(plan, decided, contents, output, damaged)
 
-        contents.remove_outdated(changes)
-        failed = render(changes, contents, plan, space, runners, dry_run)
+        earlier = contents.remove_outdated(changes, damaged)
+        failed = render(changes, contents, earlier, plan, space, runners, dry_run)
         contents.trim_and_move(changes, shape.fps)
         rejected[Reason.FAILED.value] += sum(decided.entries[name].frames for name in failed)
         failures += [_failure(c, failed[c.recording]) for c in changes if c.recording in failed]
@@ -114,6 +121,7 @@ def build(
             memory = decided.memory.without(set(map(key.trace, failed)))
             manifest = commit(space, plan, contents, memory, rejected, runners.main)
     _mention(changes, contents, recipe, output)
+    _mention_shipped(plan, games)
     _mention_crops(changes, recipe, output)
     _mention_delays(changes, failed)
     if not shape.channels:
@@ -141,6 +149,7 @@ def _result(
         left_out=contents.left_out(rejected),
         unknown_delay=frames_of_unknown_delay(contents.clips),
         painted=contents.painted,
+        unseen=contents.unseen,
     )
 
 
@@ -173,20 +182,21 @@ def _is_all_withdrawn(given: Given, decided: Decided) -> bool:
     return bool(reasons) and reasons <= {Reason.FORGOTTEN, Reason.EXCLUDED} and not has_failures
 
 
-def _changes(plan: Plan, decided: Decided, contents: Contents, old: Dataset | None) -> list[Change]:
+def _changes(
+    plan: Plan, decided: Decided, contents: Contents, output: Path, damaged: Sequence[str]
+) -> list[Change]:
     """Plan the changes, and refuse if a damaged shard held recordings that were not given."""
-    damaged = _damaged_shards(old) if old else []
     built = contents.built(damaged)
     changes = plan_changes(plan, list(decided.memory.traces.values()), decided.entries, built)
     lacking = (change.recording for change in changes if change.action is Action.LACK)
-    if old and (lost := [name for name in lacking if name in built and built[name].damaged]):
+    if lost := [name for name in lacking if name in built and built[name].damaged]:
         cause = (
             f"it is missing or cut short, and held recordings that were not given: {_some(lost)}"
         )
         remedy = (
             "Copy the shard again, or give those recordings too. playshard info --find finds them."
         )
-        raise PlayshardError(old.path / damaged[0], cause, remedy)
+        raise PlayshardError(output / damaged[0], cause, remedy)
     return changes
 
 
@@ -223,6 +233,12 @@ def _mention_resets(old: Dataset, recipe: Recipe) -> None:
         logger.warning(
             f"{old.path}: --replace puts these back to their defaults: {', '.join(reset)}."
         )
+
+
+def _mention_shipped(plan: Plan, games: Collection[str | None]) -> None:
+    for game in sorted(game for game in games if game):
+        if (profile := plan.profile(game)) and profile == shipped_profile(game):
+            logger.info(f"{game}: its shipped profile applies. --profile none turns that off.")
 
 
 def _mention_crops(changes: Sequence[Change], recipe: Recipe, output: Path) -> None:

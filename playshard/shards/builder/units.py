@@ -2,9 +2,10 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,12 @@ from playshard.privacy.redact import PaintRules
 from playshard.recordings.entry import Entry, ViewArea
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.manifest import TableRow
+from playshard.schemas.profile import Profile
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.span import Span
 from playshard.schemas.time import SECOND, Nanos
 from playshard.shards.align.cut import Clip
+from playshard.shards.builder.contents import EarlierClips
 from playshard.shards.builder.cutting import ClipSelection, select_clips
 from playshard.shards.builder.framing import Framing
 from playshard.shards.builder.plan import Change, Plan, drops_digest
@@ -43,6 +46,7 @@ class Unit:
     part: int
     parts: int
     stem: Path  # begins the names of the files of all the recording's units
+    earlier: Mapping[str, TableRow]  # the recording's stored clips, by the digest of their inputs
 
     @property
     def subject(self) -> Path:
@@ -65,8 +69,12 @@ class Unit:
         area = ViewArea.of(self.folder.recording.views[view])
         return Framing.of(area, self.plan.recipe, self.plan.shape.size)
 
+    @property
+    def profile(self) -> Profile | None:
+        return self.plan.profile(self.entry.game)
+
     def paint_rules(self, view: int) -> PaintRules:
-        return PaintRules.of(self.folder.recording, view, self.plan.recipe)
+        return PaintRules.of(self.folder, view, self.plan.recipe, self.profile)
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,8 @@ class UnitClips:
     rows: list[TableRow]  # those columns of the index that need no picture
     counts: TableRow  # of the whole recording, for its row of the sources table
     examples: dict[str, Nanos]  # by reason, the time in the first video of a frame left out
-    # With a row for each frame of the clips: `times` in each view's video, and the labels.
+    # With a row for each frame of the clips: `times` in each view's video, whether each view
+    # shows an `unseen` screen, and the labels.
     arrays: dict[str, NDArray[Any]]
 
     @classmethod
@@ -95,22 +104,44 @@ class UnitClips:
         np.savez(data := io.BytesIO(), **arrays)
         write_atomically(path, data.getvalue())
 
+    def each(self) -> Iterator[tuple[TableRow, dict[str, NDArray[Any]]]]:
+        """Yield each clip's row with its part of the arrays."""
+        first = 0
+        for row in self.rows:
+            yield (
+                row,
+                {name: one[first : first + row["frames"]] for name, one in self.arrays.items()},
+            )
+            first += row["frames"]
+
+    def only(self, wanted: Sequence[bool]) -> "UnitClips":
+        """Return the clips that are flagged."""
+        frames = np.repeat(np.array(wanted, bool), [row["frames"] for row in self.rows])
+        arrays = {name: array[frames] for name, array in self.arrays.items()}
+        return replace(self, rows=list(compress(self.rows, wanted)), arrays=arrays)
+
     def decoded_times(self, view: int) -> Times:
         """Return the rising times of the frames that the clips and examples show of one view."""
         examples = np.array([] if view else list(self.examples.values()), np.int64)
         return np.union1d(self.arrays["times"][:, view], examples)
 
 
-def units_of(changes: Iterable[Change], plan: Plan, work: Path) -> Iterator[Unit]:
+def units_of(
+    changes: Iterable[Change], plan: Plan, work: Path, earlier: EarlierClips
+) -> Iterator[Unit]:
     """Yield the units of all recordings that are to be encoded. Their files go into `work`."""
     for change in (change for change in changes if change.needs_encoding):
         entry, trace = change.entry, change.trace
         assert entry and trace
         parts, split = ceil(entry.frames * entry.form.views / UNIT_FRAMES), trace.split or ""
         inputs = f"{plan.fingerprint(entry)} {drops_digest(trace.drops)} {split} {parts}"
-        stem = work / plan.pseudonyms.digest("unit clips", inputs)
+        inputs += plan.profile_digest(entry.game) or ""
+        stem, own = (
+            work / plan.pseudonyms.digest("unit clips", inputs),
+            earlier.of(change.recording),
+        )
         for part in range(parts):
-            yield Unit(plan, entry, trace.drops, split, part, parts, stem)
+            yield Unit(plan, entry, trace.drops, split, part, parts, stem, own)
 
 
 def cut_ahead(unit: Unit) -> list[MeasuringJob]:
@@ -132,18 +163,24 @@ def cut_ahead(unit: Unit) -> list[MeasuringJob]:
 def cut_recording(unit: Unit, parts: int) -> list[UnitClips]:
     """Cut a unit's whole recording into clips, and divide those evenly into this many parts."""
     plan = unit.plan
-    selection = select_clips(unit.folder, plan.recipe, plan.shape, unit.drops, plan.custom_filters)
+    selection = select_clips(
+        unit.folder, plan.recipe, plan.shape, unit.drops, plan.custom_filters, unit.profile
+    )
     steps, count = selection.steps, len(selection.clips)
     times = np.column_stack(
         [table.video_time[steps.frame[:, v]] for v, table in enumerate(steps.frames)]
     )
+    screens = selection.screens
+    unseen = screens.unseen if screens else np.zeros(times.shape, bool)
     counts = {
         "frames": len(steps.frames[0]),
         "repeated": selection.repeated,
+        "unseen": int(unseen.any(axis=1).sum()),
         "left_out": dict(selection.left_out),
     }
     whole: dict[str, NDArray[Any]] = {
         "times": times,
+        "unseen": unseen,
         "actions": steps.actions,
         "confidence": steps.confidence,
         "state": steps.state,
@@ -175,6 +212,7 @@ def _index_row(unit: Unit, selection: ClipSelection, clip: Clip) -> TableRow:
     recording, span = unit.folder.recording, clip.steps
     name = unit.plan.pseudonyms.recording(recording.id)
     delays = map(recording.delay_source, range(len(recording.players)))
+    screens, lengths = selection.screens.runs(span) if selection.screens else (None, None)
     return {
         "key": f"{name}_{span.start:08d}",
         "recording": name,
@@ -183,6 +221,8 @@ def _index_row(unit: Unit, selection: ClipSelection, clip: Clip) -> TableRow:
         "continues": clip.continues,
         "split": unit.split,
         "delay": max(delays, key=list(DelaySource).index).value if recording.channels else None,
+        "screens": screens,
+        "screen_frames": lengths,
         **{score: _mean(values[span]) for score, values in selection.scores.items()},
     }
 

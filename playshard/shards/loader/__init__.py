@@ -8,7 +8,7 @@ from typing import cast
 from playshard.errors import UsageError
 from playshard.shards.dataset import Dataset
 from playshard.shards.loader.downloads import DiskCache
-from playshard.shards.loader.index import Names, Wanted, conditions, select
+from playshard.shards.loader.index import Names, ScreenChoice, Wanted, conditions, select
 from playshard.shards.loader.settings import LoadSettings
 from playshard.shards.loader.stream import Loader, shares_of
 from playshard.shards.loader.union import Renames, check_alike, union_columns
@@ -33,6 +33,7 @@ def load(
     split: Names = None,
     map: Names = None,
     game: Names = None,
+    screen: Names = None,
     where: Mapping[str, Wanted] | None = None,
     weights: Sequence[float] | None = None,
     rename: Renames = None,
@@ -41,6 +42,7 @@ def load(
     page: int | None = None,
     yuv: bool = False,
     masks: bool = False,
+    screens: bool = False,
     all_actions: bool = False,
     memory: int = SHUFFLE_BYTES,
     cache: str | PathLike[str] | None = None,
@@ -62,6 +64,8 @@ def load(
     or for numbers `(lowest, highest)`, as in `{"labels": "model", "confidence": (0.9, None)}`.
     `page` hands each window over in pieces of that many frames, and `yuv` as I420 planes.
     `masks` adds the pixels that were painted over, bool `[T, views, H, W]`.
+    `screen` takes only samples that show nothing but this screen of a profile, or these.
+    It and `screens` add each frame's screen, `[T, views]`, as places in `screen_names`.
     `all_actions` gives a sparse window the actions of every frame in its span.
     `memory` is the bytes of decoded frames that each reader may hold for shuffling.
     `rank` and `world_size` come from `torch.distributed` unless given.
@@ -91,6 +95,8 @@ def load(
         if settings.cache and dataset.remote:
             settings.cache.drop_withdrawn(dataset)
     check_alike(datasets, names)
-    indexes = select(datasets, conditions(where, split=split, map=map, game=game), names)
+    asked = [screen] if isinstance(screen, str) else screen
+    choice = ScreenChoice(asked, window is None) if screens or asked is not None else None
+    indexes = select(datasets, conditions(where, split=split, map=map, game=game), names, choice)
     chosen = WindowShape.of(window, stride, indexes[0].every)
     return Loader(indexes, union_columns(datasets, rename), chosen, settings)

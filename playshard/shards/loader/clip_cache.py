@@ -154,6 +154,10 @@ class ClipCache:
                 raise PlayshardError(dataset.path, cause, "Build it again with --replace.")
             boxes = members.decode_array(content[members.BOXES])
             arrays["masks"] = as_masks(boxes[:count], dataset.manifest.size)
+        if self._index.screens:
+            arrays["screens"] = self._index.screens.at(
+                np.arange(*self._index.starts[clip : clip + 2])
+            )
         constants = {"key": rows[0]["key"]}
         for name in self._index.extras:
             form = dataset.annotation(name).form

@@ -5,7 +5,7 @@ are the annotations that were asked for.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import lcm
 from numbers import Real
 from typing import Any, TypeAlias
@@ -19,9 +19,10 @@ from playshard.arrays import Flags, Integers
 from playshard.errors import UsageError
 from playshard.folders import INDEX
 from playshard.schemas.annotations import table_name
-from playshard.schemas.manifest import TableRow
+from playshard.schemas.manifest import INDEX_SCHEMA, TableRow
 from playshard.schemas.recording import LabelSource
 from playshard.shards.dataset import Dataset
+from playshard.shards.loader.screens import SCREEN_COLUMNS, ScreenRuns, screen_names
 
 LOCATION_COLUMNS = ["key", "shard", "offset", "size", "crc32"]
 TRAIN, ALL = "train", "all"
@@ -48,6 +49,7 @@ class ClipIndex:
     starts: Integers  # [clips + 1] the place of each clip's first frame, then the end
     runs: Integers  # [runs + 1] the first clip of each stretch of unbroken play, then the end
     extras: Mapping[str, pa.Table] = field(default_factory=dict)  # locates each one's results
+    screens: ScreenRuns | None = None  # if they were asked for
 
     @classmethod
     def of_one(cls, dataset: Dataset, clip: TableRow) -> "ClipIndex":
@@ -66,13 +68,18 @@ class ClipIndex:
         annotations = {name: self.dataset.annotation(name) for name in self.extras}
         return {name: one.every for name, one in annotations.items() if one.form.kind == "array"}
 
-    def usable(self) -> Integers:
-        """Return each run's length in frames, less any at its end that lack an extra's row."""
-        frames = np.diff(self.starts[self.runs])
+    def usable(self) -> tuple[Integers, Integers]:
+        """Return the first places and the ends of the stretches in which windows may lie.
+
+        Those are the runs, without frames that lack an extra's row or show an unwanted screen.
+        """
+        origins, frames = self.starts[self.runs[:-1]], np.diff(self.starts[self.runs])
         for name, every in self.rates.items():
             if every > 1:
                 frames = np.minimum(frames, self.extras[name]["rows"].to_numpy() * every)
-        return frames
+        if self.screens:
+            return self.screens.within(origins, origins + frames, self.every)
+        return origins, origins + frames
 
     def tables(self, frames: bool) -> list[pa.Table]:
         """Return the tables that locate all that a sample needs.
@@ -119,8 +126,19 @@ def _row(table: pa.Table, clip: int) -> TableRow:
     return {name: table[name][clip].as_py() for name in LOCATION_COLUMNS}
 
 
+@dataclass(frozen=True)
+class ScreenChoice:
+    """The screens that samples may show, or None for all."""
+
+    names: Sequence[str] | None
+    whole_clips: bool  # Samples are whole clips, so one with any other screen is of no use.
+
+
 def select(
-    datasets: Sequence[Dataset], filters: Mapping[str, Wanted], extras: Sequence[str] = ()
+    datasets: Sequence[Dataset],
+    filters: Mapping[str, Wanted],
+    extras: Sequence[str] = (),
+    screens: ScreenChoice | None = None,
 ) -> list[ClipIndex]:
     """Return for each dataset an index of the clips that match `filters`, which go by column.
 
@@ -129,7 +147,7 @@ def select(
     filters = {"split": TRAIN, **filters}
     if ALL in np.char.lower(np.array(filters["split"], str)):
         del filters["split"]
-    tables = [_columns(dataset, filters) for dataset in datasets]
+    tables = [_columns(dataset, filters, bool(screens)) for dataset in datasets]
     ends = np.cumsum([len(table) for table in tables])
     kept = np.concatenate(list(map(_not_set_aside, datasets, tables)))
     for name, wanted in filters.items():
@@ -140,6 +158,13 @@ def select(
             remedy = f"{error.remedy} {EVERY_SPLIT}" if name == "split" else error.remedy
             raise UsageError(error.subject, error.cause, remedy) from None
     chosen = list(zip(datasets, tables, np.split(kept, ends[:-1]), strict=True))
+    names = screen_names(tables) if screens else []
+    if screens and screens.names is not None:
+        _has_name(pa.chunked_array([names]), "screen", screens.names)
+        filters["screen"] = screens.names
+        for dataset, table, flags in chosen:
+            every = ScreenRuns.of(table, dataset.manifest.views, names, screens.names)
+            flags &= every.in_clips(_starts(table["frames"].to_numpy()), screens.whole_clips)
     for dataset, _, flags in chosen:
         if len(dataset.manifest.set_aside) == dataset.manifest.totals.clips:
             remedy = "Take one back with playshard exclude --undo, or add recordings."
@@ -148,7 +173,16 @@ def select(
             asked = ", ".join(f"{column}={names!r}" for column, names in filters.items())
             remedy = f"Ask for less. {EVERY_SPLIT}" if "split" in filters else "Ask for less."
             raise UsageError(dataset.path, f"no clip has {asked}", remedy)
-    return [_index(dataset, table, flags, extras) for dataset, table, flags in chosen]
+    indexes = []
+    for dataset, table, flags in chosen:
+        index, views = _index(dataset, table, flags, extras), dataset.manifest.views
+        runs = ScreenRuns.of(table.filter(flags), views, names, screens.names) if screens else None
+        indexes.append(replace(index, screens=runs))
+    return indexes
+
+
+def _starts(frames: Integers) -> Integers:
+    return np.append(0, np.cumsum(frames, dtype=np.int64))
 
 
 def _not_set_aside(dataset: Dataset, table: pa.Table) -> Flags:
@@ -157,7 +191,7 @@ def _not_set_aside(dataset: Dataset, table: pa.Table) -> Flags:
     return np.asarray(dataset.manifest.not_set_aside(table["key"]).to_numpy())
 
 
-def _columns(dataset: Dataset, filters: Mapping[str, Wanted]) -> pa.Table:
+def _columns(dataset: Dataset, filters: Mapping[str, Wanted], screens: bool) -> pa.Table:
     """Read the index's columns that locate the clips, and those that `filters` need.
 
     An annotation's column has its number, or else whether the clip has a result.
@@ -167,13 +201,16 @@ def _columns(dataset: Dataset, filters: Mapping[str, Wanted]) -> pa.Table:
     file, annotations = dataset.checked(INDEX), dataset.manifest.annotations
     schema = pq.read_schema(file)
     check_columns(filters, pa.schema([*schema, *((name, pa.float64()) for name in annotations)]))
-    own = [name for name in filters if name in schema.names]
+    further = SCREEN_COLUMNS if screens else []
+    own = [name for name in (*filters, *further) if name in schema.names]
     texts = [name for name in own if schema.field(name).type == pa.string()]
     table = pq.read_table(
         file,
         columns=list(dict.fromkeys([*LOCATION_COLUMNS, "frames", "continues", *own])),
         read_dictionary=["shard", *(name for name in texts if name not in LOCATION_COLUMNS)],
     )
+    for name in set(further) - set(own):  # Earlier releases stored no screens.
+        table = table.append_column(name, pa.nulls(len(table), INDEX_SCHEMA.field(name).type))
     for name in filters.keys() - own:
         results = dataset.table(table_name(name), ["size", "value"])
         by_number = annotations[name].form.kind == "number" and not isinstance(filters[name], bool)
@@ -190,7 +227,7 @@ def _index(dataset: Dataset, table: pa.Table, kept: Flags, extras: Sequence[str]
     annotations = [dataset.annotation(name) for name in extras]
     if any(one.every > 1 and one.form.kind == "array" for one in annotations):
         continues = np.zeros_like(continues)
-    starts = np.append(0, np.cumsum(table["frames"].to_numpy()[kept], dtype=np.int64))
+    starts = _starts(table["frames"].to_numpy()[kept])
     runs = np.flatnonzero(np.append(~continues[kept], True))
     results = {}
     for name in extras:

@@ -161,7 +161,8 @@ def _describe_clips(indexes: Sequence[ClipIndex], settings: LoadSettings) -> str
 
 def _selection_checksum(index: ClipIndex) -> int:
     """Return a checksum that tells one choice of a dataset's clips from another."""
-    return zlib.crc32(index.table["crc32"].to_numpy().tobytes())
+    screens = index.screens.wanted.tobytes() if index.screens else b""
+    return zlib.crc32(index.table["crc32"].to_numpy().tobytes() + screens)
 
 
 def _check_same(state: Mapping[str, Any], now: Mapping[str, Any]) -> None:

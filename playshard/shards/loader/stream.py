@@ -30,7 +30,8 @@ from playshard.shards.loader.windows import WindowIndex, WindowShape, whole_numb
 class Loader:
     """A stream of samples that splits itself among ranks and workers, and can resume.
 
-    `channels` and `state_names` name a sample's columns. `manifest` is the first dataset's.
+    `channels` and `state_names` name a sample's columns, and `screen_names` the numbers in its
+    `screens`. `manifest` is the first dataset's.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Loader:
         self.manifest = self.manifests[0]
         self.kinds = dict(union_columns[0].kinds)
         self.channels, self.state_names = list(self.kinds), list(union_columns[0].state)
+        self.screen_names = list(screens.names) if (screens := indexes[0].screens) else []
         for manifest in self.manifests if settings.yuv else ():
             if manifest.recipe.codec != "h264" or any(n % 2 for n in manifest.size):
                 cause = "only H.264 clips of an even width and height are stored as YUV 4:2:0"

@@ -79,16 +79,15 @@ class WindowIndex:
     def _count(self) -> Integers:
         """Count the windows, and return `firsts`. Raise if no run is long enough for one."""
         index, span, stride = self.index, self.window.span, self.window.stride
-        self._origins = index.starts[index.runs]
-        lengths, clips = index.usable(), np.diff(index.runs)
-        if lengths.max() < span:
-            cause = f"it spans {span:,} frames, and the longest unbroken play has {lengths.max():,}"
+        self._origins, stops = index.usable()
+        if (longest := (stops - self._origins).max(initial=0)) < span:
+            cause = f"it spans {span:,} frames, and the longest unbroken play has {longest:,}"
             raise UsageError("window", cause, "Use a shorter window.")
-        counts = np.maximum((lengths - span) // stride + 1, 0)
+        counts = np.maximum((stops - self._origins - span) // stride + 1, 0)
         self._before = np.append(0, np.cumsum(counts))
-        into_run = index.starts[:-1] - np.repeat(self._origins[:-1], clips)
-        begun = np.minimum(-(-into_run // stride), np.repeat(counts, clips))
-        return np.append(begun + np.repeat(self._before[:-1], clips), self._before[-1])
+        runs = (np.searchsorted(self._origins, index.starts[:-1], "right") - 1).clip(0)
+        begun = (-((self._origins[runs] - index.starts[:-1]) // stride)).clip(0, counts[runs])
+        return np.append(begun + self._before[runs], self._before[-1])
 
     def __len__(self) -> int:
         return int(self.firsts[-1])

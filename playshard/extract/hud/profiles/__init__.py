@@ -72,16 +72,16 @@ def profile_text(profile: Profile, heading: str) -> str:
         for name, spec in fields.get(group, {}).items():
             fields[group][name] = {"gauge": spec["gauge"], **spec}
     comment = "".join(f"# {line}\n" for line in heading.splitlines())
-    return f"{comment}\n{tomlkit.dumps(_with_wrapped_pictures(fields))}"
+    return f"{comment}\n{tomlkit.dumps(with_wrapped_text(fields))}"
 
 
-def _with_wrapped_pictures(value: Any, name: str = "") -> Any:
-    """Return nested fields with every picture and list of weights as a multi-line string."""
+def with_wrapped_text(value: Any, name: str = "") -> Any:
+    """Return nested fields with each picture, and each list of weights or edges, on many lines."""
     if isinstance(value, dict):
-        return {key: _with_wrapped_pictures(part, key) for key, part in value.items()}
+        return {key: with_wrapped_text(part, key) for key, part in value.items()}
     if isinstance(value, list):
-        return [_with_wrapped_pictures(part) for part in value]
-    if name in ("picture", "weights") and isinstance(value, str):
+        return [with_wrapped_text(part) for part in value]
+    if name in ("picture", "weights", "edges") and isinstance(value, str):
         lines = textwrap.wrap(value, 96, break_on_hyphens=False)
         return tomlkit.string("\n".join(["", *lines, ""]), multiline=True)
     return value

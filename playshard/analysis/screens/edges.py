@@ -1,0 +1,122 @@
+"""The edges of a sketch, and how well a set of edges fits another picture.
+
+An edge is a step in brightness from one pixel to the next, and its sign is the step's direction.
+Any scenery has about as many edges against a screen's as with them, so it scores about 0.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from playshard.analysis.meters.sketch import SketchMeter
+from playshard.analysis.table import Analysis
+from playshard.arrays import Flags, Indices
+from playshard.media.jpeg import decode_grey_jpeg
+from playshard.schemas.geometry import Box
+from playshard.schemas.screens import EDGE_PLACES, SKETCH
+
+# A value for each of the `EDGE_PLACES`, or for each edge of a set.
+Signs = NDArray[np.int8]
+
+# A step of this many grey levels begins an edge, which lasts while it has the second number.
+CLEAR, FAINT = 10, 4
+# A screen shows where this share of its edges is there, less those that are there in reverse.
+MATCH = 0.3
+# The sketch is divided into cells with this side, which are the pixels of a thumbnail.
+CELL = 10
+CELLS = SKETCH.width * SKETCH.height // CELL**2
+PLANES = (2, SKETCH.height, SKETCH.width)
+_, _ROWS, _COLUMNS = np.indices(PLANES).reshape(3, -1)
+_CELL_OF_PLACE = _ROWS // CELL * (SKETCH.width // CELL) + _COLUMNS // CELL
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """One frame's sketch. It is held as a JPEG, and decoded for each use."""
+
+    frame: int  # its number in the view
+    jpeg: bytes
+
+    def steps(self) -> NDArray[np.int16]:
+        """Return the step in brightness at each of the places."""
+        grey, steps = decode_grey_jpeg(self.jpeg).astype(np.int16), np.zeros(PLANES, np.int16)
+        np.subtract(grey[:, 1:], grey[:, :-1], out=steps[0, :, :-1])
+        np.subtract(grey[1:], grey[:-1], out=steps[1, :-1])
+        return steps.ravel()
+
+    def signs(self) -> Signs:
+        return signs_of(self.steps(), FAINT)
+
+
+def signs_of(steps: NDArray[np.int16], least: int) -> Signs:
+    """Return the sign of each step, or 0 where it is smaller than `least`."""
+    return np.subtract(steps >= least, steps <= -least, dtype=np.int8)
+
+
+def sketches_of(analysis: Analysis, game: Box) -> Iterator[Sketch]:
+    """Yield a view's sketches in order, with one part of its table in memory at a time."""
+    first = 0
+    for table in analysis.read_parts(SketchMeter(game)):
+        for row, jpeg in enumerate(table["sketch"].to_pylist()):
+            if jpeg:
+                yield Sketch(first + row, jpeg)
+        first += len(table)
+
+
+@dataclass(frozen=True)
+class EdgeSet:
+    """Some edges: the place and the sign of each."""
+
+    places: Indices
+    signs: Signs
+
+    @classmethod
+    def parse(cls, text: str) -> "EdgeSet":
+        """Read the form in which a profile stores them."""
+        numbers = np.array(list(map(int, text.split())), np.intp)
+        return cls(np.abs(numbers) - 1, np.sign(numbers).astype(np.int8))
+
+    def __str__(self) -> str:
+        return " ".join(map(str, ((self.places + 1) * self.signs).tolist()))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, which: Flags | Indices) -> "EdgeSet":
+        return EdgeSet(self.places[which], self.signs[which])
+
+    @cached_property
+    def cells(self) -> Indices:
+        """The cell in which each edge lies."""
+        return np.asarray(_CELL_OF_PLACE[self.places])
+
+    def in_each_cell(self) -> Indices:
+        return np.bincount(self.cells, minlength=CELLS)
+
+    @cached_property
+    def cell_count(self) -> int:
+        return int(np.count_nonzero(self.in_each_cell()))
+
+    def spread_out(self) -> Signs:
+        """Return a sign for every place, which is 0 where the set has no edge."""
+        signs = np.zeros(EDGE_PLACES, np.int8)
+        signs[self.places] = self.signs
+        return signs
+
+    def score(self, signs: Signs | NDArray[np.floating]) -> float:
+        """Return from -1 to 1 how well a picture's signs agree with these edges."""
+        return float((signs[self.places] * self.signs).sum() / max(len(self), 1))
+
+    def best_shifted(self, signs: Signs) -> Signs:
+        """Return a picture's signs, shifted to where they best agree with these edges."""
+        planes = (one.reshape(PLANES).astype(np.float32) for one in (signs, self.spread_out()))
+        products = [
+            cv2.mulSpectrums(cv2.dft(own), cv2.dft(other), 0, conjB=True)
+            for other, own in zip(*planes, strict=True)
+        ]
+        best = np.argmax(cv2.idft(cv2.add(*products), flags=cv2.DFT_REAL_OUTPUT))
+        return np.roll(signs.reshape(PLANES), np.unravel_index(best, PLANES[1:]), (1, 2)).ravel()

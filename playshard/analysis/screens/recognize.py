@@ -1,0 +1,103 @@
+"""Recognizing a profile's screens on each frame of a view."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from playshard.analysis.meters.picture import FrameStats, PictureMeter
+from playshard.analysis.screens.edges import MATCH, EdgeSet, Signs, sketches_of
+from playshard.analysis.screens.openings import Opening, openings_in, usual_edges
+from playshard.analysis.table import Analysis
+from playshard.arrays import Flags, Floats, Indices
+from playshard.schemas.geometry import Box
+from playshard.schemas.profile import Profile
+from playshard.schemas.screens import PLAY, UNSEEN, Screen
+
+# A screen came or went at once on a frame that changes this many times as much as those near it.
+SUDDEN = 3
+
+
+@dataclass(frozen=True)
+class Matches:
+    """How well each of some sets of edges fits each of a view's sketches."""
+
+    frames: Indices  # [sketches]
+    scores: Floats  # [sketches, sets]
+    usual: Signs  # the edges of play, which is where no set fits
+
+    @classmethod
+    def of(cls, analysis: Analysis, game: Box, sets: Sequence[EdgeSet]) -> "Matches":
+        frames, scores = list[int](), list[Floats]()
+
+        def unmatched() -> Iterator[Signs]:
+            for sketch in sketches_of(analysis, game):
+                signs = sketch.signs()
+                frames.append(sketch.frame)
+                scores.append(np.array([edges.score(signs) for edges in sets], np.float32))
+                if scores[-1].max(initial=0) < MATCH:
+                    yield signs
+
+        usual = usual_edges(unmatched())
+        return cls(np.array(frames), np.reshape(scores, (len(frames), len(sets))), usual)
+
+    def new_openings(
+        self, analysis: Analysis, game: Box, known: Sequence[int] = ()
+    ) -> Iterator[Opening]:
+        """Yield the openings that none of the sets fits. `known` is as for `openings_in`."""
+        for opening in openings_in(sketches_of(analysis, game), self.usual, known):
+            row = np.searchsorted(self.frames, opening.sketch.frame)
+            if self.scores[row].max(initial=0) < MATCH:
+                yield opening
+
+
+def screen_names(screens: Mapping[str, Screen]) -> list[str]:
+    """Return the names by which frames are numbered: play, unseen, and those with edges."""
+    return [PLAY, UNSEEN, *(name for name in screens if name != PLAY)]
+
+
+def edges_of(screens: Mapping[str, Screen]) -> list[EdgeSet]:
+    return [EdgeSet.parse(screen.edges) for name, screen in screens.items() if name != PLAY]
+
+
+def screens_on_frames(analysis: Analysis, profile: Profile) -> Indices:
+    """Return each frame's screen, as its place in `screen_names`.
+
+    A picture of another shape than the profile's is unseen throughout.
+    """
+    names, screens = screen_names(profile.screens), profile.screens
+    if not (game := analysis.view.game_of_shape(profile.size)):
+        return np.full(len(analysis.times), names.index(UNSEEN))
+    matches = Matches.of(analysis, game, edges_of(screens))
+    is_unwanted = np.array([name in screens and not screens[name].keep for name in names])
+    shown = _best_screens(matches.scores, is_unwanted)
+    for opening in matches.new_openings(analysis, game):
+        is_open = (matches.frames >= opening.first) & (matches.frames <= opening.last)
+        shown[is_open & (shown == names.index(PLAY))] = names.index(UNSEEN)
+    return _on_every_frame(analysis, matches.frames, shown, is_unwanted)
+
+
+def _best_screens(scores: Floats, is_unwanted: Flags) -> Indices:
+    """Choose each sketch's screen among those that fit: one that is left out, or else the best."""
+    ranks = np.where(scores >= MATCH, scores + is_unwanted[2:], 0)
+    return np.asarray(np.column_stack([np.zeros((len(scores), 2)), ranks]).argmax(axis=1))
+
+
+def _on_every_frame(
+    analysis: Analysis, frames: Indices, shown: Indices, is_unwanted: Flags
+) -> Indices:
+    """Spread the screens of the sketches at `frames` over all frames.
+
+    Between two sketches a screen changes on the frame that changes most. If no frame stands out,
+    a screen that is left out takes all of them.
+    """
+    stats, starts = FrameStats.of(analysis.read(PictureMeter())), frames.copy()
+    for row in np.flatnonzero(np.diff(shown)) + 1:
+        between = np.arange(frames[row - 1], frames[row]) + 1
+        changes = stats.difference(between).mean(axis=1)
+        before, after = is_unwanted[shown[row - 1 : row + 1]]
+        if before == after or np.count_nonzero(SUDDEN * changes > changes.max()) == 1:
+            starts[row] = between[np.argmax(changes)]
+        elif after:
+            starts[row] = between[0]
+    return np.repeat(shown, np.diff([0, *starts[1:], len(analysis.times)]))

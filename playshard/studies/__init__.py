@@ -1,0 +1,1 @@
+"""Learning a game's screens and words from its recordings, for its profile."""
