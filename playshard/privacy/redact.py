@@ -28,6 +28,9 @@ class Spared:
     boxes: Sequence[Box] = ()
     words: tuple[str, ...] = ()
 
+    def moved(self, right: int, down: int) -> "Spared":
+        return Spared([box.moved(right, down) for box in self.boxes], self.words)
+
 
 @dataclass(frozen=True)
 class PaintRules:

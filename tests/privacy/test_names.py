@@ -151,3 +151,36 @@ def test_a_tilted_line_is_painted_in_its_own_outline():
             x, y = outline.point(along, across)
             assert mask[int(y), int(x)]
     assert mask.sum() < 0.4 * outline.box.area
+
+
+OWN = ("The bat hits you but does no damage.", "Noise:", "Place: Dungeon:#", "Speed #", "Seed #")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "THE BAT HITS YOU but does no damage",
+        "The bat hlts you but dues no damage.",
+        "hits you but does",
+        "XL:1 Place: Dungeon:12",
+        "Noise: Speed 40",
+    ],
+)
+def test_a_profiles_words_stay_though_misread_cut_off_or_run_together(text):
+    assert painted(line(text)) and not painted(line(text), words=OWN)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("The Bob hits you but does no damage.", "Bob"),
+        ("Ada hits you but does no damage.", "Ada"),
+        ("The bat hits you Kim", "Kim"),
+        ("Noisy", "Noisy"),
+        ("damage", "damage"),
+        ("Speed99", "Speed99"),
+        ("Seed 48211937456", "48211937456"),
+    ],
+)
+def test_a_name_among_or_like_a_profiles_words_is_painted(text, name):
+    assert name in painted(line(text), words=OWN)

@@ -15,7 +15,7 @@ from playshard.privacy.redact import PaintRules
 from playshard.review.page_data import data_url, still
 from playshard.review.shell import command_line
 from playshard.schemas.gauges import Area
-from playshard.schemas.geometry import Box, Placement
+from playshard.schemas.geometry import Placement
 from playshard.schemas.profile import Profile
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.screens import PLAY

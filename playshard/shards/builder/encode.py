@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
@@ -133,7 +133,7 @@ def _boxes(unit: Unit, clips: UnitClips, view: int) -> BoxesByTime:
     unseen = np.unique(clips.arrays["times"][clips.arrays["unseen"][:, view], view])
     for own, spared in ((np.setdiff1d(times, unseen), rules.spared), (unseen, rules.spared_unseen)):
         if len(own):
-            in_game = replace(spared, boxes=framing.in_game(spared.boxes))
+            in_game = spared.moved(-search.area.x, -search.area.y)
             found = boxes_to_paint(analysis, search, own, in_game, rules.players)
             boxes.update(zip(own.tolist(), (always + one for one in found), strict=True))
     return boxes
