@@ -195,11 +195,10 @@ class Analysis:
         """The meters that a build will want, and that therefore join any pass."""
         meters = list(standard_meters(self.folder.recording, self.index))
         if not (area := self.view.current_area):
-            meters += _for_bars(self.video.first_picture)
+            meters += _by_first_frame(self.video.first_picture)
             meters += filter(None, [WindowMeter.of(self.view)])
-        if self.folder.recording.people:
-            game = area.box if area else between_bars_in([self.video.first_picture], self.view.size)
-            meters.append(SketchMeter(game or Box(0, 0, *self.view.size)))
+        else:
+            meters.append(SketchMeter(area.box))
         return meters
 
     def _parts_with(self, times: Times | None, meters: Sequence[Meter]) -> list[TablePart]:
@@ -252,7 +251,7 @@ class AnalysisWriter:
     """Fills the table of a new recording's first view, for a command that decodes it anyway."""
 
     def __init__(self, folder: Path, video: Video, meters: Sequence[Meter]) -> None:
-        self._scans, self._meters = Scans(folder), [*meters, *_for_bars(video.first_picture)]
+        self._scans, self._meters = Scans(folder), [*meters, *_by_first_frame(video.first_picture)]
         self._ends = _part_ends(video)
         self._end = next(self._ends)
         self._measurement = Measurement(self._meters)
@@ -294,10 +293,11 @@ def _run_for_storage(job: MeasuringJob) -> None:
     job.run()  # Its table need not be sent back from a worker.
 
 
-def _for_bars(first: Picture) -> list[Meter]:
-    """Return the meter for what lies between black bars, if the first frame has any."""
-    game = between_bars_in([first], first.size)
-    return [GameThumbnailMeter(game)] if game else []
+def _by_first_frame(first: Picture) -> list[Meter]:
+    """Return the meters for the game alone, which lies between the first frame's bars, if any."""
+    if game := between_bars_in([first], first.size):
+        return [SketchMeter(game), GameThumbnailMeter(game)]
+    return [SketchMeter(Box(0, 0, *first.size))]
 
 
 def _part_ends(video: Video) -> Iterator[Nanos]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from playshard.analysis.meters import standard_meters
+from playshard.analysis.meters.sketch import SketchMeter
 from playshard.analysis.table import Analysis
 from playshard.arrays import Floats, Indices
 from playshard.curate.examine import with_delays, with_rates
@@ -20,6 +21,7 @@ from playshard.shards.align.cut import cut_clips
 from playshard.shards.align.steps import Steps, align
 from playshard.shards.builder.cutting import select_clips
 from playshard.shards.builder.shape import settle_shape
+from playshard.shards.profiles import shipped_profile
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,13 @@ def has_scans(entry: Entry, make_missing: bool = False) -> bool:
     With `make_missing`, decode it now and store the scans. That gives False only if they cannot be
     stored, and raises if the video cannot be read.
     """
-    folder = entry.open()
+    folder, profile = entry.open(), shipped_profile(entry.game)
     if not Filters().apply_to(folder.recording.people):
         return True
     for view in range(entry.form.views):
-        analysis, meters = Analysis(folder, view), standard_meters(folder.recording, view)
+        analysis, meters = Analysis(folder, view), list(standard_meters(folder.recording, view))
+        if profile and (game := analysis.view.game_of_shape(profile.size)):
+            meters.append(SketchMeter(game))
         if not analysis.has(meters):
             if not make_missing:
                 return False
@@ -66,7 +70,8 @@ def cut_as_built(entry: Entry, scanned: bool) -> CutRecording:
     """
     folder = _cached_measurements(entry) if scanned and not entry.form.examined else entry.open()
     shape, filters = _shape(entry, folder), Filters() if scanned else Filters(footage="none")
-    chosen = select_clips(folder, Recipe(filters=filters), shape)
+    profile = shipped_profile(entry.game) if scanned else None
+    chosen = select_clips(folder, Recipe(filters=filters), shape, profile=profile)
     return CutRecording(
         folder,
         shape,

@@ -63,7 +63,7 @@ def names_in(script):
 
 
 def record(root, world, script, size=(WIDTH, HEIGHT), words=(), player=None, **fields):
-    """Store a recording in which `frame_number` tells each frame. Without words it is an engine's."""
+    """Store a recording whose channel tells each frame. Without words it is an engine's."""
     times = beat(len(names_in(script)), FPS)
     view = View(video="p1.mp4", width=size[0], height=size[1], frames=len(times), fps=FPS)
     recording = Recording(

@@ -60,7 +60,7 @@ def test_screens_are_known_on_every_frame_of_another_world_and_size(worlds, tmp_
     assert 2.3 <= float(rows[1][2]) < 4.3 and 9.1 <= float(rows[2][2]) < 10.8
     built = playshard.build(worlds[1], dataset, profiles=profile, **SMALL)
     names = {"play": "play", "inventory": rows[1][0], "chart": "unseen"}
-    truth = dict(enumerate(names_in(OTHER)[:-1]))
+    truth = dict(enumerate(names_in(OTHER)))
     found = screens_by_frame(dataset)
     assert found == {frame: names[name] for frame, name in truth.items() if name != "menu"}
     assert (built.left_out["unwanted screen"], built.unseen) == (13, 20)

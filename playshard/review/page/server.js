@@ -4,13 +4,20 @@ const headers = { "X-Playshard-Token": document.querySelector("meta[name=token]"
 // Answers of frames that a clip keeps: enough to step back and forth without asking again.
 const KEPT_BATCHES = 8;
 
-export async function ask(address, parameters = {}, method = "GET") {
-  const answer = await fetch(`${address}?${new URLSearchParams(parameters)}`, { method, headers })
-    .catch(() => { throw new Error("The viewer does not answer. Is playshard view still running?"); });
+async function answerTo(address, options) {
+  const answer = await fetch(address, options)
+    .catch(() => { throw new Error("The viewer does not answer. Is playshard still running?"); });
   const body = await answer.json();
   if (!answer.ok) throw new Error(body.error);
   return body;
 }
+
+export const ask = (address, parameters = {}, method = "GET") =>
+  answerTo(`${address}?${new URLSearchParams(parameters)}`, { method, headers });
+
+export const send = (address, content) => answerTo(address, {
+  method: "POST", headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(content),
+});
 
 // A clip for the player, whose frames are fetched in batches as they are wanted.
 export async function remoteClip(key) {

@@ -38,6 +38,7 @@ MEANINGS: dict[str, str] = {
     Reason.RESAMPLED: "Between the frames that the rate keeps.",
     Reason.REPEATED: "The game had drawn nothing new.",
     Reason.TYPING: "The keys spell text.",
+    Reason.SCREEN: "The game's profile leaves this screen out. playshard study changes that.",
     Reason.MAP_FULL: "The map already has its hours.",
     Reason.COPY: "The same footage is in another recording.",
     Reason.LOST: "A view has no frame for this moment.",
@@ -51,7 +52,7 @@ METHODS: dict[str, str] = {
     Redaction.SCAN: "Text found by a scan",
     Redaction.PROFILE: "As the game's profile says",
     Redaction.OFF: "Not painted: names may show",
-    Redaction.NEEDLESS: "Nothing to paint: an engine drew it",
+    Redaction.NEEDLESS: "Nothing to paint: it shows no people",
 }
 
 # Odd, so that an axis at rest is in the middle of a bar.

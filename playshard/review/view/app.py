@@ -42,20 +42,28 @@ class FramesRequest(ClipRequest):
     lossless: bool = False
 
 
-def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Sections) -> Flask:
-    """Return the Flask app that serves the page, the list, the clips and the sections."""
+def page_app(name: str) -> Flask:
+    """Return a guarded Flask app that serves the page of this name with its scripts and styles."""
     app = Flask(__name__, static_folder=None)
+    app.register_error_handler(Exception, _failure)
     token = guard(app, public={"page", "file"})
 
     @app.get("/")
     def page() -> str:
-        return Template((PAGE / "view.html").read_text("utf-8")).substitute(token=token)
+        return Template((PAGE / name).read_text("utf-8")).substitute(token=token)
 
     @app.get("/page/<name>")
     def file(name: str) -> Response:
         # Stated here, since Windows takes these from a registry that other programs change.
         kind = {".js": "text/javascript", ".css": "text/css"}.get(Path(name).suffix) or abort(404)
         return send_from_directory(PAGE, name, mimetype=kind)
+
+    return app
+
+
+def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Sections) -> Flask:
+    """Return the Flask app that serves the page, the list, the clips and the sections."""
+    app = page_app("view.html")
 
     @app.get("/about")
     def about() -> dict[str, Any]:
@@ -71,15 +79,15 @@ def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Secti
 
     @app.get("/list")
     def listed() -> dict[str, Any]:
-        return source.page(_asked(Query), sections.marks)
+        return source.page(asked(Query), sections.marks)
 
     @app.get("/clip")
     def clip() -> dict[str, Any]:
-        return clips.labels(_asked(ClipRequest).key)
+        return clips.labels(asked(ClipRequest).key)
 
     @app.get("/frames")
     def frames() -> list[dict[str, Any]]:
-        return clips.frames(**dict(_asked(FramesRequest)))
+        return clips.frames(**dict(asked(FramesRequest)))
 
     @app.get("/sections")
     def other_sections() -> Response:
@@ -88,7 +96,6 @@ def viewer_app(path: Path, source: ClipSource, clips: OpenClips, sections: Secti
 
     if isinstance(source, DatasetClips):
         _add_changes(app, source, clips)
-    app.register_error_handler(Exception, _failure)
     return app
 
 
@@ -97,15 +104,15 @@ def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
 
     @app.post("/exclude")
     def exclude() -> list[str]:
-        return dataset.exclude(**dict(_asked(ClipRequest)))
+        return dataset.exclude(**dict(asked(ClipRequest)))
 
     @app.post("/undo")
     def undo() -> list[str]:
-        return dataset.undo(_asked(ClipRequest).key)
+        return dataset.undo(asked(ClipRequest).key)
 
     @app.post("/readmit")
     def readmit() -> list[str]:
-        return dataset.readmit(_asked(ClipRequest).key)
+        return dataset.readmit(asked(ClipRequest).key)
 
     @app.post("/remove")
     def remove() -> dict[str, int]:
@@ -114,10 +121,10 @@ def _add_changes(app: Flask, dataset: DatasetClips, clips: OpenClips) -> None:
         return {"removed": removed}
 
 
-def _asked(model: type[Asked]) -> Asked:
-    """Parse the current request's query parameters into `model`."""
+def asked(model: type[Asked]) -> Asked:
+    """Parse the current request's JSON, or else its query parameters, into `model`."""
     try:
-        return model.model_validate(request.args.to_dict())
+        return model.model_validate(request.json if request.is_json else request.args.to_dict())
     except ValidationError as error:
         raise UsageError("the request", field_errors(error), "Correct it.") from None
 

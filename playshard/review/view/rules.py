@@ -52,7 +52,7 @@ def evidence(cut: CutRecording, steps: slice, reason: str) -> str | None:
 
 def keep_command(cut: CutRecording, steps: slice, reason: str) -> str | None:
     """Return the command that keeps a stretch, or None if no command overrides its reason."""
-    if reason not in OPTIONAL or reason == Reason.SHORT:
+    if reason not in (*OPTIONAL, Reason.SCREEN) or reason == Reason.SHORT:
         return None
     times = cut.steps.time[steps] / SECOND
     stretch = f"{times[0]:.3f}-{times[-1] + 0.5 / cut.shape.fps:.3f}"

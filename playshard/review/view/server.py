@@ -24,9 +24,14 @@ from playshard.review.view.frames import OpenClips
 from playshard.review.view.guard import HOST
 from playshard.review.view.recording_clips import RecordingClips
 from playshard.review.view.sections import Sections
+from playshard.review.view.study_app import study_app
+from playshard.review.view.study_review import StudyReview
+from playshard.studies.run import Study
 
 # A browser makes six requests at a time.
 THREADS = 8
+# The largest request ticks every phrase of a study.
+MAX_BODY_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +67,22 @@ def view(path: Path, port: int) -> Viewer:
         sections = running.enter_context(closing(Sections(path, source)))
         running.enter_context(_serving(viewer_app(path, source, clips, sections), listener))
         return Viewer(
-            url=f"http://{HOST}:{listener.getsockname()[1]}/",
+            url=_url_of(listener),
             private=isinstance(source, RecordingClips),
             _running=running.pop_all(),
         )
+
+
+def review_study(study: Study, port: int) -> Viewer:
+    """Start serving the page on which a study's screens and words are chosen."""
+    with ExitStack() as running:
+        listener = running.enter_context(_listen(port))
+        running.enter_context(_serving(study_app(StudyReview(study)), listener))
+        return Viewer(url=_url_of(listener), private=True, _running=running.pop_all())
+
+
+def _url_of(listener: socket.socket) -> str:
+    return f"http://{HOST}:{listener.getsockname()[1]}/"
 
 
 def _listen(port: int) -> socket.socket:
@@ -88,9 +105,8 @@ def _serving(app: Flask, listener: socket.socket) -> Iterator[None]:
     stop = threading.Event()
     # It warns whenever a request waits for a thread, which a busy machine makes usual.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    # No request has a body.
     server = create_server(
-        app, channels, sockets=[listener], threads=THREADS, max_request_body_size=1024
+        app, channels, sockets=[listener], threads=THREADS, max_request_body_size=MAX_BODY_BYTES
     )
 
     def serve() -> None:

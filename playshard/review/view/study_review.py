@@ -105,7 +105,7 @@ class StudyReview:
         return data_url(still(cropped(picture, found.box.grown(2).within(picture.size)), CROP))
 
     def preview(self, moment: Moment, choices: Choices) -> dict[str, Any]:
-        """Paint a frame as a build with these choices would. Its boxes are in the profile's pixels."""
+        """Paint a frame as a build with these choices would, with boxes in the profile's pixels."""
         (analysis, picture), profile = self._open(moment), self._profile(choices)
         view = self._study.views[moment.view]
         rules = PaintRules.of(analysis.folder, view.index, Recipe(), profile)
