@@ -3,7 +3,8 @@
     python -m benchmarks.genres [NAME...]
 
 It prints a table for docs/benchmarks.md, and tests/test_genres.py checks the same figures. Each
-game is built alone, small and unpainted, which changes neither what is kept nor the labels.
+game is built alone and with no profile. It is small and unpainted, which changes neither what is
+kept nor the labels.
 """
 
 import csv
@@ -114,7 +115,8 @@ GAMES: dict[str, Callable[[Path], Game]] = {
 def outcome_of(name: str, folder: Path) -> Outcome:
     """Make one of `GAMES` in the folder, build it with default settings, and score the dataset."""
     game, dataset = GAMES[name](folder), folder / "set"
-    built = playshard.build(game.recording, dataset, redact="off", size="64x48", workers=0)
+    settings = {"redact": "off", "size": "64x48", "profiles": "none", "workers": 0}
+    built = playshard.build(game.recording, dataset, **settings)
     times = RecordingFolder.open(game.recording).frames(0).time
     kept = kept_frames(game.recording, dataset)
     kinds = _kinds_of_frames((times - times[0]) / SECOND, game.spans)

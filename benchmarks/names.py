@@ -8,10 +8,12 @@ for each time that it appears, and is hidden only if it is so on every frame unt
 import csv
 import runpy
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import playshard
 from benchmarks import openarena_match, plain_names, tilted_names
+from benchmarks.left_in import found_when_left_in
 from benchmarks.measure import FOOTAGE, scratch
 from playshard.schemas.geometry import Box
 from tests.racing import CLIPS, name_boxes, video
@@ -65,6 +67,14 @@ def by_appearance(boxes: Path, target: Path) -> Path:
     return target
 
 
+def boxes_by_name(appearances: Path) -> dict[str, dict[int, Box]]:
+    names = defaultdict[str, dict[int, Box]](dict)
+    with appearances.open(encoding="utf-8") as file:
+        for row in (row for row in csv.DictReader(file) if row["kind"] not in NO_NAMES):
+            names[row["kind"]][int(row["frame"])] = Box(*(int(row[side]) for side in Box._fields))
+    return names
+
+
 def scored(clip: str, folder: Path) -> str:
     path, boxes = footage(clip, folder)
     log, dataset = folder / "log.csv", folder / "set"
@@ -72,7 +82,8 @@ def scored(clip: str, folder: Path) -> str:
     playshard.import_recordings(path, folder / "r", actions=log, time_unit="s")
     built = playshard.build(folder / "r", dataset, codec="lossless", filters={"footage": "none"})
     score = runpy.run_path(str(FOOTAGE.parent / "score_names.py"))["score"]
-    shares = score(path, by_appearance(boxes, folder / "appearances.csv"), dataset)
+    appearances = by_appearance(boxes, folder / "appearances.csv")
+    shares = score(path, appearances, dataset)
     names = {kind: share for kind, share in shares.items() if " " in kind}
     others = ", ".join(f"{kind} {share:.2%}" for kind, share in shares.items() if kind not in names)
     missed = [
@@ -80,9 +91,9 @@ def scored(clip: str, folder: Path) -> str:
     ]
     hidden = f"{len(names) - len(missed)} of {len(names)} names hidden"
     faults = playshard.verify(dataset, privacy=True).failures
-    return "\n".join(
-        [f"{clip}: {hidden}, {others}, painted {built.painted:.2%}", *missed, *map(str, faults)]
-    )
+    left_in = found_when_left_in(path, dataset, boxes_by_name(appearances))
+    figures = f"{clip}: {hidden}, {others}, painted {built.painted:.2%}, {left_in}"
+    return "\n".join([figures, *missed, *map(str, faults)])
 
 
 if __name__ == "__main__":

@@ -59,7 +59,9 @@ def lines(recording: Path, spans: Path | None) -> Iterator[str]:
     for shift in SHIFTS_MS:
         with scratch() as folder:
             copy = shifted_copy(recording, folder / "r", shift)
-            built = playshard.build(copy, folder / "set", redact="off", size="64x48", workers=0)
+            built = playshard.build(
+                copy, folder / "set", profiles="none", redact="off", size="64x48", workers=0
+            )
             (delay,) = playshard.info(copy)["delay_ms"]
             shares = kept_by_span(copy, folder / "set", spans) if spans else {}
         found = "unknown" if delay is None else f"{delay + shift:.1f} ms"

@@ -85,8 +85,8 @@ def _covers(face: FaceSighting, faces: Sequence[FaceSighting], size: Size) -> li
     if face.inset and (is_sure or _sits_in(face.inset, head, face, faces)):
         # The head is painted too, in case the inset's sides were those of a door behind it.
         return [_Cover(box, face.first, face.last) for box in (face.inset, head.within(size))]
-    neighbours = {face.first, face.last} - {face.time}
-    stays = any(other.time in neighbours and other.box.shared_area(sway) for other in faces)
+    others = (one for one in faces if face.first <= one.time <= face.last and one.time != face.time)
+    stays = any(other.box.shared_area(sway) for other in others)
     if not (is_sure or (stays and head.within(size) == head)):
         return []
     stay = STAY if stays else 0

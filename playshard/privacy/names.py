@@ -7,6 +7,7 @@ has one verdict for all of its frames.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +19,7 @@ from playshard.privacy.quantities import SCORE_DIGITS, WordKind
 from playshard.privacy.redact import Spared
 from playshard.privacy.wording import NARROWEST, Wording, plain
 from playshard.runs import runs_of
+from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND, Nanos
 from playshard.vision.outlines import Outline
 from playshard.vision.reading import SUSPECT
@@ -29,6 +31,8 @@ MOST_WORDS = 2
 NAMES_SHARE = 0.25
 # A name takes up to this long to fade in or out.
 NAME_FADE: Nanos = 2 * SECOND
+# A counter can be read as letters, or as nothing, for this long.
+MISREAD: Nanos = SECOND // 2
 # A score shows at least this many values. An id is misread now and then, and so shows two.
 SCORE_VALUES = 3
 # From one reading to the next, no more than this many of a score's last digits change.
@@ -48,6 +52,19 @@ class _Line(Wording):
     @property
     def outline(self) -> Outline:
         return self.reading.outline
+
+    @cached_property
+    def reach(self) -> Box:
+        """The box around all the places that it passes."""
+        x, y = self.stored.x, self.stored.y
+        first, last = ((float(end(x)), float(end(y))) for end in (np.min, np.max))
+        corners = (self.outline._replace(x=x, y=y).box for x, y in (first, last))
+        return Box.joined(*corners)
+
+    @cached_property
+    def longest_number(self) -> str:
+        """The digits of the word that has most."""
+        return max(("".join(filter(str.isdigit, word.text)) for word in self.words), key=len)
 
 
 class _Places:
@@ -96,7 +113,15 @@ class _Places:
         return bool(times) and bool(np.isin(line.stored.times, np.concatenate(times)).all())
 
     def is_counters(self, line: _Line) -> bool:
-        """Tell whether numbers of this line's width stand in its place for longer than it does."""
+        """Tell whether a line is a misreading of the counter that stands in its place for longer.
+
+        It must be as wide. One that looks more like a word than a number must also be soon gone.
+        """
+        first, last = line.stored.times[[0, -1]]
+        letters, digits = sum(map(str.isalpha, line.reading.text)), len(line.digits)
+        is_like_word = letters > max(digits, 2) or (line.reading.is_confirmed and not digits)
+        if is_like_word and last - first > MISREAD:
+            return False
         is_as_wide = np.abs(self._width - line.outline.width) < line.outline.height
         rows = self._sharing_place(line) & self._is_number & is_as_wide
         return bool(self._stays[rows].sum() > len(line.stored.times))
@@ -105,12 +130,14 @@ class _Places:
         """Tell whether the number in this line's place changes by small steps, as no id does."""
         rows = np.flatnonzero(self._sharing_place(line) & self._is_number).tolist()
         values = set[str]()
-        for one, other in pairwise(self._lines[row].digits for row in rows):
+        for one, other in pairwise(self._lines[row].longest_number for row in rows):
             leading = max(len(one) - SCORE_STEP_DIGITS, 1)
             if one != other and len(one) == len(other) and one[:leading] == other[:leading]:
                 values |= {one, other}
-        longest = max(sum(map(str.isdigit, word.text)) for word in line.words)
-        return len(values) >= SCORE_VALUES and longest <= SCORE_DIGITS
+        own = len(line.longest_number)
+        # A score can have gained or lost a digit.
+        alike = [value for value in values if abs(len(value) - own) <= 1]
+        return len(alike) >= SCORE_VALUES and own <= SCORE_DIGITS
 
     def has_number_beside(self, line: _Line) -> bool:
         x, y, width, height, _ = line.outline
@@ -149,8 +176,7 @@ def words_to_paint(
     places, names = _Places(judged), set(filter(None, map(plain, players)))
     phrases = phrases_in(spared.words)
     for line in judged:
-        box = line.outline.box
-        if any(kept.grown(box.height // 2).holds(box) for kept in spared.boxes):
+        if any(kept.grown(line.outline.box.height // 2).holds(line.reach) for kept in spared.boxes):
             continue
         if parts := _outlines_of(line, _private_words(line, places, names, phrases)):
             yield line.stored, parts

@@ -18,7 +18,7 @@ from playshard.privacy.redact import Spared
 from playshard.schemas.geometry import Box, Size
 
 # Counts up whenever another version would paint differently, so that builds redo their clips.
-METHOD = 7
+METHOD = 8
 # Paint begins this many frames before a line was seen, and lasts as many, since text fades.
 FADE_FRAMES = 2
 # In line heights: the paint's margin at each end of a line, where an outline can cut a letter.

@@ -47,7 +47,7 @@ _LOOKALIKES = str.maketrans("i1|0", "lllo")
 class WordKind(Enum):
     MARKS = auto()  # it has no letter and no digit
     NUMBER = auto()  # a few digits alone, which may be part of a name
-    LONG_NUMBER = auto()  # a score if it changes, and else an id
+    LONG_NUMBER = auto()  # or one after a single letter: a score if it changes, and else an id
     QUANTITY = auto()  # a number with a sign, a unit or a label
     LABEL = auto()  # an interface word with no number in the line
     OTHER = auto()
@@ -97,6 +97,8 @@ def _kind_of(word: str) -> WordKind:
     is_icon = len(unit) == 1 and len(numbers) == 1
     has_unit = not unit or is_icon or unit in UNITS | DIAL_UNITS or _is_label(unit, False)
     is_mixed = bool(label and unit) or (len(numbers) > 1 and unit not in ("", "x", "hm", "ms"))
+    if len(label) == 1 and label != "x" and not is_mixed and len(numbers) == 1:
+        return WordKind.LONG_NUMBER  # It is an icon and its counter, or a name such as K9.
     if (
         is_mixed
         or (label not in ("", "x") and not is_labelled)

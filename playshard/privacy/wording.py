@@ -30,7 +30,7 @@ STEEPEST = 0.7
 # Below this confidence a word counts as not read, and is taken for these letters.
 DOUBTFUL, UNREAD = 0.75, "unread"
 # In line heights: a word may stand unread where the reader passes over this much of a line.
-UNREAD_END, UNREAD_MIDDLE = 1.6, 3.0
+UNREAD_END, UNREAD_MIDDLE = 1.6, 1.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +111,8 @@ class Wording:
     def _is_pattern(self) -> bool:
         """Whether a few signs repeat from end to end. All marks count as one sign."""
         signs = [sign if sign.isalnum() else "?" for sign in self.reading.text.replace(" ", "")]
+        if self.reading.confidence >= DOUBTFUL and len(set(filter(str.isalpha, signs))) > 1:
+            return False  # It is a name such as xXxXx.
         repeats = len(set(signs)) <= PATTERN_SIGNS and len(signs) >= len(set(signs)) + PATTERN_SIGNS
         return repeats and 2 * len(signs) > self.reading.outline.aspect
 

@@ -104,7 +104,7 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
         own = {name: table[number] for name, table in texts.items() if table[number]["shard"]}
         checks.append(
             _PrivacyCheck(
-                light, row, tuple(names), key, _frames_to_read(row, step), people, kept, own, shown
+                light, row, tuple(names), key, frames_to_read(row, step), people, kept, own, shown
             )
         )
     faults = list(_faults_in_files(dataset, rows, names))
@@ -132,7 +132,7 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
     )
 
 
-def _frames_to_read(row: TableRow, step: float) -> list[int]:
+def frames_to_read(row: TableRow, step: float) -> list[int]:
     """Choose frames of a clip about `step` apart, from another start in each clip."""
     count = min(max(ceil(row["frames"] / step), FEWEST), row["frames"])
     start = zlib.crc32(row["key"].encode()) / 2**32

@@ -32,13 +32,15 @@ class FollowedLine:
         self.reading, self.place = reading, reading.outline
         self.places = {(frame.time, self.place.x, self.place.y)}
         self._has_letters = reading.has_letters and reading.may_be_text
+        # A name can take the place of one word or number in a row, and leave the others.
+        self._is_watched = self._has_letters or (len(reading.words) > 1 and reading.may_be_text)
         self._scores, self._floated = [reading.score], list[bool]()
         self._surroundings: Template | None = None
         self.renew(frame)
 
     @property
     def summary(self) -> Reading:
-        """The reading, with what following has added. The score is that of the better looks."""
+        """The reading, with the mean of the higher half of its scores, and whether it floats."""
         better = sorted(self._scores)[len(self._scores) // 2 :]
         floats = sum(self._floated) >= max(FLOATING_LOOKS, len(self._floated) / 2)
         return replace(self.reading, score=sum(better) / len(better), floats=floats)
@@ -69,7 +71,7 @@ class FollowedLine:
         """Tell whether its place is to be searched even if nothing has changed there of late."""
         if self.is_lost or frame.time < self._tried_at + SOON:
             return self.is_lost
-        if self._has_letters:
+        if self._is_watched:
             return self._looks_otherwise(frame)
         return not self.reading.was_read and frame.time < self.read_at + LATE
 
@@ -127,7 +129,10 @@ class FollowedLine:
             self._add(frame.time, place := earlier)
 
     def hold(self, times: Sequence[Nanos]) -> None:
-        """Put the line at these times also where it was last seen, in case following erred."""
+        """Add, for each of these times, the place where a detector last saw the line.
+
+        That covers it on frames in which following it may have erred.
+        """
         for time in times:
             self._add(time, self._template.outline)
 
@@ -161,7 +166,7 @@ class FollowedLine:
             return True
         if waited < SOON:
             return False
-        if self._has_letters:
+        if self._is_watched:
             return self._looks_otherwise(frame)
         if not score:
             return False

@@ -84,6 +84,11 @@ class Reading:
     def has_legible_word(self) -> bool:
         return self.has_letters and self.confidence >= LEGIBLE
 
+    @property
+    def has_legible_signs(self) -> bool:
+        """Whether at least two letters or digits were surely read."""
+        return sum(map(str.isalnum, self.text)) > 1 and self.confidence >= LEGIBLE
+
     def part(self, start: float, stop: float) -> "Reading":
         """Return the same words in an outline between other distances from the left end."""
 

@@ -184,7 +184,7 @@ class TextTracker:
     ) -> list[Reading]:
         """Search the whole picture with the published detector, and add to the readings."""
         seen, new = [*self._trusted(), *readings], []
-        known = [one.outline for one in seen if one.is_confirmed or one.has_legible_word]
+        known = [one.outline for one in seen if one.is_confirmed or one.has_legible_signs]
         for outline in outlines_in(planes, scale):
             if outline.gaps_between(known):
                 reading = read_outline(planes, outline)

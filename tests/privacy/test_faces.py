@@ -4,12 +4,13 @@ from itertools import islice
 
 import cv2
 import numpy as np
+import pyarrow as pa
 import pytest
 import skimage.data
 
 import playshard
 from playshard.analysis import table
-from playshard.analysis.meter import measure_frames
+from playshard.analysis.meter import VIDEO_TIME, measure_frames
 from playshard.analysis.meters import faces as meter
 from playshard.errors import PlayshardError
 from playshard.media.picture import Picture
@@ -144,6 +145,14 @@ def test_a_person_without_an_inset_is_painted_as_they_sway_and_turn_away(race, w
     ]
     boxes = painted(pictures)
     assert all(map(covers, boxes, faces)) and covers(boxes[-1], faces[0])
+
+
+def test_a_small_face_that_stays_is_painted_though_its_head_reaches_out_of_the_inset():
+    face, inset, times = Box(1080, 115, 32, 40), Box(1020, 100, 160, 120), [0, 10 * SECOND]
+    rows = [[tuple(meter.FaceSighting(time, face, 0.95, inset, 0, 30 * SECOND))] for time in times]
+    part = pa.table({VIDEO_TIME: times, "faces": pa.array(rows, meter.FaceMeter.columns["faces"])})
+    frames = boxes_over_people([part], Size(1280, 720), np.arange(30) * SECOND, ())
+    assert all(covers(boxes, face) for boxes in frames)
 
 
 def test_a_face_in_a_box_to_keep_stays(race):

@@ -1,5 +1,7 @@
 """Which words are painted, given the lines that were read."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -184,3 +186,31 @@ def test_a_profiles_words_stay_though_misread_cut_off_or_run_together(text):
 )
 def test_a_name_among_or_like_a_profiles_words_is_painted(text, name):
     assert name in painted(line(text), words=OWN)
+
+
+def test_a_name_that_stays_in_a_counters_place_is_painted():
+    counter = line("12:30.55", range(165))
+    assert painted(line("TarnWick", range(165, 200), confidence=0.84), counter) == ["TarnWick"]
+    assert painted(line("________", range(165, 200), confirmed=True), counter)
+
+
+def test_an_id_is_painted_whatever_counts_beside_it_or_before_it():
+    pings = [line(f"48213977 {31 + n}", range(20 * n, 20 * n + 20)) for n in range(3)]
+    counts = [line(f"{10 + n}", range(20 * n, 20 * n + 20)) for n in range(3)]
+    assert "48213977" in painted(*pings)
+    assert painted(line("48213977", range(100, 200)), *counts) == ["48213977"]
+
+
+def test_a_counter_whose_icon_reads_as_a_letter_stays_once_it_changes():
+    counts = [line(f"S{96 - n}", range(20 * n, 20 * n + 20)) for n in range(3)]
+    assert not painted(*counts) and painted(counts[0]) == ["S96"]
+
+
+def test_a_name_of_few_different_letters_is_no_row_of_icons():
+    assert painted(line("xXxXxX", confidence=0.84, confirmed=True)) == ["xXxXxX"]
+
+
+def test_a_name_that_only_passes_through_a_kept_box_is_painted():
+    still, keep = line("TarnWick", range(100)), [Box(90, 30, 110, 110)]
+    moving = replace(still, x=still.x + 4.0 * np.arange(100))
+    assert not painted(still, keep=keep) and painted(moving, keep=keep) == ["TarnWick"]

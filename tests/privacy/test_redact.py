@@ -169,3 +169,12 @@ def test_text_that_fades_in_and_out_slowly_on_a_still_picture_is_hidden(tmp_path
     before = [cv2.addWeighted(still, 1 - share, lettered, share, 0) for share in shares]
     after = drawn.built(drawn.save(tmp_path, before), tmp_path, filters={"footage": "none"})
     assert all(drawn.is_hidden(before[frame], after[frame], box) for frame in range(20, 110))
+
+
+def test_a_name_that_takes_one_numbers_place_in_a_row_is_hidden(tmp_path):
+    pictures = [np.full((120, 240, 3), 60, np.uint8) for _ in range(40)]
+    for frame, pixels in enumerate(pictures):
+        drawn.draw_text(pixels, "21/90", (20, 50), 20)
+        box = drawn.draw_text(pixels, "Mira" if frame >= 10 else "1570", (84, 50), 20)
+    after = drawn.built(drawn.save(tmp_path, pictures), tmp_path)
+    assert all(drawn.is_hidden(pictures[frame], after[frame], box) for frame in range(10, 40))

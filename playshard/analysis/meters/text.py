@@ -44,7 +44,7 @@ class TextMeter(Meter):
     scale: float  # at which the detectors see it
 
     name = "text"
-    version = 2
+    version = 3
     columns: ClassVar = {"text": pa.list_(_LINE_TYPE)}
 
     def __post_init__(self) -> None:
