@@ -39,7 +39,7 @@ class PaintRules:
     scan: bool  # whether names and faces are searched for
     always: list[Box]
     spared: Spared
-    spared_unseen: Spared  # on the screens that the game's profile lacks
+    spared_unseen: Spared  # on screens that the profile lacks, where its boxes may hold a name
     players: list[str]  # their names, which are painted even if they are numbers
 
     @classmethod
@@ -67,7 +67,9 @@ class PaintRules:
             always += [box for box in private if box not in always]
             spared = Spared(of_hud + keep, profile.words)
         players = [player.name for player in recording.players if player.name]
-        return cls(redaction is Redaction.SCAN, always, spared, Spared(of_hud), players)
+        return cls(
+            redaction is Redaction.SCAN, always, spared, Spared(of_hud, spared.words), players
+        )
 
 
 def _boxes_in(view: View, profile: Profile, subject: object) -> tuple[list[Box], list[Box]]:

@@ -72,7 +72,7 @@ def study(
     if (dropped or kept) and views[0].entry.id != entries[0].id:
         raise next(one for one in failures if one.subject == str(entries[0].path))
 
-    profile = profile.replace(screens=with_new_screens(profile.screens, views, dropped))
+    profile = profile.replace(screens=with_new_screens(profile, views, dropped))
     tallies, text = _count(views, profile)
     screens = {
         name: screen.replace(keep=not tallies[name].is_filtered)
@@ -144,10 +144,11 @@ def _count(
     with progress("Counting", sum(view.entry.frames for view in views)) as advance:
         for number, view in enumerate(views):
             shown, left_out = screens_on_frames(view.open(), profile), view.left_out()
+            typing = left_out.get(Reason.TYPING, shown[:0])
             for place, name in enumerate(names):
                 tallies[name].add(number, np.flatnonzero(shown == place), left_out)
             if view.entry.form.people:
-                text.add(number, view, names, shown, left_out.get(Reason.TYPING, shown[:0]))
+                text.add(number, view, names, shown, typing)
             advance(view.entry.frames)
     return tallies, text
 

@@ -8,15 +8,22 @@ from itertools import count
 
 import numpy as np
 
-from playshard.analysis.screens.edges import MATCH
+from playshard.analysis.screens.edges import MATCH, sketches_of
 from playshard.analysis.screens.grouping import Group, add_to_groups
-from playshard.analysis.screens.openings import EDGES_IN_CELL, FEWEST_CELLS_IF_KNOWN
+from playshard.analysis.screens.openings import (
+    EDGES_IN_CELL,
+    FEWEST_CELLS_IF_KNOWN,
+    Opening,
+    openings_in,
+)
 from playshard.analysis.screens.recognize import Matches, edges_of
 from playshard.arrays import Indices
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.interface import PictureFilter
 from playshard.progress import progress
-from playshard.schemas.profile import MAX_SCREENS
+from playshard.schemas.geometry import Size
+from playshard.schemas.profile import MAX_SCREENS, Profile
+from playshard.schemas.reasons import Reason
 from playshard.schemas.screens import PLAY, Screen
 from playshard.studies.views import StudiedView
 
@@ -81,38 +88,47 @@ class ScreenTally:
 
 
 def with_new_screens(
-    screens: Mapping[str, Screen], views: Sequence[StudiedView], known: Sequence[int]
+    profile: Profile, views: Sequence[StudiedView], known: Sequence[int]
 ) -> dict[str, Screen]:
-    """Return these screens and then new ones, which are kept. Play is the first.
+    """Return the profile's screens and then new ones, which are kept. Play is the first.
 
     On the `known` frames of the first view a screen shows that must not be missed.
     """
-    groups, asked = list[Group](), set[Group]()
+    screens, groups, asked = profile.screens, list[Group](), set[Group]()
     with progress("Finding screens", sum(view.entry.frames for view in views)) as advance:
         for number, view in enumerate(views):
             analysis, frames = view.open(), () if number else known
-            matches = Matches.of(analysis, view.game, edges_of(screens))
-            for opening in matches.new_openings(analysis, view.game, frames):
-                group = add_to_groups(opening, groups)
+            matches = Matches.of(analysis, view.game, edges_of(screens), profile.size)
+            openings = openings_in(sketches_of(analysis, view.game), matches.usual, frames)
+            for opening in filter(matches.is_new, openings):
                 if any(opening.first <= frame <= opening.last for frame in frames):
-                    asked.add(group)
+                    asked.add(add_to_groups(opening, groups))
+                elif _is_screen(opening, view):
+                    add_to_groups(opening, groups)
             advance(view.entry.frames)
     # Among what shows at a known frame, the largest is the screen that was meant.
     groups.sort(key=lambda one: (one not in asked, -(one in asked) * len(one.edges), -one.frames))
     groups = [one for one in groups if len(one.edges) >= FEWEST_CELLS_IF_KNOWN * EDGES_IN_CELL]
     found = {PLAY: Screen(keep=True), **screens}
     names = (name for number in count(1) if (name := f"screen_{number}") not in found)
-    for group in _distinct(groups, views)[: min(MOST_NEW, MAX_SCREENS - len(found))]:
+    for group in _distinct(groups, views, profile.size)[: min(MOST_NEW, MAX_SCREENS - len(found))]:
         found[next(names)] = Screen(keep=True, edges=str(group.edges))
     return found
 
 
-def _distinct(groups: Sequence[Group], views: Sequence[StudiedView]) -> list[Group]:
+def _is_screen(opening: Opening, view: StudiedView) -> bool:
+    """Tell whether an opening is no chat, and is sure or else left out by a filter of pictures."""
+    reasons = {why for why, frames in view.left_out().items() if opening.sketch.frame in frames}
+    return Reason.TYPING not in reasons and (opening.is_sure or bool(reasons & OF_PICTURES))
+
+
+def _distinct(groups: Sequence[Group], views: Sequence[StudiedView], size: Size) -> list[Group]:
     """Return the groups that show at times when none of those before them does."""
     alone, shown = np.zeros((2, len(groups)), np.int64)
     with progress("Comparing screens", sum(view.entry.frames for view in views)) as advance:
         for view in views if len(groups) > 1 else ():
-            fits = Matches.of(view.open(), view.game, [one.edges for one in groups]).scores >= MATCH
+            matches = Matches.of(view.open(), view.game, [one.edges for one in groups], size)
+            fits = matches.scores >= MATCH
             alone += (fits & (np.cumsum(fits, axis=1) == 1)).sum(axis=0)
             shown += fits.sum(axis=0)
             advance(view.entry.frames)

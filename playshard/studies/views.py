@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -44,10 +45,16 @@ class StudiedView:
 
     def left_out(self) -> dict[str, Indices]:
         """Return, by reason, the frames that a build with no profile leaves out."""
-        recipe = Recipe(size=self.game.size)
-        selection = select_clips(self.entry.open(), recipe, settle_shape([self.entry], recipe))
-        shown = selection.steps.frame[:, self.index]
-        return {reason: np.unique(shown[steps]) for reason, steps in selection.lost.items()}
+        return {why: np.unique(frames[:, self.index]) for why, frames in _lost(self.entry).items()}
+
+
+@lru_cache(1)
+def _lost(entry: Entry) -> dict[str, Indices]:
+    """Return by reason the steps that are left out, each with the frame of every view."""
+    folder = entry.open()
+    recipe = Recipe(size=folder.recording.views[0].size)
+    selection = select_clips(folder, recipe, settle_shape([entry], recipe))
+    return {reason: selection.steps.frame[steps] for reason, steps in selection.lost.items()}
 
 
 def analysed(entries: Sequence[Entry], workers: Workers) -> list[Entry]:

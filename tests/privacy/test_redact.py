@@ -176,5 +176,5 @@ def test_a_name_that_takes_one_numbers_place_in_a_row_is_hidden(tmp_path):
     for frame, pixels in enumerate(pictures):
         drawn.draw_text(pixels, "21/90", (20, 50), 20)
         box = drawn.draw_text(pixels, "Mira" if frame >= 10 else "1570", (84, 50), 20)
-    after = drawn.built(drawn.save(tmp_path, pictures), tmp_path)
+    after = drawn.built(drawn.save(tmp_path, pictures), tmp_path, filters={"footage": "none"})
     assert all(drawn.is_hidden(pictures[frame], after[frame], box) for frame in range(10, 40))

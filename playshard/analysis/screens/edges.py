@@ -16,6 +16,7 @@ from playshard.analysis.meters.sketch import SketchMeter
 from playshard.analysis.table import Analysis
 from playshard.arrays import Flags, Indices
 from playshard.media.jpeg import decode_grey_jpeg
+from playshard.runs import runs_of
 from playshard.schemas.geometry import Box
 from playshard.schemas.screens import EDGE_PLACES, SKETCH
 
@@ -26,6 +27,8 @@ Signs = NDArray[np.int8]
 CLEAR, FAINT = 10, 4
 # A screen shows where this share of its edges is there, less those that are there in reverse.
 MATCH = 0.3
+# It takes this share to say that two openings are of one screen, as two panels may share a border.
+SAME = 0.45
 # The sketch is divided into cells with this side, which are the pixels of a thumbnail.
 CELL = 10
 CELLS = SKETCH.width * SKETCH.height // CELL**2
@@ -41,15 +44,20 @@ class Sketch:
     frame: int  # its number in the view
     jpeg: bytes
 
-    def steps(self) -> NDArray[np.int16]:
-        """Return the step in brightness at each of the places."""
-        grey, steps = decode_grey_jpeg(self.jpeg).astype(np.int16), np.zeros(PLANES, np.int16)
+    def steps(self, zoom: float = 1) -> NDArray[np.int16]:
+        """Return the step in brightness at each of the places, after a zoom on the middle."""
+        pixels = decode_grey_jpeg(self.jpeg)
+        if zoom != 1:
+            middle = (SKETCH.width - 1) / 2, (SKETCH.height - 1) / 2
+            matrix = cv2.getRotationMatrix2D(middle, 0, zoom)
+            pixels = np.asarray(cv2.warpAffine(pixels, matrix, SKETCH, flags=cv2.INTER_CUBIC))
+        grey, steps = pixels.astype(np.int16), np.zeros(PLANES, np.int16)
         np.subtract(grey[:, 1:], grey[:, :-1], out=steps[0, :, :-1])
         np.subtract(grey[1:], grey[:-1], out=steps[1, :-1])
         return steps.ravel()
 
-    def signs(self) -> Signs:
-        return signs_of(self.steps(), FAINT)
+    def signs(self, zoom: float = 1) -> Signs:
+        return signs_of(self.steps(zoom), FAINT)
 
 
 def signs_of(steps: NDArray[np.int16], least: int) -> Signs:
@@ -100,6 +108,12 @@ class EdgeSet:
     @cached_property
     def cell_count(self) -> int:
         return int(np.count_nonzero(self.in_each_cell()))
+
+    @property
+    def longest_line(self) -> int:
+        """The length of the longest level line of edges with one sign."""
+        level = self.spread_out()[EDGE_PLACES // 2 :]
+        return int(max(np.diff(runs_of(level == sign)).max(initial=0) for sign in (-1, 1)))
 
     def spread_out(self) -> Signs:
         """Return a sign for every place, which is 0 where the set has no edge."""

@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from playshard.analysis.screens.edges import EdgeSet
+from playshard.analysis.screens.edges import SAME, EdgeSet
 from playshard.analysis.screens.openings import Opening
 from playshard.arrays import Floats
 from playshard.schemas.screens import EDGE_PLACES, MAX_EDGES
 
-# An opening with this likeness is of the same screen. Two panels may share a border or two.
-SAME = 0.45
 # An edge is a screen's own if it is there in this share of its openings.
 STEADY = 0.75
 # No more groups are held. When another comes, the one that has shown least goes.

@@ -28,8 +28,9 @@ FEWEST_CELLS_IF_KNOWN = 3
 # A cell is scenery if this share of its edges is in a shifted neighbouring picture. Further
 # shifts are tried, as for the layers of a backdrop, while each explains the second share of all.
 SLID, WORTH_ANOTHER_SHIFT = 0.6, 0.1
-# Where less than this share of the edges is left, that is scenery which no shift quite explains.
-NOT_SLID = 1 / 3
+# Where less than this share of the edges is left, they are scenery that no shift quite explains,
+# unless they have a panel's border, which is a level line of this many.
+NOT_SLID, BORDER = 0.85, 20
 # This many sketches are remembered, which is a minute.
 REMEMBERED = 300
 # In finding play's own edges, a still picture counts as one in which this share of them changes.
@@ -44,6 +45,8 @@ class Opening:
     last: int
     edges: EdgeSet
     sketch: Sketch  # one of those
+    # One that a recording begins or ends with is not seen to come and go, and may be scenery.
+    is_sure: bool
 
 
 def usual_edges(pictures: Iterable[Signs]) -> Signs:
@@ -137,9 +140,12 @@ class _Finder:
         for neighbour in neighbours:
             if edges.cell_count >= fewest:
                 edges = _without_scenery(edges, neighbour, fewest)
-        if not neighbours or edges.cell_count < fewest or len(edges) < NOT_SLID * len(standing):
+        if not neighbours or edges.cell_count < fewest:
             return None
-        return Opening(first, last, edges, self._recent[max((start_row + stop_row) // 2, 0)])
+        if len(edges) < NOT_SLID * len(standing) and edges.longest_line < BORDER:
+            return None
+        middle = self._recent[max((start_row + stop_row) // 2, 0)]
+        return Opening(first, last, edges, middle, bool(start and since_then))
 
 
 def _without_scenery(edges: EdgeSet, neighbour: Sketch, fewest_cells: int) -> EdgeSet:

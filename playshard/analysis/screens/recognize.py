@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from playshard.analysis.meters.picture import FrameStats, PictureMeter
-from playshard.analysis.screens.edges import MATCH, EdgeSet, Signs, sketches_of
+from playshard.analysis.screens.edges import MATCH, SAME, EdgeSet, Signs, sketches_of
 from playshard.analysis.screens.openings import Opening, openings_in, usual_edges
 from playshard.analysis.table import Analysis
 from playshard.arrays import Flags, Floats, Indices
-from playshard.schemas.geometry import Box
+from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Profile
 from playshard.schemas.screens import PLAY, UNSEEN, Screen
 
 # A screen came or went at once on a frame that changes this many times as much as those near it.
 SUDDEN = 3
+# At another resolution, zooms are tried in steps of this share, and this far beyond likely ones.
+ZOOM_STEP, ZOOM_MARGIN = 0.005, 1.1
 
 
 @dataclass(frozen=True)
@@ -27,28 +29,47 @@ class Matches:
     usual: Signs  # the edges of play, which is where no set fits
 
     @classmethod
-    def of(cls, analysis: Analysis, game: Box, sets: Sequence[EdgeSet]) -> "Matches":
+    def of(cls, analysis: Analysis, game: Box, sets: Sequence[EdgeSet], size: Size) -> "Matches":
+        """Score sets that were found in a picture of `size`."""
+        zooms = _zooms(analysis, game, sets, size) if sets and game.size != size else set()
         frames, scores = list[int](), list[Floats]()
 
         def unmatched() -> Iterator[Signs]:
             for sketch in sketches_of(analysis, game):
                 signs = sketch.signs()
                 frames.append(sketch.frame)
-                scores.append(np.array([edges.score(signs) for edges in sets], np.float32))
+                pictures = [signs, *map(sketch.signs, zooms)]
+                scores.append(np.array([max(map(one.score, pictures)) for one in sets], np.float32))
                 if scores[-1].max(initial=0) < MATCH:
                     yield signs
 
         usual = usual_edges(unmatched())
         return cls(np.array(frames), np.reshape(scores, (len(frames), len(sets))), usual)
 
-    def new_openings(
-        self, analysis: Analysis, game: Box, known: Sequence[int] = ()
-    ) -> Iterator[Opening]:
-        """Yield the openings that none of the sets fits. `known` is as for `openings_in`."""
-        for opening in openings_in(sketches_of(analysis, game), self.usual, known):
-            row = np.searchsorted(self.frames, opening.sketch.frame)
-            if self.scores[row].max(initial=0) < MATCH:
-                yield opening
+    def during(self, opening: Opening) -> slice:
+        """Return the rows of an opening's sketches."""
+        return slice(*np.searchsorted(self.frames, [opening.first, opening.last + 1]))
+
+    def is_new(self, opening: Opening) -> bool:
+        """Tell whether none of the sets fits during most of an opening."""
+        return bool((self.scores[self.during(opening)] >= MATCH).any(axis=1).mean() <= 0.5)
+
+
+def _zooms(analysis: Analysis, game: Box, sets: Sequence[EdgeSet], size: Size) -> set[float]:
+    """Return the zooms at which screens show that do not scale with the picture.
+
+    One undoes the change of size. The others are each set's best fit to any opening.
+    """
+    unscaled = game.width / size.width
+    lowest, highest = min(unscaled, 1) / ZOOM_MARGIN, max(unscaled, 1) * ZOOM_MARGIN
+    tried = np.exp(np.arange(np.log(lowest), np.log(highest), ZOOM_STEP)).tolist()
+    best = [(SAME, unscaled)] * len(sets)
+    usual = usual_edges(sketch.signs() for sketch in sketches_of(analysis, game))
+    for opening in openings_in(sketches_of(analysis, game), usual):
+        for zoom in tried:
+            signs = opening.sketch.signs(zoom)
+            best = [max(old, (one.score(signs), zoom)) for old, one in zip(best, sets, strict=True)]
+    return {unscaled, *(zoom for _, zoom in best)}
 
 
 def screen_names(screens: Mapping[str, Screen]) -> list[str]:
@@ -68,12 +89,17 @@ def screens_on_frames(analysis: Analysis, profile: Profile) -> Indices:
     names, screens = screen_names(profile.screens), profile.screens
     if not (game := analysis.view.game_of_shape(profile.size)):
         return np.full(len(analysis.times), names.index(UNSEEN))
-    matches = Matches.of(analysis, game, edges_of(screens))
+    matches = Matches.of(analysis, game, edges_of(screens), profile.size)
     is_unwanted = np.array([name in screens and not screens[name].keep for name in names])
     shown = _best_screens(matches.scores, is_unwanted)
-    for opening in matches.new_openings(analysis, game):
-        is_open = (matches.frames >= opening.first) & (matches.frames <= opening.last)
-        shown[is_open & (shown == names.index(PLAY))] = names.index(UNSEEN)
+    for opening in openings_in(sketches_of(analysis, game), matches.usual):
+        own = shown[matches.during(opening)]
+        is_play = own == names.index(PLAY)
+        if not matches.is_new(opening):
+            # A screen lasts for all its opening, also while a changed part of it spoils the fit.
+            own[is_play] = np.bincount(own[~is_play]).argmax()
+        elif opening.is_sure:
+            own[is_play] = names.index(UNSEEN)
     return _on_every_frame(analysis, matches.frames, shown, is_unwanted)
 
 

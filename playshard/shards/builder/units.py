@@ -21,6 +21,7 @@ from playshard.recordings.entry import Entry, ViewArea
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.manifest import TableRow
 from playshard.schemas.profile import Profile
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recording import DelaySource
 from playshard.schemas.span import Span
 from playshard.schemas.time import SECOND, Nanos
@@ -175,7 +176,7 @@ def cut_recording(unit: Unit, parts: int) -> list[UnitClips]:
     counts = {
         "frames": len(steps.frames[0]),
         "repeated": selection.repeated,
-        "unseen": int(unseen.any(axis=1).sum()),
+        "unseen": int(np.delete(unseen.any(axis=1), selection.lost.get(Reason.TYPING, [])).sum()),
         "left_out": dict(selection.left_out),
     }
     whole: dict[str, NDArray[Any]] = {
