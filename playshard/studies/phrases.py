@@ -1,5 +1,6 @@
 """Gathering the text that a build would paint into phrases, for a person to review."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,10 @@ SENT: Nanos = 2 * SECOND
 NAME_WORDS = 3
 # A phrase is suggested once it has stood in one place for this many players and recordings.
 SEVERAL = 2
+# A word with a capital, a digit or an underscore after a small letter is spelt as handles are.
+HANDLE = re.compile(r"\w*[a-z][A-Z\d_]\w*")
+# So many of those, the most painted, are sought in the other phrases. Shorter ones are in too many.
+MOST_HANDLES, SHORTEST_HANDLE = 50, 6
 # Places are compared in a picture this high.
 HEIGHT = 1000
 NOWHERE = Outline(0, 0, 1, 1)
@@ -46,7 +51,7 @@ class Phrase:
     # Up to `SEVERAL` of those for whom, and of those in which, it stood in its place.
     players: set[str] = field(default_factory=set)
     recordings: set[str] = field(default_factory=set)
-    is_like_name: bool = False  # it moves as a name tag does, or takes turns with other text
+    is_like_name: bool = False  # by how it moves, changes or is spelt
 
     @property
     def is_suggested(self) -> bool:
@@ -84,7 +89,7 @@ class PhraseTally:
         players = [player.name for player in view.entry.players if player.name]
         typed = _TypedText(times[typing])
         for line, area in _painted_lines(view, players):
-            frames, text = rows_at(times, line.times), phrase_of(Wording(line.reading))
+            frames, text = np.unique(rows_at(times, line.times)), phrase_of(Wording(line.reading))
             painted = Counter(
                 {
                     screens[place]: float(count * area / view.game.area)
@@ -118,6 +123,7 @@ class PhraseTally:
                 known.add(phrase.text)
                 merged[phrase.text] = phrase
         _mark_turns([one for one in merged.values() if one.example])
+        _mark_handles(list(merged.values()))
         return _most_painted(list(merged.values()))
 
     def _count(self, phrase: Phrase) -> None:
@@ -188,3 +194,17 @@ def _mark_turns(phrases: Sequence[Phrase]) -> None:
         near = slice(*np.searchsorted(places[:, 1], [y - height, y + height]))
         shares: Flags = sharing_place(phrase.place, places[near]) & (screens[near] == screen)
         phrase.is_like_name |= bool(shares.sum() > 1)
+
+
+def _mark_handles(phrases: list[Phrase]) -> None:
+    """Mark the phrases that have a handle, or half of one, which a misreading leaves."""
+    words = (word for one in _most_painted(phrases) for word in HANDLE.findall(one.text))
+    handles = [letters_of(word) for word in dict.fromkeys(words) if len(word) >= SHORTEST_HANDLE]
+    halves = [
+        half
+        for one in handles[:MOST_HANDLES]
+        for half in (one[: max(len(one) // 2, 4)], one[-max(len(one) // 2, 4) :])
+    ]
+    for phrase in phrases:
+        letters = letters_of(phrase.text)
+        phrase.is_like_name |= bool(HANDLE.search(phrase.text)) or any(h in letters for h in halves)

@@ -16,7 +16,7 @@ from playshard.recordings.entry import Entry
 from playshard.recordings.search import find_recordings
 from playshard.schemas.profile import MAX_PHRASES, Profile
 from playshard.schemas.reasons import Reason
-from playshard.schemas.screens import PLAY, Screen
+from playshard.schemas.screens import PLAY, UNSEEN, Screen
 from playshard.schemas.time import SECOND
 from playshard.shards.builder.gather import read_descriptions
 from playshard.shards.profiles import game_key
@@ -145,6 +145,8 @@ def _count(
         for number, view in enumerate(views):
             shown, left_out = screens_on_frames(view.open(), profile), view.left_out()
             typing = left_out.get(Reason.TYPING, shown[:0])
+            # A chat's box is no screen to learn.
+            shown[typing[shown[typing] == names.index(UNSEEN)]] = names.index(PLAY)
             for place, name in enumerate(names):
                 tallies[name].add(number, np.flatnonzero(shown == place), left_out)
             if view.entry.form.people:

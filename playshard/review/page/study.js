@@ -34,7 +34,7 @@ function showTotals() {
   const all = sum(kept.map((screen) => screen.share));
   const frames = sum(kept.map((screen) => screen.share * screen.keptShare));
   byId("totals").value =
-    `About ${percent(frames)} of frames kept, and ${percent(all && paint / all)} painted apart from boxes`;
+    `About ${percent(frames)} of frames kept, and up to ${percent(all && paint / all)} painted as text`;
 }
 
 function changed(moment) {
@@ -111,14 +111,17 @@ function phraseRow(place) {
     html("span", {},
       html("span", { class: "text" }, phrase.text),
       phrase.suggested && html("i", { class: "good", title: "It stands in one place for several players and recordings." }, "suggested"),
-      phrase.likeName && html("i", { class: "unsure", title: "The text in its place changes or moves as names do." }, "may be a name")),
+      phrase.likeName && html("i", { class: "unsure", title: "It moves, changes or is spelt as names are." }, "may be a name")),
     html("output", { title: "Of the picture, if it is painted" }, share < 0.0001 ? "<0.01%" : `${(100 * share).toFixed(2)}%`));
 }
 
 // The places of the phrases that the search finds.
 function found() {
-  const wanted = byId("search").value.trim().toLowerCase();
-  return [...study.phrases.keys()].filter((place) => study.phrases[place].text.toLowerCase().includes(wanted));
+  const wanted = byId("search").value.trim().toLowerCase(), half = Math.max(wanted.length >> 1, 4);
+  // Half of one word will do, so that a name is found where it was misread or cut off.
+  const pieces = wanted.includes(" ") ? [wanted] : [wanted.slice(0, half), wanted.slice(-half)];
+  return [...study.phrases.keys()].filter((place) =>
+    pieces.some((piece) => study.phrases[place].text.toLowerCase().includes(piece)));
 }
 
 function showPhrases() {
