@@ -1,8 +1,8 @@
 """Looking for names and faces in a finished clip.
 
 The check reads single frames of the dataset itself, whole and at another scale, and follows
-nothing. It shares with the build only the models, and the rules for quantities and for a
-profile's words.
+nothing. It shares with the build only the models, and the rules for what a reading's words
+are.
 """
 
 from collections.abc import Callable, Iterator, Sequence
