@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from playshard.analysis.meters.text import StoredLine, TextMeter, lines_in
+from playshard.analysis.meters.text import StoredLine, lines_in
 from playshard.arrays import Flags, Indices, Times
 from playshard.media.reader import rows_at
 from playshard.privacy.check import shows_name
@@ -155,7 +155,7 @@ class _TypedText:
 
 def _painted_lines(view: StudiedView, players: Sequence[str]) -> Iterator[tuple[StoredLine, float]]:
     """Yield each line that a build with no profile paints, with the pixels that it paints."""
-    for table in view.open().read_parts(TextMeter(view.search.area, view.search.scale)):
+    for table in view.open().read_parts(view.text_meter):
         lines = sorted(lines_in(table), key=lambda line: line.times[0])
         for line, parts in words_to_paint(lines, Spared(), players):
             yield line, sum(part.width * part.height for part in parts)

@@ -3,11 +3,12 @@
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
 
+from playshard.analysis.meters.text import lines_in
 from playshard.analysis.screens.edges import MATCH, sketches_of
 from playshard.analysis.screens.grouping import Group, add_to_groups
 from playshard.analysis.screens.openings import (
@@ -20,11 +21,12 @@ from playshard.analysis.screens.recognize import Matches, edges_of
 from playshard.arrays import Indices
 from playshard.curate.filters import FILTERS
 from playshard.curate.filters.interface import PictureFilter
+from playshard.privacy.wording import Wording
 from playshard.progress import progress
-from playshard.schemas.geometry import Size
+from playshard.schemas.geometry import Placement, Size
 from playshard.schemas.profile import MAX_SCREENS, Profile
 from playshard.schemas.reasons import Reason
-from playshard.schemas.screens import PLAY, Screen
+from playshard.schemas.screens import PLAY, SKETCH, Screen
 from playshard.studies.views import StudiedView
 
 # One study finds no more than this beside play. Another one then finds the next.
@@ -32,6 +34,8 @@ MOST_NEW = 9
 # A group is no screen of its own if commoner ones show for this share of its time.
 COVERED = 0.8
 EXAMPLES = 3
+# A line of this share of the picture's height has letters of six pixels in a sketch.
+HEADLINE = 0.07
 # A build is said to leave frames out for a reason that takes this share of a screen.
 WORTH_MENTION = 0.05
 
@@ -102,9 +106,9 @@ def with_new_screens(
             openings = openings_in(sketches_of(analysis, view.game), matches.usual, frames)
             for opening in filter(matches.is_new, openings):
                 if any(opening.first <= frame <= opening.last for frame in frames):
-                    asked.add(add_to_groups(opening, groups))
+                    asked.add(add_to_groups(_without_headlines(opening, view), groups))
                 elif _is_screen(opening, view):
-                    add_to_groups(opening, groups)
+                    add_to_groups(_without_headlines(opening, view), groups)
             advance(view.entry.frames)
     # Among what shows at a known frame, the largest is the screen that was meant.
     groups.sort(key=lambda one: (one not in asked, -(one in asked) * len(one.edges), -one.frames))
@@ -120,6 +124,23 @@ def _is_screen(opening: Opening, view: StudiedView) -> bool:
     """Tell whether an opening is no chat, and is sure or else left out by a filter of pictures."""
     reasons = {why for why, frames in view.left_out().items() if opening.sketch.frame in frames}
     return Reason.TYPING not in reasons and (opening.is_sure or bool(reasons & OF_PICTURES))
+
+
+def _without_headlines(opening: Opening, view: StudiedView) -> Opening:
+    """Remove the edges of text so large that they could spell it out, since it may be a name."""
+    if not view.entry.form.people:
+        return opening
+    edges, analysis, area = opening.edges, view.open(), view.search.area
+    time = analysis.times[[opening.sketch.frame]]
+    in_sketch = Placement.scaling(view.game.size, SKETCH).cover
+    for line in lines_in(analysis.read_around(view.text_meter, time)):
+        outline = line.reading.outline
+        is_large = outline.height >= HEADLINE * view.game.height
+        if is_large and time[0] in line.times and Wording(line.reading).is_text:
+            edges = edges.outside(
+                in_sketch(outline.box.moved(area.x - view.game.x, area.y - view.game.y))
+            )
+    return replace(opening, edges=edges)
 
 
 def _distinct(groups: Sequence[Group], views: Sequence[StudiedView], size: Size) -> list[Group]:

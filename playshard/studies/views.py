@@ -8,6 +8,7 @@ import numpy as np
 
 from playshard.analysis.meter import Meter
 from playshard.analysis.meters.sketch import SketchMeter
+from playshard.analysis.meters.text import TextMeter
 from playshard.analysis.table import Analysis, run_measuring_jobs
 from playshard.arrays import Indices
 from playshard.curate.examine import examine
@@ -35,6 +36,10 @@ class StudiedView:
     def meters(self) -> list[Meter]:
         """The meters that a study needs beyond a build's standard ones."""
         return [SketchMeter(self.game), *(self.search.meters if self.entry.form.people else [])]
+
+    @property
+    def text_meter(self) -> TextMeter:
+        return TextMeter(self.search.area, self.search.scale)
 
     @property
     def is_measured(self) -> bool:

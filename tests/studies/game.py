@@ -33,7 +33,13 @@ def _chart(pixels):
         cv2.circle(pixels[10:210], (100, 100), radius, (200, 220, 200), 2)
 
 
-SCREENS = {"inventory": _inventory, "menu": _menu, "chart": _chart}
+def _victory(pixels):
+    _menu(pixels)
+    pixels[80:150] = 20
+    cv2.putText(pixels, "Zubel", (70, 135), 0, 2, (255, 255, 255), 5, cv2.LINE_AA)
+
+
+SCREENS = {"inventory": _inventory, "menu": _menu, "chart": _chart, "victory": _victory}
 
 
 def frames_of(world, script, words=()):

@@ -5,7 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import playshard
+from playshard.analysis.screens.edges import EdgeSet
 from playshard.folders import INDEX
+from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND
 from playshard.shards.dataset import Dataset
 from playshard.studies.phrases import _TypedText
@@ -80,3 +82,10 @@ def test_footage_of_no_people_is_filtered_but_neither_searched_nor_painted(tmp_p
     support.playshard("tag", root, "--people")
     [change] = playshard.build(root, dataset, dry_run=True, workers=0).changes
     assert change.needs_encoding
+
+
+def test_a_screen_is_stored_without_the_edges_of_a_name_in_large_letters(tmp_path):
+    script, profile = [("play", 6), ("victory", 14), ("play", 6)], tmp_path / "quest.toml"
+    found = study([record(tmp_path, "won", script, people=True)], profile, [], [], False, 0)
+    edges = EdgeSet.parse(found.profile.screens["screen_1"].edges)
+    assert len(edges.outside(Box(35, 46, 85, 23))) == len(edges) > 100

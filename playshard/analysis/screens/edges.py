@@ -16,7 +16,6 @@ from playshard.analysis.meters.sketch import SketchMeter
 from playshard.analysis.table import Analysis
 from playshard.arrays import Flags, Indices
 from playshard.media.jpeg import decode_grey_jpeg
-from playshard.runs import runs_of
 from playshard.schemas.geometry import Box
 from playshard.schemas.screens import EDGE_PLACES, SKETCH
 
@@ -109,11 +108,16 @@ class EdgeSet:
     def cell_count(self) -> int:
         return int(np.count_nonzero(self.in_each_cell()))
 
-    @property
-    def longest_line(self) -> int:
-        """The length of the longest level line of edges with one sign."""
-        level = self.spread_out()[EDGE_PLACES // 2 :]
-        return int(max(np.diff(runs_of(level == sign)).max(initial=0) for sign in (-1, 1)))
+    def outside(self, box: Box) -> "EdgeSet":
+        """Return those of the edges that do not lie in a box of the sketch."""
+        is_inside = np.zeros(PLANES, bool)
+        is_inside[:, *box.within(SKETCH).slices] = True
+        return self[~is_inside.ravel()[self.places]]
+
+    def most_in_line(self, length: int) -> int:
+        """Return the most edges of one sign that a level line of this length has."""
+        sums = np.cumsum(self.spread_out().reshape(PLANES)[1], axis=1)
+        return int(np.abs(sums[:, length:] - sums[:, :-length]).max())
 
     def spread_out(self) -> Signs:
         """Return a sign for every place, which is 0 where the set has no edge."""

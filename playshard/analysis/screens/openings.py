@@ -29,8 +29,8 @@ FEWEST_CELLS_IF_KNOWN = 3
 # shifts are tried, as for the layers of a backdrop, while each explains the second share of all.
 SLID, WORTH_ANOTHER_SHIFT = 0.6, 0.1
 # Where less than this share of the edges is left, they are scenery that no shift quite explains,
-# unless they have a panel's border, which is a level line of this many.
-NOT_SLID, BORDER = 0.85, 20
+# unless they have a panel's border: a level line of this length with this many of them.
+NOT_SLID, BORDER, BORDER_EDGES = 0.85, 30, 21
 # This many sketches are remembered, which is a minute.
 REMEMBERED = 300
 # In finding play's own edges, a still picture counts as one in which this share of them changes.
@@ -142,7 +142,7 @@ class _Finder:
                 edges = _without_scenery(edges, neighbour, fewest)
         if not neighbours or edges.cell_count < fewest:
             return None
-        if len(edges) < NOT_SLID * len(standing) and edges.longest_line < BORDER:
+        if len(edges) < NOT_SLID * len(standing) and edges.most_in_line(BORDER) < BORDER_EDGES:
             return None
         middle = self._recent[max((start_row + stop_row) // 2, 0)]
         return Opening(first, last, edges, middle, bool(start and since_then))
