@@ -137,9 +137,8 @@ def _without_headlines(opening: Opening, view: StudiedView) -> Opening:
         outline = line.reading.outline
         is_large = outline.height >= HEADLINE * view.game.height
         if is_large and time[0] in line.times and Wording(line.reading).is_text:
-            edges = edges.outside(
-                in_sketch(outline.box.moved(area.x - view.game.x, area.y - view.game.y))
-            )
+            box = outline.box.moved(area.x - view.game.x, area.y - view.game.y)
+            edges = edges.outside(in_sketch(box))
     return replace(opening, edges=edges)
 
 

@@ -14,10 +14,12 @@ from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Profile
 from playshard.schemas.screens import PLAY, UNSEEN, Screen
 
-# A screen came or went at once on a frame that changes this many times as much as those near it.
-SUDDEN = 3
+# A frame changes much if it does so by this share of the largest change between two sketches.
+MUCH = 0.5
 # At another resolution, zooms are tried in steps of this share, and this far beyond likely ones.
 ZOOM_STEP, ZOOM_MARGIN = 0.005, 1.1
+
+_PLAY_PLACE = 0  # in `screen_names`
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def screens_on_frames(analysis: Analysis, profile: Profile) -> Indices:
     shown = _best_screens(matches.scores, is_unwanted)
     for opening in openings_in(sketches_of(analysis, game), matches.usual):
         own = shown[matches.during(opening)]
-        is_play = own == names.index(PLAY)
+        is_play = own == _PLAY_PLACE
         if not matches.is_new(opening):
             # A screen lasts for all its opening, also while a changed part of it spoils the fit.
             own[is_play] = np.bincount(own[~is_play]).argmax()
@@ -114,16 +116,15 @@ def _on_every_frame(
 ) -> Indices:
     """Spread the screens of the sketches at `frames` over all frames.
 
-    Between two sketches a screen changes on the frame that changes most. If no frame stands out,
-    a screen that is left out takes all of them.
+    Between two sketches a screen changes on a frame that changes much. Of several such frames, the
+    one is taken that makes the screen shortest, or longest if it is left out.
     """
     stats, starts = FrameStats.of(analysis.read(PictureMeter())), frames.copy()
     for row in np.flatnonzero(np.diff(shown)) + 1:
         between = np.arange(frames[row - 1], frames[row]) + 1
         changes = stats.difference(between).mean(axis=1)
-        before, after = is_unwanted[shown[row - 1 : row + 1]]
-        if before == after or np.count_nonzero(SUDDEN * changes > changes.max()) == 1:
-            starts[row] = between[np.argmax(changes)]
-        elif after:
-            starts[row] = between[0]
+        likely = between[changes >= MUCH * changes.max()]
+        before, after = shown[row - 1 : row + 1]
+        is_early = is_unwanted[after] or (after == _PLAY_PLACE and not is_unwanted[before])
+        starts[row] = likely[0] if is_early else likely[-1]
     return np.repeat(shown, np.diff([0, *starts[1:], len(analysis.times)]))
