@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from playshard.analysis.screens.edges import CELLS, CLEAR, FAINT, EdgeSet, Signs, Sketch, signs_of
 from playshard.arrays import Flags
@@ -120,10 +121,7 @@ class _Finder:
 
     def _opening(self, edges: EdgeSet, since_then: int) -> Opening | None:
         """Return what is left of these edges without scenery, if that is a screen."""
-        start, first = (
-            int(np.sort(one[edges.places])[len(edges) // 2])
-            for one in (self._since, self._first_frame)
-        )
+        start, first = _median(self._since, edges), _median(self._first_frame, edges)
         # These count in the recent sketches, so the first is negative if it is long past.
         start_row, stop_row = (
             start - self._count + len(self._recent),
@@ -145,7 +143,14 @@ class _Finder:
         if len(edges) < NOT_SLID * len(standing) and edges.most_in_line(BORDER) < BORDER_EDGES:
             return None
         middle = self._recent[max((start_row + stop_row) // 2, 0)]
-        return Opening(first, last, edges, middle, bool(start and since_then))
+        # Scenery that came to rest just before the screen opened no longer counts.
+        return Opening(
+            _median(self._first_frame, edges), last, edges, middle, bool(start and since_then)
+        )
+
+
+def _median(values: NDArray[np.int32], edges: EdgeSet) -> int:
+    return int(np.sort(values[edges.places])[len(edges) // 2])
 
 
 def _without_scenery(edges: EdgeSet, neighbour: Sketch, fewest_cells: int) -> EdgeSet:
