@@ -34,6 +34,8 @@ LETTERS = 4
 SMALL = 16
 # Such small letters are often misread, so it takes this many of them on one frame.
 LETTERS_IF_SMALL = 6
+# In radians.
+TILTED = 0.1
 # A reading this much like a name is that name. OCR gets one small letter in five wrong.
 LIKE_A_NAME = 0.8
 # Faces are sought in a picture with this shorter side, in one of this many of the chosen frames.
@@ -109,8 +111,11 @@ def _lines(rgb: Pixels) -> Iterator[Wording]:
     scale = float(np.clip(SEARCHED_HEIGHT / len(rgb), *ENLARGEMENTS))
     finds = find_lines(planes, scale)
     for outline in outlines_in(planes, scale):
-        scores = (find.score for find in finds if outline.span_of(find.outline))
-        yield Wording(replace(read_outline(planes, outline), score=max(scores, default=0.0)))
+        reading = read_outline(planes, outline)
+        scores = [find.score for find in finds if outline.span_of(find.outline)]
+        # A tilted line is also scored when turned level. Icons, which that favours, are level.
+        scores += [reading.score] if abs(outline.angle) > TILTED else []
+        yield Wording(replace(reading, score=max(scores, default=0.0)))
 
 
 def _letters_of_names(line: Wording) -> int:
