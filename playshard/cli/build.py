@@ -160,11 +160,11 @@ def build(
     )
     for change in built.changes if dry_run else ():
         print(change)
-    print_built(built, output)
+    print_built(built, output, bool(profiles))
     common.finish(built)
 
 
-def print_built(built: "BuildResult", output: object) -> None:
+def print_built(built: "BuildResult", output: object, has_profile: bool = False) -> None:
     """Print how many frames a build kept and left out, and what it wrote to `output`."""
     from playshard.progress import counted
 
@@ -189,7 +189,8 @@ def print_built(built: "BuildResult", output: object) -> None:
             f"Screens that the profile has not seen: {built.unseen:,} frames "
             f"({built.unseen / sum(rows.values()):.1%}), treated as with no profile."
         )
-    if remedy or built.unseen or (built.painted or 0) > MUCH_PAINTED:
+    is_much = remedy or (built.painted or 0) > MUCH_PAINTED
+    if built.unseen or (is_much and not has_profile):
         common.say("playshard study teaches a game's screens and words, for build --profile.")
     if built.manifest:
         totals, shards = built.manifest.totals, len(built.manifest.shards)

@@ -7,7 +7,6 @@ are.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +17,7 @@ from playshard.privacy.faces import LARGE, SURE
 from playshard.privacy.phrases import phrases_in
 from playshard.privacy.quantities import WordKind, is_like_label
 from playshard.privacy.redact import Spared
-from playshard.privacy.wording import Wording, plain
+from playshard.privacy.wording import Wording, shows_name
 from playshard.schemas.geometry import Box, Size
 from playshard.vision.faces import find_faces
 from playshard.vision.networks import Planes
@@ -36,8 +35,6 @@ SMALL = 16
 LETTERS_IF_SMALL = 6
 # In radians.
 TILTED = 0.1
-# A reading this much like a name is that name. OCR gets one small letter in five wrong.
-LIKE_A_NAME = 0.8
 # Faces are sought in a picture with this shorter side, in one of this many of the chosen frames.
 FACE_SIDE, FACE_EVERY = 544, 4
 # A small face needs this score. The portraits on OpenArena's scoreboard have up to 0.82.
@@ -133,15 +130,6 @@ def _may_be_other_script(line: Wording) -> bool:
 
 def _is_kept(box: Box, watch: Watchlist) -> bool:
     return any(kept.grown(box.height).holds(box) for kept in watch.spared.boxes)
-
-
-def shows_name(text: str, name: str) -> bool:
-    """Tell whether a reading has this name in it, or nearly so."""
-    line, wanted = plain(text), plain(name)
-    if len(wanted) <= 4 or wanted.isdigit():  # It is within one letter of too much else.
-        return wanted in map(plain, [text, *text.split()])
-    pieces = (line[at : at + len(wanted)] for at in range(max(len(line) - len(wanted), 0) + 1))
-    return any(SequenceMatcher(None, wanted, piece).ratio() >= LIKE_A_NAME for piece in pieces)
 
 
 def _faces(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterator[Leak]:

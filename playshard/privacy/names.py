@@ -17,7 +17,7 @@ from playshard.arrays import Doubles, Flags
 from playshard.privacy.phrases import Phrases, phrases_in
 from playshard.privacy.quantities import SCORE_DIGITS, WordKind
 from playshard.privacy.redact import Spared
-from playshard.privacy.wording import NARROWEST, Wording, plain
+from playshard.privacy.wording import NARROWEST, Wording, plain, shows_name
 from playshard.runs import runs_of
 from playshard.schemas.geometry import Box
 from playshard.schemas.time import SECOND, Nanos
@@ -199,7 +199,7 @@ def _private_words(
     is_id = (kinds == WordKind.LONG_NUMBER) & (
         WordKind.LONG_NUMBER in line.kinds and not places.is_changing(line)
     )
-    if phrases.cover(line):
+    if phrases.cover(line) and not any(shows_name(line.reading.text, name) for name in players):
         return np.asarray(is_id | [not word.confidence for word in line.words])
     private = kinds == WordKind.OTHER
     if is_among_names and not (private.any() or ":" in line.reading.text):

@@ -14,12 +14,14 @@ from playshard.privacy.wording import Wording, plain
 BLANK = "#"
 # Digits that follow a letter, as in Speed99, are part of a word.
 _NUMBER = re.compile(r"(?<!\w)\d+([.,:']\d+)*")
+# A quantity with no colon after its label could be a name such as Dex99.
+_LABEL = re.compile(r"[^\W\d]:")
 # A doubtful reading of fewer letters than this could be that of any name.
 FEWEST_DOUBTFUL = 4
 # This many letters in a row count as a piece of a phrase that something half covers.
 FEWEST_OF_PIECE = 10
-# One letter in this many may be misread.
-LETTERS_PER_MISTAKE = 12
+# One letter in this many may be misread, but none in a word that has the second confidence.
+LETTERS_PER_MISTAKE, SURELY_READ = 12, 0.97
 
 
 def with_blanks(text: str) -> str:
@@ -51,26 +53,34 @@ class Phrases:
         self._whole[letters_of(phrase)] = phrase
         self._joined += letters_of(phrase) + "\n"
 
-    def find(self, text: str) -> str | None:
-        """Return a phrase that the text is, or is a long piece of, but for stray wrong letters."""
+    def holder(self, text: str) -> str | None:
+        """Return a phrase that the text is, or is a long piece of."""
         letters = letters_of(text)
         if letters in self._whole or len(letters) < FEWEST_OF_PIECE:
             return self._whole.get(letters)
+        return next((self._whole[one] for one in self._holding(letters)), None)
+
+    def nearly_holds(self, text: str, sure_words: Sequence[str] = ()) -> bool:
+        """Tell whether the text has a `holder`, but for stray wrong letters in its other words."""
+        letters, sure = letters_of(text), list(map(letters_of, sure_words))
+        if len(letters) < LETTERS_PER_MISTAKE:
+            return bool(self.holder(text))
         # Of more pieces than it has mistakes, one is right.
         size = len(letters) // (len(letters) // LETTERS_PER_MISTAKE + 1)
         pieces = (letters[at : at + size] for at in range(0, len(letters) - size + 1, size))
-        holders = dict.fromkeys(one for piece in pieces for one in self._holding(piece))
-        return next((self._whole[one] for one in holders if _is_piece(letters, one)), None)
+        phrases = {one for piece in pieces for one in self._holding(piece)}
+        return any(all(word in one for word in sure) and _is_piece(letters, one) for one in phrases)
 
     def has_letters_of(self, text: str) -> bool:
         """Tell whether some phrase has the text's letters in a row, however few they are."""
         return letters_of(text) in self._joined
 
     def cover(self, line: Wording) -> bool:
-        """Tell whether all that was read of a line is phrases, with at most quantities between."""
+        """Tell whether all that was read of a line is phrases, or quantities after a colon."""
         if not (self._whole and phrase_of(line)):
             return False
-        if self.find(line.reading.text):
+        sure = [word.text for word in line.words if word.confidence >= SURELY_READ]
+        if self.holder(line.reading.text) or self.nearly_holds(line.reading.text, sure):
             return True
         texts = [word.text for word in line.words if word.confidence]
         kinds = [kind for word, kind in zip(line.words, line.kinds, strict=True) if word.confidence]
@@ -78,7 +88,9 @@ class Phrases:
         for start, kind in enumerate(kinds):
             if start in ends:
                 ends.update(self._ends_of_phrases(texts, start))
-                ends.update([start + 1] if kind in (WordKind.QUANTITY, WordKind.MARKS) else [])
+                is_labelled = any(map(_LABEL.search, texts[max(start - 1, 0) : start + 1]))
+                if kind is WordKind.MARKS or (kind is WordKind.QUANTITY and is_labelled):
+                    ends.add(start + 1)
         return len(texts) in ends and not line.is_number
 
     def _ends_of_phrases(self, words: Sequence[str], start: int) -> Iterator[int]:

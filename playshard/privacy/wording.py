@@ -1,6 +1,7 @@
 """What one reading of a line shows by itself: whether it is text, and what its words are."""
 
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from unicodedata import east_asian_width, normalize
 
@@ -31,6 +32,8 @@ STEEPEST = 0.7
 DOUBTFUL, UNREAD = 0.75, "unread"
 # In line heights: a word may stand unread where the reader passes over this much of a line.
 UNREAD_END, UNREAD_MIDDLE = 1.6, 1.8
+# A reading this much like a name is that name. OCR gets one small letter in five wrong.
+LIKE_A_NAME = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,3 +127,12 @@ class Wording:
 def plain(text: str) -> str:
     """Reduce text to letters and digits without accents or case, and with rn read as m."""
     return "".join(filter(str.isalnum, normalize("NFKD", text).casefold())).replace("rn", "m")
+
+
+def shows_name(text: str, name: str) -> bool:
+    """Tell whether a reading has this name in it, or nearly so."""
+    line, wanted = plain(text), plain(name)
+    if len(wanted) <= 4 or wanted.isdigit():  # It is within one letter of too much else.
+        return wanted in map(plain, [text, *text.split()])
+    pieces = (line[at : at + len(wanted)] for at in range(max(len(line) - len(wanted), 0) + 1))
+    return any(SequenceMatcher(None, wanted, piece).ratio() >= LIKE_A_NAME for piece in pieces)

@@ -20,7 +20,7 @@ MAX_SCREENS = 64
 # The script of a long role-playing game has about this many lines.
 MAX_PHRASES, MAX_PHRASE_LENGTH = 50_000, 300
 
-Phrase = Annotated[str, StringConstraints(min_length=1, max_length=MAX_PHRASE_LENGTH)]
+PhraseText = Annotated[str, StringConstraints(min_length=1, max_length=MAX_PHRASE_LENGTH)]
 # The fields that `study` writes, which play no part in reading a HUD.
 STUDIED = {"screens", "words"}
 
@@ -69,7 +69,9 @@ class Profile(Stored):
     # Left out, they are chosen from each video. An empty list takes the HUD to be always there.
     marks: tuple[Mark, ...] | None = Field(None, max_length=16)
     # The game's own text, which is not painted. A # stands for any number.
-    words: tuple[Phrase, ...] = Field((), max_length=MAX_PHRASES, exclude_if=lambda some: not some)
+    words: tuple[PhraseText, ...] = Field(
+        (), max_length=MAX_PHRASES, exclude_if=lambda some: not some
+    )
     screens: dict[Name, Screen] = Field(
         default_factory=dict, max_length=MAX_SCREENS, exclude_if=lambda some: not some
     )

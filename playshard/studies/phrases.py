@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
 from playshard.analysis.meters.text import StoredLine, lines_in
 from playshard.arrays import Flags, Indices, Times
 from playshard.media.reader import rows_at
-from playshard.privacy.check import shows_name
 from playshard.privacy.names import sharing_place, words_to_paint
 from playshard.privacy.phrases import Phrases, letters_of, phrase_of
 from playshard.privacy.redact import Spared
-from playshard.privacy.wording import Wording
+from playshard.privacy.wording import Wording, shows_name
 from playshard.schemas.geometry import Box
 from playshard.schemas.profile import MAX_PHRASE_LENGTH, MAX_PHRASES
 from playshard.schemas.time import SECOND, Nanos
@@ -30,8 +31,8 @@ NAME_WORDS = 3
 SEVERAL = 2
 # A word with a capital, a digit or an underscore after a small letter is spelt as handles are.
 HANDLE = re.compile(r"\w*[a-z][A-Z\d_]\w*")
-# So many of those, the most painted, are sought in the other phrases. Shorter ones are in too many.
-MOST_HANDLES, SHORTEST_HANDLE = 50, 6
+# So many pieces of names, the most painted, are sought in other phrases. Shorter ones are in many.
+MOST_TELLING, TELLING_LETTERS = 100, 4
 # Places are compared in a picture this high.
 HEIGHT = 1000
 NOWHERE = Outline(0, 0, 1, 1)
@@ -72,7 +73,11 @@ class Phrase:
 class PhraseTally:
     """Is shown view after view, and adds up what is painted of each phrase."""
 
-    def __init__(self) -> None:
+    def __init__(self, players: Collection[str]) -> None:
+        """Text that has the name of one of these `players` is no phrase."""
+        self._shows_player = lru_cache(MAX_PHRASES)(
+            lambda text: any(shows_name(text, name) for name in players)
+        )
         self._phrases = dict[str, Phrase]()
         self.other_paint = Counter[str]()  # on text that is no phrase: whole pictures, by screen
 
@@ -102,28 +107,28 @@ class PhraseTally:
                 not text
                 or len(text) > MAX_PHRASE_LENGTH
                 or typed.has(text, int(line.times[0]))
-                or any(shows_name(line.reading.text, name) for name in players)
+                or self._shows_player(line.reading.text)
             ):
                 self.other_paint += painted
                 continue
-            phrase = _phrase_of(line, text, Moment(number, int(frames[len(frames) // 2])), view)
+            phrase = _phrase_of(line, text, view, number, times)
             phrase.painted = painted
             self._count(phrase)
 
     def phrases(self, words: Sequence[str]) -> list[Phrase]:
         """Return the profile's `words` and all other phrases, the most painted first.
 
-        Misreadings and pieces of a phrase count as that phrase.
+        The pieces of a phrase count as that phrase.
         """
         known, merged = Phrases(words), {text: Phrase(text) for text in words}
         for phrase in _most_painted(list(self._phrases.values())):
-            if whole := known.find(phrase.text):
+            if whole := known.holder(phrase.text):
                 merged[whole].absorb(phrase)
             else:
                 known.add(phrase.text)
                 merged[phrase.text] = phrase
         _mark_turns([one for one in merged.values() if one.example])
-        _mark_handles(list(merged.values()))
+        _mark_by_spelling(list(merged.values()))
         return _most_painted(list(merged.values()))
 
     def _count(self, phrase: Phrase) -> None:
@@ -148,7 +153,7 @@ class _TypedText:
         first, stop = np.searchsorted(self._typing, [begins - SENT, begins], "right")
         if first < stop:
             self._typed.add(text)
-        elif not (self._typed.has_letters_of(text) or self._typed.find(text)):
+        elif not (self._typed.has_letters_of(text) or self._typed.nearly_holds(text)):
             self._seen.add(key)
         return key not in self._seen
 
@@ -161,15 +166,18 @@ def _painted_lines(view: StudiedView, players: Sequence[str]) -> Iterator[tuple[
             yield line, sum(part.width * part.height for part in parts)
 
 
-def _phrase_of(line: StoredLine, text: str, middle: Moment, view: StudiedView) -> Phrase:
-    area, game, row = view.search.area, view.game, len(line.times) // 2
-    outline = line.reading.outline._replace(x=line.x[row] + area.x, y=line.y[row] + area.y)
+def _phrase_of(line: StoredLine, text: str, view: StudiedView, number: int, times: Times) -> Phrase:
+    """Make a phrase of one line of the view with this number, whose frames have these times."""
+    area, game, read = view.search.area, view.game, line.reading.outline
+    outline = read._replace(x=read.x + area.x, y=read.y + area.y)
+    distances = np.hypot(line.x - read.x, line.y - read.y)
+    there = rows_at(times, line.times[distances == distances.min()])
     x, y, width, height, _ = outline
     place = np.array([x - game.x, y - game.y, width, height]) * HEIGHT / game.height
     name = view.entry.players[min(view.index, len(view.entry.players) - 1)].name
     return Phrase(
         text,
-        middle,
+        Moment(number, int(there[len(there) // 2])),
         outline.box,
         Outline(*place.tolist()),
         len(line.times),
@@ -196,15 +204,19 @@ def _mark_turns(phrases: Sequence[Phrase]) -> None:
         phrase.is_like_name |= bool(shares.sum() > 1)
 
 
-def _mark_handles(phrases: list[Phrase]) -> None:
-    """Mark the phrases that have a handle, or half of one, which a misreading leaves."""
-    words = (word for one in _most_painted(phrases) for word in HANDLE.findall(one.text))
-    handles = [letters_of(word) for word in dict.fromkeys(words) if len(word) >= SHORTEST_HANDLE]
-    halves = [
-        half
-        for one in handles[:MOST_HANDLES]
-        for half in (one[: max(len(one) // 2, 4)], one[-max(len(one) // 2, 4) :])
+def _mark_by_spelling(phrases: list[Phrase]) -> None:
+    """Mark the phrases that hold a marked one, a handle, or the half that a misreading leaves."""
+    ranked = _most_painted(phrases)
+    handles = dict.fromkeys(letters_of(word) for one in ranked for word in HANDLE.findall(one.text))
+    halves = (part for one in handles for part in (one[: len(one) // 2], one[len(one) // 2 :]))
+    marked = (letters_of(one.text) for one in ranked if one.is_like_name)
+    telling = [
+        part
+        for parts in (halves, marked)
+        for part in islice((part for part in parts if len(part) >= TELLING_LETTERS), MOST_TELLING)
     ]
     for phrase in phrases:
         letters = letters_of(phrase.text)
-        phrase.is_like_name |= bool(HANDLE.search(phrase.text)) or any(h in letters for h in halves)
+        phrase.is_like_name |= bool(
+            HANDLE.search(phrase.text) or any(t in letters for t in telling)
+        )

@@ -27,6 +27,9 @@ from playshard.studies.views import StudiedView, analysed, game_size, measure, v
 
 logger = logging.getLogger(__name__)
 
+# A message quotes this many phrases.
+NAMED = 5
+
 
 @dataclass(frozen=True)
 class Study:
@@ -84,6 +87,11 @@ def study(
     words = sorted(one.text for one in phrases[:MAX_PHRASES]) if no_people else profile.words
     profile = profile.replace(screens=profile.screens | screens, words=words)
     store_choices(path, profile)
+    if no_people and (doubtful := [repr(one.text) for one in phrases if one.is_like_name][:NAMED]):
+        logger.warning(
+            f"{path}: some of its words look like names, such as {', '.join(doubtful)}. "
+            "If any is a person's, take it out with --review."
+        )
     return Study(path, profile, views, tallies, phrases, text.other_paint, failures)
 
 
@@ -139,7 +147,8 @@ def _usable_views(
 def _count(
     views: Sequence[StudiedView], profile: Profile
 ) -> tuple[dict[str, ScreenTally], PhraseTally]:
-    names, text = screen_names(profile.screens), PhraseTally()
+    names = screen_names(profile.screens)
+    text = PhraseTally({one.name for view in views for one in view.entry.players if one.name})
     tallies = {name: ScreenTally() for name in names}
     with progress("Counting", sum(view.entry.frames for view in views)) as advance:
         for number, view in enumerate(views):
@@ -169,6 +178,11 @@ def _chosen(
     if to_drop - profile.screens.keys():
         cause = "what shows then is not steady enough to be known again"
         raise UsageError("--drop-at", cause, "Give a time at which that screen stands for longer.")
+    if PLAY in to_drop:
+        logger.warning(
+            "--drop-at: no menu or panel was found at that time, so it leaves out play itself. "
+            "--keep-at with the same time undoes that."
+        )
     return {
         name: screen.replace(keep=name in to_keep)
         for name, screen in profile.screens.items()

@@ -162,7 +162,7 @@ OWN = ("The bat hits you but does no damage.", "Noise:", "Place: Dungeon:#", "Sp
     "text",
     [
         "THE BAT HITS YOU but does no damage",
-        "The bat hlts you but dues no damage.",
+        "The bat hlts you but does no damage.",
         "hits you but does",
         "XL:1 Place: Dungeon:12",
         "Noise: Speed 40",
@@ -178,6 +178,9 @@ def test_a_profiles_words_stay_though_misread_cut_off_or_run_together(text):
         ("The Bob hits you but does no damage.", "Bob"),
         ("Ada hits you but does no damage.", "Ada"),
         ("The bat hits you Kim", "Kim"),
+        ("The Cat hits you but does no damage.", "Cat"),
+        ("Dex99 hits you but does no damage.", "Dex99"),
+        ("007 hits you but does no damage.", "007"),
         ("Noisy", "Noisy"),
         ("damage", "damage"),
         ("Speed99", "Speed99"),
@@ -186,6 +189,11 @@ def test_a_profiles_words_stay_though_misread_cut_off_or_run_together(text):
 )
 def test_a_name_among_or_like_a_profiles_words_is_painted(text, name):
     assert name in painted(line(text), words=OWN)
+
+
+def test_a_letter_may_be_wrong_where_the_reader_is_unsure_but_not_in_a_players_name():
+    unsure = line("The Cat hits you but does no damage.", confidence=0.9)
+    assert not painted(unsure, words=OWN) and painted(unsure, words=OWN, players=["The Cat"])
 
 
 def test_a_name_that_stays_in_a_counters_place_is_painted():

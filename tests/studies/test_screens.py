@@ -97,6 +97,8 @@ def test_a_changed_profile_encodes_only_the_clips_that_it_changes(worlds, tmp_pa
     assert screens_by_frame(tmp_path / "fresh") == screens_by_frame(dataset)
 
     assert not playshard.build(worlds[1], dataset, workers=0).changes
+    playshard.build(worlds[1], dataset, replace=True, shard_size=1, **SMALL)
+    assert clips_of(dataset) == after
     playshard.build(worlds[1], dataset, profiles="none", workers=0)
     assert clips_of(dataset) == before and set(screens_by_frame(dataset).values()) == {"unseen"}
 
@@ -165,8 +167,11 @@ def test_wrong_use_names_the_cause_and_leaves_the_profile_alone(worlds, tmp_path
         with pytest.raises(UsageError, match=cause):
             playshard.study(recordings, profile, workers=0, **choices)
     assert profile.read_text() == text
-    playshard.build(other, tmp_path / "set", profiles=profile, **SMALL)
+    assert not playshard.build(other, tmp_path / "set", profiles=profile, **SMALL).manifest.profiles
     assert "applies to none of these recordings" in caplog.text
+
+    playshard.study(worlds[0], tmp_path / "none.toml", drop_at=1, workers=0)
+    assert "leaves out play itself" in caplog.text
 
     edges = tomllib.loads(text)["screens"]["screen_1"]["edges"].split()[0]
     (tmp_path / "twin.toml").write_text(text)
@@ -179,3 +184,20 @@ def test_wrong_use_names_the_cause_and_leaves_the_profile_alone(worlds, tmp_path
     ]:
         with pytest.raises(UsageError, match=cause):
             playshard.build(worlds[0], tmp_path / "x", profiles=[tmp_path / one for one in files])
+
+
+def test_each_view_has_its_own_screens_and_any_that_is_left_out_takes_the_step(worlds, tmp_path):
+    profile, dataset = tmp_path / "quest.toml", tmp_path / "set"
+    studied(worlds, profile, drop_at=MENU)
+    second = record(tmp_path / "b", "cave", OTHER)
+    synced = playshard.sync([worlds[0], second], tmp_path / "r", offsets=[0]).made
+    playshard.build(synced, dataset, profiles=profile, **SMALL)
+    loader = playshard.load(dataset, window=1, screens=True)
+    found = {
+        frame_numbers(one)[0]: [loader.screen_names[at] != "play" for at in one["screens"][0]]
+        for one in loader
+    }
+    pairs = enumerate(zip(names_in(STUDIED), names_in(OTHER), strict=False))
+    assert found == {
+        frame: [name == "inventory" for name in pair] for frame, pair in pairs if "menu" not in pair
+    }

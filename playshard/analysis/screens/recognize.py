@@ -107,8 +107,9 @@ def screens_on_frames(analysis: Analysis, profile: Profile) -> Indices:
 
 def _best_screens(scores: Floats, is_unwanted: Flags) -> Indices:
     """Choose each sketch's screen among those that fit: one that is left out, or else the best."""
-    ranks = np.where(scores >= MATCH, scores + is_unwanted[2:], 0)
-    return np.asarray(np.column_stack([np.zeros((len(scores), 2)), ranks]).argmax(axis=1))
+    without_edges = len(is_unwanted) - scores.shape[1]
+    every = np.pad(scores, ((0, 0), (without_edges, 0)))
+    return np.asarray(np.where(every >= MATCH, every + is_unwanted, 0).argmax(axis=1))
 
 
 def _on_every_frame(

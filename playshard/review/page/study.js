@@ -74,7 +74,8 @@ function screenCard(screen) {
   const card = html("div", { class: "card", "data-screen": screen.name },
     html("div", {}, name, choice && html("label", {}, toggle, " Keep")),
     html("div", { class: "frames" }, screen.examples.map(exampleButton)),
-    fate);
+    fate,
+    !choice && html("small", {}, "These screens were not learned. Running study again adds more."));
   const showFate = () => {
     card.classList.toggle("off", !isKept(screen.name));
     fate.textContent = `${percent(screen.share)} of frames: ${isKept(screen.name) ? screen.ifKept : "left out"}`;

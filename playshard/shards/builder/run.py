@@ -103,7 +103,8 @@ def build(
             return _result(output, None, [], Contents(None), rejected, failures)
 
         games = {entry.game for entry in decided.chosen}
-        profiles = choose_profiles(given_profiles, old.manifest.profiles if old else (), games)
+        stored = existing.manifest.profiles if existing else ()
+        profiles = choose_profiles(given_profiles, stored, games)
         custom_digest = "".join(map(digest_of, custom_filters))
         plan = Plan(recipe, shape, key, custom_filters, custom_digest, profiles)
         contents, damaged = Contents(old, plan.scores), _damaged_shards(old) if old else []

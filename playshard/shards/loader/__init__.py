@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from playshard.errors import UsageError
 from playshard.shards.dataset import Dataset
 from playshard.shards.loader.downloads import DiskCache
@@ -95,7 +97,7 @@ def load(
         if settings.cache and dataset.remote:
             settings.cache.drop_withdrawn(dataset)
     check_alike(datasets, names)
-    asked = [screen] if isinstance(screen, str) else screen
+    asked = None if screen is None else [str(name) for name in np.atleast_1d(screen)]
     choice = ScreenChoice(asked, window is None) if screens or asked is not None else None
     indexes = select(datasets, conditions(where, split=split, map=map, game=game), names, choice)
     chosen = WindowShape.of(window, stride, indexes[0].every)

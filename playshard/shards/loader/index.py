@@ -22,7 +22,7 @@ from playshard.schemas.annotations import table_name
 from playshard.schemas.manifest import INDEX_SCHEMA, TableRow
 from playshard.schemas.recording import LabelSource
 from playshard.shards.dataset import Dataset
-from playshard.shards.loader.screens import SCREEN_COLUMNS, ScreenRuns, screen_names
+from playshard.shards.loader.screens import SCREEN_COLUMNS, ScreenRuns, stored_screens
 
 LOCATION_COLUMNS = ["key", "shard", "offset", "size", "crc32"]
 TRAIN, ALL = "train", "all"
@@ -158,7 +158,7 @@ def select(
             remedy = f"{error.remedy} {EVERY_SPLIT}" if name == "split" else error.remedy
             raise UsageError(error.subject, error.cause, remedy) from None
     chosen = list(zip(datasets, tables, np.split(kept, ends[:-1]), strict=True))
-    names = screen_names(tables) if screens else []
+    names = stored_screens(tables) if screens else []
     if screens and screens.names is not None:
         _has_name(pa.chunked_array([names]), "screen", screens.names)
         filters["screen"] = screens.names

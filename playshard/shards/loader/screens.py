@@ -63,7 +63,7 @@ class ScreenRuns:
         return np.asarray(np.searchsorted(self.starts, places, "right") - 1)
 
 
-def screen_names(tables: Sequence[pa.Table]) -> list[str]:
+def stored_screens(tables: Sequence[pa.Table]) -> list[str]:
     """Return the names of all screens in these indexes, in alphabetical order."""
     found = (pc.unique(pc.list_flatten(table["screens"])).to_pylist() for table in tables)
     return sorted({UNSEEN}.union(*found))

@@ -79,10 +79,9 @@ def choose_profiles(
     if None in given.values():
         chosen = {key: Profile(game=one.game, size=one.size) for key, one in chosen.items()}
     for file, profile in given.items():
-        if not profile:
-            continue
-        chosen[game_key(profile.game)] = profile
-        if game_key(profile.game) not in present:
+        if profile and (key := game_key(profile.game)) in present | chosen.keys():
+            chosen[key] = profile
+        elif profile:
             wanted = f"the game {profile.game}" if profile.game else "recordings with no game"
             logger.warning(
                 f"{file}: it is for {wanted}, and so applies to none of these recordings. "
