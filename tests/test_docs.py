@@ -19,12 +19,13 @@ from playshard.cli import app
 from playshard.schemas.profile import Profile
 from playshard.schemas.recipe import Filters, Recipe
 from playshard.settings import read_settings
+from tests.openttd import openttd_recording
 from tests.racing import answers, video
-from tests.support import ROOT, ffmpeg, need_module, need_program, playshard
+from tests.support import ROOT, UNPAINTED, ffmpeg, need_module, need_program, playshard
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The tests in shards/loader run these two pages, with the devices and data that they need.
-RUN_ELSEWHERE = {"export.md", "loading.md"}
+# Other tests run these pages, with the devices and data that they need.
+RUN_ELSEWHERE = {"export.md", "loading.md", "pointer.md"}
 SLOW = {"hud.md", "privacy.md"}
 QUICKLY = ("-preset", "ultrafast", "-crf", 14)
 
@@ -88,6 +89,18 @@ def test_the_readme_leads_from_a_recorded_shooter_to_a_training_loop(
     exec(blocks(readme, "python")[0], scope := {})
     assert "mouse_dx" in scope["data"].channels and scope["frames"].shape[1:] == (2, 3, 240, 320)
     assert scope["loss"].isfinite()
+
+
+@pytest.mark.long
+def test_the_pointers_page_leads_from_openttd_to_a_training_loop(footage, tmp_path, monkeypatch):
+    need_module("torch")
+    page = ROOT / "docs" / "pointer.md"
+    openttd_recording(footage, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (command,) = blocks(page, "sh", runnable=True)
+    playshard(*command.split()[1:], *UNPAINTED)
+    exec(blocks(page, "python")[0], scope := {})
+    assert scope["loss"].isfinite() and scope["cells"].max() < len(scope["grid"]) - 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

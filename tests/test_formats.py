@@ -68,6 +68,17 @@ def test_format_1s_list_of_joined_recordings_is_parted():
     assert ([part.id for part in duel.parts], duel.replaces) == (["a", "b"], ("c",))
 
 
+def test_a_stored_pointer_opens_and_builds_the_same(tmp_path):
+    """Its cursor is hidden from frame 15 on, and the game draws none."""
+    folder = shutil.copytree(FORMATS / "3-pointer", tmp_path / "copy")
+    build([folder / "recordings"], folder / "again", Recipe(), 0)
+    for dataset in ("dataset", "again"):
+        assert verify(folder / dataset, 0) == []
+        (clip,) = package.load(folder / dataset)
+        expected = [[min(n, 14) / 32, 0.625, n < 15] for n in range(20)]
+        assert clip["actions"][:, 0, 1:].tolist() == expected
+
+
 def shown(sample):
     return np.array([[number_of(frame[0])] for frame in sample["frames"]], np.int16)
 

@@ -101,7 +101,7 @@ def record(
 
 @command
 def devices(*, pad_backend: Literal["sdl", "inputs"] = "sdl") -> DevicesResult:
-    """List gamepads, monitors and windows."""
+    """List gamepads, monitors, windows, and the keys that differ from a US keyboard."""
     return list_devices(pad_backend)
 
 

@@ -33,9 +33,9 @@ class RecordingWriter:
 
     The recording appears at `path` when the block ends without an error.
 
-    `channels` gives each one's kind: button, trigger, axis or delta. `people=False` says that no
-    name or face can be on screen, so that a build paints and filters nothing. With `shown`, an
-    event is what its frame shows; else it is what was done on seeing the frame at its time.
+    `channels` gives each one's kind: button, trigger, axis, delta or position. `people=False` says
+    that no name or face can be on screen, so that a build paints and filters nothing. With `shown`,
+    an event is what its frame shows; else it is what was done on seeing the frame at its time.
     """
 
     def __init__(

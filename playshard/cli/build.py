@@ -18,6 +18,7 @@ Codec = Literal["h264", "lossless", "npy"]
 Fit = Literal["stretch", "crop", "pad"]
 SplitBy = Literal["recording", "player", "map"]
 Redact = Literal["auto", "profile", "off"]
+Pointer = Literal["auto", "draw", "off", "own"]
 
 # Menus and pauses take less than this share of most play. Beyond it, a filter may be mistaken.
 MUCH_FILTERED = 0.2
@@ -103,6 +104,13 @@ def build(
             help="auto (default) paints over all names and faces; profile only a profile's boxes."
         ),
     ] = None,
+    pointer: Annotated[
+        Pointer | None,
+        Option(
+            help="auto (default) draws a cursor where the video lacks one; draw always; off never; "
+            "own trusts a game that hides the cursor to draw its own."
+        ),
+    ] = None,
     no_filters: Annotated[
         list[str] | None,
         Option(
@@ -157,6 +165,7 @@ def build(
         shard_size=shard_size,
         codec=codec,
         redact=redact,
+        pointer=pointer,
     )
     for change in built.changes if dry_run else ():
         print(change)

@@ -33,8 +33,13 @@ def record(
     seconds: Annotated[
         float | None, Option(metavar="S", help="How long to record. Default: until stopped.")
     ] = None,
-    keys: Annotated[str | None, Option(metavar="W,A,S,D", help="Log only these keys.")] = None,
-    mouse: Annotated[bool, Option("--mouse", help="Log mouse buttons and raw motion.")] = False,
+    keys: Annotated[
+        str | None,
+        Option(metavar="W,A,S,D", help="Log only these keys, named as on a US keyboard."),
+    ] = None,
+    mouse: Annotated[
+        bool, Option("--mouse", help="Log mouse buttons, raw motion and the pointer.")
+    ] = False,
     pad_backend: PadBackend = "sdl",
     hud: HudProfile = None,
     gauges: common.Gauges = None,
@@ -82,7 +87,7 @@ def latency(
 
 @app.command()
 def devices(pad_backend: PadBackend = "sdl") -> None:
-    """List gamepads, monitors and windows."""
+    """List gamepads, monitors, windows, and the keys that differ from a US keyboard."""
     result = playshard.devices(pad_backend=pad_backend)
     if not any(device.kind == "pad" for device in result.devices):
         print(f"{'pad':<12}none")

@@ -1,4 +1,4 @@
-"""Deciding each recording's rate, game area and delays, which a first build stores in it."""
+"""Deciding each recording's rate, area, cursors and delays, which a first build stores in it."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from playshard.progress import progress
 from playshard.recordings.entry import Entry, needs_measuring
 from playshard.recordings.folder import RecordingFolder
 from playshard.timing.delay import measure_delay
+from playshard.timing.pointer import with_pointers
 from playshard.timing.repeats import drawn_fps
 
 
@@ -58,5 +59,7 @@ def with_delays(folder: RecordingFolder, tables: str) -> RecordingFolder:
 
 
 def _examine(entry: Entry) -> Entry:
-    folder = with_delays(with_areas(with_rates(entry.open())), entry.tables)
+    folder = with_pointers(entry.open())
+    if folder.recording.people:
+        folder = with_delays(with_areas(with_rates(folder)), entry.tables)
     return entry.updated(folder.recording)

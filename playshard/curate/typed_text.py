@@ -16,7 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
-from playshard.recordings.controls import Control
+from playshard.recordings.controls import Control, is_control
 from playshard.runs import runs_of
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.keys import MODIFIER_KEYS, TEXT_KEYS
@@ -147,10 +147,10 @@ def _busy(channels: Sequence[Channel], log: Log, presses: Sequence[_Press], boun
         if not press.is_tap:
             first, last = np.searchsorted(bounds, [press.down, press.up])
             busy[max(first - 1, 0) : last] = True
-    for channel in channels:
+    for channel in (channel for channel in channels if is_control(channel, channels)):
         control = Control(channel, log.get(channel.name, NO_ROWS))
         used, travel = control.active(bounds), control.travel(bounds)
-        if channel.kind is not Kind.DELTA:
+        if not control.is_movement:
             # What is always down is a pedal that rests at one end, or has lost its release.
             busy |= (used & ~used.all()) | (travel > DRIFT)
         elif travel.any():

@@ -12,14 +12,22 @@ from pathlib import Path
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, UsageError
 from playshard.logs.clock import Clock, button_times
 from playshard.logs.columns import EPISODE, LogColumns
-from playshard.logs.movements import are_positions, position_spells
+from playshard.logs.movements import (
+    are_positions,
+    movements_between,
+    position_spells,
+    unseen_centre,
+)
 from playshard.logs.options import LogOptions
+from playshard.logs.pointer import PointerColumns
 from playshard.logs.table import Table, read_table
 from playshard.progress import progress
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import Channel, Kind, has_pointer
+from playshard.schemas.geometry import Size
+from playshard.schemas.pointer import Cursor
 from playshard.schemas.recording import Timing, recording_id
 from playshard.schemas.tables import Frames, Log, Series
 from playshard.schemas.time import SECOND, Nanos
@@ -37,6 +45,14 @@ class ActionLog:
     # Gives the further pieces of a log that is too long to hold. `log` is then its beginning.
     rest: Callable[[], Iterable[Log]] = tuple
     cuts: tuple[Nanos, ...] = ()  # when a new episode begins
+    # The cursors that the video shows, where the recorder's habits settle that.
+    cursors_in_video: tuple[Cursor, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if any(channel.kind.is_place for channel in self.channels) and not has_pointer(
+            self.channels
+        ):
+            raise UsageError("channels", "a pointer has pointer_x and pointer_y", "Give both.")
 
     def pieces(self) -> Iterator[Log]:
         """Iterate over the whole log, in consecutive pieces."""
@@ -59,8 +75,11 @@ def read_action_log(path: Path, frame_times: Times, options: LogOptions | None =
     return action_log_of(read_table(path, options or LogOptions()), frame_times)
 
 
-def action_log_of(table: Table, frame_times: Times) -> ActionLog:
-    """Read all of a table, and time its rows by the video whose frames are at `frame_times`."""
+def action_log_of(table: Table, frame_times: Times, size: Size | None = None) -> ActionLog:
+    """Read all of a table, and time its rows by the video whose frames are at `frame_times`.
+
+    `size` is that of the picture in whose pixels a pointer is logged.
+    """
     first = next(table.pieces)
     columns = LogColumns(table, first)
     with progress(f"Reading {table.path.name}", None, "rows") as advance:
@@ -69,7 +88,9 @@ def action_log_of(table: Table, frame_times: Times) -> ActionLog:
             advance(len(sheet.lines))
     channels, state = columns.channels(), columns.state()
     clock = Clock.of(table, columns.outline(), np.asarray(frame_times, np.int64))
-    rows = _TimedRows(table.path, columns, clock, {c.name: c.kind for c in channels}, state)
+    pointer = PointerColumns.of(columns, size, table.path) if has_pointer(channels) else None
+    kinds = {channel.name: channel.kind for channel in channels}
+    rows = _TimedRows(table.path, columns, clock, kinds, state, pointer)
     notes, cuts = rows.survey()
     return ActionLog(
         channels,
@@ -107,8 +128,9 @@ class _TimedRows:
         clock: Clock,
         kinds: Mapping[str, Kind],
         state: tuple[str, ...],
+        pointer: PointerColumns | None,
     ) -> None:
-        self._path, self._columns, self._clock = path, columns, clock
+        self._path, self._columns, self._clock, self._pointer = path, columns, clock, pointer
         self._kinds, self._names = kinds, (*kinds, *state)
         # A scale says that the user knows what the numbers are.
         known = {*columns.positions, *columns.scales}
@@ -136,6 +158,16 @@ class _TimedRows:
                     raise PlayshardError(self._path, f"{name} seems to hold positions", remedy)
                 if position_spells(piece.values[name]).any():
                     spells.add(name)
+            for name in sorted(self._columns.positions & self._kinds.keys()):
+                if (centre := unseen_centre(piece.times, piece.values[name])) is not None:
+                    cause = (
+                        f"{name} rests only at {centre:g}, so the game recentres it between rows"
+                    )
+                    remedy = (
+                        "If there is a row for each of the game's frames, give "
+                        f"--scale {name}={centre - 1:g}:{centre + 1:g} in place of --positions."
+                    )
+                    raise PlayshardError(self._path, cause, remedy)
             if EPISODE in piece.values:
                 cuts += piece.times[1:][np.diff(piece.values[EPISODE]) != 0].tolist()
             if (end := self._end(piece)) is not None:
@@ -166,6 +198,7 @@ class _TimedRows:
         for number, (clocks, values) in enumerate(self._columns.pieces(), 1):
             stamps = clocks[self._clock.placing.column]
             values |= {EPISODE: clocks[EPISODE]} if EPISODE in clocks else {}
+            values |= self._pointer.convert(values) if self._pointer else {}
             order = np.argsort(stamps, kind="stable")
             stamps, values = stamps[order], {name: one[order] for name, one in values.items()}
             if before:
@@ -187,7 +220,8 @@ class _TimedRows:
             values = np.where(position_spells(values), np.nan, values)
         times, values = piece.times[piece.repeated :], values[piece.repeated :]
         if name in self._columns.positions:
-            times, values = _movements_between(piece, name, self._clock.period)
+            moved = movements_between(piece.values[name])
+            times, values = _timed_movements(piece, moved, self._clock.period)
         if kind and kind.is_movement:
             values = values * (times >= self._clock.frames[0])
         if kind and kind.is_binary:
@@ -196,13 +230,13 @@ class _TimedRows:
         return Series.of(np.insert(times, places, unknown), np.insert(values, places, np.nan))
 
 
-def _movements_between(piece: _TimedPiece, name: str, period: float) -> tuple[Times, Doubles]:
-    """Convert a column of positions to the times and sizes of the movements between its rows.
+def _timed_movements(piece: _TimedPiece, moved: Doubles, period: float) -> tuple[Times, Doubles]:
+    """Return the times and sizes of the movements between a piece's rows of positions.
 
     Each movement is put just before the row that has the new position. After the log's last row,
     the movement is unknown.
     """
-    moved = np.where(piece.before_hole, np.nan, np.diff(piece.values[name]))
+    moved = np.where(piece.before_hole, np.nan, moved)
     when = piece.times[1:] - np.minimum(np.diff(piece.times), round(period)) // 2
     times = np.column_stack([piece.times[:-1], when]).ravel()
     values = np.column_stack([0 * moved, moved]).ravel()

@@ -4,8 +4,6 @@ A `Table`'s pieces go in. Channels, state values, notes for the user and pieces 
 """
 
 import re
-import tempfile
-import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -17,13 +15,15 @@ from playshard.logs.movements import LARGEST_MOVEMENT, LARGEST_POSITION, overflo
 from playshard.logs.numbers import Numbers
 from playshard.logs.placing import Outline
 from playshard.logs.sheet import Sheet, column_name
+from playshard.logs.spool import ArraySpool
 from playshard.logs.stamps import CLOCK_COLUMNS, ROW, stamps_of
 from playshard.logs.table import PERCENT, Table
-from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
+from playshard.schemas.channels import GAMEPAD, MOUSE, POINTER, Channel, Kind, has_pointer
 
 # These names settle the kind, so that a race driven flat out has the same channels as any other.
 KIND_BY_NAME = {
     **{channel.name: channel.kind for channel in GAMEPAD + MOUSE if not channel.kind.is_binary},
+    **{channel.name: channel.kind for channel in POINTER},
     **dict.fromkeys(("throttle", "gas", "brake", "clutch"), Kind.TRIGGER),
     **dict.fromkeys(("steer", "steering"), Kind.AXIS),
 }
@@ -127,7 +127,20 @@ class LogColumns:
                 cause = f"{name} is in % but never above 1, so it may be a share of 1"
                 remedy = f"Give its full range with --scale {name}=0:1 or {name}=0:100."
                 raise PlayshardError(self._table.path, cause, remedy)
-        return tuple(Channel(name=name, kind=self._kinds[name]) for name in names)
+        places = [name for name in names if self._kinds[name].is_place]
+        if places and sorted(places) != [channel.name for channel in POINTER[:2]]:
+            cause = (
+                f"its positions are {', '.join(places)}, and a pointer has pointer_x and pointer_y"
+            )
+            raise PlayshardError(self._table.path, cause, "Give both, with --rename if need be.")
+        channels = [Channel(name=name, kind=self._kinds[name]) for name in names]
+        if has_pointer(channels) and POINTER[2].name not in (*names, *self._state):
+            channels.append(POINTER[2])
+        return tuple(channels)
+
+    def largest(self, name: str) -> float:
+        """Return the largest magnitude that a column has in the file."""
+        return self._largest.get(name, 0)
 
     def state(self) -> tuple[str, ...]:
         """Return the state values to store, without any that look like ids or wall clocks."""
@@ -142,9 +155,10 @@ class LogColumns:
             notes.append(f"left out as text or empty: {', '.join(remarks)[:400]}")
         if unfit := [name for name in self._state if name not in self.state()]:
             notes.append(f"left out as text, ids or wall-clock times: {', '.join(unfit)}")
-        counts = [
-            f"{n:,} of {name}" for name, n in self._empty.items() if n and name not in remarks
-        ]
+        # A pointer that is not shown needs no place.
+        places = [channel.name for channel in POINTER[:2] if POINTER[2].name in self._asked]
+        empty = {name: n for name, n in self._empty.items() if name not in (*remarks, *places)}
+        counts = [f"{n:,} of {name}" for name, n in empty.items() if n]
         if counts:
             notes.append(f"empty cells are unknown values ({', '.join(counts)[:400]})")
         if self._unfocused:
@@ -272,6 +286,8 @@ class LogColumns:
         if not kind:
             fitting = (k for k in (Kind.BUTTON, Kind.TRIGGER) if not _outside(values, k).any())
             kind = next(fitting, Kind.AXIS)
+        if kind.is_place:  # Only the whole table tells its unit, and it may lie off the picture.
+            return kind, values
         if kind.is_movement:
             largest = LARGEST_POSITION if name in self.positions else LARGEST_MOVEMENT
             if (huge := np.abs(values) > largest).any():
@@ -279,42 +295,13 @@ class LogColumns:
         if (outside := _outside(values, kind)).any():
             row, ends = int(outside.argmax()), f"{np.nanmin(logged):g}:{np.nanmax(logged):g}"
             allowed = kind.describe_valid(range_prefix="within ")
+            kinds = "|".join(one for one in Kind if not one.is_place)
             remedy = (
                 f"Correct the cell, give the control's full range with --scale {name}=LOW:HIGH "
-                f"(seen: {ends}), or give its kind with --channels {name}:{'|'.join(Kind)}.{others}"
+                f"(seen: {ends}), or give its kind with --channels {name}:{kinds}.{others}"
             )
             raise sheet.fault(row, f"{name} is {logged[row]:g}, not {allowed}", remedy)
         return kind, values.clip(*kind.limits)
-
-
-class ArraySpool:
-    """A list of arrays that waits in a temporary file, so a log of any length can be read twice.
-
-    The first array stays in memory.
-    """
-
-    def __init__(self) -> None:
-        self._first: list[Doubles] = []
-        self._places: list[int] = []
-
-    def __len__(self) -> int:
-        return len(self._first) + len(self._places)
-
-    def add(self, array: Doubles) -> None:
-        if not self._first:
-            self._first.append(array)
-            return
-        if not self._places:
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        self._places.append(self._file.seek(0, 2))
-        np.save(self._file, array)
-
-    def __iter__(self) -> Iterator[Doubles]:
-        yield from self._first
-        for place in self._places:
-            self._file.seek(place)
-            yield np.load(self._file)
 
 
 def _outside(values: Doubles, kind: Kind) -> Flags:

@@ -1,4 +1,4 @@
-"""Check that logged mouse movements are movements, and not positions or numbers that overflowed."""
+"""Tell a mouse's logged movements from positions and overflows, and make movements of positions."""
 
 import numpy as np
 
@@ -22,11 +22,47 @@ JUMP = 4
 # Within it, values change by less than this share, which is smoother than a hand can be.
 SMOOTH_SHARE = 0.05
 
+# A game that looks with the mouse keeps putting the pointer back to one place. That takes this many
+# returns to tell, with this share of all the way, and this many times that to any other place.
+FEW_RETURNS, RETURN_SHARE, STANDS_OUT = 4, 0.2, 1.5
+# A pointer rests if it has not moved for this long.
+REST = SECOND // 5
+
 
 def overflow(name: str, value: float) -> tuple[str, str]:
     """Return the cause and the remedy for an error about a movement too large for a mouse."""
     cause = f"{name} is {value:g}, which is more than a mouse moves at once"
     return cause, f"Correct the value. If these are positions, give --positions {name}."
+
+
+def movements_between(positions: Doubles) -> Doubles:
+    """Return the movement from each position to the next. A game's recentring is none."""
+    moves = np.diff(positions)
+    return moves if (centre := _centre(positions)) is None else moves * (positions[1:] != centre)
+
+
+def unseen_centre(times: Times, positions: Doubles) -> float | None:
+    """Return the place to which a game puts the pointer back between the log's rows, if it does.
+
+    Such a pointer rests nowhere else. How far it went from one row to the next cannot be told.
+    """
+    changes = np.flatnonzero(np.diff(positions, prepend=np.nan) != 0)
+    rests = positions[changes][np.diff(times[changes], append=times[-1:]) >= REST]
+    is_one_place = len(rests) >= FEW_RETURNS and (rests == rests[0]).all() and rests[0] >= FAR
+    return float(rests[0]) if is_one_place and _centre(positions) is None else None
+
+
+def _centre(positions: Doubles) -> float | None:
+    """Return the place to which the pointer jumps back again and again, or None."""
+    lengths = np.abs(np.diff(positions))
+    moved = lengths > 0
+    places, index, counts = np.unique(positions[1:][moved], return_inverse=True, return_counts=True)
+    if len(places) < 2:
+        return None
+    ways = np.bincount(index, lengths[moved])
+    second, best = np.argsort(ways)[-2:]
+    needed = max(RETURN_SHARE * ways.sum(), STANDS_OUT * ways[second])
+    return float(places[best]) if counts[best] >= FEW_RETURNS and ways[best] >= needed else None
 
 
 def are_positions(times: Times, values: Doubles) -> bool:

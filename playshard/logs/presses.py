@@ -16,6 +16,7 @@ from playshard.logs.layouts import EventColumns
 from playshard.logs.numbers import Numbers
 from playshard.logs.sheet import MAX_COLUMNS, PIECE_CELLS, Sheet, column_name
 from playshard.logs.stamps import CLOCK_COLUMNS
+from playshard.schemas.pointer import POINTER_NAMES, POINTER_SHOWN, POINTER_X
 
 KEY_COLUMNS = ("key", "key_name", "code")
 NAME_COLUMNS = (*KEY_COLUMNS, "button", "control", "input", "name", "action")
@@ -43,7 +44,10 @@ def recognize_events(first: Sheet) -> EventColumns | None:
         if any(PRESS.fullmatch(word) or RELEASE.fullmatch(word) for word in words):
             return EventColumns(name=name, value=value)
     # Beside other columns, words and numbers are more likely a player's name and a state value.
-    numbers, others = Numbers(first), {*first.columns} - {*CLOCK_COLUMNS, *MOVEMENTS, *values}
+    numbers, others = (
+        Numbers(first),
+        {*first.columns} - {*CLOCK_COLUMNS, *MOVEMENTS, *POINTER_NAMES, *values},
+    )
     for name, value in pairs:
         words, amounts = numbers.column(name).unreadable, numbers.column(value).values
         is_alone = others <= {name} and (name != "name" or value == "value")
@@ -104,9 +108,13 @@ class EventTable:
             if name in self._sheet.columns:
                 moved = np.nan_to_num(numbers.strict(name, "Correct the cell, or empty it."))
                 columns[channel] = np.append(0, np.where(unfocused, np.nan, moved))
-        for name in self._asked:
+        for name in (*self._asked, *POINTER_NAMES):
             if name in self._sheet.columns and name not in columns:
                 columns[name] = _forward_filled(np.append(np.nan, numbers.column(name).values))
+        if POINTER_X in columns:
+            # Until its first event, nobody knows where the pointer is.
+            shown = np.nan_to_num(columns.get(POINTER_SHOWN, 1.0))
+            columns[POINTER_SHOWN] = shown * ~np.isnan(columns[POINTER_X])
         columns |= {name: np.append(0, stamps) for name, stamps in clock.items()}
         lines, size = np.append(1, self._sheet.lines), PIECE_CELLS // len(columns)
         for start in range(0 if from_zero else 1, len(lines), size):

@@ -7,7 +7,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import POINTER, Channel, Kind
 from playshard.schemas.tables import NO_ROWS, Log, Series
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
@@ -49,11 +49,13 @@ class Control:
         value = value - rest_position(channel.kind, series)
         if not len(value):
             self._time, value = np.zeros(1, np.int64), np.zeros(1)
-        self.is_movement, self._slack = channel.kind.is_movement, channel.kind.slack
+        # A pointer's place says nothing, but its change is a movement like a mouse's.
+        self.is_movement = channel.kind.is_movement or channel.kind.is_place
+        self._slack = channel.kind.slack
         self.is_button = channel.kind.is_binary
         self.name = channel.name
-        self.aims = self.is_movement or channel.name in CAMERA_STICKS
-        self._level = np.cumsum(value) if self.is_movement else value
+        self.aims = channel.kind.is_movement or channel.name in CAMERA_STICKS
+        self._level = np.cumsum(value) if channel.kind.is_movement else value
         jumps = np.abs(np.diff(self._level, prepend=self._level[:1]))
         self._travel = np.cumsum(jumps)
         self.is_analog = not self.is_movement and len(np.unique(value)) > FEW_POSITIONS
@@ -96,9 +98,22 @@ class Control:
         return np.asarray(np.diff(so_far) / np.diff(times).clip(1))
 
 
+def is_control(channel: Channel, channels: Sequence[Channel]) -> bool:
+    """Tell whether a channel says something of a player's hands that no other of these does.
+
+    Whether the pointer is shown is the game's doing, and its moves are those of the mouse.
+    """
+    has_motion = any(other.name == "mouse_dx" for other in channels)
+    return channel not in POINTER or (channel.kind.is_place and not has_motion)
+
+
 def controls_in(log: Log, channels: Sequence[Channel], delay: Nanos = 0) -> list[Control]:
     """Return a control for each channel that the log ever shows in use."""
-    pairs = ((channel, log.get(channel.name, NO_ROWS)) for channel in channels)
+    pairs = (
+        (channel, log.get(channel.name, NO_ROWS))
+        for channel in channels
+        if is_control(channel, channels)
+    )
     return [Control(*pair, delay) for pair in pairs if np.nan_to_num(pair[1].value).any()]
 
 

@@ -66,7 +66,7 @@ class Form:
     captured_rates: frozenset[float]
     read_off_hud: bool
     model_labelled: bool
-    examined: bool  # for its game's rate and area, and its delays
+    examined: bool  # for its game's rate and area, its delays and its pointers
 
     @property
     def sizes(self) -> frozenset[Size]:
@@ -116,6 +116,7 @@ class Entry:
         examined = all(view.drawn_fps and view.current_area for view in views) and not any(
             unmeasured
         )
+        unseen_pointers = map(recording.needs_look_at_pointer, range(len(recording.players)))
         form = Form(
             len(views),
             len(recording.players),
@@ -129,7 +130,7 @@ class Entry:
             frozenset(view.fps for view in views),
             recording.is_read_off_hud(0),
             any(player.labeller for player in recording.players),
-            examined or not recording.people,
+            (examined or not recording.people) and not any(unseen_pointers),
         )
         # Without defaults, so that a field added in a later release changes no digest.
         text = recording.model_dump_json(exclude_defaults=True)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from playshard.arrays import Times
-from playshard.schemas.channels import Kind
+from playshard.schemas.channels import MOUSE_BUTTONS, Kind
 from playshard.schemas.tables import Log, Series
 
 
@@ -22,9 +22,17 @@ def thinned(windows: Iterable[Log], kinds: Mapping[str, Kind], grid: Times) -> L
     """
     parts = defaultdict(list)
     for window in windows:
+        # A pointer's position is read when a button goes down, so those times must stay exact too.
+        buttons = MOUSE_BUTTONS if Kind.POSITION in kinds.values() else ()
+        clicks = [_changes(window[name]) for name in buttons if name in window]
+        exact = np.unique(np.concatenate([grid, *clicks])) if clicks else grid
         for name, series in window.items():
-            parts[name].append(_thinned(series, kinds.get(name), grid))
+            parts[name].append(_thinned(series, kinds.get(name), exact))
     return {name: Series.joined(pieces) for name, pieces in parts.items()}
+
+
+def _changes(series: Series) -> Times:
+    return np.asarray(series.time[np.diff(series.value == 1, prepend=False)])
 
 
 def _thinned(series: Series, kind: Kind | None, grid: Times) -> Series:

@@ -22,6 +22,7 @@ from playshard.shards.align.steps import Steps, align
 from playshard.shards.builder.cutting import select_clips
 from playshard.shards.builder.shape import settle_shape
 from playshard.shards.profiles import shipped_profile
+from playshard.timing.pointer import with_pointers
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,11 @@ def align_as_built(entry: Entry, measured: RecordingFolder) -> CutRecording:
 
 
 def with_measurements(entry: Entry) -> RecordingFolder:
-    """Open a recording with the rates and delays that a build would measure and store in it."""
+    """Open a recording with the rates, cursors and delays that a build would find and store."""
     folder = entry.open()
     if entry.form.examined:
         return folder
+    folder = with_pointers(folder)
     return with_delays(with_rates(folder) if has_scans(entry) else folder, entry.tables)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from playshard.arrays import Floats
 from playshard.media.picture import Picture
-from playshard.schemas.channels import Channel
+from playshard.schemas.channels import POINTER, Channel
 
 
 class PictureReader(Protocol):
@@ -44,3 +44,10 @@ class Excerpt:
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    def values_of(self, channel: Channel) -> Floats:
+        """Return all players' values of a channel in order. A position counts only while shown."""
+        values = self.actions[..., self.channels.index(channel)]
+        if channel.kind.is_place and POINTER[2] in self.channels:
+            return np.asarray(values[self.actions[..., self.channels.index(POINTER[2])] == 1])
+        return values.ravel()

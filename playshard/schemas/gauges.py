@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from playshard.schemas.channels import Kind
+from playshard.schemas.channels import Kind, ReadKind
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.stored import Model
 
@@ -54,7 +54,7 @@ class _Gauge(Model):
 
     box: Area
     # Only for channels, and only where the gauge's usual kind is wrong.
-    kind: Kind | None = None
+    kind: ReadKind | None = None
 
 
 class Bar(_Gauge):
@@ -274,7 +274,7 @@ class Learned(_Gauge):
     """A gauge for any drawing of a control, which stores how it looks in each position."""
 
     gauge: Literal["learned"]
-    kind: Kind
+    kind: ReadKind
     # The values at the first position and the last.
     range: Ends
     # How many positions there are along the value, and along a stick's other axis.

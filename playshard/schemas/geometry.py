@@ -97,6 +97,9 @@ class Box(NamedTuple):
         """Return whether `other` lies wholly within this box."""
         return self.shared_area(other) == other.area
 
+    def has_point(self, x: float, y: float) -> bool:
+        return self.x <= x < self.right and self.y <= y < self.bottom
+
     def shared_area(self, other: "Box") -> int:
         width = min(self.right, other.right) - max(self.x, other.x)
         return max(width, 0) * max(min(self.bottom, other.bottom) - max(self.y, other.y), 0)

@@ -26,18 +26,20 @@ class StepSlices:
     step_lengths: Times  # [steps] nanoseconds
     row_values: Doubles  # [rows] of the rows within the steps, even those that hold for no time
     row_steps: Indices  # [rows] the step that each of those rows falls in
+    aimed: Indices  # [steps] the slice in which a mouse button first goes down, or else the last
 
 
 class Kind(StrEnum):
     """What a channel's values mean, and so how they are checked and combined.
 
-    The members go from the narrowest to the widest. A log's column gets the widest that it needs.
+    The first three go from the narrowest to the widest. A log's column gets the widest it needs.
     """
 
     BUTTON = "button"  # 0 or 1
     TRIGGER = "trigger"  # 0 to 1
     AXIS = "axis"  # -1 to 1; right and up are positive
     DELTA = "delta"  # mouse counts: each event is a movement, not a position
+    POSITION = "position"  # 0 to 1 across the picture, from its top left
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -60,17 +62,28 @@ class Kind(StrEnum):
         return _RULES[self].is_movement
 
     @property
+    def is_place(self) -> bool:
+        """Whether a value says where something is, so that no value is rest or amounts to more."""
+        return _RULES[self].is_place
+
+    @property
     def counts_brief_events(self) -> bool:
         """Whether a row counts in full towards its step however short it is, as a tap does."""
         return self.is_binary or self.is_movement
 
     def holds(self, other: "Kind") -> bool:
         """Tell whether every value of the other kind is one of this kind, and means the same."""
-        is_alike = self.is_movement == other.is_movement and self.is_binary <= other.is_binary
+        is_alike = (self.is_movement, self.is_place) == (other.is_movement, other.is_place)
+        is_alike &= self.is_binary <= other.is_binary
         return is_alike and bool(self.is_valid(other.limits).all())
 
     def is_active(self, values: ArrayLike) -> Flags:
-        """Return where the control is away from rest. An unknown value (NaN) is not active."""
+        """Return where the control is away from rest. An unknown value (NaN) is not active.
+
+        A place is active where it differs from the one before it along the first axis.
+        """
+        if self.is_place:
+            values = np.diff(values, axis=0, prepend=np.asarray(values)[:1])
         return np.asarray(np.abs(values) > self.slack)
 
     def is_valid(self, values: ArrayLike, tolerance: float = 0.0) -> Flags:
@@ -128,6 +141,10 @@ def _gather_sum(slices: StepSlices) -> Doubles:
     return action
 
 
+def _gather_at_click(slices: StepSlices) -> Doubles:
+    return slices.held[slices.aimed] + np.add.reduceat(0 * slices.held, slices.first_slice)
+
+
 def _bridge_by_holding(before: Doubles, after: Doubles, share: Doubles) -> Doubles:
     return before
 
@@ -156,6 +173,10 @@ def _thin_to_sum(times: Times, values: Doubles, kept: Indices) -> Doubles:
     return np.add.reduceat(values, kept)
 
 
+def _thin_to_first(times: Times, values: Doubles, kept: Indices) -> Doubles:
+    return values[kept]
+
+
 @dataclass(frozen=True)
 class _KindRules:
     """All that sets one kind apart. `Kind` has a documented property or method for each field."""
@@ -167,6 +188,7 @@ class _KindRules:
     slack: float = 0.0
     is_binary: bool = False
     is_movement: bool = False
+    is_place: bool = False
 
 
 # A stick or trigger that nobody touches does not return exactly to 0.
@@ -200,5 +222,12 @@ _RULES = {
         bridge=_bridge_with_rest,
         thin=_thin_to_sum,
         is_movement=True,
+    ),
+    Kind.POSITION: _KindRules(
+        limits=(0.0, 1.0),
+        gather=_gather_at_click,
+        bridge=_bridge_by_holding,
+        thin=_thin_to_first,
+        is_place=True,
     ),
 }

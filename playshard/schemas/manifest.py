@@ -158,7 +158,7 @@ class Manifest(Shape, Stored):
 
     NOUN: ClassVar[str] = "dataset"
 
-    format: int = 2
+    format: int = 3
     recipe: Recipe
     # What the build used of each game's profile. A later build uses them too.
     profiles: tuple[Profile, ...] = Field((), repr=False, exclude_if=lambda some: not some)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, Validatio
 from playshard.errors import UsageError
 from playshard.schemas.channels import Name
 from playshard.schemas.geometry import Box, WrittenSize
+from playshard.schemas.pointer import PointerMode
 from playshard.schemas.reasons import Reason
 from playshard.schemas.recording import Label
 from playshard.schemas.stored import Model, Stored, field_errors
@@ -127,6 +128,7 @@ class Recipe(Stored):
     redact: Literal["auto", "profile", "off"] = "auto"
     # Paint over the gauges that actions were read from, so that a model cannot copy the answer.
     hide_gauges: bool = False
+    pointer: PointerMode = Field("auto", exclude_if=lambda mode: mode == "auto")
 
     def with_options(self, **options: Any) -> Self:
         """Return the recipe with each option that was given in place of its own setting."""

@@ -7,8 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, StringConstraints, ValidationError, model_validator
 
 from playshard.errors import UsageError
-from playshard.schemas.channels import Channel, Name
+from playshard.schemas.channels import Channel, Name, has_pointer
 from playshard.schemas.geometry import MAX_SIDE, Box, Size
+from playshard.schemas.pointer import Cursor
 from playshard.schemas.profile import Hud
 from playshard.schemas.stored import Model, Stored, field_errors
 from playshard.schemas.time import Nanos
@@ -120,6 +121,8 @@ class Player(Model):
     measured_on: str = ""
     # The digest of the model that estimated the actions, where no log or HUD gave them.
     labeller: str = Field("", exclude_if=lambda digest: not digest)
+    # The pointer's cursors that the video itself shows. None until somebody has looked.
+    cursors_in_video: tuple[Cursor, ...] | None = Field(None, exclude_if=lambda some: some is None)
 
     @property
     def can_lag(self) -> bool:
@@ -143,7 +146,7 @@ class Part(Model):
 class Recording(Stored):
     NOUN: ClassVar[str] = "recording"
 
-    format: int = 2
+    format: int = 3
     id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
     source: WayIn
     game: Label | None = None
@@ -192,12 +195,12 @@ class Recording(Stored):
 
     def migrated(self) -> Self:
         if self.format != 1:
-            return self
+            return self.model_copy(update={"format": 3})
         # An import stored every further column of its log, ids and dates among them.
         read = {name for view in self.views if view.hud for name in view.hud.profile.state}
         imported = self.source in ("import", "sync") and self.people
         private = [name for name in self.state if imported and name not in read]
-        return self.replace(format=2, private_state=private)
+        return self.replace(format=3, private_state=private)
 
     @property
     def may_show_people(self) -> bool:
@@ -220,6 +223,10 @@ class Recording(Stored):
             return own.delay_source or DelaySource.GIVEN
         exact = own.timing is Timing.SHOWN or not self.people
         return DelaySource.EXACT if exact else DelaySource.UNKNOWN
+
+    def needs_look_at_pointer(self, player: int) -> bool:
+        """Tell whether a player has a pointer, and nobody has looked for it in the video."""
+        return self.players[player].cursors_in_video is None and has_pointer(self.channels)
 
     def with_delay(self, player: int, delay: Nanos, source: DelaySource, on: str = "") -> Self:
         players = list(self.players)

@@ -29,7 +29,7 @@ class ChannelStatistics(Model):
     steps: int
     mean: float
     std: float
-    pressed: float  # the share of steps in which the control is not at rest
+    pressed: float  # the share of steps in which the control is not at rest, or a place changes
     quantiles: tuple[float, ...]  # at 0%, 1%, ... 100%
 
 

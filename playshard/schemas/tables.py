@@ -67,6 +67,11 @@ class Series:
     def __len__(self) -> int:
         return len(self.time)
 
+    @property
+    def presses(self) -> Times:
+        """The times at which a button goes down."""
+        return np.asarray(self.time[np.diff(self.value == 1, prepend=False) & (self.value == 1)])
+
     def at(self, times: Times) -> Doubles:
         """Return the value that held at each of `times`."""
         return np.append(np.nan, self.value)[np.searchsorted(self.time, times, "right")]

@@ -91,6 +91,38 @@ class Bins:
 
 
 @dataclass(frozen=True)
+class Grid:
+    """Converts a pointer's x, y and shown, `[..., 3]`, to the number of a cell, and back.
+
+    Cells are counted row by row from the top left. One more number, the last, is for a pointer
+    that is not shown.
+    """
+
+    columns: int
+    rows: int
+
+    def __post_init__(self) -> None:
+        if min(self.columns, self.rows) < 1:
+            raise UsageError("grid", "it has no cell", "Give columns and rows from 1 up.")
+
+    def __len__(self) -> int:
+        return self.columns * self.rows + 1
+
+    def encode(self, pointer: ArrayLike) -> Integers:
+        x, y, shown = np.moveaxis(_ending_in(pointer, 3), -1, 0)
+        column, row = Bins.even(0, 1, self.columns).encode(x), Bins.even(0, 1, self.rows).encode(y)
+        return np.where(shown > 0.5, row * self.columns + column, len(self) - 1)
+
+    def decode(self, cells: ArrayLike) -> Floats:
+        """Return the middle of each cell, and that of the picture for a pointer not shown."""
+        row, column = np.divmod(_choices(np.asarray(cells)[..., None], [len(self)]), self.columns)
+        middles = [(column + 0.5) / self.columns, (row + 0.5) / self.rows, np.ones(row.shape)]
+        return np.where(row < self.rows, np.concatenate(middles, -1), (0.5, 0.5, 0)).astype(
+            np.float32
+        )
+
+
+@dataclass(frozen=True)
 class OneHot:
     """Converts choices, `[..., groups]`, to zeros and ones, `[..., sum(sizes)]`, and back."""
 

@@ -19,7 +19,7 @@ from playshard.extract.labeller.examples import TrainingExample, TrainingSet
 from playshard.extract.labeller.pictures import LONGEST_SPAN, stride_for
 from playshard.progress import counted, progress
 from playshard.recordings.entry import Entry
-from playshard.schemas.channels import Channel
+from playshard.schemas.channels import POINTER, Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.labeller import MAX_CHANNELS, MAX_FPS
 from playshard.schemas.manifest import Shape
@@ -119,7 +119,8 @@ def _game(entries: Sequence[Entry]) -> str | None:
 
 def _channels(entries: Sequence[Entry], names: Sequence[str]) -> tuple[Channel, ...]:
     """Return the named channels, or all shared ones. Raise if a recording lacks a named one."""
-    counts = Counter(channel for entry in entries for channel in entry.form.channels)
+    # A labeller reads the picture's motion, which says nothing of where a pointer is.
+    counts = Counter(c for entry in entries for c in entry.form.channels if c not in POINTER)
     shared = {channel.name: channel for channel, count in counts.items() if count == len(entries)}
     remedy = f"They all have: {', '.join(shared) or 'none'}."
     for name in names:

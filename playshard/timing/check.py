@@ -15,7 +15,7 @@ from playshard.analysis.meters.camera import CameraMeter, CameraMotion
 from playshard.analysis.meters.cells import CellsMeter, cell_changes
 from playshard.analysis.meters.pan import PanMeter
 from playshard.arrays import Floats, Indices, Times
-from playshard.recordings.controls import Control
+from playshard.recordings.controls import Control, is_control
 from playshard.runs import runs_of
 from playshard.schemas.channels import Channel
 from playshard.schemas.tables import Series
@@ -127,7 +127,9 @@ def check_actions(
     period = round(SECOND / fps)
     times: Times = np.arange(len(actions)) * period
     controls = [
-        Control(c, Series.of(times, values)) for c, values in zip(channels, actions.T, strict=True)
+        Control(c, Series.of(times, values))
+        for c, values in zip(channels, actions.T, strict=True)
+        if is_control(c, channels)
     ]
     searched = StepsToSearch.of(times, np.ones(max(len(times) - 1, 0), bool), controls, period)
     if len(searched.steps) < FEWEST_STEPS or not searched.has_enough_inputs:

@@ -27,6 +27,7 @@ from playshard.schemas.tables import Frames
 from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, ROUNDING, SECOND, Nanos
 from playshard.timing.evidence import Response, first_response
 from playshard.timing.lags import GAUGE_CORRELATION, camera_responses, picture_responses
+from playshard.timing.pointer import LAGS, OWN_CAPTURE, pointer_delay, with_pointers
 from playshard.timing.repeats import briefly_repeated
 from playshard.timing.signals import FEWEST_IN_ALL, StepsToSearch, changed
 
@@ -45,8 +46,6 @@ MAX_EXPLAINED = 0.995
 IN_STEP = 0.95
 # With a wall clock's stamps they scatter. Their phases' mean is still this long, of at most 1.
 ROUGHLY_IN_STEP = 0.6
-# These ways in log inputs on the clock of the frames, so no effect can come before its input.
-OWN_CLOCK = ("record", "generate")
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,9 @@ def measure_delay(folder: RecordingFolder, player: int) -> DelayEstimate:
     frames, reach = table.take(busy), LONGEST_DELAY + MARGIN
     fine = np.arange(frames.time[0] - reach, frames.time[-1] + reach, SPACING)
     controls = controls_in(folder.log_around(player, fine), recording.channels)
-    search = DelaySearch(view, frames, controls, recording.source in OWN_CLOCK)
+    search = DelaySearch(view, frames, controls, recording.source in OWN_CAPTURE)
+    if (delay := search.by_pointer(with_pointers(folder), player)) is not None:
+        return DelayEstimate(delay, "the pointer's cursor")
     analysis = Analysis(folder, index)
     try:
         return search.estimate(_evidence(search, analysis))
@@ -118,6 +119,19 @@ class DelaySearch:
         period = round(SECOND / self.view.rate)
         is_brief = self.view.held | (np.diff(frames.time) <= period + LONGEST_BRIDGE)
         return StepsToSearch.of(frames.time, ~frames.cut[1:] & is_brief, self._controls, period)
+
+    def by_pointer(self, folder: RecordingFolder, player: int) -> Nanos | None:
+        """Return the delay of a cursor that the video shows, or None if there is no clear one.
+
+        No game eases its cursor, and no player can follow one to the pixel, so it is proof.
+        """
+        cursors = folder.recording.players[player].cursors_in_video
+        lag = pointer_delay(folder, player, cursors, self._possible(LAGS)) if cursors else None
+        if lag is None:
+            return None
+        if self._rows.offset is not None:
+            lag -= ROUNDING
+        return max(lag, 0) if self._own_clock else lag
 
     def estimate(self, evidence: Iterator[Iterator[Response]]) -> DelayEstimate:
         """Take in one kind of evidence after another, until one settles it or all are in."""

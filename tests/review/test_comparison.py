@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from playshard.capture.bots.random_play import held_actions
 from playshard.review.excerpt import Excerpt
 from playshard.review.report.comparison import compare, wasserstein
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import MOUSE, POINTER, Channel, Kind
 
 KINDS = {"fire": Kind.BUTTON, "jump": Kind.BUTTON, "steer": Kind.AXIS, "mouse_dx": Kind.DELTA}
 CHANNELS = tuple(Channel(name=name, kind=kind) for name, kind in KINDS.items())
@@ -85,3 +85,13 @@ def test_the_distance_is_the_least_mean_move_from_one_set_to_the_other(pairs, co
     first, second = np.array(pairs).T
     moved = np.abs(np.sort(first) - np.sort(second)).mean()
     assert wasserstein(first, np.tile(second, copies)) == pytest.approx(moved, abs=1e-9)
+
+
+def test_a_pointer_is_compared_where_it_clicks_and_only_while_it_is_shown():
+    channels = (*POINTER, MOUSE[0])
+    fast = [(0.1, 0.5, 1, 0), (0.2, 0.5, 1, 1), (0.9, 0.5, 1, 0)] + [(0.9, 0.5, 0, 0)] * 3
+    slow = [(0.2, 0.5, 1, 1), (0.2, 0.5, 0, 0)]
+    found = compare(
+        [excerpt(fast * 150, channels=channels)], [excerpt(slow * 150, fps=10, channels=channels)]
+    )
+    assert [one.distance for one in found.channels] == [0] * 4

@@ -15,7 +15,7 @@ from playshard.review.report import player_clips
 from playshard.review.report.dataset_summary import summarize_dataset
 from playshard.review.report.run import report
 from playshard.schemas.channels import GAMEPAD, MOUSE
-from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
+from playshard.schemas.keys import KEYS, key_channel
 from playshard.schemas.recording import Player, View
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
@@ -89,7 +89,7 @@ def test_space_plays_to_the_end_after_a_click_and_scrolls_past_the_player(visit,
 
 
 def test_keys_and_a_mouse_are_drawn_and_each_pressed_button_has_a_curve(visit, tmp_path):
-    channels = [*map(key_channel, VIRTUAL_KEYS), *MOUSE]
+    channels = [*map(key_channel, KEYS), *MOUSE]
     folder = make_recording(tmp_path / "play", count=20, channels=channels)
     used = [f"key_{key}" for key in (*"wasdqerf1", "space", "up")] + ["mouse_left", "mouse_dy"]
     log = {c.name: Series.of(beat(20), np.zeros(20)) for c in channels}
@@ -100,7 +100,7 @@ def test_keys_and_a_mouse_are_drawn_and_each_pressed_button_has_a_curve(visit, t
     at_frame(page, 0)
     curves = page.eval_on_selector_all(".curve", "all => all.map(one => one.dataset.curve)")
     assert sorted(curves) == sorted(used)
-    assert page.locator(".keyboard [data-channel]").count() == len(VIRTUAL_KEYS)
+    assert page.locator(".keyboard [data-channel]").count() == len(KEYS)
     for name in ("key_w", "key_up", "mouse_left"):
         page.fill("#seek", str(used.index(name)))
         at_frame(page, used.index(name))

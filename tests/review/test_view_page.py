@@ -18,6 +18,7 @@ from playshard.recordings.entry import Entry
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
 from playshard.review.as_built import has_scans
+from playshard.review.report.run import report
 from playshard.schemas.channels import GAMEPAD, MOUSE, Channel, Kind
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import MOVEMENT_KEYS, key_channel
@@ -25,12 +26,13 @@ from playshard.schemas.profile import Hud
 from playshard.schemas.recording import Player, View
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
+from tests.openttd import openttd_recording
 from tests.review import faults, many_clips
 from tests.review.client import Client
 from tests.review.player import HOSTILE, at_frame, numbers_on_screen, shown
 from tests.review.test_alignment import run, turning
 from tests.shards.sets import SIZE, built
-from tests.support import beat, files_of, make_recording
+from tests.support import beat, build_unpainted, files_of, make_recording
 
 # What does not fit the screen, or has to be scrolled within it.
 OVERFLOWING = """[...document.querySelectorAll("html, .screens, .hands, .timelines, .transport")]
@@ -42,6 +44,16 @@ CUT_NAMES = """[...document.querySelectorAll(".curve span")]
   .filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.title)"""
 COVERED_CURVES = """[...document.querySelectorAll(".curve span")].filter((node) =>
   node.getBoundingClientRect().right > node.nextSibling.getBoundingClientRect().left + 1).length"""
+# Where the ring's middle is across the picture as the canvas shows it, and the ring's fill.
+POINTER_RING = """() => {
+  const [canvas, ring] = ["canvas", ".pointer .ring"].map((name) => document.querySelector(name));
+  const [room, box] = [canvas, ring].map((node) => node.getBoundingClientRect());
+  const scale = Math.min(room.width / canvas.width, room.height / canvas.height);
+  const share = (start, side) => 0.5 +
+    (box[start] + box[side] / 2 - room[start] - room[side] / 2) / (scale * canvas[side]);
+  const at = [share("x", "width"), share("y", "height")];
+  return box.width ? { at, fill: getComputedStyle(ring).fill } : null;
+}"""
 KEYS_AND_MOUSE = (*map(key_channel, MOVEMENT_KEYS), *MOUSE)
 ENGINE_BUTTONS = [Channel(name=f"select_item{n}", kind=Kind.BUTTON) for n in range(10)]
 ENGINE_STATE = [f"position_{n}" for n in range(11)]
@@ -284,3 +296,22 @@ def test_the_last_clip_of_a_recording_among_100_000_is_watched_and_excluded(revi
     page.reload()
     page.wait_for_selector("#found:text-is('451 to 499 of 499')")
     at_clip(page, alone["key"][-2].as_py())
+
+
+@pytest.mark.long
+def test_the_pointer_and_its_click_are_drawn_on_openttd(review, visit, footage, tmp_path):
+    recording, clicks = openttd_recording(footage, tmp_path)
+    crop = Box(40, 100, 200, 150)
+    build_unpainted(recording, tmp_path / "set", crop=crop, fps=10).raise_on_failure()
+    report(tmp_path / "set", tmp_path / "report.html")
+    (clip,) = playshard.load(tmp_path / "set")
+    actions = dict(zip(clip["json"]["channels"], clip["actions"][:, 0].T, strict=True))
+    click, away = actions["mouse_left"].argmax(), actions["pointer_shown"].argmin()
+    for page in (review(tmp_path / "set"), visit(tmp_path / "report.html")):
+        looks = {}
+        for frame in (away, click - 1, click):
+            page.fill("#seek", str(frame))
+            at_frame(page, frame)
+            looks[frame] = page.evaluate(POINTER_RING)
+        assert looks[away] is None and looks[click - 1]["fill"] == "none" != looks[click]["fill"]
+        assert np.abs(np.multiply(looks[click]["at"], crop.size) + crop[:2] - clicks[0]).max() < 1

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playshard.errors import UsageError
-from playshard.shards.encoders import Bins, Combinations, OneHot, stack_views, unstack_views
+from playshard.shards.encoders import Bins, Combinations, Grid, OneHot, stack_views, unstack_views
 from tests.shards.sets import documented
 
 
@@ -12,6 +12,14 @@ def test_a_bin_holds_its_lower_edge_and_the_outer_ones_what_lies_beyond():
     bins = Bins([-1, -0.25, 0.25, 1])
     assert bins.encode([-7, -1, -0.25, 0.2, 0.25, 1, 7]).tolist() == [0, 0, 1, 1, 2, 2, 2]
     assert bins.decode([[0, 1, 2]]).tolist() == [[-0.625, 0, 0.625]]
+
+
+def test_a_grid_counts_its_cells_row_by_row_and_has_one_more_for_no_pointer():
+    grid = Grid(4, 2)
+    pointers = [[0, 0, 1], [0.3, 0.49, 1], [0.3, 0.5, 1], [1, 1, 1], [0.3, 0.5, 0]]
+    assert grid.encode([pointers]).tolist() == [[0, 1, 5, 7, 8]] and len(grid) == 9
+    assert grid.decode([5, 8]).tolist() == [[0.375, 0.75, 1], [0.5, 0.5, 0]]
+    assert grid.encode(grid.decode(range(9))).tolist() == list(range(9))
 
 
 @given(st.integers(2, 40), st.floats(0, 1))

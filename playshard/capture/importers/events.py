@@ -19,13 +19,14 @@ from playshard.logs.movements import (
     LARGEST_MOVEMENT,
     LARGEST_POSITION,
     are_positions,
+    movements_between,
     overflow,
     position_spells,
 )
 from playshard.logs.options import LogOptions
 from playshard.runs import runs_of
-from playshard.schemas.channels import Channel, Kind
-from playshard.schemas.keys import VIRTUAL_KEYS, key_channel
+from playshard.schemas.channels import POINTER, Channel, Kind, has_pointer
+from playshard.schemas.keys import KEYS, key_channel
 from playshard.schemas.tables import NO_ROWS, Series
 from playshard.schemas.time import SECOND, Nanos
 
@@ -74,9 +75,9 @@ class EventCollector:
     def __init__(self, path: Path, options: LogOptions) -> None:
         self._path, self._asked = path, list(options.kinds())
         self._given_kinds, self._positions = options.kinds(), options.positions
-        named = [key for key in VIRTUAL_KEYS if key_channel(key).name in self._asked]
+        named = [key for key in KEYS if key_channel(key).name in self._asked]
         self._keys = named if self._asked else list(options.keys)
-        self._codes = {code: ControlEvents() for key in self._keys for code in VIRTUAL_KEYS[key]}
+        self._codes = {code: ControlEvents() for key in self._keys for code in KEYS[key].virtual}
         self._count = 0
         self.tracks: defaultdict[str, ControlEvents] = defaultdict(ControlEvents)
         self.focus = ControlEvents()  # Nothing is logged from a 0 until the next 1.
@@ -112,6 +113,8 @@ class EventCollector:
             remedy = f"It has key_a, key_space and so on, and {', '.join(c.name for c in devices)}."
             raise PlayshardError(self._path, f"it has no channel {missing[0]}", remedy)
         chosen = tuple(channels[name] for name in self._asked or channels)
+        if has_pointer(chosen) and POINTER[2] not in chosen:  # Its places mean nothing without it.
+            chosen += POINTER[2:]
         self._check_options(chosen)
         log = {}
         for channel in chosen:
@@ -143,7 +146,9 @@ class EventCollector:
             raise PlayshardError(self._path, *overflow(name, values[huge.argmax()]))
         if positions:
             unbroken = np.diff(np.searchsorted(away[:, 0], logged.time), prepend=0) == 0
-            return Series.of(logged.time, np.diff(values, prepend=values[:1]) * unbroken)
+            return Series.of(
+                logged.time, np.append(values[:1] * 0, movements_between(values)) * unbroken
+            )
         if are_positions(logged.time, values):
             cause = f"{name} seems to hold positions"
             raise PlayshardError(self._path, cause, "Give --positions mouse_dx,mouse_dy.")
@@ -154,7 +159,7 @@ class EventCollector:
 
         Auto-repeat adds no rows. `away` holds the spans without focus.
         """
-        parts = [self._codes[code].series() for code in VIRTUAL_KEYS[key]]
+        parts = [self._codes[code].series() for code in KEYS[key].virtual]
         events = [
             (time, side, down)
             for side, part in enumerate(parts)

@@ -216,7 +216,7 @@ def _describe(checksum: str, actions: ActionLog, view: View, frames: Frames) -> 
         channels=actions.channels,
         state=actions.state,
         views=(view.replace(footage=footage_id(checksum)),),
-        players=(Player(timing=actions.timing),),
+        players=(Player(timing=actions.timing, cursors_in_video=actions.cursors_in_video),),
     )
 
 

@@ -87,7 +87,10 @@ class LerobotImporter(DatasetImporter):
             options = on_video_clock(options, "time")
         else:
             sheets = sheets_of(log, layout, options)
-        return Imported(action_log_of(table_of(sheets, layout, options), video.times), layout.game)
+        return Imported(
+            action_log_of(table_of(sheets, layout, options), video.times, video.view.size),
+            layout.game,
+        )
 
 
 def _root(path: Path) -> Path | None:

@@ -99,7 +99,7 @@ class NitrogenImporter(DatasetImporter):
         layout = self.layout(options)
         if not (log.is_dir() or log.with_name(METADATA).is_file()):
             table = table_of(sheets_of(log, layout, options), layout, options)
-            return Imported(action_log_of(table, video.times), layout.game)
+            return Imported(action_log_of(table, video.times, video.view.size), layout.game)
         if options.rate:
             raise PlayshardError(log, "its metadata gives its rate", "Leave out --rate.")
         chunks = _chunks_of(log, video.path)
@@ -110,7 +110,7 @@ class NitrogenImporter(DatasetImporter):
             for sheet, times in zip(sheets, seconds, strict=True)
         )
         table = replace(table_of(placed, layout, on_video_clock(options, "time")), path=log)
-        actions = action_log_of(table, video.times)
+        actions = action_log_of(table, video.times, video.view.size)
         note = f"{log}: the video shows a gamepad with these actions. Build with --crop to hide it."
         game = (chunks[0].facts.game or "").strip()[:200] or layout.game
         return Imported(replace(actions, notes=(*actions.notes, note)), game)

@@ -1,6 +1,7 @@
 """Import ocap (Open World Agents) sessions: `X.mcap` with the inputs, beside `X.mkv`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,19 @@ from playshard.arrays import Times
 from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, EventCollector
 from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.capture.importers.mcap import Mcap
+from playshard.capture.importers.ocap_pointer import OcapPointer
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import ActionLog
+from playshard.logs.key_names import mouse_button_named
 from playshard.logs.options import LogOptions
 from playshard.media.timestamps import check_span
-from playshard.schemas.channels import MOUSE
+from playshard.schemas.channels import MOUSE, POINTER, has_pointer
+from playshard.schemas.pointer import Cursor
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, Nanos, nanos
 
-# The topic `window` holds titles, and is not even parsed.
-TOPICS = ("screen", "keyboard", "keyboard/state", "mouse", "mouse/state", "mouse/raw")
+# Of the topic `window`, which holds titles, only the windows' places are read.
+TOPICS = ("screen", "window", "keyboard", "keyboard/state", "mouse", "mouse/state", "mouse/raw")
 MOTION = ("mouse_dx", "mouse_dy")
 # Windows sets this flag for tablets and remote desktops, which report a position and no motion.
 ABSOLUTE_MOTION = 1
@@ -34,18 +38,20 @@ class _OcapMessages:
     def __init__(self, events: EventCollector) -> None:
         self.events = events
         self.captured: dict[Nanos, Nanos] = {}  # by the frame's time in the video file
+        self.pointer = OcapPointer()
         self.topics: set[str] = set()
 
     def take(self, topic: str, time: Nanos, fields: dict[str, Any]) -> None:
         """Store what one message says: a frame's capture time, or a key or mouse event."""
         tracks = self.events.tracks
+        self.pointer.take(topic, time, fields)
         if topic == "screen":
             pts = fields["media_ref"]["pts_ns"] if "media_ref" in fields else fields["pts"]
             self.captured[int(np.int64(pts))] = int(np.int64(fields.get("utc_ns") or time))
         elif topic == "keyboard":
             self.events.key(time, fields["vk"], fields["event_type"] == "press")
         elif topic == "mouse" and fields["event_type"] == "click":
-            tracks[f"mouse_{fields['button']}"].add(time, fields["pressed"])
+            tracks[_channel(fields["button"])].add(time, fields["pressed"])
         elif topic == "mouse" and fields["event_type"] == "scroll":
             tracks["mouse_wheel"].add(time, fields.get("dy") or 0)
         elif topic == "mouse/raw":
@@ -61,8 +67,13 @@ class _OcapMessages:
                 self.events.key(time, code, True)
         elif topic == "mouse/state" and topic not in self.topics:
             for button in fields["buttons"]:
-                tracks[f"mouse_{button}"].add(time, 1)
+                tracks[_channel(button)].add(time, 1)
         self.topics.add(topic)
+
+
+def _channel(button: str) -> str:
+    """Return the channel of a button that ocap calls `left` or `x1`, say."""
+    return mouse_button_named(f"mouse_{button}") or "mouse_unknown"
 
 
 class OcapImporter(Importer):
@@ -97,15 +108,19 @@ class OcapImporter(Importer):
         notes = []
         if not moves:
             notes.append("it has no raw mouse motion, so there is no mouse_dx or mouse_dy")
+        if parsed.pointer.has_places:
+            mouse += POINTER
+            notes += parsed.pointer.add_to(parsed.events.tracks, video.view.size)
         if not messages.whole:
             notes.append("it is cut off or damaged, so the actions after that are unknown")
         # The last message of a whole file is often a press, which needs a step to be part of.
         known = range(first, last + LONGEST_BRIDGE * messages.whole)
         zero = int(shown[0]) - nanos(options.offset or 0)
         frames = Frames(shown - shown[0], video.times, np.zeros(len(shown), bool))
-        return Imported(
-            parsed.events.action_log(mouse, zero, known, notes), frames=frames, view=view
-        )
+        actions = parsed.events.action_log(mouse, zero, known, notes)
+        if has_pointer(actions.channels):  # ocap captures the cursor with the picture.
+            actions = replace(actions, cursors_in_video=(Cursor.SYSTEM,))
+        return Imported(actions, frames=frames, view=view)
 
 
 def _capture_times(path: Path, captured: dict[Nanos, Nanos], video: VideoInfo) -> Times:

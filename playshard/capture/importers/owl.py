@@ -26,6 +26,7 @@ MARKERS = ("START", "END", "VIDEO_START", "HOOK_START")
 
 # Windows' virtual-key codes, and its unit of wheel movement.
 MOUSE_BUTTONS = {1: "mouse_left", 2: "mouse_right", 4: "mouse_middle"}
+MOUSE_BUTTONS |= {5: "mouse_back", 6: "mouse_forward"}
 WHEEL_NOTCH = 120
 
 # The longest event, START with several pads, is a few kilobytes.

@@ -69,7 +69,7 @@ class PictureImporter(Importer):
         sheet = rows.sheet.with_columns(rows.sheet.columns | {TIME: rows.times / SECOND})
         layout = rows.layout.replace(rate=None, match=())
         table = table_of(iter([sheet]), layout, on_video_clock(options, TIME))
-        actions = action_log_of(table, video.times)
+        actions = action_log_of(table, video.times, video.view.size)
         if missing := rows.files.count(None):
             note = f"{log}: {missing:,} rows have no picture of their own, and are lost frames."
             actions = replace(actions, notes=(*actions.notes, note))

@@ -36,7 +36,7 @@ class TableImporter(Importer):
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         table = read_table(log, options)
-        return Imported(action_log_of(table, video.times), table.layout.game)
+        return Imported(action_log_of(table, video.times, video.view.size), table.layout.game)
 
 
 class DatasetImporter(Importer):

@@ -23,6 +23,7 @@ from playshard.logs.options import LogOptions
 from playshard.logs.sheet import JSON_SUFFIXES, Sheet, joined
 from playshard.logs.table import sheets_of, table_of
 from playshard.runs import runs_of
+from playshard.schemas.pointer import POINTER_NAMES
 
 KEYS, NEW_KEYS, TYPED = "keyboard_keys", "keyboard_newkeys", "keyboard_chars"
 BUTTONS, NEW_BUTTONS, MOTION = "mouse_buttons", "mouse_newbuttons", ("mouse_dx", "mouse_dy")
@@ -32,6 +33,8 @@ INVENTORY = "e"
 # In these versions of the recorder, a menu's cursor moves by this factor of what is logged. The
 # published folders are named after the versions.
 CURSOR_SCALES = {"5.7": 0.5, "5.8": 0.5, "6.7": 2.0, "6.8": 2.0, "6.9": 2.0}
+# The cursor's place is logged on a screen of this height, whatever the video's.
+CURSOR_PLACE, SCREEN_HEIGHT = ("mouse_x", "mouse_y"), 720
 REMEDY = "Download the file again."
 
 
@@ -46,16 +49,21 @@ class VptImporter(DatasetImporter):
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         layout, needed = self.layout(options), shipped_layouts()[self.layout_name].columns()
         sheet = joined(sheets_of(log, layout, options, (*needed, NEW_KEYS, TYPED)))
-        repaired, doubted = _repaired(sheet, _version(log))
+        if CURSOR_PLACE[0] not in sheet.columns:
+            others = {
+                name: one for name, one in layout.channels.items() if name not in POINTER_NAMES
+            }
+            layout = layout.replace(channels=others)
+        repaired, doubted = _repaired(sheet, _version(log), video.view.height)
         table = table_of(iter([repaired]), layout, options)
-        actions = action_log_of(table, video.times)
+        actions = action_log_of(table, video.times, video.view.size)
         series = dict(actions.log)
         for name, source in table.sources.items():
             if name in series and source.column in doubted:
                 trust = series[name].confidence.copy()
                 trust[: len(sheet.lines)][doubted[source.column]] = 0
                 series[name] = replace(series[name], confidence=trust)
-        return Imported(replace(actions, log=series), layout.game)
+        return Imported(replace(actions, log=series, cursors_in_video=()), layout.game)
 
 
 def _version(log: Path) -> str | None:
@@ -64,10 +72,11 @@ def _version(log: Path) -> str | None:
     return next((name for name in names if re.fullmatch(r"\d{1,2}\.\d{1,2}", name)), None)
 
 
-def _repaired(sheet: Sheet, version: str | None) -> tuple[Sheet, dict[str, Flags]]:
+def _repaired(sheet: Sheet, version: str | None, height: int) -> tuple[Sheet, dict[str, Flags]]:
     """Remove typed text from a VPT log, and repair the recorder's faults.
 
-    Returns the new sheet, and for each column the flags of the rows whose values remain in doubt.
+    Returns the new sheet, with the cursor in the pixels of a video of this `height`, and for each
+    column the flags of the rows whose values remain in doubt.
     """
     numbers, columns = Numbers(sheet), dict(sheet.columns)
     in_menu = numbers.strict("isguiopen", REMEDY) == 1
@@ -82,6 +91,8 @@ def _repaired(sheet: Sheet, version: str | None) -> tuple[Sheet, dict[str, Flags
     for name in MOTION:
         scale = np.where(in_menu, CURSOR_SCALES.get(version or "", 1), 1)
         columns[name] = numbers.strict(name, REMEDY) * scale
+    for name in columns.keys() & CURSOR_PLACE:
+        columns[name] = numbers.strict(name, REMEDY) * height / SCREEN_HEIGHT
     doubted = {KEYS: typing, BUTTONS: unsure} | dict.fromkeys(() if version else MOTION, in_menu)
     return sheet.with_columns(columns), doubted
 

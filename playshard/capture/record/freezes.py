@@ -17,7 +17,7 @@ import cv2
 
 from playshard.arrays import Pixels
 from playshard.recordings.journal import Row
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import POINTER, Channel, Kind
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
 
 # A freeze lasts at least this long, which is longer than a fade between scenes or a hitch.
@@ -92,7 +92,7 @@ class FreezeWatch:
 
     def add_inputs(self, channels: Iterable[Channel], rows: Iterable[Row]) -> None:
         """Note the presses and mouse motion in these rows, and check for a freeze."""
-        kinds = {channel.name: channel.kind for channel in channels}
+        kinds = {channel.name: channel.kind for channel in channels if channel not in POINTER}
         with self._lock:
             for row in rows:
                 if row.name in kinds and not math.isnan(row.value):

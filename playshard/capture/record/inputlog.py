@@ -10,7 +10,8 @@ from collections.abc import Hashable, Iterable
 
 from playshard.capture.record.typing_guard import KeyRow, TypingGuard
 from playshard.recordings.journal import KEYS_WAIT, Row
-from playshard.schemas.channels import Channel
+from playshard.schemas.channels import Channel, has_pointer
+from playshard.schemas.pointer import CURSOR, POINTER_NAMES
 from playshard.schemas.time import NEVER, Nanos
 
 
@@ -37,6 +38,11 @@ class InputLog:
         self._letters: list[tuple[Nanos, Hashable]] = []
         self._unsettled: Nanos | None = None
 
+    @property
+    def is_open(self) -> bool:
+        """Whether inputs were meant for the game when that was last judged."""
+        return self._open
+
     def guard_against_typing(self, keys: Iterable[Channel]) -> None:
         """Make these channels of the first player unknown whenever text is being typed."""
         self._guarded = {channel.name for channel in keys}
@@ -57,13 +63,15 @@ class InputLog:
             self._rest |= {channel: rest for channel in channels if channel not in self._rest}
             self._deltas = {channel.name for channel in self._rest if channel.kind.is_movement}
             self._players = max(self._players, player + 1)
+            names = {channel.name: value for channel, value in self._rest.items()}
+            names |= {CURSOR: 0.0} if has_pointer(self._rest) else {}
             for seat in range(self._players):
-                for channel, value in self._rest.items():
-                    if (seat, channel.name) not in self._held:
-                        self._held[seat, channel.name] = value
-                        self._passed.append(Row(seat, channel.name, 0, value))
+                for name, value in names.items():
+                    if (seat, name) not in self._held:
+                        self._held[seat, name] = value
+                        self._passed.append(Row(seat, name, 0, value))
                         if not self._open:
-                            self._passed.append(Row(seat, channel.name, self._changed, math.nan))
+                            self._passed.append(Row(seat, name, self._changed, math.nan))
 
     def add(self, name: str, time: Nanos, value: float, player: int = 0) -> None:
         """Queue a channel's new value, which waits there until `judge` allows or drops it."""
@@ -111,9 +119,13 @@ class InputLog:
             return tuple(self._rest), self._players, rows
 
     def activity(self) -> tuple[Nanos | None, dict[str, float]]:
-        """Return the time of the last input, and the first player's current values."""
+        """Return the time of the last input, and the values of the first player's controls."""
         with self._lock:
-            held = {name: value for (player, name), value in self._held.items() if not player}
+            held = {
+                name: value
+                for (player, name), value in self._held.items()
+                if not player and name not in (*POINTER_NAMES, CURSOR)
+            }
             return max(self._latest.values(), default=None), held
 
     def _without_typing(self, rows: list[Row], until: Nanos) -> list[Row]:

@@ -106,7 +106,7 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
         devices = _OpenDevices(request, stack)
         prepare_root(root)
         box = devices.await_picture()
-        feed = stack.enter_context(devices.feed_of(obs, box)) if obs else None
+        feed = devices.feed = stack.enter_context(devices.feed_of(obs, box)) if obs else None
         name = f"{request.tags.game or 'play'} {time.strftime('%Y%m%d %H%M%S')}"
         settings = SessionSettings(
             secrets.token_hex(16), name, "record", request.fps, box, tags=request.tags
@@ -119,12 +119,19 @@ def record(root: Path, request: Request) -> Iterator[Path | PlayshardError]:
         status = Status(session, devices.gate, devices.seats)
         display = threading.Thread(target=status.show, args=[session.ending], daemon=True)
         display.start()
+        began = now()
         devices.poll_pads(until=session.ending.is_set)
         session.ending.set()
+        ended = now()
         display.join()
         if devices.gate.pause is Pause.CLOSED:
             logger.info("The window was closed.")
         outcomes = _finish(session)
+    if devices.controls and (forgotten := devices.controls.forgotten.names(began, ended)):
+        logger.warning(
+            f"keys that were used throughout play are not in the recording: {', '.join(forgotten)}."
+            f" To log them next time, give --keys {','.join([*request.keys, *forgotten])}"
+        )
     yield from outcomes
     if feed and feed.failure:
         if not isinstance(feed.failure, PlayshardError):
@@ -165,6 +172,8 @@ class _OpenDevices:
         self.on_wayland = bool(request.obs_port) and on_wayland()  # to windows, keys and the mouse
         self._window: DesktopWindow | None = None
         self.listener: Future[None] = Future()
+        self.controls: Controls | None = None
+        self.feed: ObsFeed | None = None
         if self.on_wayland:
             if isinstance(request.target, int | Box):
                 cause, remedy = "on Wayland, a dialog asks what to record", "Leave them out."
@@ -175,8 +184,11 @@ class _OpenDevices:
             screen = stack.enter_context(open_screen())
             self.gate, self._window = _open_gate(request.target, screen, stack)
             hotkeys = {PAUSE_KEY: self._pause, STOP_KEY: self._stop}
-            controls = Controls(self.log, request.keys, request.mouse, hotkeys)
-            self.listener = stack.enter_context(_listen(controls))
+            self.controls = Controls(
+                self.log, request.keys, request.mouse, hotkeys, self._picture, bool(self._window)
+            )
+            self.gate.look()  # So that the pointer has its place from the first frame on.
+            self.listener = stack.enter_context(_listen(self.controls))
         self._pads = stack.enter_context(closing(open_backend(request.pad_backend)))
         self.seats = Seats(self.log)
         self.seats.apply(self._pads.poll(0))
@@ -215,6 +227,14 @@ class _OpenDevices:
             if seconds and now() - began >= seconds * SECOND:
                 return
             self.seats.apply(self._pads.poll(WAIT_SECONDS))
+
+    def _picture(self) -> Box | None:
+        """Return the part of the desktop that the stored picture shows."""
+        box, feed = self.gate.place, self.feed
+        if not (box and feed):
+            return box
+        sides = zip(box.size, feed.size, feed.source_size, strict=True)
+        return Box(box.x, box.y, *(round(side * stored / whole) for side, stored, whole in sides))
 
     def _listener_failed(self) -> bool:
         return self.listener.done() and self.listener.exception() is not None

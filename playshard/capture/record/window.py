@@ -73,9 +73,14 @@ class Gate:
         self.pause: Pause | None = None  # why the last look gave nothing
 
     @property
+    def place(self) -> Box | None:
+        """Where the target was in plain view at the last `look`, even if the gate stayed shut."""
+        return seen if isinstance(seen := self._seen, Box) else None
+
+    @property
     def box(self) -> Box | None:
         """The box that the last `look` returned."""
-        return self._seen if isinstance(self._seen, Box) and not self.pause else None
+        return None if self.pause else self.place
 
     def look(self) -> Box | None:
         """Check the target again. Returns the box to grab, or None with `pause` set."""

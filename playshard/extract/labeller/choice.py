@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from playshard.errors import UsageError
 from playshard.extract.labeller.interface import Labeller
 from playshard.extract.labeller.passes import OwnPass, Pass, TrainedPass
-from playshard.schemas.channels import Channel, Kind, Name
+from playshard.schemas.channels import Channel, Name, ReadKind
 from playshard.schemas.geometry import Size
 from playshard.schemas.labeller import MAX_CHANNELS
 from playshard.schemas.stored import Model, field_errors
@@ -36,7 +36,7 @@ class Chosen:
 class _Settings(Model):
     """The attributes that a user's own labeller must have, for validation."""
 
-    channels: dict[Name, Kind] = Field(min_length=1, max_length=MAX_CHANNELS)
+    channels: dict[Name, ReadKind] = Field(min_length=1, max_length=MAX_CHANNELS)
     width: int = Field(ge=2, le=MAX_SIDE)
     height: int = Field(ge=2, le=MAX_SIDE)
     fps: float | None = Field(gt=0)

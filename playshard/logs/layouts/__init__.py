@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from playshard.errors import UsageError
 from playshard.logs.sheet import Sheet, column_name
 from playshard.schemas.channels import Kind, Name
-from playshard.schemas.keys import VIRTUAL_KEYS
+from playshard.schemas.keys import KEYS
 from playshard.schemas.recording import Label
 from playshard.schemas.stored import Model, Stored
 from playshard.settings import read_settings
@@ -30,7 +30,7 @@ def _texts(given: Any) -> Any:
 
 
 def _known_key(key: str) -> str:
-    if key not in VIRTUAL_KEYS:
+    if key not in KEYS:
         raise ValueError(f"{key!r} is no key")
     return key
 

@@ -25,7 +25,9 @@ function tracksOf(clip) {
   return columns(clip, clip.actions, clip.channels.length).map((own, player) =>
     own.map((values, index) => {
       const channel = clip.channels[index];
-      const reach = values.reduce((most, value) => Math.max(most, Math.abs(value) || 0), 0);
+      // A position has no rest, so it counts as used once it leaves its first known place.
+      const rest = (channel.kind === "position" && values.find((value) => value >= 0)) || 0;
+      const reach = values.reduce((most, value) => Math.max(most, Math.abs(value - rest) || 0), 0);
       const high = channel.kind === "delta" ? reach || 1 : 1;
       const isSure = (value, t) => confidence[player][index][t] >= LOW_CONFIDENCE && !Number.isNaN(value);
       return {
@@ -75,7 +77,8 @@ function stateValue(name, values) {
 function controls(title, tracks, stateNames, state) {
   const byName = new Map(tracks.map((track) => [track.name, track]));
   const devices = [gamepad, keyboard, mouse].map((make) => make(byName)).filter(Boolean);
-  const others = tracks.filter((track) => !devices.some(({ names }) => names.includes(track.name)));
+  const drawn = [...devices.flatMap(({ names }) => names), ...(pointerMark(tracks) ? POINTER_CHANNELS : [])];
+  const others = tracks.filter((track) => !drawn.includes(track.name));
   const buttons = others.filter((track) => track.kind === "button");
   const groups = {
     devices,

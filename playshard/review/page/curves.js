@@ -24,7 +24,7 @@ function curve(track) {
       svg("path", { class: "area", d: `M0 ${y(0)}${steps}V${y(0)}z` }),
       svg("path", { class: "line", d: `M0 ${y(track.values[0])}${steps}` })),
     number);
-  const digits = ["axis", "trigger"].includes(track.kind) ? 2 : 0;
+  const digits = ["axis", "trigger", "position"].includes(track.kind) ? 2 : 0;
   const written = (value) => (digits ? value.toFixed(digits) : String(+value.toFixed(1)));
   const show = (t) => { number.textContent = Number.isNaN(track.values[t]) ? "?" : written(track.values[t]); };
   return { node, show };

@@ -18,20 +18,32 @@ const PAD_BODY = "M75 38H225C262 38 272 70 286 140C294 184 256 196 236 168L222 1
 // A key's name, and after a colon its width where that is not 1.
 const KEY_ROWS = [
   "escape f1 f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12",
-  "` 1 2 3 4 5 6 7 8 9 0 backspace:2",
-  "tab:1.5 q w e r t y u i o p",
-  "caps:1.75 a s d f g h j k l enter:2.25",
-  "shift:2.25 z x c v b n m",
+  "grave 1 2 3 4 5 6 7 8 9 0 minus equal backspace:2",
+  "tab:1.5 q w e r t y u i o p left_bracket right_bracket backslash:1.5",
+  "caps:1.75 a s d f g h j k l semicolon quote enter:2.25",
+  "shift:1.25 intl_backslash z x c v b n m comma period slash",
   "ctrl:1.25 alt space:2.5",
 ];
-const ARROW_KEYS = { left: [0, 1, "←"], up: [1, 0, "↑"], down: [1, 1, "↓"], right: [2, 1, "→"] };
-const KEY_LABELS = { escape: "esc" };
+// The arrows and the number pad, each beside the keys before it. A dot is a gap.
+const KEY_BLOCKS = [
+  [". up", "left down right"],
+  ["7 8 9 divide", "4 5 6 multiply", "1 2 3 subtract", "0 . decimal add"]
+    .map((row) => row.replace(/\w+/g, "numpad_$&")),
+];
+const KEY_LABELS = {
+  escape: "esc", left: "←", up: "↑", down: "↓", right: "→", grave: "`", minus: "-", equal: "=",
+  left_bracket: "[", right_bracket: "]", backslash: "\\", semicolon: ";", quote: "'", comma: ",",
+  period: ".", slash: "/", intl_backslash: "<", divide: "/", multiply: "*", subtract: "-", add: "+",
+  decimal: ".",
+};
 const KEY_PITCH = 34;
 
 const MOUSE_BUTTONS = {
   mouse_left: "M36 3C15 3 3 17 3 36V52H36Z",
   mouse_right: "M40 3C61 3 73 17 73 36V52H40Z",
   mouse_middle: "M32 20a6 6 0 0 1 12 0v16a6 6 0 0 1-12 0Z",
+  mouse_forward: "M1 60h7v12H1Z",
+  mouse_back: "M1 75h7v12H1Z",
 };
 const MOUSE_BODY = "M3 56H73V78C73 100 58 113 38 113C18 113 3 100 3 78Z";
 // The circle beside the mouse in which its movement is drawn.
@@ -73,6 +85,11 @@ function gamepad(tracks) {
   return device(node, tracks, [...Object.keys({ ...PAD_BUTTONS, ...PAD_BARS }), ...PAD_AXES], draws);
 }
 
+function labelOf(key) {
+  const name = key.replace("numpad_", "");
+  return KEY_LABELS[name] ?? name;
+}
+
 // The part of a keyboard that holds the keys for which `has` is true. Places count in keys.
 function keysAround(has) {
   const rows = KEY_ROWS.map((row) => {
@@ -80,7 +97,7 @@ function keysAround(has) {
     return row.split(" ").map((word) => {
       const [name, width = 1] = word.split(":");
       x += +width;
-      return { name, x: x - width, width: +width, label: KEY_LABELS[name] ?? name };
+      return { name, x: x - width, width: +width, label: labelOf(name) };
     });
   });
   const used = rows.filter((row) => row.some(has));
@@ -90,10 +107,14 @@ function keysAround(has) {
   const keys = used.flatMap((row, y) => row
     .filter((key) => key.x >= left && key.x + key.width <= right)
     .map((key) => ({ ...key, x: key.x - left, y })));
-  const [x0, y0] = [keys.length ? right - left + 0.3 : 0, Math.max(used.length - 2, 0)];
-  const arrows = Object.entries(ARROW_KEYS).map(([name, [x, y, label]]) =>
-    ({ name, x: x0 + x, y: y0 + y, width: 1, label }));
-  return arrows.some(has) ? [...keys, ...arrows] : keys;
+  for (const block of KEY_BLOCKS) {
+    const x0 = Math.max(-0.3, ...keys.map((key) => key.x + key.width)) + 0.3;
+    const y0 = Math.max(used.length - block.length, 0);
+    const more = block.flatMap((row, y) => row.split(" ")
+      .map((name, x) => ({ name, x: x0 + x, y: y0 + y, width: 1, label: labelOf(name) })));
+    if (more.some(has)) keys.push(...more.filter(({ name }) => name !== "."));
+  }
+  return keys;
 }
 
 function keyboard(tracks) {

@@ -34,25 +34,31 @@ function masksButton() {
   return node;
 }
 
-function monitor(view, title) {
+function monitor(view, title, pointers) {
   const canvas = html("canvas", { role: "img", "aria-label": "Frame" });
   const masks = paintOutline(`painted-${view}`);
   const flag = html("b", { class: "flag", hidden: "" }, "low confidence");
-  const show = (picture, boxes, doubtful) => {
+  const show = (t, picture, boxes, doubtful) => {
     const { width, height } = picture;
     Object.assign(canvas, { width, height, className: width < SMALL_WIDTH ? "small" : "" });
     canvas.getContext("2d").drawImage(picture, 0, 0);
     masks.show(width, height, boxes);
+    pointers.forEach((pointer) => pointer.show(t, picture));
     flag.hidden = !doubtful;
   };
-  return { node: html("div", { class: "screen" }, canvas, masks.node, title && html("span", {}, title), flag), show };
+  const layers = [canvas, masks.node, ...pointers.map((pointer) => pointer.node)];
+  return { node: html("div", { class: "screen" }, layers, title && html("span", {}, title), flag), show };
 }
 
 // The pictures, controls and curves of one clip.
 function stage(clip, seek) {
   const tracks = tracksOf(clip);
   const state = columns(clip, clip.state, clip.stateNames.length);
-  const monitors = Array.from({ length: clip.views }, (_, view) => monitor(view, clip.views > 1 && seat(view)));
+  // Player n watches view n, or the last view on a shared screen.
+  const onView = (parts, view) => parts.filter(({ player }) => Math.min(player, clip.views - 1) === view);
+  const pointers = tracks.map(pointerMark).filter(Boolean);
+  const monitors = Array.from({ length: clip.views }, (_, view) =>
+    monitor(view, clip.views > 1 && seat(view), onView(pointers, view)));
   const hands = tracks.map((own, player) =>
     controls(clip.players > 1 && seat(player), own, clip.stateNames, state[player]));
   const drawn = drawnTracks(tracks);
@@ -66,13 +72,11 @@ function stage(clip, seek) {
   node.classList.toggle("several", clip.players > 1);
   // On a narrow screen, two views go one above the other if few controls need the room.
   node.classList.toggle("pair", clip.views === 2 && clip.channels.length <= FEW_CURVES);
-  // Player n watches view n, or the last view on a shared screen.
-  const watching = monitors.map((_, view) =>
-    tracks.flat().filter((track) => Math.min(track.player, clip.views - 1) === view));
+  const watching = monitors.map((_, view) => onView(tracks.flat(), view));
   const show = (t, pictures, boxes) => {
     node.style.setProperty("--ratio", pictures[0].width / pictures[0].height);
     monitors.forEach((own, view) =>
-      own.show(pictures[view], boxes?.[view] ?? [], watching[view].some((track) => track.doubtful[t])));
+      own.show(t, pictures[view], boxes?.[view] ?? [], watching[view].some((track) => track.doubtful[t])));
     [...hands, ...timelines].forEach((part) => part.show(t));
   };
   return { node, show };

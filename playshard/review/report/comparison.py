@@ -9,10 +9,11 @@ import numpy as np
 from playshard.arrays import Doubles, Floats, Indices
 from playshard.progress import counted
 from playshard.review.excerpt import Excerpt
-from playshard.schemas.channels import Channel
+from playshard.schemas.channels import POINTER, Channel, Kind
 from playshard.schemas.tables import Series
 from playshard.schemas.time import SECOND
 from playshard.shards.align.actions import over_steps
+from playshard.shards.align.pointer import click_times
 
 # Actions are held, and a player's habits last, so frames are no independent draws. Chance is judged
 # by how much pieces of a set differ: pieces of this length, this many long ones, and recordings.
@@ -137,9 +138,14 @@ def _at_rate(excerpt: Excerpt, fps: float) -> Excerpt:
     times = np.rint(np.arange(len(excerpt)) * SECOND / excerpt.fps)
     bounds = np.rint(np.arange(steps + 1) * SECOND / fps).astype(np.int64)
     actions = np.empty((steps, players, channels), np.float32)
-    for player, index in np.ndindex(players if steps else 0, channels):
-        series = Series.of(times, excerpt.actions[:, player, index])
-        actions[:, player, index] = over_steps(series, excerpt.channels[index].kind, bounds)[0]
+    for player in range(players if steps else 0):
+        own = zip(excerpt.channels, excerpt.actions[:, player].T, strict=True)
+        log = {channel.name: Series.of(times, values) for channel, values in own}
+        clicks = click_times(log)
+        for index, channel in enumerate(excerpt.channels):
+            # Whether the pointer is shown is read at the moment of its position.
+            kind = Kind.POSITION if channel in POINTER else channel.kind
+            actions[:, player, index] = over_steps(log[channel.name], kind, bounds, clicks)[0]
     return replace(excerpt, fps=fps, actions=actions)
 
 
@@ -148,16 +154,15 @@ def _by_channel(excerpts: Sequence[Excerpt]) -> dict[Channel, _ChannelValues]:
     parts, numbers = defaultdict(list), dict[str, int]()
     for excerpt in filter(len, excerpts):
         number = numbers.setdefault(excerpt.recording, len(numbers))
-        for index, channel in enumerate(excerpt.channels):
-            values = excerpt.actions[..., index].ravel()
-            parts[channel].append(
-                (values, np.full(len(values), number), len(excerpt) / excerpt.fps)
-            )
+        for channel in excerpt.channels:
+            if len(values := excerpt.values_of(channel)):
+                seconds = len(values) / excerpt.actions.shape[1] / excerpt.fps
+                parts[channel].append((values, np.full(len(values), number), seconds))
     found = {}
     for channel, own in parts.items():
-        values, recordings, seconds = zip(*own, strict=True)
+        pieces, recordings, lengths = zip(*own, strict=True)
         found[channel] = _ChannelValues(
-            np.concatenate(values), np.concatenate(recordings), sum(seconds)
+            np.concatenate(pieces), np.concatenate(recordings), sum(lengths)
         )
     return found
 

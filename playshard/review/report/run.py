@@ -33,6 +33,7 @@ SCRIPTS = (
     "dom.js",
     "place.js",
     "devices.js",
+    "pointer.js",
     "controls.js",
     "curves.js",
     "player.js",

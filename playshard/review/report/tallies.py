@@ -127,8 +127,9 @@ def histograms(excerpts: Sequence[Excerpt]) -> list[dict[str, Any]]:
     """Return for each channel a histogram of its values, with their range and mean."""
     parts, rows = defaultdict(list), []
     for excerpt in excerpts:
-        for index, channel in enumerate(excerpt.channels):
-            parts[channel].append(excerpt.actions[..., index].ravel())
+        for channel in excerpt.channels:
+            if len(values := excerpt.values_of(channel)):
+                parts[channel].append(values)
     for channel, own in parts.items():
         values = np.concatenate(own)
         low, high = _range(channel.kind, values)

@@ -9,8 +9,8 @@ import numpy as np
 
 from playshard.arrays import Doubles, Times
 from playshard.schemas.kinds import Kind, StepSlices
-from playshard.schemas.tables import Series
-from playshard.schemas.time import LONGEST_BRIDGE, ROUNDING, Nanos, nearest
+from playshard.schemas.tables import NO_ROWS, Series
+from playshard.schemas.time import LONGEST_BRIDGE, NEVER, ROUNDING, Nanos, nearest
 
 # A step between frames this many periods long has lost at least one.
 DROP_PERIODS = 1.5
@@ -93,11 +93,14 @@ def bridged(series: Series, kind: Kind) -> Series:
     return Series(series.time, value, confidence)
 
 
-def over_steps(series: Series, kind: Kind, bounds: Times) -> tuple[Doubles, Doubles]:
+def over_steps(
+    series: Series, kind: Kind, bounds: Times, clicks: Times = NO_ROWS.time
+) -> tuple[Doubles, Doubles]:
     """Return the action and the confidence of each step from `bounds[i]` to `bounds[i + 1]`.
 
     A step includes its start and not its end. One with any unknown moment is NaN, and a step's
-    confidence is that of its weakest moment.
+    confidence is that of its weakest moment. `clicks` are the rising times at which a mouse button
+    went down, the first of which in a step decides a position.
     """
     first, last = np.searchsorted(series.time, bounds[[0, -1]])
     events, amounts = series.time[first:last], series.value[first:last]
@@ -110,6 +113,7 @@ def over_steps(series: Series, kind: Kind, bounds: Times) -> tuple[Doubles, Doub
     starts = np.searchsorted(edges, bounds[:-1])
     confidence = np.minimum.reduceat(np.where(row < 0, 0, series.confidence[row]), starts)
 
+    first_click = np.append(clicks, NEVER)[np.searchsorted(clicks, bounds[:-1])]
     slices = StepSlices(
         held=value,
         lengths=np.diff(edges),
@@ -117,5 +121,6 @@ def over_steps(series: Series, kind: Kind, bounds: Times) -> tuple[Doubles, Doub
         step_lengths=np.diff(bounds),
         row_values=amounts,
         row_steps=np.searchsorted(bounds, events, "right") - 1,
+        aimed=np.searchsorted(edges, np.minimum(first_click, bounds[1:] - 1), "right") - 1,
     )
     return kind.gather(slices), confidence.astype(np.float64)

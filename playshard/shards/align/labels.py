@@ -3,17 +3,21 @@
 Importing that table with the same video gives the same dataset again.
 """
 
+from functools import cache
+
 import numpy as np
 import pyarrow as pa
 
 from playshard.arrays import Doubles, Times
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import Kind
+from playshard.schemas.channels import POINTER, Channel, Kind, has_pointer
 from playshard.schemas.recording import Timing
 from playshard.schemas.tables import NO_ROWS, Series
 from playshard.schemas.time import SECOND
 from playshard.shards.align.actions import DROP_PERIODS, before_shown, delayed, over_steps
+from playshard.shards.align.pointer import SERIES, PointerSteps, shown_on_frames
 from playshard.shards.align.resample import Timeline
+from playshard.timing.pointer import with_pointers
 
 
 def label_table(folder: RecordingFolder, view: str) -> pa.Table:
@@ -22,7 +26,7 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
     A channel holds what was done until the next frame. If it was read off the frames, it holds what
     each frame shows. Unknown values are null.
     """
-    recording, index = folder.recording, folder.player_at(view)
+    recording, index = with_pointers(folder).recording, folder.player_at(view)
     player, screen = recording.players[index], recording.view_of(index)
     frames, captured = folder.frames(screen), recording.views[screen].replace(drawn_fps=None)
     times = frames.time
@@ -34,19 +38,29 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
     brief = np.union1d(bounds, times[:-1][np.diff(times) > DROP_PERIODS * period] + period)
     log = folder.thin_log(index, brief)
 
-    def column(series: Series, kind: Kind) -> Doubles:
-        if not len(times):
-            return np.empty(0)
+    @cache
+    def pointer() -> Doubles:
         if player.timing is Timing.SHOWN:
-            return _shown(series, kind, times)
-        steps = bounds if kind.counts_brief_events else brief
-        done, _ = over_steps(delayed(series, player.delay, times), kind, steps)
+            return shown_on_frames(log, times, player)
+        timed = {name: delayed(log[name], player.delay, times) for name in SERIES if name in log}
+        return of_frames(PointerSteps.of(timed, [bounds], player).actions, bounds)
+
+    def of_frames(done: Doubles, steps: Times) -> Doubles:
         rows = np.searchsorted(steps[:-1], times).clip(max=len(done) - 1)
         return np.asarray(done[rows].round(8))
 
-    columns = [
-        column(log.get(channel.name, NO_ROWS), channel.kind) for channel in recording.channels
-    ]
+    def column(channel: Channel) -> Doubles:
+        series, kind = log.get(channel.name, NO_ROWS), channel.kind
+        if not len(times):
+            return np.empty(0)
+        if channel in POINTER and has_pointer(recording.channels):
+            return pointer()[:, POINTER.index(channel)]
+        if player.timing is Timing.SHOWN:
+            return _shown(series, kind, times)
+        steps = bounds if kind.counts_brief_events else brief
+        return of_frames(over_steps(delayed(series, player.delay, times), kind, steps)[0], steps)
+
+    columns = list(map(column, recording.channels))
     columns += [log.get(name, NO_ROWS).at(times) for name in recording.state]
     names = ["frame", "time", *(channel.name for channel in recording.channels), *recording.state]
     origin = folder.frames(0).time[:1].sum()

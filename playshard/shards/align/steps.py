@@ -2,18 +2,21 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
 from playshard.recordings.controls import rest_position
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import Kind
+from playshard.schemas.channels import POINTER, Kind, has_pointer
 from playshard.schemas.manifest import Shape
+from playshard.schemas.pointer import POINTER_SHOWN, PointerMode
 from playshard.schemas.reasons import Reason
-from playshard.schemas.recording import DelaySource, Timing
+from playshard.schemas.recording import DelaySource, Player, Timing
 from playshard.schemas.tables import NO_ROWS, Frames, Series
 from playshard.shards.align.actions import before_shown, bridged, delayed, over_steps
+from playshard.shards.align.pointer import SERIES, PointerSteps
 from playshard.shards.align.resample import Picks, Timeline
 from playshard.timing.repeats import Repeats
 
@@ -34,6 +37,7 @@ class Steps:
     state: Floats  # [steps, players, values]
     resting: Flags  # [steps] no control is in use, also of those that the dataset lacks
     faults: dict[Reason, Flags]  # steps that cannot be used; the first reason that applies counts
+    pointers: dict[int, PointerSteps]  # by player, across the video
 
 
 def align(
@@ -41,6 +45,7 @@ def align(
     shape: Shape,
     asked: Collection[str] = (),
     repeats: Sequence[Repeats] = (),
+    pointer: PointerMode = "auto",
 ) -> Steps:
     """Resample a recording to the shape's rate, and put each action on the step that it follows.
 
@@ -72,22 +77,31 @@ def align(
     without_hud, resting = np.zeros(count, bool), np.full(count, bool(recording.channels))
     further = [channel for channel in recording.channels if channel not in shape.channels]
     own = {channel.name for channel in recording.channels}
+    pointers = {}
     for p, player in enumerate(recording.players):
         view = recording.view_of(p)
         log = folder.thin_log(p, *(part.bounds for part in picks[view]))
         line, seen = lines[view], frames[view].time[frame[:, view]]
+        on_screen = partial(_on_screen, player=player, line=line, frames=frames[view].time)
+        if has_pointer(recording.channels):
+            timed = {name: on_screen(log[name], SERIES[name]) for name in SERIES if name in log}
+            bounds = [part.bounds for part in picks[view]]
+            pointers[p] = PointerSteps.of(timed, bounds, player, pointer)
         for c, channel in enumerate([*shape.channels, *further]):
             if channel.name not in own:  # It is another game's, in a union.
                 actions[:, p, c] = confidence[:, p, c] = 0
                 continue
-            logged = series = log.get(channel.name, NO_ROWS)
-            if player.timing is Timing.SHOWN:
-                series = before_shown(series, channel.kind, line.times, line.period)
-            series = bridged(delayed(series, player.delay, frames[view].time), channel.kind)
-            action, trust = _over_all(series, channel.kind, picks[view])
-            resting &= ~channel.kind.is_active(action) | ~channel.kind.is_active(
-                action - rest_position(channel.kind, logged)
-            )
+            logged = log.get(channel.name, NO_ROWS)
+            if p in pointers and channel in POINTER:
+                action, trust = pointers[p].column(channel), pointers[p].confidence
+            else:
+                action, trust = _over_all(
+                    on_screen(logged, channel.kind), channel.kind, picks[view]
+                )
+            if channel.name != POINTER_SHOWN:  # It says what the game does.
+                resting &= ~channel.kind.is_active(action) | ~channel.kind.is_active(
+                    action - rest_position(channel.kind, logged)
+                )
             if c >= len(shape.channels):
                 continue
             actions[:, p, c], confidence[:, p, c] = action, trust
@@ -110,7 +124,15 @@ def align(
         Reason.UNKNOWN: unknown | without_hud,
     }
     time = np.concatenate([part.bounds[:-1] for part in picks[0]]) - frames[0].time[0]
-    return Steps(frames, frame, time, cut, actions, confidence, state, resting & ~unknown, faults)
+    resting &= ~unknown
+    return Steps(frames, frame, time, cut, actions, confidence, state, resting, faults, pointers)
+
+
+def _on_screen(series: Series, kind: Kind, player: Player, line: Timeline, frames: Times) -> Series:
+    """Move a logged series to the times at which it reaches the screen, and bridge its gaps."""
+    if player.timing is Timing.SHOWN:
+        series = before_shown(series, kind, line.times, line.period)
+    return bridged(delayed(series, player.delay, frames), kind)
 
 
 def _over_all(series: Series, kind: Kind, stretches: list[Picks]) -> Doubles:

@@ -41,7 +41,7 @@ Each clip has the members {members}. Actions and confidence are float32 \
 ## Channels
 
 {channels}
-{state}{annotations}
+{pointer}{state}{annotations}
 ## Contents
 
 {contents}
@@ -58,6 +58,10 @@ Players and recordings are named by keyed pseudonyms. {redaction}
 RULE = (
     "`actions[t]` is what the player did after seeing frame `t`. Its effect shows in frame `t+1`."
 )
+POINTER = """
+A position is from 0 to 1 across the picture, from its top left. It is where a mouse button first \
+went down in the step, or else where the step ended, and it holds while the pointer is not shown.
+"""
 NO_ACTIONS = "The recordings have no actions, so the dataset has no channels."
 
 UNKNOWN_DELAY = """
@@ -110,6 +114,7 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         players=manifest.players,
         channel_count=len(manifest.channels),
         channels=_table(("channel", "kind"), channels) if channels else "None.",
+        pointer=POINTER if any(kind.is_place for _, kind in channels) else "",
         state=f"\nState values, NaN where unknown: {state}.\n" if state else "",
         annotations=_annotations(manifest),
         contents=_table((*GROUPS, "frames"), contents),

@@ -62,7 +62,7 @@ def select_clips(
     kept = [kept_frames(view.view, view.table) for view in views]
     finds_repeats = applies and Reason.REPEATED not in off
     repeats = [_outside(view.repeats, kept[view.index]) for view in views if finds_repeats]
-    steps = align(folder, shape, recipe.state, repeats)
+    steps = align(folder, shape, recipe.state, repeats, recipe.pointer)
     screens = StepScreens.of(views, steps.frame, profile) if profile and profile.screens else None
     play = _play(folder, recipe, shape, steps, views)
     of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]

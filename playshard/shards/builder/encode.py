@@ -30,6 +30,7 @@ from playshard.schemas.time import Nanos
 from playshard.shards import members
 from playshard.shards.builder.framing import Painted
 from playshard.shards.builder.plan import drops_digest
+from playshard.shards.builder.pointers import with_cursors
 from playshard.shards.builder.units import Unit, UnitClips, cut_recording
 from playshard.shards.masks import box_array, painted_shares
 
@@ -79,6 +80,12 @@ def run_unit(unit: Unit) -> UnitResult:
     rows = [clip for clip in clips.rows if clip["inputs"] in unit.earlier]
     new = clips.only([clip["inputs"] not in unit.earlier for clip in clips.rows])
     views = [_frames(unit, new, view, own, examples) for view, own in enumerate(boxes)]
+    if "cursors" in new.arrays:
+        seats = np.array([unit.folder.recording.view_of(p) for p in range(unit.plan.shape.players)])
+        views = [
+            with_cursors(frames, new.arrays["cursors"][:, seats == view], unit.plan.shape.size)
+            for view, frames in enumerate(views)
+        ]
     names = ["actions", "confidence", *(["state"] if unit.plan.shape.state else [])]
     with atomic_file(unit.piece) as piece:
         for clip, arrays in new.each():

@@ -125,6 +125,7 @@ def build(
     _mention_shipped(plan, games)
     _mention_crops(changes, recipe, output)
     _mention_delays(changes, failed)
+    _mention_channels(changes, plan, output)
     if not shape.channels:
         logger.warning(f"{output}: no recording has actions, so the dataset has no channels.")
     return _result(output, manifest, changes, contents, rejected, failures)
@@ -161,6 +162,17 @@ def _recall(dataset: Dataset | None, anew: bool, key: Pseudonyms) -> tuple[Datas
     if not anew or dataset.manifest.forgotten or dataset.manifest.excluded:
         dataset.manifest.check_key(key.key_id, dataset.path)
     return (None, Memory.of_withdrawn(dataset, key)) if anew else (dataset, Memory.of(dataset, key))
+
+
+def _mention_channels(changes: list[Change], plan: Plan, output: Path) -> None:
+    """Name the channels of new clips' recordings that the dataset lacks, though nobody said so."""
+    own = {change.entry.form.channels for change in changes if change.entry}
+    lacking = {c.name for channels in own for c in channels if c not in plan.shape.channels}
+    if lacking and not plan.recipe.channels:
+        logger.warning(
+            f"{output}: not all its recordings have {', '.join(sorted(lacking))}, so it has none "
+            "of them. To keep them, build those that do apart, or all anew with --union."
+        )
 
 
 def _shape(decided: Decided, recipe: Recipe, old: Dataset | None) -> Shape | None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from playshard.errors import UsageError
 from playshard.recordings.entry import Entry, Form
-from playshard.schemas.channels import Channel
+from playshard.schemas.channels import POINTER, SIDE_BUTTONS, Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
@@ -20,6 +20,8 @@ MAX_NPY_BYTES = 1 << 30
 # Recorders miss their rate by a percent or two. Rates within this ratio are meant to be one.
 NEAR = 1.025
 USUAL_RATES = (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 72, 90, 100, 120, 144, 165, 240)
+# Not every recorder of a mouse logs these. They do not keep recordings apart that are else alike.
+OPTIONAL = frozenset(POINTER + SIDE_BUTTONS)
 
 
 def settle_shape(
@@ -63,7 +65,8 @@ def settle_shape(
         shared = _union(frozenset().union(*(one for form in forms for one in channels(form))))
     else:
         remedy = "Name those to keep with --channels, or keep all with --union."
-        shared = common("channels", remedy, channels)
+        lacking = {c for form in forms for c in OPTIONAL if c not in form.channels}
+        shared = common("channels", remedy, lambda form: {own - lacking for own in channels(form)})
     order = recipe.channels or [channel.name for form in forms for channel in form.channels]
     shape = Shape(
         views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
@@ -111,7 +114,9 @@ def check_same_settings(old: Dataset, recipe: Recipe, shape: Shape) -> None:
 def grown_shape(old: Shape, new: Shape, union: bool) -> Shape:
     """Return the new shape with the old one's channels and state values, if those include its."""
     has, brought = set(old.channels), set(new.channels)
-    fits = (brought <= has if union else brought == has) and set(new.state) <= set(old.state)
+    fits = (brought <= has if union else brought - (OPTIONAL - has) == has) and set(
+        new.state
+    ) <= set(old.state)
     return new.replace(channels=old.channels, state=old.state) if fits else new
 
 

@@ -14,7 +14,7 @@ from playshard.arrays import Doubles
 from playshard.errors import PlayshardError
 from playshard.executors import Workers, run_jobs
 from playshard.progress import progress
-from playshard.schemas.channels import Channel
+from playshard.schemas.channels import POINTER, Channel
 from playshard.schemas.manifest import Shard, TableRow
 from playshard.schemas.statistics import TALLIES, TALLIES_SCHEMA, ChannelStatistics, Statistics
 from playshard.shards import members
@@ -37,19 +37,24 @@ class Tally:
     def add(self, clip: bytes) -> None:
         content = members.of_clip(clip)
         actions, trust = (members.decode_array(content[name]) for name in members.ACTIONS)
-        self._actions.append(np.where(trust > 0, actions, np.float32("nan")))
+        actions = np.where(trust > 0, actions, np.float32("nan"))
+        if POINTER[2] in self._channels:  # While a pointer is not shown, its place means nothing.
+            is_shown = actions[..., [self._channels.index(POINTER[2])]] == 1
+            actions[~is_shown & [channel.kind.is_place for channel in self._channels]] = np.nan
+        self._actions.append(actions)
 
     def rows(self, shard: str) -> Iterator[TableRow]:
         actions = np.concatenate(self._actions)
         for column, channel in enumerate(self._channels):
             values = actions[..., column][np.isfinite(actions[..., column])].astype(np.float64)
+            active = (channel.kind.is_active(clip[..., column]) for clip in self._actions)
             distinct, counts = np.unique(_rounded(values), return_counts=True)
             yield {
                 "shard": shard,
                 "channel": channel.name,
                 "sum": float(values.sum()),
                 "squares": float(np.square(values).sum()),
-                "pressed": int(np.count_nonzero(np.abs(values) > channel.kind.slack)),
+                "pressed": sum(map(np.count_nonzero, active)),
                 "values": distinct.astype(np.float32),
                 "counts": counts,
             }

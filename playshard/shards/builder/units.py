@@ -30,6 +30,7 @@ from playshard.shards.builder.contents import EarlierClips
 from playshard.shards.builder.cutting import ClipSelection, select_clips
 from playshard.shards.builder.framing import Framing
 from playshard.shards.builder.plan import Change, Plan, drops_digest
+from playshard.shards.builder.pointers import framed_pointers
 
 # Source frames per unit: enough that decoding from the keyframe before its start costs little, and
 # few enough that one long recording keeps all cores busy to the end.
@@ -86,7 +87,7 @@ class UnitClips:
     counts: TableRow  # of the whole recording, for its row of the sources table
     examples: dict[str, Nanos]  # by reason, the time in the first video of a frame left out
     # With a row for each frame of the clips: `times` in each view's video, whether each view
-    # shows an `unseen` screen, and the labels.
+    # shows an `unseen` screen, the labels, and for a pointer the `cursors` to draw.
     arrays: dict[str, NDArray[Any]]
 
     @classmethod
@@ -186,6 +187,8 @@ def cut_recording(unit: Unit, parts: int) -> list[UnitClips]:
         "confidence": steps.confidence,
         "state": steps.state,
     }
+    framings = [unit.framing(view) for view in range(len(steps.frames))]
+    whole |= framed_pointers(steps, unit.folder.recording, plan.shape, framings)
     shares = [selection.clips[count * n // parts : count * (n + 1) // parts] for n in range(parts)]
     # An example goes to the unit that decodes the frames just before it.
     examples: list[dict[str, Nanos]] = [{} for _ in shares]

@@ -19,6 +19,7 @@ FITS = {
     Kind.TRIGGER: (Kind.BUTTON, Kind.TRIGGER),
     Kind.AXIS: (Kind.AXIS,),
     Kind.DELTA: (Kind.DELTA,),
+    Kind.POSITION: (Kind.POSITION,),
 }
 
 # A trigger counts as pressed from here on, as it does for XInput.

@@ -11,6 +11,7 @@ import pytest
 import playshard as library
 from playshard.capture.bots import generate as generation
 from playshard.media.reader import Video
+from playshard.schemas.pointer import POINTER_NAMES
 from tests.capture.bots.helpers import family, generate, generating, recordings
 from tests.support import ROOT, all_end, kill, need_program, playshard, wait_for
 from tests.vision.test_ocr import written
@@ -76,6 +77,9 @@ def test_injected_inputs_are_logged_where_the_picture_shows_them(script, tmp_pat
         game.press("space", seconds=0.7)
         game.move_mouse(5, -3)
         game.press("mouse_left")
+        game.point_at(40, 30)
+        game.press("mouse_back")
+        game.point_at(85, 57)
         game.wait(0.7)
     """)
     generate(source, tmp_path / "out", *SMALL, "--game", "toy")
@@ -84,6 +88,8 @@ def test_injected_inputs_are_logged_where_the_picture_shows_them(script, tmp_pat
     log, times = folder.log(0), folder.frames(0).time
     assert [log[name].value.tolist()[:3] for name in ("key_space", "mouse_left")] == [[0, 1, 0]] * 2
     assert [np.nansum(log[name].value) for name in ("key_a", "mouse_dx", "mouse_dy")] == [0, 5, -3]
+    aimed = [log[name].at(log["mouse_back"].presses) for name in POINTER_NAMES]
+    assert np.ravel(aimed).tolist() == [40 / 160, 30 / 120, 1]
     white = np.array([p.rgb()[60, 20, 0] > 128 for _, p in Video(folder.video(0)).frames()])
     pressed, released = log["key_space"].time[1:3]
     # A grab takes time too, and a busy machine may draw late.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import playshard
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions
@@ -59,6 +60,24 @@ def test_overflow_and_positions_are_refused(cases, imported):
         imported(cases / "owl-huge-mouse")
     (folder,) = imported(cases / "owl-huge-mouse", positions=("mouse_dx", "mouse_dy"))
     assert np.nansum(folder.log(0)["mouse_dy"].value) == -139
+
+
+def test_the_recentring_of_a_pointer_is_no_movement(cases, imported):
+    (folder,) = imported(cases / "pointer-recentred", positions=("mouse_dx", "mouse_dy"))
+    rows = np.loadtxt(cases / "pointer-recentred" / "v.csv", delimiter=",", skiprows=1)
+    # Each frame has four rows, the first of them at the centre.
+    moved = playshard.labels(folder.path)["mouse_dx"].to_pylist()
+    assert moved[1:-1] == (rows[3::4, 1] - 960).tolist()[1:-1]
+
+
+def test_a_pointer_that_is_recentred_between_rows_is_refused_with_a_remedy(tmp_path):
+    turns = [0] * 9 + [2, 5, 9, 14, 17, 14, 9, 5, 2] + [0] * 9 + [-1, -4, -7, -11, -7, -4, -1]
+    rows = [f"{frame},{960 + turn}" for frame, turn in enumerate(turns * 3)]
+    (log := tmp_path / "log.csv").write_text("\n".join(["frame,mouse_dx", *rows]))
+    with pytest.raises(PlayshardError, match="--scale mouse_dx=959:961"):
+        read_action_log(log, beat(len(rows)), LogOptions(positions=("mouse_dx",)))
+    found = read_action_log(log, beat(len(rows)), LogOptions(scale={"mouse_dx": (959, 961)}))
+    assert found.log["mouse_dx"].value.tolist() == turns * 3
 
 
 def test_a_spell_without_focus_is_unknown(cases, imported, labelled):

@@ -36,6 +36,8 @@ def vpt_line(n):
     )
     return {
         "mouse": {
+            "x": 30.0 * n,
+            "y": 360.0,
             "dx": n,
             "dy": 1,
             "buttons": [0] * (n < 8) + [1] * (n == 3),
@@ -77,6 +79,17 @@ def test_vpts_quirks_are_mended_and_nothing_personal_is_stored(imported, labelle
     everything = b"".join(stored.values()) + "".join(stored).encode()
     assert ALIAS[:5].encode() not in everything and b"20220415" not in everything
     assert all(np.abs(series.time).max() < 3e9 for series in folder.log(0).values())
+
+
+def test_vpts_cursor_is_a_pointer_while_a_menu_is_open(imported, labelled, tmp_path):
+    (folder,) = imported(vpt_files(tmp_path / "6.8"))
+    built, (width, height) = labelled([folder], pointer="off"), folder.recording.views[0].size
+    in_menu = [*range(20, 26), *range(30, 33)]  # From there on, it is off the picture.
+    assert down(built.of("pointer_shown")) == in_menu
+    along = [built.of("pointer_x")[n] * width * 720 / height for n in (*in_menu, 27)]
+    assert np.allclose(along, [30 * n for n in (*in_menu, 25)], atol=0.1)
+    assert built.of("pointer_y")[22] == 0.5
+    assert folder.recording.players[0].cursors_in_video == ()
 
 
 def test_vpts_cursor_is_in_doubt_where_the_version_is_not_known(imported, tmp_path):

@@ -12,11 +12,12 @@ from mcap.writer import CompressionType, IndexType, Writer
 import playshard as package
 from playshard.capture.importers.mcap import MAGIC, Mcap
 from playshard.errors import PlayshardError
+from playshard.media.reader import Video
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.keys import MOVEMENT_KEYS
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import MILLISECOND, SECOND
-from tests.support import beat, files_of
+from tests.support import beat, build_unpainted, files_of
 
 VERSIONS = ("0.3.2", "0.4.2", "0.5.1")
 KEYS = {"t": 84, "e": 69, "s": 83, "x": 88, "space": 32, "c": 67}
@@ -50,10 +51,10 @@ def test_each_letter_appears_after_its_press(footage, tmp_path, imported, built,
         presses = typed.count({"event_type": "press", "vk": code})
         assert (folder.log(0)[f"key_{key}"].value == 1).sum() == presses > 0
 
-    assert (
-        package.build(folder.path, tmp_path / "set", dry_run=True, workers=0).left_out["typing"]
-        > 50
-    )
+    build_unpainted(folder.path, tmp_path / "set", shortest_clip=1, size=(64, 48))
+    kept = package.load(tmp_path / "set")
+    typed = [kept.channels.index(f"key_{key}") for key in ("t", "e", "x", "space")]
+    assert not np.concatenate([clip["actions"][..., typed] for clip in kept]).any()
     clips = built(folder.update(Tags(delay=0).apply(RecordingFolder.open(folder.path).recording)))
     line = np.concatenate([frames[:, 70:130, :200, 1] for frames, _, _ in clips]).astype(int)
     # The caret is thin, so a step that changes more pixels than it has shows a new character.
@@ -71,6 +72,20 @@ def test_each_letter_appears_after_its_press(footage, tmp_path, imported, built,
     stored = files_of(tmp_path / "datasets") | files_of(folder.path)
     for title in ("test.txt", "메모장", "Visual Studio", "pyproject"):
         assert not any(title.encode() in data for data in stored.values())
+
+
+@pytest.mark.parametrize("version", VERSIONS[:2])
+def test_the_pointer_is_on_the_cursor_that_ocap_captured(footage, imported, version):
+    (folder,) = imported(footage / "ocap" / f"{version}.mcap")
+    log, frames, size = folder.log(0), folder.frames(0), folder.recording.views[0].size
+    click = log["mouse_left"].presses[0]
+    x, y = (round(log[f"pointer_{a}"].at(click) * side) for a, side in zip("xy", size, strict=True))
+    (picture,) = Video(folder.video(0)).at(frames.video_time[frames.time > click][:1])
+    # The cursor is an I on an empty page, and points with about its middle.
+    dark = np.argwhere(picture.rgb()[y - 40 : y + 41, x - 40 : x + 41, 1] < 128)
+    assert np.abs((dark.min(axis=0) + dark.max(axis=0)) / 2 - 40).max() <= 2
+    # The last click is on another window.
+    assert log["pointer_shown"].at(log["mouse_left"].presses[[0, -1]]).tolist() == [1, 0]
 
 
 def test_only_movement_keys_are_kept_by_default(footage, imported):
@@ -116,13 +131,15 @@ def test_held_keys_both_modifiers_and_the_mouse(video, imported):
         ("mouse/raw", SECOND, {"dx": -4, "dy": 2}),
         ("mouse", SECOND, {"event_type": "scroll", "dy": -1}),
         ("mouse", SECOND, {"event_type": "click", "button": "right", "pressed": True}),
+        ("mouse", SECOND, {"event_type": "click", "button": "x2", "pressed": True}),
     ]
     path = video("a.mp4")
     write_mcap(path.with_suffix(".mcap"), screens(60) + messages)
     log = imported(path)[0].log(0)
     assert log["key_shift"].at(beat(12)).tolist() == [1] * 9 + [0] * 3
     assert [np.nansum(log[f"mouse_{name}"].value) for name in ("dx", "dy", "wheel")] == [-4, 2, -1]
-    assert log["mouse_right"].at(beat(60)).tolist() == [0] * 30 + [1] * 30
+    for button in ("mouse_right", "mouse_forward"):
+        assert log[button].at(beat(60)).tolist() == [0] * 30 + [1] * 30
 
 
 def test_the_log_of_another_video_is_refused(footage, video, imported):

@@ -78,7 +78,7 @@ def interruptions(folder):
         game.focus()
         game.window.warp_pointer(80, 60)
         game.display.sync()
-        options = ("--obs", "--window", "Game", "--keys", "w,s")
+        options = ("--obs", "--window", "Game", "--keys", "w,s", "--mouse")
         with recorder(Path(folder) / "recordings", *options, **studio.environment) as recording:
             recording.go_on(1)
             for seconds in (0.01, 0.5):

@@ -8,11 +8,15 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from playshard.capture.record.controls import Controls
+from playshard.capture.record.desktop import this_desktop
+from playshard.capture.record.inputlog import InputLog
 from playshard.media.reader import Video
 from playshard.recordings.folder import RecordingFolder
 from tests.support import PLAYSHARD, ROOT, need_module, need_program, wait_for
@@ -63,9 +67,21 @@ class Hands:
         self.key(symbol, True)
         self.key(symbol, False)
 
+    def tap_place(self, number):
+        """Tap the key that Linux has this number for, whatever the layout makes of it."""
+        for kind in (X.KeyPress, X.KeyRelease):
+            self._send(kind, number + 8)
+
+    def button(self, button, down):
+        self._send(X.ButtonPress if down else X.ButtonRelease, button)
+
     def click(self, button):
-        self._send(X.ButtonPress, button)
-        self._send(X.ButtonRelease, button)
+        self.button(button, True)
+        self.button(button, False)
+
+    def point_at(self, x, y):
+        place = self.display.screen().root.query_pointer()
+        self.move(x - place.root_x, y - place.root_y)
 
     def move(self, x, y):
         self._send(X.MotionNotify, True, x=x, y=y)
@@ -92,9 +108,29 @@ class Pane:
         self.window.set_input_focus(X.RevertToParent, X.CurrentTime)
         self.display.sync()
 
+    def hide_cursor(self):
+        blank = self.window.create_pixmap(1, 1, 1)
+        blank.fill_rectangle(blank.create_gc(foreground=0), 0, 0, 1, 1)
+        self.window.change_attributes(cursor=blank.create_cursor(blank, (0,) * 3, (0,) * 3, 0, 0))
+        self.display.sync()
+
     def close(self):
         self.window.destroy()
         self.display.sync()
+
+
+@contextmanager
+def listening(keys=(), mouse=False, **more):
+    """The recorder's listener on the user's display, in this process. Yields what it reports to."""
+    controls, ending = Controls(log := InputLog(), keys, mouse, {}, **more), threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        listener = thread.submit(this_desktop().listen, controls, ending)
+        try:
+            wait_for(lambda: controls.listening.is_set() or listener.done())
+            yield controls, log
+        finally:
+            ending.set()
+    listener.result()
 
 
 class Recorder:

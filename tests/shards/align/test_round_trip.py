@@ -19,11 +19,11 @@ from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recording import Player, Recording, Timing, View, recording_id
 from playshard.schemas.tables import Frames, Series
-from playshard.schemas.time import MILLISECOND, SECOND
+from playshard.schemas.time import MILLISECOND, ROUNDING, SECOND, nearest
 from playshard.shards.align.steps import align
 from tests.support import beat, numbered, write_video
 
-CHANNELS = [Channel(name=kind.value, kind=kind) for kind in Kind]
+CHANNELS = [Channel(name=kind.value, kind=kind) for kind in Kind if not kind.is_place]
 COUNT = 61
 
 
@@ -79,8 +79,9 @@ def test_labels_come_back_the_same_and_movements_add_up(
         first = stored(root, "first", times, fps, log, Player(timing=timing, delay=delay))
         labels(str(first.path))
         (root / "labels.csv").write_text(printed.getvalue())
-        kinds = tuple(f"{kind}:{kind}" for kind in Kind)
-        again = read_action_log(root / "labels.csv", times, LogOptions(channels=kinds))
+        # Many random movements can add up to what looks like a position. A scale vouches for them.
+        kinds, scale = tuple(f"{c.name}:{c.kind}" for c in CHANNELS), {"delta": (-1, 1)}
+        again = read_action_log(root / "labels.csv", times, LogOptions(kinds, scale=scale))
         second = stored(root, "second", times, fps, again.log, Player(timing=timing))
         before, after = (actions_of(folder, fps / every) for folder in (first, second))
     # At a lower rate the last step reaches beyond the last frame, where `labels` ends.
@@ -95,6 +96,9 @@ def test_labels_come_back_the_same_and_movements_add_up(
     )
     assert before[:-1, list(Kind).index(Kind.DELTA)].sum() == moved[within].sum()
     pressed = log["button"].time[log["button"].value == 1] + delay
+    pressed = pressed[
+        np.abs(nearest(pressed, times) - pressed) > ROUNDING
+    ]  # Others may be snapped.
     steps = np.searchsorted(times[::every], pressed[(pressed > 0) & (pressed < times[-1])]) - 1
     assert before[steps, list(Kind).index(Kind.BUTTON)].all()
 

@@ -17,20 +17,13 @@ from Xlib.ext import xtest
 from playshard.arrays import Pixels
 from playshard.capture.bots.episodes import GameStoppedError
 from playshard.capture.bots.program_folder import program_folder
+from playshard.capture.record.desktop.x11_keys import keys_by_code
+from playshard.capture.record.desktop.x11_pointer import BUTTONS, CursorWatch
 from playshard.capture.record.screen import Screen, open_screen
 from playshard.errors import UsageError
 from playshard.schemas.geometry import Box, Size
 
-MOUSE_BUTTONS = {"mouse_left": 1, "mouse_middle": 2, "mouse_right": 3}
-
-# Where X's name for a key is not ours. Any other name of X's works too, such as Page_Up.
-KEYSYMS = {
-    "enter": "Return",
-    "backspace": "BackSpace",
-    "shift": "Shift_L",
-    "ctrl": "Control_L",
-    "alt": "Alt_L",
-}
+MOUSE_BUTTONS = {f"mouse_{name}": number for number, name in BUTTONS.items()}
 
 
 @dataclass(frozen=True)
@@ -40,6 +33,7 @@ class VirtualDisplay:
     name: str
     size: Size
     server: "subprocess.Popen[bytes]"
+    cursor: CursorWatch
     _screen: Screen
     _connection: Any
 
@@ -62,7 +56,11 @@ class VirtualDisplay:
         return place.root_x, place.root_y
 
     def _keycode(self, key: str) -> int:
-        for symbol in (KEYSYMS.get(key, key), key.title()):
+        """Return the code of a key by our name for it, or by X's, such as page_up."""
+        for code, name in keys_by_code(self._connection).items():
+            if name == key:
+                return code
+        for symbol in (key, key.title()):
             if (keysym := XK.string_to_keysym(symbol)) and (
                 code := self._connection.keysym_to_keycode(keysym)
             ):
@@ -100,7 +98,7 @@ def private_display(size: Size) -> Iterator[VirtualDisplay]:
         stack.callback(_close, connection)
         # A game would take the repeats of a held key for presses that the log does not have.
         connection.change_keyboard_control(auto_repeat_mode=X.AutoRepeatModeOff)
-        yield VirtualDisplay(name, size, server, screen, connection)
+        yield VirtualDisplay(name, size, server, CursorWatch(connection), screen, connection)
 
 
 def _close(connection: Any) -> None:

@@ -20,10 +20,11 @@ from playshard.capture.bots.scripts.searches import (
     ScreenSearch,
     TextSearch,
 )
+from playshard.capture.pointer import PointerTrack
 from playshard.capture.record.session import Session, SessionSettings
 from playshard.errors import UsageError
 from playshard.extract.hud.profiles import load_profile
-from playshard.schemas.channels import MOUSE
+from playshard.schemas.channels import MOUSE, POINTER
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import check_keys, key_channel
 from playshard.schemas.profile import Hud, Profile
@@ -69,6 +70,7 @@ class Game:
         self._looked = 0.0
         self._held: set[str] = set()
         self._session: Session | None = None
+        self._pointer: PointerTrack | None = None
         self._recording = ExitStack()
         self._channels: set[str] = set()
         self._delay: float | None = None
@@ -111,6 +113,7 @@ class Game:
         self._display.move_pointer(right, down)
         self._log("mouse_dx", right)
         self._log("mouse_dy", down)
+        self._log_pointer()
 
     def point_at(self, x: int, y: int) -> None:
         """Move the pointer to this pixel of the display."""
@@ -189,7 +192,10 @@ class Game:
         if hud and hud.size != self._display.size:
             cause = f"the profile is for {hud.size} and the display is {self._display.size}"
             raise UsageError("start_recording", cause, f"Give generate --size {hud.size}.")
-        channels = [*(key_channel(key) for key in check_keys(keys)), *(MOUSE if mouse else ())]
+        channels = [
+            *(key_channel(key) for key in check_keys(keys)),
+            *(MOUSE + POINTER if mouse else ()),
+        ]
         settings = SessionSettings(
             id=recording_id(self._job.id(), "take", len(self.recordings)),
             name=map or "take",
@@ -204,6 +210,8 @@ class Game:
         self._channels = {channel.name for channel in channels}
         self._delay, self._hang_after = delay, hang_after
         self._session = session = Session(self.scratch, settings)
+        self._pointer = PointerTrack(session.log) if mouse else None
+        self._log_pointer()
         for key in self._held:
             self._require(_channel(key))
             self._log(_channel(key), 1)
@@ -236,6 +244,7 @@ class Game:
             self._program.check_alive()
             self._remember_picture()
         if self._session:
+            self._log_pointer()
             self._check_drawing()
             if self._session.ending.is_set():
                 self._session.stop()  # Raises what ended it.
@@ -293,6 +302,9 @@ class Game:
     def _set(self, keys: Sequence[str], down: bool) -> None:
         for key in keys:
             self._require(_channel(key))
+            if down and key in MOUSE_BUTTONS and self._session and self._pointer:
+                self._log_pointer()
+                self._pointer.press(Session.now())
             self._display.set_key(key, down)
             self._log(_channel(key), down)
             (self._held.add if down else self._held.discard)(key)
@@ -309,6 +321,14 @@ class Game:
     def _log(self, channel: str, value: float) -> None:
         if self._session:
             self._session.log(channel, Session.now(), float(value))
+
+    def _log_pointer(self) -> None:
+        """Log where the pointer is now. The game may have moved it, or hidden its cursor."""
+        if self._session and self._pointer:
+            time, display = Session.now(), self._display
+            self._pointer.see(
+                time, display.pointer(), Box(0, 0, *display.size), display.cursor.look()
+            )
 
 
 def _channel(key: str) -> str:

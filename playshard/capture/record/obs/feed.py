@@ -61,6 +61,7 @@ class ObsFeed:
     ) -> None:
         self._client, self._scene, self._link, self._look = client, scene, link, look
         self.size, self._period = scene.size, float(SECOND / rate)
+        self.source_size = scene.source_size  # before an odd last row or column is cut off
         self.failure: Exception | None = None
         self._changed = threading.Condition()
         self._marks: dict[int, _MarkerRecord] = {}  # by serial number, modulo `NUMBERS`

@@ -21,7 +21,7 @@ from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.media.timestamps import read_times
 from playshard.progress import progress
-from playshard.schemas.channels import Channel, Kind
+from playshard.schemas.channels import POINTER, Channel, Kind
 from playshard.schemas.gauges import AnyGauge, kind_of
 from playshard.schemas.geometry import Box, Placement, Size
 from playshard.schemas.profile import Profile
@@ -77,7 +77,11 @@ def learn(
     """Learn a profile by finding, for each channel in the log, the gauge that shows it."""
     times = read_times(video)
     actions = _read_log(log_file, times, options)
-    channels = [channel for channel in actions.channels if not channel.kind.is_movement]
+    channels = [
+        channel
+        for channel in actions.channels
+        if not channel.kind.is_movement and channel not in POINTER
+    ]
     log = {channel.name: actions.log[channel.name] for channel in channels}
     times = times[
         np.any(
