@@ -116,8 +116,9 @@ def test_record_logs_the_pointer_across_its_window_and_not_while_it_is_hidden(di
     with recorder(tmp_path, "--window", "Game", "--mouse") as recording:
         recording.go_on(1)
         hands.point_at(250, 125)
-        hands.click(1)
+        hands.button(1, True)  # A mere tap could fall into a stall of a busy machine.
         recording.go_on(30)
+        hands.button(1, False)
         pane.hide_cursor()
         wait_for(lambda: Cursor.HIDDEN in recording.folder().log(0)[CURSOR].value)
         hands.point_at(120, 60)
