@@ -205,11 +205,12 @@ def _mark_turns(phrases: Sequence[Phrase]) -> None:
 
 
 def _mark_by_spelling(phrases: list[Phrase]) -> None:
-    """Mark the phrases that hold a marked one, a handle, or the half that a misreading leaves."""
+    """Mark the phrases with a handle, with half of one, or with a marked phrase's proper noun."""
     ranked = _most_painted(phrases)
     handles = dict.fromkeys(letters_of(word) for one in ranked for word in HANDLE.findall(one.text))
     halves = (part for one in handles for part in (one[: len(one) // 2], one[len(one) // 2 :]))
-    marked = (letters_of(one.text) for one in ranked if one.is_like_name)
+    texts = (one.text.split() for one in ranked if one.is_like_name)
+    marked = dict.fromkeys(letters_of(word) for one in texts for word in one if word.istitle())
     telling = [
         part
         for parts in (halves, marked)
