@@ -29,7 +29,7 @@ SEARCHED_HEIGHT, ENLARGEMENTS = 600, (1.15, 3)
 # Words with this many surely read letters are a leak on any one frame. Scenery is now and then read
 # as fewer, or taken for another script, so such a line must stand in its place on two frames.
 LETTERS = 4
-# A line that is fewer pixels high and cannot be read is too small for anybody.
+# A line that is fewer pixels high counts only if some letters are made out in it.
 SMALL = 16
 # Such small letters are often misread, so it takes this many of them on one frame.
 LETTERS_IF_SMALL = 6
@@ -85,7 +85,7 @@ def leaks_in(frames: Pixels, chosen: Sequence[int], watch: Watchlist) -> Iterato
             ):
                 yield Leak(frame, box, f"the words {text!r} can be read")
             elif _letters_of_names(line) >= LETTERS - 1 or (
-                has_words and _may_be_other_script(line)
+                has_words and _may_be_unread_name(line)
             ):
                 unsure.append(line)
                 if any(outline.is_like(one.reading.outline) for one in before):
@@ -124,8 +124,10 @@ def _letters_of_names(line: Wording) -> int:
     )
 
 
-def _may_be_other_script(line: Wording) -> bool:
-    return line.reading.score >= LIKELY and line.reading.outline.height >= SMALL
+def _may_be_unread_name(line: Wording) -> bool:
+    """Tell whether a line may be in another script, or in letters too small for the reader."""
+    is_word = line.letters >= LETTERS - 1 and not is_like_label(line.reading.text)
+    return line.reading.score >= LIKELY and (line.reading.outline.height >= SMALL or is_word)
 
 
 def _is_kept(box: Box, watch: Watchlist) -> bool:

@@ -118,8 +118,8 @@ class _Places:
         It must be as wide. One that looks more like a word than a number must also be soon gone.
         """
         first, last = line.stored.times[[0, -1]]
-        letters, digits = sum(map(str.isalpha, line.reading.text)), len(line.digits)
-        is_like_word = letters > max(digits, 2) or (line.reading.is_confirmed and not digits)
+        digits = len(line.digits)
+        is_like_word = line.letters > max(digits, 2) or (line.reading.is_confirmed and not digits)
         if is_like_word and last - first > MISREAD:
             return False
         is_as_wide = np.abs(self._width - line.outline.width) < line.outline.height

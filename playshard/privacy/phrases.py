@@ -37,9 +37,8 @@ def letters_of(text: str) -> str:
 
 def phrase_of(line: Wording) -> str | None:
     """Return a line's text with blanks, or None if too little was read to know it again."""
-    text = line.reading.text
-    count = sum(map(str.isalpha, text))
-    return with_blanks(text) if count >= (1 if line.is_legible else FEWEST_DOUBTFUL) else None
+    is_enough = line.letters >= (1 if line.is_legible else FEWEST_DOUBTFUL)
+    return with_blanks(line.reading.text) if is_enough else None
 
 
 class Phrases:

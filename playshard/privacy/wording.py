@@ -22,6 +22,8 @@ NONSENSE = 0.62
 NO_TOOLBAR = 0.94
 # A name is at most this many times as wide as high, and this many pixels high. Toolbars are larger.
 LONGEST_NAME, TALLEST_NAME = 6, 60
+# A line that is no more pixels high than this is no toolbar, however long, and is often misread.
+SMALLEST_ICON = 14
 # A row of hearts or of blocks is read as no more than this many different signs, again and again.
 PATTERN_SIGNS = 3
 # In heights: the widths of a name of two letters, and of a tag that is no figure of the game.
@@ -93,14 +95,16 @@ class Wording:
             return True
         if outline.aspect < NARROWEST or abs(outline.angle) > STEEPEST or self._is_pattern:
             return False
+        is_small = outline.height <= SMALLEST_ICON
         is_filled = len(reading.text) > outline.aspect / 2 > LONGEST_NAME / 2
-        if is_filled and reading.confidence < NONSENSE:
+        if is_filled and reading.confidence < NONSENSE and not is_small:
             return reading.score >= NO_TOOLBAR
         if reading.is_confirmed:
             is_name_sized = outline.aspect <= LONGEST_NAME and outline.height <= TALLEST_NAME
-            return reading.score >= (POSSIBLE if is_name_sized else SENTENCE)
+            return reading.score >= (POSSIBLE if is_name_sized or is_small else SENTENCE)
         is_tag = reading.floats and outline.aspect >= NARROWEST_TAG
-        is_nearly_read = reading.confidence >= DOUBTFUL
+        # Small letters are beyond the reader, so one of them is as much as it can be asked for.
+        is_nearly_read = reading.confidence >= DOUBTFUL or (is_small and self.letters > 0)
         return reading.score >= (PLAUSIBLE if is_tag or is_nearly_read else CERTAIN)
 
     @property
@@ -118,6 +122,11 @@ class Wording:
             return False  # It is a name such as xXxXx.
         repeats = len(set(signs)) <= PATTERN_SIGNS and len(signs) >= len(set(signs)) + PATTERN_SIGNS
         return repeats and 2 * len(signs) > self.reading.outline.aspect
+
+    @cached_property
+    def letters(self) -> int:
+        """How many letters were read, however unsurely."""
+        return sum(map(str.isalpha, self.reading.text))
 
     @cached_property
     def digits(self) -> str:

@@ -222,3 +222,12 @@ def test_a_name_that_only_passes_through_a_kept_box_is_painted():
     still, keep = line("TarnWick", range(100)), [Box(90, 30, 110, 110)]
     moving = replace(still, x=still.x + 4.0 * np.arange(100))
     assert not painted(still, keep=keep) and painted(moving, keep=keep) == ["TarnWick"]
+
+
+def test_small_letters_are_painted_though_the_reader_makes_little_of_them():
+    def tiny(text, **more):
+        one = line(text, confidence=0.5, score=0.79, **more)
+        outline = one.reading.outline
+        return replace(one, reading=replace(one.reading, outline=outline._replace(height=9)))
+
+    assert painted(tiny("<- inTeinu 5", confirmed=True)) and painted(tiny("tita 3"))
