@@ -218,6 +218,5 @@ def _mark_by_spelling(phrases: list[Phrase]) -> None:
     ]
     for phrase in phrases:
         letters = letters_of(phrase.text)
-        phrase.is_like_name |= bool(
-            HANDLE.search(phrase.text) or any(t in letters for t in telling)
-        )
+        is_spelt_so = HANDLE.search(phrase.text) or any(part in letters for part in telling)
+        phrase.is_like_name |= bool(is_spelt_so)

@@ -28,12 +28,12 @@ CLEAR, FAINT = 10, 4
 MATCH = 0.3
 # It takes this share to say that two openings are of one screen, as two panels may share a border.
 SAME = 0.45
-# The sketch is divided into cells with this side, which are the pixels of a thumbnail.
-CELL = 10
-CELLS = SKETCH.width * SKETCH.height // CELL**2
+# The sketch is divided into cells with this side.
+CELL_SIDE = 10
+CELLS = SKETCH.width * SKETCH.height // CELL_SIDE**2
 PLANES = (2, SKETCH.height, SKETCH.width)
 _, _ROWS, _COLUMNS = np.indices(PLANES).reshape(3, -1)
-_CELL_OF_PLACE = _ROWS // CELL * (SKETCH.width // CELL) + _COLUMNS // CELL
+_CELL_OF_PLACE = _ROWS // CELL_SIDE * (SKETCH.width // CELL_SIDE) + _COLUMNS // CELL_SIDE
 
 
 @dataclass(frozen=True)

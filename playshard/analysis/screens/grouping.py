@@ -51,11 +51,8 @@ class Group:
         edges = EdgeSet(places, np.sign(self.came[places]).astype(np.int8))
         parts = 2 * edges.cells + (2 * places >= EDGE_PLACES)
         order = np.lexsort((-np.abs(self.came[places]), parts))
-        edges, rank = (
-            edges[order],
-            np.arange(len(edges)) - np.searchsorted(parts[order], parts[order]),
-        )
-        best = edges[np.argsort(rank, kind="stable")[:MAX_EDGES]]
+        rank = np.arange(len(edges)) - np.searchsorted(parts[order], parts[order])
+        best = edges[order[np.argsort(rank, kind="stable")[:MAX_EDGES]]]
         return best[np.argsort(best.places)]
 
 

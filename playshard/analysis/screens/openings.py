@@ -123,10 +123,8 @@ class _Finder:
         """Return what is left of these edges without scenery, if that is a screen."""
         start, first = _median(self._since, edges), _median(self._first_frame, edges)
         # These count in the recent sketches, so the first is negative if it is long past.
-        start_row, stop_row = (
-            start - self._count + len(self._recent),
-            len(self._recent) - since_then,
-        )
+        start_row = start - self._count + len(self._recent)
+        stop_row = len(self._recent) - since_then
         last = self._recent[stop_row - 1].frame
         is_known = any(first <= frame <= last for frame in self._known)
         if not is_known and stop_row - start_row < LASTS:
