@@ -182,23 +182,29 @@ def own_cursor(folder: RecordingFolder) -> Iterator[str]:
     cursor = np.median(squares, axis=0).astype(np.uint8)
     mask = (np.quantile(np.abs(squares - cursor.astype(int)), 0.8, axis=0) < 20).astype(np.uint8)
 
-    def off(row: int, shift: int) -> float:
+    def found(row: int, shift: int) -> np.ndarray:
+        """Return where the cursor is in a frame at or after a step, from the step's position."""
         around = Box(*places[row], CURSOR_SIDE, CURSOR_SIDE).grown(REACH).within(WINDOW.size)
         fits = cv2.matchTemplate(
             frames[row + shift][around.slices], cursor, cv2.TM_SQDIFF, mask=mask
         )
-        return float(np.hypot(*(np.add(cv2.minMaxLoc(fits)[2], around[:2]) - places[row])))
+        return np.add(cv2.minMaxLoc(fits)[2], around[:2]) - places[row]
 
     tip = min(np.argwhere(mask).tolist(), key=sum)
     yield f"the cursor has {mask.sum()} pixels, and its tip is {tip} from the stored position"
     clicked = np.diff(steps["mouse_left"], prepend=0)[rows] > 0
     for what, chosen in (("at rest", ~moving), ("moving", moving & ~clicked), ("clicks", clicked)):
         for shift in range(3):
-            offs = np.array([off(row, shift) for row in rows[chosen]])
+            offs = np.array([np.hypot(*found(row, shift)) for row in rows[chosen]])
             yield (
                 f"{what}, {len(offs)} steps, frame t+{shift}: {np.mean(offs <= 1):.1%} within a "
                 f"pixel, median {np.median(offs):.1f}, 95% within {np.quantile(offs, 0.95):.1f}"
             )
+    # A label is late if the next frame's cursor has gone on towards the next step's position.
+    gliding = rows[moving & ~clicked]
+    ahead = np.array([found(row, 1) for row in gliding])
+    onward = (ahead * (places[gliding + 1] - places[gliding])).sum(axis=1) > 0
+    yield f"moving: {np.mean(onward & (np.hypot(*ahead.T) > 1)):.1%} are late by more than a pixel"
 
 
 def drawn_cursor(folder: RecordingFolder) -> Iterator[str]:

@@ -20,7 +20,7 @@ from playshard.schemas.tables import NO_ROWS
 from playshard.schemas.time import MILLISECOND, Nanos
 
 # A cursor is sought this long after the log. It comes sooner only in a log of another clock.
-LAGS: Times = np.arange(-100, 401, 4) * MILLISECOND
+LAGS: Times = np.arange(-100, 401, 2) * MILLISECOND
 # This many frames on which the pointer moves are looked at, in this many parts of the recording.
 MAX_FRAMES, PARTS = 480, 4
 # The square that is compared. It reaches further right and down, as an arrow does.
@@ -40,8 +40,9 @@ FEWEST_RESTS, REST_SHARE = 3, 0.5
 DEVIATIONS, MOTION_SHARE = 3.0, 0.2
 # A lag is clear if those further off than this have less than half its lead.
 SPREAD: Nanos = 150 * MILLISECOND
-# The delay is the middle of the lags whose lead is within this share of the best.
-SUMMIT = 0.1
+# The delay is the shortest lag whose lead is within this share of the best. A game's lag varies
+# from frame to frame, and a label may come early but not late.
+SUMMIT = 0.02
 
 # These ways in capture the picture without the system's cursor. They log on the frames' own clock,
 # so no effect can come before its input.
@@ -89,7 +90,7 @@ def pointer_delay(
     if not moving.is_clear or lead[far].max(initial=0) >= lead.max() / 2:
         return None
     summit = lags[lead >= (1 - SUMMIT) * lead.max()]
-    return 0 if 0 in summit else int(summit[len(summit) // 2])
+    return 0 if 0 in summit else int(summit[0])
 
 
 def _cursors_in_video(folder: RecordingFolder, player: int) -> tuple[Cursor, ...]:
