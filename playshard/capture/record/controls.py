@@ -103,9 +103,10 @@ class Controls:
     def button(self, name: str, down: bool, time: Nanos) -> None:
         """Log that a mouse button, such as `left` or `back`, went down or up.
 
-        A press takes the place at which the pointer was last seen.
+        A press takes the place at which the pointer was last seen. Of a click on another window,
+        neither the press nor the release is logged.
         """
-        if self.mouse and not (down and self._is_elsewhere(NEVER)):
+        if self.mouse and (not self._is_elsewhere(NEVER) if down else name in self._buttons):
             (self._buttons.add if down else self._buttons.discard)(name)
             self._log.add(f"mouse_{name}", self._pointer.press(time) if down else time, float(down))
 

@@ -7,7 +7,7 @@ was used for play are remembered, and only in memory. Presses that could be text
 from collections import defaultdict
 from collections.abc import Collection
 
-from playshard.capture.record.typing_guard import FEW_KEYS, HOLD, LETTERS, PAUSE, TAPS
+from playshard.capture.record.typing_guard import FEW_KEYS, HOLD, LETTERS, LONG_PAUSE, TAPS
 from playshard.schemas.keys import KEYS, MODIFIER_KEYS
 from playshard.schemas.time import SECOND, Nanos
 
@@ -21,12 +21,12 @@ class ForgottenKeys:
     def __init__(self, listed: Collection[str]) -> None:
         self._listed = listed
         self._down_since: dict[str, Nanos] = {}
-        self._taps: list[tuple[Nanos, str]] = []  # since the last pause, and not yet judged
+        self._taps: list[tuple[Nanos, str]] = []  # since the last long pause, and not yet judged
         self._follow_text = False  # those taps continue a run that was text
         self._seconds: defaultdict[str, set[int]] = defaultdict(set)
 
     def press(self, key: str, time: Nanos) -> None:
-        if self._taps and time - self._taps[-1][0] >= PAUSE:
+        if self._taps and time - self._taps[-1][0] >= LONG_PAUSE:
             self._judge_taps()
             self._follow_text = False
         elif len(self._taps) == TAPS:

@@ -113,4 +113,9 @@ def test_keys_that_are_used_throughout_are_named():
     ],
 )
 def test_what_is_typed_again_and_again_is_never_named(text):
-    assert forgotten_after((0, "w", 1), (2, text, 0.08), (9.7, "f", 0.05), every=11) == ["f"]
+    assert forgotten_after((0, "w", 1), (2, text, 0.08), (10.7, "f", 0.05), every=13) == ["f"]
+
+
+def test_a_slow_typists_letters_are_not_named():
+    letters = [(1.4 * index, letter, 0.1) for index, letter in enumerate("hunter")]
+    assert forgotten_after(*letters) == []

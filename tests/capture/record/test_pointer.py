@@ -7,6 +7,8 @@ import pytest
 
 import playshard
 from playshard.capture.pointer import PointerTrack
+from playshard.capture.record.controls import Controls
+from playshard.capture.record.inputlog import InputLog
 from playshard.schemas.geometry import Box
 from playshard.schemas.pointer import CURSOR, Cursor
 from playshard.schemas.tables import Series
@@ -62,6 +64,17 @@ def test_no_place_outside_the_picture_is_logged():
 def logged(log):
     log.judge(NEVER, allowed=True)
     return series_of([row[1:] for row in log.take(last=True)[2]])
+
+
+def test_a_click_on_another_window_leaves_no_row():
+    log = InputLog()
+    controls = Controls(log, (), True, {}, lambda: WINDOW, is_window=True)
+    for time, place in ((10, (5, 5)), (20, CENTRE)):
+        controls.see_pointer(place, Cursor.SYSTEM, time)
+        controls.button("left", True, time + 1)
+        controls.see_pointer((5, 5), Cursor.SYSTEM, time + 3)
+        controls.button("left", False, time + 4)
+    assert logged(log)["mouse_left"].time.tolist() == [0, 21, 24]
 
 
 def test_a_click_keeps_its_place_however_late_it_is_read(display):
