@@ -17,6 +17,7 @@ from playshard.logs.clock import Clock, button_times
 from playshard.logs.columns import EPISODE, LogColumns
 from playshard.logs.movements import (
     are_positions,
+    centre_of,
     movements_between,
     position_spells,
     unseen_centre,
@@ -92,6 +93,7 @@ def action_log_of(table: Table, frame_times: Times, size: Size | None = None) ->
     kinds = {channel.name: channel.kind for channel in channels}
     rows = _TimedRows(table.path, columns, clock, kinds, state, pointer)
     notes, cuts = rows.survey()
+    notes += pointer.notes(columns) if pointer else []
     return ActionLog(
         channels,
         state,
@@ -158,16 +160,7 @@ class _TimedRows:
                     raise PlayshardError(self._path, f"{name} seems to hold positions", remedy)
                 if position_spells(piece.values[name]).any():
                     spells.add(name)
-            for name in sorted(self._columns.positions & self._kinds.keys()):
-                if (centre := unseen_centre(piece.times, piece.values[name])) is not None:
-                    cause = (
-                        f"{name} rests only at {centre:g}, so the game recentres it between rows"
-                    )
-                    remedy = (
-                        "If there is a row for each of the game's frames, give "
-                        f"--scale {name}={centre - 1:g}:{centre + 1:g} in place of --positions."
-                    )
-                    raise PlayshardError(self._path, cause, remedy)
+            notes += [note for note in self._recentring(piece) if note not in notes]
             if EPISODE in piece.values:
                 cuts += piece.times[1:][np.diff(piece.values[EPISODE]) != 0].tolist()
             if (end := self._end(piece)) is not None:
@@ -192,6 +185,22 @@ class _TimedRows:
             if (end := self._end(piece)) is not None:
                 unknown = np.append(unknown, end)
             yield {name: self._series(piece, name, unknown) for name in self._names}
+
+    def _recentring(self, piece: _TimedPiece) -> Iterator[str]:
+        """Yield a note for each column of positions that the game recentres.
+
+        Raises if it does so between the rows, since the movements cannot then be told.
+        """
+        for name in sorted(self._columns.positions & self._kinds.keys()):
+            if (centre := centre_of(piece.values[name])) is not None:
+                yield f"{name} keeps jumping back to {centre:g}, which is taken for no movement"
+            elif (centre := unseen_centre(piece.times, piece.values[name])) is not None:
+                cause = f"{name} rests only at {centre:g}, so the game recentres it between rows"
+                remedy = (
+                    "If there is a row for each of the game's frames, give "
+                    f"--scale {name}={centre - 1:g}:{centre + 1:g} in place of --positions."
+                )
+                raise PlayshardError(self._path, cause, remedy)
 
     def _pieces(self) -> Iterator[_TimedPiece]:
         before: _TimedPiece | None = None

@@ -29,7 +29,7 @@ class EventLog:
     """
 
     def __init__(self, channels: Mapping[str, str], state: Sequence[str] = ()) -> None:
-        """Start an empty log. `channels` gives each one's kind: such as button or axis."""
+        """Start an empty log. `channels` gives each one's kind, such as button or axis."""
         try:
             self._channels = TypeAdapter(tuple[Channel, ...]).validate_python(
                 [{"name": name, "kind": kind} for name, kind in dict(channels).items()]

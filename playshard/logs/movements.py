@@ -37,32 +37,38 @@ def overflow(name: str, value: float) -> tuple[str, str]:
 
 def movements_between(positions: Doubles) -> Doubles:
     """Return the movement from each position to the next. A game's recentring is none."""
-    moves = np.diff(positions)
-    return moves if (centre := _centre(positions)) is None else moves * (positions[1:] != centre)
+    moves, centre = np.diff(positions), centre_of(positions)
+    return moves if centre is None else moves * (positions[1:] != centre)
 
 
 def unseen_centre(times: Times, positions: Doubles) -> float | None:
-    """Return the place to which a game puts the pointer back between the log's rows, if it does.
+    """Return the one place at which the pointer rests again and again, or None.
 
-    Such a pointer rests nowhere else. How far it went from one row to the next cannot be told.
+    If `centre_of` finds no jumps to it, a game puts the pointer back there between the log's rows.
     """
     changes = np.flatnonzero(np.diff(positions, prepend=np.nan) != 0)
     rests = positions[changes][np.diff(times[changes], append=times[-1:]) >= REST]
     is_one_place = len(rests) >= FEW_RETURNS and (rests == rests[0]).all() and rests[0] >= FAR
-    return float(rests[0]) if is_one_place and _centre(positions) is None else None
+    return float(rests[0]) if is_one_place else None
 
 
-def _centre(positions: Doubles) -> float | None:
-    """Return the place to which the pointer jumps back again and again, or None."""
-    lengths = np.abs(np.diff(positions))
-    moved = lengths > 0
+def centre_of(positions: Doubles) -> float | None:
+    """Return the place to which the pointer jumps back again and again, or None.
+
+    Most moves to it must go against the move before. A hand also takes the pointer to the screen's
+    edge again and again, but keeps its direction on the way.
+    """
+    moved = np.abs(np.diff(positions)) > 0
+    moves = np.diff(positions)[moved]
     places, index, counts = np.unique(positions[1:][moved], return_inverse=True, return_counts=True)
     if len(places) < 2:
         return None
-    ways = np.bincount(index, lengths[moved])
+    ways = np.bincount(index, np.abs(moves))
     second, best = np.argsort(ways)[-2:]
     needed = max(RETURN_SHARE * ways.sum(), STANDS_OUT * ways[second])
-    return float(places[best]) if counts[best] >= FEW_RETURNS and ways[best] >= needed else None
+    returns = np.count_nonzero((moves[1:] * moves[:-1] < 0) & (index[1:] == best))
+    is_centre = returns >= max(FEW_RETURNS, counts[best] / 2) and ways[best] >= needed
+    return float(places[best]) if is_centre else None
 
 
 def are_positions(times: Times, values: Doubles) -> bool:

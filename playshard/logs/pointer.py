@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playshard.arrays import Doubles
+from playshard.arrays import Doubles, Flags
 from playshard.errors import PlayshardError
 from playshard.logs.columns import LogColumns
 from playshard.schemas.geometry import Size
@@ -42,9 +42,30 @@ class PointerColumns:
 
         Where the table says that it is not shown, its place need not be known.
         """
-        places = np.column_stack([values[name] for name in PLACES]) / self.edges
-        shown = values.get(POINTER_SHOWN, np.ones(len(places)))
-        shown = np.where(((places < 0) | (places > 1)).any(axis=1), 0, shown)
+        places = self._places(values)
+        shown = np.where(self._is_off(values), 0, values.get(POINTER_SHOWN, 1.0))
         shown = np.where(np.isnan(places).any(axis=1) & (shown != 0), np.nan, shown)
         x, y = np.where((shown == 0)[:, None], 0, places).T
         return {POINTER_X: x, POINTER_Y: y, POINTER_SHOWN: shown}
+
+    def notes(self, columns: LogColumns) -> list[str]:
+        """Return a remark on the rows that are off the picture, as those of another unit are."""
+        off = rows = 0
+        for _, values in columns.pieces():
+            off += int(self._is_off(values).sum())
+            rows += len(values[POINTER_X])
+        note = (
+            f"the pointer is off the picture in {off:,} of {rows:,} rows, and is not shown there. "
+            "If it is not in the video's pixels, give the picture's edges with "
+            f"--scale {POINTER_X}=LEFT:RIGHT and --scale {POINTER_Y}=TOP:BOTTOM"
+        )
+        return [note] if off else []
+
+    def _places(self, values: Mapping[str, Doubles]) -> Doubles:
+        return np.column_stack([values[name] for name in PLACES]) / self.edges
+
+    def _is_off(self, values: Mapping[str, Doubles]) -> Flags:
+        """Flag the rows whose pointer is off the picture, though the table does not hide it."""
+        places = self._places(values)
+        is_off = ((places < 0) | (places > 1)).any(axis=1)
+        return np.asarray(is_off & (values.get(POINTER_SHOWN, 1.0) != 0))

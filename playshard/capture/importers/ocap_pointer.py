@@ -12,8 +12,8 @@ from playshard.schemas.geometry import Box, Size
 from playshard.schemas.pointer import Cursor
 from playshard.schemas.time import Nanos
 
-# A window's logged box includes an unseen border of up to this many pixels, on all sides but the
-# top. A capture of the window does not.
+# A window's logged box includes an unseen border of up to this many pixels, which a capture lacks.
+# It lies left, right and below, and also above if the window is maximized.
 WIDEST_BORDER = 16
 
 
@@ -61,5 +61,7 @@ def _content(frame: Box, size: Size) -> Box | None:
     """Return where a capture of this size lies in a window, or None if it is not of that window."""
     wider, higher = frame.width - size.width, frame.height - size.height
     # The video's sides may have been rounded up to even numbers.
-    fits = -1 <= wider <= 2 * WIDEST_BORDER and -1 <= higher <= WIDEST_BORDER
-    return Box(frame.x + (wider + 1) // 2, frame.y, *size) if fits else None
+    fits = -1 <= wider <= 2 * WIDEST_BORDER and -1 <= higher <= 2 * WIDEST_BORDER
+    border = (wider + 1) // 2
+    is_maximized = higher >= wider - 1
+    return Box(frame.x + border, frame.y + border * is_maximized, *size) if fits else None

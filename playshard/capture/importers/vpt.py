@@ -23,7 +23,11 @@ from playshard.logs.options import LogOptions
 from playshard.logs.sheet import JSON_SUFFIXES, Sheet, joined
 from playshard.logs.table import sheets_of, table_of
 from playshard.runs import runs_of
+from playshard.schemas.channels import has_pointer
 from playshard.schemas.pointer import POINTER_NAMES
+from playshard.schemas.recording import Timing
+from playshard.schemas.tables import Series
+from playshard.schemas.time import SECOND
 
 KEYS, NEW_KEYS, TYPED = "keyboard_keys", "keyboard_newkeys", "keyboard_chars"
 BUTTONS, NEW_BUTTONS, MOTION = "mouse_buttons", "mouse_newbuttons", ("mouse_dx", "mouse_dy")
@@ -35,6 +39,7 @@ INVENTORY = "e"
 CURSOR_SCALES = {"5.7": 0.5, "5.8": 0.5, "6.7": 2.0, "6.8": 2.0, "6.9": 2.0}
 # The cursor's place is logged on a screen of this height, whatever the video's.
 CURSOR_PLACE, SCREEN_HEIGHT = ("mouse_x", "mouse_y"), 720
+HALF_STEP = SECOND // 40
 REMEDY = "Download the file again."
 
 
@@ -63,7 +68,18 @@ class VptImporter(DatasetImporter):
                 trust = series[name].confidence.copy()
                 trust[: len(sheet.lines)][doubted[source.column]] = 0
                 series[name] = replace(series[name], confidence=trust)
+        if has_pointer(actions.channels) and actions.timing is Timing.INPUT:
+            series |= {name: _before_frames(series[name]) for name in series.keys() & POINTER_NAMES}
         return Imported(replace(actions, log=series, cursors_in_video=()), layout.game)
+
+
+def _before_frames(series: Series) -> Series:
+    """Move the rows of a pointer's channel into the steps before their frames.
+
+    A line has the cursor and the menu as its own frame shows them, so the step before led there.
+    A click in that line still gets the line's place.
+    """
+    return replace(series, time=series.time - HALF_STEP * ~np.isnan(series.value))
 
 
 def _version(log: Path) -> str | None:

@@ -70,6 +70,17 @@ def test_the_recentring_of_a_pointer_is_no_movement(cases, imported):
     assert moved[1:-1] == (rows[3::4, 1] - 960).tolist()[1:-1]
 
 
+def test_flicks_to_the_screens_edge_are_no_recentring(tmp_path):
+    flicks = [x for n in range(8) for x in (900 + 9 * n, 1100 + n, 1919, 1800 - n, 1300 - 7 * n)]
+    looks = [x for n in range(20) for x in (540, 545 + n)]
+    rows = [f"{frame},{x},{y}" for frame, (x, y) in enumerate(zip(flicks, looks, strict=True))]
+    (log := tmp_path / "log.csv").write_text("\n".join(["frame,x,y", *rows]))
+    found = read_action_log(log, beat(len(rows)), LogOptions(positions=("x", "y")))
+    assert np.nansum(found.log["x"].value) == flicks[-1] - flicks[0]
+    (note,) = found.notes
+    assert "y keeps jumping back to 540" in note
+
+
 def test_a_pointer_that_is_recentred_between_rows_is_refused_with_a_remedy(tmp_path):
     turns = [0] * 9 + [2, 5, 9, 14, 17, 14, 9, 5, 2] + [0] * 9 + [-1, -4, -7, -11, -7, -4, -1]
     rows = [f"{frame},{960 + turn}" for frame, turn in enumerate(turns * 3)]

@@ -85,10 +85,13 @@ def test_vpts_cursor_is_a_pointer_while_a_menu_is_open(imported, labelled, tmp_p
     (folder,) = imported(vpt_files(tmp_path / "6.8"))
     built, (width, height) = labelled([folder], pointer="off"), folder.recording.views[0].size
     in_menu = [*range(20, 26), *range(30, 33)]  # From there on, it is off the picture.
-    assert down(built.of("pointer_shown")) == in_menu
-    along = [built.of("pointer_x")[n] * width * 720 / height for n in (*in_menu, 27)]
+    # A line has the cursor of its own frame, which is where the step before ended.
+    assert down(built.of("pointer_shown")) == [n - 1 for n in in_menu]
+    along = [built.of("pointer_x")[n - 1] * width * 720 / height for n in (*in_menu, 27)]
     assert np.allclose(along, [30 * n for n in (*in_menu, 25)], atol=0.1)
     assert built.of("pointer_y")[22] == 0.5
+    log, clicked = folder.log(0), folder.frames(0).time[22]
+    assert log["pointer_x"].at(clicked) * width * 720 / height == pytest.approx(30 * 22)
     assert folder.recording.players[0].cursors_in_video == ()
 
 

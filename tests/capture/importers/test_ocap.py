@@ -55,6 +55,9 @@ def test_each_letter_appears_after_its_press(footage, tmp_path, imported, built,
     kept = package.load(tmp_path / "set")
     typed = [kept.channels.index(f"key_{key}") for key in ("t", "e", "x", "space")]
     assert not np.concatenate([clip["actions"][..., typed] for clip in kept]).any()
+    # The S of Ctrl-S is pressed with a hand on the mouse, and may stay. That of the text may not.
+    saves = [clip["actions"][:, 0, kept.channels.index("key_s")] for clip in kept]
+    assert sum(np.count_nonzero(np.diff(down, prepend=0) > 0) for down in saves) <= 1
     clips = built(folder.update(Tags(delay=0).apply(RecordingFolder.open(folder.path).recording)))
     line = np.concatenate([frames[:, 70:130, :200, 1] for frames, _, _ in clips]).astype(int)
     # The caret is thin, so a step that changes more pixels than it has shows a new character.
@@ -86,6 +89,18 @@ def test_the_pointer_is_on_the_cursor_that_ocap_captured(footage, imported, vers
     assert np.abs((dark.min(axis=0) + dark.max(axis=0)) / 2 - 40).max() <= 2
     # The last click is on another window.
     assert log["pointer_shown"].at(log["mouse_left"].presses[[0, -1]]).tolist() == [1, 0]
+
+
+def test_a_maximized_window_has_its_unseen_border_above_too(video, imported):
+    path = video("a.mp4")
+    screen = [(*one[:2], one[2] | {"source_shape": [1920, 1040]}) for one in screens(60)]
+    messages = [
+        ("window", 0, {"rect": [-8, -8, 1928, 1048]}),
+        ("mouse", 0, {"event_type": "move", "x": 480, "y": 260}),
+    ]
+    write_mcap(path.with_suffix(".mcap"), screen + messages)
+    log = imported(path)[0].log(0)
+    assert [log[f"pointer_{axis}"].at(SECOND) for axis in "xy"] == [0.25, 0.25]
 
 
 def test_only_movement_keys_are_kept_by_default(footage, imported):

@@ -13,6 +13,7 @@ from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.schemas.pointer import CURSOR, POINTER_NAMES, Cursor
 from playshard.schemas.tables import Series
 from playshard.shards.dataset import Dataset
+from playshard.timing.pointer import LAGS, pointer_delay
 from tests.support import build_unpainted, write_video
 
 WHOLE = {"filters": {"footage": "none"}, "shortest_clip": 1, "codec": "npy"}
@@ -171,6 +172,15 @@ def test_a_games_own_cursor_gets_no_second_one_and_shows_the_delay(tmp_path):
     )
 
 
+def test_of_delays_that_fit_a_cursor_alike_the_shortest_is_taken(tmp_path):
+    # The pointer reports in every third row, so a lag of 16, 17 or 18 rows gives the same frames.
+    places = wandering(100)[::3].repeat(3, axis=0)[: 100 * ROWS + 1]
+    columns = {"time": row_times(100), "pointer_x": places[:, 0], "pointer_y": places[:, 1]}
+    recording = imported(tmp_path, "play", game(places, 16, draws=True), columns, None)
+    delay = pointer_delay(RecordingFolder.open(recording), 0, [Cursor.SYSTEM], LAGS)
+    assert delay / 1e6 == pytest.approx(16 / ROWS / 0.03, abs=0.5 / ROWS / 0.03)
+
+
 @pytest.mark.parametrize(
     ("draws", "mode", "is_shown"), [(True, "auto", 1), (False, "auto", 0), (False, "own", 1)]
 )
@@ -207,6 +217,15 @@ def test_a_list_of_events_and_a_place_on_the_desktop_give_a_pointer(tmp_path):
     table = playshard.labels(recording).to_pydict()
     assert table["pointer_shown"] == [0] * 6 + [1] * 4 and table["mouse_left"].index(1) == 6
     assert table["pointer_x"][5:8] == [0.5, 0.25, 0.75]
+
+
+def test_a_pointer_in_another_unit_than_the_videos_pixels_is_mentioned(tmp_path, caplog):
+    columns = {"frame": range(10), "pointer_x": range(0, 200, 20), "pointer_y": [5] * 10}
+    imported(tmp_path, "play", [ruler(64, 48)] * 10, columns)
+    assert "off the picture in 6 of 10 rows" in caplog.text and "--scale" in caplog.text
+    caplog.clear()
+    imported(tmp_path, "scaled", [ruler(64, 48)] * 10, columns, scale={"pointer_x": (0, 200)})
+    assert "off the picture" not in caplog.text
 
 
 @pytest.mark.parametrize("channels", ["pointer_x", "aim:position"])
