@@ -33,7 +33,7 @@ AGENT_WIDTH, AGENT_HEIGHT = 80, 60
 
 def make_environment(recordings: Path) -> gymnasium.Env[Any, Any]:
     env = gymnasium.make(ENV_ID, frame_skip=REPEAT)
-    env = playshard.RecordEpisodes(env, recordings, fps=35 / REPEAT)
+    env = playshard.RecordEpisodes(env, recordings)
     small = gymnasium.spaces.Box(0, 255, (AGENT_HEIGHT, AGENT_WIDTH, 3), np.uint8)
     return Monitor(gymnasium.wrappers.TransformObservation(env, shrink, small))
 

@@ -3,6 +3,8 @@
 pip install ".[vizdoom,torch]" pillow
 python examples/world_model.py doom
 python examples/world_model.py doom --compare
+
+With --dataset it trains on that one, such as a mix of games, and judges on its val split.
 """
 
 import argparse
@@ -92,8 +94,8 @@ def error(model: NextFrame, batch: Batch, labels: str) -> Tensor:
     return functional.mse_loss(model(before, now, action), after)
 
 
-def batches(dataset: Path, seed: int, epochs: Iterator[int]) -> Iterator[Batch]:
-    data = playshard.load(dataset, window=WINDOW, stride=1, shuffle=True, seed=seed)
+def batches(dataset: Path, seed: int, epochs: Iterator[int], **options: Any) -> Iterator[Batch]:
+    data = playshard.load(dataset, window=WINDOW, stride=1, shuffle=True, seed=seed, **options)
     for epoch in epochs:
         data.set_epoch(epoch)
         yield from DataLoader(data, batch_size=BATCH)  # type: ignore[arg-type]
@@ -105,7 +107,7 @@ def train(dataset: Path, labels: str, seed: int, steps: int) -> NextFrame:
     optimizer = torch.optim.Adam(model.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=steps)
     with progress(f"Training with {labels} actions", steps, "steps") as advance:
-        for batch in islice(batches(dataset, seed, count()), steps):
+        for batch in islice(batches(dataset, seed, count(), weights="game"), steps):
             optimizer.zero_grad()
             error(model, batch, labels).backward()
             optimizer.step()
@@ -115,16 +117,19 @@ def train(dataset: Path, labels: str, seed: int, steps: int) -> NextFrame:
 
 
 @torch.no_grad()
-def held_out_error(model: NextFrame, dataset: Path, labels: str) -> float:
+def held_out_error(model: NextFrame, dataset: Path, labels: str, split: str = "all") -> float:
     """Mean squared error in levels of 0 to 255, with the kind of labels that it was trained on."""
-    errors = [(error(model, b, labels), len(b["key"])) for b in batches(dataset, 0, iter([0]))]
+    errors = [
+        (error(model, b, labels), len(b["key"]))
+        for b in batches(dataset, 0, iter([0]), split=split)
+    ]
     return 255**2 * sum(float(e) * size for e, size in errors) / sum(size for _, size in errors)
 
 
 @torch.no_grad()
-def save_rollout(model: NextFrame, dataset: Path, gif: Path) -> None:
+def save_rollout(model: NextFrame, dataset: Path, gif: Path, split: str = "all") -> None:
     """The game on the left; on the right the model, fed its own frames and the real actions."""
-    sample = playshard.load(dataset, window=ROLLOUT_FRAMES)[0]
+    sample = playshard.load(dataset, window=ROLLOUT_FRAMES, split=split)[0]
     real = pictures(torch.from_numpy(sample["frames"]))[:, None]
     actions = torch.from_numpy(sample["actions"])
     dreamt = list(real[:2])
@@ -144,22 +149,27 @@ def save_rollout(model: NextFrame, dataset: Path, gif: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="for the recordings, datasets and rollout.gif")
+    parser.add_argument("--dataset", type=Path, help="your own, in place of ViZDoom's")
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--compare", action="store_true", help="train on wrong actions too")
     options = parser.parse_args()
     # The model is too small for a second thread to pay.
     torch.set_num_threads(1)
-    make_data(options.folder)
-    training, held_out = (options.folder / name for name in FRAMES)
+    if options.dataset:
+        options.folder.mkdir(parents=True, exist_ok=True)
+        training, held_out, split = options.dataset, options.dataset, "val"
+    else:
+        make_data(options.folder)
+        training, held_out, split = options.folder / "train", options.folder / "held-out", "all"
     if options.compare:
         for labels in ACTION_ROWS:
             models = (train(training, labels, seed, options.steps) for seed in SEEDS)
-            errors = [held_out_error(model, held_out, labels) for model in models]
+            errors = [held_out_error(model, held_out, labels, split) for model in models]
             print(f"{labels}: {mean(errors):.1f} ({', '.join(f'{e:.1f}' for e in errors)})")
     else:
         model = train(training, "true", SEEDS[0], options.steps)
-        print(f"held-out error: {held_out_error(model, held_out, 'true'):.1f}")
-        save_rollout(model, held_out, options.folder / "rollout.gif")
+        print(f"held-out error: {held_out_error(model, held_out, 'true', split):.1f}")
+        save_rollout(model, held_out, options.folder / "rollout.gif", split)
         print(options.folder / "rollout.gif")
 
 

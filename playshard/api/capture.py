@@ -1,9 +1,9 @@
 """The functions that make recordings with logged inputs: by a person, by bots or by import."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -26,7 +26,7 @@ from playshard.api.arguments import (
 )
 from playshard.api.log_arguments import Renames, Scales, TimeUnit, log_options
 from playshard.capture.bots import generate as bots
-from playshard.capture.bots.sources import budget_of, open_source
+from playshard.capture.bots.sources import budget_of, open_sources
 from playshard.capture.importers.interface import Importer
 from playshard.capture.importers.run import import_paths
 from playshard.capture.importers.tagging import Tagger
@@ -107,7 +107,7 @@ def devices(*, pad_backend: Literal["sdl", "inputs"] = "sdl") -> DevicesResult:
 
 @command
 def generate(
-    source: str,
+    source: str | Sequence[str],
     output: Location,
     *,
     episodes: Count = None,
@@ -119,6 +119,9 @@ def generate(
     maps: Names = None,
     size: str | None = None,
     repeat: Annotated[int, Field(ge=1, le=35)] | None = None,
+    env_args: Mapping[str, Any] | Sequence[str] | None = None,
+    info: Mapping[str, str] | Names = None,
+    fps: float | None = None,
     seed: int = 0,
     game: str | None = None,
     player: str | None = None,
@@ -130,16 +133,27 @@ def generate(
 ) -> Result:
     """Let bots play `vizdoom:SCENARIO`, `gym:ENV_ID` or `script:FILE.py`, and record it.
 
+    Of several sources, each gets the whole budget. `env_args` go to `gymnasium.make`, and one
+    named `ENV_ID:NAME` only to that environment. `info` names the entries to store as state.
     Episodes that `output` already holds are not played again, and are not in the result.
     """
-    chosen = names(maps)
-    options = {"size": size, "repeat": repeat, "players": players, "policy": policy}
-    opened = open_source(source, chosen, options | {"episode_frames": episode_frames})
-    label = chosen[0] if chosen and not source.startswith("vizdoom:") else None
-    budget = budget_of(opened, episodes, frames, hours)
-    tags = Tags.given(game, label, player, no_people)
+    chosen, texts = names(maps), [source] if isinstance(source, str) else list(source)
+    options = {
+        "size": size,
+        "repeat": repeat,
+        "players": players,
+        "policy": policy,
+        "episode_frames": episode_frames,
+        "env_arg": env_args or None,
+        "info": (info if isinstance(info, Mapping) else names(info)) or None,
+        "fps": fps,
+    }
+    opened = open_sources(texts, chosen, options)
+    has_maps = any(text.startswith("vizdoom:") for text in texts)
+    tags = Tags.given(game, chosen[0] if chosen and not has_maps else None, player, no_people)
+    sources = [(one, budget_of(one, episodes, frames, hours)) for one in opened]
     with chosen_workers(workers, executor, ray_address) as pool:
-        return collect(bots.generate(opened, one_path(output), budget, seed, pool, tags), on_made)
+        return collect(bots.generate(sources, one_path(output), seed, pool, tags), on_made)
 
 
 @command

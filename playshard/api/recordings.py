@@ -2,15 +2,27 @@
 
 import math
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from playshard.api.arguments import Location, Locations, OnMade, command, listed, one_path, paths
-from playshard.errors import UsageError
+from playshard.api.arguments import (
+    Location,
+    Locations,
+    Names,
+    OnMade,
+    command,
+    listed,
+    names,
+    one_path,
+    paths,
+)
+from playshard.errors import PlayshardError, UsageError
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.keeping import Keep
+from playshard.recordings.relabelling import Relabelling, relabel
 from playshard.recordings.tagging import retag
 from playshard.results import Result, collect
 from playshard.review.info import describe, describe_found
@@ -20,6 +32,8 @@ from playshard.shards.align.labels import label_table
 
 # More is a mistake of units. A log on another clock is moved by the offset of its import.
 MAX_DELAY_SECONDS = 2
+
+Pairs: TypeAlias = Mapping[str, str] | Names
 
 
 @command
@@ -51,6 +65,8 @@ def tag(
     delay: float | str | None = None,
     keep: str | Sequence[str] | None = None,
     no_people: bool | None = None,
+    rename: Pairs = None,
+    kinds: Pairs = None,
     view: str = "p1",
     on_made: OnMade = None,
 ) -> Result:
@@ -59,12 +75,37 @@ def tag(
     `delay` is the seconds from an input to the screen, or a text such as "47ms". `keep` is one
     or more stretches that no filter may leave out: "12.5-20" in seconds, "all", or "none" to undo.
     `no_people` says that no name or face is on screen, so that nothing is painted. False undoes it.
+    `rename` and `kinds` give stored channels and state values other names and kinds.
     """
     given_delay = None if delay is None else _delay(delay)
     tags = Tags.given(game, map, player).replace(delay=given_delay, no_people=no_people)
     stretches = (part for given in listed(keep) for part in str(given).split(","))
     requests = [Keep.parse(stretch) for stretch in stretches]
-    return collect(retag(paths(recordings), tags, view, requests), on_made)
+    changes = Relabelling(_pairs("--rename", rename), _pairs("--kind", kinds))
+
+    def outcomes() -> Iterator[Path | PlayshardError]:
+        relabelled = list(relabel(paths(recordings), changes)) if changes.touched else []
+        yield from relabelled
+        if tags != Tags() or requests or not changes.touched:
+            told = set(relabelled)
+            tagged = retag(paths(recordings), tags, view, requests)
+            yield from (outcome for outcome in tagged if outcome not in told)
+
+    return collect(outcomes(), on_made)
+
+
+def _pairs(option: str, given: Pairs) -> dict[str, str]:
+    """Return a mapping that is given as one, or as texts such as "gas=throttle"."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = {}
+    for text in names(given):
+        name, _, value = text.partition("=")
+        if not (name and value):
+            remedy = "Write it as in --rename gas=throttle, or --kind steer=axis."
+            raise UsageError(f"{option} {text}", "not a pair", remedy)
+        pairs[name] = value
+    return pairs
 
 
 def _delay(given: float | str) -> Nanos:

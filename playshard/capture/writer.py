@@ -2,7 +2,7 @@
 
 import uuid
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
@@ -12,10 +12,10 @@ from typing import Self
 import numpy as np
 
 from playshard.arrays import Pixels
+from playshard.capture.state_log import event_log
 from playshard.errors import UsageError
 from playshard.files import sha256_of
 from playshard.locations import locate
-from playshard.logs.events import EventLog
 from playshard.media.picture import Picture
 from playshard.media.timestamps import MAX_FPS, MAX_HOURS
 from playshard.media.writer import LOSSLESS, VideoWriter, h264
@@ -24,6 +24,7 @@ from playshard.recordings.folder import folder_name
 from playshard.recordings.search import find_by_id
 from playshard.schemas.geometry import Size
 from playshard.schemas.recording import Player, Recording, Tags, View
+from playshard.schemas.state import GivenState, parse_state
 from playshard.schemas.tables import Frames
 from playshard.schemas.time import DEFAULT_FPS, SECOND, nanos
 
@@ -33,8 +34,9 @@ class RecordingWriter:
 
     The recording appears at `path` when the block ends without an error.
 
-    `channels` gives each one's kind: button, trigger, axis, delta or position. `people=False` says
-    that no name or face can be on screen, so that a build paints and filters nothing. With `shown`,
+    `channels` gives each one's kind: button, trigger, axis, delta or position. `state` is names, or
+    gives each one's kind: level, amount or flag. `people=False` says that no name or face can be on
+    screen, so that a build paints and filters nothing. With `shown`,
     an event is what its frame shows; else it is what was done on seeing the frame at its time.
     """
 
@@ -44,7 +46,7 @@ class RecordingWriter:
         channels: Mapping[str, str],
         *,
         fps: float = DEFAULT_FPS,
-        state: Sequence[str] = (),
+        state: GivenState = (),
         name: str = "recording",
         game: str | None = None,
         map: str | None = None,
@@ -58,7 +60,8 @@ class RecordingWriter:
         self.path: Path | None = None
         self._root, self._name, self._fps = locate(output), name, fps
         self._people, self._shown, self._lossless = people, shown, lossless
-        self._tags, self._events = Tags.given(game, map, player), EventLog(channels, state)
+        self._tags, self._state = Tags.given(game, map, player), parse_state(state)
+        self._events = event_log(channels, self._state)
         self._times, self._size = array("q"), Size(0, 0)
         self._drafting, self._video_file = ExitStack(), ExitStack()
         self._draft: Draft | None = None
@@ -107,7 +110,8 @@ class RecordingWriter:
         """Note that a channel or state value took `value`, `seconds` after the first frame.
 
         Events may come in any order. A value holds until the next of its name, and NaN is unknown.
-        Before its first event, a channel is at rest.
+        Before its first event, a channel is at rest, and an amount or a flag is 0. Each event of an
+        amount counts once.
         """
         self._events.add(seconds, name, value)
 
@@ -126,8 +130,9 @@ class RecordingWriter:
             id=actions.recording_id(sha256_of(video), frames),
             source="import",
             people=self._people,
-            channels=actions.channels,
-            state=actions.state,
+            channels=tuple(one for one in actions.channels if one.name not in self._state),
+            state=tuple(self._state),
+            state_kinds={name: kind for name, kind in self._state.items() if kind.gathered_as},
             views=(view,),
             players=(Player(timing=actions.timing),),
         )

@@ -65,7 +65,11 @@ def build(
         SplitBy | None, Option(help="What stays within one split. Default: recording.")
     ] = None,
     fps: Annotated[
-        float | None, Option(metavar="F", help="Frames a second. Default: the recordings'.")
+        str | None,
+        Option(
+            metavar="F|steps",
+            help="Frames a second, or steps for each frame as it is. Default: the recordings'.",
+        ),
     ] = None,
     size: Annotated[
         str | None, Option(metavar="WxH", help="The size of a frame. Default: the recordings'.")
@@ -182,6 +186,9 @@ def print_built(built: "BuildResult", output: object, has_profile: bool = False)
     }
     common.say(f"{'':<38}{'frames':>13}{'share':>8}")
     for what, count in rows.items():
+        common.say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
+    if built.inserted:
+        what, count = "of all these, inserted as repeats", built.inserted
         common.say(f"{what:<38}{count:>13,}{count / max(sum(rows.values()), 1):>8.1%}")
     if built.unknown_delay:
         what, count = "kept, of which with unknown delay", built.unknown_delay

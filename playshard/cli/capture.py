@@ -110,19 +110,23 @@ def doctor(obs_port: common.ObsPort = None) -> None:
 
 @app.command()
 def generate(
-    source: Annotated[
-        str, Argument(metavar="SOURCE", help="vizdoom:SCENARIO, gym:ENV_ID or script:FILE.py.")
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="vizdoom:SCENARIO, gym:ENV_ID or script:FILE.py. Each gets the whole budget.",
+        ),
     ],
     output: common.Recordings,
     episodes: Annotated[
         int | None, Option(min=1, metavar="N", help="Stop at N episodes. Default: 1.")
     ] = None,
     frames: Annotated[
-        int | None, Option(min=1, metavar="N", help="Stop at N frames in all.")
+        int | None, Option(min=1, metavar="N", help="Stop at N steps in all.")
     ] = None,
     hours: Annotated[float | None, Option(metavar="H", help="Stop at H hours of play.")] = None,
     episode_frames: Annotated[
-        int | None, Option(min=1, metavar="N", help="End an episode after N frames.")
+        int | None, Option(min=1, metavar="N", help="End an episode after N steps.")
     ] = None,
     policy: Annotated[
         str | None,
@@ -147,6 +151,22 @@ def generate(
         int | None,
         Option(min=1, max=35, metavar="N", help="ViZDoom: game ticks in each frame. Default: 1."),
     ] = None,
+    env_args: Annotated[
+        list[str] | None,
+        Option(
+            "--env-arg",
+            metavar="[ENV_ID:]NAME=VALUE",
+            help="Gymnasium: an argument for every environment, or for one. Repeatable.",
+        ),
+    ] = None,
+    info: Annotated[
+        str | None,
+        Option(metavar="A,B:KIND", help="Gymnasium: entries of info to store, such as lives."),
+    ] = None,
+    fps: Annotated[
+        float | None,
+        Option(metavar="F", help="Gymnasium: steps in a second of play. Default: what it tells."),
+    ] = None,
     seed: Annotated[int, Option(metavar="S", help="The same seed gives the same episodes.")] = 0,
     workers: common.Workers = None,
     executor: common.Executor = "local",
@@ -158,7 +178,7 @@ def generate(
     """Let bots play an engine, a Gymnasium environment or any game's window, and record it."""
     common.finish(
         playshard.generate(
-            source,
+            sources,
             output,
             episodes=episodes,
             frames=frames,
@@ -169,6 +189,9 @@ def generate(
             maps=maps,
             size=size,
             repeat=repeat,
+            env_args=env_args,
+            info=info,
+            fps=fps,
             seed=seed,
             game=game,
             player=player,

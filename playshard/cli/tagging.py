@@ -44,8 +44,21 @@ def tag(
         bool | None,
         typer.Option("--no-people/--people", help=f"{common.NO_PEOPLE} --people undoes."),
     ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Rename a channel or state value. Repeatable."),
+    ] = None,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--kind",
+            metavar="NAME=KIND",
+            help="Give one another kind, as in steer=axis. Repeatable.",
+        ),
+    ] = None,
     view: Annotated[
-        str, typer.Option(metavar="p1", help="The view for all but --game and --map.")
+        str,
+        typer.Option(metavar="p1", help="The view for --player, --delay, --keep and --no-people."),
     ] = "p1",
 ) -> None:
     """Set or correct the game, map, player or delay of recordings, or what they keep."""
@@ -58,6 +71,8 @@ def tag(
             delay=delay,
             keep=keep,
             no_people=no_people,
+            rename=rename,
+            kinds=kinds,
             view=view,
             on_made=common.print_path,
         )

@@ -18,7 +18,14 @@ def check_recipe(entries: Sequence[Entry], recipe: Recipe) -> None:
     _check_names("--exclude-map", "map", recipe.exclude_maps, maps)
     _check_names("--game", "game", recipe.games, {entry.game for entry in entries})
     forms = {id(entry.form): entry.form for entry in entries}.values()
-    channels = {channel.name for form in forms for channel in form.channels}
+    _check_names("rename", "game", list(recipe.rename), {entry.game for entry in entries})
+    games = {(id(entry.form), entry.game): entry for entry in entries}.values()
+    for game, names in recipe.rename.items():
+        own = {c.name for e in games if (e.game or "").casefold() == game for c in e.form.channels}
+        if lacking := sorted(names.keys() - own):
+            remedy = f"It has: {', '.join(sorted(own)) or 'none'}."
+            raise UsageError(f"rename {lacking[0]}", f"{game} has no such channel", remedy)
+    channels = {c.name for entry in games for c in recipe.renamed(entry.game, entry.form.channels)}
     state = {name for form in forms for name in (*form.state, *form.private_state)}
     for option, asked, known in (
         ("--channels", recipe.channels, channels),
@@ -62,7 +69,8 @@ def unwanted(recording: Entry, recipe: Recipe, with_actions: bool) -> Reason | N
         return Reason.OTHER_VIEWS
     if not recording.frames or (with_actions and not recording.form.channels):
         return Reason.NO_ACTIONS
-    has = [name in {c.name for c in recording.form.channels} for name in recipe.channels]
+    own = recipe.renamed(recording.game, recording.form.channels)
+    has = [name in {c.name for c in own} for name in recipe.channels]
     if has and not (any(has) if recipe.union else all(has)):
         return Reason.MISSING_CHANNELS
     return None

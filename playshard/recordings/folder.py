@@ -122,7 +122,7 @@ class RecordingFolder:
             self.frames(self.recording.view_of(player)).time,
             self.recording.players[player].delay,
         )
-        kinds = {channel.name: channel.kind for channel in self.recording.channels}
+        kinds = self.recording.gathered_kinds
         grid = np.unique(np.concatenate([frames, frames - delay, *(own - delay for own in times)]))
         return thinned(read_log_windows(log_path(self.path, player)), kinds, grid)
 
@@ -130,7 +130,7 @@ class RecordingFolder:
         """Return a player's log. A long one is cut and thinned to be exact at just these times."""
         if not self.has_long_log(player):
             return self.log(player)
-        kinds = {channel.name: channel.kind for channel in self.recording.channels}
+        kinds = self.recording.gathered_kinds
         return thinned(
             read_log_windows(log_path(self.path, player), int(times[0]), int(times[-1])),
             kinds,

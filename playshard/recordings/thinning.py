@@ -18,7 +18,7 @@ def thinned(windows: Iterable[Log], kinds: Mapping[str, Kind], grid: Times) -> L
     """Return one log with only a few rows between any two neighbouring times of `grid`.
 
     `windows` are the consecutive parts of a log, and `grid` rises, in nanoseconds on the same
-    clock. A name that is not in `kinds` is a state value.
+    clock. A name that is not in `kinds` is a level.
     """
     parts = defaultdict(list)
     for window in windows:
@@ -45,6 +45,6 @@ def _thinned(series: Series, kind: Kind | None, grid: Times) -> Series:
     cell = np.searchsorted(grid, time) + np.searchsorted(grid, time, "right")
     apart = (np.diff(cell) != 0) | np.diff(np.isnan(value))
     kept = np.flatnonzero(np.append(True, apart) | np.append(apart, True))
-    # A state value is a level without limits, and is averaged as an axis is.
+    # A level has no limits, and is averaged as an axis is.
     merged = (kind or Kind.AXIS).thin(time, value, kept)
     return Series(time[kept], merged, np.minimum.reduceat(series.confidence, kept))

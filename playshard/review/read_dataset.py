@@ -118,7 +118,9 @@ def _excerpt(
     def pictures(view: int, first: int = 0) -> Iterator[Picture]:
         member = read_members()[views[view]]
         subject = f"{dataset.path / row['shard']}: clip {row['key']}"
-        return _decode(member, range(frames.start + first, count), manifest, subject)
+        return _decode(
+            member, range(frames.start + first, count), manifest, manifest.fps_of(row), subject
+        )
 
     for name in views:
         if name not in clip:
@@ -134,8 +136,8 @@ def _excerpt(
         name=row["key"],
         game=row["game"],
         map=row["map"],
-        start=row["start"] + frames.start / manifest.fps,
-        fps=manifest.fps,
+        start=row["start"] + frames.start / manifest.fps_of(row),
+        fps=manifest.fps_of(row),
         views=manifest.views,
         channels=tuple(compress(manifest.channels, own.tolist())),
         state_names=manifest.state,
@@ -150,11 +152,11 @@ def _excerpt(
 
 
 def _decode(
-    member: bytes | Path, frames: range, manifest: Manifest, subject: str
+    member: bytes | Path, frames: range, manifest: Manifest, fps: float, subject: str
 ) -> Iterator[Picture]:
     """Decode these frames of one view's member. Errors name `subject`."""
     if manifest.recipe.codec != "npy":
-        rate = exact_rate(manifest.fps)
+        rate = exact_rate(fps)
         return Video(member, name=subject).at(round(frame * SECOND / rate) for frame in frames)
     if isinstance(member, bytes):
         return map(Picture.from_array, _open_array(member)[frames.start :])

@@ -115,7 +115,7 @@ def excerpt_of(cut: CutRecording, span: slice) -> Excerpt:
         game=recording.game,
         map=recording.map,
         start=int(steps.time[span.start]) / SECOND,
-        fps=cut.shape.fps,
+        fps=steps.fps,
         views=len(recording.views),
         channels=cut.shape.channels,
         state_names=cut.shape.state,

@@ -43,6 +43,8 @@ INDEX_SCHEMA = pa.schema(
         "size": pa.int64(),  # of all its members, with headers and padding
         "crc32": pa.uint32(),  # of those bytes
         "frames": pa.int32(),
+        "fps": pa.float64(),  # null in what an earlier release built, which has the manifest's
+        "inserted": pa.list_(pa.int32()),  # its frames that repeat the one before, to fill a step
         "continues": pa.bool_(),  # its first frame follows the last one of the row before
         "recording": pa.string(),
         "start": pa.float64(),
@@ -91,12 +93,25 @@ TableRow: TypeAlias = dict[str, Any]
 class Shape(Model):
     """The rate, size, views, players, channels and state that all clips of a dataset share."""
 
-    fps: float
+    fps: float | None  # None where each clip has the rate of its recording
     size: Size
     views: int
     players: int
     channels: tuple[Channel, ...]
     state: tuple[Name, ...]
+
+    def fps_of(self, clip: TableRow) -> float:
+        """Return the rate of the clip that has this row of the index."""
+        return self.fps or float(clip["fps"])
+
+    def seconds_of(self, index: pa.Table) -> pa.ChunkedArray:
+        """Return the length of each clip of an index."""
+        return pc.divide(index["frames"].cast(pa.float64()), self.fps or index["fps"])
+
+    @property
+    def shown_fps(self) -> str:
+        """The rate as it is written for people."""
+        return f"{self.fps:g}" if self.fps else "varying"
 
 
 class StoredFile(Model):

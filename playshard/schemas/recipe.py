@@ -1,12 +1,13 @@
 """A recipe: every setting of a build."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, ValidationError
 
 from playshard.errors import UsageError
-from playshard.schemas.channels import Name
+from playshard.schemas.channels import POINTER, Channel, Name
 from playshard.schemas.geometry import Box, WrittenSize
 from playshard.schemas.pointer import PointerMode
 from playshard.schemas.reasons import Reason
@@ -18,7 +19,7 @@ Codec = Literal["h264", "lossless", "npy"]
 
 # Over half an hour at 30 fps. A clip is decoded whole, so no trainer wants more.
 MAX_CLIP_FRAMES = 65_536
-MAX_FPS = 1000
+MIN_FPS, MAX_FPS = 0.01, 1000
 
 
 def _caseless(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -63,6 +64,28 @@ def _parse_crop(value: Any) -> Any:
 Crop = Annotated[Literal["auto", "off"] | Box, BeforeValidator(_parse_crop)]
 
 
+def _parse_rate(value: Any) -> Any:
+    if value == "steps":
+        return value
+    with suppress(TypeError, ValueError):
+        if MIN_FPS <= float(value) <= MAX_FPS:
+            return float(value)
+    raise ValueError(f"give frames a second from {MIN_FPS} to {MAX_FPS}, or steps")
+
+
+Rate = Annotated[float | Literal["steps"], BeforeValidator(_parse_rate)]
+
+
+def _checked_renames(games: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    named = {name for names in games.values() for pair in names.items() for name in pair}
+    if named & {channel.name for channel in POINTER}:
+        raise ValueError("a pointer's channels keep their names")
+    return {game.casefold(): dict(sorted(names.items())) for game, names in sorted(games.items())}
+
+
+Renames = Annotated[dict[Label, dict[Name, Name]], AfterValidator(_checked_renames)]
+
+
 class Filters(Model):
     """The filters' settings in a recipe. A limit of 0 turns its filter off."""
 
@@ -97,7 +120,7 @@ class Recipe(Stored):
 
     NOUN: ClassVar[str] = "recipe"
 
-    fps: float | None = Field(None, ge=0.01, le=MAX_FPS)
+    fps: Rate | None = None  # with "steps", each stored frame is one step
     size: WrittenSize | None = None
     crop: Crop = "auto"
     fit: Literal["stretch", "crop", "pad"] = "stretch"  # what `size` does to another shape
@@ -105,6 +128,8 @@ class Recipe(Stored):
     channels: tuple[Name, ...] = ()
     # Take recordings with different channels. One that a recording lacks has confidence 0.
     union: bool = Field(False, exclude_if=lambda union: not union)
+    # For each game, the dataset's names for its channels. `channels` goes by those.
+    rename: Renames = Field({}, exclude_if=lambda games: not games)
 
     state: tuple[Name, ...] = ()
     clip_frames: int = Field(128, ge=1, le=MAX_CLIP_FRAMES)
@@ -129,6 +154,16 @@ class Recipe(Stored):
     # Paint over the gauges that actions were read from, so that a model cannot copy the answer.
     hide_gauges: bool = False
     pointer: PointerMode = Field("auto", exclude_if=lambda mode: mode == "auto")
+
+    def renamed(self, game: str | None, channels: Sequence[Channel]) -> tuple[Channel, ...]:
+        """Return the channels of a game's recording under the names that the dataset gives them."""
+        if not (names := self.rename.get((game or "").casefold())):
+            return tuple(channels)
+        renamed = tuple(one.replace(name=names.get(one.name, one.name)) for one in channels)
+        if len({one.name for one in renamed}) < len(renamed):
+            cause = "two of its channels would have one name"
+            raise UsageError(f"rename of {game}", cause, "Give each a name of its own.")
+        return renamed
 
     def with_options(self, **options: Any) -> Self:
         """Return the recipe with each option that was given in place of its own setting."""

@@ -9,8 +9,10 @@ from pydantic import Field, StringConstraints, ValidationError, model_validator
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Name, has_pointer
 from playshard.schemas.geometry import MAX_SIDE, Box, Size
+from playshard.schemas.kinds import Kind
 from playshard.schemas.pointer import Cursor
 from playshard.schemas.profile import Hud
+from playshard.schemas.state import IS_LAST, StateKind
 from playshard.schemas.stored import Model, Stored, field_errors
 from playshard.schemas.time import Nanos
 
@@ -157,6 +159,8 @@ class Recording(Stored):
     people: bool = True
     channels: tuple[Channel, ...] = ()
     state: tuple[Name, ...] = ()
+    # A state value that is not listed here is a level.
+    state_kinds: dict[Name, StateKind] = Field({}, exclude_if=lambda kinds: not kinds)
     # State values that nobody asked to store. A build takes them only where its recipe names them.
     private_state: tuple[Name, ...] = ()
     views: tuple[View, ...] = Field(min_length=1)
@@ -188,8 +192,7 @@ class Recording(Stored):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        names = [channel.name for channel in self.channels] + list(self.state)
-        if len(set(names)) < len(names):
+        if len(set(self.value_names)) < len(self.value_names):
             raise ValueError("two channels or state values have the same name")
         return self
 
@@ -206,6 +209,23 @@ class Recording(Stored):
     def may_show_people(self) -> bool:
         """Whether a name or a face can be on screen in any view."""
         return self.people and not all(view.no_people for view in self.views)
+
+    @property
+    def value_names(self) -> tuple[str, ...]:
+        """The names of its channels, and then of its state values."""
+        return *(channel.name for channel in self.channels), *self.state
+
+    @property
+    def has_episodes(self) -> bool:
+        """Whether its state values mark where episodes end."""
+        return IS_LAST in self.state and self.state_kinds.get(IS_LAST) is StateKind.FLAG
+
+    @property
+    def gathered_kinds(self) -> dict[str, Kind]:
+        """The arithmetic of each channel, and of each state value that is no level."""
+        state = {name: kind.gathered_as for name, kind in self.state_kinds.items()}
+        own = {channel.name: channel.kind for channel in self.channels}
+        return own | {name: kind for name, kind in state.items() if kind}
 
     def view_of(self, player: int) -> int:
         return min(player, len(self.views) - 1)

@@ -58,13 +58,13 @@ def decode_array(data: bytes) -> NDArray[Any]:
     return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
 
 
-def encode_view(pictures: Iterable[Picture], shape: Shape, recipe: Recipe) -> bytes:
+def encode_view(pictures: Iterable[Picture], shape: Shape, fps: float, recipe: Recipe) -> bytes:
     if recipe.codec == "npy":
         convert = Converter(shape.size, "rgb24")
         return encode_array(np.stack([convert.pixels(picture).copy() for picture in pictures]))
     buffer = io.BytesIO()
     encoding = LOSSLESS if recipe.codec == "lossless" else for_training(shape.size, recipe.crf)
-    with VideoWriter(buffer, shape.size, shape.fps, encoding) as writer:
+    with VideoWriter(buffer, shape.size, fps, encoding) as writer:
         for picture in pictures:
             writer.write(picture)
     return buffer.getvalue()

@@ -89,7 +89,7 @@ def _of_format_1(dataset: Dataset, key: Pseudonyms) -> list[Trace]:
                 players=tuple(source["players"]),
                 map=key.draw((row.get("map") or "").casefold()),
                 frames=source["frames"],
-                seconds=row.get("frames_sum", 0) / dataset.manifest.fps,
+                seconds=row.get("frames_sum", 0) / dataset.manifest.fps_of(row),
                 split=row.get("split"),
             )
         )

@@ -125,6 +125,7 @@ def _clip_faults(
     """Yield a message for each member of a clip that disagrees with the index or manifest."""
     count = row["frames"]
     described = json.loads(content["json"])
+    row = row | {"fps": manifest.fps_of(row)}
     if differing := [name for name in row if name in described and described[name] != row[name]]:
         yield f"its json and the index disagree on {differing[0]}"
 

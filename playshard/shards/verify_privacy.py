@@ -88,7 +88,8 @@ def verify_privacy(path: Path, names: Sequence[str] = (), workers: Workers = Non
     sources = {row["recording"]: row for row in dataset.table(SOURCES).to_pylist()}
     light = dataset.light()
     pictures = manifest.totals.frames * manifest.views
-    step = max(EVERY_SECONDS * manifest.fps, pictures / USUAL_PICTURES)
+    slowest = min(map(manifest.fps_of, rows), default=1)
+    step = max(EVERY_SECONDS * slowest, pictures / USUAL_PICTURES)
     texts = {
         name: dataset.table(table_name(name)).to_pylist()
         for name, annotation in manifest.annotations.items()

@@ -156,7 +156,7 @@ def _exclusion(name: str, rows: list[TableRow], trace: Trace | None, dataset: Da
     while any(one.name == name for one in dataset.manifest.excluded):
         name += AGAIN
     views = range(len(trace.footage) or 1)
-    spans = [clip_span(row, trace, dataset.manifest.fps, view) for row in rows for view in views]
+    spans = [clip_span(row, trace, dataset.manifest, view) for row in rows for view in views]
     return Exclusion(
         name=name,
         trace=trace.id,
@@ -207,7 +207,7 @@ def _withdraw(
     memory = replace(memory, withdrawn=withdrawn).settled(plan.recipe, key, 0)
     changes = plan_changes(plan, list(memory.traces.values()), {}, contents.built())
     contents.remove_outdated(changes)
-    contents.trim_and_move(changes, manifest.fps)
+    contents.trim_and_move(changes, manifest)
     trimmed = {change.recording for change in changes if change.action is Action.TRIM}
     if any(c.action is Action.LACK and c.recording in trimmed for c in changes):
         logger.info("Clips with some of that footage were removed whole. A build cuts them anew.")

@@ -1,6 +1,7 @@
 """Store an episode of a game that moves in steps.
 
-Each step's frames and actions go in, and a recording with exact labels comes out.
+Each step's frames and actions go in, and a recording with exact labels comes out. Its last
+frame is the final observation, on which nobody acted.
 """
 
 import json
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from playshard.arrays import Pixels
+from playshard.errors import PlayshardError
 from playshard.files import write_atomically
 from playshard.media.picture import Picture
 from playshard.media.writer import LOSSLESS, VideoWriter
@@ -21,6 +23,7 @@ from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.channels import Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.recording import DelaySource, Player, Recording, Tags, View, seat
+from playshard.schemas.state import EPISODE_FLAGS, StateKind, episode_log
 from playshard.schemas.tables import Frames, Log, Series
 
 # This file in a recording's folder holds the seed and settings that play the episode again.
@@ -35,7 +38,7 @@ class EpisodeLayout:
     map: str | None
     fps: float
     channels: tuple[Channel, ...]
-    state: tuple[str, ...]
+    state: Mapping[str, StateKind]  # without the flags that mark the episode
     players: int = 1
     people: bool = False
 
@@ -54,18 +57,31 @@ class EpisodeWriter:
         self._sizes: list[Size] = []
         self._times = array("q")
         self._rows = array("d")
+        self._shown = 0
+        self._colour: Pixels | None = None  # of the first pixel
+        self._is_blank = True
+        self._terminal: bool | None = None  # None until the episode has ended
 
     def __len__(self) -> int:
         """Return the number of whole steps. Ctrl-C may come between a frame and its values."""
         layout = self._layout
         return len(self._rows) // (layout.players * (len(layout.channels) + len(layout.state)))
 
+    @property
+    def is_between_steps(self) -> bool:
+        """Whether every frame has its values, which after Ctrl-C the last one may lack."""
+        return self._shown == len(self)
+
     def show(self, frames: Sequence[Pixels]) -> None:
         """Add each player's next RGB frame. The pixels are not needed afterwards."""
+        self._shown += 1
         if not self._writers:
             self._open(frames)
         for writer, frame in zip(self._writers, frames, strict=True):
             time = writer.write(Picture.from_array(frame))
+            if self._is_blank:
+                self._colour = frame[0, 0].copy() if self._colour is None else self._colour
+                self._is_blank = bool((frame == self._colour).all())
         self._times.append(time)
 
     def note(self, values: Sequence[float]) -> None:
@@ -75,8 +91,32 @@ class EpisodeWriter:
         """
         self._rows.extend(values)
 
-    def commit(self, tags: Tags, origin: Mapping[str, object]) -> RecordingFolder:
-        """Finish the videos and store the recording. `origin` holds the settings that replay it."""
+    def end(
+        self, frames: Sequence[Pixels], state: Sequence[Sequence[float]], terminal: bool
+    ) -> None:
+        """Add each player's final observation and state values.
+
+        `terminal` says that the game ended the episode, and not a limit.
+        """
+        self.show(frames)
+        for values in state:
+            self.note([*[0.0] * len(self._layout.channels), *values])
+        self._terminal = terminal
+
+    def check_pictures(self, subject: str) -> None:
+        """Raise if all the frames so far are of one colour."""
+        if self._is_blank and self._colour is not None:
+            cause = f"every frame of its episode is of one colour, RGB {self._colour.tolist()}"
+            remedy = "Check that it draws by hand. Some games do not with SDL_VIDEODRIVER=dummy."
+            raise PlayshardError(subject, cause, remedy)
+
+    def commit(
+        self, tags: Tags, origin: Mapping[str, object], begins: bool = True
+    ) -> RecordingFolder:
+        """Finish the videos and store the recording.
+
+        `origin` holds the settings that replay it. A later piece of an episode `begins` none.
+        """
         layout = self._layout
         self._files.close()
         del self._times[len(self) :]
@@ -91,14 +131,16 @@ class EpisodeWriter:
             map=layout.map,
             people=layout.people,
             channels=layout.channels,
-            state=layout.state,
+            state=(*layout.state, *EPISODE_FLAGS),
+            state_kinds={**layout.state, **EPISODE_FLAGS},
             views=tuple(views),
             players=(Player(delay_source=DelaySource.EXACT if layout.people else None),)
             * layout.players,
         )
         write_atomically(self._draft.path / ORIGIN, json.dumps(origin, indent=2).encode() + b"\n")
         frames = [Frames.unbroken(self._times)] * layout.players
-        logs = [self._log(player) for player in range(layout.players)]
+        flags = episode_log(np.asarray(self._times), begins, self._terminal)
+        logs = [{**self._log(recording, player), **flags} for player in range(layout.players)]
         return self._draft.commit(tags.apply(recording), frames, logs)
 
     def _open(self, frames: Sequence[Pixels]) -> None:
@@ -110,17 +152,20 @@ class EpisodeWriter:
             writer = VideoWriter(file, size, self._layout.fps, LOSSLESS)
             self._writers.append(self._files.enter_context(writer))
 
-    def _log(self, player: int) -> Log:
+    def _log(self, recording: Recording, player: int) -> Log:
         """Return one player's log, with a row wherever a value changes and for every movement."""
         layout, times = self._layout, np.asarray(self._times)
         names = [channel.name for channel in layout.channels] + list(layout.state)
-        deltas = {channel.name for channel in layout.channels if channel.kind.is_movement}
+        deltas = {name for name, kind in recording.gathered_kinds.items() if kind.is_movement}
         columns = np.asarray(self._rows).reshape(len(self), layout.players, len(names))[:, player].T
         log = {}
         for name, values in zip(names, columns, strict=True):
             # A value holds until the next row, but each movement is a row of its own.
             rows = np.append(True, values[1:] != values[:-1]) | (name in deltas)
-            log[name] = Series.of(times[rows], values[rows])
+            confidence = np.ones(len(values))
+            if self._terminal is not None and name not in layout.state:
+                rows[-1], confidence[-1] = True, 0
+            log[name] = Series.of(times[rows], values[rows], confidence[rows])
         return log
 
 

@@ -28,7 +28,7 @@ class EpisodeSource(Protocol):
 
     @property
     def longest(self) -> int | None:
-        """The most frames that one episode may have, or None if the source cannot cut one short."""
+        """The most steps that one episode may have, or None if the source cannot cut one short."""
 
     @property
     def real_time(self) -> bool:
@@ -56,7 +56,7 @@ class Episode:
     tags: Tags
     run_seed: int
     index: int
-    frames: int | None  # the most that it may store
+    frames: int | None  # the most steps that it may store; its final observation comes on top
 
     @property
     def seed(self) -> int:
@@ -77,6 +77,7 @@ class Budget:
 
     episodes: int | None = None
     frames: int | None = None
+    by_time: bool = False  # `frames` stands for a time, at the source's rate
 
     def allowances(
         self, longest: int | None, lengths: Mapping[int, int]

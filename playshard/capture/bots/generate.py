@@ -5,8 +5,9 @@ Episodes that are already stored count towards the budget, so a stopped run can 
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 from playshard.capture.bots.episodes import Budget, Episode, EpisodeSource, GameStoppedError
@@ -27,67 +28,121 @@ TRIES = 3
 FAILURES_IN_A_ROW = 3
 
 
-def generate(
-    source: EpisodeSource,
-    root: Path,
-    budget: Budget,
-    seed: int = 0,
-    workers: Workers = None,
-    tags: Tags | None = None,
-) -> Iterator[Path | PlayshardError]:
-    """Play the episodes that `root` lacks, and yield each new recording or distinct failure."""
-    prepare_root(root)
-    # Listed once: a search for each episode would take hours in a folder of 100,000.
-    stored = {f.parent.name[-ID_DIGITS:]: f.parent for f in root.glob(f"[!.]*/{DESCRIPTION}")}
-    lengths: dict[int, int] = {}
-    told: set[str] = set()
-    failures = found = 0
+class _Schedule:
+    """The episodes that one source still has to play into a folder."""
 
-    def count(episode: Episode, folders: list[RecordingFolder]) -> None:
-        lengths[episode.index] = sum(folder.recording.views[0].frames for folder in folders)
-        advance(lengths[episode.index] if budget.frames else 1)
+    def __init__(
+        self,
+        budget: Budget,
+        first: Episode,
+        stored: dict[str, Path],
+        advance: Callable[[float], None],
+    ) -> None:
+        self._budget, self._first, self._stored, self._advance = budget, first, stored, advance
+        self._lengths: dict[int, int] = {}
+        self._failures = 0
+        self.found = 0  # episodes that were stored before
 
-    def missing() -> Iterator[Episode | None]:
+    def missing(self) -> Iterator[Episode | None]:
         """Yield each episode that is not stored yet, or None while the budget must wait."""
-        nonlocal found
-        for allowance in budget.allowances(source.longest, lengths):
-            if failures >= FAILURES_IN_A_ROW:
+        for allowance in self._budget.allowances(self._first.source.longest, self._lengths):
+            if self._failures >= FAILURES_IN_A_ROW:
                 return
             if allowance is None:
                 yield None
                 continue
-            episode = Episode(source, root.absolute(), tags or Tags(), seed, *allowance)
-            if folders := _recordings_of(episode, stored):
-                found += 1
-                count(episode, folders)
+            episode = replace(self._first, index=allowance[0], frames=allowance[1])
+            if folders := _recordings_of(episode, self._stored):
+                self.found += 1
+                self._count(episode, folders)
             else:
                 yield episode
 
-    unit = "frames" if budget.frames else "episodes"
-    if workers is None and source.real_time:
+    def played(self, episode: Episode, folders: list[RecordingFolder]) -> None:
+        self._failures = 0
+        self._count(episode, folders)
+
+    def failed(self, episode: Episode) -> None:
+        """Note a failed episode. It keeps its share of the budget, for a later run to make up."""
+        self._failures += 1
+        self._lengths[episode.index] = episode.frames or 0
+
+    def _count(self, episode: Episode, folders: list[RecordingFolder]) -> None:
+        steps = 0
+        for recording in (folder.recording for folder in folders):
+            view = recording.views[0]
+            scale = episode.source.fps / view.fps if self._budget.by_time else 1
+            steps += round((view.frames - recording.has_episodes) * scale)
+        self._lengths[episode.index] = steps
+        self._advance(steps if self._budget.frames else 1)
+
+
+def generate(
+    sources: Sequence[tuple[EpisodeSource, Budget]],
+    root: Path,
+    seed: int = 0,
+    workers: Workers = None,
+    tags: Tags | None = None,
+) -> Iterator[Path | PlayshardError]:
+    """Play the episodes that `root` lacks, and yield each new recording or distinct failure.
+
+    Each source has a budget of its own, and all share the workers.
+    """
+    prepare_root(root)
+    # Listed once: a search for each episode would take hours in a folder of 100,000.
+    stored = {f.parent.name[-ID_DIGITS:]: f.parent for f in root.glob(f"[!.]*/{DESCRIPTION}")}
+    told: set[str] = set()
+    episodes = sum(budget.episodes or 0 for _, budget in sources) or None
+    frames = sum(budget.frames or 0 for _, budget in sources)
+    title = sources[0][0].name if len(sources) == 1 else f"{len(sources)} sources"
+    if workers is None and any(source.real_time for source, _ in sources):
         workers = 1
     with (
-        open_executor(workers, budget.episodes) as executor,
-        progress(source.name, budget.frames or budget.episodes, unit) as advance,
+        open_executor(workers, episodes) as executor,
+        progress(title, frames or episodes, "frames" if frames else "episodes") as advance,
     ):
-        for episode, outcome in run_jobs(play, missing(), executor):
+        schedules = {
+            source.name: _Schedule(
+                budget,
+                Episode(source, root.absolute(), tags or Tags(), seed, 0, None),
+                stored,
+                advance,
+            )
+            for source, budget in sources
+        }
+        due = _in_turn([schedule.missing() for schedule in schedules.values()])
+        for episode, outcome in run_jobs(play, due, executor):
             if isinstance(outcome, UsageError):
                 raise outcome
             if isinstance(outcome, PlayshardError):
-                failures += 1
-                # A failed episode keeps its share of the budget, for a later run to make up.
-                lengths[episode.index] = episode.frames or 0
+                schedules[episode.source.name].failed(episode)
                 if str(outcome) not in told:
                     told.add(str(outcome))
                     yield outcome
             else:
-                failures = 0
-                count(episode, outcome)
+                schedules[episode.source.name].played(episode, outcome)
                 yield from (root / folder.path.name for folder in outcome)
-    if found:
+    if found := sum(schedule.found for schedule in schedules.values()):
         logger.info(
             f"{root} already held {found:,} of these episodes. Another --seed gives other ones."
         )
+
+
+def _in_turn(streams: list[Iterator[Episode | None]]) -> Iterator[Episode | None]:
+    """Yield an episode of each stream in turn, and None only while all that are left must wait."""
+    while streams:
+        is_waiting = True
+        for stream in list(streams):
+            try:
+                episode = next(stream)
+            except StopIteration:
+                streams.remove(stream)
+                continue
+            if episode:
+                is_waiting = False
+                yield episode
+        if streams and is_waiting:
+            yield None
 
 
 def play(episode: Episode) -> list[RecordingFolder]:

@@ -17,9 +17,28 @@ from playshard.schemas.stored import field_errors
 # The options that each kind of source takes.
 OPTIONS = {
     "vizdoom": {"size", "repeat", "players", "policy", "episode_frames"},
-    "gym": {"policy", "episode_frames"},
+    "gym": {"policy", "episode_frames", "env_arg", "info", "fps"},
     "script": {"size"},
 }
+
+
+def open_sources(
+    texts: Sequence[str], maps: Sequence[str], options: Mapping[str, Any]
+) -> list[EpisodeSource]:
+    """Return the sources that these texts name, each with the options and its own `env_arg`."""
+    if not texts:
+        raise UsageError("source", "none is given", "Name one, as in gym:CartPole-v1.")
+    sources = []
+    for text in dict.fromkeys(texts):
+        own = dict(options)
+        if options.get("env_arg") and text.startswith("gym:"):
+            from playshard.capture.bots.gym.making import arguments_for, parse_arguments
+
+            ids = [one.removeprefix("gym:") for one in texts]
+            given = parse_arguments(options["env_arg"])
+            own["env_arg"] = arguments_for(text.removeprefix("gym:"), given, ids)
+        sources.append(open_source(text, maps, own))
+    return sources
 
 
 def open_source(text: str, maps: Sequence[str], options: Mapping[str, Any]) -> EpisodeSource:
@@ -67,7 +86,8 @@ def budget_of(
         if not (isfinite(hours) and hours > 0):
             raise UsageError(f"--hours {hours}", "not a length of time", "Give more than 0.")
         in_hours = max(round(hours * 3600 * source.fps), 1)
-        frames = min(frames or in_hours, in_hours)
+        if in_hours <= (frames or in_hours):
+            return Budget(episodes, in_hours, by_time=True)
     return Budget(episodes if episodes or frames else 1, frames)
 
 

@@ -19,7 +19,7 @@ class Unsure(Filter):
     def judge(self, play: Play) -> Verdict:
         if not play.channels:
             return Verdict(np.zeros(len(play), bool))
-        own = {channel.name for channel in play.recording.channels}
+        own = {channel.name for channel in play.own_channels}
         confidence = play.confidence.compress([c.name in own for c in play.channels], axis=2)
         weakest = np.where(play.known, confidence.min(axis=(1, 2)), 1).astype(np.float32)
         around = cv2.blur(weakest[:, None], (1, round(WINDOW_SECONDS * play.fps) | 1))[:, 0]

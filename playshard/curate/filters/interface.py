@@ -76,6 +76,11 @@ class ViewFrames:
     def repeats(self) -> Repeats:
         return find_repeats(self.responses, self.view, self.fps)
 
+    @property
+    def brightness(self) -> Floats:
+        """The brightest part of each frame, from 0 to 1."""
+        return np.asarray(self.stats.thumbnail.max(axis=1) / np.float32(255))
+
     @cached_property
     def plainness(self) -> Floats:
         """The share of each frame that has its commonest shade."""
@@ -116,6 +121,7 @@ class Play:
     shown: Indices  # [steps, views] the frame of each view that a step shows
     limits: Filters  # the recipe's
     shortest_clip: int  # the recipe's, in steps
+    own_channels: Sequence[Channel]  # the recording's, under the dataset's names
 
     def __len__(self) -> int:
         return len(self.time)

@@ -8,7 +8,12 @@ import cv2
 import numpy as np
 
 from playshard.arrays import Flags, Floats
-from playshard.curate.filters.interface import MAX_PLAINNESS_OF_PLAY, PictureFilter, ViewFrames
+from playshard.curate.filters.interface import (
+    MAX_PLAINNESS_OF_PLAY,
+    PictureFilter,
+    Play,
+    ViewFrames,
+)
 from playshard.runs import flags_of, lasting, runs_of
 from playshard.schemas.recipe import Filters
 from playshard.schemas.time import SECOND
@@ -35,7 +40,7 @@ class Black(PictureFilter):
     reason, score_name = "black", "brightness"
 
     def judge_view(self, frames: ViewFrames, limits: Filters) -> tuple[Flags, Floats]:
-        brightest = frames.stats.thumbnail.max(axis=1) / np.float32(255)
+        brightest = frames.brightness
         # A small figure on black hardly brightens the thumbnail, but shows when it moves.
         empty = _with_first_frame(_unchanged(frames, 0), brightest < limits.black_below)
         return _unplayed_screens(frames, _long_enough(frames, empty, BLINK_SECONDS)), brightest
@@ -98,6 +103,15 @@ class Dropped(PictureFilter):
         if frames.view.held:
             lost[:] = 0
         return lost > limits.max_dropped, lost.astype(np.float32)
+
+
+def picture_scores(play: Play) -> dict[str, Floats]:
+    """Return each step's brightness and motion, for footage that these filters do not judge."""
+    shown = list(zip(play.views, play.shown.T, strict=True))
+    return {
+        Black.score_name: np.mean([view.brightness[rows] for view, rows in shown], axis=0),
+        Frozen.score_name: np.mean([view.stats.change[rows] for view, rows in shown], axis=0),
+    }
 
 
 def _unchanged(frames: ViewFrames, limit: float) -> Flags:

@@ -256,7 +256,10 @@ def _described(
     recording = job.tags.apply(recording.replace(game=recording.game or profile.game))
     if job.source and job.logged:
         source = job.source.recording
-        logged = {name: getattr(source, name) for name in ("channels", "state", "private_state")}
+        logged = {
+            name: getattr(source, name)
+            for name in ("channels", "state", "state_kinds", "private_state")
+        }
         recording = recording.replace(**logged, revision=job.source.tables_digest()).with_view(
             0, hud=source.views[0].hud
         )

@@ -69,6 +69,7 @@ def with_parts(synced: Recording, folders: Sequence[RecordingFolder]) -> Recordi
         people=any(part.people for part in parts),
         channels=parts[0].channels,
         state=tuple(dict.fromkeys(name for part in parts for name in part.state)),
+        state_kinds={name: kind for part in parts for name, kind in part.state_kinds.items()},
         private_state=tuple(dict.fromkeys(name for part in parts for name in part.private_state)),
         players=players,
         parts=now,

@@ -97,7 +97,7 @@ def summarize_dataset(dataset: Dataset) -> Summary:
                 failures.append(error)
             advance(1)
     painting = painting_in(dataset, shown, failures)
-    seconds = pc.divide(index["frames"].cast(pa.float64()), manifest.fps)
+    seconds = manifest.seconds_of(index)
     return Summary(
         private=False,
         name=manifest.files[INDEX].sha256[:NAME_DIGITS],
@@ -106,7 +106,7 @@ def summarize_dataset(dataset: Dataset) -> Summary:
             "clips": manifest.totals.clips,
             "recordings": manifest.totals.recordings,
             "size": str(manifest.size),
-            "frames a second": f"{manifest.fps:g}",
+            "frames a second": manifest.shown_fps,
             "views": manifest.views,
         },
         contents=index.select([*GROUPS, "redaction"]).append_column("seconds", seconds),

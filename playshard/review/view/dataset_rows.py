@@ -8,7 +8,7 @@ from playshard.review.read_dataset import map_as_lists, read_index
 from playshard.review.view.clip_table import ROWS, with_columns
 from playshard.schemas.lineage import Trace, traces_in
 from playshard.schemas.manifest import Exclusion, TableRow
-from playshard.schemas.time import MILLISECOND
+from playshard.schemas.time import DEFAULT_FPS, MILLISECOND
 from playshard.shards.builder.contents import among
 from playshard.shards.dataset import Dataset
 
@@ -19,7 +19,7 @@ def clip_rows(dataset: Dataset) -> pa.Table:
     # A filter of the user's own may have given its score the name of one of the list's columns.
     taken = {"version", "stop", "reason", "note", "keep", "exclusion"}
     index = index.rename_columns([f"{n} score" if n in taken else n for n in index.column_names])
-    seconds = pc.divide(index["frames"].cast(pa.float64()), dataset.manifest.fps)
+    seconds = dataset.manifest.seconds_of(index)
     index = index.append_column("stop", pc.add(index["start"], seconds))
     return with_columns(index.append_column("version", index["crc32"]))
 
@@ -47,7 +47,7 @@ def excluded_rows(dataset: Dataset, clips: pa.Table) -> pa.Table:
     return table.sort_by([("recording", "ascending"), ("start", "ascending")])
 
 
-def _removed_row(exclusion: Exclusion, trace: Trace | None, fps: float) -> TableRow:
+def _removed_row(exclusion: Exclusion, trace: Trace | None, fps: float | None) -> TableRow:
     """Describe a clip or a recording that has left the shards, from what the dataset remembers."""
     row: TableRow = {
         # After a build with another recipe, other footage may have the clip's own key.
@@ -60,6 +60,7 @@ def _removed_row(exclusion: Exclusion, trace: Trace | None, fps: float) -> Table
     if exclusion.spans:
         first, last = exclusion.spans[0]
         origin = trace.starts[0] // MILLISECOND if trace and trace.starts else 0
+        fps = fps or (trace.frames / trace.seconds if trace and trace.seconds else DEFAULT_FPS)
         start, frames = (first - origin) / 1000, round((last - first) * fps / 1000) + 1
         row |= {"start": start, "stop": start + frames / fps, "frames": frames}
     return row

@@ -29,7 +29,7 @@ def rows_of(cut: CutRecording, pseudonym: str, reason: str | None) -> Iterator[T
         yield {
             "key": f"{pseudonym}_{first:08d}",  # as in a dataset
             "start": int(times[first]) / SECOND,
-            "stop": int(times[stop - 1]) / SECOND + 1 / cut.shape.fps,
+            "stop": int(times[stop - 1]) / SECOND + 1 / cut.steps.fps,
             "frames": stop - first,
             "reason": why,
             "note": why and evidence(cut, steps, why),

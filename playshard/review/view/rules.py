@@ -55,5 +55,5 @@ def keep_command(cut: CutRecording, steps: slice, reason: str) -> str | None:
     if reason not in (*OPTIONAL, Reason.SCREEN) or reason == Reason.SHORT:
         return None
     times = cut.steps.time[steps] / SECOND
-    stretch = f"{times[0]:.3f}-{times[-1] + 0.5 / cut.shape.fps:.3f}"
+    stretch = f"{times[0]:.3f}-{times[-1] + 0.5 / cut.steps.fps:.3f}"
     return command_line(["playshard", "tag", cut.folder.path, "--keep", stretch])

@@ -17,6 +17,7 @@ from playshard.schemas.time import SECOND
 from playshard.shards.align.actions import DROP_PERIODS, before_shown, delayed, over_steps
 from playshard.shards.align.pointer import SERIES, PointerSteps, shown_on_frames
 from playshard.shards.align.resample import Timeline
+from playshard.shards.align.state import state_over_steps
 from playshard.timing.pointer import with_pointers
 
 
@@ -60,9 +61,14 @@ def label_table(folder: RecordingFolder, view: str) -> pa.Table:
         steps = bounds if kind.counts_brief_events else brief
         return of_frames(over_steps(delayed(series, player.delay, times), kind, steps)[0], steps)
 
-    columns = list(map(column, recording.channels))
-    columns += [log.get(name, NO_ROWS).at(times) for name in recording.state]
-    names = ["frame", "time", *(channel.name for channel in recording.channels), *recording.state]
+    def state(name: str) -> Doubles:
+        if not len(times):
+            return np.empty(0)
+        steps = [np.append(times, times[-1] + period)]
+        return state_over_steps(recording, player, log, name, times, steps, times)
+
+    columns = [*map(column, recording.channels), *map(state, recording.state)]
+    names = ["frame", "time", *recording.value_names]
     origin = folder.frames(0).time[:1].sum()
     values = [pa.array(column + 0.0, from_pandas=True) for column in columns]
     return pa.table([np.arange(len(times)), (times - origin) / SECOND, *values], names=names)

@@ -21,15 +21,24 @@ class Picks:
 
 
 class Timeline:
-    """A view's frames, to be shown at another rate or at their own."""
+    """A view's frames, to be shown at another rate or at their own.
 
-    def __init__(self, view: View, frames: Frames, fps: float) -> None:
-        self.times, self._held = frames.time, view.held
+    Without `fps`, each frame is one step. A frame that is `final` ends an episode: it gets exactly
+    one step at any rate, and play is cut after it.
+    """
+
+    def __init__(
+        self, view: View, frames: Frames, fps: float | None, final: Flags | None = None
+    ) -> None:
+        self.times, self._held, self._each_frame = frames.time, view.held, fps is None
+        self._final = np.zeros(len(frames), bool) if final is None else final
+        fps = fps or view.fps
         self._source_period = SECOND / float(exact_rate(view.rate))
         self._period = SECOND / float(exact_rate(fps))
         # A frame this much after a beat still belongs to it, so jitter neither skips nor repeats.
-        self._early = int(min(self._source_period, self._period) * 0.499)
+        self._early = 0 if self._each_frame else int(min(self._source_period, self._period) * 0.499)
         broken = frames.cut.copy()
+        broken[1:] |= self._final[:-1]
         if not view.held:
             broken[1:] |= np.diff(self.times) > longest_gap(view.rate, fps)
         broken[:1] = True
@@ -42,11 +51,22 @@ class Timeline:
         return None if self._held else round(self._source_period)
 
     def beats(self) -> list[Times]:
-        """Return for each unbroken stretch the even times of its steps, and the last one's end."""
+        """Return for each unbroken stretch the times of its steps, and the last one's end."""
         return [
-            self._beat(self.times[first : last + 1])
+            self._stretch(int(first), int(last))
             for first, last in zip(self._firsts, self._lasts[: len(self._firsts)], strict=True)
         ]
+
+    def _stretch(self, first: int, last: int) -> Times:
+        times = self.times[first : last + 1]
+        if not (self._each_frame or self._final[last]):
+            return self._beat(times)
+        end = self.times[last + 1 : last + 2].min(initial=times[-1] + round(self._source_period))
+        if not self._each_frame and len(times) > 1:
+            beat = self._beat(times)
+            before = max(np.searchsorted(beat, times[-1] - self._early), 1)
+            times = np.append(beat[:before], times[-1])
+        return np.append(times, end)
 
     def _beat(self, times: Times) -> Times:
         origin = int(times[0]) + (0 if self._held else self._phase(times))

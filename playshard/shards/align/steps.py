@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Floats, Indices, Times
 from playshard.recordings.controls import rest_position
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import POINTER, Kind, has_pointer
+from playshard.schemas.channels import POINTER, Channel, Kind, has_pointer
 from playshard.schemas.manifest import Shape
 from playshard.schemas.pointer import POINTER_SHOWN, PointerMode
 from playshard.schemas.reasons import Reason
@@ -18,6 +18,7 @@ from playshard.schemas.tables import NO_ROWS, Frames, Series
 from playshard.shards.align.actions import before_shown, bridged, delayed, over_steps
 from playshard.shards.align.pointer import SERIES, PointerSteps
 from playshard.shards.align.resample import Picks, Timeline
+from playshard.shards.align.state import final_frames, state_over_steps
 from playshard.timing.repeats import Repeats
 
 # What is left of a label's confidence where the delay to the screen is not known.
@@ -28,16 +29,23 @@ UNKNOWN_DELAY_CONFIDENCE = 0.5
 class Steps:
     """All steps of a recording. `actions[t]` is what was done after seeing the frames of step t."""
 
+    fps: float  # the dataset's, or else the recording's own
     frames: list[Frames]  # each view's table
     frame: Indices  # [steps, views] rows of those tables
     time: Times  # [steps] from the recording's first frame
     cut: Flags  # [steps] play was interrupted just before this step
+    final: Flags  # [steps] it shows an episode's final observation, on which nobody acted
     actions: Floats  # [steps, players, channels]
     confidence: Floats  # [steps, players, channels]
     state: Floats  # [steps, players, values]
     resting: Flags  # [steps] no control is in use, also of those that the dataset lacks
     faults: dict[Reason, Flags]  # steps that cannot be used; the first reason that applies counts
     pointers: dict[int, PointerSteps]  # by player, across the video
+
+    @cached_property
+    def inserted(self) -> Flags:
+        """The steps that show the same frame of the first view as the step before."""
+        return np.asarray(np.diff(self.frame[:, 0], prepend=-1) == 0)
 
 
 def align(
@@ -46,10 +54,12 @@ def align(
     asked: Collection[str] = (),
     repeats: Sequence[Repeats] = (),
     pointer: PointerMode = "auto",
+    channels: Sequence[Channel] = (),
 ) -> Steps:
     """Resample a recording to the shape's rate, and put each action on the step that it follows.
 
     A private state value is unknown unless it is `asked` for. `repeats` count as lost frames.
+    `channels` are the recording's own under the shape's names, where those differ.
     """
     recording = folder.recording
     frames = [folder.frames(index) for index in range(len(recording.views))]
@@ -57,9 +67,13 @@ def align(
         repeats[index].fresh(table) if repeats else (table, np.arange(len(table)))
         for index, table in enumerate(frames)
     ]
+    marks = folder.thin_log(0) if recording.has_episodes else {}
+    finals = [final_frames(recording, marks, table.time) for table, _ in fresh]
+    # A program's steps may take any time, so a gap between two of them is no lost frame.
+    uneven = {"held": True} if shape.fps is None and not recording.people else {}
     lines = [
-        Timeline(view, table, shape.fps)
-        for view, (table, _) in zip(recording.views, fresh, strict=True)
+        Timeline(view.replace(**uneven), table, shape.fps, final)
+        for view, (table, _), final in zip(recording.views, fresh, finals, strict=True)
     ]
     beats = lines[0].beats()
     picks = [[line.pick(beat) for beat in beats] for line in lines]
@@ -70,28 +84,30 @@ def align(
         ]
     )
     count = len(frame)
+    final = finals[0][np.concatenate([part.frame for part in picks[0]])]
 
     actions = np.empty((count, shape.players, len(shape.channels)), np.float32)
     confidence = np.empty_like(actions)
     state = np.empty((count, shape.players, len(shape.state)), np.float32)
     without_hud, resting = np.zeros(count, bool), np.full(count, bool(recording.channels))
-    further = [channel for channel in recording.channels if channel not in shape.channels]
-    own = {channel.name for channel in recording.channels}
+    channels = channels or recording.channels
+    further = [channel for channel in channels if channel not in shape.channels]
+    own = {new.name: old.name for new, old in zip(channels, recording.channels, strict=True)}
     pointers = {}
     for p, player in enumerate(recording.players):
         view = recording.view_of(p)
-        log = folder.thin_log(p, *(part.bounds for part in picks[view]))
+        bounds = [part.bounds for part in picks[view]]
+        log = folder.thin_log(p, *bounds)
         line, seen = lines[view], frames[view].time[frame[:, view]]
         on_screen = partial(_on_screen, player=player, line=line, frames=frames[view].time)
         if has_pointer(recording.channels):
             timed = {name: on_screen(log[name], SERIES[name]) for name in SERIES if name in log}
-            bounds = [part.bounds for part in picks[view]]
             pointers[p] = PointerSteps.of(timed, bounds, player, pointer)
         for c, channel in enumerate([*shape.channels, *further]):
             if channel.name not in own:  # It is another game's, in a union.
                 actions[:, p, c] = confidence[:, p, c] = 0
                 continue
-            logged = log.get(channel.name, NO_ROWS)
+            logged = log.get(own[channel.name], NO_ROWS)
             if p in pointers and channel in POINTER:
                 action, trust = pointers[p].column(channel), pointers[p].confidence
             else:
@@ -111,8 +127,12 @@ def align(
         if recording.delay_source(p) is DelaySource.UNKNOWN:
             confidence[:, p] *= UNKNOWN_DELAY_CONFIDENCE
         for s, name in enumerate(shape.state):
-            hidden = name in recording.private_state and name not in asked
-            state[:, p, s] = np.nan if hidden else log.get(name, NO_ROWS).at(seen)
+            if name in recording.private_state and name not in asked:
+                state[:, p, s] = np.nan
+            else:
+                times = frames[view].time
+                state[:, p, s] = state_over_steps(recording, player, log, name, times, bounds, seen)
+    actions[final] = confidence[final] = 0
 
     cut = np.concatenate([np.arange(len(beat) - 1) == 0 for beat in beats])
     present = np.all([np.concatenate([part.present for part in view]) for view in picks], axis=0)
@@ -125,7 +145,10 @@ def align(
     }
     time = np.concatenate([part.bounds[:-1] for part in picks[0]]) - frames[0].time[0]
     resting &= ~unknown
-    return Steps(frames, frame, time, cut, actions, confidence, state, resting, faults, pointers)
+    fps = shape.fps or recording.views[0].fps
+    return Steps(
+        fps, frames, frame, time, cut, final, actions, confidence, state, resting, faults, pointers
+    )
 
 
 def _on_screen(series: Series, kind: Kind, player: Player, line: Timeline, frames: Times) -> Series:

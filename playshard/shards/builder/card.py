@@ -28,7 +28,7 @@ dataset_info:
 
 # Gameplay {kind} actions
 
-{totals.clips:,} clips with {totals.frames:,} frames of {size} at {fps:g} a second, \
+{totals.clips:,} clips with {totals.frames:,} frames of {size} at {fps} frames a second, \
 from {totals.recordings:,} recordings.
 
 {rule}
@@ -109,7 +109,7 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         features=json.dumps(_features(members)),
         totals=manifest.totals,
         size=manifest.size,
-        fps=manifest.fps,
+        fps=manifest.shown_fps,
         members=", ".join(f"`{name}`" for name in members),
         players=manifest.players,
         channel_count=len(manifest.channels),

@@ -9,7 +9,14 @@ import pyarrow.compute as pc
 
 from playshard.folders import INDEX, SOURCES
 from playshard.schemas.lineage import Trace
-from playshard.schemas.manifest import INDEX_SCHEMA, SOURCES_SCHEMA, Shard, TableRow, with_scores
+from playshard.schemas.manifest import (
+    INDEX_SCHEMA,
+    SOURCES_SCHEMA,
+    Shape,
+    Shard,
+    TableRow,
+    with_scores,
+)
 from playshard.schemas.reasons import Reason
 from playshard.schemas.span import Span
 from playshard.schemas.time import MILLISECOND
@@ -81,7 +88,7 @@ class Contents:
         self.remove_recordings(redone | {c.recording for c in changes if c.action is Action.REMOVE})
         return EarlierClips(earlier)
 
-    def trim_and_move(self, changes: Sequence[Change], fps: float) -> None:
+    def trim_and_move(self, changes: Sequence[Change], shape: Shape) -> None:
         """Carry out the changes that need no encoding, once any new clips have been added."""
         trimmed = [
             change.trace
@@ -89,7 +96,7 @@ class Contents:
             if change.trace and change.recording in self.sources
             if change.action is Action.TRIM or (change.needs_encoding and change.trace.excluded)
         ]
-        self._trim(trimmed, fps)
+        self._trim(trimmed, shape)
         self._move(
             {c.recording: c.trace.split for c in changes if c.trace and c.action is Action.MOVE}
         )
@@ -129,6 +136,11 @@ class Contents:
         """The frames, kept or not, of screens that their game's profile lacks."""
         return sum(row["unseen"] or 0 for row in self.sources.values())
 
+    @property
+    def inserted(self) -> int:
+        """The frames, kept or not, that repeat the one before to fill a step."""
+        return sum(row["repeated"] for row in self.sources.values())
+
     def left_out(self, rejected: Counter[str]) -> dict[str, int]:
         frames = +rejected
         for row in self.sources.values():
@@ -143,12 +155,12 @@ class Contents:
             pc.coalesce(pa.array(splits.values(), pa.string()).take(place), self.clips["split"]),
         )
 
-    def _trim(self, traces: Sequence[Trace], fps: float) -> None:
+    def _trim(self, traces: Sequence[Trace], shape: Shape) -> None:
         """Remove the clips that touch an excluded span, or a drop that they were not cut around."""
         clips = defaultdict(list)
         chosen = self.clips.filter(among("recording", [str(trace.recording) for trace in traces]))
         for row in (
-            chosen.select(["key", "recording", "start", "frames"]).sort_by("key").to_pylist()
+            chosen.select(["key", "recording", "start", "frames", "fps"]).sort_by("key").to_pylist()
         ):
             clips[row["recording"]].append(row)
         keys, followers = [], []
@@ -160,7 +172,7 @@ class Contents:
             left_out = Counter(dict(source["left_out"]))
             for place, row in enumerate(rows):
                 touched = (
-                    one for one in spans if one.overlaps(clip_span(row, trace, fps, one.view))
+                    one for one in spans if one.overlaps(clip_span(row, trace, shape, one.view))
                 )
                 if span := next(touched, None):
                     keys.append(row["key"])
@@ -210,10 +222,10 @@ class EarlierClips:
         return {row["inputs"]: row for row in rows}
 
 
-def clip_span(row: TableRow, trace: Trace, fps: float, view: int) -> Span:
+def clip_span(row: TableRow, trace: Trace, shape: Shape, view: int) -> Span:
     """Return the span of a view's video from the first to the last frame of a clip of the index."""
     first = row["start"] * 1000 + (trace.starts[view] // MILLISECOND if trace.starts else 0)
-    last = first + (row["frames"] - 1) * 1000 / fps
+    last = first + (row["frames"] - 1) * 1000 / shape.fps_of(row)
     return Span.of_milliseconds(view, round(first), round(last), Reason.EXCLUDED.value, row["key"])
 
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from playshard.arrays import Flags, Floats, Indices, Times
 from playshard.curate.filters import FILTERS
+from playshard.curate.filters.actions import Idle, Unsure
 from playshard.curate.filters.custom import custom_verdict
 from playshard.curate.filters.interface import Filter, PictureFilter, Play, ViewFrames
 from playshard.curate.filters.names import TELEPORTS
+from playshard.curate.filters.picture import picture_scores
 from playshard.curate.jumps import jumps
 from playshard.curate.replays import replays
 from playshard.curate.screens import StepScreens
@@ -55,14 +57,16 @@ def select_clips(
     """
     recording = folder.recording
     applies = recipe.filters.apply_to(recording.people)
-    views = [
-        ViewFrames(folder, i, folder.frames(i), shape.fps) for i in range(len(recording.views))
-    ]
+    fps, channels = (
+        shape.fps or recording.views[0].fps,
+        recipe.renamed(recording.game, recording.channels),
+    )
+    views = [ViewFrames(folder, i, folder.frames(i), fps) for i in range(len(recording.views))]
     off = recipe.filters.off
     kept = [kept_frames(view.view, view.table) for view in views]
-    finds_repeats = applies and Reason.REPEATED not in off
+    finds_repeats = applies and Reason.REPEATED not in off and shape.fps is not None
     repeats = [_outside(view.repeats, kept[view.index]) for view in views if finds_repeats]
-    steps = align(folder, shape, recipe.state, repeats, recipe.pointer)
+    steps = align(folder, shape, recipe.state, repeats, recipe.pointer, channels)
     screens = StepScreens.of(views, steps.frame, profile) if profile and profile.screens else None
     play = _play(folder, recipe, shape, steps, views)
     of_pictures = [one for one in FILTERS if isinstance(one, PictureFilter)]
@@ -105,6 +109,8 @@ def select_clips(
         jumped = np.diff(np.cumsum(jumps(view))[steps.frame[:, view.index]]) > 0
         cut[1:] |= jumped & ~wanted[1:]
     shortest = 1 if Reason.SHORT in off else recipe.shortest_clip
+    if recording.has_episodes:  # A whole episode is never too short.
+        shortest = min(shortest, _shortest_episode(steps))
     clips, lost = cut_clips(cut, faults, recipe.clip_frames, shortest)
 
     distinct = len(np.unique(steps.frame[:, 0]))
@@ -117,6 +123,11 @@ def select_clips(
         for one, verdict in (*verdicts.items(), *own)
         if one.score_name and verdict.score is not None
     }
+    # No action follows a final observation, so it says nothing about the labels.
+    for name in scores.keys() & {Unsure.score_name, Idle.score_name}:
+        scores[name] = np.where(steps.final, np.float32("nan"), scores[name])
+    if not (applies or recording.people):
+        scores |= picture_scores(play)
     examples = {
         reason: int(rows[len(rows) // 2])
         for reason, rows in lost.items()
@@ -124,6 +135,12 @@ def select_clips(
     }
     repeated = len(steps.frame) - distinct
     return ClipSelection(steps, clips, scores, +left_out, examples, repeated, lost, screens)
+
+
+def _shortest_episode(steps: Steps) -> int:
+    """Return the fewest steps from the recording's start or an episode's end to the next end."""
+    ends = np.union1d(np.flatnonzero(steps.final) + 1, [0, len(steps.final)])
+    return int(np.diff(ends).min())
 
 
 def _outside(repeats: Repeats, kept: Flags) -> Repeats:
@@ -158,7 +175,7 @@ def _play(
         labels.flags.writeable = False  # A filter's slip must not become a label.
     return Play(
         recording=folder.recording,
-        fps=shape.fps,
+        fps=steps.fps,
         channels=shape.channels,
         state_names=shape.state,
         time=steps.time,
@@ -171,4 +188,5 @@ def _play(
         shown=steps.frame,
         limits=recipe.filters,
         shortest_clip=recipe.shortest_clip,
+        own_channels=recipe.renamed(folder.recording.game, folder.recording.channels),
     )

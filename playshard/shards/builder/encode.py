@@ -186,7 +186,7 @@ def _encode_clip(
 ) -> tuple[TableRow, bytes]:
     """Encode the next clip from each view's frames. Returns its row of the index and its bytes."""
     plan, recording = unit.plan, unit.folder.recording
-    count, key = place["frames"], place["key"]
+    count, key, fps = place["frames"], place["key"], plan.shape.fps_of(place)
     facts = {
         "game": recording.game,
         "map": recording.map,
@@ -198,10 +198,10 @@ def _encode_clip(
         "frames": count,
     }
     channels = [channel.name for channel in plan.shape.channels]
-    described = facts | {"fps": plan.shape.fps, "channels": channels, "state": plan.shape.state}
+    described = facts | {"fps": fps, "channels": channels, "state": plan.shape.state}
     noted: list[list[list[Box]]] = [[] for _ in views]
     content = [
-        members.encode_view(_noting_boxes(islice(view, count), boxes), plan.shape, plan.recipe)
+        members.encode_view(_noting_boxes(islice(view, count), boxes), plan.shape, fps, plan.recipe)
         for view, boxes in zip(views, noted, strict=True)
     ]
     boxes = box_array(noted)

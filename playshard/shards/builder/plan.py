@@ -23,7 +23,7 @@ from playshard.schemas.time import MILLISECOND, SECOND
 from playshard.shards.profiles import game_key, profile_of
 
 # Counts up whenever another version would label or cut differently, so that clips are redone.
-METHOD = 6
+METHOD = 7
 
 
 @dataclass(frozen=True)

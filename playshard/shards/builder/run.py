@@ -49,6 +49,7 @@ class BuildResult(Result):
     changes: list[Change]
     kept: int  # frames
     left_out: dict[str, int]  # frames, by reason
+    inserted: int  # frames among those, which repeat the one before to fill a step
     unknown_delay: int  # frames that were kept though their delay could not be measured
     painted: float | None  # the share of all pixels; None where nothing was encoded
     unseen: int  # frames, kept or not, of screens that their game's profile lacks
@@ -112,7 +113,7 @@ def build(
 
         earlier = contents.remove_outdated(changes, damaged)
         failed = render(changes, contents, earlier, plan, space, runners, dry_run)
-        contents.trim_and_move(changes, shape.fps)
+        contents.trim_and_move(changes, shape)
         rejected[Reason.FAILED.value] += sum(decided.entries[name].frames for name in failed)
         failures += [_failure(c, failed[c.recording]) for c in changes if c.recording in failed]
 
@@ -149,6 +150,7 @@ def _result(
         changes=changes,
         kept=contents.frames,
         left_out=contents.left_out(rejected),
+        inserted=contents.inserted,
         unknown_delay=frames_of_unknown_delay(contents.clips),
         painted=contents.painted,
         unseen=contents.unseen,
@@ -166,7 +168,8 @@ def _recall(dataset: Dataset | None, anew: bool, key: Pseudonyms) -> tuple[Datas
 
 def _mention_channels(changes: list[Change], plan: Plan, output: Path) -> None:
     """Name the channels of new clips' recordings that the dataset lacks, though nobody said so."""
-    own = {change.entry.form.channels for change in changes if change.entry}
+    stored = {(c.entry.game, c.entry.form.channels) for c in changes if c.entry}
+    own = [plan.recipe.renamed(game, channels) for game, channels in stored]
     lacking = {c.name for channels in own for c in channels if c not in plan.shape.channels}
     if lacking and not plan.recipe.channels:
         logger.warning(

@@ -1,6 +1,7 @@
 """Choosing a dataset's rate, size and channels from its recipe and its recordings' descriptions."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,7 +36,10 @@ def settle_shape(
     They must agree on that. `grown` and `grown_size` are of the dataset that they join, if any.
     """
     # Equal forms are mostly one object, which spares hashing half a million of them.
-    forms = {entry.form: entry for entry in {id(e.form): e for e in entries}.values()}
+    forms = {
+        replace(entry.form, channels=recipe.renamed(entry.game, entry.form.channels)): entry
+        for entry in {(id(e.form), e.game): e for e in entries}.values()
+    }
 
     def common(what: str, option: str, read: Callable[[Form], Collection[Setting]]) -> Setting:
         examples: dict[Setting, Path] = {}
@@ -51,7 +55,12 @@ def settle_shape(
         asked = recipe.channels
         return {frozenset(c for c in form.channels if not asked or c.name in asked)}
 
-    near = _shared_rate([_rate_of(form, grown) for form in forms])
+    def rate() -> float | None:
+        if recipe.fps:
+            return None if recipe.fps == "steps" else recipe.fps
+        remedy = "Set --fps, or keep every frame at its own rate with --fps steps."
+        near = _shared_rate([_rate_of(form, grown) for form in forms])
+        return near or common("rate", remedy, lambda form: {_rate_of(form, grown)})
 
     for form, entry in forms.items():
         for area in form.areas:
@@ -61,9 +70,8 @@ def settle_shape(
     def sizes(form: Form) -> set[Size]:
         return {own_size(area, recipe, uncropped, grown_size) for area in form.areas}
 
-    if recipe.union:
-        shared = _union(frozenset().union(*(one for form in forms for one in channels(form))))
-    else:
+    shared = _union(frozenset().union(*(one for form in forms for one in channels(form))))
+    if not recipe.union:
         remedy = "Name those to keep with --channels, or keep all with --union."
         lacking = {c for form in forms for c in OPTIONAL if c not in form.channels}
         shared = common("channels", remedy, lambda form: {own - lacking for own in channels(form)})
@@ -71,9 +79,7 @@ def settle_shape(
     shape = Shape(
         views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
         players=common("players", "Build each kind apart.", lambda form: {form.players}),
-        fps=recipe.fps
-        or near
-        or common("rate", "Set --fps.", lambda form: {_rate_of(form, grown)}),
+        fps=rate(),
         size=recipe.size or common("size", "Set --size.", sizes),
         channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
         state=recipe.state or tuple(dict.fromkeys(name for form in forms for name in form.state)),
@@ -88,8 +94,11 @@ def settle_shape(
 def _union(channels: frozenset[Channel]) -> frozenset[Channel]:
     names = [channel.name for channel in channels]
     if twice := frozenset(channel for channel in channels if names.count(channel.name) > 1):
-        remedy = "Leave it out with --channels, or build each game apart and load them together."
-        raise UsageError("--union", f"one name has several kinds ({_show(twice)})", remedy)
+        remedy = (
+            "Give it one kind with playshard tag --kind NAME=KIND, or another name with tag "
+            "--rename OLD=NEW or a recipe's rename. Or leave it out with --channels."
+        )
+        raise UsageError("recordings", f"one name has several kinds ({_show(twice)})", remedy)
     return channels
 
 

@@ -222,6 +222,8 @@ def _index_row(unit: Unit, selection: ClipSelection, clip: Clip) -> TableRow:
         "recording": name,
         "start": int(selection.steps.time[span.start]) / SECOND,
         "frames": int(span.stop - span.start),
+        "fps": selection.steps.fps,
+        "inserted": np.flatnonzero(selection.steps.inserted[span]).tolist(),
         "continues": clip.continues,
         "split": unit.split,
         "delay": max(delays, key=list(DelaySource).index).value if recording.channels else None,

@@ -27,7 +27,8 @@ from playshard.shards.export.columns import ChannelFinder
 from playshard.shards.export.interface import Exporter, ExportOptions
 from playshard.shards.lease import sole_writer
 from playshard.shards.loader.clip_cache import ClipCache, SampleParts
-from playshard.shards.loader.index import ClipIndex, conditions, select
+from playshard.shards.loader.index import ClipIndex, select
+from playshard.shards.loader.matching import conditions
 from playshard.shards.recipes import load_recipe
 from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
 
@@ -142,7 +143,7 @@ def _check_shape(subject: object, manifest: Manifest, trainer: str) -> None:
         raise UsageError(subject, cause, remedy)
     if manifest.fps != preset.fps:
         logger.warning(
-            f"{subject} has {manifest.fps:g} frames a second; {trainer} had {preset.fps:g}."
+            f"{subject} has {manifest.shown_fps} frames a second; {trainer} had {preset.fps:g}."
         )
 
 

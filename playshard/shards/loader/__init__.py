@@ -1,6 +1,7 @@
 """`playshard.load`: datasets go in, and a stream of samples for training comes out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import cast
@@ -9,10 +10,12 @@ import numpy as np
 
 from playshard.errors import UsageError
 from playshard.shards.dataset import Dataset
+from playshard.shards.loader.balance import Balance, Weights, shares_of
 from playshard.shards.loader.downloads import DiskCache
-from playshard.shards.loader.index import Names, ScreenChoice, Wanted, conditions, select
+from playshard.shards.loader.index import ScreenChoice, select
+from playshard.shards.loader.matching import Names, Wanted, conditions
 from playshard.shards.loader.settings import LoadSettings
-from playshard.shards.loader.stream import Loader, shares_of
+from playshard.shards.loader.stream import Loader
 from playshard.shards.loader.union import Renames, check_alike, union_columns
 from playshard.shards.loader.windows import WindowShape, whole_number
 from playshard.shards.loader.yuv import yuv_to_rgb
@@ -37,7 +40,7 @@ def load(
     game: Names = None,
     screen: Names = None,
     where: Mapping[str, Wanted] | None = None,
-    weights: Sequence[float] | None = None,
+    weights: Weights = None,
     rename: Renames = None,
     frames: bool = True,
     extras: Names = None,
@@ -45,6 +48,7 @@ def load(
     yuv: bool = False,
     masks: bool = False,
     screens: bool = False,
+    inserted: bool = False,
     all_actions: bool = False,
     memory: int = SHUFFLE_BYTES,
     cache: str | PathLike[str] | None = None,
@@ -60,6 +64,8 @@ def load(
     `split` is `train` unless given, and `all` is every clip.
     A list of paths gives one stream over the union of their channels. `weights` are their shares
     of the samples, and `rename` gives channels other names, as in `{"key_w": "forward"}`.
+    Within one dataset, `weights="game"` gives each value of that index column the same share, and
+    `{"game": {"pong": 3, "tennis": 1}}` gives each its own.
     `extras` are annotations to add, and with `frames=False` no video is decoded.
     `cache` is a folder that keeps up to `cache_size` bytes of what was read from a URL.
     `where` chooses clips by index columns or annotations. For each it has a value, a list of them,
@@ -68,6 +74,7 @@ def load(
     `masks` adds the pixels that were painted over, bool `[T, views, H, W]`.
     `screen` takes only samples that show nothing but this screen of a profile, or these.
     It and `screens` add each frame's screen, `[T, views]`, as places in `screen_names`.
+    `inserted` flags the frames that only repeat the one before, bool `[T]`.
     `all_actions` gives a sparse window the actions of every frame in its span.
     `memory` is the bytes of decoded frames that each reader may hold for shuffling.
     `rank` and `world_size` come from `torch.distributed` unless given.
@@ -76,6 +83,7 @@ def load(
     if not paths:
         raise UsageError("path", "the list is empty", "Give one or more datasets.")
     room = whole_number("cache_size", cache_size, 1)
+    balance = Balance.of(weights, len(paths))
     settings = LoadSettings(
         shuffle,
         seed,
@@ -87,7 +95,7 @@ def load(
         rank,
         world_size,
         frames=frames,
-        shares=shares_of(weights, len(paths)),
+        shares=None if balance else shares_of(weights, len(paths)),
         cache=None if cache is None else DiskCache(Path(cache).expanduser().absolute(), room),
         numbered=isinstance(path, list | tuple),
     )
@@ -99,6 +107,13 @@ def load(
     check_alike(datasets, names)
     asked = None if screen is None else [str(name) for name in np.atleast_1d(screen)]
     choice = ScreenChoice(asked, window is None) if screens or asked is not None else None
-    indexes = select(datasets, conditions(where, split=split, map=map, game=game), names, choice)
+    wanted = conditions(where, split=split, map=map, game=game)
+    indexes = select(datasets, wanted, names, choice, balance, inserted)
+    columns = union_columns(datasets, rename)
+    if balance:
+        settings, columns = (
+            replace(settings, shares=balance.shares(len(indexes))),
+            columns * len(indexes),
+        )
     chosen = WindowShape.of(window, stride, indexes[0].every)
-    return Loader(indexes, union_columns(datasets, rename), chosen, settings)
+    return Loader(indexes, columns, chosen, settings)

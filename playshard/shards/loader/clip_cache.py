@@ -158,6 +158,9 @@ class ClipCache:
             arrays["screens"] = self._index.screens.at(
                 np.arange(*self._index.starts[clip : clip + 2])
             )
+        if self._index.inserted is not None:
+            every = np.arange(len(arrays["actions"]))
+            arrays["inserted"] = np.isin(every, self._index.inserted[clip].as_py())
         constants = {"key": rows[0]["key"]}
         for name in self._index.extras:
             form = dataset.annotation(name).form

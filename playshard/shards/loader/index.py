@@ -4,11 +4,10 @@ A frame's "place" is its number along that line. A "run" is a stretch of unbroke
 are the annotations that were asked for.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import lcm
-from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,20 +19,15 @@ from playshard.errors import UsageError
 from playshard.folders import INDEX
 from playshard.schemas.annotations import table_name
 from playshard.schemas.manifest import INDEX_SCHEMA, TableRow
-from playshard.schemas.recording import LabelSource
 from playshard.shards.dataset import Dataset
+from playshard.shards.loader.balance import Balance
+from playshard.shards.loader.matching import Wanted, check_columns, has_name, matching
 from playshard.shards.loader.screens import SCREEN_COLUMNS, ScreenRuns, stored_screens
 
 LOCATION_COLUMNS = ["key", "shard", "offset", "size", "crc32"]
+INSERTED = "inserted"
 TRAIN, ALL = "train", "all"
 EVERY_SPLIT = 'For every clip, give split="all", or --split all.'
-
-Names: TypeAlias = str | Sequence[str] | None
-# A value or several. For numbers, a pair is the lowest and the highest, and None is no limit.
-Wanted: TypeAlias = str | float | Collection[str] | Collection[float | None]
-
-# An error lists this many of the names that a dataset does have.
-NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -50,6 +44,7 @@ class ClipIndex:
     runs: Integers  # [runs + 1] the first clip of each stretch of unbroken play, then the end
     extras: Mapping[str, pa.Table] = field(default_factory=dict)  # locates each one's results
     screens: ScreenRuns | None = None  # if they were asked for
+    inserted: pa.ChunkedArray | None = None  # each clip's inserted frames, likewise
 
     @classmethod
     def of_one(cls, dataset: Dataset, clip: TableRow) -> "ClipIndex":
@@ -139,15 +134,20 @@ def select(
     filters: Mapping[str, Wanted],
     extras: Sequence[str] = (),
     screens: ScreenChoice | None = None,
+    balance: Balance | None = None,
+    inserted: bool = False,
 ) -> list[ClipIndex]:
     """Return for each dataset an index of the clips that match `filters`, which go by column.
 
     The split is `train` unless one is named. A wanted name must be in at least one of the datasets.
+    With a `balance`, each of its groups gets an index.
     """
     filters = {"split": TRAIN, **filters}
     if ALL in np.char.lower(np.array(filters["split"], str)):
         del filters["split"]
-    tables = [_columns(dataset, filters, bool(screens)) for dataset in datasets]
+    further = [*(SCREEN_COLUMNS if screens else ()), *([INSERTED] if inserted else ())]
+    read: dict[str, Wanted] = {balance.column: ()} if balance else {}
+    tables = [_columns(dataset, read | filters, further) for dataset in datasets]
     ends = np.cumsum([len(table) for table in tables])
     kept = np.concatenate(list(map(_not_set_aside, datasets, tables)))
     for name, wanted in filters.items():
@@ -160,7 +160,7 @@ def select(
     chosen = list(zip(datasets, tables, np.split(kept, ends[:-1]), strict=True))
     names = stored_screens(tables) if screens else []
     if screens and screens.names is not None:
-        _has_name(pa.chunked_array([names]), "screen", screens.names)
+        has_name(pa.chunked_array([names]), "screen", screens.names)
         filters["screen"] = screens.names
         for dataset, table, flags in chosen:
             every = ScreenRuns.of(table, dataset.manifest.views, names, screens.names)
@@ -173,11 +173,18 @@ def select(
             asked = ", ".join(f"{column}={names!r}" for column, names in filters.items())
             remedy = f"Ask for less. {EVERY_SPLIT}" if "split" in filters else "Ask for less."
             raise UsageError(dataset.path, f"no clip has {asked}", remedy)
+    if balance:
+        ((dataset, table, flags),) = chosen
+        chosen = [(dataset, table, own) for own in balance.groups(table[balance.column], flags)]
     indexes = []
     for dataset, table, flags in chosen:
         index, views = _index(dataset, table, flags, extras), dataset.manifest.views
         runs = ScreenRuns.of(table.filter(flags), views, names, screens.names) if screens else None
-        indexes.append(replace(index, screens=runs))
+        repeats = table[INSERTED].filter(flags) if inserted else None
+        if repeats is not None and repeats.null_count:
+            cause = "it has clips that were built before inserted frames were marked"
+            raise UsageError(dataset.path, cause, "Build their recordings into it again.")
+        indexes.append(replace(index, screens=runs, inserted=repeats))
     return indexes
 
 
@@ -191,8 +198,8 @@ def _not_set_aside(dataset: Dataset, table: pa.Table) -> Flags:
     return np.asarray(dataset.manifest.not_set_aside(table["key"]).to_numpy())
 
 
-def _columns(dataset: Dataset, filters: Mapping[str, Wanted], screens: bool) -> pa.Table:
-    """Read the index's columns that locate the clips, and those that `filters` need.
+def _columns(dataset: Dataset, filters: Mapping[str, Wanted], further: Sequence[str]) -> pa.Table:
+    """Read the index's columns that locate the clips, those that `filters` need, and `further`.
 
     An annotation's column has its number, or else whether the clip has a result.
     """
@@ -201,7 +208,6 @@ def _columns(dataset: Dataset, filters: Mapping[str, Wanted], screens: bool) -> 
     file, annotations = dataset.checked(INDEX), dataset.manifest.annotations
     schema = pq.read_schema(file)
     check_columns(filters, pa.schema([*schema, *((name, pa.float64()) for name in annotations)]))
-    further = SCREEN_COLUMNS if screens else []
     own = [name for name in (*filters, *further) if name in schema.names]
     texts = [name for name in own if schema.field(name).type == pa.string()]
     table = pq.read_table(
@@ -209,7 +215,7 @@ def _columns(dataset: Dataset, filters: Mapping[str, Wanted], screens: bool) -> 
         columns=list(dict.fromkeys([*LOCATION_COLUMNS, "frames", "continues", *own])),
         read_dictionary=["shard", *(name for name in texts if name not in LOCATION_COLUMNS)],
     )
-    for name in set(further) - set(own):  # Earlier releases stored no screens.
+    for name in set(further) - set(own):  # Earlier releases stored none of these.
         table = table.append_column(name, pa.nulls(len(table), INDEX_SCHEMA.field(name).type))
     for name in filters.keys() - own:
         results = dataset.table(table_name(name), ["size", "value"])
@@ -240,61 +246,3 @@ def _index(dataset: Dataset, table: pa.Table, kept: Flags, extras: Sequence[str]
             raise UsageError(dataset.path, cause, remedy)
     table = table.select(LOCATION_COLUMNS)
     return ClipIndex(dataset, table if kept.all() else table.filter(kept), starts, runs, results)
-
-
-def conditions(where: Mapping[str, Wanted] | None, **named: Names) -> dict[str, Wanted]:
-    """Merge `where` with the columns given as keywords. Raise if a column is in both."""
-    if not isinstance(where, Mapping | None):
-        raise UsageError("where", "not a dictionary", 'Write it as in {"labels": "logged"}.')
-    given = {column: names for column, names in named.items() if names is not None}
-    for column in given.keys() & (where or {}).keys():
-        raise UsageError(column, "it is given twice", "Leave it out of where.")
-    return {**given, **(where or {})}
-
-
-def check_columns(columns: Iterable[str], schema: pa.Schema) -> None:
-    for column in columns:
-        if column not in schema.names:
-            remedy = f"It has: {', '.join(schema.names)}."
-            raise UsageError(f"where {column!r}", "the index has no such column", remedy)
-
-
-def matching(column: pa.ChunkedArray, noun: str, wanted: Any) -> Flags:
-    """Flag the clips whose value in a column is a wanted one, or lies in the wanted range.
-
-    A null matches nothing, and a list matches if any item does. `noun` names the column in errors.
-    """
-    several = isinstance(wanted, Collection) and not isinstance(wanted, str)
-    values = list(wanted) if several else [wanted]
-    if pa.types.is_list(column.type):
-        lists, found = column.combine_chunks(), np.zeros(len(column), bool)
-        found[
-            pc.list_parent_indices(lists).to_numpy()[_has_name(lists.flatten(), noun, values)]
-        ] = True
-        return found
-    if column.type == pa.string() or pa.types.is_dictionary(column.type):
-        return _has_name(column, noun, values)
-    is_range = isinstance(wanted, tuple)
-    if not all(isinstance(value, Real) or (is_range and value is None) for value in values) or (
-        several and not (is_range and len(values) == 2)
-    ):
-        remedy = "Give a number, or (lowest, highest) with None for no limit."
-        raise UsageError(f"where {noun!r}", f"{wanted!r:.60} does not fit this column", remedy)
-    # NumPy compares a Python float in the column's own precision, so that 0.9 finds 0.9.
-    numbers, lowest, highest = column.to_numpy(), values[0], values[-1]
-    lowest, highest = -np.inf if lowest is None else lowest, np.inf if highest is None else highest
-    return np.asarray((numbers >= float(lowest)) & (numbers <= float(highest)))
-
-
-def _has_name(column: pa.ChunkedArray, noun: str, names: Sequence[object]) -> Flags:
-    """Flag the values that are among `names`, in any case. Raise for a name that no clip has."""
-    present = sorted(filter(None, pc.unique(column).to_pylist()))
-    known, asked = set(map(str.casefold, present)), {str(name).casefold() for name in names}
-    # A name that no clip has is mostly misspelt. The kinds of labels are few and fixed.
-    known |= set(LabelSource) if noun == "labels" else set()
-    for name in names:
-        if str(name).casefold() not in known:
-            remedy = f"The dataset has: {', '.join(present[:NAMES_SHOWN]) or 'none'}."
-            raise UsageError(f"{noun} {name!r}", f"no clip has this {noun}", remedy)
-    spelt = pa.array([name for name in present if name.casefold() in asked], pa.string())
-    return np.asarray(pc.is_in(column, spelt), bool)

@@ -1,13 +1,11 @@
-"""The `Loader` that `load` returns, and how it takes turns among several datasets."""
+"""The `Loader` that `load` returns, and how it takes turns among datasets or groups of clips."""
 
 import operator
 from bisect import bisect_right
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import accumulate, islice
-from math import inf
-from numbers import Real
 from types import ModuleType
 from typing import Any
 
@@ -41,7 +39,8 @@ class Loader:
         window: WindowShape,
         settings: LoadSettings,
     ) -> None:
-        self.manifests = [index.dataset.manifest for index in indexes]
+        datasets = {id(index.dataset): index.dataset for index in indexes}
+        self.manifests = [dataset.manifest for dataset in datasets.values()]
         self.manifest = self.manifests[0]
         self.kinds = dict(union_columns[0].kinds)
         self.channels, self.state_names = list(self.kinds), list(union_columns[0].state)
@@ -173,9 +172,10 @@ class Loader:
         return list(accumulate((len(s.windows) * s.pages for s in self._sources), initial=0))
 
     def _numbered(self, sample: Sample, number: int, firsts: Sequence[int]) -> Sample:
-        """Give a sample its dataset's number and its index among all, if a list was loaded."""
+        """Give a sample its index among all, and its dataset's number if a list was loaded."""
+        sample["index"] += firsts[number]
         if self._settings.numbered:
-            sample |= {"dataset": number, "index": firsts[number] + sample["index"]}
+            sample["dataset"] = min(number, len(self.manifests) - 1)
         return sample
 
     def _quotas(self) -> list[int]:
@@ -197,18 +197,6 @@ class Loader:
 def _register(data: ModuleType) -> None:
     """Register `Loader` as an `IterableDataset`, whenever PyTorch is imported, if ever."""
     data.IterableDataset.register(Loader)
-
-
-def shares_of(weights: object, count: int) -> tuple[float, ...] | None:
-    """Check the weights of `count` datasets, and scale them to add up to 1."""
-    if weights is None:
-        return None
-    given = list(weights) if isinstance(weights, Iterable) else []
-    numbers = [float(weight) for weight in given if isinstance(weight, Real)]
-    if not (len(given) == len(numbers) == count and min(numbers) >= 0 and 0 < sum(numbers) < inf):
-        remedy = f"Give {count} numbers from 0 up, one for each dataset, as in [3, 1]."
-        raise UsageError(f"weights={weights!r:.60}", "not possible weights", remedy)
-    return tuple(number / sum(numbers) for number in numbers)
 
 
 def quotas(sizes: Sequence[int], shares: Sequence[float] | None) -> list[int]:

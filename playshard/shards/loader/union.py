@@ -103,13 +103,20 @@ def check_alike(datasets: Sequence[Dataset], extras: Sequence[str]) -> None:
     first = datasets[0]
     for other in datasets[1:]:
         one, two = first.manifest, other.manifest
-        differences = [
+        differences: list[tuple[str, object, object, str]] = [
             ("size", one.size, two.size, "Build both with one --size."),
             ("views", one.views, two.views, "Build both with one --views."),
             ("players", one.players, two.players, "Load each kind apart."),
         ]
-        if not isclose(one.fps, two.fps, rel_tol=1e-6):
-            differences.append(("rate", one.fps, two.fps, "Build both with one --fps."))
+        if not isclose(one.fps or 0, two.fps or 0, rel_tol=1e-6):
+            differences.append(
+                (
+                    "rate",
+                    one.fps or "steps",
+                    two.fps or "steps",
+                    "Build both with one --fps, such as steps.",
+                )
+            )
         for name in extras:
             a, b = (
                 f"{x.form} every {x.every}"

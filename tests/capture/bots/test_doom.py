@@ -8,6 +8,7 @@ import pytest
 
 import playshard as library
 from playshard.errors import UsageError
+from playshard.recordings.folder import RecordingFolder
 from tests.capture.bots.helpers import (
     built,
     family,
@@ -36,7 +37,7 @@ def run(root, scenario, frames, **settings):
     from playshard.schemas.geometry import Size
 
     source = Doom.of(scenario, size=Size(160, 120), **settings)
-    return list(generate(source, root, Budget(frames=frames), workers=0))
+    return list(generate([(source, Budget(frames=frames))], root, workers=0))
 
 
 def values(folder, name, player=0):
@@ -51,7 +52,7 @@ def test_workers_and_reruns_change_no_byte_and_leave_no_other_file(tmp_path):
     expected = files_of(tmp_path / "one")
     assert files_of(tmp_path / "two") == expected
     assert sorted(os.listdir(tmp_path)) == ["one", "two"]  # noqa: PTH208
-    assert sorted(lengths(tmp_path / "one")) == [30, 60, 60]
+    assert sorted(lengths(tmp_path / "one")) == [31, 61, 61]
 
     lost = first.stdout.splitlines()[1]
     (tmp_path / lost).rename(tmp_path / "lost")
@@ -77,7 +78,7 @@ def test_workers_and_reruns_change_no_byte_and_leave_no_other_file(tmp_path):
 def test_a_lossless_dataset_replays_exactly_but_not_when_shifted(tmp_path, scenario, settings):
     (path,) = run(tmp_path / "recordings", scenario, 80, **settings)
     frames, actions = built(path, tmp_path / "dataset")
-    assert len(frames) == 80 and actions.shape[1] == frames.shape[1] == settings.get("players", 1)
+    assert len(frames) == 81 and actions.shape[1] == frames.shape[1] == settings.get("players", 1)
     assert np.array_equal(list(library.replay(path, actions)), frames)
     assert not np.array_equal(list(library.replay(path, np.roll(actions, 1, axis=0))), frames)
 
@@ -90,7 +91,7 @@ def test_an_engine_may_be_slow_to_begin_its_start(tmp_path, vizdoom, monkeypatch
 
     monkeypatch.setattr(vizdoom, "DoomGame", Slow)
     run(tmp_path, "basic", 5)
-    assert sum(lengths(tmp_path)) == 5
+    assert lengths(tmp_path) == [6]
 
 
 @pytest.mark.parametrize("repeat", [1, 4])
@@ -124,9 +125,14 @@ def test_the_explorer_fights_and_sees_three_times_as_much_as_random_play(tmp_pat
     assert values(recordings(tmp_path / "explorer")[0], "kills")[-1] >= 3
 
 
-def test_the_last_reward_of_an_episode_is_kept(tmp_path):
-    run(tmp_path, "basic", 40, policy="explorer", repeat=2)
-    assert max(values(folder, "reward")[-1] for folder in recordings(tmp_path)) > 90
+def test_an_episode_ends_on_the_picture_that_its_last_action_led_to(tmp_path):
+    path, *_ = run(tmp_path / "recordings", "basic", 40, policy="explorer", repeat=2)
+    folder = RecordingFolder.open(path)
+    assert values(folder, "reward")[-2] > 90 and values(folder, "reward")[-1] == 0
+    assert values(folder, "is_terminal")[-2:].tolist() == [0, 1]
+    frames, actions = built(path, tmp_path / "dataset")
+    assert frames[-1].any() and np.array_equal(list(library.replay(path, actions)), frames)
+    assert sys.platform != "linux" or not np.array_equal(frames[-1], frames[-2])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc and /dev/shm")
@@ -176,7 +182,7 @@ def test_an_engine_that_hangs_is_replaced(tmp_path, monkeypatch):
         "    return [0, 0, 0]\n"
     )
     run(tmp_path / "out", "basic", 20, policy=f"{policy}:act")
-    assert lengths(tmp_path / "out") == [20]
+    assert lengths(tmp_path / "out") == [21]
     assert all_end(sys.modules["playshard_user_freezing"].frozen)
 
 

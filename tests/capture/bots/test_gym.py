@@ -47,9 +47,10 @@ def assert_actions_lead_to_the_next_frame(root):
     for folder in recordings(root):
         times, log = folder.frames(0).time, folder.log(0)
         shown = [number_of(picture.rgb()) for _, picture in Video(folder.video(0)).frames()]
-        actions = sum((option + 1) * log[f"action_{option}"].at(times) for option in range(3))
+        actions = sum((option + 1) * log[f"adder_action_{option}"].at(times) for option in range(3))
         assert shown == [0, *np.cumsum(actions)[:-1]]
         assert np.array_equal(log["reward"].at(times), actions)
+        assert log["is_last"].at(times).tolist() == [0] * (len(times) - 1) + [1]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,7 @@ def test_actions_come_back_from_a_dataset_unchanged(gym, tmp_path, make):
     assert not verify(tmp_path / "dataset", 0)
     (clip,) = library.load(tmp_path / "dataset")
     np.testing.assert_equal(
-        list(map(library.ActionChannels(space).decode, clip["actions"][:, 0])), taken
+        list(map(library.ActionChannels(space).decode, clip["actions"][:-1, 0])), taken
     )
 
 
@@ -93,7 +94,8 @@ def test_the_wrapper_keeps_whole_abandoned_and_unfinished_episodes(gym, tmp_path
             env.reset()
             for _ in range(steps):
                 env.step(env.action_space.sample())
-    assert lengths(tmp_path) == [9, 4, 6]
+    assert lengths(tmp_path) == [10, 5, 7]
+    assert [one.log(0)["is_terminal"].value[-1] for one in recordings(tmp_path)] == [1, 0, 0]
     assert_actions_lead_to_the_next_frame(tmp_path)
 
 
@@ -111,7 +113,7 @@ def test_a_vector_is_recorded_in_each_autoreset_mode(gym, tmp_path, mode, expect
         if mode == "Disabled" and ended.any():
             envs.reset(options={"reset_mask": ended})
     envs.close()
-    assert sorted(lengths(tmp_path)) == expected
+    assert sorted(length - 1 for length in lengths(tmp_path)) == expected
     assert_actions_lead_to_the_next_frame(tmp_path)
 
 
@@ -134,7 +136,7 @@ def test_generated_episodes_repeat_and_replay(gym, tmp_path, monkeypatch):
         env.reset(seed=json.loads((path / "origin.json").read_text())["seed"])
         for frame, action in zip(frames[:, 0], actions[:, 0], strict=True):
             assert np.array_equal(env.render(), frame)
-            env.step(library.ActionChannels(env.action_space).decode(action))
+            env.step(library.ActionChannels(env).decode(action))
 
 
 def test_a_wrong_action_and_an_unknown_id_are_explained(gym, tmp_path):
@@ -151,5 +153,7 @@ def test_the_ppo_example_records_every_step_of_its_training(tmp_path):
         need_module(module)
     command = [sys.executable, ROOT / "examples" / "train_ppo.py", "out", "--steps", "256"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert sum(lengths(tmp_path / "out")) == 256
+    assert sum(length - 1 for length in lengths(tmp_path / "out")) == 256
+    for folder in recordings(tmp_path / "out"):
+        assert all(picture.rgb().any() for _, picture in Video(folder.video(0)).frames())
     assert [path.name for path in tmp_path.iterdir()] == ["out"]

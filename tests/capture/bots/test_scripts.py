@@ -263,3 +263,42 @@ def test_the_torcs_example_yields_two_views_although_the_game_is_killed(tmp_path
         clip = next(iter(library.load(dataset)))
         assert clip["frames"].shape[1:] == (views, 48, 64, 3)
         assert clip["actions"].shape[1:] == (views, channels)
+
+
+def test_a_script_focuses_its_game_logs_state_and_marks_an_ending(script, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLAYSHARD_OBS_PASSWORD", "secret")
+    source = script("""
+        from Xlib.display import Display
+        process = start(game)
+        assert not {"PLAYSHARD_OBS_PASSWORD", "OPENBLAS_NUM_THREADS"} & process.environ().keys()
+        game.wait(0.2)
+        focus = Display(process.environ()["DISPLAY"]).get_input_focus().focus
+        assert not isinstance(focus, int)
+        game.start_recording(["space"], state=["lives", "coins:amount"], fps=20, delay=0)
+        game.log("lives", 3)
+        while not list(game.scratch.glob("**/journal.bin")):
+            game.wait(0.1)
+        for _ in range(3):
+            game.press("space")
+            game.log("coins", 2)
+        game.stop_recording(terminal=True)
+    """)
+    assert not library.generate(source, tmp_path / "out", size="160x120", workers=0).failures
+    settings = {"redact": "off", "filters": {"footage": "none"}, "shortest_clip": 1, "fps": 2}
+    library.build(tmp_path / "out", tmp_path / "dataset", workers=0, **settings)
+    data = library.load(tmp_path / "dataset")
+    state = dict(
+        zip(data.state_names, np.concatenate([c["state"][:, 0] for c in data]).T, strict=True)
+    )
+    assert recordings(tmp_path / "out")[0].recording.views[0].fps == 20
+    assert state["lives"][-1] == 3 and state["coins"].sum() == 6
+    assert state["is_first"][0] == state["is_terminal"][-1] == state["is_last"].sum() == 1
+
+
+def test_a_games_rate_is_measured_by_what_it_draws():
+    from playshard.capture.bots.scripts.windows import rate_of
+
+    in_two_parts = [round(frame * 1000 / 19) + part for frame in range(38) for part in (0, 3)]
+    assert rate_of(in_two_parts) == 20
+    assert rate_of(range(0, 2000, 2)) == 60
+    assert rate_of([0, 500, 1000, 1500]) == rate_of([]) == 30

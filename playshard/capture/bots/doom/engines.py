@@ -15,7 +15,9 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+from playshard.arrays import Pixels
 from playshard.capture.bots.doom import loopback
+from playshard.capture.bots.doom.final_screen import SHARED_MEMORY, SharedScreen
 from playshard.capture.bots.doom.scenarios import INSTALLED, resolution, vizdoom
 from playshard.capture.bots.episodes import GameStoppedError
 from playshard.capture.bots.program_folder import ProgramFolder, adopting, program_folder
@@ -91,11 +93,38 @@ class Engines:
         self._deadline = inf
         self._hung = False
         self._queued: Action = [0.0] * games[0].get_available_buttons_size()
+        self._screens: list[SharedScreen | None] = [None] * len(games)
+        self._latest: list[Any] = []
 
     def states(self) -> list[Any] | None:
         """Return each player's current `vizdoom.GameState`, or None once the episode is over."""
         states = [game.get_state() for game in self._games]
-        return None if None in states else states
+        if None in states:
+            return None
+        self._latest = states
+        return states
+
+    def final_frames(self) -> list[Pixels]:
+        """Return each player's picture after the last step.
+
+        Where that of a finished episode cannot be read, the one before it is given again.
+        """
+        if states := self.states():
+            return [state.screen_buffer for state in states]
+        pairs = zip(self._screens, self._latest, strict=True)
+        return [screen.read() if screen else state.screen_buffer for screen, state in pairs]
+
+    def final_values(self) -> list[list[float]]:
+        """Return each player's values of `VARIABLES` after the last step."""
+        names = [getattr(vizdoom.GameVariable, name) for name in VARIABLES.values()]
+        return [_as_shown(list(map(game.get_game_variable, names))) for game in self._games]
+
+    @property
+    def is_terminal(self) -> bool:
+        """Whether the game has ended the episode, other than by the scenario's timeout."""
+        host = self._games[0]
+        is_late = host.is_episode_timeout_reached() and not host.is_player_dead()
+        return bool(host.is_episode_finished() and not is_late)
 
     def step(self, chosen: Sequence[Action]) -> tuple[list[Action], list[float]]:
         """Advance to the next frame, and return each player's action that led to it and its reward.
@@ -103,6 +132,9 @@ class Engines:
         A guest's input must be sent a tick early, so what it chooses now is done in the next step.
         """
         repeat = self._settings.repeat
+        if not any(self._screens):
+            pairs = zip(self._games, self._latest, strict=True)
+            self._screens = [SharedScreen.of(game, state.screen_buffer) for game, state in pairs]
         with self._watched():
             if len(self._games) == 1:
                 return [chosen[0]], [self._games[0].make_action(chosen[0], repeat)]
@@ -146,7 +178,7 @@ class Engines:
             with suppress(vizdoom.ViZDoomIsNotRunningException):
                 instance = game.get_instance_id()
                 names = (f"ViZDoom{part}{instance}" for part in ("SM", "MQCtr", "MQDoom"))
-                self._programs.also_remove(*(Path("/dev/shm", name) for name in names))
+                self._programs.also_remove(*(SHARED_MEMORY / name for name in names))
 
     def watch(self, over: threading.Event) -> None:
         """Until `over` is set, kill engines that hang, which makes the waiting call fail."""
@@ -173,7 +205,11 @@ class Engines:
 
 def values_of(state: Any) -> list[float]:
     """Return the values of `VARIABLES`, in their order, from a `vizdoom.GameState`."""
-    health, *others = state.game_variables.tolist()
+    return _as_shown(state.game_variables.tolist())
+
+
+def _as_shown(values: list[float]) -> list[float]:
+    health, *others = values
     return [max(health, 0.0), *others]  # The HUD's, where the engine's can be -999,900.
 
 

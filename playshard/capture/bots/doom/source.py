@@ -28,10 +28,11 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.files import sha256_of
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Size
+from playshard.schemas.state import REWARD, StateKind
 
 POLICIES = ("random", "explorer")
 
-# Frames, by the number of players: a minute alone and five for a match, at one tick a frame.
+# Steps, by the number of players: a minute alone and five for a match, at one tick a frame.
 # Short episodes spread over workers, and a match needs time for the players to meet.
 LONGEST = {1: 2_100, 2: 10_500}
 
@@ -102,7 +103,7 @@ class Doom:
         )
         # Most scenarios are one arena that calls itself map01.
         title = level if scenario.name.startswith("freedoom") else f"{scenario.name}_{level}"
-        state = (*VARIABLES, "reward")
+        state = dict.fromkeys(VARIABLES, StateKind.LEVEL) | {REWARD: StateKind.AMOUNT}
         layout = EpisodeLayout("vizdoom", title, self.fps, scenario.channels, state, self.players)
         usercode.seed_globals(episode.seed)
         policies = [self._policy(player, settings) for player in range(self.players)]
@@ -114,9 +115,12 @@ class Doom:
                     chosen = [policy(s) for policy, s in zip(policies, states, strict=True)]
                     for seen, action, reward in zip(states, *game.step(chosen), strict=True):
                         writer.note([*action, *engines.values_of(seen), reward])
-            if not len(writer):
-                cause = "the episode was over before its first frame"
-                raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
+                if not len(writer):
+                    cause = "the episode was over before its first frame"
+                    raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
+                values = [[*own, 0.0] for own in game.final_values()]
+                writer.end(game.final_frames(), values, game.is_terminal)
+            writer.check_pictures(self.name)
             # A shipped scenario goes by its name, so that it replays on another machine too.
             config = scenario.config.name if scenario.config.parent == SHIPPED else settings.config
             return [writer.commit(episode.tags, asdict(settings) | {"config": config})]
@@ -144,7 +148,8 @@ class Doom:
 def replay(recording: str | PathLike[str], actions: ArrayLike) -> Iterator[Pixels]:
     """Play `actions`, `[T, players, channels]`, in fresh engines that start as a recording's did.
 
-    Yields the frames that each action follows, `[views, height, width, 3]`.
+    Yields the frames that each action follows, `[views, height, width, 3]`. If the episode
+    ends before the actions do, its final observation comes last.
     """
     try:
         origin = json.loads(Path(recording, ORIGIN).read_bytes())
@@ -158,6 +163,7 @@ def replay(recording: str | PathLike[str], actions: ArrayLike) -> Iterator[Pixel
     with engines.running(settings) as game:
         for step, following in zip(steps, steps[1:] + steps[-1:], strict=True):
             if not (states := game.states()):
+                yield np.stack(game.final_frames())
                 return
             yield np.stack([state.screen_buffer for state in states])
             # A guest chooses a step ahead.

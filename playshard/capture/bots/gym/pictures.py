@@ -1,25 +1,16 @@
-"""Get an environment's frames as RGB arrays, and the name, rate and channels for its recordings."""
+"""Get an environment's frames as RGB arrays."""
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from playshard.arrays import Pixels
-from playshard.capture.bots.episode_writer import EpisodeLayout
-from playshard.capture.bots.gym.actions import ActionChannels
+from playshard.capture.bots.doom.final_screen import SharedScreen
 from playshard.errors import UsageError
-from playshard.schemas.time import DEFAULT_FPS
 
-
-def name_of(env: Any) -> str:
-    return str(env.spec.id if env.spec else type(env.unwrapped).__name__)
-
-
-def layout_of(env: Any, actions: ActionChannels, fps: float | None = None) -> EpisodeLayout:
-    """Return the name, rate and channels with which an environment's episodes are recorded."""
-    rate = float(fps or env.metadata.get("render_fps") or DEFAULT_FPS)
-    return EpisodeLayout(name_of(env), None, rate, actions.channels, ("reward",))
+_DOOM_SCREENS: WeakKeyDictionary[Any, SharedScreen | None] = WeakKeyDictionary()
 
 
 def frames_of(env: Any, observation: Any) -> Any:
@@ -28,8 +19,20 @@ def frames_of(env: Any, observation: Any) -> Any:
     A vector environment gives one for each of its members.
     """
     if env.render_mode == "rgb_array":
-        return env.render()
-    return observation.get("screen") if isinstance(observation, Mapping) else observation
+        picture = env.render()
+    else:
+        picture = observation.get("screen") if isinstance(observation, Mapping) else observation
+    is_doom = type(env.unwrapped).__module__.startswith("vizdoom")
+    return _doom_picture(env.unwrapped, np.asarray(picture)) if is_doom else picture
+
+
+def _doom_picture(env: Any, picture: Pixels) -> Pixels:
+    """Return the engine's picture in place of the black one with which ViZDoom ends an episode."""
+    if env.game.is_episode_finished():
+        return screen.read() if (screen := _DOOM_SCREENS.get(env)) else picture
+    if env not in _DOOM_SCREENS:
+        _DOOM_SCREENS[env] = SharedScreen.of(env.game, picture)
+    return picture
 
 
 def as_rgb(frame: Any, name: str) -> Pixels:
@@ -41,4 +44,6 @@ def as_rgb(frame: Any, name: str) -> Pixels:
     if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,)):
         cause = "it gives no picture (uint8, height by width, grey or RGB)"
         raise UsageError(name, cause, 'Make it with render_mode="rgb_array".')
+    if pixels.shape[2:] == (3,):
+        return pixels.copy()
     return np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)).copy()

@@ -1,38 +1,33 @@
 """Play and record episodes of a registered Gymnasium environment, for `generate gym:ENV_ID`."""
 
-import os
+import json
+import logging
 import random
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from playshard import usercode
-from playshard.capture.bots.episode_writer import writing_episode
+from playshard.capture.bots.episode_writer import EpisodeWriter, writing_episode
 from playshard.capture.bots.episodes import Episode
 from playshard.capture.bots.gym.actions import ActionChannels, spaces
-from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
-from playshard.capture.bots.program_folder import adopting, program_folder
+from playshard.capture.bots.gym.making import made
+from playshard.capture.bots.gym.pictures import as_rgb, frames_of
+from playshard.capture.bots.gym.state import InfoState, layout_of
+from playshard.capture.bots.gym.traits import step_limit
 from playshard.capture.bots.random_play import held_actions
-from playshard.environment import variable
-from playshard.errors import PlayshardError, UsageError, import_extra
+from playshard.errors import PlayshardError, UsageError
 from playshard.recordings.folder import RecordingFolder
+from playshard.schemas.state import GivenState
 
-gymnasium = import_extra("gymnasium", "gym")
+logger = logging.getLogger(__name__)
 
 POLICIES = ("random",)
 
-# The most frames of an episode, for an environment that has no time limit of its own.
+# The most steps of an episode, for an environment that tells no limit of its own.
 LONGEST = 2_000
-
-# Engines whose environments a module must register. For the start of each id, this gives that
-# module and the extra that installs it. They write their settings into the working folder, so they
-# are given one of their own.
-ENGINES = {"Vizdoom": ("vizdoom.gymnasium_wrapper", "vizdoom")}
 
 
 @dataclass(frozen=True)
@@ -40,57 +35,107 @@ class Gym:
     """The `EpisodeSource` for a Gymnasium environment and a policy."""
 
     env_id: str
+    arguments: Mapping[str, Any]
+    info: InfoState
     policy: str
+    given_fps: float | None
     fps: float
     longest: int
     real_time = False
 
     @classmethod
-    def of(cls, env_id: str, policy: str = "random", episode_frames: int | None = None) -> "Gym":
+    def of(
+        cls,
+        env_id: str,
+        policy: str = "random",
+        episode_frames: int | None = None,
+        env_arg: Mapping[str, Any] | None = None,
+        info: GivenState = (),
+        fps: float | None = None,
+    ) -> "Gym":
         """Check the settings by making the environment once, and return the source."""
         if policy not in POLICIES:
             usercode.load_policy(policy, POLICIES)
-        with _made(env_id) as env:
-            fps = layout_of(env, ActionChannels(env.action_space)).fps
-            return cls(env_id, policy, fps, episode_frames or env.spec.max_episode_steps or LONGEST)
+        arguments, state = dict(env_arg or {}), InfoState.of(info)
+        try:
+            json.dumps(arguments)
+        except (TypeError, ValueError):
+            remedy = "Give numbers, texts, lists and dictionaries, or register the environment."
+            raise UsageError("env_args", "they cannot be stored as JSON", remedy) from None
+        with made(env_id, arguments) as env:
+            rate = layout_of(env, ActionChannels(env), state, fps).fps
+            longest = episode_frames or step_limit(env) or LONGEST
+        return cls(env_id, arguments, state, policy, fps, rate, longest)
 
     @property
     def name(self) -> str:
         return f"gym:{self.env_id}"
 
     def identity(self, index: int) -> tuple[object, ...]:
-        return self.name, usercode.policy_identity(self.policy)
+        settings = filter(None, (self.arguments, self.info.kinds, self.given_fps))
+        return self.name, usercode.policy_identity(self.policy), *map(json.dumps, settings)
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
         """Run the policy in a new environment until the episode ends, and store the recording."""
         user = None if self.policy in POLICIES else usercode.load_policy(self.policy, POLICIES)
         usercode.seed_globals(episode.seed)
-        with _made(self.env_id) as env:
-            actions = ActionChannels(env.action_space)
-            layout = layout_of(env, actions)
-            policy = self._checked(user, env) if user else self._random(env, episode.seed)
+        with made(self.env_id, self.arguments) as env:
+            actions = ActionChannels(env)
+            layout = layout_of(env, actions, self.info, self.fps)
+            policy = (
+                self._checked(user, env, actions)
+                if user
+                else self._random(env, actions, episode.seed)
+            )
             name = f"{layout.game}_{episode.index:06}"
             with writing_episode(episode.root, name, episode.id(), layout) as writer:
-                with usercode.blaming(self.name):
-                    observation, _ = env.reset(seed=episode.seed)
-                over = False
-                while not over and len(writer) != episode.frames:
-                    with usercode.blaming(self.name):
-                        frame = as_rgb(frames_of(env, observation), self.name)
-                        # The environment gets the action as a dataset will give it back.
-                        values = actions.encode(policy(observation))
-                        observation, reward, *endings, _ = env.step(actions.decode(values))
-                    writer.show([frame])
-                    writer.note([*values.tolist(), float(reward)])
-                    over = any(endings)
-                return [writer.commit(episode.tags, {"env": self.env_id, "seed": episode.seed})]
+                self._run(env, policy, actions, writer, episode)
+                writer.check_pictures(self.name)
+                origin = {"env": self.env_id, "arguments": self.arguments, "seed": episode.seed}
+                return [writer.commit(episode.tags, origin)]
 
-    def _random(self, env: Any, seed: int) -> Callable[[Any], Any]:
+    def _run(
+        self,
+        env: Any,
+        policy: Callable[[Any], Any],
+        actions: ActionChannels,
+        writer: EpisodeWriter,
+        episode: Episode,
+    ) -> None:
+        """Play one episode into the writer, up to its final observation."""
+        with usercode.blaming(self.name):
+            observation, seen = env.reset(seed=episode.seed)
+            frame = as_rgb(frames_of(env, observation), self.name)
+        terminated = truncated = False
+        keys = set(seen)
+        while not (terminated or truncated) and len(writer) != episode.frames:
+            writer.show([frame])
+            with usercode.blaming(self.name):
+                # An environment may reuse its dictionary.
+                seen, action = dict(seen), policy(observation)
+                values = actions.encode(action).tolist()
+                observation, reward, terminated, truncated, earned = env.step(action)
+                frame = as_rgb(frames_of(env, observation), self.name)
+            writer.note(values + self.info.values(seen, earned, reward))
+            keys.update(seen := earned)
+        writer.end([frame], [self.info.values(seen, {}, 0)], bool(terminated))
+        if not episode.index and (lacking := self.info.kinds.keys() - keys):
+            logger.warning(
+                f"{self.name}: its first episode's info had no {', '.join(sorted(lacking))}, "
+                f"only: {', '.join(sorted(map(str, keys))) or 'nothing'}."
+            )
+
+    def _random(self, env: Any, actions: ActionChannels, seed: int) -> Callable[[Any], Any]:
+        def draw() -> Any:
+            return actions.decode(actions.encode(env.action_space.sample()))
+
         env.action_space.seed(seed)
-        actions = held_actions(env.action_space.sample, self.fps, random.Random(seed))
-        return lambda observation: next(actions)
+        held = held_actions(draw, self.fps, random.Random(seed))
+        return lambda observation: next(held)
 
-    def _checked(self, function: Callable[[Any], Any], env: Any) -> Callable[[Any], Any]:
+    def _checked(
+        self, function: Callable[[Any], Any], env: Any, actions: ActionChannels
+    ) -> Callable[[Any], Any]:
         """Wrap a user's policy, so that an error or an invalid action is blamed on it."""
         subject, space = f"--policy {self.policy}", env.action_space
 
@@ -100,7 +145,8 @@ class Gym:
             if not _fits(action, space):
                 cause = f"it returned {action!r:.80}, which has not the shape or range of {space}"
                 raise PlayshardError(subject, cause, usercode.FIX_IT)
-            return action
+            # The environment gets the action as a dataset will give it back.
+            return actions.decode(actions.encode(action))
 
         return policy
 
@@ -118,32 +164,3 @@ def _fits(action: Any, space: Any) -> bool:
         return bool(space.contains(action))
     except (TypeError, ValueError):
         return False
-
-
-@contextmanager
-def _made(env_id: str) -> Iterator[Any]:
-    """Make the environment with this id, without a display, and close it when the block ends."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # For an id that is written module:Name.
-    with ExitStack() as stack:
-        programs = stack.enter_context(program_folder())
-        stack.enter_context(adopting(programs))
-        # Environments that draw with pygame then look for no desktop and no sound card.
-        for name in {"SDL_VIDEODRIVER", "SDL_AUDIODRIVER"} - os.environ.keys():
-            stack.enter_context(variable(name, "dummy"))
-        for start, (module, extra) in ENGINES.items():
-            if env_id.rpartition(":")[2].startswith(start):
-                import_extra(module, extra)
-                stack.enter_context(chdir(programs.folder))
-        try:
-            env = gymnasium.make(env_id, render_mode="rgb_array", disable_env_checker=True)
-        except gymnasium.error.UnregisteredEnv as error:
-            known = ", ".join(sorted(gymnasium.registry)[:80])
-            remedy = f"Write gym:MODULE:ID if a module registers it. Known: {known}."
-            raise UsageError(f"gym:{env_id}", str(error).rstrip("?"), remedy) from None
-        except Exception as error:
-            cause = f"it cannot be made: {usercode.describe(error)}"
-            remedy = 'It must be installed and take render_mode="rgb_array".'
-            raise UsageError(f"gym:{env_id}", cause, remedy) from None
-        with env:
-            yield env

@@ -1,81 +1,35 @@
 """Gymnasium wrappers that record an environment's episodes while the user's own agent plays it."""
 
-import atexit
-import uuid
-from contextlib import ExitStack
-from dataclasses import replace
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
 
-from playshard.arrays import Pixels
-from playshard.capture.bots.episode_writer import EpisodeLayout, EpisodeWriter, writing_episode
-from playshard.capture.bots.gym.actions import ActionChannels
-from playshard.capture.bots.gym.pictures import as_rgb, frames_of, layout_of
+from playshard.capture.bots.gym.pictures import frames_of
+from playshard.capture.bots.gym.recorder import Recorder, RecorderSettings
 from playshard.errors import UsageError, import_extra
-from playshard.locations import locate
-from playshard.recordings.drafts import prepare_root
-from playshard.schemas.recording import Tags
+from playshard.schemas.state import GivenState
 
 if TYPE_CHECKING:
     import gymnasium
 else:
     gymnasium = import_extra("gymnasium", "gym")
 
-# An endless episode is stored in pieces of this many frames, so that a crash loses one at most.
-PIECE_FRAMES = 8192
-
-
-class _Recorder:
-    """A writer that stores one environment's steps, as a recording for each episode."""
-
-    def __init__(
-        self, root: Path, layout: EpisodeLayout, actions: ActionChannels, tags: Tags
-    ) -> None:
-        prepare_root(root)
-        self._root, self._layout, self._actions, self._tags = root.absolute(), layout, actions, tags
-        self._stack = ExitStack()
-        self._writer: EpisodeWriter | None = None
-        self._stored = self._steps = 0
-        atexit.register(self.finish)  # Training scripts seldom close their environments.
-
-    def add(self, frame: Pixels, action: Any, reward: SupportsFloat, last: bool) -> None:
-        """Store a frame with the action taken on seeing it.
-
-        `last` says that this ended the episode.
-        """
-        values = [*self._actions.encode(action).tolist(), float(reward)]
-        if self._writer is None:
-            name = f"{self._layout.game}_{self._stored:06}"
-            self._writer = self._stack.enter_context(
-                writing_episode(self._root, name, uuid.uuid4().hex, self._layout)
-            )
-        self._writer.show([frame])
-        self._writer.note(values)
-        if last or len(self._writer) == PIECE_FRAMES:
-            self.finish()
-
-    def finish(self) -> None:
-        """Commit the recording that is being written, if there is one."""
-        writer, self._writer = self._writer, None
-        with self._stack:
-            if writer:
-                writer.commit(self._tags, {"first_step": self._steps})
-                self._stored, self._steps = self._stored + 1, self._steps + len(writer)
-
-    def close(self) -> None:
-        atexit.unregister(self.finish)
-        self.finish()
+NO_FINAL_PICTURE = (
+    "This vector resets an environment before its last picture can be drawn, so each recording "
+    'ends on the one before, twice. Make it with autoreset_mode="NextStep".'
+)
 
 
 class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
     """A Gymnasium wrapper that stores each episode as a recording in `root`.
 
-    Every frame that was followed by an action is stored. `fps` is the number of steps in a second
-    of play; by default the environment's `render_fps`. `people` says that names or faces can be on
-    screen, so that a build paints over them.
+    `fps` is the number of steps in a second of play; by default what the environment tells. `info`
+    names the entries to store as state values. `people` says that names or faces can be on screen,
+    so that a build paints over them.
     """
 
     def __init__(
@@ -84,6 +38,7 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
         root: str | PathLike[str],
         *,
         fps: float | None = None,
+        info: GivenState = (),
         game: str | None = None,
         map: str | None = None,
         people: bool = False,
@@ -92,24 +47,20 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
             remedy = "Wrap each environment inside it, or use playshard.RecordVectorEpisodes."
             raise UsageError(type(env).__name__, "not a single Gymnasium environment", remedy)
         super().__init__(env)
-        actions = ActionChannels(env.action_space)
-        self._layout = replace(layout_of(env, actions, fps), people=people)
-        self._recorder = _Recorder(locate(root), self._layout, actions, Tags.given(game, map, None))
-        self._frame: Pixels | None = None
+        self._recorder = Recorder(RecorderSettings.of(env, root, fps, info, game, map, people))
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
-        self._recorder.finish()
+        self._recorder.end()
         observation, info = self.env.reset(**options)
-        self._look(observation)
+        self._recorder.see(frames_of(self.env, observation), info)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        outcome = observation, reward, terminated, truncated, _ = self.env.step(action)
-        frame, self._frame = self._frame, None
-        if frame is not None:
-            self._recorder.add(frame, action, reward, terminated or truncated)
-            if not (terminated or truncated):
-                self._look(observation)
+        outcome = observation, reward, terminated, truncated, info = self.env.step(action)
+        if self._recorder.is_playing:
+            self._recorder.step(action, reward, frames_of(self.env, observation), info)
+            if terminated or truncated:
+                self._recorder.end(terminated)
         return outcome
 
     def close(self) -> None:
@@ -117,9 +68,6 @@ class RecordEpisodes(gymnasium.Wrapper[Any, Any, Any, Any]):
             self._recorder.close()
         finally:
             super().close()
-
-    def _look(self, observation: Any) -> None:
-        self._frame = as_rgb(frames_of(self.env, observation), self._layout.game)
 
 
 class RecordVectorEpisodes(gymnasium.vector.VectorWrapper):
@@ -131,53 +79,113 @@ class RecordVectorEpisodes(gymnasium.vector.VectorWrapper):
         root: str | PathLike[str],
         *,
         fps: float | None = None,
+        info: GivenState = (),
         game: str | None = None,
         map: str | None = None,
         people: bool = False,
     ) -> None:
         super().__init__(env)
-        actions, tags = ActionChannels(env.single_action_space), Tags.given(game, map, None)
-        self._layout = replace(layout_of(env, actions, fps), people=people)
-        self._recorders = [
-            _Recorder(locate(root), self._layout, actions, tags) for _ in range(env.num_envs)
-        ]
+        with _member(env) as member:
+            settings = RecorderSettings.of(member, root, fps, info, game, map, people)
+        self._recorders = [Recorder(settings) for _ in range(env.num_envs)]
         modes = gymnasium.vector.AutoresetMode
         mode = modes(env.metadata.get("autoreset_mode", modes.NEXT_STEP))
         # In the other modes an episode's last picture follows its last step, and the action that
         # answers it is ignored.
         self._resets_at_once = mode is modes.SAME_STEP
-        self._over = np.ones(env.num_envs, bool)
-        self._frames: list[Pixels] = []
+        self._ends: list[_DrawsItsEnd] = []
+        if self._resets_at_once and isinstance(env.unwrapped, gymnasium.vector.SyncVectorEnv):
+            self._ends = [_DrawsItsEnd(member) for member in env.unwrapped.envs]
+            env.unwrapped.envs = list(self._ends)
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         everyone = np.ones(self.num_envs, bool)
-        chosen = (arguments.get("options") or {}).get("reset_mask", everyone)
-        for index in np.flatnonzero(chosen):
-            self._recorders[index].finish()
-        self._over[chosen] = False
+        chosen = np.flatnonzero(
+            (arguments.get("options") or {}).get("reset_mask", everyone)
+        ).tolist()
+        for index in chosen:
+            self._recorders[index].end()
         observations, infos = self.env.reset(**arguments)
-        self._look(observations)
+        frames = self._frames(observations)
+        for index in chosen:
+            self._recorders[index].see(frames[index], _info_of(infos, index))
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        outcome = observations, rewards, terminated, truncated, _ = self.env.step(actions)
-        ended = np.logical_or(terminated, truncated)
+        outcome = observations, rewards, terminated, truncated, infos = self.env.step(actions)
         each = list(gymnasium.vector.utils.iterate(self.env.action_space, actions))
-        for index in np.flatnonzero(~self._over):
-            frame = self._frames[index]
-            self._recorders[index].add(frame, each[index], rewards[index], ended[index])
-        self._over = ended & (not self._resets_at_once)
-        self._look(observations)
+        frames = self._frames(observations)
+        for index, recorder in enumerate(self._recorders):
+            frame, info = frames[index], _info_of(infos, index)
+            ended = terminated[index] or truncated[index]
+            if not recorder.is_playing:
+                recorder.see(frame, info)
+            elif ended and self._resets_at_once:
+                final = self._final_picture(index, infos["final_obs"][index], frame)
+                final_info = _info_of(infos.get("final_info", {}), index)
+                recorder.step(each[index], rewards[index], final, final_info)
+                recorder.end(terminated[index])
+                recorder.see(frame, info)
+            else:
+                recorder.step(each[index], rewards[index], frame, info)
+                if ended:
+                    recorder.end(terminated[index])
         return outcome
 
     def close(self, **options: Any) -> None:
-        try:
+        with ExitStack() as stack:
+            stack.callback(super().close, **options)
             for recorder in self._recorders:
-                recorder.close()
-        finally:
-            super().close(**options)
+                stack.callback(recorder.close)
 
-    def _look(self, observations: Any) -> None:
+    def _frames(self, observations: Any) -> Any:
         frames = frames_of(self.env, observations)
-        each = [None] if frames is None else frames
-        self._frames = [as_rgb(frame, self._layout.game) for frame in each]
+        return [None] * self.num_envs if frames is None else frames
+
+    def _final_picture(self, index: int, observation: Any, frame: Any) -> Any:
+        """Return the last picture of a member that was reset within its step, or None."""
+        if self._ends:
+            return self._ends[index].picture
+        picture = observation.get("screen") if isinstance(observation, Mapping) else observation
+        if (pixels := np.asarray(picture)).shape == np.shape(frame) and pixels.dtype == np.uint8:
+            return pixels
+        warnings.warn(NO_FINAL_PICTURE, stacklevel=1)
+        return None
+
+
+class _DrawsItsEnd(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """A member of a vector, which keeps its episode's last picture before it is reset."""
+
+    picture: Any = None
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        outcome = observation, _, terminated, truncated, _ = self.env.step(action)
+        if terminated or truncated:
+            self.picture = np.array(frames_of(self.env, observation))
+        return outcome
+
+
+def _info_of(infos: Mapping[str, Any], index: int) -> dict[str, Any]:
+    """Return one environment's plain entries of a vector's `info`."""
+    return {
+        name: values[index]
+        for name, values in infos.items()
+        if isinstance(values, np.ndarray) and (f"_{name}" not in infos or infos[f"_{name}"][index])
+    }
+
+
+@contextmanager
+def _member(envs: Any) -> Iterator[Any]:
+    """Yield an environment like those of a vector, to be asked for its names and its rate."""
+    vector = envs.unwrapped
+    with ExitStack() as stack:
+        if hasattr(vector, "envs"):
+            member = vector.envs[0]
+        elif hasattr(vector, "env_fns"):
+            member = stack.enter_context(closing(vector.env_fns[0]()))
+        else:
+            member = gymnasium.Env()
+            member.spec, member.metadata = envs.spec, envs.metadata
+        member = gymnasium.Wrapper(member)
+        member.action_space = envs.single_action_space
+        yield member

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -20,16 +21,18 @@ from playshard.capture.bots.scripts.searches import (
     ScreenSearch,
     TextSearch,
 )
-from playshard.capture.pointer import PointerTrack
-from playshard.capture.record.session import Session, SessionSettings
-from playshard.errors import UsageError
+from playshard.capture.bots.scripts.take import Take
+from playshard.capture.bots.scripts.windows import Windows
+from playshard.capture.record.session import SessionSettings
+from playshard.errors import PlayshardError, UsageError
 from playshard.extract.hud.profiles import load_profile
 from playshard.schemas.channels import MOUSE, POINTER
 from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.keys import check_keys, key_channel
 from playshard.schemas.profile import Hud, Profile
 from playshard.schemas.recording import Tags, recording_id
-from playshard.schemas.time import nanos
+from playshard.schemas.state import GivenState
+from playshard.schemas.time import DEFAULT_FPS
 
 Area = tuple[int, int, int, int]  # x, y, width, height
 
@@ -45,6 +48,9 @@ TIMEOUT = 60.0
 # A picture that stands still for this long is a hang. No game stalls so long to load in mid-play.
 HANG_SECONDS = 10.0
 
+# A software display is not grabbed faster than this.
+MAX_FPS = 120
+
 # Every so many rows and columns are enough to tell whether the screen is black.
 SPARSE = 3
 
@@ -56,24 +62,22 @@ class Game:
     """
 
     def __init__(
-        self, episode: Episode, display: VirtualDisplay, home: Path, scratch: Path
+        self, episode: Episode, display: VirtualDisplay, windows: Windows, home: Path, scratch: Path
     ) -> None:
         self.episode = episode.index
         self.random = random.Random(episode.seed)
         self.home = home  # the game's HOME and working folder, empty at first
         self.scratch = scratch  # takes recordings until the episode is over
         self.recordings: list[Path] = []
-        self._job, self._display = episode, display
+        self._job, self._display, self._windows = episode, display, windows
         self._program: Program | None = None
         self._output: Output | None = None  # of the last game that was launched
         self._last_picture = display.grab()  # the last one with anything in it
         self._looked = 0.0
         self._held: set[str] = set()
-        self._session: Session | None = None
-        self._pointer: PointerTrack | None = None
+        self._take: Take | None = None
         self._recording = ExitStack()
-        self._channels: set[str] = set()
-        self._delay: float | None = None
+        self._has_picture = False  # The recording has shown more than one colour.
         self._hang_after: float | None = None
 
     def launch(self, *command: str | PathLike[str], env: Mapping[str, str] | None = None) -> None:
@@ -84,7 +88,7 @@ class Game:
 
     def quit(self) -> None:
         """End the game. A recording that was not stopped is dropped."""
-        self._session = None
+        self._take = None
         self._recording.close()
         program, self._program = self._program, None
         if program:
@@ -109,11 +113,13 @@ class Game:
 
     def move_mouse(self, right: int, down: int) -> None:
         """Move the pointer by so many pixels to the right and down."""
-        self._require("mouse_dx")
+        if self._take:
+            self._take.require("mouse_dx")
         self._display.move_pointer(right, down)
-        self._log("mouse_dx", right)
-        self._log("mouse_dy", down)
-        self._log_pointer()
+        if self._take:
+            self._take.log_input("mouse_dx", right)
+            self._take.log_input("mouse_dy", down)
+            self._take.log_pointer()
 
     def point_at(self, x: int, y: int) -> None:
         """Move the pointer to this pixel of the display."""
@@ -176,22 +182,27 @@ class Game:
         hud: Profile | str | PathLike[str] | None = None,
         delay: float | None = None,
         hang_after: float | None = HANG_SECONDS,
+        state: GivenState = (),
+        fps: float | Literal["game"] = DEFAULT_FPS,
     ) -> None:
         """Start to record the screen, with `keys` and `mouse` as its channels.
 
         No other input is allowed meanwhile. `hud` is a profile's name or file, and tells a build
         where names are. `delay` is the seconds from an input to the screen; without it, a build
         measures them. A picture that stays the same for `hang_after` seconds is a hang; give None
-        for a game that waits for its player.
+        for a game that waits for its player. `state` names the values to `log`. `fps="game"`
+        first watches how often the game draws, and records at that rate.
         """
-        if self._session or not self._program:
-            cause = "a recording is running" if self._session else "no game is running"
+        if self._take or not self._program:
+            cause = "a recording is running" if self._take else "no game is running"
             raise UsageError("start_recording", cause, "Call it after launch or stop_recording.")
         if hud is not None and not isinstance(hud, Profile):
             hud = load_profile(Path(hud))
         if hud and hud.size != self._display.size:
             cause = f"the profile is for {hud.size} and the display is {self._display.size}"
             raise UsageError("start_recording", cause, f"Give generate --size {hud.size}.")
+        if fps != "game" and not (isinstance(fps, int | float) and 1 <= fps <= MAX_FPS):
+            raise UsageError(f"fps={fps!r}", "not a rate", f'Give 1 to {MAX_FPS}, or "game".')
         channels = [
             *(key_channel(key) for key in check_keys(keys)),
             *(MOUSE + POINTER if mouse else ()),
@@ -200,58 +211,64 @@ class Game:
             id=recording_id(self._job.id(), "take", len(self.recordings)),
             name=map or "take",
             source="generate",
-            fps=self._job.source.fps,
+            fps=self._windows.drawing_rate() if fps == "game" else fps,
             display=self._display.name,
             channels=channels,
             tags=Tags(game=game, map=map),
             hud=Hud(profile=hud, placement=Placement(), origin=hud.digest) if hud else None,
             crash_safe=False,
         )
-        self._channels = {channel.name for channel in channels}
-        self._delay, self._hang_after = delay, hang_after
-        self._session = session = Session(self.scratch, settings)
-        self._pointer = PointerTrack(session.log) if mouse else None
-        self._log_pointer()
+        take = Take(self.scratch, settings, self._display, state, delay)
+        take.log_pointer()
         for key in self._held:
-            self._require(_channel(key))
-            self._log(_channel(key), 1)
+            take.require(_channel(key))
+            take.log_input(_channel(key), 1)
+        self._hang_after, self._has_picture = hang_after, False
         self._program.forget_stillness()
-        self._recording.enter_context(session)
+        self._take = self._recording.enter_context(take)
 
-    def stop_recording(self) -> Path:
-        """Finish the recording, and return its folder.
+    def log(self, name: str, value: float) -> None:
+        """Note that one of the recording's state values has this value now.
 
-        The folder lies in `scratch` until the episode is over.
+        A level or a flag holds until it is logged again. An amount counts each time.
         """
-        if not self._session or not self._program:
-            raise UsageError("stop_recording", "nothing is being recorded", "Start a recording.")
+        self._running("log").log_state(name, value)
+
+    def stop_recording(self, terminal: bool | None = None) -> Path:
+        """Finish the recording, and return its folder, which lies in `scratch` for now.
+
+        `terminal` marks it as a whole episode: one that the game ended, or with False a limit.
+        """
+        take = self._running("stop_recording")
+        assert self._program
         self.check()
-        folder, self._session = self._session.stop(), None
+        folder, self._take = take.stop(terminal), None
         self._recording.close()
+        if not self._has_picture and _is_one_colour(self._display.grab()):
+            remedy = "Wait for the game's picture before start_recording."
+            raise PlayshardError(self._program.name, "its screen was of one colour", remedy)
         # A game that froze just now has not yet been still for long enough to tell.
         self._program.forget_stillness()
         self.wait(POLL_SECONDS)
         while self._hang_after and self._check_drawing() > POLL_SECONDS / 2:
             self.wait(POLL_SECONDS)
         self.check()
-        tags = Tags(delay=None if self._delay is None else nanos(self._delay))
-        self.recordings.append(folder.update(tags.apply(folder.recording)).path)
+        self.recordings.append(folder.path)
         return folder.path
 
     def check(self) -> None:
         """Raise if the game has died, or has hung during a recording."""
         if self._program:
             self._program.check_alive()
-            self._remember_picture()
-        if self._session:
-            self._log_pointer()
+            self._look()
+        if self._take:
+            self._take.log_pointer()
             self._check_drawing()
-            if self._session.ending.is_set():
-                self._session.stop()  # Raises what ended it.
+            self._take.check()
 
     @property
     def is_recording(self) -> bool:
-        return self._session is not None
+        return self._take is not None
 
     def quit_with_evidence(self, error: Exception) -> FailureSnapshot:
         """End the game, and return what it showed and printed up to this error."""
@@ -263,12 +280,19 @@ class Game:
         self.quit()
         return FailureSnapshot(screen, lines, self._output.text() if self._output else "")
 
-    def _remember_picture(self) -> None:
-        """Keep the latest screen that is not black, since a crashed game's window is gone."""
+    def _running(self, call: str) -> Take:
+        if not self._take:
+            raise UsageError(call, "nothing is being recorded", "Start a recording.")
+        return self._take
+
+    def _look(self) -> None:
+        """Focus the game's window, and keep its latest picture, which a crash takes away."""
         if time.monotonic() - self._looked >= POLL_SECONDS:
+            self._windows.focus()
             picture, self._looked = self._display.grab(), time.monotonic()
             if picture[::SPARSE, ::SPARSE, :3].any():
                 self._last_picture = picture
+            self._has_picture = self._has_picture or not _is_one_colour(picture)
 
     def _check_drawing(self) -> float:
         """Return for how many seconds the picture has stood still, or raise if it has hung."""
@@ -301,34 +325,18 @@ class Game:
 
     def _set(self, keys: Sequence[str], down: bool) -> None:
         for key in keys:
-            self._require(_channel(key))
-            if down and key in MOUSE_BUTTONS and self._session and self._pointer:
-                self._log_pointer()
-                self._pointer.press(Session.now())
+            if take := self._take:
+                take.require(_channel(key))
+                if down and key in MOUSE_BUTTONS:
+                    take.log_pointer(clicks=True)
             self._display.set_key(key, down)
-            self._log(_channel(key), down)
+            if take:
+                take.log_input(_channel(key), down)
             (self._held.add if down else self._held.discard)(key)
 
-    def _require(self, channel: str) -> None:
-        """Raise if a recording is running and lacks this channel.
 
-        An input that is not logged would make frames that their labels cannot explain.
-        """
-        if self._session and channel not in self._channels:
-            remedy = "Name the key in start_recording, or give it mouse=True."
-            raise UsageError(channel, "this input is no channel of the recording", remedy)
-
-    def _log(self, channel: str, value: float) -> None:
-        if self._session:
-            self._session.log(channel, Session.now(), float(value))
-
-    def _log_pointer(self) -> None:
-        """Log where the pointer is now. The game may have moved it, or hidden its cursor."""
-        if self._session and self._pointer:
-            time, display = Session.now(), self._display
-            self._pointer.see(
-                time, display.pointer(), Box(0, 0, *display.size), display.cursor.look()
-            )
+def _is_one_colour(screen: Pixels) -> bool:
+    return bool((screen[..., :3] == screen[0, 0, :3]).all())
 
 
 def _channel(key: str) -> str:

@@ -26,7 +26,10 @@ PERSONAL = (
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
     "XDG_CACHE_HOME",
+    "SDL_VIDEODRIVER",
 )
+# The names of playshard's own settings and secrets begin with these.
+OURS = ("PLAYSHARD_", "OPENBLAS_NUM_THREADS", "ORT_DISABLE_TELEMETRY")
 
 REMEDY = "Check that it runs by hand; finished episodes are kept."
 
@@ -84,7 +87,11 @@ class Program:
             raise UsageError(command[0], "no such program", "Install it, or give its full path.")
         with ExitStack() as stack:
             self._programs = stack.enter_context(program_folder())
-            inherited = {k: v for k, v in self._programs.environment.items() if k not in PERSONAL}
+            inherited = {
+                name: value
+                for name, value in self._programs.environment.items()
+                if name == guard.MARK or not (name in PERSONAL or name.startswith(OURS))
+            }
             self._process = subprocess.Popen(
                 [Path(found).absolute(), *command[1:]],
                 stdin=subprocess.DEVNULL,
