@@ -15,6 +15,7 @@ NAMES = (
     "load",
     "view",
     "generate",
+    "atari",
     "record",
 )
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"

@@ -29,6 +29,10 @@ from playshard.schemas.tables import Frames, Log, Series
 # This file in a recording's folder holds the seed and settings that play the episode again.
 ORIGIN = "origin.json"
 
+# Frames are encoded this many bytes at a time. An emulator and an encoder that take turns after
+# each small frame push each other out of the processor's caches.
+BATCH_BYTES = 4 << 20
+
 
 @dataclass(frozen=True)
 class EpisodeLayout:
@@ -57,15 +61,16 @@ class EpisodeWriter:
         self._sizes: list[Size] = []
         self._times = array("q")
         self._rows = array("d")
-        self._shown = 0
+        self._row_length = layout.players * (len(layout.channels) + len(layout.state))
+        self._waiting: list[list[Pixels]] = []
+        self._shown = self._batch = 0
         self._colour: Pixels | None = None  # of the first pixel
         self._is_blank = True
         self._terminal: bool | None = None  # None until the episode has ended
 
     def __len__(self) -> int:
         """Return the number of whole steps. Ctrl-C may come between a frame and its values."""
-        layout = self._layout
-        return len(self._rows) // (layout.players * (len(layout.channels) + len(layout.state)))
+        return len(self._rows) // self._row_length
 
     @property
     def is_between_steps(self) -> bool:
@@ -77,12 +82,12 @@ class EpisodeWriter:
         self._shown += 1
         if not self._writers:
             self._open(frames)
-        for writer, frame in zip(self._writers, frames, strict=True):
-            time = writer.write(Picture.from_array(frame))
-            if self._is_blank:
-                self._colour = frame[0, 0].copy() if self._colour is None else self._colour
-                self._is_blank = bool((frame == self._colour).all())
-        self._times.append(time)
+        self._waiting.append([frame.copy() for frame in frames])
+        if len(self._waiting) >= self._batch:
+            self._encode()
+        for frame in frames if self._is_blank else ():
+            self._colour = frame[0, 0].copy() if self._colour is None else self._colour
+            self._is_blank &= bool((frame == self._colour).all())
 
     def note(self, values: Sequence[float]) -> None:
         """Add one player's values for the frame just shown: the channels, then the state values.
@@ -118,8 +123,14 @@ class EpisodeWriter:
         `origin` holds the settings that replay it. A later piece of an episode `begins` none.
         """
         layout = self._layout
+        self._encode()
         self._files.close()
         del self._times[len(self) :]
+        del self._rows[len(self._times) * self._row_length :]
+        if not self._times:
+            raise PlayshardError(
+                layout.game, "it was stopped before its first frame", "Play again."
+            )
         views = [
             View(video=_video(view), width=width, height=height, frames=len(self), fps=layout.fps)
             for view, (width, height) in enumerate(self._sizes)
@@ -143,7 +154,16 @@ class EpisodeWriter:
         logs = [{**self._log(recording, player), **flags} for player in range(layout.players)]
         return self._draft.commit(tags.apply(recording), frames, logs)
 
+    def _encode(self) -> None:
+        """Encode the waiting frames. After Ctrl-C the rest are dropped, so that none is skipped."""
+        waiting, self._waiting = self._waiting, []
+        for frames in waiting:
+            for writer, frame in zip(self._writers, frames, strict=True):
+                time = writer.write(Picture.from_array(frame))
+            self._times.append(time)
+
     def _open(self, frames: Sequence[Pixels]) -> None:
+        self._batch = BATCH_BYTES // sum(frame.nbytes for frame in frames)
         for view, frame in enumerate(frames):
             self._sizes.append(size := Size(frame.shape[1], frame.shape[0]))
             # A buffered file would raise Ctrl-C inside PyAV's callback, which swallows it.

@@ -1,4 +1,5 @@
 import enum
+import itertools
 import os
 
 import numpy as np
@@ -6,9 +7,11 @@ import pytest
 
 import playshard as library
 from playshard.errors import PlayshardError, UsageError
+from playshard.media.reader import Video
+from playshard.media.writer import VideoWriter
 from tests.capture.bots.helpers import lengths, recordings
 from tests.capture.bots.test_gym import adder
-from tests.support import need_module
+from tests.support import need_module, number_of
 
 
 @pytest.fixture
@@ -39,6 +42,10 @@ def test_a_mix_of_environments_equals_a_plain_loop(loop, tmp_path):
         'highway-fast-v0:config={"duration": 3, "vehicles_count": 3}',
     ]
     root, sources = tmp_path / "recordings", [f"gym:{name}" for name in rates]
+    # The episode under test is not the first that its console plays.
+    library.generate(
+        sources[0], tmp_path / "before", env_args=arguments[:1], episode_frames=9, seed=1, workers=0
+    )
     assert not library.generate(sources, root, env_args=arguments, info="lives", workers=0).failures
     options = {"size": "32x32", "union": True, "workers": 0}
     with pytest.raises(UsageError, match="--fps steps"):
@@ -153,3 +160,22 @@ def test_an_environment_sees_none_of_our_settings_and_a_blank_one_fails(gym, tmp
     for arguments, message in [("shade", "NAME=VALUE"), ("Other-v0:shade=1", "no source is")]:
         with pytest.raises(UsageError, match=message):
             library.generate("gym:Own-v0", tmp_path, env_args=[arguments], workers=0)
+
+
+def test_ctrl_c_in_the_encoder_leaves_each_action_on_its_frame(gym, tmp_path, monkeypatch):
+    write, calls = VideoWriter.write, itertools.count()
+
+    def interrupted(writer, picture):
+        if next(calls) == 6:
+            raise KeyboardInterrupt
+        return write(writer, picture)
+
+    monkeypatch.setattr(VideoWriter, "write", interrupted)
+    monkeypatch.setattr("playshard.capture.bots.episode_writer.BATCH_BYTES", 4 * 48 * 64 * 3)
+    with pytest.raises(KeyboardInterrupt), library.RecordEpisodes(adder(gym, 20), tmp_path) as env:
+        env.reset()
+        for _ in range(20):
+            env.step(1)
+    (folder,) = recordings(tmp_path)
+    assert [number_of(one.rgb()) for _, one in Video(folder.video(0)).frames()] == [*range(6)]
+    assert lengths(tmp_path) == [6] and not folder.log(0)["is_last"].value.any()

@@ -21,6 +21,10 @@ EXTRAS = {"ALE/": ("ale_py", "atari"), "Vizdoom": ("vizdoom.gymnasium_wrapper", 
 FAMILIES = ("minigrid", "highway_env", "ale_py")
 # An error lists this many ids.
 IDS_SHOWN = 80
+# A process keeps this many Atari games open, which is all that there are.
+MOST_CONSOLES = 128
+
+_CONSOLES: dict[tuple[str, str], Any] = {}
 
 
 def parse_arguments(given: Mapping[str, Any] | Sequence[str]) -> dict[str, Any]:
@@ -58,7 +62,15 @@ def _is_named(env_id: str, target: str) -> bool:
 
 @contextmanager
 def made(env_id: str, arguments: Mapping[str, Any]) -> Iterator[Any]:
-    """Make the environment so that it draws into arrays, and close it when the block ends."""
+    """Make the environment so that it draws into arrays, and close it when the block ends.
+
+    An Atari game stays open for the next block. Making one takes as long as a short episode, and a
+    reset with a seed loads it afresh anyway.
+    """
+    key = env_id, json.dumps(arguments)
+    if key in _CONSOLES:
+        yield _CONSOLES[key]
+        return
     _register(env_id)
     with ExitStack() as stack:
         programs = stack.enter_context(program_folder())
@@ -77,8 +89,11 @@ def made(env_id: str, arguments: Mapping[str, Any]) -> Iterator[Any]:
             takes = "".join(f", {name}" for name in arguments)
             remedy = f'It must be installed and take render_mode="rgb_array"{takes}.'
             raise UsageError(f"gym:{env_id}", cause, remedy) from None
-        with env:
-            yield env
+        if type(env.unwrapped).__module__.startswith("ale_py") and len(_CONSOLES) < MOST_CONSOLES:
+            _CONSOLES[key] = env
+        else:
+            stack.enter_context(env)
+        yield env
 
 
 def _register(env_id: str) -> None:

@@ -10,6 +10,8 @@ from playshard.arrays import Pixels
 from playshard.capture.bots.doom.final_screen import SharedScreen
 from playshard.errors import UsageError
 
+ATARI_SCREEN = (210, 160, 3)
+
 _DOOM_SCREENS: WeakKeyDictionary[Any, SharedScreen | None] = WeakKeyDictionary()
 
 
@@ -26,6 +28,14 @@ def frames_of(env: Any, observation: Any) -> Any:
     return _doom_picture(env.unwrapped, np.asarray(picture)) if is_doom else picture
 
 
+def observes_its_picture(env: Any) -> bool:
+    """Tell whether an environment's observations are just what it would render."""
+    is_plain = not (env.spec and env.spec.additional_wrappers)
+    return (
+        is_plain and hasattr(env.unwrapped, "ale") and env.observation_space.shape == ATARI_SCREEN
+    )
+
+
 def _doom_picture(env: Any, picture: Pixels) -> Pixels:
     """Return the engine's picture in place of the black one with which ViZDoom ends an episode."""
     if env.game.is_episode_finished():
@@ -36,14 +46,14 @@ def _doom_picture(env: Any, picture: Pixels) -> Pixels:
 
 
 def as_rgb(frame: Any, name: str) -> Pixels:
-    """Return a copy of a grey or RGB frame as uint8 `[height, width, 3]`.
+    """Return a grey or RGB frame as uint8 `[height, width, 3]`. Anything else raises.
 
-    Anything else raises. It is copied because environments draw the next frame over the last.
+    It may be the buffer into which the environment will draw its next frame.
     """
     pixels = np.asarray(frame)
     if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,)):
         cause = "it gives no picture (uint8, height by width, grey or RGB)"
         raise UsageError(name, cause, 'Make it with render_mode="rgb_array".')
     if pixels.shape[2:] == (3,):
-        return pixels.copy()
+        return np.ascontiguousarray(pixels)
     return np.broadcast_to(np.atleast_3d(pixels), (*pixels.shape[:2], 3)).copy()

@@ -71,7 +71,7 @@ class Recorder:
 
     def see(self, picture: Any, info: Mapping[str, Any]) -> None:
         """Take the picture and the `info` on which the next action will be chosen."""
-        self._frame, self._info = as_rgb(picture, self._settings.layout.game), dict(info)
+        self._frame, self._info = as_rgb(picture, self._settings.layout.game).copy(), dict(info)
 
     def step(
         self, action: Any, reward: SupportsFloat, picture: Any, info: Mapping[str, Any]

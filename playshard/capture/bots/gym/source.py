@@ -14,7 +14,7 @@ from playshard.capture.bots.episode_writer import EpisodeWriter, writing_episode
 from playshard.capture.bots.episodes import Episode
 from playshard.capture.bots.gym.actions import ActionChannels, spaces
 from playshard.capture.bots.gym.making import made
-from playshard.capture.bots.gym.pictures import as_rgb, frames_of
+from playshard.capture.bots.gym.pictures import as_rgb, frames_of, observes_its_picture
 from playshard.capture.bots.gym.state import InfoState, layout_of
 from playshard.capture.bots.gym.traits import step_limit
 from playshard.capture.bots.random_play import held_actions
@@ -103,19 +103,24 @@ class Gym:
         episode: Episode,
     ) -> None:
         """Play one episode into the writer, up to its final observation."""
-        with usercode.blaming(self.name):
+        name, is_picture = self.name, observes_its_picture(env)
+
+        def picture(observation: Any) -> Any:
+            return observation if is_picture else as_rgb(frames_of(env, observation), name)
+
+        with usercode.blaming(name):
             observation, seen = env.reset(seed=episode.seed)
-            frame = as_rgb(frames_of(env, observation), self.name)
+            frame = picture(observation)
         terminated = truncated = False
         keys = set(seen)
         while not (terminated or truncated) and len(writer) != episode.frames:
             writer.show([frame])
-            with usercode.blaming(self.name):
+            with usercode.blaming(name):
                 # An environment may reuse its dictionary.
                 seen, action = dict(seen), policy(observation)
                 values = actions.encode(action).tolist()
                 observation, reward, terminated, truncated, earned = env.step(action)
-                frame = as_rgb(frames_of(env, observation), self.name)
+                frame = picture(observation)
             writer.note(values + self.info.values(seen, earned, reward))
             keys.update(seen := earned)
         writer.end([frame], [self.info.values(seen, {}, 0)], bool(terminated))
