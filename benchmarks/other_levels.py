@@ -162,19 +162,19 @@ def minetest(take: Take, seed: int, heat: int, humidity: int, hour: float) -> No
             take.press(take.chance.choice("1234"))
 
 
-def supertux(take: Take, level: str) -> None:
-    """Run and jump through a level, and open the pause menu three times."""
+def supertux(take: Take, level: str, pauses: int = 3, last_seconds: float = 7.8) -> None:
+    """Run and jump through a level, open the pause menu so many times, and then play on."""
     options = ["--geometry", take.size, "--window", "--renderer", "sdl", "--disable-sound"]
     take.launch("supertux2", *options, SUPERTUX_LEVELS / f"{level}.stl", loading=8)
     take.press("space")
     time.sleep(1.5)
     orders = ["right", "right space", "right space", "right space", "right space", "left"]
     with take.recorded("supertux", "left,right,up,down,space", 30):
-        for _ in range(3):
+        for _ in range(pauses):
             take.roam(orders, 7.8)
             while not _paused(take):
                 take.roam(orders, 2)
-        take.roam(orders, 7.8)
+        take.roam(orders, last_seconds)
 
 
 def _paused(take: Take) -> bool:

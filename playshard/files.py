@@ -10,6 +10,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -59,7 +60,7 @@ def atomic_file(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
                 yield file
             copy_file(local, path)
         return
-    partial = (scratch or path.parent) / f".{path.name}.{os.getpid()}.partial"
+    partial = (scratch or path.parent) / f".{path.name}.{threading.get_native_id()}.partial"
     try:
         with partial.open("wb") as file:
             yield file

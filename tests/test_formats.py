@@ -57,7 +57,8 @@ def test_a_stored_dataset_grows_without_its_recordings_and_forgets(sample, tmp_p
     assert package.build(tmp_path / "r", dataset, workers=0).failures == []
     assert len(labelled_frames(dataset)) == 50
     assert package.forget(player, dataset).removed == 1
-    assert package.build([sample / "recordings", tmp_path / "r"], dataset, workers=0).kept == 30
+    earlier = shutil.copytree(sample / "recordings", tmp_path / "earlier")
+    assert package.build([earlier, tmp_path / "r"], dataset, workers=0).kept == 30
     assert verify(dataset, 0) == []
 
 
@@ -90,7 +91,12 @@ def checksums(dataset):
 
 def assert_holds(dataset, frames):
     """Assert that the dataset is sound and has these frames, with actions and annotations."""
-    assert verify(dataset, 0) == []
+    waiting = (
+        ["its shards still hold 1 excluded clip"]
+        if Dataset.open(dataset).manifest.set_aside
+        else []
+    )
+    assert [fault.cause for fault in verify(dataset, 0)] == waiting
     assert labelled_frames(dataset) == [(n, n) for n in sorted(frames)]
     for sample in package.load(dataset, extras="shown"):
         assert sample["shown"].tolist() == shown(sample).tolist()
@@ -124,7 +130,7 @@ def test_stored_exclusions_hold_in_a_build_anew_and_can_be_undone(tmp_path):
     folder = shutil.copytree(ANNOTATED, tmp_path / "copy")
     recordings, dataset = folder / "recordings", folder / "dataset"
     recipe = {"clip_frames": 5, "shortest_clip": 1, "redact": "off"}
-    package.build(recordings, dataset, replace=True, workers=0, **recipe)
+    package.build(recordings, dataset, replace=True, discard=True, workers=0, **recipe)
     assert labelled_frames(dataset) == [(n, n) for n in KEPT]
 
     for name in package.info(dataset)["excluded"]:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from playshard.analysis.meter import VIDEO_TIME, Measurement, Meter
 from playshard.analysis.meters import standard_meters
 from playshard.analysis.meters.borders import between_bars_in
-from playshard.analysis.meters.picture import GameThumbnailMeter
+from playshard.analysis.meters.likeness import LikenessMeter
 from playshard.analysis.meters.sketch import SketchMeter
 from playshard.analysis.meters.window import WindowMeter
 from playshard.analysis.storage import (
@@ -198,7 +198,7 @@ class Analysis:
             meters += _by_first_frame(self.video.first_picture)
             meters += filter(None, [WindowMeter.of(self.view)])
         else:
-            meters.append(SketchMeter(area.box))
+            meters += [SketchMeter(area.box), LikenessMeter(area.box)]
         return meters
 
     def _parts_with(self, times: Times | None, meters: Sequence[Meter]) -> list[TablePart]:
@@ -295,9 +295,8 @@ def _run_for_storage(job: MeasuringJob) -> None:
 
 def _by_first_frame(first: Picture) -> list[Meter]:
     """Return the meters for the game alone, which lies between the first frame's bars, if any."""
-    if game := between_bars_in([first], first.size):
-        return [SketchMeter(game), GameThumbnailMeter(game)]
-    return [SketchMeter(Box(0, 0, *first.size))]
+    game = between_bars_in([first], first.size) or Box(0, 0, *first.size)
+    return [SketchMeter(game), LikenessMeter(game)]
 
 
 def _part_ends(video: Video) -> Iterator[Nanos]:

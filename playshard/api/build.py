@@ -41,6 +41,8 @@ def build(
     no_filters: str | Sequence[str] | None = None,
     custom_filters: Extensions = None,
     replace: bool = False,
+    change: bool = False,
+    discard: bool = False,
     dry_run: bool = False,
     workers: WorkerCount = None,
     executor: ExecutorName = "local",
@@ -53,7 +55,12 @@ def build(
     `preset` or the `recipe` file. Built again, a dataset grows by what is new, with its own recipe.
     `no_filters` turns filters off by their reasons, such as "idle" and "not playing".
     `profiles` are files from `study`, each for the recordings of its game. The dataset keeps them.
+    `replace` builds it anew from the default settings, and `change` from its own. A build that
+    would delete annotations, or recordings that are not given again, is refused without `discard`.
     """
+    if change and (replace or preset or recipe):
+        cause = "--replace, --preset and --recipe start from other settings than the dataset's"
+        raise UsageError("--change", cause, "Give one of them.")
     if not isinstance(settings.get("filters", {}), Mapping | Filters):
         remedy = "Give your own filters as custom_filters."
         raise UsageError("filters", "these are the recipe's limits, by name", remedy)
@@ -74,5 +81,6 @@ def build(
     check_turned_off(chosen.filters)
     own = [load_object(given, Filter) for given in listed(custom_filters)]
     files = [one_path(given) for given in listed(profiles)]
+    sources, anew = paths(recordings), replace or change
     with chosen_workers(workers, executor, ray_address) as pool:
-        return building.build(paths(recordings), target, chosen, pool, replace, dry_run, own, files)
+        return building.build(sources, target, chosen, pool, anew, dry_run, own, files, discard)

@@ -1,6 +1,7 @@
 """The functions that check, change, annotate, publish and export a finished dataset."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -18,6 +19,7 @@ from playshard.api.arguments import (
     one_path,
 )
 from playshard.errors import UsageError
+from playshard.folders import Holds, holds
 from playshard.schemas.recipe import MAX_CLIP_FRAMES
 from playshard.shards import publish as publishing
 from playshard.shards import verify as verifying
@@ -53,18 +55,23 @@ def verify(
 
 
 @command
-def forget(player: str, dataset: Location) -> WithdrawResult:
-    """Remove every clip with a player, by name or pseudonym. Later builds add none."""
-    return withdraw.forget(player, one_path(dataset))
+def forget(player: str, dataset: Location, *, dry_run: bool = False) -> WithdrawResult:
+    """Remove every clip with a player, by name or pseudonym. Later builds add none.
+
+    With `dry_run` nothing changes, and the result says what would go.
+    """
+    return withdraw.forget(player, one_path(dataset), dry_run)
 
 
 @command
-def exclude(name: str, dataset: Location, *, undo: bool = False) -> WithdrawResult:
-    """Remove a clip, by its key, or a recording, by its pseudonym. Later builds leave it out.
+def exclude(name: Location, dataset: Location, *, undo: bool = False) -> WithdrawResult:
+    """Remove a clip, by its key, or a recording, by its pseudonym or folder, for good.
 
     After `undo`, the next build that is given the recording brings it back.
     """
-    return withdraw.exclude(name, one_path(dataset), undo)
+    if isinstance(name, str) and Path(name).name == name and not holds(Path(name), Holds.RECORDING):
+        return withdraw.exclude(name, one_path(dataset), undo)
+    return withdraw.exclude(one_path(name), one_path(dataset), undo)
 
 
 @command

@@ -133,6 +133,12 @@ def build(
     replace: Annotated[
         bool, Option("--replace", help="Build an existing dataset anew, as for a new recipe.")
     ] = False,
+    change: Annotated[
+        bool, Option("--change", help="Build it anew with these options, and its others as before.")
+    ] = False,
+    discard: Annotated[
+        bool, Option("--discard", help="Let it delete annotations, and recordings not given again.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the changes and count frames; write no dataset.")
     ] = False,
@@ -147,6 +153,8 @@ def build(
         no_filters=no_filters,
         custom_filters=custom_filters,
         replace=replace,
+        change=change,
+        discard=discard,
         dry_run=dry_run,
         workers=workers,
         executor=executor,
@@ -171,8 +179,8 @@ def build(
         redact=redact,
         pointer=pointer,
     )
-    for change in built.changes if dry_run else ():
-        print(change)
+    for planned in built.changes if dry_run else ():
+        print(planned)
     print_built(built, output, bool(profiles))
     common.finish(built)
 

@@ -1,12 +1,15 @@
 """The commands for a finished dataset: verify, forget, exclude, annotate, publish and export."""
 
-from typing import Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 from typer import Argument, Option
 
 import playshard
 from playshard.cli import common
+
+if TYPE_CHECKING:
+    from playshard.shards.withdraw import WithdrawResult
 
 app = typer.Typer()
 
@@ -42,35 +45,46 @@ def forget(
         str, Argument(metavar="PLAYER", help="A name as it was given, or a pseudonym.")
     ],
     dataset: DatasetPath,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would go, by player; change nothing.")
+    ] = False,
 ) -> None:
     """Remove every clip with a player, and keep later builds from bringing them back."""
     from playshard.progress import counted
 
-    result = playshard.forget(player, dataset)
-    common.say(f"{dataset}: removed {counted(result.removed, 'clip')}.")
+    result = playshard.forget(player, dataset, dry_run=dry_run)
+    common.say(f"{dataset}: {'would remove' if dry_run else 'removed'} {_removed(result)}.")
+    for name, clips in result.by_player.items():
+        common.say(f"  {name}: {counted(clips, 'clip')}")
     common.finish(result)
 
 
 @app.command()
 def exclude(
     name: Annotated[
-        str, Argument(metavar="CLIP_KEY", help="A clip's key, or a recording's pseudonym.")
+        str,
+        Argument(metavar="CLIP_KEY", help="A clip's key, a recording's pseudonym or folder."),
     ],
     dataset: DatasetPath,
     undo: Annotated[bool, Option("--undo", help="Let the next build bring it back.")] = False,
 ) -> None:
     """Remove a clip or a recording, and keep later builds from bringing it back."""
-    from playshard.progress import counted
-
     result = playshard.exclude(name, dataset, undo=undo)
     if result.restored:
         done = "the clip is back"
     elif undo:
         done = "the next build with its recording brings it back"
     else:
-        done = f"removed {counted(result.removed, 'clip')}"
+        done = f"removed {_removed(result)}"
     common.say(f"{dataset}: {done}.")
     common.finish(result)
+
+
+def _removed(result: "WithdrawResult") -> str:
+    from playshard.progress import counted
+
+    results = (f"{counted(n, 'result')} of {name}" for name, n in result.annotations.items())
+    return ", ".join([counted(result.removed, "clip"), *results])
 
 
 @app.command()

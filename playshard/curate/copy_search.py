@@ -1,7 +1,7 @@
 """Footage that came before: long runs of fingerprints that two videos have at one distance."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,24 +29,31 @@ HASHES_PER_JOB = 1 << 20
 
 @dataclass(frozen=True)
 class Copy:
-    """A span of one video that shows the same as a span of an earlier one, or of its own past."""
+    """A span of one video that moves like a span of an earlier one, or of its own past."""
 
     later: int  # the numbers of the two videos
     earlier: int
     span: Span  # in the later one
     shift: Nanos  # how much sooner the same shows in the earlier one
+    mirrored: bool
 
 
 def find_copies(videos: Sequence[Fingerprints], workers: Workers) -> list[Copy]:
     """Return the spans in which a video repeats itself, or one that comes before it in the list."""
     if not any(len(video.hashes) for video in videos):
         return []
+    count = len(videos)
+    # Mirror images come last and are only looked up, so nothing is found to be a copy of one.
+    numbers = [*range(count), *(n for n, one in enumerate(videos) if one.mirrored is not None)]
+    mirrors = [replace(one, hashes=one.mirrored) for one in videos if one.mirrored is not None]
+    videos = [*videos, *mirrors]
     edges = np.cumsum([0, *(len(video.hashes) for video in videos)])
     times = np.concatenate([video.times for video in videos])
     later, earlier = _equal_hashes(np.concatenate([video.hashes for video in videos]), workers)
     mine, theirs = (np.searchsorted(edges, rows, "right") - 1 for rows in (later, earlier))
     shift = times[later].astype(np.int64) - times[earlier]
-    kept = np.flatnonzero((mine != theirs) | (shift >= SHORTEST_MS))
+    is_replay = (mine == theirs) & (mine < count) & (shift >= SHORTEST_MS)
+    kept = np.flatnonzero((theirs < np.array(numbers)[mine]) | is_replay)
     kept = kept[np.lexsort((shift[kept], theirs[kept], mine[kept]))]
     apart = (
         (np.diff(mine[kept]) != 0)
@@ -60,7 +67,8 @@ def find_copies(videos: Sequence[Fingerprints], workers: Workers) -> list[Copy]:
         hits = hits[np.unique(later[hits], return_index=True)[1]]
         one, other = int(mine[hits[0]]), int(theirs[hits[0]])
         rows = later[hits] - edges[one], earlier[hits] - edges[other]
-        copies += (Copy(one, other, *span) for span in _spans(videos[one], videos[other], *rows))
+        spans = _spans(videos[one], videos[other], *rows)
+        copies += (Copy(numbers[one], other, *span, one >= count) for span in spans)
     return copies
 
 
@@ -108,7 +116,8 @@ def _pairs(job: tuple[Integers, NDArray[np.uint32]]) -> Integers:
     order = np.argsort(hashes, kind="stable")
     first = np.searchsorted(hashes[order], hashes[order])
     pairs = []
+    later = np.arange(len(order))
     for place in range(FIRST_FEW):
-        later = np.flatnonzero(np.arange(len(order)) > first + place)
+        later = later[later > first[later] + place]
         pairs.append(rows[order[np.stack([later, first[later] + place])]])
     return np.hstack(pairs)

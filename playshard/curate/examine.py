@@ -59,7 +59,11 @@ def with_delays(folder: RecordingFolder, tables: str) -> RecordingFolder:
 
 
 def _examine(entry: Entry) -> Entry:
-    folder = with_pointers(entry.open())
-    if folder.recording.people:
-        folder = with_delays(with_areas(with_rates(folder)), entry.tables)
-    return entry.updated(folder.recording)
+    """Examine a recording, and again if a tag that was set meanwhile may change the outcome."""
+    while True:
+        read = entry.open()
+        folder = with_pointers(read)
+        if folder.recording.people:
+            folder = with_delays(with_areas(with_rates(folder)), entry.tables)
+        if examined := entry.updated(read.recording, folder.recording):
+            return examined

@@ -5,11 +5,11 @@ came in one build or in many, and whether or not they are at hand.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from playshard.curate.copy_search import find_copies
 from playshard.curate.matches import Matches, split_of
+from playshard.curate.overlaps import Overlap, find_overlaps
 from playshard.curate.precedence import outranked, rank_of_labels
 from playshard.curate.traces import Prints
 from playshard.executors import Workers
@@ -36,16 +36,6 @@ class Withdrawn:
     excluded: tuple[Exclusion, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Overlap:
-    """The same footage in two recordings, which are named by their traces' ids."""
-
-    later: str
-    copy: Span
-    earlier: str
-    original: Span
-
-
 def settle(
     traces: Sequence[Trace],
     prints: Prints,
@@ -57,11 +47,18 @@ def settle(
     """Return the traces with their `reason`, `split`, `drops` and `excluded` decided."""
     by_id, reasons, matches = {t.id: t for t in traces}, outranked(traces), Matches(traces)
     gone = _withdrawn(traces, withdrawn, key)
+    clips = _excluded_clips(traces, withdrawn.excluded)
     while True:
         out = _with_their_matches(gone, traces, matches)
         kept = [trace for trace in traces if trace.id not in reasons and trace.id not in out]
-        overlaps = _overlaps(out, kept, prints, recipe, workers)
-        _join_copies(matches, overlaps, by_id)
+        # A withdrawal holds whatever becomes of its recording, which always counts as the original.
+        sought, staying = out.keys() | clips.keys(), {trace.id for trace in kept}
+        ranked = [*(by_id[name] for name in sorted(sought - staying)), *sorted(kept, key=_claim)]
+        is_searched = sought or recipe.filters.drops_duplicates
+        overlaps = list(find_overlaps(ranked, sought, prints, workers)) if is_searched else []
+        counted = staying | out.keys()
+        shared = [one for one in overlaps if {one.later, one.earlier} <= counted]
+        _join_copies(matches, [one for one in shared if one.is_duplicate], by_id)
         if len(_with_their_matches(gone, traces, matches)) == len(out):
             break
     out = _with_their_matches(gone, traces, matches)
@@ -74,11 +71,11 @@ def settle(
             reasons[trace.id] = Reason.TWO_SPLITS.value
     drops = defaultdict(list)
     for name, drop in (
-        *_copied(overlaps, out, by_id, recipe),
+        *_copied(shared, out, by_id, recipe),
         *_beyond_cap([t for t in kept if t.id not in reasons], recipe),
     ):
         drops[name].append(drop)
-    excluded = _excluded_clips(traces, withdrawn.excluded, overlaps)
+    excluded = _with_their_copies(clips, overlaps, by_id)
 
     def settled(trace: Trace) -> Trace:
         if reason := reasons.get(trace.id):
@@ -122,36 +119,16 @@ def _with_their_matches(
     return {t.id: whole[match] for t in traces if whole and (match := matches.of(t.id)) in whole}
 
 
-def _overlaps(
-    out: Collection[str], kept: Sequence[Trace], prints: Prints, recipe: Recipe, workers: Workers
-) -> list[_Overlap]:
-    """Find the footage that recordings share. A withdrawn one always counts as the original."""
-    printed = {name for name, _ in prints}
-    claims = {trace.id: _claim(trace) for trace in kept if trace.id in printed}
-    views = sorted(view for view in prints if view[0] in out)
-    if not (views or recipe.filters.drops_duplicates):
-        return []
-    own = (view for view in prints if view[0] in claims)
-    views += sorted(own, key=lambda view: (view[1], claims[view[0]]))
-    overlaps = []
-    for copy in find_copies([prints[view] for view in views], workers):
-        (later, view), (earlier, its_view), span = views[copy.later], views[copy.earlier], copy.span
-        original = Span(its_view, span.start - copy.shift, span.stop - copy.shift, span.reason)
-        overlaps.append(_Overlap(later, span._replace(view=view), earlier, original))
-    return overlaps
-
-
-def _claim(trace: Trace) -> tuple[bool, bool, int, bool, int, str]:
+def _claim(trace: Trace) -> tuple[bool, bool, bool, int, bool, int, str]:
     """Return a key that sorts first the recording which should keep shared footage.
 
-    Better labels come first, then corrected ones, then a named player, then more frames.
+    One that no filter may cut comes first. Then come better labels, corrected ones, a named player
+    and more frames.
     """
-    return *rank_of_labels(trace), not trace.players, -trace.frames, trace.id
+    return trace.filtered, *rank_of_labels(trace), not trace.players, -trace.frames, trace.id
 
 
-def _join_copies(
-    matches: Matches, overlaps: Sequence[_Overlap], by_id: Mapping[str, Trace]
-) -> None:
+def _join_copies(matches: Matches, overlaps: Sequence[Overlap], by_id: Mapping[str, Trace]) -> None:
     """Join into one match any two recordings that are mostly the same footage."""
     shared = defaultdict(list)
     for one in overlaps:
@@ -163,15 +140,15 @@ def _join_copies(
 
 
 def _copied(
-    overlaps: Sequence[_Overlap], out: Mapping[str, str], by_id: Mapping[str, Trace], recipe: Recipe
+    overlaps: Sequence[Overlap], out: Mapping[str, str], by_id: Mapping[str, Trace], recipe: Recipe
 ) -> Iterator[tuple[str, Span]]:
     """Yield the spans that are duplicates or copies of withdrawn footage, each with its trace."""
     for one in overlaps:
         is_first_view = one.copy.view == one.original.view == 0
         if one.earlier in out:
             yield one.later, one.copy.widened(MARGIN)._replace(reason=out[one.earlier])
-        elif one.later == one.earlier:
-            continue  # `replays` finds these, since it has the pictures to prove them by.
+        elif not one.is_duplicate or one.later == one.earlier:
+            continue  # `replays` finds what a recording shows twice.
         elif recipe.filters.drops_duplicates and by_id[one.later].filtered and is_first_view:
             yield one.later, one.copy
 
@@ -189,30 +166,45 @@ def _beyond_cap(kept: Sequence[Trace], recipe: Recipe) -> Iterator[tuple[str, Sp
 
 
 def _excluded_clips(
-    traces: Sequence[Trace], exclusions: Sequence[Exclusion], overlaps: Sequence[_Overlap]
+    traces: Sequence[Trace], exclusions: Sequence[Exclusion]
 ) -> dict[str, list[Span]]:
-    """Return where the excluded clips lie in each recording of their footage, and in each copy."""
+    """Return where the excluded clips lie in each recording of their footage, by its trace's id."""
     clips = defaultdict(list)
     for one in exclusions:
         for footage, ends in zip(one.footage or [one.trace], one.spans, strict=False):
             clips[footage].append(Span.of_milliseconds(0, *ends, Reason.EXCLUDED.value, one.name))
-    found: dict[str, list[Span]] = defaultdict(list)
+    found = defaultdict(list)
     for trace in traces if clips else ():
         for view, footage in (*enumerate(trace.footage), (0, trace.id)):
-            found[trace.id] += [span._replace(view=view) for span in clips.get(footage, ())]
+            for span in clips.get(footage, ()):
+                found[trace.id].append(span._replace(view=view))
+    return dict(found)
+
+
+def _with_their_copies(
+    clips: Mapping[str, Sequence[Span]], overlaps: Sequence[Overlap], by_id: Mapping[str, Trace]
+) -> dict[str, list[Span]]:
+    """Return the spans of the excluded clips together with those of their copies."""
+    found = defaultdict(list, {name: list(spans) for name, spans in clips.items()})
     # Copies point at the first of them, so two rounds reach from any to any.
     for _ in range(2 if clips else 0):
         for same in overlaps:
-            _carry_over(found[same.later], same.copy, found[same.earlier], same.original)
-            _carry_over(found[same.earlier], same.original, found[same.later], same.copy)
+            margin = MARGIN if same.is_duplicate else 0  # A piece ends at its cuts.
+            copy, original = same.copy.widened(margin), same.original.widened(margin)
+            _carry_over(found[same.later], copy, found[same.earlier], original)
+            _carry_over(found[same.earlier], original, found[same.later], copy)
+    for name, spans in found.items():
+        # A copy's frames lie at slightly other times than the original's, and the last must go too.
+        slack = round(by_id[name].seconds / max(by_id[name].frames, 1) * SECOND / 2)
+        own = len(clips.get(name, ()))
+        spans[own:] = [span.widened(slack - slack % MILLISECOND) for span in spans[own:]]
     return found
 
 
 def _carry_over(spans: Sequence[Span], source: Span, others: list[Span], target: Span) -> None:
     """Add to `others` the parts of `spans` within `source`, moved to its twin `target`."""
-    shift = target.start - source.start
     for span in [one for one in spans if one.overlaps(source)]:
-        start, stop = max(span.start, source.start) + shift, min(span.stop, source.stop) + shift
-        moved = span._replace(view=target.view, start=start, stop=stop)
+        part = span._replace(start=max(span.start, source.start), stop=min(span.stop, source.stop))
+        moved = part.moved(target.start - source.start)._replace(view=target.view)
         if not any(one.clip == moved.clip and one.covers(moved) for one in others):
             others.append(moved)

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+import pyarrow as pa
+
 from playshard.analysis.area import find_bars
 from playshard.analysis.meter import byte_rows
-from playshard.analysis.meters.picture import FrameStats, GameThumbnailMeter, PictureMeter
-from playshard.analysis.storage import PartName, Scans
+from playshard.analysis.meters.likeness import LikenessMeter
 from playshard.analysis.table import Analysis
-from playshard.arrays import Pixels
 from playshard.curate import fingerprints
 from playshard.curate.selection import unwanted
 from playshard.errors import PlayshardError
@@ -18,8 +19,12 @@ from playshard.executors import Workers, run_jobs
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import progress
 from playshard.recordings.entry import Entry, shared
-from playshard.schemas.lineage import Fingerprints, Trace
+from playshard.schemas.channels import Kind
+from playshard.schemas.geometry import Box
+from playshard.schemas.lineage import WITHDRAWN, Details, Fingerprints, Trace
 from playshard.schemas.recipe import Recipe
+from playshard.schemas.recording import LabelSource, recording_id
+from playshard.schemas.tables import NO_ROWS
 from playshard.schemas.time import MILLISECOND
 
 # By a trace's id and the number of its view.
@@ -77,6 +82,8 @@ def trace_of(
         parts=traced(part.id for part in entry.parts),
         replaces=traced(entry.replaces),
         players=tuple(key.player(player.name) for player in entry.players if player.name),
+        named=any(player.name for player in entry.players),
+        people=entry.form.people,
         map=_map_draw(key, entry.map),
         frames=entry.frames,
         seconds=entry.frames / max(entry.form.captured_rates),
@@ -91,7 +98,8 @@ def trace_of(
     # No command takes a name away, so this is another copy of the recording.
     players = trace.players or (before.players if before.footage else ())
     settled = {name: getattr(before, name) for name in ("reason", "split", "drops", "excluded")}
-    return replace(trace, players=players, forgotten=before.forgotten, **settled)
+    named = trace.named or before.named
+    return replace(trace, players=players, named=named, forgotten=before.forgotten, **settled)
 
 
 @lru_cache(1024)
@@ -106,14 +114,10 @@ def lacking_fingerprints(
     lacking = {}
     for trace in traces:
         entry, old = entries.get(trace.id), known.get((trace.id, 0))
-        if not (entry and entry.frames and (entry.form.people or trace.filtered)):
+        if not (entry and entry.frames) or (old and old.basis == _basis(entry, key)):
             continue
-        if old and old.basis == _basis(entry, key):
-            continue
-        # What the recipe does not take matters only if its player is ever forgotten.
-        if not trace.unwanted or (
-            trace.players and PartName.all_in(Scans(entry.path, entry.id), 0)
-        ):
+        # What the recipe does not take matters only if it is ever withdrawn.
+        if not trace.unwanted or trace.named or trace.excluded or trace.reason in WITHDRAWN:
             lacking[trace.id] = entry
     return lacking
 
@@ -131,22 +135,39 @@ def take_fingerprints(entries: Mapping[str, Entry], key: Pseudonyms, workers: Wo
     return found
 
 
+def details_of(analysis: Analysis, likeness: pa.Table | None = None) -> Details:
+    """Return each frame's signature and actions. `likeness` is that meter's table, if at hand."""
+    folder, view = analysis.folder, analysis.index
+    recording, times = folder.recording, folder.frames(view).time
+    is_logged = recording.labels is LabelSource.LOGGED
+    # What a movement adds up to depends on the frame rate, and the picture shows it anyway.
+    names = sorted(c.name for c in recording.channels if is_logged and c.kind is not Kind.DELTA)
+    players = [p for p in range(len(recording.players)) if names and recording.view_of(p) == view]
+    logs = map(folder.thin_log, players)
+    controls = [log.get(name, NO_ROWS).at(times) for log in logs for name in names]
+    return Details(
+        (analysis.times // MILLISECOND).astype(np.uint32),
+        byte_rows((likeness or _likeness(analysis))["signature"]),
+        fingerprints.action_hashes(controls, len(times)),
+        recording_id(*names)[:8] if controls else "",
+    )
+
+
 def _basis(entry: Entry, key: Pseudonyms) -> str:
-    return key.digest("frames", f"{fingerprints.METHOD} {entry.frames} {entry.starts}")
+    return key.digest("frames", f"{fingerprints.METHOD} {entry.starts} {entry.tables}")
 
 
 def _fingerprints(job: tuple[str, Entry, Pseudonyms]) -> list[Fingerprints]:
     _, entry, key = job
-    folder = entry.open()
-    views = (Analysis(folder, view) for view in range(entry.form.views))
-    return [
-        fingerprints.fingerprints_of(one.times, _thumbnails_of_game(one), key, _basis(entry, key))
-        for one in views
-    ]
+    folder, found = entry.open(), []
+    for analysis in (Analysis(folder, view) for view in range(entry.form.views)):
+        likeness = _likeness(analysis)
+        thumbnails = byte_rows(likeness["mean_thumbnail"])
+        motion = fingerprints.fingerprints_of(analysis.times, thumbnails, key, _basis(entry, key))
+        found.append(replace(motion, details=details_of(analysis, likeness)))
+    return found
 
 
-def _thumbnails_of_game(analysis: Analysis) -> Pixels:
-    """Return thumbnails without black bars, which a copy may have gained and a build cuts off."""
-    if game := find_bars(analysis):
-        return byte_rows(analysis.read(GameThumbnailMeter(game))["game_thumbnail"])
-    return FrameStats.of(analysis.read(PictureMeter())).thumbnail
+def _likeness(analysis: Analysis) -> pa.Table:
+    """Return the likeness of what lies between black bars, which a copy may have gained."""
+    return analysis.read(LikenessMeter(find_bars(analysis) or Box(0, 0, *analysis.view.size)))

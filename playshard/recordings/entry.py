@@ -101,13 +101,18 @@ class Entry:
         folder = RecordingFolder.open(path)
         return cls._of(path, folder.recording, folder.tables_digest())
 
-    def updated(self, recording: Recording) -> "Entry":
-        """Return the entry for a changed description, and store that if the folder allows it."""
+    def updated(self, before: Recording, after: Recording) -> "Entry | None":
+        """Return the entry for a changed description, and store that if the folder allows it.
+
+        Returns None and stores nothing if another command has changed it since it was `before`.
+        """
         try:
-            RecordingFolder.open(self.path).update(recording)
+            stored = RecordingFolder(self.path, before).change(
+                lambda now: after if now == before else now
+            )
         except OSError:
-            return replace(self._of(self.path, recording, self.tables), unsaved=recording)
-        return self._of(self.path, recording, self.tables)
+            return replace(self._of(self.path, after, self.tables), unsaved=after)
+        return self._of(self.path, after, self.tables) if stored.recording == after else None
 
     @classmethod
     def _of(cls, path: Path, recording: Recording, tables: str) -> "Entry":

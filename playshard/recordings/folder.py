@@ -5,6 +5,7 @@ A live recording is whole from its first second on: until it ends, a journal hol
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -27,6 +28,7 @@ from playshard.recordings.tables import (
     write_log_parts,
 )
 from playshard.recordings.thinning import thinned
+from playshard.recordings.turns import turn_at
 from playshard.runs import runs_of
 from playshard.schemas.recording import Recording, footage_id, recording_id, seat
 from playshard.schemas.tables import Frames, Log
@@ -162,6 +164,12 @@ class RecordingFolder:
         if recording != self.recording:
             write_atomically(self.path / DESCRIPTION, recording.to_json())
         return RecordingFolder(self.path, recording)
+
+    def change(self, changed: Callable[[Recording], Recording]) -> "RecordingFolder":
+        """Store what `changed` makes of the description as it is now, and not as it was read."""
+        with turn_at(self.path, "description"):
+            stored = RecordingFolder.open(self.path)
+            return stored.update(changed(stored.recording))
 
 
 def _without_freeze_cuts(frames: Frames, fps: float) -> Frames:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from playshard.errors import PlayshardError, UsageError
@@ -38,7 +39,7 @@ def retag(
             yield PlayshardError(path, cause, "Tag it without --delay.")
             continue
         tagged[folder.recording.id] = own = tags.replace(keep=kept)
-        yield folder.update(own.apply(folder.recording, player)).path
+        yield folder.change(partial(own.apply, player=player)).path
         roots.add(path.parent)
     yield from _retag_derived(roots, tagged)
 
@@ -53,12 +54,11 @@ def _retag_derived(roots: Iterable[Path], given: Mapping[str, Tags]) -> Iterator
                 derived.append(folder)
     # Single views first: a synced recording may be made from one of those.
     for folder in sorted(derived, key=lambda folder: len(folder.recording.views)):
-        recording = folder.recording
-        for player, part in enumerate(_sources(recording)):
+        for player, part in enumerate(_sources(folder.recording)):
             if part in tagged:
-                recording = tagged[part].apply(recording, player)
-                tagged[recording.id] = tagged[part]
-        yield folder.update(recording).path
+                folder.change(partial(tagged[part].apply, player=player))
+                tagged[folder.recording.id] = tagged[part]
+        yield folder.path
 
 
 def _sources(recording: Recording) -> Sequence[str]:

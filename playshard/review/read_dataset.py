@@ -27,7 +27,7 @@ from playshard.review.excerpt import Excerpt
 from playshard.schemas.manifest import Manifest, TableRow, with_scores
 from playshard.schemas.time import SECOND, exact_rate
 from playshard.shards import members
-from playshard.shards.dataset import REMEDY, Dataset, read_shard
+from playshard.shards.dataset import REMEDY, Dataset, read_shard, shard_fault
 
 # Most clips are smaller, and so take one request to a bucket.
 PIECE_BYTES = 16 << 20
@@ -85,7 +85,7 @@ def _unpack(shard: Path, row: TableRow, folder: Path, manifest: Manifest) -> Non
             file.write(piece)
         if checksum != row["crc32"]:
             fault = "cut short" if lacking else "damaged"
-            raise PlayshardError(shard, f"the shard is {fault} at clip {row['key']}", REMEDY)
+            raise shard_fault(shard, f"the shard is {fault} at clip {row['key']}", row)
         file.seek(0)
         with tarfile.open(fileobj=file, mode="r:") as tar:
             for member in tar:

@@ -41,6 +41,9 @@ class Span(NamedTuple):
     def covers(self, other: "Span") -> bool:
         return self.view == other.view and self.start <= other.start and other.stop <= self.stop
 
+    def moved(self, by: Nanos) -> "Span":
+        return self._replace(start=self.start + by, stop=self.stop + by)
+
     def widened(self, margin: Nanos) -> "Span":
         return self._replace(start=self.start - margin, stop=self.stop + margin)
 

@@ -4,16 +4,18 @@ import hashlib
 import re
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
-from playshard.folders import MANIFEST
+from playshard.folders import BUILD_WORK, INDEX, MANIFEST
 from playshard.locations import is_remote, locate
 from playshard.schemas.annotations import SIDECAR_NAME, Annotation
 from playshard.schemas.manifest import Manifest
@@ -22,6 +24,12 @@ from playshard.shards.members import of_clip
 from playshard.shards.remote import download
 
 REMEDY = "Copy the file again, or run the build again with --replace."
+# In the work folder while a commit moves its files into place.
+COMMIT = "commit.json"
+
+
+class DatasetChangedError(PlayshardError):
+    """The error that a file is not as expected, because another command has changed the dataset."""
 
 
 @dataclass(frozen=True)
@@ -55,13 +63,14 @@ class Dataset:
 
     def checked(self, name: str) -> pa.BufferReader:
         """Read a file that the manifest lists. Raise if it is missing or its checksum differs."""
-        file = self.path / name
-        if (data := _read(file)) is None:
-            raise PlayshardError(file, "the file is missing", REMEDY)
-        if hashlib.sha256(data).hexdigest() != self.manifest.files[name].sha256:
-            remedy = f"If a command was interrupted, run it again. Else: {REMEDY}"
-            raise PlayshardError(file, "its checksum is not the manifest's", remedy)
-        return pa.BufferReader(data)
+        file, files = self.path / name, self.manifest.files
+        data = _read(file)
+        if data is not None and hashlib.sha256(data).hexdigest() == files[name].sha256:
+            return pa.BufferReader(data)
+        if _is_committing(self.path) or Dataset.open(self.path).manifest.files != files:
+            raise dataset_changed(self.path)
+        cause = "the file is missing" if data is None else "its checksum is not the manifest's"
+        raise PlayshardError(file, cause, REMEDY)
 
     def clip(self, row: Mapping[str, Any]) -> dict[str, bytes]:
         """Read the clip of an index row, and return its members by their names after the key."""
@@ -88,21 +97,54 @@ def clip_bytes(file: Path, row: Mapping[str, Any]) -> bytes:
 def read_shard(file: Path, start: int, size: int) -> bytes:
     """Read up to `size` bytes of a shard from byte `start` on. Raise if it is missing."""
     if (data := _read(file, start, size)) is None:
-        raise PlayshardError(file, "the shard is missing", remedy_for(file))
+        raise shard_fault(file, "the shard is missing")
     return data
+
+
+def shard_fault(file: Path, cause: str, row: Mapping[str, Any] | None = None) -> PlayshardError:
+    """Return the error for a shard that is missing, or lacks the clip of this row of the index.
+
+    That is no damage if another command has changed the dataset since its index was read.
+    """
+    is_sidecar = _is_sidecar(file)
+    path = file.parents[2] if is_sidecar else file.parent
+    with suppress(PlayshardError):
+        now = Dataset.open(path)
+        name = "/".join(file.parts[-3:]) if is_sidecar else file.name
+        if _is_committing(path) or name not in now.manifest.file_names:
+            return dataset_changed(path)
+        # A later shard can have the name of one that was deleted.
+        if row and not is_sidecar:
+            place = {column: row[column] for column in ("key", "offset", "crc32")}
+            rows = now.table(INDEX, list(place)).filter(pc.field("key") == row["key"])
+            if rows.to_pylist() != [place]:
+                return dataset_changed(path)
+    return PlayshardError(file, cause, remedy_for(file))
+
+
+def _is_committing(path: Path) -> bool:
+    return (path / BUILD_WORK / COMMIT).exists()
+
+
+def dataset_changed(path: Path) -> DatasetChangedError:
+    remedy = "Open it again. If a command that was writing to it was interrupted, run that again."
+    return DatasetChangedError(path, "the dataset changed while it was being read", remedy)
+
+
+def _is_sidecar(shard: Path) -> bool:
+    return bool(re.search(SIDECAR_NAME, "/".join(shard.parts[-3:])))
 
 
 def remedy_for(shard: Path) -> str:
     """Return the advice for a damaged shard, which differs for one of annotations."""
-    is_sidecar = re.search(SIDECAR_NAME, "/".join(shard.parts[-3:]))
-    return "Copy the file again, or delete it and annotate again." if is_sidecar else REMEDY
+    return "Copy the file again, or delete it and annotate again." if _is_sidecar(shard) else REMEDY
 
 
 def checked_clip(data: bytes, file: Path, row: Mapping[str, Any]) -> bytes:
     """Return a clip's bytes if their checksum is that of its index row, and else raise."""
     if zlib.crc32(data) != row["crc32"]:
         fault = "cut short" if len(data) < row["size"] else "damaged"
-        raise PlayshardError(file, f"the shard is {fault} at clip {row['key']}", remedy_for(file))
+        raise shard_fault(file, f"the shard is {fault} at clip {row['key']}", row)
     return data
 
 

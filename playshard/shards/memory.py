@@ -3,8 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from playshard.curate.fingerprints import cipher_of
 from playshard.curate.settle import Withdrawn, settle
 from playshard.curate.traces import Prints
 from playshard.errors import PlayshardError
@@ -12,6 +13,7 @@ from playshard.executors import Workers
 from playshard.folders import FINGERPRINTS, INDEX, LINEAGE, SOURCES
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.schemas.lineage import Trace, fingerprints_in, traces_in
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.shards.dataset import Dataset
 
@@ -33,7 +35,7 @@ class Memory:
         if LINEAGE not in manifest.files:
             return cls({trace.id: trace for trace in _of_format_1(dataset, key)}, {}, withdrawn)
         traces = {trace.id: trace for trace in traces_in(dataset.table(LINEAGE))}
-        return cls(traces, fingerprints_in(dataset.table(FINGERPRINTS)), withdrawn)
+        return cls(traces, fingerprints_in(dataset.table(FINGERPRINTS), cipher_of(key)), withdrawn)
 
     @classmethod
     def of_withdrawn(cls, dataset: Dataset, key: Pseudonyms) -> "Memory":
@@ -48,15 +50,18 @@ class Memory:
                 f"{error.subject}: {error.cause}, so copies of what was forgotten are not known."
             )
             return cls(withdrawn=withdrawn)
-        excluded = {one.trace for one in withdrawn.excluded if not one.spans}
-        traces = {name: t for name, t in whole.traces.items() if t.forgotten or name in excluded}
-        return cls(
-            traces, {view: p for view, p in whole.prints.items() if view[0] in traces}, withdrawn
-        )
+        return whole.without(whole.traces.keys())
 
     def without(self, ids: Collection[str]) -> "Memory":
-        traces = {name: trace for name, trace in self.traces.items() if name not in ids}
-        prints = {view: one for view, one in self.prints.items() if view[0] not in ids}
+        """Drop these traces, but for those by which copies of withdrawn footage are known."""
+        excluded, traces = {one.trace for one in self.withdrawn.excluded}, {}
+        for name, trace in self.traces.items():
+            if name not in ids or trace.forgotten:
+                traces[name] = trace
+            elif name in excluded:
+                why = Reason.EXCLUDED.value
+                traces[name] = replace(trace, unwanted=why, reason=why)
+        prints = {view: one for view, one in self.prints.items() if view[0] in traces}
         return Memory(traces, prints, self.withdrawn)
 
     def settled(self, recipe: Recipe, key: Pseudonyms, workers: Workers) -> "Memory":
@@ -69,7 +74,7 @@ class Memory:
         """Count the frames of the recordings that are left out whole, by reason."""
         frames: Counter[str] = Counter()
         for trace in self.traces.values():
-            if trace.reason:
+            if trace.reason and trace.unwanted != Reason.EXCLUDED:
                 frames[trace.reason] += trace.frames
         return frames
 

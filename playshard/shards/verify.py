@@ -16,12 +16,12 @@ from playshard.executors import Workers, run_jobs
 from playshard.files import open_seekable, sha256_of
 from playshard.folders import INDEX
 from playshard.media.reader import Video
-from playshard.progress import progress
+from playshard.progress import counted, progress
 from playshard.schemas.annotations import table_name
 from playshard.schemas.manifest import CARD, Manifest, Shard, TableRow
 from playshard.shards import members
 from playshard.shards.annotations.verify import annotation_faults
-from playshard.shards.dataset import REMEDY, Dataset
+from playshard.shards.dataset import REMEDY, Dataset, dataset_changed
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,12 @@ def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
     files = {name: whole.get(table_name(name)) for name in manifest.annotations}
     tables = {name: pq.read_table(file) for name, file in files.items() if file is not None}
     faults += annotation_faults(dataset, tables, rows, workers)
+    if faults and Dataset.open(path).manifest != manifest:
+        return [dataset_changed(path)]
+    if waiting := manifest.set_aside:
+        cause = f"its shards still hold {counted(len(waiting), 'excluded clip')}"
+        remedy = f"playshard exclude {waiting[0]} DATASET removes all such, and so does any build."
+        faults.append(PlayshardError(path, cause, remedy))
     return sorted(faults, key=lambda fault: fault.subject)
 
 

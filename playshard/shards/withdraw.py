@@ -6,17 +6,23 @@ A clip can first be set aside, which changes only the manifest. So it is quick a
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import pyarrow.compute as pc
+
 from playshard.curate.settle import Withdrawn
+from playshard.curate.traces import take_fingerprints
 from playshard.errors import PlayshardError, UsageError
 from playshard.folders import INDEX, LINEAGE, MANIFEST
 from playshard.privacy.pseudonyms import Pseudonyms
+from playshard.recordings.entry import Entry
 from playshard.results import Result
 from playshard.schemas.lineage import Trace, traces_in
 from playshard.schemas.manifest import AGAIN, Exclusion, Manifest, TableRow
 from playshard.schemas.reasons import Reason
+from playshard.shards.annotations.carry import AnnotatedClips
 from playshard.shards.builder.commit import commit
 from playshard.shards.builder.contents import Contents, among, clip_span
 from playshard.shards.builder.plan import Action, Plan, plan_changes
@@ -30,16 +36,21 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class WithdrawResult(Result):
     removed: int  # clips
+    by_player: dict[str, int] = field(default_factory=dict)  # those clips, by pseudonym
+    annotations: dict[str, int] = field(default_factory=dict)  # their results, by name
     restored: bool = False  # an undone clip was still in the shards, and is back already
 
 
-def forget(player: str, path: Path) -> WithdrawResult:
-    """Remove the footage of every match with this player, given by name or pseudonym."""
+def forget(player: str, path: Path, dry_run: bool = False) -> WithdrawResult:
+    """Remove the footage of every match with this player, given by name or pseudonym.
+
+    In the result's `by_player`, that player is called as they were given.
+    """
     if not player.strip():
         raise UsageError("PLAYER", "the name is empty", "Give a name or a pseudonym.")
     key, failures = Pseudonyms.of_user(), []
     Dataset.open(path)  # A folder that is no dataset is refused before anything is made in it.
-    with workspace(path) as space:
+    with nullcontext() if dry_run else workspace(path) as space:
         dataset, memory, contents = _open(path, key)
         # A player without a name is known only by the pseudonym in their clips.
         seats = {key.trace(name): row["players"] for name, row in contents.sources.items()}
@@ -54,35 +65,42 @@ def forget(player: str, path: Path) -> WithdrawResult:
             if pseudonym in players:
                 memory.traces[name] = replace(memory.traces[name], forgotten=True)
         if key.tombstone(pseudonym) not in known:
-            remedy = "Check the spelling. Later builds of this dataset will leave this name out."
+            later = "" if dry_run else " Later builds of this dataset will leave this name out."
+            remedy = f"Check the spelling.{later}"
             failures.append(PlayshardError(path, f"no clip has the player {player}", remedy))
         failures += _untraced_copies(dataset, memory, contents, key)
         forgotten = tuple(sorted({*memory.withdrawn.forgotten, key.tombstone(pseudonym)}))
-        removed = _withdraw(
+        done = _withdraw(
             space, dataset, memory, contents, replace(memory.withdrawn, forgotten=forgotten), key
         )
-    return WithdrawResult(made=[path], failures=failures, removed=removed)
+    by_player = {player if name == pseudonym else name: n for name, n in done.by_player.items()}
+    return replace(done, failures=failures, by_player=by_player)
 
 
-def exclude(name: str, path: Path, undo: bool = False) -> WithdrawResult:
-    """Remove a clip by its key or a recording by its pseudonym, and keep it out of later builds."""
-    key, name = Pseudonyms.of_user(), name.strip().lower()
+def exclude(what: str | Path, path: Path, undo: bool = False) -> WithdrawResult:
+    """Remove a clip by its key, or a recording by its pseudonym or folder, from all builds."""
+    key, entry = Pseudonyms.of_user(), Entry.read(what) if isinstance(what, Path) else None
+    name = key.recording(entry.id) if entry else str(what).strip().lower()
     if name in Dataset.open(path).manifest.set_aside and undo:
         take_back(name, path)
         return WithdrawResult(made=[path], removed=0, restored=True)
     if undo:
-        return WithdrawResult(made=[path], removed=readmit(name, path))
+        return readmit(name, path)
     with workspace(path) as space:
         dataset, memory, contents = _open(path, key)
         excluded = {one.name: one for one in memory.withdrawn.excluded}
         rows = contents.clips.filter(among("key", [name])).to_pylist()
         if (rows or name not in excluded) and name not in dataset.manifest.set_aside:
             trace = memory.traces.get(key.trace(rows[0]["recording"] if rows else name))
+            if entry and not trace:
+                remedy = "Give a recording that one of its builds was given."
+                raise PlayshardError(entry.path, f"{path} does not know this recording", remedy)
             new = _exclusion(name, rows, trace, dataset)
+            if entry and (new.trace, 0) not in memory.prints:
+                memory.prints.update(take_fingerprints({new.trace: entry}, key, 0))
             excluded[new.name] = new
         withdrawn = replace(memory.withdrawn, excluded=_by_name(excluded.values()))
-        removed = _withdraw(space, dataset, memory, contents, withdrawn, key)
-    return WithdrawResult(made=[path], removed=removed)
+        return _withdraw(space, dataset, memory, contents, withdrawn, key)
 
 
 def set_aside(row: TableRow, seen: Dataset) -> None:
@@ -111,10 +129,10 @@ def take_back(clip: str, path: Path) -> None:
             raise PlayshardError(clip, "it has been removed from the shards", remedy)
 
 
-def readmit(name: str, path: Path) -> int:
+def readmit(name: str, path: Path) -> WithdrawResult:
     """Let the next build bring back what the exclusion of this name has taken from the shards.
 
-    Like every commit, this removes the clips that are set aside. Return how many clips went.
+    Like every commit, this removes the clips that are set aside.
     """
     key = Pseudonyms.of_user()
     with workspace(path) as space:
@@ -131,7 +149,7 @@ def remove_set_aside(path: Path) -> int:
     key = Pseudonyms.of_user()
     with workspace(path) as space:
         dataset, memory, contents = _open(path, key)
-        return _withdraw(space, dataset, memory, contents, memory.withdrawn, key)
+        return _withdraw(space, dataset, memory, contents, memory.withdrawn, key).removed
 
 
 def _open(path: Path, key: Pseudonyms) -> tuple[Dataset, Memory, Contents]:
@@ -192,14 +210,15 @@ def _untraced_copies(
 
 
 def _withdraw(
-    space: Workspace,
+    space: Workspace | None,
     dataset: Dataset,
     memory: Memory,
     contents: Contents,
     withdrawn: Withdrawn,
     key: Pseudonyms,
-) -> int:
-    manifest = dataset.manifest
+) -> WithdrawResult:
+    """Take out what is `withdrawn`. Without a workspace, only tell what would go."""
+    manifest, clips = dataset.manifest, contents.clips
     plan = Plan(manifest.recipe, manifest.shape, key, profiles=manifest.profiles)
     before = memory.rejected_frames()
     # What no trace accounts for keeps its count: further folders, failures, and format 1's.
@@ -211,5 +230,13 @@ def _withdraw(
     trimmed = {change.recording for change in changes if change.action is Action.TRIM}
     if any(c.action is Action.LACK and c.recording in trimmed for c in changes):
         logger.info("Clips with some of that footage were removed whole. A build cuts them anew.")
-    remaining = commit(space, plan, contents, memory, memory.rejected_frames() + untraced, 0)
-    return manifest.totals.clips - remaining.totals.clips
+    gone = clips.filter(~pc.field("key").isin(contents.clips["key"].combine_chunks()))
+    annotated = AnnotatedClips.of(dataset)
+    if space:
+        commit(space, plan, contents, memory, memory.rejected_frames() + untraced, 0)
+    return WithdrawResult(
+        made=[dataset.path] if space else [],
+        removed=len(gone),
+        by_player=dict(Counter(pc.list_flatten(gone["players"]).to_pylist()).most_common()),
+        annotations=annotated.count(gone) if annotated else {},
+    )

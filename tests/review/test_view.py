@@ -318,6 +318,14 @@ def test_only_its_own_page_is_answered(serve, dataset):
     assert files_of(dataset) == before
 
 
+def test_excluded_clips_leave_the_shards_when_the_viewer_closes(dataset):
+    with view(dataset) as viewer:
+        client = Client(viewer.url)
+        (key,) = client.exclude(client.rows()[0])
+        assert not playshard.verify(dataset, workers=0).ok
+    assert not any(key.encode() in shard.read_bytes() for shard in dataset.glob("*.tar"))
+
+
 def test_wrong_use_is_named_and_a_closed_viewer_frees_its_port(dataset, tmp_path):
     (tmp_path / "empty").mkdir()
     for path, said in (("gone", "no such file"), ("empty", "holds no recording")):
@@ -349,8 +357,9 @@ def test_an_exclusion_outlasts_the_command_however_that_ends(dataset, ending):
     keys = [sample["key"] for sample in playshard.load(dataset)]
     assert len(keys) == 5 and key not in keys
     if ending == "SIGINT":
-        assert process.returncode == 0 and f"playshard exclude {key} {dataset}" in said
+        assert process.returncode == 0 and "Removing 1 excluded clip" in said
         assert "Traceback" not in said
+    assert playshard.verify(dataset, workers=0).ok == (ending == "SIGINT")
 
 
 @pytest.mark.long

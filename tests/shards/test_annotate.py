@@ -109,8 +109,7 @@ def test_results_follow_their_clips(dataset):
 
     cy.update(Tags(map="Coast").apply(cy.recording))
     built(recordings, dataset, shard_size="30kB")
-    assert check(dataset, where={"shown": True}) == 8
-    assert annotate(dataset).annotated == 2
+    assert check(dataset) == 10
     playshard.exclude(playshard.load(dataset)[0]["key"], dataset)
     assert check(dataset) == 9
     removed = playshard.forget("Ada", dataset).removed

@@ -59,7 +59,8 @@ def test_readers_skip_it_and_undoing_gives_back_every_byte(dataset, tmp_path):
     assert playshard.export(dataset, tmp_path / "out", to=Nothing(), workers=0).frames == 20
     assert playshard.info(dataset)["excluded"] == [key]
     assert key not in [clip.name for clip in summarize_dataset(Dataset.open(dataset)).excerpts]
-    assert playshard.verify(dataset, workers=0).ok
+    (fault,) = playshard.verify(dataset, workers=0).failures
+    assert "still hold 1 excluded clip" in fault.cause and f"exclude {key}" in fault.remedy
     assert playshard.exclude(key, dataset, undo=True).restored
     assert files_of(dataset) == before
 
@@ -113,7 +114,7 @@ def test_format_1_becomes_one_that_its_readers_refuse_as_newer(tmp_path):
     dataset = shutil.copytree(ROOT / "tests" / "formats" / "1" / "dataset", tmp_path / "set")
     key = put_aside(dataset, 0)
     manifest = Dataset.open(dataset).manifest
-    assert (manifest.set_aside, manifest.format) == ([key], 2)
+    assert (manifest.set_aside, manifest.format) == ([key], 3)
     take_back(key, dataset)
     assert frames_in(dataset) == list(range(20)) and playshard.verify(dataset, workers=0).ok
     assert playshard.exclude(put_aside(dataset, 0), dataset).removed == 1

@@ -22,8 +22,10 @@ from playshard.logs.options import LogOptions
 from playshard.media.picture import one_thread
 from playshard.media.timestamps import describe_view, read_times
 from playshard.recordings.drafts import discard, new_draft
-from playshard.recordings.folder import RecordingFolder
+from playshard.recordings.folder import RecordingFolder, folder_name
 from playshard.recordings.intake import IncomingVideo
+from playshard.recordings.search import first_recording
+from playshard.recordings.turns import turn_at
 from playshard.schemas.recording import DelaySource, Player, Recording, Tags, View, footage_id
 from playshard.schemas.stored import Stored
 from playshard.schemas.tables import Frames
@@ -63,15 +65,16 @@ def import_one(
 ) -> ImportOutcome:
     """Import one video with its log. Its earlier imports, if any, are among the `known` folders.
 
-    Calls for the same video must not overlap.
+    It waits for any other command that is importing the same video.
     """
-    earlier = list(_imports_of(video.checksum, known))
-    with (
-        nullcontext(video) if earlier else video.in_one_piece(root) as whole,
-        # The recording's folder is named after its log, which is read after the video.
-        TemporaryDirectory(prefix=DRAFT_PREFIX) as analysed,
-    ):
-        return _import(source, whole, root, options, threads, earlier, Path(analysed))
+    with turn_at(root / video.checksum, "import"):
+        earlier = list(_imports_of(video.checksum, known))
+        with (
+            nullcontext(video) if earlier else video.in_one_piece(root) as whole,
+            # The recording's folder is named after its log, which is read after the video.
+            TemporaryDirectory(prefix=DRAFT_PREFIX) as analysed,
+        ):
+            return _import(source, whole, root, options, threads, earlier, Path(analysed))
 
 
 def _import(
@@ -119,9 +122,9 @@ def _import(
         recording = Tags.of(recording).apply(Tags.of(folder.recording).apply(recording))
 
     tags = source.tags or Tags()
-    if stored := next(
-        (folder for folder, _ in earlier if folder.recording.id == recording.id), None
-    ):
+    # Another command may have made it since the folders were listed.
+    same = [folder.path for folder, _ in earlier if folder.recording.id == recording.id]
+    if stored := first_recording([*same, root / folder_name(source.name, recording.id)]):
         generation = max(recording.generation, stored.recording.generation)
         stored = stored.update(
             tags.apply(stored.recording.replace(private_state=(), generation=generation))

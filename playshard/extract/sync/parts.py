@@ -84,14 +84,20 @@ def refresh(synced: RecordingFolder, folders: Sequence[RecordingFolder]) -> None
     if len({frozenset(folder.recording.channels) for folder in folders}) > 1:
         remedy = "Make all of them with the same profile or the same --channels."
         raise PlayshardError(synced.path, "its parts no longer have the same channels", remedy)
-    recording = synced.recording
+    starts = []
     for index, folder in enumerate(folders):
         frames = synced.frames(index)
         write_log(
             log_path(synced.path, index), retimed_log(folder, _recovered_shifts(frames, folder), 0)
         )
-        recording = recording.with_view(index, start=int(frames.video_time[0]))
-    synced.update(with_parts(recording, folders))
+        starts.append(int(frames.video_time[0]))
+
+    def refreshed(recording: Recording) -> Recording:
+        for index, start in enumerate(starts):
+            recording = recording.with_view(index, start=start)
+        return with_parts(recording, folders)
+
+    synced.change(refreshed)
 
 
 def _recovered_shifts(synced: Frames, part: RecordingFolder) -> list[ClockShift]:

@@ -190,7 +190,7 @@ function showNotice() {
       "Run this, and reload:", command(about.scan)),
     locked && words(`Clips cannot be excluded here. ${locked}`),
     excluded.size && words(`Excluded, and still in the shards: ${counted(excluded.size, "clip")}. ` +
-      "Other programs find such clips there until the next build, publish, exclude or forget removes them."),
+      "Other programs find such clips there until the viewer is closed, which removes them."),
     excluded.size && !locked && remove,
   ].filter(Boolean);
   list.notice.replaceChildren(...parts);

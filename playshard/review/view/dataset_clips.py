@@ -5,6 +5,7 @@ A build may change the dataset at any time, so its manifest is read again for ea
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import PlayshardError, UsageError, explain
 from playshard.folders import BUILD_WORK, INDEX, MANIFEST
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted
@@ -27,12 +28,14 @@ from playshard.review.view.verdict_marks import Marks
 from playshard.schemas.manifest import TableRow
 from playshard.schemas.recipe import Recipe
 from playshard.shards import withdraw
-from playshard.shards.dataset import REMEDY, Dataset
+from playshard.shards.dataset import REMEDY, Dataset, DatasetChangedError
 
 logger = logging.getLogger(__name__)
 
 # The kinds of URL that are only read.
 PUBLISHED = ("http", "https", "hf")
+# The seconds to wait before each further try at a dataset that another command is changing.
+RELOAD_WAITS = 0, 0.1, 0.3, 1
 
 
 class DatasetClips:
@@ -88,15 +91,22 @@ class DatasetClips:
             self._check_shard(dataset, name)
 
     def close(self) -> None:
-        """Tell the user if excluded clips are still in the shards, and how to remove them."""
+        """Remove the excluded clips from the shards, or else tell the user how to."""
+        waiting = []
         with suppress(PlayshardError, OSError):
-            if waiting := self.excluded():
-                command = command_line(["playshard", "exclude", waiting[0], self._path])
-                logger.info(
-                    f"Excluded, and still in the shards: {counted(len(waiting), 'clip')}. load and "
-                    "export skip such clips, and other programs do not. The next build removes "
-                    f"them all, and so does: {command}"
-                )
+            waiting = self.excluded()
+        if not waiting:
+            return
+        clips = counted(len(waiting), "excluded clip")
+        logger.info(f"Removing {clips} from the shards.")
+        try:
+            self.remove_excluded()
+        except (PlayshardError, OSError) as error:
+            command = command_line(["playshard", "exclude", waiting[0], self._path])
+            logger.warning(
+                f"The shards still hold {clips}: {explain(error, self._path).cause}. "
+                f"The next build removes all such, and so does: {command}"
+            )
 
     def exclude(self, key: str, version: str) -> list[str]:
         """Set a clip aside, unless it has changed. Return the keys of all that are set aside."""
@@ -138,6 +148,13 @@ class DatasetClips:
 
     def _current(self, which: str) -> tuple[Dataset, ClipTable]:
         """Return the dataset as it is now, and its list of "clips", "excluded" or "left out"."""
+        for wait in RELOAD_WAITS:
+            with suppress(DatasetChangedError):
+                return self._read(which)
+            time.sleep(wait)
+        return self._read(which)
+
+    def _read(self, which: str) -> tuple[Dataset, ClipTable]:
         with self._reading:
             dataset = self._open()
             if dataset.manifest.files != self._dataset.manifest.files:

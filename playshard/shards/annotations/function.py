@@ -1,6 +1,5 @@
 """Load the user's annotating function in each worker, and tell when its code has changed."""
 
-import ast
 import dis
 import hashlib
 import importlib.util
@@ -11,12 +10,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from playshard.errors import MissingPathError, UsageError
+from playshard.shards.annotations import imports
 from playshard.usercode import FIX_IT, code_digest, describe, load_afresh
 
 # The function of the run that this process is working for, with whatever model it has loaded.
@@ -30,6 +30,7 @@ class UserFunction:
     given: Any  # a callable, a class of one, or `module:name`
     digest: str
     folder: Path  # where a module is sought
+    imported: tuple[Path, ...] = ()  # the user's files that `module:name` runs
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
@@ -38,13 +39,16 @@ class UserFunction:
 
         A module is not imported here, so that only the workers load its model.
         """
+        imported: tuple[Path, ...] = ()
         if isinstance(given, str):
-            parts = [given.rpartition(":")[2].encode(), _source(given)]
+            code, imported = _source(given)
+            parts = [given.rpartition(":")[2].encode(), *code]
         elif callable(given):
             parts = list(_parts(given, set()))
         else:
             raise UsageError(f"{given!r:.60}", "not a function", "Give one, or module:function.")
-        return cls(given, hashlib.sha256(b"\0".join(parts)).hexdigest()[:16], Path.cwd())
+        digest = hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+        return cls(given, digest, Path.cwd(), imported)
 
     def made(self) -> Callable[..., Any]:
         """Return the callable. It is imported and instantiated once in each process for a run."""
@@ -52,6 +56,7 @@ class UserFunction:
             _made.clear()
             found = self.given
             if isinstance(found, str):
+                imports.unload_if_changed(filter(Path.exists, self.imported))
                 found = load_afresh(found, self.folder)
             try:
                 found = found() if isinstance(found, type) else found
@@ -67,8 +72,11 @@ class UserFunction:
         _made.pop(self.run, None)
 
 
-def _source(text: str) -> bytes:
-    """Return the code of the file that `module:function` names, without comments and layout."""
+def _source(text: str) -> tuple[list[bytes], tuple[Path, ...]]:
+    """Return the code of the file that `module:function` names and of those that it imports.
+
+    Also return the paths of all these files.
+    """
     place = text.rpartition(":")[0]
     if not place:
         raise UsageError(text, "not module:function", "Write it as in mine:depth or mine.py:depth.")
@@ -81,8 +89,10 @@ def _source(text: str) -> bytes:
         file = Path(spec.origin if spec and spec.origin else place)
         if not file.is_file():
             raise ModuleNotFoundError(f"No module named {place!r}")
-        code = file.read_bytes()
-        return ast.unparse(ast.parse(code)).encode() if file.suffix == ".py" else code
+        if file.suffix != ".py":
+            return [file.read_bytes()], ()
+        files = file.resolve(), *imports.imported_by(file)
+        return list(map(imports.code_in, files)), files
     except (ImportError, SyntaxError, ValueError) as error:
         raise UsageError(place, f"it cannot be loaded: {error}", FIX_IT) from None
 
@@ -119,17 +129,36 @@ def _inner(value: Any) -> Iterator[Any]:
         names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
         used = {name: value.__globals__.get(name) for name in names}
         used |= inspect.getclosurevars(value).nonlocals
+        attributes = sorted({s.argval for s in steps if s.opname in ("LOAD_ATTR", "LOAD_METHOD")})
         for name in sorted(used.keys() - changing):
-            if (
-                not callable(one := used[name])
-                or getattr(one, "__module__", "") == value.__module__
-            ):
-                yield one
+            yield from _own(used[name], value.__module__, attributes)
+        for module in (step.argval for step in steps if step.opname == "IMPORT_NAME"):
+            for file in imports.files_of(module, sys.path):
+                yield from map(imports.code_in, [file, *imports.imported_by(file)])
     elif isinstance(value, type):
         for kind in value.__mro__:
-            yield from _settings(kind) if kind.__module__ == value.__module__ else ()
+            yield from _settings(kind) if _is_own(kind, value.__module__) else ()
     else:
         yield from (getattr(value, "__wrapped__", type(value)), *_settings(value))
+
+
+def _own(value: Any, module: str, attributes: list[str]) -> Iterator[Any]:
+    """Yield a global that a function of this module uses, unless an installed package defines it.
+
+    For one of the user's modules, yield those of its members that have the name of an attribute.
+    """
+    if not isinstance(value, ModuleType):
+        yield from [value] if not callable(value) or _is_own(value, module) else ()
+    elif imports.is_users(vars(value).get("__file__")):
+        for name in (name for name in attributes if name in vars(value)):
+            others = [other for other in attributes if other != name]
+            yield from _own(vars(value)[name], module, others)
+
+
+def _is_own(code: Any, module: str) -> bool:
+    """Tell whether a function or a class is defined in this module or in another of the user's."""
+    home = getattr(code, "__module__", None) or ""
+    return home == module or imports.is_users(getattr(sys.modules.get(home), "__file__", None))
 
 
 def _settings(owner: object) -> list[Any]:

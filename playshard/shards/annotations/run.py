@@ -4,11 +4,8 @@ Each job writes its results into a temporary file (a piece) and lists them in a 
 receipt), so that a run which is killed can go on.
 """
 
-import json
 import logging
 import re
-import uuid
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,8 +15,7 @@ import pyarrow as pa
 
 from playshard.errors import PlayshardError, UsageError
 from playshard.executors import Workers, open_executor, run_jobs
-from playshard.files import atomic_file, write_atomically
-from playshard.folders import BUILD_WORK, INDEX
+from playshard.folders import INDEX
 from playshard.locations import is_remote
 from playshard.progress import counted, progress
 from playshard.results import Result
@@ -27,9 +23,9 @@ from playshard.schemas.annotations import NAME, Annotation, table_name
 from playshard.schemas.manifest import Manifest, TableRow, with_scores
 from playshard.shards import members
 from playshard.shards.annotations import results
+from playshard.shards.annotations.carry import labels_of, write_piece
 from playshard.shards.annotations.function import UserFunction
 from playshard.shards.annotations.store import (
-    PIECE,
     REPLACING,
     AnnotationResults,
     pack_results,
@@ -105,7 +101,7 @@ def annotate(
             if not function.digest.endswith(REPLACING):
                 logger.warning(
                     f"{path}: the function of {name} has changed, so every clip is done again. "
-                    "With --keep, the earlier results would stay."
+                    f"With --keep, the {counted(len(stored[name].rows), 'result')} would stay."
                 )
             del stored[name]
         outdated = {
@@ -221,22 +217,16 @@ def _work(model: _AnnotateJob, due: pa.Table, workers: Workers) -> list[Playshar
 
 def _run_unit(unit: _AnnotateJob) -> list[PlayshardError]:
     """Annotate a job's clips, write its piece and then its receipt, and return the failures."""
-    function, rows, failures = unit.function.made(), [], []
-    piece = f"{BUILD_WORK}/{PIECE}{unit.name}-{uuid.uuid4().hex}.results"
-    with atomic_file(unit.dataset.path / piece) as file:
+    function, failures = unit.function.made(), []
+
+    def made() -> Iterator[tuple[TableRow, bytes]]:
         for clip in unit.clips:
             try:
-                row, data = _result(unit, clip, function)
+                yield _result(unit, clip, function)
             except PlayshardError as error:
                 failures.append(error)
-                continue
-            place = {"shard": piece, "offset": file.tell(), "size": len(data)}
-            rows.append(row | place | {"crc32": zlib.crc32(data)})
-            file.write(data)
-    if rows:
-        write_atomically(
-            (unit.dataset.path / piece).with_suffix(".json"), json.dumps(rows).encode()
-        )
+
+    write_piece(unit.dataset.path, unit.name, made())
     return failures
 
 
@@ -251,9 +241,7 @@ def _result(
         result = function(sample)
         form, body, measure = results.encode(result, clip["frames"], unit.every, subject)
     # With the clip's labels, so that training on results needs nothing of the video's shard.
-    manifest = dataset.manifest
-    views = {members.view_member(view, manifest.recipe.codec) for view in range(manifest.views)}
-    labels = {name: one for name, one in members.of_clip(data).items() if name not in views}
+    labels = labels_of(members.of_clip(data))
     row = {
         "annotation": Annotation(
             function=unit.function.digest, every=unit.every, form=form

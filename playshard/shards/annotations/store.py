@@ -1,8 +1,8 @@
 """Keep annotations' results with their clips when a dataset changes.
 
-A result stays valid while its clip's key and checksum are the same. Every commit gathers the valid
-results, from the dataset and from the temporary files (pieces) in its work folder, and packs them
-into one tar file (a sidecar) for each shard.
+A result is stored with its clip's key and checksum. Every commit gathers the results that have a
+clip, from the dataset and from the temporary files (pieces) in its work folder, and packs them into
+one tar file (a sidecar) for each shard.
 """
 
 import hashlib

@@ -6,6 +6,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from playshard.curate.fingerprints import cipher_of
 from playshard.executors import Workers
 from playshard.files import sha256_of
 from playshard.folders import FINGERPRINTS, INDEX, LINEAGE, MANIFEST, SOURCES
@@ -48,11 +49,15 @@ def commit(
     shards = sorted(whole + shards, key=lambda shard: (shard.split, shard.number))
     rows = pa.concat_tables([placed, rows]).sort_by("key")
     sources = [row for _, row in sorted(contents.sources.items())]
+    for row in sources:
+        trace = memory.traces.get(plan.pseudonyms.trace(row["recording"]))
+        if trace and trace.withdrawn_spans:
+            row["examples"] = {}  # One of them may show what was withdrawn.
     files = {
         INDEX: _parquet(rows),
         SOURCES: _parquet(pa.Table.from_pylist(sources, SOURCES_SCHEMA)),
         LINEAGE: _parquet(lineage_table(memory.traces.values())),
-        FINGERPRINTS: _parquet(fingerprints_table(memory.prints)),
+        FINGERPRINTS: _parquet(fingerprints_table(memory.prints, cipher_of(plan.pseudonyms))),
     }
     if (tallies := kept_tallies(old, whole, placed, workers)) is not None:
         tallies = pa.concat_tables([tallies.cast(new_tallies.schema), new_tallies])

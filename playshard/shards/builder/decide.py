@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from playshard.curate.examine import examine
-from playshard.curate.traces import take_fingerprints, trace_of
+from playshard.curate.traces import lacking_fingerprints, take_fingerprints, trace_of
 from playshard.errors import PlayshardError
 from playshard.executors import Workers
 from playshard.privacy.pseudonyms import Pseudonyms
@@ -46,12 +46,25 @@ def decide(
 
     kept = [name for name in entries if not memory.traces[name].reason]
     chosen = examine([entries[name] for name in kept], workers)
+    retagged = {}
     for name, entry in zip(kept, chosen, strict=True):
         if entry is not entries[name]:
-            labels = trace_of(entry, recipe, key, None, given.with_actions).labels
-            entries[name], memory.traces[name] = entry, replace(memory.traces[name], labels=labels)
+            trace = trace_of(entry, recipe, key, memory.traces, given.with_actions)
+            if _tags(entry) != _tags(entries[name]):
+                retagged[name] = trace
+            entries[name] = entry
+            memory.traces[name] = replace(memory.traces[name], labels=trace.labels)
+    if retagged:  # Another command has tagged them since they were read.
+        traces = given.traces | retagged
+        lacking = lacking_fingerprints(entries, traces.values(), memory.prints, key)
+        again = replace(given, entries=entries, traces=traces, lacking_fingerprints=lacking)
+        return decide(again, memory, True, recipe, key, workers)
     by_pseudonym = {str(given.traces[name].recording): entry for name, entry in entries.items()}
     return Decided(by_pseudonym, chosen, memory, _two_logs(entries, memory))
+
+
+def _tags(entry: Entry) -> tuple[str | None, ...]:
+    return entry.game, entry.map, *(player.name for player in entry.players)
 
 
 def _differs(trace: Trace, before: Trace | None) -> bool:

@@ -65,7 +65,7 @@ def gather(
     for entry in spare:
         other = trace_of(entry, recipe, key, None, with_actions)
         players = tuple(dict.fromkeys((*traces[other.id].players, *other.players)))
-        traces[other.id] = replace(traces[other.id], players=players)
+        traces[other.id] = replace(traces[other.id], players=players, named=bool(players))
     return Given(
         by_id,
         traces,

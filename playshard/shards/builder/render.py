@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
 
 from playshard.analysis.table import PART_LENGTH, MeasuringJob, run_measuring_jobs
 from playshard.errors import PlayshardError
@@ -21,32 +22,33 @@ Outcomes = Iterator[tuple[Unit, UnitResult | PlayshardError]]
 
 def render(
     changes: Sequence[Change],
+    encoded: Collection[str],
     contents: Contents,
     earlier: EarlierClips,
     plan: Plan,
     space: Workspace,
     workers: BuildWorkers,
-    dry_run: bool,
 ) -> dict[str, PlayshardError]:
     """Encode the recordings that are new or have changed, and add their clips to `contents`.
 
-    A dry run only counts the clips. Returns the recordings that failed, by pseudonym. They are left
-    with no clips.
+    The clips of one whose pseudonym is not among the `encoded` are only counted, for a dry run.
+    Returns the recordings that failed, by pseudonym. They are left with no clips.
     """
 
-    def units() -> Iterator[Unit]:
-        return units_of(changes, plan, space.work, earlier)
+    def units(is_encoded: bool = True) -> Iterator[Unit]:
+        chosen = (change for change in changes if (change.recording in encoded) == is_encoded)
+        return units_of(chosen, plan, space.work, earlier)
 
-    if dry_run:
-        outcomes = run_jobs(count_unit, (unit for unit in units() if not unit.part), workers.main)
-    else:
-        outcomes = _encoded(units, names_in(space.work), workers)
+    outcomes = chain(
+        run_jobs(count_unit, (unit for unit in units(False) if not unit.part), workers.main),
+        _encoded(units, names_in(space.work), workers),
+    )
     failed, examples = dict[str, PlayshardError](), dict[str, tuple[str, str]]()
     total = sum(change.entry.frames for change in changes if change.needs_encoding and change.entry)
-    with progress("Counting" if dry_run else "Encoding", total) as advance:
+    with progress("Encoding" if encoded else "Counting", total) as advance:
         for unit, done in outcomes:
-            advance(unit.entry.frames / (1 if dry_run else unit.parts))
             name = plan.pseudonyms.recording(unit.entry.id)
+            advance(unit.entry.frames / (unit.parts if name in encoded else 1))
             if isinstance(done, PlayshardError):
                 failed.setdefault(name, done)
                 continue

@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from playshard.curate.filters.custom import check_custom_filters
 from playshard.curate.filters.interface import Filter
@@ -20,11 +21,13 @@ from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import DelaySource, seat
 from playshard.schemas.time import MILLISECOND
+from playshard.shards.annotations.carry import AnnotatedClips
 from playshard.shards.builder.analyse import BuildWorkers, analyse
 from playshard.shards.builder.commit import commit
-from playshard.shards.builder.contents import Contents
+from playshard.shards.builder.contents import Contents, among
 from playshard.shards.builder.decide import Decided, decide
 from playshard.shards.builder.gather import Given, gather
+from playshard.shards.builder.losses import Losses, count_lost_results, count_not_given
 from playshard.shards.builder.plan import Action, Change, Plan, plan_changes
 from playshard.shards.builder.render import render
 from playshard.shards.builder.shape import check_same_settings, grown_shape, settle_shape
@@ -53,6 +56,7 @@ class BuildResult(Result):
     unknown_delay: int  # frames that were kept though their delay could not be measured
     painted: float | None  # the share of all pixels; None where nothing was encoded
     unseen: int  # frames, kept or not, of screens that their game's profile lacks
+    discarded: Losses
 
 
 def build(
@@ -64,10 +68,12 @@ def build(
     dry_run: bool = False,
     custom_filters: Sequence[Filter] = (),
     profile_files: Sequence[Path] = (),
+    discard: bool = False,
 ) -> BuildResult:
     """Bring the dataset at `output` up to date with the recordings in or below `sources`.
 
     Only new and changed recordings are encoded. One that fails is listed and the rest is built.
+    Without `discard`, a build that would delete annotations or drop recordings is refused.
     """
     check_ours(output)
     check_custom_filters(custom_filters)
@@ -78,9 +84,9 @@ def build(
     key = Pseudonyms.of_user()
     with (
         open_executor(workers) as pool,
-        nullcontext(Workspace(output)) if dry_run else workspace(output) as space,
+        _scratch() if dry_run else workspace(output) as space,
     ):
-        existing = space.dataset()
+        existing = Workspace(output).dataset()
         old, memory = _recall(existing, anew, key)
         grown = old.manifest.shape if old else None
         if old:
@@ -101,7 +107,7 @@ def build(
         rejected = decided.memory.rejected_frames() + given.left_out
         failures = [*given.failures, *decided.failures]
         if not shape:
-            return _result(output, None, [], Contents(None), rejected, failures)
+            return _result(output, None, [], Contents(None), rejected, failures, Losses())
 
         games = {entry.game for entry in decided.chosen}
         stored = existing.manifest.profiles if existing else ()
@@ -111,9 +117,27 @@ def build(
         contents, damaged = Contents(old, plan.scores), _damaged_shards(old) if old else []
         changes = _changes(plan, decided, contents, output, damaged)
 
+        traces, may_lose = decided.memory.traces, discard or dry_run
+        annotated, losses = _at_stake(existing, old, decided, plan)
+        if not may_lose:
+            losses.refuse(output)
+
         earlier = contents.remove_outdated(changes, damaged)
-        failed = render(changes, contents, earlier, plan, space, runners, dry_run)
+        # Only its bytes tell whether a clip keeps its annotations, so a dry run encodes it too.
+        compared = set(annotated.clips["recording"].unique().to_pylist()) if annotated else set()
+        encoded = compared if dry_run else {change.recording for change in changes}
+        if dry_run and encoded and not isinstance(workers, int | None):
+            runners = BuildWorkers(None, None)  # A cluster does not see this machine's scratch.
+        failed = render(changes, encoded, contents, earlier, plan, space, runners)
         contents.trim_and_move(changes, shape)
+        if annotated:
+            alike = annotated.alike(contents.clips, space)
+            gone = annotated.changed(contents.clips).filter(~among("key", alike))
+            losses = replace(losses, annotations=count_lost_results(annotated, gone, traces, key))
+            if not may_lose:
+                losses.refuse(output)
+            if not dry_run:
+                annotated.carry_over(alike, contents.clips, space)
         rejected[Reason.FAILED.value] += sum(decided.entries[name].frames for name in failed)
         failures += [_failure(c, failed[c.recording]) for c in changes if c.recording in failed]
 
@@ -122,6 +146,9 @@ def build(
         if not dry_run and (old or emptied or contents.frames):
             memory = decided.memory.without(set(map(key.trace, failed)))
             manifest = commit(space, plan, contents, memory, rejected, runners.main)
+    if losses and (dry_run or manifest):
+        done = "with --discard, this build would delete" if dry_run else "deleted"
+        logger.warning(f"{output}: {done} {losses}.")
     _mention(changes, contents, recipe, output)
     _mention_shipped(plan, games)
     _mention_crops(changes, recipe, output)
@@ -129,7 +156,16 @@ def build(
     _mention_channels(changes, plan, output)
     if not shape.channels:
         logger.warning(f"{output}: no recording has actions, so the dataset has no channels.")
-    return _result(output, manifest, changes, contents, rejected, failures)
+    return _result(output, manifest, changes, contents, rejected, failures, losses)
+
+
+@contextmanager
+def _scratch() -> Iterator[Workspace]:
+    """Yield a temporary place for what a dry run has to encode."""
+    with TemporaryDirectory(prefix="playshard-") as folder:
+        space = Workspace(Path(folder))
+        space.work.mkdir()
+        yield space
 
 
 def _result(
@@ -139,6 +175,7 @@ def _result(
     contents: Contents,
     rejected: Counter[str],
     failures: list[PlayshardError],
+    losses: Losses,
 ) -> BuildResult:
     if not contents.frames:
         remedy = "The count of frames that were left out says why."
@@ -154,6 +191,7 @@ def _result(
         unknown_delay=frames_of_unknown_delay(contents.clips),
         painted=contents.painted,
         unseen=contents.unseen,
+        discarded=losses,
     )
 
 
@@ -164,6 +202,21 @@ def _recall(dataset: Dataset | None, anew: bool, key: Pseudonyms) -> tuple[Datas
     if not anew or dataset.manifest.forgotten or dataset.manifest.excluded:
         dataset.manifest.check_key(key.key_id, dataset.path)
     return (None, Memory.of_withdrawn(dataset, key)) if anew else (dataset, Memory.of(dataset, key))
+
+
+def _at_stake(
+    existing: Dataset | None, old: Dataset | None, decided: Decided, plan: Plan
+) -> tuple[AnnotatedClips | None, Losses]:
+    """Return the annotated clips that may keep their results, and what is certain to be lost."""
+    if not existing:
+        return None, Losses()
+    key, traces = plan.pseudonyms, decided.memory.traces
+    given = [traces[key.trace(name)] for name in decided.entries]
+    dropped = 0 if old else count_not_given(existing, given, key)
+    annotated = AnnotatedClips.of(existing)
+    if annotated and existing.manifest.size != plan.shape.size:
+        return None, Losses(dropped, count_lost_results(annotated, annotated.clips, traces, key))
+    return annotated, Losses(dropped)
 
 
 def _mention_channels(changes: list[Change], plan: Plan, output: Path) -> None:
@@ -247,7 +300,8 @@ def _mention_resets(old: Dataset, recipe: Recipe) -> None:
     reset = [n for n, value in recipe if getattr(before, n) != value == getattr(default, n)]
     if reset:
         logger.warning(
-            f"{old.path}: --replace puts these back to their defaults: {', '.join(reset)}."
+            f"{old.path}: --replace puts these back to their defaults: {', '.join(reset)}. "
+            "--change in its place keeps them."
         )
 
 

@@ -20,11 +20,10 @@ from playshard.files import (
 from playshard.folders import BUILD_WORK, MANIFEST, USE_ANOTHER, Holds, require_ours
 from playshard.locations import is_remote
 from playshard.schemas.annotations import SIDECAR_NAME
-from playshard.shards.dataset import Dataset
+from playshard.shards.dataset import COMMIT, Dataset
 from playshard.shards.lease import sole_writer
 
 LOCK = "lock"
-COMMIT = "commit.json"
 SHARDS_BEGUN = "shards.json"
 
 
