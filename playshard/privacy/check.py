@@ -126,7 +126,8 @@ def _letters_of_names(line: Wording) -> int:
 
 def _may_be_unread_name(line: Wording) -> bool:
     """Tell whether a line may be in another script, or in letters too small for the reader."""
-    is_word = line.letters >= LETTERS - 1 and not is_like_label(line.reading.text)
+    is_label = is_like_label(line.reading.text) or line.reading.text.endswith((":", ";"))
+    is_word = line.letters >= LETTERS - 1 and not is_label
     return line.reading.score >= LIKELY and (line.reading.outline.height >= SMALL or is_word)
 
 
