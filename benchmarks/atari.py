@@ -17,30 +17,29 @@ from playshard.media.writer import LOSSLESS
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.search import find_recordings
 
-# Pong's random episodes have about 900 steps, and Breakout's under 300.
-EPISODES = {"ALE/Pong-v5": 30, "ALE/Breakout-v5": 60}
+# About a minute, as for ViZDoom. The command takes over two seconds to start.
+GAME, EPISODES = "ALE/Pong-v5", 90
 
 
 def rows() -> Iterator[Row]:
     gymnasium.register_envs(ale_py)
-    for game, episodes in EPISODES.items():
-        with scratch() as folder:
-            options = ["--episodes", episodes, "--workers", 1, "-o", folder / "played"]
-            ours = run([*PLAYSHARD, "generate", f"gym:{game}", *options]).cpu_seconds
-            frames, alone = _bare(game, list(find_recordings([folder / "played"])), folder)
-        yield Row(
-            f"{game}, by CPU time",
-            f"{frames / ours:,.0f} frames/s",
-            f"{frames / alone:,.0f} frames/s (engine and encoder alone)",
-            alone / ours,
-            "0.9 or more",
-        )
+    with scratch() as folder:
+        options = ["--episodes", EPISODES, "--workers", 1, "-o", folder / "played"]
+        ours = run([*PLAYSHARD, "generate", f"gym:{GAME}", *options]).cpu_seconds
+        frames, alone = _bare(list(find_recordings([folder / "played"])), folder)
+    yield Row(
+        "`generate`, Pong, by CPU time",
+        f"{frames / ours:,.0f} frames/s",
+        f"{frames / alone:,.0f} frames/s (engine and encoder alone)",
+        alone / ours,
+        "0.9 or more",
+    )
 
 
-def _bare(game: str, recordings: list[Path], folder: Path) -> tuple[int, float]:
+def _bare(recordings: list[Path], folder: Path) -> tuple[int, float]:
     """The frames and CPU seconds of the same episodes in one environment, with no policy or log."""
     frames, seconds = 0, 0.0
-    with gymnasium.make(game, render_mode="rgb_array", disable_env_checker=True) as env:
+    with gymnasium.make(GAME, render_mode="rgb_array", disable_env_checker=True) as env:
         channels = playshard.ActionChannels(env)
         for path in recordings:
             stored = RecordingFolder.open(path)

@@ -49,7 +49,7 @@ def rows() -> Iterator[Row]:
 
 def _episode(path: Path) -> Episode:
     folder = RecordingFolder.open(path)
-    log, times = folder.log(0), folder.frames(0).time
+    log, times = folder.log(0), folder.frames(0).time[:-1]  # The last frame has no action.
     actions = np.transpose([log[channel.name].at(times) for channel in folder.recording.channels])
     return json.loads((path / "origin.json").read_bytes())["seed"], actions.tolist()
 

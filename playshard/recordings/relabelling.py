@@ -11,6 +11,7 @@ from playshard.errors import PlayshardError, UsageError
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.search import find_recordings
 from playshard.recordings.tables import read_log_windows, write_log
+from playshard.recordings.turns import turn_at
 from playshard.schemas.channels import MOUSE_BUTTONS, POINTER, Kind, has_pointer
 from playshard.schemas.recording import Recording
 from playshard.schemas.state import StateKind
@@ -29,7 +30,7 @@ class Relabelling:
     def touched(self) -> set[str]:
         return {*self.names, *self.kinds}
 
-    def apply(self, folder: RecordingFolder) -> RecordingFolder:
+    def apply(self, folder: RecordingFolder) -> None:
         """Store the changes that concern a recording. A kill leaves it whole, old or new."""
         own = self.touched.intersection(folder.recording.value_names)
         self._check_allowed(folder, own)
@@ -41,7 +42,6 @@ class Relabelling:
         _rewrite_logs(folder, renamed, dropped=set(renamed.values()))
         folder = folder.update(new)
         _rewrite_logs(folder, {}, dropped=set(renamed))
-        return folder
 
     def _check_allowed(self, folder: RecordingFolder, own: set[str]) -> None:
         recording = folder.recording
@@ -116,7 +116,9 @@ def relabel(paths: Iterable[Path], changes: Relabelling) -> Iterator[Path | Play
         raise UsageError(lacking[0], "no recording has this channel or state value", remedy)
     for path in concerned:
         try:
-            yield changes.apply(RecordingFolder.open(path)).path
+            with turn_at(path, "description"):
+                changes.apply(RecordingFolder.open(path))
+            yield path
         except PlayshardError as error:
             yield error
 

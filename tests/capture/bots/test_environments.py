@@ -11,7 +11,7 @@ from playshard.media.reader import Video
 from playshard.media.writer import VideoWriter
 from tests.capture.bots.helpers import lengths, recordings
 from tests.capture.bots.test_gym import adder
-from tests.support import need_module, number_of
+from tests.support import ROOT, need_module, number_of
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def names(env):
 
 
 @pytest.mark.long
-def test_a_mix_of_environments_equals_a_plain_loop(loop, tmp_path):
-    for module in ("ale_py", "minigrid", "highway_env"):
+def test_a_mix_of_environments_equals_a_plain_loop_and_trains(loop, tmp_path, monkeypatch):
+    for module in ("torch", "ale_py", "minigrid", "highway_env"):
         need_module(module)
     rates = {"ALE/Breakout-v5": 10, "MiniGrid-Empty-5x5-v0": 10, "highway-fast-v0": 1}
     rates["CartPole-v1"] = 50
@@ -62,6 +62,11 @@ def test_a_mix_of_environments_equals_a_plain_loop(loop, tmp_path):
     for game in ("ALE/Breakout-v5", "highway-fast-v0"):
         library.build(root, exact := tmp_path / game[:3], games=game, codec="lossless", workers=0)
         assert loop.assert_equals_a_plain_loop(root, exact, frames=True) == 1
+
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    example = need_module("world_model")
+    model = example.train(tmp_path / "mix", "true", 0, 4)
+    assert 0 < example.held_out_error(model, tmp_path / "mix", "true") < 255**2
 
 
 def test_atari_has_the_joysticks_buttons_and_gives_each_action_back(gym):
