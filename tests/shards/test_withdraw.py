@@ -35,8 +35,8 @@ def test_another_run_through_the_level_is_kept_and_not_forgotten(root, dataset, 
 
 
 def test_the_same_pictures_with_other_actions_are_no_duplicate(root, dataset):
-    recorded(root, "one", run(1))
-    recorded(root, "two", run(1), "encoded", steer=lambda number: steering(number + 500))
+    recorded(root, "one", run(1), "encoded")
+    recorded(root, "two", run(1), "resized", steer=lambda number: steering(number + 500))
     assert build(root, dataset).kept == 80
 
 
@@ -98,9 +98,9 @@ def test_no_example_picture_of_forgotten_footage_stays(root, dataset):
 
 @pytest.mark.parametrize("fate", ["deleted", "tagged out", "second log"])
 def test_an_excluded_clip_stays_out_whatever_becomes_of_its_recording(root, dataset, fate):
-    original = recorded(root, "one", run(1), player="Ada", map="Alps")
-    recorded(root, "copy", run(1), "encoded", map="Alps")
-    build(root, dataset, maps=["Alps"])
+    original = recorded(root, "one", run(1), "encoded", player="Ada", map="Alps")
+    recorded(root, "copy", run(1), "resized", map="Alps")
+    assert build(root, dataset, maps=["Alps"]).kept == 40
     playshard.exclude(key_with(dataset, 115), dataset)
     if fate == "tagged out":
         playshard.tag(original, map="Coast")
