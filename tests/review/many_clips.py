@@ -32,8 +32,10 @@ RECIPE = {"clip_frames": FRAMES, "shortest_clip": 1, "codec": "npy", "workers": 
 def many_clips(root):
     """Makes `root/recordings/match-N` and `root/dataset`."""
     made = make_recording(root, "first", CLIPS_EACH * FRAMES, size=(16, 2), people=False)
-    folders = [_renamed(made, root / "recordings", number) for number in range(RECORDINGS)]
-    playshard.build(folders[0].path, root / "dataset", **RECIPE)
+    first = _renamed(made, root / "recordings", 0)
+    playshard.build(first.path, root / "dataset", **RECIPE)
+    # They are copied after that build, so that they have its analysis table.
+    folders = [first, *(_renamed(first, root / "recordings", n) for n in range(1, RECORDINGS))]
     _add_copies(Dataset.open(root / "dataset"), folders)
     adopted = playshard.build(root / "recordings", root / "dataset", workers=0)
     assert (adopted.changes, adopted.manifest.totals.clips) == ([], RECORDINGS * CLIPS_EACH)
