@@ -54,7 +54,7 @@ class GameNGen(Exporter):
         self.ids = Combinations([2] * len(self.names) + [2 * len(self.steps) + 1] * len(mouse))
         self.health = finder.state(["health"])
         # A row has the action that led to its frame, not the one taken after it.
-        self.led_to = options.action != "after"
+        self.led_to = self.takes_final = options.action != "after"
 
     def write(self, file: BinaryIO, number: int, pages: Iterator[Sample]) -> None:
         action = "led-to" if self.led_to else "after"

@@ -30,6 +30,8 @@ class Exporter(ABC):
     file_name: str  # with {} for the file's number
     shortest = 1  # frames of a file
     longest: int | None = None
+    # False leaves out an episode's final observation, for a format that gives each frame an action.
+    takes_final = True
     preset: str | None = None  # the shipped recipe whose size and views it needs
     options: tuple[str, ...] = ()  # the fields of `ExportOptions` that it takes, but for `split`
 

@@ -28,6 +28,7 @@ class Multiverse(Exporter):
 
     preset, options = "multiverse", ("channels",)
     file_name = "piece_{}.hdf5"
+    takes_final = False
     longest = 1000
 
     def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:

@@ -21,6 +21,7 @@ from playshard.folders import EXPORT_RECEIPT, EXPORT_WORK, USE_ANOTHER, Holds, r
 from playshard.progress import progress
 from playshard.results import Result
 from playshard.schemas.manifest import Manifest
+from playshard.schemas.state import IS_LAST
 from playshard.shards.dataset import Dataset
 from playshard.shards.export.built_in import EXPORTERS
 from playshard.shards.export.columns import ChannelFinder
@@ -85,7 +86,8 @@ def export(
             raise UsageError(flag, f"{type(exporter).__name__} does not take it", "Leave it out.")
     with blaming(type(exporter).__name__):
         exporter.prepare(ChannelFinder.of(manifest.shape, options.channels), options)
-    pieces = list(_cut(index, exporter))
+    stretches = list(_stretches(index, exporter))
+    pieces = [piece for stretch in stretches for piece in _cut(stretch, exporter)]
     if not pieces:
         cause = f"the format needs {exporter.shortest} frames of unbroken play, and none is so long"
         raise PlayshardError(dataset, cause, "Build it from longer recordings.")
@@ -112,7 +114,7 @@ def export(
         made=[paths[number] for number in written],
         failures=list(failed.values()),
         frames=sum(len(pieces[number]) for number in written),
-        too_short=int(index.starts[-1]) - sum(map(len, pieces)),
+        too_short=sum(map(len, stretches)) - sum(map(len, pieces)),
     )
 
 
@@ -147,13 +149,30 @@ def _check_shape(subject: object, manifest: Manifest, trainer: str) -> None:
         )
 
 
-def _cut(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
-    """Cut each stretch of unbroken play into equal pieces that the exporter's files can hold."""
+def _stretches(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
+    """Yield the places of each stretch of unbroken play, as far as the exporter takes it.
+
+    An episode's final observation is known by its confidence of 0.
+    """
+    manifest, labels = index.dataset.manifest, ClipCache(index, SampleParts(frames=False))
+    # A recipe that chooses its state values may have left out the flag.
+    may_have_episodes = IS_LAST in manifest.state or bool(manifest.recipe.state)
     for start, stop in pairwise(index.starts[index.runs].tolist()):
-        if (length := stop - start) >= exporter.shortest:
-            count = ceil(length / (exporter.longest or length))
-            cuts = (start + length * part // count for part in range(count + 1))
-            yield from (range(*pair) for pair in pairwise(cuts))
+        is_final = False
+        if may_have_episodes and not exporter.takes_final:
+            try:
+                is_final = not labels.read(np.array([stop - 1]))["confidence"].any()
+            except PlayshardError:  # A damaged clip fails only the file that holds it.
+                is_final = IS_LAST in manifest.state
+        yield range(start, stop - is_final)
+
+
+def _cut(stretch: range, exporter: Exporter) -> Iterator[range]:
+    """Cut a stretch of unbroken play into equal pieces that the exporter's files can hold."""
+    if (length := len(stretch)) >= exporter.shortest:
+        count = ceil(length / (exporter.longest or length))
+        cuts = (stretch.start + length * part // count for part in range(count + 1))
+        yield from (range(*pair) for pair in pairwise(cuts))
 
 
 def _write(job: _ExportJob) -> None:

@@ -28,6 +28,7 @@ class Wham(Exporter):
 
     preset, options = "wham", ("channels", "buttons", "mouse_scale", "mouse_bins")
     file_name = "piece_{:06d}.npz"
+    takes_final = False
     shortest = 20
     # An npz is written and read whole, and this is 81 MB of pictures.
     longest = 500

@@ -1,6 +1,7 @@
 import enum
 import itertools
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -112,7 +113,52 @@ def test_a_consoles_buttons_name_its_bits(gym):
     assert names(env) == ["b", "unused_1", "start"]
 
 
-def test_a_long_episodes_pieces_have_one_start_and_one_end(gym, loop, tmp_path, monkeypatch):
+def test_a_long_episodes_pieces_become_one_recording(gym, loop, tmp_path, monkeypatch):
+    monkeypatch.setattr("playshard.capture.bots.gym.recorder.PIECE_FRAMES", 20)
+    root, actions = tmp_path / "recordings", [1, 2, 3, 3] * 10 + [2]
+    options = {"codec": "npy", "workers": 0}
+    with library.RecordEpisodes(adder(gym, 41), root, fps=0.7) as env:
+        env.reset()
+        frames = [env.render().copy()]
+        for step, action in enumerate(actions):
+            if step == 30:
+                library.build(root, tmp_path / "dataset", **options)
+            env.step(action)
+            frames.append(env.render().copy())
+    assert lengths(root) == [42]
+    assert not library.build(root, tmp_path / "dataset", **options).failures
+    (episode,) = loop.episodes_in(tmp_path / "dataset")
+    assert np.array_equal(episode["frames"][:, 0], frames)
+    assert (episode["actions"][:, 0] @ [1, 2, 3]).tolist() == [*actions, 0]
+    assert episode["reward"].tolist() == [*actions, 0]
+    flags = [np.flatnonzero(episode[name]).tolist() for name in ("is_first", "is_terminal")]
+    assert flags == [[0], [41]]
+
+
+def test_pieces_stay_if_one_was_taken_away(gym, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("playshard.capture.bots.gym.recorder.PIECE_FRAMES", 2)
+    with library.RecordEpisodes(adder(gym, 9), tmp_path) as env:
+        env.reset()
+        for _ in range(5):
+            env.step(2)
+        shutil.rmtree(recordings(tmp_path)[0].path)
+    assert lengths(tmp_path) == [2, 2] and "stays in 3 pieces" in caplog.text
+
+
+def test_a_wrapped_atari_game_is_made_anew_for_each_episode(gym, monkeypatch):
+    ale = need_module("ale_py")
+    from playshard.capture.bots.gym.making import made
+
+    def make(**options):
+        return gym.wrappers.NormalizeReward(ale.AtariEnv("pong", **options))
+
+    monkeypatch.setitem(gym.registry, "Own-v0", gym.envs.registration.EnvSpec("Own-v0", make))
+    with made("Own-v0", {}) as first, made("Own-v0", {}) as second:
+        assert first is not second
+
+
+def test_too_many_pieces_to_join_have_one_start_and_one_end(gym, loop, tmp_path, monkeypatch):
+    monkeypatch.setattr("playshard.capture.bots.gym.recorder.MOST_JOINED", 2)
     monkeypatch.setattr("playshard.capture.bots.gym.recorder.PIECE_FRAMES", 20)
     with library.RecordEpisodes(adder(gym, 41), tmp_path / "recordings") as env:
         env.reset()

@@ -107,6 +107,17 @@ def test_a_writers_state_has_kinds_and_can_mark_several_episodes(tmp_path):
         playshard.RecordingWriter(tmp_path, {}, state={"x": "sum"})
 
 
+@pytest.mark.parametrize("state", [None, ["health"]])
+def test_no_export_gives_the_final_observation_an_action(tmp_path, state):
+    episode(tmp_path / "in", 4)
+    built(tmp_path, size="320x240", state=state)
+    for action, healths in [("after", [0, 1, 2, 3]), ("led-to", [1, 2, 3, 4])]:
+        options = {"to": "gamengen", "action": action, "workers": 0}
+        assert not playshard.export(tmp_path / "out", tmp_path / action, **options).too_short
+        table = pq.read_table(tmp_path / action / "episode_0.parquet").to_pydict()
+        assert (table["health"], table["actions"]) == (healths, [0, 1, 0, 1])
+
+
 def test_a_recipe_renames_the_channels_of_each_game(tmp_path):
     episode(tmp_path / "in", 4, game="Maze", channel="forward")
     episode(tmp_path / "in", 4, game="Rally", channel="gas")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from playshard import usercode
+from playshard.capture.bots.gym.traits import is_plain_atari
 from playshard.capture.bots.program_folder import adopting, program_folder
 from playshard.errors import UsageError, import_extra
 
@@ -65,7 +66,7 @@ def made(env_id: str, arguments: Mapping[str, Any]) -> Iterator[Any]:
     """Make the environment so that it draws into arrays, and close it when the block ends.
 
     An Atari game stays open for the next block. Making one takes as long as a short episode, and a
-    reset with a seed loads it afresh anyway.
+    reset with a seed loads it afresh anyway. One with wrappers does not, since they may remember.
     """
     key = env_id, json.dumps(arguments)
     if key in _CONSOLES:
@@ -89,7 +90,7 @@ def made(env_id: str, arguments: Mapping[str, Any]) -> Iterator[Any]:
             takes = "".join(f", {name}" for name in arguments)
             remedy = f'It must be installed and take render_mode="rgb_array"{takes}.'
             raise UsageError(f"gym:{env_id}", cause, remedy) from None
-        if type(env.unwrapped).__module__.startswith("ale_py") and len(_CONSOLES) < MOST_CONSOLES:
+        if is_plain_atari(env) and len(_CONSOLES) < MOST_CONSOLES:
             _CONSOLES[key] = env
         else:
             stack.enter_context(env)

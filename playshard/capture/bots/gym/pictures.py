@@ -8,6 +8,7 @@ import numpy as np
 
 from playshard.arrays import Pixels
 from playshard.capture.bots.doom.final_screen import SharedScreen
+from playshard.capture.bots.gym.traits import is_plain_atari
 from playshard.errors import UsageError
 
 ATARI_SCREEN = (210, 160, 3)
@@ -30,10 +31,7 @@ def frames_of(env: Any, observation: Any) -> Any:
 
 def observes_its_picture(env: Any) -> bool:
     """Tell whether an environment's observations are just what it would render."""
-    is_plain = not (env.spec and env.spec.additional_wrappers)
-    return (
-        is_plain and hasattr(env.unwrapped, "ale") and env.observation_space.shape == ATARI_SCREEN
-    )
+    return is_plain_atari(env) and env.observation_space.shape == ATARI_SCREEN
 
 
 def _doom_picture(env: Any, picture: Pixels) -> Pixels:

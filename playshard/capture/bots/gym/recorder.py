@@ -1,6 +1,7 @@
 """Store the episodes of one environment that the user's own program plays."""
 
 import atexit
+import logging
 import uuid
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -13,14 +14,22 @@ from playshard.arrays import Pixels
 from playshard.capture.bots.episode_writer import EpisodeLayout, EpisodeWriter, writing_episode
 from playshard.capture.bots.gym.actions import ActionChannels
 from playshard.capture.bots.gym.pictures import as_rgb
+from playshard.capture.bots.gym.pieces import join_pieces
 from playshard.capture.bots.gym.state import InfoState, layout_of
-from playshard.locations import locate
+from playshard.errors import PlayshardError
+from playshard.locations import is_remote, locate
 from playshard.recordings.drafts import prepare_root
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags
 from playshard.schemas.state import GivenState
 
-# An endless episode is stored in pieces of this many frames, so that a crash loses one at most.
+logger = logging.getLogger(__name__)
+
+# A long episode is stored in pieces of this many frames, so that a crash loses one at most.
 PIECE_FRAMES = 8192
+# Up to this many are joined when it ends, which covers the 108,000 frames of an Atari game. The
+# trainer waits while they are copied, and the disk must hold them twice.
+MOST_JOINED = 16
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,7 @@ class Recorder:
         self._writer: EpisodeWriter | None = None
         self._frame: Pixels | None = None  # the latest, which awaits its action
         self._info: Mapping[str, Any] = {}
-        self._begins = True  # No piece of this episode is stored yet.
+        self._pieces: list[RecordingFolder] = []  # those of this episode that are stored
         self._stored = self._steps = self._first_step = 0
         atexit.register(self.end)  # Training scripts seldom close their environments.
 
@@ -88,7 +97,7 @@ class Recorder:
         if self._writer and len(self._writer) == PIECE_FRAMES:
             self._commit(self._writer)
         if self._writer is None:
-            name = f"{settings.layout.game}_{self._stored:06}"
+            name = self._name(self._stored)
             self._writer = self._stack.enter_context(
                 writing_episode(settings.root, name, uuid.uuid4().hex, settings.layout)
             )
@@ -110,14 +119,22 @@ class Recorder:
                 if not self._stored and len(writer) > self._settings.layout.fps:
                     writer.check_pictures(self._settings.layout.game)
                 self._commit(writer)
-        self._begins = True
+        pieces, self._pieces = self._pieces, []
+        if 1 < len(pieces) <= MOST_JOINED and not is_remote(self._settings.root):
+            try:
+                join_pieces(pieces, self._name(self._stored - len(pieces)))
+            except (PlayshardError, OSError) as error:
+                logger.warning(f"A long episode stays in {len(pieces)} pieces: {error}")
 
     def close(self) -> None:
         atexit.unregister(self.end)
         self.end()
 
+    def _name(self, number: int) -> str:
+        return f"{self._settings.layout.game}_{number:06}"
+
     def _commit(self, writer: EpisodeWriter) -> None:
-        self._writer = None
+        self._writer, origin = None, {"first_step": self._first_step}
         with self._stack:
-            writer.commit(self._settings.tags, {"first_step": self._first_step}, self._begins)
-        self._stored, self._first_step, self._begins = self._stored + 1, self._steps, False
+            self._pieces.append(writer.commit(self._settings.tags, origin, not self._pieces))
+        self._stored, self._first_step = self._stored + 1, self._steps

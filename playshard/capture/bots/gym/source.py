@@ -76,7 +76,7 @@ class Gym:
         return self.name, usercode.policy_identity(self.policy), *map(json.dumps, settings)
 
     def play(self, episode: Episode) -> list[RecordingFolder]:
-        """Run the policy in a new environment until the episode ends, and store the recording."""
+        """Run the policy from a seeded reset until the episode ends, and store the recording."""
         user = None if self.policy in POLICIES else usercode.load_policy(self.policy, POLICIES)
         usercode.seed_globals(episode.seed)
         with made(self.env_id, self.arguments) as env:

@@ -32,6 +32,12 @@ def name_of(env: Any) -> str:
     return str(env.spec.id if env.spec else type(env.unwrapped).__name__)
 
 
+def is_plain_atari(env: Any) -> bool:
+    """Tell whether an environment is ALE's own, with no wrappers but those that `make` adds."""
+    is_wrapped = not env.spec or env.spec.additional_wrappers
+    return not is_wrapped and type(env.unwrapped).__module__.startswith("ale_py")
+
+
 def plain_name(text: object) -> str:
     """Return a text as a channel may be named: in lower case, with `_` between its words."""
     return re.sub(r"\W+", "_", str(text).lower()).strip("_")
