@@ -101,8 +101,9 @@ def generate(
         open_executor(workers, episodes) as executor,
         progress(title, frames or episodes, "frames" if frames else "episodes") as advance,
     ):
+        # Sources can share a name, as do two scenarios' files in different folders.
         schedules = {
-            source.name: _Schedule(
+            id(source): _Schedule(
                 budget,
                 Episode(source, root.absolute(), tags or Tags(), seed, 0, None),
                 stored,
@@ -115,12 +116,12 @@ def generate(
             if isinstance(outcome, UsageError):
                 raise outcome
             if isinstance(outcome, PlayshardError):
-                schedules[episode.source.name].failed(episode)
+                schedules[id(episode.source)].failed(episode)
                 if str(outcome) not in told:
                     told.add(str(outcome))
                     yield outcome
             else:
-                schedules[episode.source.name].played(episode, outcome)
+                schedules[id(episode.source)].played(episode, outcome)
                 yield from (root / folder.path.name for folder in outcome)
     if found := sum(schedule.found for schedule in schedules.values()):
         logger.info(

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import playshard as library
+from playshard.capture.bots.episodes import Budget
+from playshard.capture.bots.generate import generate
 from playshard.errors import PlayshardError, UsageError
 from playshard.media.reader import Video
 from playshard.media.writer import VideoWriter
@@ -211,6 +213,13 @@ def test_an_environment_sees_none_of_our_settings_and_a_blank_one_fails(gym, tmp
     for arguments, message in [("shade", "NAME=VALUE"), ("Other-v0:shade=1", "no source is")]:
         with pytest.raises(UsageError, match=message):
             library.generate("gym:Own-v0", tmp_path, env_args=[arguments], workers=0)
+
+
+def test_two_sources_of_one_name_both_play(gym, tmp_path):
+    from playshard.capture.bots.gym.source import Gym
+
+    sources = [(Gym.of("CartPole-v1", "random", 1, fps=fps), Budget(episodes=1)) for fps in (5, 9)]
+    assert len(list(generate(sources, tmp_path, workers=0))) == len(recordings(tmp_path)) == 2
 
 
 def test_ctrl_c_in_the_encoder_leaves_each_action_on_its_frame(gym, tmp_path, monkeypatch):
