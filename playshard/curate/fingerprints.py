@@ -44,11 +44,16 @@ _IN_A_MIRROR = np.array([(-1) ** u for _, u in _WAVES], np.float32)
 
 
 def fingerprints_of(
-    video_time: Times, thumbnails: Pixels, key: Pseudonyms | None, basis: str
+    video_time: Times,
+    thumbnails: Pixels,
+    key: Pseudonyms | None,
+    basis: str,
+    format_2: bool = False,
 ) -> Fingerprints:
     """Return a keyed hash for each frame that has motion, from the frames' thumbnails.
 
-    Without a `key` the hashes are plain, and must not be stored.
+    Without a `key` the hashes are plain, and must not be stored. With `format_2`, the frames in
+    which only figures move get no hash, as in that format.
     """
     times = video_time // MILLISECOND
     later = np.searchsorted((times[1:] + times[:-1]) // 2, times + LEAD_MS)
@@ -57,7 +62,7 @@ def fingerprints_of(
         change = thumbnails[later[rows]].astype(np.float32) - thumbnails[rows]
         is_quiet = np.abs(change).mean(axis=1) <= MIN_MOTION
         change[is_quiet] -= change[is_quiet].clip(-MIN_MOTION, MIN_MOTION)
-        moving = np.abs(change).max(axis=1) > MIN_MOTION
+        moving = ~is_quiet if format_2 else np.abs(change).max(axis=1) > MIN_MOTION
         kept.append(times[rows][moving])
         weights = change[moving] @ PATTERNS.T
         signs.append([_signs(weights), _signs(weights * _IN_A_MIRROR)])

@@ -23,8 +23,8 @@ class Overlap:
     copy: Span
     earlier: str
     original: Span
-    # False for a mere piece, and for the same pictures with other actions. Those are withdrawn with
-    # their original, and else they stay.
+    # False for a mere piece, for the same pictures with other actions, and for two players' like
+    # motion in format 2. Those are withdrawn with their original, and else they stay.
     is_duplicate: bool
 
 
@@ -46,19 +46,27 @@ def find_overlaps(
     copies = defaultdict[tuple[int, int], list[Copy]](list)  # so far, by their two videos
     for suspected, is_duplicate in chain(
         zip(find_copies(videos, workers), repeat(True)),
+        zip(_copies_in_format_2(videos, workers), repeat(True)),
         zip(find_pieces(sought, detailed), repeat(False)),
     ):
         one, other = suspected.later, suspected.earlier
         if any(_is_within(suspected, known) for known in copies[one, other]):
             continue
         if found := _judged(suspected, owners[one], owners[other], videos[one], videos[other]):
-            copy, has_other_log = found
+            copy, may_be_other_play = found
             copies[one, other].append(copy)
             span = copy.span._replace(view=views[one][1])
             original = span.moved(-copy.shift)._replace(view=views[other][1])
-            yield Overlap(
-                owners[one].id, span, owners[other].id, original, is_duplicate and not has_other_log
-            )
+            is_sure = is_duplicate and not may_be_other_play
+            yield Overlap(owners[one].id, span, owners[other].id, original, is_sure)
+
+
+def _copies_in_format_2(videos: Sequence[Fingerprints], workers: Workers) -> list[Copy]:
+    """Return the copies between videos with fingerprints of format 2 and those with newer ones."""
+    if all(one.format_2 is None for one in videos) or all(one.details for one in videos):
+        return []
+    copies = find_copies([one.in_format_2() for one in videos], workers)
+    return [c for c in copies if bool(videos[c.later].details) != bool(videos[c.earlier].details)]
 
 
 def _can_be_a_copy(trace: Trace) -> bool:
@@ -73,7 +81,7 @@ def _is_within(copy: Copy, other: Copy) -> bool:
 def _judged(
     copy: Copy, later: Trace, earlier: Trace, video: Fingerprints, other: Fingerprints
 ) -> tuple[Copy, bool] | None:
-    """Return the copy and whether it has another log, or None if it is other play."""
+    """Return the copy and whether it may yet be other play, or None if it surely is."""
     if not (_can_be_a_copy(later) or _can_be_a_copy(earlier)):
         return None
     two_players = (
@@ -83,7 +91,7 @@ def _judged(
         and not set(later.players) & set(earlier.players)
     )
     if not (video.details and other.details):  # Format 2 stored only the motion.
-        return None if two_players else (copy, False)
+        return copy, two_players
     compared = Comparison(copy, video.details, other.details).grown()
     copy = compared.copy
     if compared.actions_prove_it:

@@ -7,10 +7,12 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from playshard.analysis.area import find_bars
 from playshard.analysis.meter import byte_rows
 from playshard.analysis.meters.likeness import LikenessMeter
+from playshard.analysis.meters.picture import GameThumbnailMeter, PictureMeter
 from playshard.analysis.table import Analysis
 from playshard.curate import fingerprints
 from playshard.curate.selection import unwanted
@@ -122,12 +124,18 @@ def lacking_fingerprints(
     return lacking
 
 
-def take_fingerprints(entries: Mapping[str, Entry], key: Pseudonyms, workers: Workers) -> Prints:
-    """Return the fingerprints of each view of these entries, which go by their traces' ids."""
-    jobs = [(name, entry, key) for name, entry in entries.items()]
+def take_fingerprints(
+    entries: Mapping[str, Entry], known: Prints, key: Pseudonyms, workers: Workers
+) -> Prints:
+    """Return the fingerprints of each view of these entries, which go by their traces' ids.
+
+    If any of the `known` ones stay in format 2, the new ones are taken by its method as well.
+    """
+    format_2 = any(not one.details and name not in entries for (name, _), one in known.items())
+    jobs = [(name, entry, key, format_2) for name, entry in entries.items()]
     found: Prints = {}
     with progress("Taking fingerprints", sum(e.frames for e in entries.values())) as advance:
-        for (name, entry, _), views in run_jobs(_fingerprints, jobs, workers):
+        for (name, entry, *_), views in run_jobs(_fingerprints, jobs, workers):
             # A fault here is met again by the recording's own unit, which reports it.
             if not isinstance(views, PlayshardError):
                 found |= {(name, view): prints for view, prints in enumerate(views)}
@@ -157,15 +165,31 @@ def _basis(entry: Entry, key: Pseudonyms) -> str:
     return key.digest("frames", f"{fingerprints.METHOD} {entry.starts} {entry.tables}")
 
 
-def _fingerprints(job: tuple[str, Entry, Pseudonyms]) -> list[Fingerprints]:
-    _, entry, key = job
+def _fingerprints(job: tuple[str, Entry, Pseudonyms, bool]) -> list[Fingerprints]:
+    _, entry, key, with_format_2 = job
     folder, found = entry.open(), []
     for analysis in (Analysis(folder, view) for view in range(entry.form.views)):
         likeness = _likeness(analysis)
         thumbnails = byte_rows(likeness["mean_thumbnail"])
         motion = fingerprints.fingerprints_of(analysis.times, thumbnails, key, _basis(entry, key))
-        found.append(replace(motion, details=details_of(analysis, likeness)))
+        format_2 = _in_format_2(analysis, key) if with_format_2 else None
+        found.append(replace(motion, details=details_of(analysis, likeness), format_2=format_2))
     return found
+
+
+def _in_format_2(analysis: Analysis, key: Pseudonyms) -> NDArray[np.uint32]:
+    """Return the times and hashes that format 2 stored, as `[2, hashes]`.
+
+    Its thumbnails sample a grid, and take the brightest of R, G and B where a video has no luma.
+    """
+    if game := find_bars(analysis):
+        thumbnails = analysis.read(GameThumbnailMeter(game))["game_thumbnail"]
+    else:
+        thumbnails = analysis.read(PictureMeter())["thumbnail"]
+    taken = fingerprints.fingerprints_of(
+        analysis.times, byte_rows(thumbnails), key, "", format_2=True
+    )
+    return np.stack([taken.times, taken.hashes])
 
 
 def _likeness(analysis: Analysis) -> pa.Table:

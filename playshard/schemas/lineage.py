@@ -81,6 +81,16 @@ class Fingerprints:
     # Format 2 has neither of these.
     mirrored: NDArray[np.uint32] | None = None  # the hashes of the same frames in a mirror
     details: Details | None = None
+    # The times and hashes that format 2 would have stored, as `[2, hashes]`. They are taken only
+    # for a dataset that holds fingerprints of that format, to be compared with those.
+    format_2: NDArray[np.uint32] | None = None
+
+    def in_format_2(self) -> "Fingerprints":
+        """Return only those hashes that were taken by the method of format 2."""
+        if not self.details:
+            return self
+        times, hashes = np.empty((2, 0), np.uint32) if self.format_2 is None else self.format_2
+        return Fingerprints(self.basis, self.start, self.end, times, hashes)
 
 
 _DETAILS = np.dtype([("time", "<u4"), ("signature", "u1", SIGNATURE_BYTES), ("action", "u1")])
@@ -106,6 +116,7 @@ FINGERPRINTS_SCHEMA = pa.schema(
         **dict.fromkeys(("start", "end"), pa.int64()),
         **dict.fromkeys(("times", "hashes", "mirrored"), pa.large_list(pa.uint32())),
         **{"controls": pa.string(), "details": pa.large_binary()},
+        "format_2": pa.large_list(pa.uint32()),
     }
 )
 
@@ -146,11 +157,13 @@ def fingerprints_table(prints: dict[tuple[str, int], Fingerprints], cipher: Ciph
     def row(view: tuple[str, int], one: Fingerprints) -> tuple[Any, ...]:
         motion = *view, one.basis, one.start, one.end, one.times, one.hashes, one.mirrored
         if not (details := one.details):
-            return *motion, None, None
+            return *motion, None, None, None
         frames = np.empty(len(details.times), _DETAILS)
         frames["time"], frames["action"] = details.times, details.actions
         frames["signature"] = details.signatures
-        return *motion, details.controls, cipher(f"{view} {one.basis}", frames.tobytes())
+        stored = cipher(f"{view} {one.basis}", frames.tobytes())
+        format_2 = None if one.format_2 is None else one.format_2.ravel()
+        return *motion, details.controls, stored, format_2
 
     rows = [row(view, prints[view]) for view in sorted(prints)]
     columns = [[row[place] for row in rows] for place in range(len(FINGERPRINTS_SCHEMA))]
@@ -168,5 +181,7 @@ def fingerprints_in(table: pa.Table, cipher: Cipher) -> dict[tuple[str, int], Fi
             times, signatures, actions = (frames[n].copy() for n in ("time", "signature", "action"))
             row["details"] = Details(times, signatures, actions, table["controls"][place].as_py())
             row["mirrored"] = table["mirrored"][place].values.to_numpy()
+        if "format_2" in table.column_names and table["format_2"][place].is_valid:
+            row["format_2"] = table["format_2"][place].values.to_numpy().reshape(2, -1)
         found[view] = Fingerprints(**row)
     return found

@@ -97,7 +97,7 @@ def exclude(what: str | Path, path: Path, undo: bool = False) -> WithdrawResult:
                 raise PlayshardError(entry.path, f"{path} does not know this recording", remedy)
             new = _exclusion(name, rows, trace, dataset)
             if entry and (new.trace, 0) not in memory.prints:
-                memory.prints.update(take_fingerprints({new.trace: entry}, key, 0))
+                memory.prints.update(take_fingerprints({new.trace: entry}, memory.prints, key, 0))
             excluded[new.name] = new
         withdrawn = replace(memory.withdrawn, excluded=_by_name(excluded.values()))
         return _withdraw(space, dataset, memory, contents, withdrawn, key)

@@ -1,12 +1,16 @@
 """A withdrawal reaches every copy of its footage, and no other play."""
 
 import shutil
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
 
 import playshard
-from playshard.curate import examine
+from playshard.analysis.meters.picture import FrameStats, PictureMeter
+from playshard.analysis.table import Analysis
+from playshard.curate import examine, traces
+from playshard.curate.fingerprints import fingerprints_of
 from playshard.errors import PlayshardError
 from playshard.schemas.recording import recording_id
 from tests.shards.plays import build, key_with, numbers_in, recorded, run, steering
@@ -131,6 +135,34 @@ def test_fingerprints_of_format_2_keep_a_copy_of_forgotten_footage_out(tmp_path)
     built = playshard.build(tmp_path / "r", old / "dataset", workers=0)
     assert "add" not in [change.action for change in built.changes]
     assert built.left_out["forgotten player"] >= 80
+
+
+def build_in_format_2(dataset, monkeypatch, path):
+    """Build this recording with only the hashes that format 2 took, and then delete it."""
+
+    def taken(job):
+        analysis = Analysis(job[1].open(), 0)
+        thumbnails = FrameStats.of(analysis.read(PictureMeter())).thumbnail
+        prints = fingerprints_of(analysis.times, thumbnails, job[2], "format 2", format_2=True)
+        return [replace(prints, mirrored=None)]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(traces, "_fingerprints", taken)
+        build(path, dataset)
+    shutil.rmtree(path)
+
+
+@pytest.mark.parametrize(("first", "player"), [("forgotten", None), ("copied", "Bob")])
+def test_format_2_still_knows_copies_of_rgb_video(root, dataset, monkeypatch, first, player):
+    build_in_format_2(dataset, monkeypatch, recorded(root, "one", run(1), player="Ada"))
+    recorded(root, "copy", run(1, 2), player=player)
+    recorded(root, "other", run(3))
+    if first == "copied":
+        build(root, dataset)
+    playshard.forget("Ada", dataset)
+    if first == "forgotten":
+        build(root, dataset)
+    assert numbers_in(dataset) == set(run(3))
 
 
 def test_a_dry_run_of_forget_tells_what_would_go_and_a_folder_can_be_excluded(root, dataset):

@@ -14,7 +14,8 @@ import pyarrow as pa
 from playshard.analysis.meter import Meter, byte_rows
 from playshard.arrays import Floats, Indices, Integers, Pixels
 from playshard.media.picture import Picture
-from playshard.schemas.geometry import Size
+from playshard.media.reframe import cropped
+from playshard.schemas.geometry import Box, Size
 from playshard.schemas.time import Nanos
 
 THUMBNAIL = Size(16, 12)
@@ -54,6 +55,23 @@ class PictureMeter(Meter):
         change = np.count_nonzero(cv2.absdiff(grid, before[0]) > CHANGED) / grid.size
         faint = np.abs(blocks.astype(np.int16) - before[1]).max(axis=0) > BLOCK_NOISE
         return change, np.count_nonzero(faint) / faint.size, _thumbnail(grid)
+
+
+@dataclass
+class GameThumbnailMeter(Meter):
+    """Takes a thumbnail of what lies between black bars, for the fingerprints of format 2."""
+
+    game: Box
+
+    name = "game thumbnail"
+    columns: ClassVar = {"game_thumbnail": _THUMBNAIL_TYPE}
+
+    @property
+    def stamp(self) -> str:
+        return f"{self.version} {self.game}"
+
+    def measure(self, time: Nanos, picture: Picture) -> tuple[bytes]:
+        return (_thumbnail(cropped(picture, self.game).brightness(GRID)),)
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,8 @@ def decide(
     given: Given, old: Memory, is_new: bool, recipe: Recipe, key: Pseudonyms, workers: Workers
 ) -> Decided:
     """Settle the given recordings among those that the dataset remembers, unless it `is_new`."""
-    entries, prints = (
-        dict(given.entries),
-        take_fingerprints(given.lacking_fingerprints, key, workers),
-    )
+    entries = dict(given.entries)
+    prints = take_fingerprints(given.lacking_fingerprints, old.prints, key, workers)
     changed = any(_differs(given.traces[name], old.traces.get(name)) for name in entries)
     memory = old
     if prints or changed or is_new or any(one.in_shards for one in old.withdrawn.excluded):
