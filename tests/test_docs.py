@@ -26,7 +26,7 @@ from tests.support import ROOT, UNPAINTED, ffmpeg, need_module, need_program, pl
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Other tests run these pages, with the devices and data that they need.
 RUN_ELSEWHERE = {"export.md", "loading.md", "pointer.md"}
-SLOW = {"hud.md", "privacy.md"}
+SLOW = {"generate.md", "hud.md", "privacy.md", "quickstart.md", "recipes.md"}
 QUICKLY = ("-preset", "ultrafast", "-crf", 14)
 
 
@@ -138,6 +138,7 @@ def test_the_documented_limits_are_the_defaults():
     assert limits == Filters().model_dump(exclude={"footage"})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", ["python.md", "extending.md"])
 def test_the_python_examples_run_as_one_script(page, tmp_path):
     home = files_for(page, tmp_path / "home")

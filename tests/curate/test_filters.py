@@ -99,7 +99,7 @@ def play_of(confidence, resting):
     steps = len(resting)
     channels = [Channel(name=name, kind="trigger") for name in ("throttle", "brake")]
     return SimpleNamespace(
-        recording=SimpleNamespace(channels=channels),
+        own_channels=channels,
         channels=channels,
         fps=30,
         time=beat(steps),

@@ -114,6 +114,7 @@ def test_masks_show_exactly_what_changed_and_only_while_the_text_is_there(scene)
     assert (window["masks"][:, 0] == masks[[0, 30]]).all()
 
 
+@pytest.mark.long
 def test_plain_red_letters_on_the_sky_are_hidden(footage, tmp_path):
     frames = islice(Video(footage / "racing" / "aalborg_duel_p1.mp4").frames(), 20)
     before = [picture.rgb() for _, picture in frames]

@@ -175,6 +175,7 @@ def test_the_totals_of_a_real_synced_race_are_those_of_info_and_build(samples, t
     assert (data["alignment"]["verdict"], data["alignment"]["total"]) == ("Aligned", 1)
 
 
+@pytest.mark.long
 def test_each_of_16_maps_is_listed(tmp_path):
     for number in range(16):
         make_recording(tmp_path / "play", f"r{number}", 16 + number, map=f"map{number}")

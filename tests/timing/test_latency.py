@@ -114,6 +114,7 @@ def test_inputs_that_the_screen_does_not_follow_are_declined(tmp_path, seed):
     assert "not clear" in declined(path)
 
 
+@pytest.mark.long
 def test_scenery_that_changes_in_bursts_fits_no_log_of_another_time(footage, tmp_path):
     path = shutil.copytree(next((footage / "tux").glob("*/recording.json")).parent, tmp_path / "r")
     folder = RecordingFolder.open(path)

@@ -98,8 +98,9 @@ def screens_on_frames(analysis: Analysis, profile: Profile) -> Indices:
         own = shown[matches.during(opening)]
         is_play = own == _PLAY_PLACE
         if not matches.is_new(opening):
-            # A screen lasts for all its opening, also while a changed part of it spoils the fit.
-            own[is_play] = np.bincount(own[~is_play]).argmax()
+            # A screen lasts between two of its fits, also while a changed part spoils the fit.
+            first, last = np.flatnonzero(~is_play)[[0, -1]]
+            own[first:last][is_play[first:last]] = np.bincount(own[~is_play]).argmax()
         elif opening.is_sure:
             own[is_play] = names.index(UNSEEN)
     return _on_every_frame(analysis, matches.frames, shown, is_unwanted)

@@ -75,6 +75,7 @@ def test_workers_and_reruns_change_no_byte_and_leave_no_other_file(tmp_path):
         ("multi", {"players": 2, "repeat": 3}),
     ],
 )
+@pytest.mark.long
 def test_a_lossless_dataset_replays_exactly_but_not_when_shifted(tmp_path, scenario, settings):
     (path,) = run(tmp_path / "recordings", scenario, 80, **settings)
     frames, actions = built(path, tmp_path / "dataset")

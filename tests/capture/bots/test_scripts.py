@@ -97,6 +97,7 @@ def test_injected_inputs_are_logged_where_the_picture_shows_them(script, tmp_pat
     assert -5e8 < times[white][-1] - released < 5e8
 
 
+@pytest.mark.long
 def test_random_orders_follow_the_seed_and_a_rerun_goes_on(script, tmp_path):
     source = script("""
         start(game)
@@ -121,6 +122,7 @@ def test_random_orders_follow_the_seed_and_a_rerun_goes_on(script, tmp_path):
     assert len(set(map(tuple, presses(tmp_path / "one")))) == 4
 
 
+@pytest.mark.long
 def test_a_game_that_dies_or_freezes_at_the_last_moment_costs_only_that_try(script, tmp_path):
     source = script("""
         toy = start(game)

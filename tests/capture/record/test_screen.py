@@ -183,7 +183,7 @@ def test_without_duplication_gdi_grabs_with_a_warning_and_no_flicker(
 def test_the_primary_monitor_need_not_be_the_first(windows, monkeypatch):
     with closing(copying.CopyingGrabber()) as grabber:
         assert grabber.monitors()[grabber.primary()] == MAIN
-    desktop = SimpleNamespace(windows=list)
+    desktop = SimpleNamespace(windows=list, characters=dict)
     monkeypatch.setattr("playshard.capture.record.devices.this_desktop", lambda: desktop)
     assert ("monitor 2", "0,0,320,240", "primary") in list_devices("sdl").devices
 

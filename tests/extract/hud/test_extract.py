@@ -75,6 +75,7 @@ def test_what_an_earlier_release_read_is_read_again(tmp_path, bars):
     assert package.labels(path)["throttle"].to_pylist() == read
 
 
+@pytest.mark.long
 def test_a_recording_can_stand_in_for_its_video(tmp_path, bars):
     imported = playshard("import", RACE, "-o", tmp_path / "r", "--map", "cork").stdout.strip()
     (recording,), _ = extract(imported, hud=bars, into=tmp_path / "r")

@@ -81,6 +81,7 @@ def test_a_recording_of_our_own_never_gets_a_negative_delay(live, tmp_path):
     assert package.info(copy.path)["delay_ms"] == [None]
 
 
+@pytest.mark.long
 def test_the_log_of_other_play_gets_no_delay(live, tmp_path):
     copy = shifted_copy(live, tmp_path / "r", 0)
     log, end = RecordingFolder.open(copy).log(0), RecordingFolder.open(copy).frames(0).time[-1]
