@@ -117,7 +117,8 @@ def test_a_stored_dataset_keeps_exclusions_and_annotations_as_it_grows(
     dataset, before = folder / "dataset", checksums(folder / "dataset")
     later = make_recording(tmp_path / "r", "later", 10, fps=10).path
     given = [folder / "recordings", later] if with_its_recordings else [later]
-    assert package.build(given, dataset, workers=0).failures == []
+    # Another FFmpeg than the sample's makes other clips of them, which lose their results.
+    assert package.build(given, dataset, discard=with_its_recordings, workers=0).failures == []
 
     after = checksums(dataset)
     assert len(after) == 10 and (with_its_recordings or len(after & before) == 9)
