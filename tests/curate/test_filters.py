@@ -46,6 +46,7 @@ def left_out(root, tmp_path):
     return built.left_out
 
 
+@pytest.mark.long
 def test_spliced_in_junk_is_dropped_under_its_own_reason(footage, tmp_path):
     play = race("corkscrew_duel_p1", 0, 640)
     parts = [play[:128], [play[0] * 0] * 45, play[128:256], [play[255]] * 60, play[256:384]]

@@ -26,6 +26,7 @@ from tests.support import playshard, wait_for
 SMALL = ("--region", "0,0,160,120")
 
 
+@pytest.mark.long
 def test_effects_show_where_the_alignment_rule_puts_them(display, tmp_path):
     fps, delay = 15, 0.12
     result = trial(display, tmp_path, 64, delay, fps)

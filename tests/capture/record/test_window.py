@@ -36,6 +36,7 @@ def window_manager():
 
 
 @pytest.mark.parametrize("managed", [False, True], ids=["bare", "openbox"])
+@pytest.mark.long
 def test_text_typed_into_another_window_is_in_neither_log_nor_video(display, tmp_path, managed):
     with window_manager() if managed else nullcontext():
         game, hands = Pane(display, "Game", PLACE, GREEN), Hands(display)

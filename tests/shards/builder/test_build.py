@@ -260,6 +260,7 @@ def test_the_folders_names_and_order_change_nothing(recordings, tmp_path):
     assert files_of(tmp_path / "a") == files_of(tmp_path / "b")
 
 
+@pytest.mark.long
 def test_growing_encodes_only_the_newcomer_and_leaves_a_reader_alone(
     tmp_path, dataset, monkeypatch
 ):

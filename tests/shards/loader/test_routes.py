@@ -82,6 +82,7 @@ def test_a_duel_becomes_multiverses_files(footage):
     assert np.median(moments[0] - moments[1]) == lead
 
 
+@pytest.mark.long
 def test_doom_becomes_gamengens_files_in_both_conventions():
     need_module("vizdoom")
     follow("GameNGen", generate="--episodes 1 --episode-frames 150 --workers 1")
@@ -97,9 +98,10 @@ def test_doom_becomes_gamengens_files_in_both_conventions():
         rows, count = file.read().to_pydict(), file.metadata.num_rows
         assert list(rows) == ["episode_id", "frames", "actions", "health", "step_ids"]
         assert file.metadata.row_group(0).column(1).compression == "ZSTD"
-        assert count == len(true) - first_frame > 128
+        # No action comes before the first frame, and none after the final one.
+        assert count == len(true) - 1 > 128
         assert (rows["episode_id"], rows["step_ids"]) == ([0] * count, list(range(count)))
-        assert rows["health"] == state["health"][first_frame:].tolist()
+        assert rows["health"] == state["health"][first_frame:][:count].tolist()
         for row in range(0, count, 9):
             picture = np.asarray(Image.open(io.BytesIO(rows["frames"][row])))
             misses = np.abs(true[max(row - 1, 0) : row + 3] - picture).mean((1, 2, 3))
