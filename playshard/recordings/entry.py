@@ -128,7 +128,7 @@ class Entry:
             frozenset(view.rate for view in views),
             frozenset(map(ViewArea.of, views)),
             recording.channels,
-            tuple(name for name in recording.state if name not in recording.private_state),
+            recording.public_state,
             recording.people,
             recording.may_show_people,
             recording.private_state,

@@ -91,7 +91,7 @@ TableRow: TypeAlias = dict[str, Any]
 
 
 class Shape(Model):
-    """The rate, size, views, players, channels and state that all clips of a dataset share."""
+    """The rate, size, views, players, channels, state and camera that a dataset's clips share."""
 
     fps: float | None  # None where each clip has the rate of its recording
     size: Size
@@ -99,6 +99,7 @@ class Shape(Model):
     players: int
     channels: tuple[Channel, ...]
     state: tuple[Name, ...]
+    camera: bool = Field(False, exclude_if=lambda camera: not camera)  # clips have poses
 
     def fps_of(self, clip: TableRow) -> float:
         """Return the rate of the clip that has this row of the index."""

@@ -216,6 +216,11 @@ class Recording(Stored):
         return *(channel.name for channel in self.channels), *self.state
 
     @property
+    def public_state(self) -> tuple[str, ...]:
+        """The state values that a build takes without being asked."""
+        return tuple(name for name in self.state if name not in self.private_state)
+
+    @property
     def has_episodes(self) -> bool:
         """Whether its state values mark where episodes end."""
         return IS_LAST in self.state and self.state_kinds.get(IS_LAST) is StateKind.FLAG

@@ -18,6 +18,7 @@ from playshard.schemas.recording import seat
 
 ACTIONS = ("actions.npy", "confidence.npy")
 BOXES = "boxes.npy"
+CAMERAS = ("poses.npy", "intrinsics.npy")
 END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 
 
@@ -25,11 +26,15 @@ def view_member(view: int, codec: Codec) -> str:
     return f"{seat(view)}.{'npy' if codec == 'npy' else 'mp4'}"
 
 
+def label_members(shape: Shape) -> list[str]:
+    """Return the names of a clip's float32 arrays, which have a row for each frame."""
+    return [*ACTIONS, *(["state.npy"] if shape.state else []), *(CAMERAS if shape.camera else [])]
+
+
 def member_names(shape: Shape, codec: Codec, boxes: bool = True) -> list[str]:
     """Return the names of a clip's members, in order. Clips of format 1 have no `boxes`."""
     views = [view_member(view, codec) for view in range(shape.views)]
-    state = ["state.npy"] if shape.state else []
-    return [*views, *ACTIONS, *state, *([BOXES] if boxes else []), "json"]
+    return [*views, *label_members(shape), *([BOXES] if boxes else []), "json"]
 
 
 def pack(key: str, members: Mapping[str, bytes]) -> bytes:

@@ -135,18 +135,18 @@ def _clip_faults(
     if differing := [name for name in row if name in described and described[name] != row[name]]:
         yield f"its json and the index disagree on {differing[0]}"
 
-    widths = {
-        "actions": manifest.channels,
-        "confidence": manifest.channels,
-        "state": manifest.state,
+    row_shapes = {
+        **dict.fromkeys(members.ACTIONS, (manifest.players, len(manifest.channels))),
+        "state.npy": (manifest.players, len(manifest.state)),
+        "poses.npy": (manifest.views, 4, 4),
+        "intrinsics.npy": (manifest.views, 4),
     }
-    for name, columns in widths.items():
-        if columns or name != "state":
-            array = members.decode_array(content[f"{name}.npy"])
-            if array.shape != (count, manifest.players, len(columns)) or array.dtype != np.float32:
-                yield f"{name}.npy is {array.dtype} {array.shape} for {count} frames"
-            if name != "state" and not np.isfinite(array).all():
-                yield f"{name}.npy holds NaN"
+    for name in members.label_members(manifest):
+        array = members.decode_array(content[name])
+        if array.shape != (count, *row_shapes[name]) or array.dtype != np.float32:
+            yield f"{name} is {array.dtype} {array.shape} for {count} frames"
+        if name in members.ACTIONS and not np.isfinite(array).all():
+            yield f"{name} holds NaN"
 
     if members.BOXES in content:
         boxes = members.decode_array(content[members.BOXES])

@@ -36,6 +36,7 @@ from playshard.shards.annotations.store import (
 )
 from playshard.shards.builder.commit import store
 from playshard.shards.builder.workspace import Workspace, workspace
+from playshard.shards.cameras import Cameras
 from playshard.shards.dataset import Dataset, clip_bytes
 from playshard.shards.loader.clip_cache import ClipCache, SampleParts
 from playshard.shards.loader.index import LOCATION_COLUMNS, ClipIndex
@@ -91,7 +92,7 @@ def annotate(
     with workspace(path) as space:
         dataset = Dataset.open(path)
         index, stored = with_scores(dataset.table(INDEX), ()), stored_results(dataset)
-        _check_name(name, index)
+        _check_name(name, index, dataset.manifest.camera)
         if keep:
             _adopt(space, stored, name, function.digest, every)
         else:
@@ -140,12 +141,13 @@ def remove(path: Path, name: str) -> AnnotateResult:
     return AnnotateResult(made=[path], annotated=0, lacking=manifest.totals.clips)
 
 
-def _check_name(name: str, index: pa.Table) -> None:
+def _check_name(name: str, index: pa.Table, has_cameras: bool) -> None:
     """Raise if the name is malformed, or is taken by a field of a sample or of the index."""
     if not re.fullmatch(NAME, name):
         remedy = "Use up to 32 small letters, digits and _, with a letter first."
         raise UsageError(f"--name {name:.60}", "not a possible name", remedy)
-    if re.fullmatch(TAKEN, name) or name in index.column_names:
+    fields = [*index.column_names, *(Cameras._fields if has_cameras else ())]
+    if re.fullmatch(TAKEN, name) or name in fields:
         raise UsageError(f"--name {name}", "a sample or the index has that", "Choose another.")
 
 

@@ -41,7 +41,7 @@ Each clip has the members {members}. Actions and confidence are float32 \
 ## Channels
 
 {channels}
-{pointer}{state}{annotations}
+{pointer}{state}{camera}{annotations}
 ## Contents
 
 {contents}
@@ -61,6 +61,11 @@ RULE = (
 POINTER = """
 A position is from 0 to 1 across the picture, from its top left. It is where a mouse button first \
 went down in the step, or else where the step ended, and it holds while the pointer is not shown.
+"""
+CAMERA = """
+`poses.npy` is `[frames, views, 4, 4]`, from camera to world, with the camera's x right, y down \
+and z forward. `intrinsics.npy` is `[frames, views, 4]`: fx, fy, cx and cy in pixels, with 0 at the \
+picture's edge. Both are NaN where unknown.
 """
 NO_ACTIONS = "The recordings have no actions, so the dataset has no channels."
 
@@ -116,6 +121,7 @@ def card(manifest: Manifest, index: pa.Table) -> str:
         channels=_table(("channel", "kind"), channels) if channels else "None.",
         pointer=POINTER if any(kind.is_place for _, kind in channels) else "",
         state=f"\nState values, NaN where unknown: {state}.\n" if state else "",
+        camera=CAMERA if manifest.camera else "",
         annotations=_annotations(manifest),
         contents=_table((*GROUPS, "frames"), contents),
         left_out=_table(("reason", "frames"), manifest.left_out.items()),
@@ -145,6 +151,8 @@ def _features(members: Sequence[str]) -> list[dict[str, object]]:
             return {"dtype": "video"}
         if member == BOXES:
             return _nested("int16", 4)
+        if member == "poses.npy":
+            return _nested("float32", 4)
         return _nested("uint8", 4) if re.match(r"p\d", member) else _nested("float32", 3)
 
     added: list[dict[str, object]] = [

@@ -86,7 +86,7 @@ def run_unit(unit: Unit) -> UnitResult:
             with_cursors(frames, new.arrays["cursors"][:, seats == view], unit.plan.shape.size)
             for view, frames in enumerate(views)
         ]
-    names = ["actions", "confidence", *(["state"] if unit.plan.shape.state else [])]
+    names = [name.removesuffix(".npy") for name in members.label_members(unit.plan.shape)]
     with atomic_file(unit.piece) as piece:
         for clip, arrays in new.each():
             row, data = _encode_clip(unit, clip, [arrays[name] for name in names], views)

@@ -43,6 +43,11 @@ class Framing:
         return cls(game, shown, target, size)
 
     @property
+    def part(self) -> Box:
+        """What the `target` shows, in the video's pixels."""
+        return self.shown.moved(self.game.x, self.game.y)
+
+    @property
     def name_search(self) -> NameSearch:
         """The search for names and faces that is close enough for the dataset's size."""
         return NameSearch.of(self.game, self._placement.cover(Box(0, 0, *self.game.size)).size)

@@ -29,8 +29,9 @@ def framed_pointers(
     for player, pointer in steps.pointers.items():
         view = recording.view_of(player)
         framing = framings[view]
-        part = framing.shown.moved(framing.game.x, framing.game.y)
-        moved = pointer.moved(recording.views[view].size, part, framing.target, framing.size)
+        moved = pointer.moved(
+            recording.views[view].size, framing.part, framing.target, framing.size
+        )
         cursors[:, player] = moved.cursors
         for channel in own:
             actions[:, player, shape.channels.index(channel)] = moved.column(channel)

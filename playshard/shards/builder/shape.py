@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from playshard.errors import UsageError
 from playshard.recordings.entry import Entry, Form
+from playshard.schemas.camera import has_camera, without_camera
 from playshard.schemas.channels import POINTER, SIDE_BUTTONS, Channel
 from playshard.schemas.geometry import Size
 from playshard.schemas.manifest import Shape
@@ -76,13 +77,15 @@ def settle_shape(
         lacking = {c for form in forms for c in OPTIONAL if c not in form.channels}
         shared = common("channels", remedy, lambda form: {own - lacking for own in channels(form)})
     order = recipe.channels or [channel.name for form in forms for channel in form.channels]
+    state = (name for form in forms for name in without_camera(form.state))
     shape = Shape(
         views=common("views", "Keep one kind with --views.", lambda form: {form.views}),
         players=common("players", "Build each kind apart.", lambda form: {form.players}),
         fps=rate(),
         size=recipe.size or common("size", "Set --size.", sizes),
         channels=tuple(sorted(shared, key=lambda channel: order.index(channel.name))),
-        state=recipe.state or tuple(dict.fromkeys(name for form in forms for name in form.state)),
+        state=recipe.state or tuple(dict.fromkeys(state)),
+        camera=any(has_camera(form.state) for form in forms),
     )
     clip_bytes = recipe.clip_frames * shape.views * shape.size.width * shape.size.height * 3
     if recipe.codec == "npy" and clip_bytes > MAX_NPY_BYTES:
@@ -121,12 +124,12 @@ def check_same_settings(old: Dataset, recipe: Recipe, shape: Shape) -> None:
 
 
 def grown_shape(old: Shape, new: Shape, union: bool) -> Shape:
-    """Return the new shape with the old one's channels and state values, if those include its."""
+    """Return the new shape with the old one's channels, state and camera, if those include its."""
     has, brought = set(old.channels), set(new.channels)
-    fits = (brought <= has if union else brought - (OPTIONAL - has) == has) and set(
-        new.state
-    ) <= set(old.state)
-    return new.replace(channels=old.channels, state=old.state) if fits else new
+    channels_fit = brought <= has if union else brought - (OPTIONAL - has) == has
+    if channels_fit and set(new.state) <= set(old.state) and (old.camera or not new.camera):
+        return new.replace(channels=old.channels, state=old.state, camera=old.camera)
+    return new
 
 
 def _rate_of(form: Form, grown: float | None) -> float:

@@ -26,6 +26,7 @@ from playshard.schemas.recording import DelaySource
 from playshard.schemas.span import Span
 from playshard.schemas.time import SECOND, Nanos
 from playshard.shards.align.cut import Clip
+from playshard.shards.builder.cameras import framed_cameras
 from playshard.shards.builder.contents import EarlierClips
 from playshard.shards.builder.cutting import ClipSelection, select_clips
 from playshard.shards.builder.framing import Framing
@@ -189,6 +190,8 @@ def cut_recording(unit: Unit, parts: int) -> list[UnitClips]:
     }
     framings = [unit.framing(view) for view in range(len(steps.frames))]
     whole |= framed_pointers(steps, unit.folder.recording, plan.shape, framings)
+    if plan.shape.camera:
+        whole |= framed_cameras(unit.folder, steps, framings)
     shares = [selection.clips[count * n // parts : count * (n + 1) // parts] for n in range(parts)]
     # An example goes to the unit that decodes the frames just before it.
     examples: list[dict[str, Nanos]] = [{} for _ in shares]

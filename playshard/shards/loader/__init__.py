@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 
 from playshard.errors import UsageError
+from playshard.schemas.camera import NEEDED
 from playshard.shards.dataset import Dataset
 from playshard.shards.loader.balance import Balance, Weights, shares_of
 from playshard.shards.loader.downloads import DiskCache
@@ -49,6 +50,7 @@ def load(
     masks: bool = False,
     screens: bool = False,
     inserted: bool = False,
+    camera: bool = False,
     all_actions: bool = False,
     memory: int = SHUFFLE_BYTES,
     cache: str | PathLike[str] | None = None,
@@ -75,6 +77,8 @@ def load(
     `screen` takes only samples that show nothing but this screen of a profile, or these.
     It and `screens` add each frame's screen, `[T, views]`, as places in `screen_names`.
     `inserted` flags the frames that only repeat the one before, bool `[T]`.
+    `camera` adds `poses`, `[T, views, 4, 4]` from camera to world in OpenCV's axes, and
+    `intrinsics`, `[T, views, 4]`: fx, fy, cx and cy in the frames' pixels. Unknown ones are NaN.
     `all_actions` gives a sparse window the actions of every frame in its span.
     `memory` is the bytes of decoded frames that each reader may hold for shuffling.
     `rank` and `world_size` come from `torch.distributed` unless given.
@@ -95,6 +99,7 @@ def load(
         rank,
         world_size,
         frames=frames,
+        camera=camera,
         shares=None if balance else shares_of(weights, len(paths)),
         cache=None if cache is None else DiskCache(Path(cache).expanduser().absolute(), room),
         numbered=isinstance(path, list | tuple),
@@ -105,6 +110,9 @@ def load(
         if settings.cache and dataset.remote:
             settings.cache.drop_withdrawn(dataset)
     check_alike(datasets, names)
+    if camera and not any(dataset.manifest.camera for dataset in datasets):
+        remedy = f"Build it from recordings that have the state values {', '.join(NEEDED)}."
+        raise UsageError(datasets[0].path, "it has no camera poses", remedy)
     asked = None if screen is None else [str(name) for name in np.atleast_1d(screen)]
     choice = ScreenChoice(asked, window is None) if screens or asked is not None else None
     wanted = conditions(where, split=split, map=map, game=game)

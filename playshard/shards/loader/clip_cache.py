@@ -16,6 +16,7 @@ from playshard.media.clips import ClipDecoder, frame_shape
 from playshard.schemas.manifest import TableRow
 from playshard.shards import members
 from playshard.shards.annotations import results
+from playshard.shards.cameras import Cameras, clip_cameras
 from playshard.shards.dataset import clip_bytes
 from playshard.shards.loader.index import ClipIndex
 from playshard.shards.loader.union import UnionColumns
@@ -35,6 +36,7 @@ class SampleParts:
     all_actions: bool = False
     frames: bool = True
     columns: UnionColumns | None = None  # None for the dataset's own columns
+    camera: bool = False
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,9 @@ class ClipCache:
                 raise PlayshardError(dataset.path, cause, "Build it again with --replace.")
             boxes = members.decode_array(content[members.BOXES])
             arrays["masks"] = as_masks(boxes[:count], dataset.manifest.size)
+        if parts.camera:
+            unknown = Cameras.unknown(len(arrays["actions"]), dataset.manifest.views)
+            arrays |= (clip_cameras(content) or unknown)._asdict()
         if self._index.screens:
             arrays["screens"] = self._index.screens.at(
                 np.arange(*self._index.starts[clip : clip + 2])

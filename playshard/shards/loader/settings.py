@@ -22,6 +22,7 @@ class LoadSettings:
     rank: int | None
     world_size: int | None
     frames: bool
+    camera: bool
     shares: tuple[float, ...] | None  # of each dataset, or of each group of one
     cache: DiskCache | None
     numbered: bool  # samples say which dataset they are from

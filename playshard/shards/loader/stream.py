@@ -157,7 +157,13 @@ class Loader:
         settings, sources = self._settings, []
         if settings.page and not window.offsets:
             raise UsageError("page", "whole clips have no pages", "Give a window too.")
-        parts = SampleParts(settings.yuv, settings.masks, settings.all_actions, settings.frames)
+        parts = SampleParts(
+            settings.yuv,
+            settings.masks,
+            settings.all_actions,
+            settings.frames,
+            camera=settings.camera,
+        )
         for index, columns in zip(self._indexes, self._union_columns, strict=True):
             as_stored = [(channel.name, 1) for channel in index.dataset.manifest.channels]
             moved = settings.numbered or columns.targets != as_stored
