@@ -64,8 +64,8 @@ went down in the step, or else where the step ended, and it holds while the poin
 """
 CAMERA = """
 `poses.npy` is `[frames, views, 4, 4]`, from camera to world, with the camera's x right, y down \
-and z forward. `intrinsics.npy` is `[frames, views, 4]`: fx, fy, cx and cy in pixels, with 0 at the \
-picture's edge. Both are NaN where unknown.
+and z forward. `intrinsics.npy` is `[frames, views, 4]`: fx, fy, cx and cy in pixels, with 0 at \
+the picture's edge. Both are NaN where unknown.
 """
 NO_ACTIONS = "The recordings have no actions, so the dataset has no channels."
 
