@@ -238,6 +238,7 @@ def score(game: str, folder: Path) -> Iterator[str]:
 if __name__ == "__main__":
     name, place = sys.argv[1], Path(sys.argv[2])
     if not (place / "sent.json").exists():
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)  # for Minetest's own server
         play(name, place)
     for line in score(name, place):
         print(line, flush=True)

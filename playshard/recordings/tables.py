@@ -126,7 +126,9 @@ def open_table(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with (
             open_seekable(path) as raw,
-            pq.ParquetFile(raw, page_checksum_verification=True) as file,
+            # Reading ahead leaves a thread of Arrow's with Python's objects. If Python is just
+            # ending as the thread lets go of them, the process aborts.
+            pq.ParquetFile(raw, page_checksum_verification=True, pre_buffer=False) as file,
         ):
             yield file
     except (OSError, KeyError, pa.ArrowException) as error:

@@ -66,7 +66,10 @@ class Dataset:
         file, files = self.path / name, self.manifest.files
         data = _read(file)
         if data is not None and hashlib.sha256(data).hexdigest() == files[name].sha256:
-            return pa.BufferReader(data)
+            # A copy in Arrow's own memory, since its threads may let go of it while Python ends.
+            copy = pa.BufferOutputStream()
+            copy.write(data)
+            return pa.BufferReader(copy.getvalue())
         if _is_committing(self.path) or Dataset.open(self.path).manifest.files != files:
             raise dataset_changed(self.path)
         cause = "the file is missing" if data is None else "its checksum is not the manifest's"
