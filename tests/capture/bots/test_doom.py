@@ -144,7 +144,7 @@ def test_a_match_sees_only_loopback_survives_an_engine_and_ends_with_the_command
         wait_for(lambda: len(list(tmp_path.glob("out/.draft-*/p2.mp4"))) == 2)
         family(command, "vizdoom")[0].kill()
         said = ""
-        while "Starting episode" not in said:
+        while "Starting episode" not in said and "does not answer" not in said:
             line = command.stderr.readline()
             assert line, said
             said += line
@@ -185,6 +185,25 @@ def test_an_engine_that_hangs_is_replaced(tmp_path, monkeypatch):
     run(tmp_path / "out", "basic", 20, policy=f"{policy}:act")
     assert lengths(tmp_path / "out") == [21]
     assert all_end(sys.modules["playshard_user_freezing"].frozen)
+
+
+def test_a_worker_whose_engine_call_never_returns_is_replaced(tmp_path):
+    """As when an engine dies with the lock of its message queue in hand."""
+    policy = tmp_path / "stuck.py"
+    policy.write_text(
+        "import pathlib, time\n"
+        "from playshard.capture.bots.doom import engines\n"
+        "def act(seen):\n"
+        "    mark = pathlib.Path(__file__).with_suffix('.done')\n"
+        "    if not mark.exists():\n"
+        "        mark.touch()\n"
+        "        engines.HUNG_SECONDS = 0.1\n"
+        "        engines.vizdoom.DoomGame.make_action = lambda *_: time.sleep(3600)\n"
+        "    return [0, 0, 0]\n"
+    )
+    options = (*SMALL, "--frames", 10, "--workers", 1, "--policy", f"{policy}:act")
+    done = generate("vizdoom:basic", tmp_path / "out", *options)
+    assert "does not answer" in done.stderr and lengths(tmp_path / "out") == [11]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 Settings and actions go in, and each player's frames and state values come out.
 """
 
+import faulthandler
+import logging
 import os
 import sys
 import threading
@@ -23,6 +25,8 @@ from playshard.capture.bots.episodes import GameStoppedError
 from playshard.capture.bots.program_folder import ProgramFolder, adopting, program_folder
 from playshard.schemas.geometry import Size
 from playshard.schemas.recording import seat
+
+logger = logging.getLogger(__name__)
 
 Action = Sequence[float]
 
@@ -61,6 +65,9 @@ HOST_WAITS_SECONDS = 0.1
 
 POLL_SECONDS = 0.05
 
+# By its number, since `sys.stderr` is no file in a notebook.
+STANDARD_ERROR = 2
+
 FAILURES = (
     vizdoom.ViZDoomErrorException,
     vizdoom.ViZDoomUnexpectedExitException,
@@ -90,6 +97,7 @@ class Engines:
 
     def __init__(self, games: list[Any], settings: EngineSettings, programs: ProgramFolder) -> None:
         self._games, self._settings, self._programs = games, settings, programs
+        self._name = f"vizdoom:{Path(settings.config).stem}"
         self._deadline = inf
         self._hung = False
         self._queued: Action = [0.0] * games[0].get_available_buttons_size()
@@ -181,11 +189,15 @@ class Engines:
                 self._programs.also_remove(*(SHARED_MEMORY / name for name in names))
 
     def watch(self, over: threading.Event) -> None:
-        """Until `over` is set, kill engines that hang, which makes the waiting call fail."""
+        """Until `over` is set, kill engines that hang, which should make the waiting call fail."""
         while not over.wait(1):
             if time.monotonic() > self._deadline:
                 self._hung = True
-                self._programs.end_programs()
+                logger.warning(f"{self._name}: the engine does not answer, so it is ended.")
+                with _exiting_if_stuck():
+                    while not over.is_set():
+                        self._programs.end_programs()
+                        over.wait(1)
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
@@ -197,8 +209,7 @@ class Engines:
             said = " ".join(str(error).split()).rstrip(".")
             cause = "the engine hung" if self._hung else f"the engine stopped ({said})"
             remedy = "Check the scenario's files. Run the command again to go on."
-            name = f"vizdoom:{Path(self._settings.config).stem}"
-            raise GameStoppedError(name, cause, remedy) from None
+            raise GameStoppedError(self._name, cause, remedy) from None
         finally:
             self._deadline = inf
 
@@ -233,14 +244,35 @@ def running(
                 game.set_vizdoom_path(str(launcher))
                 game.add_game_args(f"{role} {MATCH} +name {seat(player)} +colorset {3 * player}")
         for game in games:
-            stack.callback(game.close)
+            stack.callback(_close, game)
         if settings.players > 1:
             stack.callback(programs.end_programs)  # Asked to close, each would wait for the other.
         engines, over = Engines(games, settings, programs), threading.Event()
-        threading.Thread(target=engines.watch, args=(over,), daemon=True).start()
+        watcher = threading.Thread(target=engines.watch, args=(over,), daemon=True)
+        watcher.start()
+        stack.callback(watcher.join)
         stack.callback(over.set)
         engines.start()
         yield engines
+
+
+def _close(game: Any) -> None:
+    with _exiting_if_stuck():
+        game.close()
+
+
+@contextmanager
+def _exiting_if_stuck() -> Iterator[None]:
+    """End this process if the block takes `HUNG_SECONDS`. A worker's episode then starts again.
+
+    An engine can die with the lock of its message queue in hand. ViZDoom then waits for good,
+    at times without letting any other thread of Python run.
+    """
+    faulthandler.dump_traceback_later(HUNG_SECONDS, file=STANDARD_ERROR, exit=True)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _configured(settings: EngineSettings, labels: bool, sectors: bool) -> Any:
