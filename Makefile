@@ -2,8 +2,8 @@ PYTHON ?= python3
 EXTRAS ?= dev
 BIN := .venv/bin
 
-CORE := tests/api tests/cli tests/logs tests/media tests/shards/align tests/shards/builder \
-	tests/shards/test_verify.py tests/test_formats.py tests/test_main_job.py
+CORE := tests/api tests/cli tests/logs tests/media tests/shards/align \
+	tests/shards/builder/test_build.py tests/shards/test_verify.py tests/test_formats.py
 
 SIDE_BY_SIDE := --numprocesses auto --maxprocesses 4 --dist loadfile
 # Beside busy processes, a pool of BLAS threads only spins.

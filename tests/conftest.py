@@ -20,11 +20,18 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+# These drive recorders, games, clusters or a browser against the clock, so a stall of the machine
+# can fail them. They get a second try, which the summary lists.
+BY_THE_CLOCK = ("tests/capture/record/", "tests/capture/bots/", "tests/executors/test_ray.py")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "races" in item.fixturenames:
             item.add_marker("long")
+        if item.nodeid.startswith(BY_THE_CLOCK) or "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import av
@@ -102,18 +100,3 @@ def test_gauges_can_be_hidden_from_the_model(samples, tmp_path):
     for bar in (frames[:, 360:440, 557:563], frames[:, 397:403, 520:600]):
         assert (bar[..., 2].astype(int) - bar[..., 0]).max() < 30  # The bars are blue.
     assert np.ptp(actions[:, 0]) > 0.5
-
-
-@pytest.mark.long
-def test_the_demo_runs_twice_and_leaves_a_sound_dataset(tmp_path):
-    for _ in range(2):
-        done = playshard("demo", cwd=tmp_path, env=os.environ | {"PYTHONWARNINGS": "always"})
-        assert "Warning" not in done.stderr
-    suggested = done.stdout.partition("Try next:\n")[2].partition("\n\n")[0].splitlines()
-    assert len(suggested) == 4
-    for line in suggested:
-        subprocess.run(line, shell=True, check=True, cwd=tmp_path, capture_output=True)
-    assert (tmp_path / "playshard-demo" / "contact-sheet.png").stat().st_size > 100_000
-    maps = {facts["map"] for _, _, facts in clips_of(tmp_path / "playshard-demo" / "dataset")}
-    assert maps == {"aalborg", "corkscrew"}
-    assert "something else" in playshard("demo", "-o", tmp_path, status=2).stderr

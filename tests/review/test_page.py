@@ -2,12 +2,13 @@
 
 import html
 import io
-import shlex
+import subprocess
 
 import numpy as np
 import pytest
 import webdataset
 
+from playshard import load
 from playshard.folders import INDEX
 from playshard.recordings.folder import log_path
 from playshard.recordings.tables import write_log
@@ -165,8 +166,10 @@ def test_recordings_without_actions_still_get_a_page(visit, tmp_path):
 
 
 @pytest.mark.long
-def test_the_demo_ends_with_a_report_on_the_synced_duel(visit, tmp_path):
+def test_the_demo_ends_with_a_report_on_the_synced_duel_and_runs_again(visit, tmp_path):
     done, demo = playshard("demo", cwd=tmp_path), tmp_path / "playshard-demo"
+    assert (demo / "contact-sheet.png").stat().st_size > 100_000
+    assert {clip["json"]["map"] for clip in load(demo / "dataset")} == {"aalborg", "corkscrew"}
     assert "p2 against p1: +0.667 s" in done.stderr
     assert done.stdout.split()[-1] == (demo / "report.html").resolve().as_uri()
     page = visit(demo / "report.html")
@@ -180,7 +183,8 @@ def test_the_demo_ends_with_a_report_on_the_synced_duel(visit, tmp_path):
     assert f"checksum {checksum}, 3 recordings of " in page.inner_text("#compare")
     assert page.inner_text("#compare").count("a mean of") == 3
 
-    for line in done.stdout.partition("Try next:\n")[2].partition("\n\n")[0].splitlines():
-        words = shlex.split(line)
-        playshard(*words[words.index("playshard") + 1 :], cwd=tmp_path)
+    again = playshard("demo", cwd=tmp_path)
+    for line in again.stdout.partition("Try next:\n")[2].partition("\n\n")[0].splitlines():
+        subprocess.run(line, shell=True, check=True, cwd=tmp_path, capture_output=True)
     assert (demo / "dataset.html").exists()
+    assert "something else" in playshard("demo", "-o", tmp_path, status=2).stderr

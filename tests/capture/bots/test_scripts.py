@@ -13,7 +13,7 @@ from playshard.capture.bots import generate as generation
 from playshard.media.reader import Video
 from playshard.schemas.pointer import POINTER_NAMES
 from tests.capture.bots.helpers import family, generate, generating, recordings
-from tests.support import ROOT, all_end, kill, need_program, playshard, wait_for
+from tests.support import ROOT, UNPAINTED, all_end, kill, need_program, playshard, wait_for
 from tests.vision.test_ocr import written
 
 SMALL = ("--size", "160x120")
@@ -258,7 +258,7 @@ def test_the_torcs_example_yields_two_views_although_the_game_is_killed(tmp_path
     speeds = [np.nanmax(duel.log(player)["speed_kmh"].value) for player in (0, 1)]
     assert min(speeds) > 20
 
-    options = ("--size", "64x48", "--clip-frames", 8, "--workers", 1)
+    options = ("--size", "64x48", "--clip-frames", 8, "--workers", 1, *UNPAINTED)
     for views, channels in ((1, 4), (2, 3)):
         dataset = tmp_path / f"dataset{views}"
         playshard("build", tmp_path / "out", "-o", dataset, "--views", views, *options)

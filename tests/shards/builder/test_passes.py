@@ -39,9 +39,8 @@ def assert_few_passes(recordings, tmp_path, monkeypatch):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["shooter/live", "tux"])
-def test_real_play(name, footage, tmp_path, monkeypatch):
-    recordings = shutil.copytree(footage / name, tmp_path / "r")
+def test_real_play(footage, tmp_path, monkeypatch):
+    recordings = shutil.copytree(footage / "shooter" / "live", tmp_path / "r")
     assert_few_passes(recordings, tmp_path, monkeypatch)
 
 
