@@ -97,6 +97,8 @@ class Placer:
             self._check_not_coarse(time)
             self._check_rows_are_not_frames(placing)
             return placing
+        if self._counts_lost_frames(frame or ROW):
+            return self._by_beat(frame or ROW)
         if frame:
             self._check_frames(frame)
             return self._by_frame(frame)
@@ -164,6 +166,31 @@ class Placer:
 
         return Placing(column, exact, counts_frames=True)
 
+    @cached_property
+    def _beats(self) -> Doubles:
+        """Each frame's number if the lost ones are counted, as an AVI counts its empty frames."""
+        return np.append(0, np.rint(np.diff(self.frames) / self.period).clip(1).cumsum())
+
+    def _counts_lost_frames(self, column: str) -> bool:
+        """Return whether a column counts exactly the video's frames and those that it has lost.
+
+        A single lost frame proves nothing, since a log may have a row too many.
+        """
+        if self._offset_given or self.table.options.rate or self._beats[-1] <= len(self.frames):
+            return False
+        stamps = self.outline.all(column)
+        return bool(stamps.min() == 0 and stamps.max() == self._beats[-1])
+
+    def _by_beat(self, column: str) -> Placing:
+        """Place a column that counts the lost frames too."""
+        beats, frames, period = self._beats, self.frames, self.period
+
+        def exact(stamps: Doubles) -> Doubles:
+            beyond = (stamps - beats[-1]).clip(0) * period
+            return np.asarray(np.interp(stamps, beats, frames) + beyond)
+
+        return Placing(column, exact, counts_frames=True)
+
     def _check_first_frame(self, column: str, step: float) -> None:
         """Raise if frame numbers start at 1, which leaves open whether they count from 0 or 1."""
         if not self._offset_given and self.outline.all(column).min() == 1:
@@ -179,7 +206,10 @@ class Placer:
         if stamps.max() >= count and self.has_lost_frames:
             span = self.describe_span(column)
             cause = f"{span}, and the video has lost frames that the log may count"
-            remedy = "Add a time column, or give --offset 0 if it counts the stored frames only."
+            remedy = (
+                f"Give --rate {SECOND / self.period:g} if it does, or --offset 0 if it counts the "
+                "stored frames only."
+            )
             raise self._refusal(cause, remedy)
         pace = Pace.of(self.outline.steps(column) * self.period, self.period, False)
         reach = stamps.max() + round(pace.step / self.period)

@@ -26,6 +26,7 @@ from playshard.media.parts import ByteRange, VideoPart, parts_of
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.media.rewrite import THREADS, VISUALLY_LOSSLESS, rewrite
+from playshard.media.sizes import first_is_usual, frames_by_size
 from playshard.media.timestamps import MAX_FPS, check_span
 from playshard.media.writer import LOSSLESS, VideoWriter, h264
 from playshard.progress import progress
@@ -87,12 +88,17 @@ def join_dash(folder: Path, target: Path) -> str | None:
 
 
 def find_joints(path: Path) -> JoinedTimeline | None:
-    """Return the timeline of a file made of joined pieces, or None for an ordinary video."""
+    """Return the timeline of a file that must be written again, or None for an ordinary video.
+
+    Such a file is made of joined pieces, or begins at another size than most of its frames have.
+    """
     parts = parts_of(path)
-    if len(parts) == 1 and not may_have_joints(parts[0]):
+    if len(parts) > 1 or not first_is_usual(frames_by_size(parts[0])):
+        return _laid_out(parts)
+    if not may_have_joints(parts[0]):
         return None
     timeline = _laid_out(parts)
-    return timeline if len(parts) > 1 or timeline.cuts else None
+    return timeline if timeline.cuts else None
 
 
 def write_joined(timeline: JoinedTimeline, target: Path) -> str | None:

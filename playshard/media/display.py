@@ -1,4 +1,4 @@
-"""Making decoded frames look as a player would show them: upright, square-pixelled and not HDR.
+"""Making decoded frames look as a player would show them: upright, uncombed and in true colours.
 
 Frames of any format go in, and 8-bit planar pictures of one size come out.
 
@@ -15,11 +15,14 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from playshard.arrays import Floats, Pixels
-from playshard.media.picture import PLANAR_FORMATS, Picture
-from playshard.schemas.geometry import MAX_SIDE, Size
+from playshard.media.picture import BT709, PLANAR_FORMATS, Picture
+from playshard.schemas.geometry import MAX_SIDE, Box, Size
 
 # Pixels this nearly square come from rounding a scaled size, and are not worth a resampling.
 NEARLY_SQUARE = 0.01
+
+# Video that names no matrix is BT.709 from this width or beyond this height on, as players take it.
+UNTAGGED, HD_WIDTH, SD_HEIGHT = 2, 1280, 576
 
 # FFmpeg's numbers for the two HDR transfer curves, and for the wide gamut that goes with them.
 PQ, HLG = 16, 18
@@ -63,6 +66,10 @@ class Turn(NamedTuple):
         down, across = (b, c) if swap else (d, a)
         return cls(swap, -1 if down < 0 else 1, -1 if across < 0 else 1)
 
+    def resized(self, size: Size) -> Size:
+        """Return the size that a picture has after this turn, or had before it."""
+        return Size(size.height, size.width) if self.swap else size
+
 
 UPRIGHT = Turn()
 
@@ -70,31 +77,43 @@ UPRIGHT = Turn()
 class Display:
     """Converts every frame of a stream to one size and one of `PLANAR_FORMATS`.
 
-    The pictures are upright, with square pixels and ordinary brightness. The first frame sets the
-    size, and a later frame of another size is scaled to it.
+    The pictures are upright, with square pixels and ordinary brightness. Without `size`, the first
+    frame sets it. A frame of another size is scaled to fit, between black bars if need be.
     """
 
-    def __init__(self, first: av.VideoFrame, pixel_shape: Fraction | None) -> None:
-        width = first.width
-        if pixel_shape and abs(pixel_shape - 1) > NEARLY_SQUARE:
-            width = min(2 * max(round(width * pixel_shape / 2), 1), MAX_SIDE)
-        self._unturned = Size(width, first.height)
-        self._turn = Turn.of(first)
-        self.size = Size(first.height, width) if self._turn.swap else self._unturned
+    def __init__(
+        self, first: av.VideoFrame, pixel_shape: Fraction | None, size: Size | None = None
+    ) -> None:
+        self._pixel_shape, self._turn = pixel_shape, Turn.of(first)
+        self.size = size or self._turn.resized(self._squared(first))
+        self._unturned = self._turn.resized(self.size)
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         """Convert a decoded frame to the picture that a player would show."""
+        box = _fitted(self._squared(frame), self._unturned)
+        if frame.colorspace == UNTAGGED and (frame.width >= HD_WIDTH or frame.height > SD_HEIGHT):
+            frame.colorspace = BT709
+        if frame.interlaced_frame and not frame.height % 2:
+            frame = _first_field(frame)
         if frame.color_trc in (PQ, HLG):
-            signal = self._reformat(frame, "rgb48le", ColorRange.JPEG)
+            signal = self._reformat(frame, box.size, "rgb48le", ColorRange.JPEG)
             frame = tone_map(signal, frame.color_trc, frame.color_primaries)
-        elif (
-            frame.format.name not in PLANAR_FORMATS or (frame.width, frame.height) != self._unturned
-        ):
+        elif frame.format.name not in PLANAR_FORMATS or (frame.width, frame.height) != box.size:
             planar = self._planar(frame.format)
             levels = ColorRange.JPEG if planar == "gbrp" else ColorRange.MPEG
-            frame = self._reformat(frame, planar, levels)
-        return Picture(frame) if self._turn == UPRIGHT else self._turned(Picture(frame))
+            frame = self._reformat(frame, box.size, planar, levels)
+        picture = Picture(frame)
+        if box.size != self._unturned:
+            picture = _between_bars(picture, box, self._unturned)
+        return picture if self._turn == UPRIGHT else self._turned(picture)
+
+    def _squared(self, frame: av.VideoFrame) -> Size:
+        """Return a frame's size in square pixels."""
+        width, shape = frame.width, self._pixel_shape
+        if shape and abs(shape - 1) > NEARLY_SQUARE:
+            width = min(_even(width * shape), MAX_SIDE)
+        return Size(width, frame.height)
 
     def _planar(self, layout: av.VideoFormat) -> str:
         """Choose the 8-bit planar format that keeps a format's colour resolution."""
@@ -102,10 +121,12 @@ class Display:
             return "gbrp"
         return "yuv420p" if layout.chroma_height(2) == 1 else "yuv444p"
 
-    def _reformat(self, frame: av.VideoFrame, layout: str, levels: ColorRange) -> av.VideoFrame:
+    def _reformat(
+        self, frame: av.VideoFrame, size: Size, layout: str, levels: ColorRange
+    ) -> av.VideoFrame:
         return self._reformatter.reformat(
             frame,
-            *self._unturned,
+            *size,
             layout,
             interpolation=Interpolation.BICUBIC,
             src_color_range=frame.color_range,
@@ -114,13 +135,60 @@ class Display:
         )
 
     def _turned(self, picture: Picture) -> Picture:
-        source, turn = picture.frame, self._turn
-        frame = av.VideoFrame(*self.size, source.format.name)
-        frame.colorspace, frame.color_range = source.colorspace, source.color_range
-        turned = Picture(frame)
+        turned, turn = _blank_like(picture, self.size), self._turn
         for plane, target in zip(picture.planes(), turned.planes(), strict=True):
             target[:] = (plane.T if turn.swap else plane)[:: turn.row_step, :: turn.column_step]
         return turned
+
+
+def _even(length: Fraction) -> int:
+    return 2 * max(round(length / 2), 1)
+
+
+def _fitted(own: Size, size: Size) -> Box:
+    """Return the largest box of `own`'s shape in the middle of `size`, on whole colour samples."""
+    if own.has_shape_of(size):
+        return Box(0, 0, *size)
+    scale = min(Fraction(size.width, own.width), Fraction(size.height, own.height))
+    width, height = (min(_even(side * scale), most) for side, most in zip(own, size, strict=True))
+    return Box((size.width - width) // 4 * 2, (size.height - height) // 4 * 2, width, height)
+
+
+def _blank_like(picture: Picture, size: Size) -> Picture:
+    """Return an unfilled picture of this size, with the other's format, matrix and range."""
+    source = picture.frame
+    frame = av.VideoFrame(*size, source.format.name)
+    frame.colorspace, frame.color_range = source.colorspace, source.color_range
+    return Picture(frame)
+
+
+def _between_bars(picture: Picture, box: Box, size: Size) -> Picture:
+    """Put a planar picture into a box of a black one."""
+    layout, whole = picture.frame.format, _blank_like(picture, size)
+    black = (0, 0, 0) if layout.is_rgb else (0 if picture.full_range else 16, 128, 128)
+    steps = (1, PLANAR_FORMATS[layout.name], PLANAR_FORMATS[layout.name])
+    for plane, target, level, by in zip(
+        picture.planes(), whole.planes(), black, steps, strict=True
+    ):
+        target[:] = level
+        target[Box(box.x // by, box.y // by, plane.shape[1], plane.shape[0]).slices] = plane
+    return whole
+
+
+def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
+    """Return the rows of an interlaced frame that were captured at its time.
+
+    The other rows are half a step later, and so already show the effect of the frame's own action.
+    A finer deinterlacer would mix those in, and give other pixels after a seek.
+    """
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(
+        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
+    )
+    graph.link_nodes(source, graph.add("separatefields"), graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    return graph.vpull()
 
 
 def tone_map(frame: av.VideoFrame, transfer: int, primaries: int) -> av.VideoFrame:

@@ -16,9 +16,9 @@ import numpy as np
 
 from playshard.arrays import Flags, Times
 from playshard.errors import PlayshardError
-from playshard.media.packets import DAMAGED, video_packets
+from playshard.media.packets import DAMAGED, main_stream, video_packets
 from playshard.media.parts import VideoPart
-from playshard.media.reader import REMEDY
+from playshard.media.reader import FARTHEST, REMEDY
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import ROUNDING, SECOND, Nanos, exact_rate, measure_fps
 
@@ -96,7 +96,7 @@ def may_have_joints(part: VideoPart) -> bool:
     A file whose header lists every frame was written in one go.
     """
     with part.open() as container:
-        stream = container.streams.video[0]
+        stream = main_stream(container)
         all_listed = 0 < len(stream.index_entries) <= stream.frames
         return container.format.name.startswith(JOINED_FORMATS) and not all_listed
 
@@ -105,7 +105,7 @@ def read_packets(part: VideoPart) -> Packets:
     """Read the time and the flags of each of a part's packets, without decoding any."""
     times, flags, damage = array("q"), array("b"), list[str]()
     with part.open() as container:
-        stream, name = container.streams.video[0], container.format.name
+        stream, name = main_stream(container), container.format.name
         codec, tick = stream.codec_context, stream.time_base or 0
         coding = Coding(
             codec.codec.canonical_name, Size(codec.width, codec.height), codec.extradata or b""
@@ -115,7 +115,9 @@ def read_packets(part: VideoPart) -> Packets:
         for packet in video_packets(container, damage.append):
             timed = timed and packet.pts is not None
             stamp = _stamp(packet, name, stamp)
-            times.append((stamp * scale + divisor // 2) // divisor)
+            time = (stamp * scale + divisor // 2) // divisor
+            # A damaged clock may be anywhere. Wrapped around, it is a clock like any other.
+            times.append((time + FARTHEST) % (2 * FARTHEST) - FARTHEST)
             back = 0 if decoded is None or packet.dts is None else decoded - packet.dts
             decoded = packet.dts
             runs_back = back * scale > SMALL_STEP * divisor

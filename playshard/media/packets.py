@@ -9,12 +9,28 @@ from typing import Any
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition
 
 # Headers round a duration, and may count a last frame's stay that its packet does not.
 PROMISE_SLACK_SECONDS = 0.25
 
 CUT_OFF = "the file is cut off"
 DAMAGED = "the file is cut off or damaged"
+
+STILLS = Disposition.attached_pic | Disposition.still_image | Disposition.timed_thumbnails
+# Matroska keeps a cover as an ordinary stream, which only its codec gives away.
+PICTURE_CODECS = ("mjpeg", "png", "bmp", "webp")
+
+
+def main_stream(container: InputContainer) -> av.VideoStream:
+    """Return the video stream that a player shows: no cover, and the default or else the first."""
+
+    def rank(stream: av.VideoStream) -> tuple[bool, ...]:
+        is_still = bool(stream.disposition & STILLS) or stream.frames == 1
+        of_pictures = stream.codec_context is None or stream.codec_context.name in PICTURE_CODECS
+        return is_still, of_pictures, not stream.disposition & Disposition.default
+
+    return min(container.streams.video, key=rank)
 
 
 def decode(
@@ -24,7 +40,7 @@ def decode(
 
     After a seek (`sought`) or damage, frames begin at the next keyframe.
     """
-    codec = container.streams.video[0].codec_context
+    codec = main_stream(container).codec_context
     return decode_packets(codec, chain(video_packets(container, report), [None]), report, sought)
 
 
@@ -59,7 +75,7 @@ def video_packets(
     container: InputContainer, report: Callable[[str], None]
 ) -> Iterator["av.Packet[Any]"]:
     """Yield a container's video packets, and tell `report` if the file is damaged or cut off."""
-    stream = container.streams.video[0]
+    stream = main_stream(container)
     # Matroska states one duration for the whole file, which the sound may be alone in reaching.
     watched = [stream] if stream.duration else list(container.streams)
     ends: dict[int, int] = {}
@@ -83,7 +99,7 @@ def _promises_more(container: InputContainer, ends: dict[int, int]) -> bool:
 
     `ends` has the last timestamp that each stream reached, in its own ticks.
     """
-    stream = container.streams.video[0]
+    stream = main_stream(container)
     if count := len(stream.index_entries):
         last = stream.index_entries[count - 1]
         if container.size and last.pos + last.size > container.size:

@@ -16,7 +16,7 @@ from playshard.arrays import Indices, Times
 from playshard.errors import MissingPathError, PlayshardError, explain, reading
 from playshard.files import open_seekable
 from playshard.media.display import Display
-from playshard.media.packets import DAMAGED, decode
+from playshard.media.packets import DAMAGED, decode, main_stream
 from playshard.media.picture import Picture
 from playshard.schemas.geometry import MAX_SIDE
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
@@ -26,6 +26,9 @@ SAME_TIME: Nanos = 6 * MILLISECOND // 10
 
 # Ahead by more than this, seeking beats decoding what lies between: a usual keyframe interval.
 SEEK_BEYOND: Nanos = 4 * SECOND
+
+# A timestamp further from 0 than this, 36 years, is damaged. Sums of others cannot overflow.
+FARTHEST: Nanos = 2**60
 
 CUTS = "playshard cuts, in nanoseconds: "
 
@@ -71,7 +74,7 @@ def open_video(file: BinaryIO, name: object, threads: int) -> Iterator[InputCont
         with file, _demuxer(file) as container:
             if not container.streams.video:
                 raise PlayshardError(name, "holds no video", REMEDY)
-            codec = container.streams.video[0].codec_context
+            codec = main_stream(container).codec_context
             if codec is None:
                 raise PlayshardError(name, "its codec is not supported", REMEDY)
             if max(codec.width, codec.height) > MAX_SIDE:
@@ -97,7 +100,7 @@ def _cuts_in(tags: Mapping[str, str]) -> list[Nanos]:
 
 
 class Video:
-    """The first video stream of a file, or of a file's bytes.
+    """The main video stream of a file, or of a file's bytes.
 
     Times count from the first shown frame. `threads=0` decodes on all cores. A cut-off or damaged
     file gives its readable frames; once they have run out, `damage` says what was wrong.
@@ -108,7 +111,7 @@ class Video:
         self.name = name or ("video" if isinstance(source, bytes) else source)
         self.damage: str | None = None
         with self._open(threads=1) as container:
-            stream = container.streams.video[0]
+            stream = main_stream(container)
             origin, first = next(self._stamped(container, False), (0, None))
             if first is None or stream.time_base is None:
                 raise PlayshardError(self.name, "holds no frame with a timestamp", REMEDY)
@@ -138,7 +141,7 @@ class Video:
         """
         found = [0]
         with self._open(threads=1) as container, suppress(av.FFmpegError, StopIteration):
-            stream = container.streams.video[0]
+            stream = main_stream(container)
             while True:
                 target = self._origin + int((found[-1] + apart - SAME_TIME) / (self._tick * SECOND))
                 container.seek(target, stream=stream)
@@ -195,10 +198,13 @@ class Video:
                 sought = start - lead > 0
                 if sought:
                     target = self._origin + (start - lead + 2 * SAME_TIME) * divisor // scale
-                    container.seek(target, stream=container.streams.video[0])
+                    container.seek(target, stream=main_stream(container))
                 last = None
                 for stamp, frame in self._stamped(container, sought):
                     time = ((stamp - self._origin) * scale + divisor // 2) // divisor
+                    if abs(time) > FARTHEST:
+                        self._report(DAMAGED)
+                        continue
                     if last is None and sought and time > start + 2 * SAME_TIME:
                         break
                     if last is None or time > last:

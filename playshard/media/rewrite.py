@@ -18,9 +18,10 @@ from av.container import InputContainer
 from playshard.arrays import Times
 from playshard.media.display import Display, Turn
 from playshard.media.joints import JoinedTimeline, PlacedPackets
-from playshard.media.packets import decode, decode_packets, video_packets
+from playshard.media.packets import decode, decode_packets, main_stream, video_packets
 from playshard.media.picture import Converter, Picture
 from playshard.media.reader import cuts_tag
+from playshard.media.sizes import first_is_usual, frames_by_size
 from playshard.media.writer import TICK, VideoWriter, h264
 from playshard.schemas.geometry import Size
 from playshard.schemas.time import SECOND, Nanos, measure_fps
@@ -49,33 +50,26 @@ class _CannotCopyError(Exception):
 def rewrite(timeline: JoinedTimeline, file: BinaryIO, advance: Callable[[float], None]) -> None:
     """Write a timeline's parts to `file` as one MP4, by copying packets if possible.
 
-    `advance` counts packets.
+    It gets the size of most frames, so that an advert or a turned phone at the start does not set
+    it. `advance` counts packets.
     """
-    size = _main_size(timeline)
-    if _can_copy(timeline, size):
+    sizes = sum((frames_by_size(placed.packets.part) for placed in timeline.parts), Counter[Size]())
+    if first_is_usual(sizes) and _can_copy(timeline):
         with suppress(_CannotCopyError):
             return _copy(timeline, file, advance)
         file.seek(0)
         file.truncate()
+    size = max(sizes, key=sizes.__getitem__, default=timeline.parts[0].packets.coding.size)
     return _encode(timeline, size, file, advance)
 
 
-def _main_size(timeline: JoinedTimeline) -> Size:
-    """Return the size that most frames have, so that an advert at the start does not set it."""
-    frames = Counter[Size]()
-    for placed in timeline.parts:
-        frames[placed.packets.coding.size] += len(placed.packets)
-    return frames.most_common(1)[0][0]
-
-
-def _can_copy(timeline: JoinedTimeline, size: Size) -> bool:
+def _can_copy(timeline: JoinedTimeline) -> bool:
     """Return whether the parts' codecs and times allow copying their packets into one MP4."""
     parts = [placed.packets for placed in timeline.parts]
     first = parts[0].coding
     in_band = first.codec in FRESH_START
     return (
         first.codec in COPIED_CODECS
-        and first.size == size
         and all(one.coding.codec == first.codec for one in parts)
         and (in_band or all(one.coding == first for one in parts))
         and all(one.timed and not one.hidden.any() for one in parts)
@@ -110,7 +104,7 @@ def _copy(timeline: JoinedTimeline, file: BinaryIO, advance: Callable[[float], N
         for placed in timeline.parts:
             with placed.packets.part.open() as container:
                 if stream is None:
-                    stream = output.add_stream_from_template(container.streams.video[0], True)
+                    stream = output.add_stream_from_template(main_stream(container), True)
                     stream.time_base = TICK
                     stream.metadata.clear()
                     if placed.packets.coding.codec in FRESH_START:
@@ -131,7 +125,7 @@ def _orientation(placed: PlacedPackets) -> tuple[Turn, Fraction] | None:
     """
     with placed.packets.part.open() as container:
         first = next(decode(container, lambda damage: None, True), None)
-        shape = container.streams.video[0].sample_aspect_ratio or Fraction(1)
+        shape = main_stream(container).sample_aspect_ratio or Fraction(1)
         return (Turn.of(first), shape) if first else None
 
 
@@ -146,7 +140,7 @@ def _self_contained_packets(
     fresh_start = FRESH_START.get(coding.codec)
     # The filter puts the header of an MP4, FLV or Matroska file before each keyframe.
     name = f"{coding.codec}_mp4toannexb" if fresh_start else "null"
-    convert = BitStreamFilterContext(name, container.streams.video[0])
+    convert = BitStreamFilterContext(name, main_stream(container))
     header = coding.header if fresh_start and coding.header.startswith(b"\0\0") else b""
     afresh = False
     for index, packet in enumerate(video_packets(container, lambda damage: None)):
@@ -170,35 +164,33 @@ def _rate(timeline: JoinedTimeline) -> float:
 
 
 def _encode(
-    timeline: JoinedTimeline, coded: Size, file: BinaryIO, advance: Callable[[float], None]
+    timeline: JoinedTimeline, size: Size, file: BinaryIO, advance: Callable[[float], None]
 ) -> None:
-    """Decode the parts and encode them as one MP4, at the size of the parts coded as `coded`."""
-    main = (placed for placed in timeline.parts if placed.packets.coding.size == coded)
-    size = next((picture.size for placed in main for _, picture in _frames(placed)), coded)
+    """Decode the parts and encode them as one MP4, at this size."""
     encoding = h264(size, VISUALLY_LOSSLESS)
     convert, tags = Converter(size, encoding.pixel_format), cuts_tag(timeline.cuts)
     with VideoWriter(file, size, _rate(timeline), encoding, THREADS, tags=tags) as writer:
         last = -1
         for placed in timeline.parts:
-            for time, picture in _frames(placed):
+            for time, picture in _frames(placed, size):
                 if (tick := round(time / SECOND / TICK)) > last:
                     writer.write(convert(picture), time)
                     last = tick
                 advance(1)
 
 
-def _frames(placed: PlacedPackets) -> Iterator[tuple[Nanos, Picture]]:
+def _frames(placed: PlacedPackets, size: Size) -> Iterator[tuple[Nanos, Picture]]:
     """Decode a part, and yield each undamaged picture with its time on the timeline."""
     in_order = iter(np.sort(placed.time[placed.usable]).tolist())
     with placed.packets.part.open() as container:
-        stream, display, spoilt = container.streams.video[0], None, False
+        stream, display, spoilt = main_stream(container), None, False
         packets = _numbered(placed, container)
         for frame in decode_packets(stream.codec_context, packets, lambda damage: None, True):
             # Each packet was given its number in place of its time.
             timed = placed.packets.timed and frame.pts is not None
             time = int(placed.time[frame.pts]) if timed else next(in_order, None)
             spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
-            display = display or Display(frame, stream.sample_aspect_ratio)
+            display = display or Display(frame, stream.sample_aspect_ratio, size)
             if time is not None and not spoilt:
                 yield time, display(frame)
 

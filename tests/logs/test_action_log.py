@@ -137,7 +137,14 @@ def test_frames_counted_from_one_need_the_offset_that_the_message_gives(read):
 
 def test_frame_numbers_that_may_count_lost_frames_are_refused(read):
     with pytest.raises(PlayshardError, match="lost frames"):
-        read(csv_of([[i, 0] for i in range(60)], ["frame", "jump"]), np.delete(FRAMES, [5, 9]))
+        read(csv_of([[i, 0] for i in range(60)], ["frame", "jump"]), np.delete(FRAMES, [5]))
+
+
+@pytest.mark.parametrize("header", [["frame", "throttle"], ["throttle"]])
+def test_a_row_for_each_frame_and_each_lost_one_needs_no_option(read, header):
+    kept = np.delete(np.arange(60), [5, 9, 10, *range(30, 40)])
+    log = read(csv_of([[i, i / 100][-len(header) :] for i in range(60)], header), FRAMES[kept])
+    assert log.log["throttle"].at(FRAMES[kept]).tolist() == (kept / 100).tolist()
 
 
 @given(st.permutations(ROWS))

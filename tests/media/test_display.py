@@ -5,8 +5,12 @@ import struct
 import numpy as np
 import pytest
 
+import playshard
+from playshard.media.assemble import open_whole
 from playshard.media.reader import Video
-from tests.support import ffmpeg, write_video
+from playshard.recordings.folder import RecordingFolder
+from tests.media.pieces import piece
+from tests.support import beat, ffmpeg, number_of, numbered, write_video
 
 CORNERS = np.array([[[220, 30, 30], [30, 200, 30]], [[30, 30, 220], [200, 200, 200]]], np.uint8)
 PICTURE = CORNERS.repeat(24, axis=0).repeat(32, axis=1)
@@ -70,3 +74,94 @@ def test_hdr_comes_back_as_the_picture_it_was_made_from(tmp_path, curve):
     # zscale applies HLG's gamma to each colour, where the standard applies it to their luminance.
     assert np.abs(shown[:3] - colours.reshape(4, 3)[:3]).max() <= (8 if "2084" in curve else 14)
     assert 205 < shown[3].min() <= shown[3].max() < 245  # White leaves room for highlights.
+
+
+@pytest.mark.parametrize(
+    "size, matrix", [("1280:720", "bt709"), ("608:1080", "bt709"), ("1024:576", "smpte170m")]
+)
+def test_untagged_colours_go_by_the_size(tmp_path, source, size, matrix):
+    convert = f"scale={size}:out_color_matrix={matrix},format=yuv420p,setsar=1"
+    untag = "setparams=colorspace=unknown"
+    ffmpeg("-i", source, "-vf", f"{convert},{untag}", "-preset", "ultrafast", tmp_path / "a.mp4")
+    assert np.abs(corners(first_picture(tmp_path / "a.mp4")) - CORNERS).max() <= 4
+
+
+@pytest.mark.parametrize(
+    "name, codec, first",
+    [("a.ts", "libx264", "top"), ("a.mkv", "libx264", "bottom"), ("a.mpg", "mpeg2video", "bottom")],
+)
+def test_an_interlaced_frame_shows_its_own_moment_alone(tmp_path, name, codec, first):
+    moments = [np.hstack([numbered(n), PICTURE]) for n in range(40)]
+    source = write_video(tmp_path / "fields.mp4", moments, fps=60)
+    weave = f"tinterlace=interleave_{first},scale=interl=1:out_color_matrix=bt709,format=yuv420p"
+    coding = ("-c:v", codec, "-flags", "+ildct+ilme", "-top", int(first == "top"), "-g", 5)
+    ffmpeg("-i", source, "-vf", weave, *coding, "-colorspace", 1, "-b:v", "2M", tmp_path / name)
+    frames = list(Video(tmp_path / name).frames())
+    assert [time for time, _ in frames] == pytest.approx(beat(20).tolist(), abs=1e6)
+    for moment, (_, picture) in zip(moments[::2], frames, strict=True):
+        assert np.abs(picture.rgb()[:, 2:64:4].astype(int) - moment[:, 2:64:4]).max() < 30
+        assert np.abs(corners(picture.rgb()[:, 64:]) - CORNERS).max() <= 6
+    (sought,) = Video(tmp_path / name).at([frames[12][0]])
+    assert np.array_equal(sought.rgb(), frames[12][1].rgb())
+
+
+@pytest.mark.parametrize(
+    "name, codec, default",
+    [("a.mkv", "mjpeg", 0), ("a.mkv", "png", 1), ("a.mp4", "libx264", 0), ("a.mkv", "libx264", 1)],
+)
+def test_a_cover_before_the_video_is_passed_over(tmp_path, source, name, codec, default):
+    play = write_video(tmp_path / "play.mp4", map(numbered, range(12)))
+    cover = ("-map", 0, "-filter:0", "trim=end_frame=1,scale=320:180", "-c:0", codec)
+    flags = (f"-disposition:{default}", "default", f"-disposition:{1 - default}", 0)
+    ffmpeg("-i", source, "-i", play, *cover, "-map", 1, *flags, tmp_path / name)
+    with open_whole(tmp_path / name, 1) as video:
+        assert [number_of(picture.rgb()) for _, picture in video.frames()] == list(range(12))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("upright", [range(12), range(40, 52)])
+def test_a_phone_that_was_turned_keeps_the_shape_of_most_frames(tmp_path, name, upright):
+    spells = [range(upright.start), upright, range(upright.stop, 52)]
+    sizes = [(128, 64), (64, 128), (128, 64)]
+    stream = b"".join(
+        piece("ts", numbers, 1 + numbers[0] / 30, size, b_frames=0)
+        for numbers, size in zip(spells, sizes, strict=True)
+        if numbers
+    )
+    (tmp_path / "a.ts").write_bytes(stream)
+    ffmpeg("-i", tmp_path / "a.ts", "-c", "copy", tmp_path / name)
+    with open_whole(tmp_path / name, 1) as video:
+        pictures = [picture.rgb() for _, picture in video.frames()]
+    assert video.size == (128, 64) and len(pictures) == 52
+    for number, pixels in enumerate(pictures):
+        assert number_of(pixels[:, 48:80] if number in upright else pixels) == number
+        assert (pixels[:, :44].max() < 8) == (pixels[:, 84:].max() < 8) == (number in upright)
+
+
+def imported_case(cases, name, root):
+    (path,) = playshard.import_recordings(cases / name, root, workers=0).made
+    return RecordingFolder.open(path)
+
+
+def test_the_case_with_a_cover_has_all_its_frames(cases, tmp_path):
+    view = imported_case(cases, "thumbnail-stream-first", tmp_path).recording.views[0]
+    assert (view.frames, view.size) == (180, (160, 96))
+
+
+def test_the_case_with_empty_frames_has_each_row_on_its_frame(cases, tmp_path):
+    folder = imported_case(cases, "avi-null-frames", tmp_path)
+    steer = np.loadtxt(cases / "avi-null-frames" / "v.csv", delimiter=",", skiprows=1)[:, 1]
+    kept = np.delete(np.arange(180), [30, 31, 70, 100, 101, 140])
+    assert folder.frames(0).time.tolist() == beat(180)[kept].tolist()
+    assert folder.log(0)["steer"].at(folder.frames(0).time).tolist() == steer[kept].tolist()
+
+
+def test_the_untagged_case_has_its_green(cases):
+    pixels = first_picture(cases / "untagged-hd" / "v.mp4").reshape(-1, 3).astype(int)
+    assert (np.abs(pixels - (30, 200, 40)).max(axis=1) <= 3).mean() > 0.02
+
+
+def test_the_interlaced_case_has_no_combing(cases):
+    for _, picture in Video(cases / "interlaced" / "v.ts").frames():
+        rows = picture.rgb().astype(int)
+        assert np.abs(rows[1:] - rows[:-1]).mean() < 0.6 * np.abs(rows[2:] - rows[:-2]).mean()
