@@ -98,6 +98,10 @@ def build(
     clip_frames: Annotated[
         int | None, Option(metavar="N", help="Frames in a clip. Default: 128.")
     ] = None,
+    exact_length: Annotated[
+        bool,
+        Option("--exact-length", help="Give every clip --clip-frames, and leave out the rest."),
+    ] = False,
     shard_size: Annotated[
         str | None, Option(metavar="BYTES", help="The size of a shard. Default: 256MB.")
     ] = None,
@@ -174,6 +178,7 @@ def build(
         union=union or None,
         state=state,
         clip_frames=clip_frames,
+        exact_length=exact_length or None,
         shard_size=shard_size,
         codec=codec,
         redact=redact,

@@ -29,3 +29,4 @@ class Reason(StrEnum):
     LAST = "no next frame"
     UNKNOWN = "unknown actions"
     SHORT = "too short"
+    NO_FULL_CLIP = "not a full clip"

@@ -133,6 +133,8 @@ class Recipe(Stored):
 
     state: tuple[Name, ...] = ()
     clip_frames: int = Field(128, ge=1, le=MAX_CLIP_FRAMES)
+    # Every clip has `clip_frames` frames. What would make a shorter one is left out.
+    exact_length: bool = Field(False, exclude_if=lambda exact: not exact)
     shortest_clip: int = Field(16, ge=1)
     shard_size: ByteSize = Field(ByteSize(256_000_000), gt=0)
     codec: Codec = "h264"

@@ -79,6 +79,15 @@ def test_results_are_cut_like_actions_and_need_no_video(dataset):
         assert np.allclose(clip["actions.npy"][:, 0] * 1000, clip["shown.npy"])
 
 
+@pytest.mark.parametrize("window", [4, 5, 14, [0, 7, 8]])
+def test_a_window_has_the_caption_of_the_clip_that_holds_most_of_its_frames(dataset, window):
+    annotate(dataset, lambda sample: f"from {numbers(sample)[0]}", "caption")
+    for sample in playshard.load(dataset, window, 1, extras="caption"):
+        starts = [number // 10 * 10 for number in numbers(sample)]
+        assert sample["caption"] == f"from {max(starts, key=starts.count)}"
+        assert sample["key"].endswith(f"_{starts[0]:08}")
+
+
 @pytest.mark.parametrize(
     ("window", "whole_rows"), [(8, False), (5, False), (5, True), ([0, 1, 4], False)]
 )

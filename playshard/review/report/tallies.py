@@ -45,6 +45,7 @@ MEANINGS: dict[str, str] = {
     Reason.LAST: "No frame follows to show the action.",
     Reason.UNKNOWN: "What the player did is not known.",
     Reason.SHORT: "Too few frames in a row for a clip.",
+    Reason.NO_FULL_CLIP: "The recipe asks for an exact length, and these frames fill no clip.",
     **{shipped.reason: shipped.__doc__ or "" for shipped in FILTERS},
 }
 

@@ -111,7 +111,7 @@ def select_clips(
     shortest = 1 if Reason.SHORT in off else recipe.shortest_clip
     if recording.has_episodes:  # A whole episode is never too short.
         shortest = min(shortest, _shortest_episode(steps))
-    clips, lost = cut_clips(cut, faults, recipe.clip_frames, shortest)
+    clips, lost = cut_clips(cut, faults, recipe.clip_frames, shortest, recipe.exact_length)
 
     distinct = len(np.unique(steps.frame[:, 0]))
     left_out = Counter({reason: len(rows) for reason, rows in lost.items()})

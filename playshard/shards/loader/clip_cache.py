@@ -46,7 +46,8 @@ class _DecodedClip:
     facts: str  # as JSON, so that each sample gets its own
     count: int  # of the frames that were decoded, which may stop before the clip does
     arrays: dict[str, NDArray[Any]]
-    constants: Sample  # its key, and the extras that are a text or a number
+    key: str
+    constants: Sample  # the extras that are a text or a number
     decoders: list[ClipDecoder]  # for each view, where frames are not among the arrays
 
 
@@ -68,7 +69,7 @@ class ClipCache:
     def whole(self, clip: int) -> Sample:
         """Decode a whole clip, and return it as one sample without a copy."""
         decoded = self._decode(clip, int(self._index.starts[clip + 1] - self._index.starts[clip]))
-        return self._described(decoded, 0) | decoded.arrays
+        return self._described(decoded, 0) | decoded.constants | decoded.arrays
 
     def read(self, places: Integers, hold: range | None = None) -> Sample:
         """Return the sample of the frames at these rising places. The caller owns its arrays.
@@ -96,7 +97,8 @@ class ClipCache:
             parts.append((held, places[begin:end] - starts[clip], slice(begin, end)))
 
         first, first_rows, _ = parts[0]
-        sample = self._described(first, int(first_rows[0]))
+        most, _, _ = max(parts, key=lambda part: len(part[1]))
+        sample = self._described(first, int(first_rows[0])) | most.constants
         if first.decoders and not names:
             sample["frames"] = frames = self._empty_frames(len(places))
             for held, rows, span in parts:
@@ -114,8 +116,8 @@ class ClipCache:
         return sample
 
     def _described(self, clip: _DecodedClip, offset: int) -> Sample:
-        """Return the fields of a sample that are not arrays, for one that begins at `offset`."""
-        return clip.constants | {"offset": offset, "json": json.loads(clip.facts)}
+        """Return the fields that say where a sample is from, for one that begins at `offset`."""
+        return {"key": clip.key, "offset": offset, "json": json.loads(clip.facts)}
 
     def _facts(self, stored: bytes) -> str:
         """Return a clip's stored JSON in a form that PyTorch can put into a batch."""
@@ -166,12 +168,13 @@ class ClipCache:
         if self._index.inserted is not None:
             every = np.arange(len(arrays["actions"]))
             arrays["inserted"] = np.isin(every, self._index.inserted[clip].as_py())
-        constants = {"key": rows[0]["key"]}
+        constants: Sample = {}
         for name in self._index.extras:
             form = dataset.annotation(name).form
             result = results.decode(form, content[form.member(name)])
             (arrays if form.kind == "array" else constants)[name] = result
-        return _DecodedClip(self._facts(content["json"]), count, arrays, constants, decoders)
+        facts = self._facts(content["json"])
+        return _DecodedClip(facts, count, arrays, rows[0]["key"], constants, decoders)
 
     def _frames(self, views: Sequence[bytes], count: int, shard: Path) -> Pixels:
         """Decode the first `count` frames of each view into `[count, views, ...]`."""

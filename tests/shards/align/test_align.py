@@ -142,6 +142,18 @@ def test_clips_span_no_cut_or_fault_and_every_step_is_counted_once(marks, length
         assert clip.continues == bool(follows)
 
 
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=5), st.integers(1, 20))
+def test_exact_clips_have_one_length_and_the_rest_of_each_stretch_is_counted(stretches, length):
+    cut = np.concatenate([np.arange(count) == 0 for count in stretches])
+    clips, left_out = cut_clips(cut, {}, length, 16, exact=True)
+    assert [len(cut[clip.steps]) for clip in clips] == [length] * sum(
+        n // length for n in stretches
+    )
+    rest = np.concatenate([np.arange(count) >= count - count % length for count in stretches])
+    assert list(left_out.pop(Reason.NO_FULL_CLIP, [])) == list(np.flatnonzero(rest))
+    assert not left_out and not any(rest[clip.steps].any() for clip in clips)
+
+
 @given(st.integers(1, 400), st.integers(1, 130), st.integers(1, 20))
 def test_a_stretch_that_is_long_enough_is_kept_to_its_last_frame(count, length, shortest):
     clips, _ = cut_clips(np.zeros(count, bool), {}, length, shortest)
