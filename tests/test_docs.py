@@ -25,7 +25,7 @@ from tests.support import ROOT, UNPAINTED, ffmpeg, need_module, need_program, pl
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Other tests run these pages, with the devices and data that they need.
-RUN_ELSEWHERE = {"export.md", "loading.md", "pointer.md"}
+RUN_ELSEWHERE = {"cameras.md", "export.md", "loading.md", "pointer.md"}
 SLOW = {"generate.md", "hud.md", "privacy.md", "quickstart.md", "recipes.md"}
 QUICKLY = ("-preset", "ultrafast", "-crf", 14)
 

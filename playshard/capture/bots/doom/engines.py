@@ -124,8 +124,12 @@ class Engines:
 
     def final_values(self) -> list[list[float]]:
         """Return each player's values of `VARIABLES` after the last step."""
-        names = [getattr(vizdoom.GameVariable, name) for name in VARIABLES.values()]
-        return [_as_shown(list(map(game.get_game_variable, names))) for game in self._games]
+        return list(map(_as_shown, self.variables(list(VARIABLES.values()))))
+
+    def variables(self, names: Sequence[str]) -> list[list[float]]:
+        """Return each player's current values of the game variables that the engine names so."""
+        variables = [getattr(vizdoom.GameVariable, name) for name in names]
+        return [list(map(game.get_game_variable, variables)) for game in self._games]
 
     @property
     def is_terminal(self) -> bool:

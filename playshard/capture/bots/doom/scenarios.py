@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from playshard.capture.bots.doom.config_file import ConfigFile
 from playshard.errors import UsageError, import_extra
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.geometry import Size
@@ -29,6 +30,9 @@ class Scenario:
     arenas: tuple[str, ...]  # the maps with places for a match's players to start
     channels: tuple[Channel, ...]
     size: Size
+    status_bar: bool
+    variables: tuple[str, ...]  # the engine's names of those that it asks for
+    not_honoured: tuple[str, ...]  # the names of its settings that have no effect here
 
 
 def find_scenario(name: str) -> Scenario:
@@ -76,7 +80,19 @@ def _read(config: Path) -> Scenario | None:
     names = tuple(sorted(maps, key=lambda name: name != game.get_doom_map().lower()))
     arenas = tuple(name for name in names if maps[name])
     size = Size(game.get_screen_width(), game.get_screen_height())
-    return Scenario(config.stem, config, names, arenas, channels, size)
+    variables = tuple(variable.name for variable in game.get_available_game_variables())
+    file = ConfigFile(config)
+    return Scenario(
+        name=config.stem,
+        config=config,
+        maps=names,
+        arenas=arenas,
+        channels=channels,
+        size=size,
+        status_bar=file.has_status_bar,
+        variables=variables,
+        not_honoured=tuple(file.not_honoured()),
+    )
 
 
 def _maps_in(wad: Path) -> dict[str, bool]:

@@ -1,6 +1,7 @@
 """Play and record episodes of a ViZDoom scenario, and replay a stored episode from its actions."""
 
 import json
+import logging
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from playshard import usercode
 from playshard.arrays import Pixels
-from playshard.capture.bots.doom import engines
+from playshard.capture.bots.doom import camera, engines
 from playshard.capture.bots.doom.engines import TICKS_PER_SECOND, VARIABLES, EngineSettings
 from playshard.capture.bots.doom.policies import Policy, UserPolicy, random_policy
 from playshard.capture.bots.doom.scenarios import (
@@ -29,6 +30,8 @@ from playshard.files import sha256_of
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Size
 from playshard.schemas.state import REWARD, StateKind
+
+logger = logging.getLogger(__name__)
 
 POLICIES = ("random", "explorer")
 
@@ -81,6 +84,7 @@ class Doom:
         resolution(size := size or scenario.size)
         longest = episode_frames or LONGEST[players]
         checksum = sha256_of(scenario.config)
+        _name_what_is_not_honoured(scenario)
         return cls(scenario, checksum, chosen, size, repeat, players, policy, longest)
 
     @property
@@ -104,6 +108,7 @@ class Doom:
         # Most scenarios are one arena that calls itself map01.
         title = level if scenario.name.startswith("freedoom") else f"{scenario.name}_{level}"
         state = dict.fromkeys(VARIABLES, StateKind.LEVEL) | {REWARD: StateKind.AMOUNT}
+        state |= dict.fromkeys(camera.NAMES, StateKind.LEVEL)
         layout = EpisodeLayout("vizdoom", title, self.fps, scenario.channels, state, self.players)
         usercode.seed_globals(episode.seed)
         policies = [self._policy(player, settings) for player in range(self.players)]
@@ -113,17 +118,27 @@ class Doom:
                 while len(writer) != episode.frames and (states := game.states()):
                     writer.show([state.screen_buffer for state in states])
                     chosen = [policy(s) for policy, s in zip(policies, states, strict=True)]
-                    for seen, action, reward in zip(states, *game.step(chosen), strict=True):
-                        writer.note([*action, *engines.values_of(seen), reward])
+                    cameras = self._cameras(game)
+                    steps = zip(states, cameras, *game.step(chosen), strict=True)
+                    for seen, seen_from, action, reward in steps:
+                        writer.note([*action, *engines.values_of(seen), reward, *seen_from])
                 if not len(writer):
                     cause = "the episode was over before its first frame"
                     raise PlayshardError(self.name, cause, "Check the scenario's timeout.")
-                values = [[*own, 0.0] for own in game.final_values()]
+                finals = zip(game.final_values(), self._cameras(game), strict=True)
+                values = [[*own, 0.0, *seen_from] for own, seen_from in finals]
                 writer.end(game.final_frames(), values, game.is_terminal)
             writer.check_pictures(self.name)
             # A shipped scenario goes by its name, so that it replays on another machine too.
             config = scenario.config.name if scenario.config.parent == SHIPPED else settings.config
             return [writer.commit(episode.tags, asdict(settings) | {"config": config})]
+
+    def _cameras(self, game: engines.Engines) -> list[list[float]]:
+        """Return each player's values of `camera.NAMES` for the picture that was drawn last."""
+        return [
+            camera.camera_values(reported, self.size, self.scenario.status_bar)
+            for reported in game.variables(camera.REPORTED)
+        ]
 
     def _map(self, index: int) -> str:
         return self.maps[index % len(self.maps)]
@@ -143,6 +158,16 @@ class Doom:
             )
         function = usercode.load_policy(self.policy, POLICIES)
         return UserPolicy(self.policy, function, channels, player)
+
+
+def _name_what_is_not_honoured(scenario: Scenario) -> None:
+    """Tell the user of the scenario's settings and game variables that no recording will follow."""
+    stored = {*VARIABLES.values(), *camera.REPORTED, "PITCH"}
+    lacking = [f"game variable {name}" for name in scenario.variables if name not in stored]
+    if names := [*scenario.not_honoured, *lacking]:
+        # Nobody chose the settings of a shipped scenario.
+        level = logging.INFO if scenario.config.parent == SHIPPED else logging.WARNING
+        logger.log(level, f"{scenario.config.name}: these have no effect here: {', '.join(names)}.")
 
 
 def replay(recording: str | PathLike[str], actions: ArrayLike) -> Iterator[Pixels]:
