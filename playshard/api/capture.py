@@ -39,6 +39,7 @@ from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.run import HudSettings
 from playshard.logs.layouts import load_layout
+from playshard.logs.options import parse_pauses
 from playshard.logs.sheet import column_name
 from playshard.results import Result, collect
 from playshard.schemas.keys import MOVEMENT_KEYS, check_keys
@@ -175,6 +176,7 @@ def import_recordings(
     rate: float | None = None,
     changes: bool = False,
     positions: Names = None,
+    paused: Names = None,
     importers: Extensions = None,
     game: str | None = None,
     map: str | None = None,
@@ -201,6 +203,7 @@ def import_recordings(
         rate=rate,
         changes=changes,
         positions=tuple(column_name(name) for name in names(positions)),
+        paused=parse_pauses(names(paused)),
     )
     own = [load_object(given, Importer) for given in listed(importers)]
     tagger = Tagger(Tags.given(game, map, player, no_people), optional_path(tags), pattern)

@@ -19,7 +19,7 @@ def import_files(
         list[str],
         Argument(
             metavar="PATHS",
-            help="Videos, picture folders, or ocap, OWL Control, VPT, NitroGen or LeRobot data.",
+            help="Videos, picture folders, ocap, OWL Control, VPT, MineRL, NitroGen, LeRobot.",
         ),
     ],
     output: common.Recordings,
@@ -91,6 +91,14 @@ def import_files(
             rich_help_panel=common.LOG_PANEL,
         ),
     ] = None,
+    paused: Annotated[
+        str | None,
+        Option(
+            metavar="SECOND:LENGTH,...",
+            help="Where the video was paused while the log ran on, and for how many seconds.",
+            rich_help_panel=common.LOG_PANEL,
+        ),
+    ] = None,
     importers: Annotated[
         list[str] | None,
         Option("--importer", metavar="MODULE:NAME", help="An importer of your own. Repeatable."),
@@ -137,6 +145,7 @@ def import_files(
             rate=rate,
             changes=changes,
             positions=positions,
+            paused=paused,
             importers=importers,
             game=game,
             map=map_name,

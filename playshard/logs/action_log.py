@@ -23,6 +23,7 @@ from playshard.logs.movements import (
     unseen_centre,
 )
 from playshard.logs.options import LogOptions
+from playshard.logs.pace import MISSING_LAST_ROWS
 from playshard.logs.pointer import PointerColumns
 from playshard.logs.table import Table, read_table
 from playshard.progress import progress
@@ -58,6 +59,14 @@ class ActionLog:
     def pieces(self) -> Iterator[Log]:
         """Iterate over the whole log, in consecutive pieces."""
         return chain([self.log], self.rest())
+
+    def last_rows(self) -> Times:
+        """Return the two latest times at which a value is given. One that it lacks is 0."""
+        latest = np.array([0], np.int64)
+        for piece in self.pieces():
+            for series in piece.values():
+                latest = np.union1d(latest, series.time[~np.isnan(series.value)][-2:])[-2:]
+        return latest[[0, -1]]
 
     def recording_id(self, video_checksum: str, frames: Frames) -> str:
         """Return an id that depends on the video and the labels, but not on the log's format."""
@@ -163,7 +172,8 @@ class _TimedRows:
             notes += [note for note in self._recentring(piece) if note not in notes]
             if EPISODE in piece.values:
                 cuts += piece.times[1:][np.diff(piece.values[EPISODE]) != 0].tolist()
-            if (end := self._end(piece)) is not None:
+            end = self._end(piece)
+            if end is not None and np.count_nonzero(frames >= end) > MISSING_LAST_ROWS:
                 notes.append(
                     f"it ends at {end / SECOND:.3f} s, so the actions after that are unknown. "
                     "If its last row holds on, repeat that at the video's end"

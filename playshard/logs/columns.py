@@ -38,6 +38,9 @@ LATE_ROWS = 1000
 # State values enter datasets. Numbers this large are wall-clock times or account ids, not state.
 IDENTIFYING_SIZE = 1e9
 IDENTIFYING_NAME = re.compile(r"(user|player|account|steam|device|hardware|host)_?(id|name)?")
+# Where the player is and looks results from the actions, and is none of them.
+POSE_NAME = re.compile(r"(position|pos|location|rotation|velocity)_([xyzw]|yaw|pitch|roll)")
+MOUSE_MOVEMENT = re.compile(r"mouse_([xy]_(delta|rel)|(delta|rel)_?[xy])")
 
 # A logger on a timer writes more than this share of its rows with the mouse and all else at rest.
 RESTING_SHARE = 0.02
@@ -64,6 +67,7 @@ class LogColumns:
         self._faults: dict[str, PlayshardError] = {}
         self._empty, self._texts, self._numbers = Counter[str](), Counter[str](), Counter[str]()
         self._largest: dict[str, float] = {}
+        self._touched: set[str] = set()
         self._sorted, self._unfocused, self._resting = True, 0, 0
 
     def add(self, sheet: Sheet) -> None:
@@ -212,8 +216,10 @@ class LogColumns:
         return name in named or name in KIND_BY_NAME
 
     def _is_measurement(self, name: str) -> bool:
-        """Return whether a column's unit, such as km/h, shows that it is no action."""
-        return self._table.units.get(name, PERCENT) != PERCENT and not self._is_named(name)
+        """Return whether a column's name, or a unit such as km/h, shows that it is no action."""
+        by_name = POSE_NAME.fullmatch(name) or IDENTIFYING_NAME.fullmatch(name)
+        by_unit = self._table.units.get(name, PERCENT) != PERCENT
+        return bool(by_name or by_unit) and not self._is_named(name)
 
     def _is_remark(self, name: str) -> bool:
         """Return whether a column is mostly text or empty, and is not named as an action."""
@@ -254,11 +260,24 @@ class LogColumns:
         """Return the kind that the options, the layout or its name give a column, or None."""
         if name in self.positions:
             return Kind.DELTA
-        kind = KIND_BY_NAME.get(name)
+        kind = Kind.DELTA if MOUSE_MOVEMENT.fullmatch(name) else KIND_BY_NAME.get(name)
         if source := self._table.sources.get(name):
             before = next((old for old, new in self._options.rename.items() if new == name), name)
             kind = source.kind or kind or KIND_BY_NAME.get(before)
         return self._asked[name] or kind
+
+    def _untouched(self, name: str, logged: Doubles) -> Flags:
+        """Flag the zeros with which a trigger's column begins, where 0 is not its end.
+
+        Many drivers report 0 for any axis until it first moves.
+        """
+        at_zero = np.logical_and.accumulate(~(np.abs(logged) > 0)) & (name not in self._touched)
+        if not at_zero.all():
+            self._touched.add(name)
+        note = f"{name} is 0 until it is first touched, which is taken for released"
+        if (untouched := at_zero & (logged == 0)).any() and note not in self._notes:
+            self._notes.append(note)
+        return np.asarray(untouched)
 
     def _scaled(self, numbers: Numbers, name: str) -> tuple[Kind, Doubles]:
         """Return a column's kind, given or guessed, and its values scaled to that kind's range.
@@ -275,6 +294,8 @@ class LogColumns:
             kind = kind or (Kind.AXIS if min(first, last) < 0 else Kind.TRIGGER)
             low, high = (-1.0, 1.0) if kind.is_movement else kind.limits
             values = low + (logged - first) / (last - first) * (high - low)
+            if kind is Kind.TRIGGER and first * last < 0:
+                values = np.where(self._untouched(name, logged), 0, values)
         elif self._is_percent(name):
             values = logged / np.where(numbers.has_percent_sign(name), 1, 100)
             self._note_size(name, values * 100)
@@ -295,6 +316,9 @@ class LogColumns:
         if (outside := _outside(values, kind)).any():
             row, ends = int(outside.argmax()), f"{np.nanmin(logged):g}:{np.nanmax(logged):g}"
             allowed = kind.describe_valid(range_prefix="within ")
+            if name not in self.scales and np.nanmax(np.abs(logged)) >= IDENTIFYING_SIZE:
+                cause = f"{name} is as large as an id or a date, and no action"
+                raise sheet.fault(row, cause, "List the actions with --channels.")
             kinds = "|".join(one for one in Kind if not one.is_place)
             remedy = (
                 f"Correct the cell, give the control's full range with --scale {name}=LOW:HIGH "

@@ -21,12 +21,12 @@ LONGEST_VECTOR = 128
 def holds_lists(cells: pa.ChunkedArray) -> bool:
     """Return whether a column's cells are flat lists, as an Arrow type or as text like `[1, 2]`."""
     if cells.type != pa.string():
-        return _is_list(cells.type) and not pa.types.is_nested(cells.type.value_type)
+        return is_list(cells.type) and not pa.types.is_nested(cells.type.value_type)
     opened = pc.any(pc.or_(pc.starts_with(cells, "["), pc.starts_with(cells, "("))).as_py()
     return bool(opened and pc.all(pc.match_substring_regex(cells, LIST_TEXT)).as_py())
 
 
-def _is_list(kind: pa.DataType) -> bool:
+def is_list(kind: pa.DataType) -> bool:
     tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
     return any(test(kind) for test in tests)
 
@@ -40,7 +40,7 @@ class Lists:
     def __init__(self, cells: pa.ChunkedArray) -> None:
         self._count = len(cells)
         self._missing = cells.is_null().to_numpy()
-        if not _is_list(cells.type):
+        if not is_list(cells.type):
             text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
             if holds_lists(text):
                 self._missing = self._missing | pc.equal(text, "").fill_null(True).to_numpy()

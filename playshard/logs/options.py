@@ -16,6 +16,7 @@ TIME_UNITS = {"s": SECOND, "ms": MILLISECOND, "us": 1000, "ns": 1}
 
 # Enough for Unix time, and little enough for sums of nanoseconds to fit 64 bits.
 MAX_OFFSET = 4_000_000_000
+LONGEST_PAUSE = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class LogOptions:
     changes: bool = False
     # The channels that are movements, but were logged as positions.
     positions: tuple[str, ...] = ()
+    # Each time that the video was paused while the log ran on: its second there, and its length.
+    paused: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         self.kinds()
@@ -71,6 +74,7 @@ class LogOptions:
             "rate": self.rate,
             "changes": self.changes,
             "positions": self.positions,
+            "paused": self.paused,
         }
         return [name for name, value in differs.items() if value]
 
@@ -100,6 +104,21 @@ def parse_renames(items: Iterable[str]) -> dict[str, str]:
             raise UsageError(f"--rename {item}", "not OLD=NEW", "Write it as in gas=throttle.")
         renames[old] = new
     return renames
+
+
+def parse_pauses(items: Iterable[str]) -> tuple[tuple[float, float], ...]:
+    """Parse `SECOND:LENGTH` items into the start and the length of each pause."""
+    pauses = []
+    for item in items:
+        try:
+            start, length = map(float, item.split(":"))
+        except ValueError:
+            start = length = 0
+        if not (0 <= start < MAX_OFFSET and 0 < length <= LONGEST_PAUSE):
+            cause = f"not SECOND:LENGTH in seconds, with a length of up to {LONGEST_PAUSE:,}"
+            raise UsageError(f"--paused {item}", cause, "Write it as in 65:2.5.")
+        pauses.append((start, length))
+    return tuple(pauses)
 
 
 def parse_scales(items: Iterable[str]) -> dict[str, tuple[float, float]]:

@@ -30,6 +30,8 @@ LOOP_STALL = 3
 # A row that is late by less than this share of a frame changes no label much.
 HARMLESS_WAIT = 0.24
 LONGEST_LAST_ROW: Nanos = SECOND
+# A logger often stops this many frames before its video.
+MISSING_LAST_ROWS = 2
 
 
 @dataclass(frozen=True)

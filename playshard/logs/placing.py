@@ -14,7 +14,7 @@ import numpy as np
 from playshard.arrays import Doubles, Flags, Times
 from playshard.errors import PlayshardError
 from playshard.logs.options import TIME_UNITS
-from playshard.logs.pace import FEW_STEPS, Pace
+from playshard.logs.pace import FEW_STEPS, MISSING_LAST_ROWS, Pace
 from playshard.logs.stamps import ROW
 from playshard.logs.table import Table, TimeColumn
 from playshard.schemas.time import ROUNDING, SECOND
@@ -131,7 +131,7 @@ class Placer:
     def _by_row(self) -> Placing:
         """Place a log that has no clock column, by --rate or with one row for each frame."""
         options, surplus = self.table.options, self.outline.rows - len(self.frames)
-        if options.clock == ROW and abs(surplus) <= 1:
+        if options.clock == ROW and -MISSING_LAST_ROWS <= surplus <= 1:
             return self._by_frame(ROW)
         if options.rate:
             return self._at_rate(ROW, options.rate)
@@ -213,9 +213,10 @@ class Placer:
             raise self._refusal(cause, remedy)
         pace = Pace.of(self.outline.steps(column) * self.period, self.period, False)
         reach = stamps.max() + round(pace.step / self.period)
-        # One row more or less is usual: a logger may or may not write one for the last frame.
+        # One row more is usual: a logger may write one after the last frame.
         too_long = stamps.max() > count or (stamps.max() == count and stamps.min() > 0)
-        if too_long or (pace.steady and not self.table.options.changes and reach < count - 1):
+        too_short = reach < count - MISSING_LAST_ROWS
+        if too_long or (too_short and pace.steady and not self.table.options.changes):
             rate = reach * SECOND / self._video_length
             remedy = (
                 f"Give --rate if it counts at another rate ({rate:.4g} "
@@ -278,6 +279,9 @@ class Placer:
                 if outside
                 else f"Give --offset {-first / SECOND:.6f} if they began together, else --offset 0."
             )
+            overhang = np.ptp(self.outline.all(time.name)) * tick - self.frames[-1]
+            if overhang > SECOND:
+                remedy += f" If the video was paused, give --paused SECOND:{overhang / SECOND:.3f}."
             raise self._refusal(cause, remedy)
         return bool(outside)
 
@@ -347,9 +351,8 @@ class Placer:
         """Choose between a log's time column and its frame column, or raise if they disagree."""
         numbers, count = self.outline.all(frame), len(self.frames)
         by_frame = self._by_frame(frame)
-        is_whole_video = (
-            numbers.min() == 0 and numbers.max() == count - 1 and not self._offset_given
-        )
+        reaches_end = 0 <= count - 1 - numbers.max() <= MISSING_LAST_ROWS
+        is_whole_video = numbers.min() == 0 and reaches_end and not self._offset_given
         try:
             by_time, coarse = self._by_time(time), self._is_coarse(time)
         except PlayshardError:

@@ -312,7 +312,7 @@ def _without_header(lines: Sequence[str]) -> tuple[int, str, int] | None:
     filled = [at for at, line in enumerate(lines) if line.strip(f"{DELIMITERS} \r\n")]
     if not filled:
         return None
-    delimiter = next((mark for mark in "\t;|" if mark in lines[filled[len(filled) // 2]]), ",")
+    delimiter = next((mark for mark in "\t;|, " if mark in lines[filled[len(filled) // 2]]), ",")
     cells = (csv.reader([lines[at]], delimiter=delimiter, skipinitialspace=True) for at in filled)
     rows = [[cell.strip() for cell in next(row)] for row in cells]
     width = len(rows[len(rows) // 2])
@@ -346,7 +346,9 @@ def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]
         words = [name for name in map(column_name, cells) if name and not name[0].isdigit()]
         return any(word in keys for word in words), len(words)
 
-    candidates = [(above, mark) for above in range(len(lines)) for mark in DELIMITERS]
+    has_only_spaces = not set(DELIMITERS) & set("".join(lines)) and " " in "".join(lines[1:])
+    marks = " " if has_only_spaces else DELIMITERS
+    candidates = [(above, mark) for above in range(len(lines)) for mark in marks]
     return max(candidates, key=merit, default=(0, ","))
 
 

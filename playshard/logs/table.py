@@ -16,6 +16,7 @@ import pyarrow as pa
 from playshard.errors import PlayshardError
 from playshard.logs.layouts import ChannelSource, EventColumns, LogLayout, recognize_layout
 from playshard.logs.mapping import ColumnMap
+from playshard.logs.nested import unpacked, with_flat_lists
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
 from playshard.logs.pace import FEW_STEPS
@@ -104,10 +105,10 @@ def sheets_of(
         if not sheet.has_header:
             sheet = _with_header(sheet, layout, options)
         if not number:
-            sheet = _without_units_row(sheet)
+            sheet = _without_units_row(sheet if layout.match else unpacked(sheet))
         if not len(sheet.lines):
             raise PlayshardError(path, "it has a header and no rows", "Give the whole log.")
-        yield sheet
+        yield with_flat_lists(sheet)
 
 
 def table_of(sheets: Iterator[Sheet], layout: LogLayout, options: LogOptions) -> Table:

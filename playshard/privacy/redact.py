@@ -50,7 +50,7 @@ class PaintRules:
         recording, view = folder.recording, folder.recording.views[index]
         redaction = _redaction(recording, index, recipe, profile)
         paints = redaction in (Redaction.SCAN, Redaction.PROFILE)
-        always: list[Box] = []
+        always = list(view.overlays)
         of_hud: list[Box] = []
         if view.hud:
             own, cover = view.hud.profile, view.hud.placement.cover

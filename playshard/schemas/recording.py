@@ -85,6 +85,8 @@ class View(Model):
     keep: Stretches = Field((), exclude_if=lambda stretches: not stretches)
     # The user has said that no name or face is on screen, so nothing is painted.
     no_people: bool = Field(False, exclude_if=lambda no_people: not no_people)
+    # What was drawn over the game to show the actions. A model could read them there.
+    overlays: tuple[Box, ...] = Field((), exclude_if=lambda boxes: not boxes)
 
     @property
     def area_basis(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from playshard.capture.importers.interface import FolderContents, Importer, InputFiles
@@ -96,6 +97,8 @@ class Finder:
                 remedy = "Give it its video's name, or give the video with --actions LOG."
                 raise PlayshardError(path, "no video of the same name is beside this log", remedy)
             path = videos[0]
+        elif _may_be_table(path) and not self._actions and names_pictures(path):
+            return self._pictures(path, path.parent)
         if log_beside := self._log_beside(path):
             return InputFiles(path, log_beside)
         found = ((one, one.log_of(path, self._listing(path.parent))) for one in self._importers)
@@ -125,9 +128,12 @@ class Finder:
         tables = [
             one for one in entries if one.suffix.lower() in TABLE_SUFFIXES and one.name != TAGS
         ]
-        if len(tables) == 1 and _are_frames(entries):
-            return tables
-        return [table for table in tables if names_pictures(table)]
+        others = [one for one in entries if _may_be_table(one)] if _has_pictures(entries) else []
+        if naming := [table for table in (*tables, *others) if names_pictures(table)]:
+            return naming
+        # A table that names no picture must be the only candidate.
+        candidates = tables or others
+        return candidates if len(candidates) == 1 and _are_frames(entries) else []
 
     def _pictures(self, table: Path, folder: Path) -> InputFiles:
         """Return a table and its pictures as one source."""
@@ -192,6 +198,18 @@ def _are_frames(entries: Sequence[Path]) -> bool:
     """Return whether these files include many pictures, all with numbered names."""
     pictures = [path for path in entries if is_picture(path.name)]
     return len(pictures) >= FEW_PICTURES and all(path.stem[-1:].isdigit() for path in pictures)
+
+
+def _has_pictures(entries: Sequence[Path]) -> bool:
+    """Return whether there is a picture among these entries, or directly in one of them."""
+    inner = (name for path in entries if path.is_dir() for name in names_in(path))
+    return any(map(is_picture, chain((path.name for path in entries), inner)))
+
+
+def _may_be_table(path: Path) -> bool:
+    """Return whether a file's suffix leaves open what it is, as `.txt`, `.log` and `.dat` do."""
+    is_known = path.suffix.lower() in (*VIDEO_SUFFIXES, *TABLE_SUFFIXES) or is_picture(path.name)
+    return not is_known and path.is_file()
 
 
 def _attempt(find: Callable[..., InputFiles], *paths: Path) -> Found:

@@ -13,6 +13,7 @@ from playshard.analysis.meters import BASIC_METERS, SCENE_METERS
 from playshard.analysis.storage import copy_analysis
 from playshard.analysis.table import AnalysisWriter
 from playshard.capture.importers.interface import Imported, InputFiles, VideoInfo
+from playshard.capture.importers.pauses import Pauses, check_ends_with_video
 from playshard.capture.importers.pieces import check_one_session
 from playshard.errors import PlayshardError
 from playshard.files import DRAFT_PREFIX, sha256_of, write_atomically
@@ -93,8 +94,8 @@ def _import(
         meters = ()  # There is no delay to measure, and an import without meters is much faster.
     footage = _recall(*earlier[0]) if earlier else _decode(video, threads, meters, analysed)
     imported = _read_log(source, footage, options)
-    if source.log and source.pieces and source.pieces.kind == "files" and options.offset is None:
-        check_one_session(source.pieces.files, source.log[1], imported.actions, footage.times[-1])
+    if options.offset is None:
+        _check_fit(source, imported.actions, footage)
     frames = imported.frames or Frames.unbroken(footage.times)
     frames = frames.cut_at((*footage.cuts, *imported.actions.cuts))
     recording = _describe(checksum, imported.actions, imported.view or footage.view, frames)
@@ -126,9 +127,8 @@ def _import(
     same = [folder.path for folder, _ in earlier if folder.recording.id == recording.id]
     if stored := first_recording([*same, root / folder_name(source.name, recording.id)]):
         generation = max(recording.generation, stored.recording.generation)
-        stored = stored.update(
-            tags.apply(stored.recording.replace(private_state=(), generation=generation))
-        )
+        renewed = stored.recording.with_view(0, overlays=recording.views[0].overlays)
+        stored = stored.update(tags.apply(renewed.replace(private_state=(), generation=generation)))
     else:
         with new_draft(root, source.name, recording.id) as draft:
             twin = earlier[0][0].video(0) if earlier else None
@@ -195,12 +195,22 @@ def _read_log(source: InputFiles, footage: VideoInfo, options: LogOptions) -> Im
     if not source.log:
         return Imported(ActionLog((), (), {}))
     importer, path = source.log
+    pauses = Pauses.of(options.paused, footage.times, source.video) if options.paused else None
+    times = pauses.unpaused_frames() if pauses else footage.times
     with blaming(path):
-        imported = importer.read(path, replace(footage, path=source.video), options)
+        imported = importer.read(path, replace(footage, path=source.video, times=times), options)
     if not isinstance(imported, Imported):
         cause = f"{type(importer).__name__}.read returned {imported!r:.60}"
         raise PlayshardError(path, cause, "Return a playshard.Imported.")
-    return imported
+    return replace(imported, actions=pauses.cut_from(imported.actions)) if pauses else imported
+
+
+def _check_fit(source: InputFiles, actions: ActionLog, footage: VideoInfo) -> None:
+    """Raise if a log with a clock of its own outlasts a video that seems whole."""
+    if source.log and source.pieces and source.pieces.kind == "files":
+        check_one_session(source.pieces.files, source.log[1], actions, footage.times[-1])
+    elif source.log and "paused" in source.log[0].honours and not footage.damage:
+        check_ends_with_video(source.log[1], actions, footage.times)
 
 
 def _log_identity(source: InputFiles) -> tuple[str, ...]:

@@ -5,32 +5,39 @@ In version 2, each episode has a video and a table. In version 3, each file hold
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import pyarrow as pa
+from pydantic import BeforeValidator
 
+from playshard.arrays import Doubles
 from playshard.capture.importers.interface import FolderContents, Imported, VideoInfo
 from playshard.capture.importers.table import (
     DatasetImporter,
     Metadata,
     on_video_clock,
+    parse_metadata,
     read_metadata,
 )
-from playshard.errors import PlayshardError
+from playshard.errors import PlayshardError, reading
 from playshard.logs.action_log import action_log_of
-from playshard.logs.columns import KIND_BY_NAME
+from playshard.logs.columns import KIND_BY_NAME, RANGE_SLACK
 from playshard.logs.layouts import ChannelSource, LogLayout
-from playshard.logs.lists import Lists, holds_lists
+from playshard.logs.lists import LONGEST_VECTOR, Lists, holds_lists
+from playshard.logs.nested import with_flat_lists
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import LogOptions
 from playshard.logs.sheet import Sheet, column_name, joined, peek, read_pieces
 from playshard.logs.stamps import stamps_of
 from playshard.logs.table import sheets_of, table_of
-from playshard.schemas.channels import GAMEPAD, MOUSE
+from playshard.schemas.channels import GAMEPAD, MOUSE, Kind
+from playshard.schemas.pointer import POINTER_NAMES
+from playshard.settings import MAX_SETTINGS_BYTES
 
-INFO = "meta/info.json"
+INFO, STATS, EPISODE_STATS = "meta/info.json", "meta/stats.json", "meta/episodes_stats.jsonl"
 # A video's path below the dataset's folder. Version 3 has the camera's name first.
 VIDEO = re.compile(
     r"videos/(?:(?P<camera>[^/]+)/)?chunk-(?P<chunk>\d+)/(?:[^/]+/)?"
@@ -49,6 +56,30 @@ class _Info(Metadata):
     """The part of a dataset's `meta/info.json` that we need."""
 
     features: dict[str, _Feature]
+
+
+def _flat(numbers: Any) -> Any:
+    """Flatten a number or an array of any shape, given as nested lists."""
+    return np.ravel(numbers).tolist()
+
+
+class _Range(Metadata):
+    """The least and the greatest value of each element of a feature."""
+
+    min: Annotated[list[float], BeforeValidator(_flat)]
+    max: Annotated[list[float], BeforeValidator(_flat)]
+
+
+class _Statistics(Metadata):
+    """The part of a dataset's `meta/stats.json` that we need."""
+
+    action: _Range | None = None
+
+
+class _EpisodeStatistics(Metadata):
+    """A line of `meta/episodes_stats.jsonl`."""
+
+    stats: _Statistics
 
 
 @dataclass(frozen=True)
@@ -87,10 +118,16 @@ class LerobotImporter(DatasetImporter):
             options = on_video_clock(options, "time")
         else:
             sheets = sheets_of(log, layout, options)
-        return Imported(
-            action_log_of(table_of(sheets, layout, options), video.times, video.view.size),
-            layout.game,
-        )
+        actions = action_log_of(table_of(sheets, layout, options), video.times, video.view.size)
+        factors = [
+            f"{name} by {source.range[1]:g}"
+            for name, source in layout.channels.items()
+            if source.range and not (options.layout or name in options.scale)
+        ]
+        if factors:
+            note = f"{_root(log)}: to lie within 1 of 0, it is divided: {', '.join(factors)[:400]}."
+            actions = replace(actions, notes=(*actions.notes, note))
+        return Imported(actions, layout.game)
 
 
 def _root(path: Path) -> Path | None:
@@ -146,19 +183,37 @@ def _rows_of(
 
 def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> LogLayout:
     """Return the layout with a channel for each element of the `action` column."""
-    cells = peek(log).columns.get("action")
-    if cells is None or not holds_lists(cells) or not (count := Lists(cells).vector_length()):
+    cells = with_flat_lists(peek(log)).columns.get("action")
+    if cells is None:
         return layout
-    names = _action_names(log)
+    is_list = holds_lists(cells)
+    if not (count := Lists(cells).vector_length() if is_list else 1):
+        return layout
+    names, ends = _action_names(log), _action_ends(log, count)
     if len(set(names) - {"", "time", "frame"}) != count or len(names) != count:
-        names = [f"action_{place}" for place in range(count)]
+        names = [f"action_{place}" for place in range(count)] if is_list else ["action"]
+    is_whole = pa.types.is_integer(cells.type.value_type if is_list else cells.type)
+    if count == 1 and is_whole and ends.min() >= 0 and 1 < ends.max() < LONGEST_VECTOR:
+        # It is the number of a choice, and no amount.
+        choices = range(int(ends.max()) + 1)
+        buttons = {f"{names[0]}_{n}": {"column": "action", "has": n} for n in choices}
+        return layout.replace(channels=buttons)
     channels = {}
-    for place, name in enumerate(names):
+    for place, (name, largest) in enumerate(zip(names, np.abs(ends).max(axis=0), strict=True)):
         # Any other name has one kind in every episode, whatever values that one happens to hold.
         final = options.rename.get(name, name)
         standard = final in STANDARD_NAMES or final.startswith("key_")
         kind = None if standard else layout.channels["action"].kind
-        channels[name] = ChannelSource(column=f"action_{place}", kind=kind)
+        low, high = (
+            options.kinds().get(final) or kind or KIND_BY_NAME.get(final, Kind.DELTA)
+        ).limits
+        # One factor for both directions keeps rest at 0.
+        is_scaled = largest > high + RANGE_SLACK and final not in POINTER_NAMES
+        channels[name] = ChannelSource(
+            column=f"action_{place}" if is_list else "action",
+            kind=kind,
+            range=(low * largest, high * largest) if is_scaled else None,
+        )
     return layout.replace(channels=channels)
 
 
@@ -170,3 +225,27 @@ def _action_names(log: Path) -> list[str]:
     if isinstance(names, dict) and len(names) == 1:  # As in {"motors": [...]}.
         (names,) = names.values()
     return [column_name(str(name)) for name in names] if isinstance(names, list) else []
+
+
+def _action_ends(log: Path, count: int) -> Doubles:
+    """Return `[2, count]`: each element's least and greatest value in the whole dataset, or 0."""
+    ends, root = np.zeros((2, count)), _root(log)
+    for statistics in _statistics(root) if root else ():
+        if action := statistics.action:
+            low, high = action.min, action.max
+            # Of a matrix, some versions give one number for each column or for the whole.
+            if len(low) == len(high) > 0 and not count % len(low):
+                np.minimum(ends[0], np.resize(low, count), out=ends[0])
+                np.maximum(ends[1], np.resize(high, count), out=ends[1])
+    return ends
+
+
+def _statistics(root: Path) -> Iterator[_Statistics]:
+    """Yield the statistics of the whole dataset, or those of each episode in version 2.1."""
+    if (root / STATS).is_file():
+        yield read_metadata(_Statistics, root / STATS)
+    elif (path := root / EPISODE_STATS).is_file():
+        with reading(path), path.open("rb") as file:
+            for line in iter(lambda: file.readline(MAX_SETTINGS_BYTES), b""):
+                if line.strip():
+                    yield parse_metadata(_EpisodeStatistics, line, path).stats

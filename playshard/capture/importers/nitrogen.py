@@ -6,10 +6,11 @@ The user supplies the video. Each such folder is called a chunk.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from playshard.arrays import Doubles, Times
 from playshard.capture.importers.interface import FolderContents, Imported, VideoInfo
@@ -24,6 +25,7 @@ from playshard.logs.action_log import action_log_of
 from playshard.logs.options import LogOptions
 from playshard.logs.sheet import Sheet, joined
 from playshard.logs.table import sheets_of, table_of
+from playshard.schemas.geometry import Box, Placement, Size
 from playshard.schemas.time import SECOND, measure_fps
 
 # The raw table is what the overlay showed. The processed one is filtered, and not every chunk has
@@ -37,6 +39,8 @@ SAME_RATE = 0.002
 # A chunk's first frame may be this many frames from its stated time, plus the drift that SAME_RATE
 # allows.
 LOOSE_FRAMES = 2
+# In pixels. A pressed button's glow and the encoder's ringing reach beyond the overlay's box.
+OVERLAY_MARGIN = 2
 
 
 class _OriginalVideo(Metadata):
@@ -47,6 +51,7 @@ class _OriginalVideo(Metadata):
     start_frame: int | None = Field(None, ge=0)
     video_id: str = ""
     url: str = ""
+    resolution: tuple[PositiveInt, PositiveInt] | None = None  # height and width
 
     @property
     def id(self) -> str:
@@ -58,6 +63,8 @@ class _ChunkMetadata(Metadata):
 
     original_video: _OriginalVideo
     game: str | None = None
+    # Its x, y, width and height, in the pixels of the original video.
+    bbox_controller_overlay: tuple[float, float, float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -111,9 +118,27 @@ class NitrogenImporter(DatasetImporter):
         )
         table = replace(table_of(placed, layout, on_video_clock(options, "time")), path=log)
         actions = action_log_of(table, video.times, video.view.size)
-        note = f"{log}: the video shows a gamepad with these actions. Build with --crop to hide it."
+        if not all(chunk.facts.bbox_controller_overlay for chunk in chunks):
+            note = f"{log}: it does not say where the video shows its gamepad. Build with --crop."
+            actions = replace(actions, notes=(*actions.notes, note))
         game = (chunks[0].facts.game or "").strip()[:200] or layout.game
-        return Imported(replace(actions, notes=(*actions.notes, note)), game)
+        view = video.view.replace(overlays=_overlays(chunks, video.view.size))
+        return Imported(actions, game, view=view)
+
+
+def _overlays(chunks: Sequence[_Chunk], size: Size) -> list[Box]:
+    """Return where a video of this size shows the gamepad. Boxes that overlap become one."""
+    boxes: list[Box] = []
+    for chunk in chunks:
+        x, y, width, height = chunk.facts.bbox_controller_overlay or (0, 0, 0, 0)
+        original = Size(*chunk.source.resolution[::-1]) if chunk.source.resolution else size
+        box = Placement.scaling(original, size).cover(Box.around(x, y, x + width, y + height))
+        if box.within(size).area > 0:
+            box = box.grown(OVERLAY_MARGIN).within(size)
+            touched = [other for other in boxes if other.shared_area(box)]
+            boxes = [other for other in boxes if other not in touched]
+            boxes.append(reduce(Box.joined, touched, box))
+    return boxes
 
 
 def _is_chunk(folder: Path) -> bool:

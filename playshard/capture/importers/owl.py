@@ -167,7 +167,7 @@ class OwlImporter(Importer):
     """The importer for OWL Control's session folders."""
 
     folder_files = (VIDEO, INPUTS, METADATA)
-    honours = EVENT_OPTIONS
+    honours = (*EVENT_OPTIONS, "paused")
 
     def recognizes(self, log: Path) -> bool:
         return log.name == INPUTS and log.with_name(METADATA).is_file()

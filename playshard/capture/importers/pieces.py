@@ -95,8 +95,7 @@ def check_one_session(files: Sequence[Path], log: Path, actions: ActionLog, end:
     `end` is the time of the joined video's last frame. If the log goes on, a file may be missing,
     or the recorder was stopped between two of them.
     """
-    *_, piece = actions.pieces()
-    last_row = max((s.time[~np.isnan(s.value)].max(initial=0) for s in piece.values()), default=0)
+    last_row = actions.last_rows()[-1]
     last_file = Video(files[-1]).stated_duration or end
     if not end - last_file <= last_row <= end + LONGEST_BRIDGE:
         cause = (

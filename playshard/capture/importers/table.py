@@ -19,7 +19,7 @@ from playshard.logs.table import read_table
 from playshard.schemas.stored import field_errors
 from playshard.settings import MAX_SETTINGS_BYTES
 
-TABLE_OPTIONS = (*Importer.honours, "layout", "clock", "rate", "changes", "positions")
+TABLE_OPTIONS = (*Importer.honours, "layout", "clock", "rate", "changes", "positions", "paused")
 
 
 class TableImporter(Importer):
@@ -72,9 +72,13 @@ Facts = TypeVar("Facts", bound=Metadata)
 def read_metadata(kind: type[Facts], path: Path) -> Facts:
     """Read a small JSON file into the model `kind`, and raise an error that names faulty fields."""
     with reading(path), path.open("rb") as file:
-        text = file.read(MAX_SETTINGS_BYTES).decode("utf-8-sig", "replace")
+        return parse_metadata(kind, file.read(MAX_SETTINGS_BYTES), path)
+
+
+def parse_metadata(kind: type[Facts], data: bytes, path: Path) -> Facts:
+    """Parse JSON from the file at `path` into the model `kind`."""
     try:
-        return kind.model_validate_json(text)
+        return kind.model_validate_json(data.decode("utf-8-sig", "replace"))
     except ValidationError as error:
         raise PlayshardError(path, field_errors(error), "Download the file again.") from None
 

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from playshard.arrays import Doubles, Flags
 from playshard.capture.importers.interface import Imported, VideoInfo
 from playshard.capture.importers.table import DatasetImporter
+from playshard.errors import PlayshardError
 from playshard.logs.action_log import action_log_of
 from playshard.logs.layouts import shipped_layouts
 from playshard.logs.lists import Lists
@@ -34,6 +35,11 @@ BUTTONS, NEW_BUTTONS, MOTION = "mouse_buttons", "mouse_newbuttons", ("mouse_dx",
 ATTACK, HOTBAR_SLOTS = "0", 9
 # The key that opens and closes the inventory. It is no text.
 INVENTORY = "e"
+# In an inventory or a chest, these keys move and drop items.
+ITEM_KEYS = "1-9qf"
+CHAT_KEYS = [f"key.keyboard.{key}" for key in ("t", "slash", "enter")]
+# A menu shows within this many lines of the key that opens it.
+OPENS_WITHIN = 3
 # In these versions of the recorder, a menu's cursor moves by this factor of what is logged. The
 # published folders are named after the versions.
 CURSOR_SCALES = {"5.7": 0.5, "5.8": 0.5, "6.7": 2.0, "6.8": 2.0, "6.9": 2.0}
@@ -53,7 +59,9 @@ class VptImporter(DatasetImporter):
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         layout, needed = self.layout(options), shipped_layouts()[self.layout_name].columns()
-        sheet = joined(sheets_of(log, layout, options, (*needed, NEW_KEYS, TYPED)))
+        sheet = joined(sheets_of(log, layout, options, (*needed, NEW_KEYS, NEW_BUTTONS, TYPED)))
+        if missing := [name for name in (KEYS, BUTTONS, *MOTION) if name not in sheet.columns]:
+            raise PlayshardError(log, f"no line has {missing[0]}", REMEDY)
         if CURSOR_PLACE[0] not in sheet.columns:
             others = {
                 name: one for name, one in layout.channels.items() if name not in POINTER_NAMES
@@ -96,11 +104,13 @@ def _repaired(sheet: Sheet, version: str | None, height: int) -> tuple[Sheet, di
     """
     numbers, columns = Numbers(sheet), dict(sheet.columns)
     in_menu = numbers.strict("isguiopen", REMEDY) == 1
-    typing = _typing(in_menu, columns.pop(TYPED, None))
     # A key that was tapped within one frame is listed only among the new keys.
-    keys = pc.if_else(typing, "[]", _concatenated(columns[KEYS], columns.pop(NEW_KEYS, None)))
-    buttons = _concatenated(columns[BUTTONS], columns[NEW_BUTTONS])
-    stuck, unsure = _stuck_attack(Lists(buttons), Lists(columns[NEW_BUTTONS]))
+    keys = _concatenated(columns[KEYS], columns.pop(NEW_KEYS, None))
+    typing = _typing(in_menu, Lists(keys), columns.pop(TYPED, None))
+    keys = pc.if_else(typing, "[]", keys)
+    pressed = columns.get(NEW_BUTTONS, pa.chunked_array([pa.repeat("[]", len(keys))]))
+    buttons = _concatenated(columns[BUTTONS], pressed)
+    stuck, unsure = _stuck_attack(Lists(buttons), Lists(pressed))
     freed = pc.replace_substring(buttons, ATTACK, "")
     columns |= {KEYS: keys, BUTTONS: pc.if_else(stuck, freed, buttons)}
     columns["wheel"] = _wheel(numbers.strict("hotbar", REMEDY), Lists(keys))
@@ -114,20 +124,27 @@ def _repaired(sheet: Sheet, version: str | None, height: int) -> tuple[Sheet, di
 
 
 def _concatenated(lists: pa.ChunkedArray, others: pa.ChunkedArray | None) -> pa.ChunkedArray:
-    """Join two columns of lists, written as text, row by row."""
+    """Join two columns of lists, written as text, row by row.
+
+    A row is unknown, which is empty, where it is in `lists`.
+    """
     if others is None:
         return lists
-    return pc.replace_substring(pc.binary_join_element_wise(lists, others, ""), "][", ",")
+    both = pc.replace_substring(pc.binary_join_element_wise(lists, others, ""), "][", ",")
+    return pc.if_else(pc.equal(lists, ""), lists, both)
 
 
-def _typing(in_menu: Flags, typed: pa.ChunkedArray | None) -> Flags:
+def _typing(in_menu: Flags, keys: Lists, typed: pa.ChunkedArray | None) -> Flags:
     """Flag the rows of each stay in a menu, such as the chat or a sign, in which text was typed."""
     typing = np.zeros(len(in_menu), bool)
     if typed is not None:
         text = np.asarray(pc.match_substring_regex(typed, f"(?i)[^{INVENTORY}]"), bool)
+        words = np.asarray(pc.match_substring_regex(typed, f"(?i)[^{INVENTORY}{ITEM_KEYS}]"), bool)
+        chat = keys.has(CHAT_KEYS) == 1
         for start, stop in runs_of(in_menu):
+            is_chat = chat[max(start - OPENS_WITHIN, 0) : stop + 1].any()
             # What comes with the opening was pressed in play.
-            typing[start + 1 : stop] = text[start + 1 : stop].any()
+            typing[start + 1 : stop] = (text if is_chat else words)[start + 1 : stop].any()
     return typing
 
 
@@ -136,8 +153,10 @@ def _stuck_attack(down: Lists, new: Lists) -> tuple[Flags, Flags]:
 
     Returns those flags, and the flags of the rows in which that is not certain.
     """
-    held, pressed = down.has([ATTACK]) == 1, new.has([ATTACK]) == 1
+    held, pressed = down.has([ATTACK]) != 0, new.has([ATTACK]) == 1
     first = np.logical_and.accumulate(held & ~np.append(False, pressed[1:]))
+    if not (down.has([ATTACK])[first] == 1).any():
+        return np.zeros_like(first), np.zeros_like(first)
     # It was stuck if it is pressed again without having come up.
     if first.all() or held[first.sum()]:
         return first, np.zeros_like(first)

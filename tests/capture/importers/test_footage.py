@@ -82,7 +82,7 @@ DROP_A_THIRD = ("-vf", r"select=eq(n\,0)+gt(random(0)\,1/3)", "-vsync", "vfr")
 def test_labels_stay_on_their_frames(race, tmp_path, imported, built, name, options, timing):
     source, log = race
     ffmpeg("-i", source, *options, "-pix_fmt", "yuv420p", tmp_path / name)
-    (folder,) = imported(tmp_path / name, actions=log, channels=CHANNELS, timing=timing)
+    (folder,) = imported(tmp_path / name, actions=log, channels=CHANNELS, timing=timing, offset=0)
     table = np.genfromtxt(log, delimiter=",", names=True)
     truth = np.stack([table[channel] for channel in CHANNELS], axis=1)
     view = folder.recording.views[0]
