@@ -240,6 +240,8 @@ def _shape(decided: Decided, recipe: Recipe, old: Dataset | None) -> Shape | Non
     wanted = settle_shape(decided.chosen, recipe, old.manifest.fps, old.manifest.size)
     shape = grown_shape(old.manifest.shape, wanted, recipe.union)
     check_same_settings(old, recipe, shape)
+    if wanted.camera and not shape.camera:
+        logger.warning(f"{old.path}: it was built without cameras. To add them, give --change.")
     return shape
 
 

@@ -124,12 +124,15 @@ def check_same_settings(old: Dataset, recipe: Recipe, shape: Shape) -> None:
 
 
 def grown_shape(old: Shape, new: Shape, union: bool) -> Shape:
-    """Return the new shape with the old one's channels, state and camera, if those include its."""
+    """Return the new shape with the old one's channels and state values, if those include its.
+
+    Its clips have cameras if the old ones do, since all clips must have the same members.
+    """
     has, brought = set(old.channels), set(new.channels)
     channels_fit = brought <= has if union else brought - (OPTIONAL - has) == has
-    if channels_fit and set(new.state) <= set(old.state) and (old.camera or not new.camera):
-        return new.replace(channels=old.channels, state=old.state, camera=old.camera)
-    return new
+    if channels_fit and set(new.state) <= set(old.state):
+        new = new.replace(channels=old.channels, state=old.state)
+    return new.replace(camera=old.camera)
 
 
 def _rate_of(form: Form, grown: float | None) -> float:

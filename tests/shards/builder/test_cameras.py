@@ -139,6 +139,15 @@ def test_what_is_unknown_is_nan_and_every_reader_takes_the_dataset(tmp_path):
         playshard.annotate(dataset, lambda sample: 1, name="poses", workers=0)
 
 
+def test_a_dataset_grows_without_cameras_until_it_is_built_anew(tmp_path, caplog):
+    write(tmp_path / "in", map(numbered, range(20)), {})
+    build_unpainted(tmp_path / "in", tmp_path / "set")
+    write(tmp_path / "in", map(numbered, range(30, 50)), standing())
+    grown = build_unpainted(tmp_path / "in", tmp_path / "set").manifest
+    assert (grown.totals.clips, grown.camera) == (2, False) and "--change" in caplog.text
+    assert build_unpainted(tmp_path / "in", tmp_path / "set", change=True).manifest.camera
+
+
 def test_a_dataset_without_cameras_says_what_gives_them_and_mixes_with_one_that_has(tmp_path):
     make_recording(tmp_path / "plain", count=20, people=False, state=["camera_x"])
     build_unpainted(tmp_path / "plain", tmp_path / "a")
