@@ -40,9 +40,12 @@ class Balance:
             raise UsageError("weights", "a column can balance only one dataset", remedy)
         if isinstance(weights, str):
             return cls(weights, None)
-        if len(weights) != 1 or not isinstance(values := next(iter(weights.values())), Mapping):
+        values = next(iter(weights.values()), None)
+        if len(weights) != 1 or not isinstance(values, Mapping) or not values:
             raise UsageError("weights", "not one column with the weights of its values", EXAMPLE)
-        shares = shares_of(list(values.values()), len(values) or 1) or ()
+        if not (shares := _scaled(list(values.values()))):
+            remedy = "Give each value a number from 0 up, and at least one more than 0."
+            raise UsageError(f"weights={weights!r:.60}", "not possible weights", remedy)
         return cls(next(iter(weights)), {v: s for v, s in zip(values, shares, strict=True) if s})
 
     def shares(self, groups: int) -> tuple[float, ...]:
@@ -50,17 +53,18 @@ class Balance:
         return tuple(self.weights.values()) if self.weights else (1 / groups,) * groups
 
     def groups(self, column: pa.ChunkedArray, chosen: Flags) -> list[Flags]:
-        """Flag for each group its clips among the `chosen`. No clip is in two."""
+        """Flag for each group its clips among the `chosen`. One that fits two is in the first."""
         if not self.weights:
             return self._one_for_each_value(column, chosen)
-        groups = [matching(column, self.column, value) & chosen for value in self.weights]
-        for value, flags in zip(self.weights, groups, strict=True):
+        groups = []
+        for value in self.weights:
+            flags = matching(column, self.column, value) & chosen
             if not flags.any():
-                cause = f"none of the chosen clips has this {self.column}"
-                raise UsageError(f"weights {value!r}", cause, "Leave it out, or choose more.")
-        if (np.sum(groups, axis=0) > 1).any():
-            cause = f"a clip has two of these values of {self.column}"
-            raise UsageError("weights", cause, "Give values or ranges that do not overlap.")
+                cause = f"no clip with this {self.column} is left for it"
+                remedy = "Leave it out, choose more clips, or put it before a range that holds it."
+                raise UsageError(f"weights {value!r}", cause, remedy)
+            groups.append(flags)
+            chosen = chosen & ~flags
         return groups
 
     def _one_for_each_value(self, column: pa.ChunkedArray, chosen: Flags) -> list[Flags]:
@@ -72,18 +76,26 @@ class Balance:
         ranks = pc.rank(column, tiebreaker="dense").to_numpy()
         if len(present := np.unique(ranks[chosen])) > MOST_GROUPS:
             cause = f"it has {len(present):,} values, and more than {MOST_GROUPS:,} cannot be mixed"
-            remedy = 'Give ranges, as in {"motion": {(0, 0.01): 1, (0.011, None): 3}}.'
+            remedy = 'Give ranges, as in {"motion": {(0, 0.01): 1, (0.01, None): 3}}.'
             raise UsageError(f"weights {self.column!r}", cause, remedy)
         return [(ranks == rank) & chosen for rank in present]
 
 
 def shares_of(weights: object, count: int) -> tuple[float, ...] | None:
-    """Check `count` weights, and scale them to add up to 1."""
+    """Check the weights of `count` datasets, and scale them to add up to 1."""
     if weights is None:
         return None
     given = list(weights) if isinstance(weights, Iterable) else []
-    numbers = [float(weight) for weight in given if isinstance(weight, Real)]
-    if not (len(given) == len(numbers) == count and min(numbers) >= 0 and 0 < sum(numbers) < inf):
-        remedy = f"Give {count} numbers from 0 up, one for each dataset or value, as in [3, 1]."
+    if len(given) != count or not (shares := _scaled(given)):
+        remedy = f"Give {count} numbers from 0 up, one for each dataset, as in [3, 1]."
+        remedy = remedy if count > 1 else f"One dataset is balanced by a column. {EXAMPLE}"
         raise UsageError(f"weights={weights!r:.60}", "not possible weights", remedy)
+    return shares
+
+
+def _scaled(weights: Sequence[object]) -> tuple[float, ...] | None:
+    """Scale weights to add up to 1, or return None if they are not numbers that can be."""
+    numbers = [float(weight) for weight in weights if isinstance(weight, Real)]
+    if len(numbers) < len(weights) or not 0 < sum(numbers) < inf or min(numbers) < 0:
+        return None
     return tuple(number / sum(numbers) for number in numbers)

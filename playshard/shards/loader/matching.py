@@ -34,7 +34,7 @@ def check_columns(columns: Iterable[str], schema: pa.Schema) -> None:
     for column in columns:
         if column not in schema.names:
             remedy = f"It has: {', '.join(schema.names)}."
-            raise UsageError(f"where {column!r}", "the index has no such column", remedy)
+            raise UsageError(f"column {column!r}", "the index has no such column", remedy)
 
 
 def matching(column: pa.ChunkedArray, noun: str, wanted: Any) -> Flags:
@@ -57,7 +57,7 @@ def matching(column: pa.ChunkedArray, noun: str, wanted: Any) -> Flags:
         several and not (is_range and len(values) == 2)
     ):
         remedy = "Give a number, or (lowest, highest) with None for no limit."
-        raise UsageError(f"where {noun!r}", f"{wanted!r:.60} does not fit this column", remedy)
+        raise UsageError(f"column {noun!r}", f"{wanted!r:.60} does not fit this column", remedy)
     # NumPy compares a Python float in the column's own precision, so that 0.9 finds 0.9.
     numbers, lowest, highest = column.to_numpy(), values[0], values[-1]
     lowest, highest = -np.inf if lowest is None else lowest, np.inf if highest is None else highest

@@ -35,8 +35,9 @@ def test_a_column_gives_its_values_equal_shares_or_their_weights(mix):
 
 
 def test_ranges_of_a_number_can_be_weighed(mix):
-    data = load(mix, weights={"frames": {(None, 9): 1, 10: 2}})
-    assert Counter(len(clip["frames"]) == 10 for clip in data) == {True: 6, False: 3}
+    for ranges in ({(None, 9): 1, 10: 2}, {10: 2, (None, 10): 1}):
+        data = load(mix, weights={"frames": ranges})
+        assert Counter(len(clip["frames"]) == 10 for clip in data) == {True: 6, False: 3}
 
 
 def test_ranks_share_no_sample_and_resume_exactly(mix):
@@ -57,11 +58,13 @@ def test_ranks_share_no_sample_and_resume_exactly(mix):
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
-        ("genre", "no such column"),
+        ("genre", "column 'genre': the index has no such column"),
+        (["game"], "One dataset is balanced by a column"),
+        ({"game": {}}, "not one column"),
         ({"Rally": 1}, "not one column"),
         ({"game": {"Chess": 1}}, "It has|dataset has: Kart, Rally"),
-        ({"game": {"Kart": -1}}, "not possible weights"),
-        ({"frames": {(1, 10): 1, 10: 1}}, "do not overlap"),
+        ({"game": {"Kart": -1}}, "Give each value a number"),
+        ({"frames": {(1, 10): 1, 10: 1}}, "put it before a range"),
     ],
 )
 def test_wrong_weights_are_explained(mix, weights, message):
