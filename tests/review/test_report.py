@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -235,3 +236,15 @@ def test_a_folder_of_something_else_is_refused(tmp_path):
 def test_every_reason_and_method_is_explained():
     assert set(tallies.MEANINGS) == {*Reason, *(shipped.reason for shipped in FILTERS)}
     assert set(tallies.METHODS) == set(Redaction)
+
+
+def test_an_episodes_final_observation_does_not_make_its_clip_the_least_sure():
+    sure, doubtful, ending = [1, 1, 1], [1, 0.9, 1], [1, 1, 0]
+    excerpts = [
+        SimpleNamespace(
+            game=None, map=None, channels=THROTTLE, confidence=np.reshape(one, (-1, 1, 1))
+        )
+        for one in [sure, ending, [0], *[sure] * 40, doubtful, sure, sure]
+    ]
+    chosen = [one.confidence.ravel().tolist() for one in player_clips.choose(excerpts)]
+    assert [one for one in chosen if one != sure] == [doubtful]

@@ -43,10 +43,16 @@ def choose(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
         seen[place] += 1
     chosen = sorted(turns, key=turns.__getitem__)[:PLAYER_CLIPS]
     labelled = [index for index in turns if excerpts[index].channels]
-    weakest = min(labelled, key=lambda index: excerpts[index].confidence.mean(), default=chosen[0])
+    weakest = min(labelled, key=lambda index: _confidence(excerpts[index]), default=chosen[0])
     if weakest not in chosen:
         chosen[-1] = weakest
     return [excerpts[index] for index in sorted(chosen)]
+
+
+def _confidence(excerpt: Excerpt) -> float:
+    """Return the mean confidence, but for an episode's final observation, which has no action."""
+    steps = excerpt.confidence if excerpt.confidence[-1:].any() else excerpt.confidence[:-1]
+    return float(steps.mean()) if steps.size else 1.0
 
 
 def _player_clip(excerpt: Excerpt, budget: int) -> dict[str, Any]:
