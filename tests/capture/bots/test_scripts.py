@@ -283,6 +283,8 @@ def test_a_script_focuses_its_game_logs_state_and_marks_an_ending(script, tmp_pa
         for _ in range(3):
             game.press("space")
             game.log("coins", 2)
+        process.suspend()  # as on a last screen that stands still
+        game.log("lives", 0)
         game.stop_recording(terminal=True)
     """)
     assert not library.generate(source, tmp_path / "out", size="160x120", workers=0).failures
@@ -293,7 +295,8 @@ def test_a_script_focuses_its_game_logs_state_and_marks_an_ending(script, tmp_pa
         zip(data.state_names, np.concatenate([c["state"][:, 0] for c in data]).T, strict=True)
     )
     assert recordings(tmp_path / "out")[0].recording.views[0].fps == 20
-    assert state["lives"][-1] == 3 and state["coins"].sum() == 6
+    assert 3 in recordings(tmp_path / "out")[0].log(0)["lives"].value
+    assert state["lives"][-1] == 0 and state["coins"].sum() == 6
     assert state["is_first"][0] == state["is_terminal"][-1] == state["is_last"].sum() == 1
 
 

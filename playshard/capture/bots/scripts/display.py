@@ -17,6 +17,7 @@ from Xlib.ext import xtest
 from playshard.arrays import Pixels
 from playshard.capture.bots.episodes import GameStoppedError
 from playshard.capture.bots.program_folder import program_folder
+from playshard.capture.bots.scripts.windows import Windows
 from playshard.capture.record.desktop.x11_keys import keys_by_code
 from playshard.capture.record.desktop.x11_pointer import BUTTONS, CursorWatch
 from playshard.capture.record.screen import Screen, open_screen
@@ -34,6 +35,7 @@ class VirtualDisplay:
     size: Size
     server: "subprocess.Popen[bytes]"
     cursor: CursorWatch
+    windows: Windows
     _screen: Screen
     _connection: Any
 
@@ -94,13 +96,20 @@ def private_display(size: Size) -> Iterator[VirtualDisplay]:
             raise GameStoppedError("Xvfb", "it did not start", f"Try it by hand: {command}")
         name = f":{number}"
         screen = stack.enter_context(open_screen(name))
-        connection = Connection(name)
-        stack.callback(_close, connection)
+        connection = stack.enter_context(_connected(name))
+        windows = Windows(stack.enter_context(_connected(name)))
         # A game would take the repeats of a held key for presses that the log does not have.
         connection.change_keyboard_control(auto_repeat_mode=X.AutoRepeatModeOff)
-        yield VirtualDisplay(name, size, server, CursorWatch(connection), screen, connection)
+        yield VirtualDisplay(
+            name, size, server, CursorWatch(connection), windows, screen, connection
+        )
 
 
-def _close(connection: Any) -> None:
-    with suppress(ConnectionClosedError):
-        connection.close()
+@contextmanager
+def _connected(display: str) -> Iterator[Any]:
+    connection = Connection(display)
+    try:
+        yield connection
+    finally:
+        with suppress(ConnectionClosedError):
+            connection.close()

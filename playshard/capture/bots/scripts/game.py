@@ -22,7 +22,6 @@ from playshard.capture.bots.scripts.searches import (
     TextSearch,
 )
 from playshard.capture.bots.scripts.take import Take
-from playshard.capture.bots.scripts.windows import Windows
 from playshard.capture.record.session import SessionSettings
 from playshard.errors import PlayshardError, UsageError
 from playshard.extract.hud.profiles import load_profile
@@ -62,14 +61,14 @@ class Game:
     """
 
     def __init__(
-        self, episode: Episode, display: VirtualDisplay, windows: Windows, home: Path, scratch: Path
+        self, episode: Episode, display: VirtualDisplay, home: Path, scratch: Path
     ) -> None:
         self.episode = episode.index
         self.random = random.Random(episode.seed)
         self.home = home  # the game's HOME and working folder, empty at first
         self.scratch = scratch  # takes recordings until the episode is over
         self.recordings: list[Path] = []
-        self._job, self._display, self._windows = episode, display, windows
+        self._job, self._display = episode, display
         self._program: Program | None = None
         self._output: Output | None = None  # of the last game that was launched
         self._last_picture = display.grab()  # the last one with anything in it
@@ -211,7 +210,7 @@ class Game:
             id=recording_id(self._job.id(), "take", len(self.recordings)),
             name=map or "take",
             source="generate",
-            fps=self._windows.drawing_rate() if fps == "game" else fps,
+            fps=self._display.windows.drawing_rate() if fps == "game" else fps,
             display=self._display.name,
             channels=channels,
             tags=Tags(game=game, map=map),
@@ -241,18 +240,14 @@ class Game:
         """
         take = self._running("stop_recording")
         assert self._program
-        self.check()
+        self.wait(take.period)  # The last frame is then no older than what the script has seen.
         folder, self._take = take.stop(terminal), None
         self._recording.close()
         if not self._has_picture and _is_one_colour(self._display.grab()):
             remedy = "Wait for the game's picture before start_recording."
             raise PlayshardError(self._program.name, "its screen was of one colour", remedy)
-        # A game that froze just now has not yet been still for long enough to tell.
-        self._program.forget_stillness()
-        self.wait(POLL_SECONDS)
-        while self._hang_after and self._check_drawing() > POLL_SECONDS / 2:
-            self.wait(POLL_SECONDS)
-        self.check()
+        if not terminal:  # A game that is over may well stand still.
+            self._wait_until_it_draws()
         self.recordings.append(folder.path)
         return folder.path
 
@@ -288,11 +283,20 @@ class Game:
     def _look(self) -> None:
         """Focus the game's window, and keep its latest picture, which a crash takes away."""
         if time.monotonic() - self._looked >= POLL_SECONDS:
-            self._windows.focus()
+            self._display.windows.focus()
             picture, self._looked = self._display.grab(), time.monotonic()
             if picture[::SPARSE, ::SPARSE, :3].any():
                 self._last_picture = picture
             self._has_picture = self._has_picture or not _is_one_colour(picture)
+
+    def _wait_until_it_draws(self) -> None:
+        """Raise if the game froze just now, and has not yet been still for long enough to tell."""
+        assert self._program
+        self._program.forget_stillness()
+        self.wait(POLL_SECONDS)
+        while self._hang_after and self._check_drawing() > POLL_SECONDS / 2:
+            self.wait(POLL_SECONDS)
+        self.check()
 
     def _check_drawing(self) -> float:
         """Return for how many seconds the picture has stood still, or raise if it has hung."""

@@ -62,18 +62,16 @@ class Script:
         from playshard.capture.bots.scripts.display import private_display
         from playshard.capture.bots.scripts.failures import save_failure
         from playshard.capture.bots.scripts.game import Game
-        from playshard.capture.bots.scripts.windows import windows_of
 
         play = usercode.load_function(str(self.path), "play")
         usercode.seed_globals(episode.seed)
         with (
             new_draft(episode.root, self.path.stem, episode.id()) as scratch,
             private_display(self.size) as display,
-            windows_of(display.name) as windows,
             program_folder() as home,
             adopting(home),
         ):
-            game = Game(episode, display, windows, home.folder, scratch.path)
+            game = Game(episode, display, home.folder, scratch.path)
             try:
                 with usercode.blaming(self.name):
                     try:

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from playshard.arrays import Times
 from playshard.capture.bots.scripts.display import VirtualDisplay
 from playshard.capture.pointer import PointerTrack
 from playshard.capture.record.session import Session, SessionSettings
@@ -31,6 +32,7 @@ class Take:
         delay: float | None,
     ) -> None:
         self._display, self._delay, self._state = display, delay, parse_state(state)
+        self.period = 1 / settings.fps  # seconds
         self._channels = {channel.name for channel in settings.channels}
         if taken := sorted(self._state.keys() & {*self._channels, *EPISODE_FLAGS}):
             cause = "a channel or a mark of the episode has this name"
@@ -83,11 +85,8 @@ class Take:
         folder = self._session.stop()
         self._running.close()
         frames, kinds = folder.frames(0).time, dict(self._state)
-        # What was logged before the first frame counts from that frame on.
-        state = {
-            name: Series((one.time + self._began).clip(frames[0]), one.value, one.confidence)
-            for name, one in self._events.action_log(frames - self._began).log.items()
-        }
+        logged = self._events.action_log(frames - self._began).log
+        state = {name: self._on_frames(series, frames) for name, series in logged.items()}
         if terminal is not None:
             kinds |= EPISODE_FLAGS
             state |= episode_log(frames, True, terminal)
@@ -96,3 +95,13 @@ class Take:
         recording = folder.recording.replace(state=tuple(kinds), state_kinds=kinds)
         delay = None if self._delay is None else nanos(self._delay)
         return folder.update(Tags(delay=delay).apply(recording))
+
+    def _on_frames(self, series: Series, frames: Times) -> Series:
+        """Put logged values on the frames' clock, and within the frames.
+
+        A script logs its first values just as the first frame is grabbed, so all those of the first
+        step belong to that frame.
+        """
+        time = (series.time + self._began).clip(max=frames[-1])
+        time[time < frames[0] + nanos(self.period)] = frames[0]
+        return Series(time, series.value, series.confidence)

@@ -1,12 +1,11 @@
 """Do for a private display what a window manager would, and measure how often its game draws."""
 
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from Xlib import X
-from Xlib.display import Display as Connection
 from Xlib.error import CatchError, ConnectionClosedError, XError
 from Xlib.ext import damage
 
@@ -22,7 +21,7 @@ SAME_PICTURE_MS = 12
 
 
 class Windows:
-    """The windows of an X display that has no window manager."""
+    """The windows of an X display with no window manager. It takes its connection's events."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
@@ -69,14 +68,3 @@ def rate_of(stamps: Iterable[int]) -> float:
             pictures, began = pictures + 1, stamp
     slower = [rate for rate in RATES if rate * RATE_SLACK <= pictures / MEASURED_SECONDS]
     return max(slower, default=DEFAULT_FPS)
-
-
-@contextmanager
-def windows_of(display: str) -> Iterator[Windows]:
-    """Connect to the display of this name until the block ends."""
-    connection = Connection(display)
-    try:
-        yield Windows(connection)
-    finally:
-        with suppress(ConnectionClosedError):
-            connection.close()
