@@ -1,6 +1,8 @@
 """The options that several commands share, and the printing of messages and failures."""
 
+import os
 import signal
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -98,6 +100,9 @@ def print_path(path: Path) -> None:
 def serve_until_stopped(viewer: "Viewer") -> None:
     """Print a viewer's address, and close it at Ctrl-C or when the process is told to end."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Under nohup, a closed terminal is meant to change nothing.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _stop_without_terminal)
     with suppress(KeyboardInterrupt), viewer:
         if viewer.private:
             say("This page is private: it shows recordings, with any names on screen.")
@@ -105,6 +110,13 @@ def serve_until_stopped(viewer: "Viewer") -> None:
         print(viewer.url, flush=True)
         while True:
             time.sleep(3600)  # On Windows, Ctrl-C ends a sleep and no other wait.
+
+
+def _stop_without_terminal(number: int, _: object) -> None:
+    """Stop as at Ctrl-C, once the terminal is gone and a message to it would raise."""
+    signal.signal(number, signal.SIG_IGN)  # Both the shell and the system send it.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    raise KeyboardInterrupt
 
 
 def finish(result: Result) -> None:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from base64 import b64decode
 from contextlib import ExitStack
 
@@ -319,11 +320,12 @@ def test_only_its_own_page_is_answered(serve, dataset):
 
 
 def test_excluded_clips_leave_the_shards_when_the_viewer_closes(dataset):
+    playshard.annotate(dataset, lambda sample: 1, name="one", workers=0)
     with view(dataset) as viewer:
         client = Client(viewer.url)
         (key,) = client.exclude(client.rows()[0])
         assert not playshard.verify(dataset, workers=0).ok
-    assert not any(key.encode() in shard.read_bytes() for shard in dataset.glob("*.tar"))
+    assert not any(key.encode() in shard.read_bytes() for shard in dataset.rglob("*.tar"))
 
 
 def test_wrong_use_is_named_and_a_closed_viewer_frees_its_port(dataset, tmp_path):
@@ -340,13 +342,14 @@ def test_wrong_use_is_named_and_a_closed_viewer_frees_its_port(dataset, tmp_path
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGHUP", "SIGKILL"])
 def test_an_exclusion_outlasts_the_command_however_that_ends(dataset, ending):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    # A test run in the background inherits a Ctrl-C that is ignored.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    # A test run in the background inherits signals that are ignored.
+    caught = signal.SIGHUP if ending == "SIGHUP" else signal.SIGINT
+    before = signal.signal(caught, signal.default_int_handler)
     with subprocess.Popen([*PLAYSHARD, "view", dataset], **pipes) as process:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(caught, before)
         try:
             client = Client(process.stdout.readline())
             client.ask("sections")
@@ -359,7 +362,17 @@ def test_an_exclusion_outlasts_the_command_however_that_ends(dataset, ending):
     if ending == "SIGINT":
         assert process.returncode == 0 and "Removing 1 excluded clip" in said
         assert "Traceback" not in said
-    assert playshard.verify(dataset, workers=0).ok == (ending == "SIGINT")
+    assert playshard.verify(dataset, workers=0).ok == (ending != "SIGKILL")
+
+
+@pytest.mark.long
+def test_a_viewer_that_nobody_holds_serves_until_its_program_ends_and_then_closes(dataset):
+    program = (
+        "import sys, playshard; from tests.review.client import Client;"
+        "client = Client(playshard.view(sys.argv[1]).url); client.exclude(client.rows()[0])"
+    )
+    subprocess.run([sys.executable, "-c", program, dataset], cwd=ROOT, check=True, timeout=60)
+    assert playshard.info(dataset)["clips"] == 5 and playshard.verify(dataset, workers=0).ok
 
 
 @pytest.mark.long

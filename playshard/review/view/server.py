@@ -1,5 +1,6 @@
 """Start the viewer's server on this machine, and stop it again."""
 
+import atexit
 import errno
 import logging
 import os
@@ -42,7 +43,12 @@ class Viewer(Result):
     private: bool  # it shows recordings, with any names on screen
     _running: ExitStack = field(repr=False)
 
+    def __post_init__(self) -> None:
+        # This also keeps it serving when the caller holds on to nothing but its address.
+        atexit.register(self._running.close)
+
     def close(self) -> None:
+        atexit.unregister(self._running.close)
         self._running.close()
 
     def __enter__(self) -> Self:
