@@ -1,4 +1,4 @@
-"""Letting the commands on one machine take turns at a recording."""
+"""Letting the commands on one machine take turns at a recording or a dataset."""
 
 import zlib
 from collections.abc import Iterator

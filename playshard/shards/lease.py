@@ -29,16 +29,16 @@ def sole_writer(lock: Path, subject: Path) -> Iterator[Callable[[], None]]:
     Yield a function that raises if the lock has been lost since. Call it before each step that a
     second writer must not share.
     """
-    remedy = "Wait until that one has ended; if its machine died, for three minutes."
-    taken = PlayshardError(subject, "another playshard command is writing to it", remedy)
+    cause = "another playshard command is writing to it"
     if is_remote(lock):
-        with _lease(lock, taken) as check:
+        remedy = "Wait until that one has ended; if its machine died, for three minutes."
+        with _lease(lock, PlayshardError(subject, cause, remedy)) as check:
             yield check
         return
     try:
         held = FileLock(lock).acquire(blocking=False)
     except Timeout:
-        raise taken from None
+        raise PlayshardError(subject, cause, "Wait until that one has ended.") from None
     try:
         with held:
             try:

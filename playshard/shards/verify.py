@@ -20,7 +20,7 @@ from playshard.progress import counted, progress
 from playshard.schemas.annotations import table_name
 from playshard.schemas.manifest import CARD, Manifest, Shard, TableRow
 from playshard.shards import members
-from playshard.shards.annotations.verify import annotation_faults
+from playshard.shards.annotations.verify import UNLISTED, annotation_faults
 from playshard.shards.dataset import REMEDY, Dataset, dataset_changed
 
 
@@ -50,8 +50,7 @@ def verify(path: Path, workers: Workers = None) -> list[PlayshardError]:
 
     listed = {shard.name for shard in manifest.shards}
     for stray in sorted(file for file in path.glob("*.tar") if file.name not in listed):
-        remedy = "If a command was interrupted, run it again. Else move the file elsewhere."
-        faults.append(PlayshardError(stray, "the manifest does not list this shard", remedy))
+        faults.append(PlayshardError(stray, "the manifest does not list this shard", UNLISTED))
 
     by_shard = defaultdict(list)
     for row in sorted(rows, key=lambda row: row["offset"]):

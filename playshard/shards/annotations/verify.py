@@ -18,6 +18,10 @@ from playshard.shards.annotations import results
 from playshard.shards.dataset import Dataset, remedy_for
 
 AGAIN = "Run playshard annotate again."
+UNLISTED = (
+    "If a command is writing to the dataset, wait for it; if one was interrupted, run it again. "
+    "Else move the file elsewhere."
+)
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,7 @@ def annotation_faults(
     listed = {sidecar.name: sidecar for sidecar in manifest.sidecars}
     for file in sorted(path.glob(f"{FOLDER}/*/*.tar")):
         if "/".join(file.parts[-3:]) not in listed:
-            remedy = "If a command was interrupted, run it again. Else move the file elsewhere."
-            yield PlayshardError(file, "the manifest does not list this file", remedy)
+            yield PlayshardError(file, "the manifest does not list this file", UNLISTED)
     by_sidecar = defaultdict(list)
     for name, table in tables.items():
         rows = table.to_pylist()

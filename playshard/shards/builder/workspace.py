@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from playshard.files import (
 )
 from playshard.folders import BUILD_WORK, MANIFEST, USE_ANOTHER, Holds, require_ours
 from playshard.locations import is_remote
+from playshard.recordings.turns import turn_at
 from playshard.schemas.annotations import SIDECAR_NAME
 from playshard.shards.dataset import COMMIT, Dataset
 from playshard.shards.lease import sole_writer
@@ -99,11 +100,14 @@ def workspace(path: Path, keep_work: bool = False) -> Iterator[Workspace]:
     Unfinished work stays for the next run if the block fails, and is removed if it ends well.
     With `keep_work` it stays in any case, for the interrupted command whose work it is.
     """
-    check_ours(path)
     space, existed = Workspace(path), path.exists()
-    make_folder(space.work)
     try:
-        with sole_writer(space.work / LOCK, path) as check:
+        with ExitStack() as held:
+            # A command that is ending must not remove the folders before the lock is in them.
+            with turn_at(path, "workspace"):
+                check_ours(path)
+                make_folder(space.work)
+                check = held.enter_context(sole_writer(space.work / LOCK, path))
             space, useful = Workspace(path, check), keep_work
             try:
                 space.recover()
@@ -120,7 +124,7 @@ def workspace(path: Path, keep_work: bool = False) -> Iterator[Workspace]:
     finally:
         # Only empty folders can go, so another writer who has come since loses nothing.
         for folder in () if is_remote(path) else [space.work] + [path] * (not existed):
-            with suppress(OSError):
+            with turn_at(path, "workspace"), suppress(OSError):
                 folder.rmdir()
 
 
