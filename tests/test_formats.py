@@ -117,13 +117,12 @@ def test_a_stored_dataset_keeps_exclusions_and_annotations_as_it_grows(
     dataset, before = folder / "dataset", checksums(folder / "dataset")
     later = make_recording(tmp_path / "r", "later", 10, fps=10).path
     given = [folder / "recordings", later] if with_its_recordings else [later]
-    # Another FFmpeg than the sample's makes other clips of them, which lose their results.
-    assert package.build(given, dataset, discard=with_its_recordings, workers=0).failures == []
+    assert package.build(given, dataset, workers=0).failures == []
 
     after = checksums(dataset)
     assert len(after) == 10 and (with_its_recordings or len(after & before) == 9)
     annotated = package.annotate(dataset, shown, name="shown", keep=True, workers=0).annotated
-    assert annotated == len(after - before)
+    assert annotated == 1
     assert_holds(dataset, [*KEPT, *range(10)])
 
 

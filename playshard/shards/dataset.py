@@ -32,6 +32,10 @@ class DatasetChangedError(PlayshardError):
     """The error that a file is not as expected, because another command has changed the dataset."""
 
 
+class DamagedFileError(PlayshardError):
+    """The error that a file is missing or has other bytes, and so that trying again is no use."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     """A dataset's location and manifest. What is read through it is checked against checksums."""
@@ -73,7 +77,7 @@ class Dataset:
         if _is_committing(self.path) or Dataset.open(self.path).manifest.files != files:
             raise dataset_changed(self.path)
         cause = "the file is missing" if data is None else "its checksum is not the manifest's"
-        raise PlayshardError(file, cause, REMEDY)
+        raise DamagedFileError(file, cause, REMEDY)
 
     def clip(self, row: Mapping[str, Any]) -> dict[str, bytes]:
         """Read the clip of an index row, and return its members by their names after the key."""

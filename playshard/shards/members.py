@@ -2,7 +2,7 @@
 
 import io
 import tarfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -79,6 +79,11 @@ def decode_view(data: bytes, codec: Codec, name: str) -> Pixels:
     """Decode one view of a clip to RGB, as `[frames, height, width, 3]`."""
     if codec == "npy":
         return decode_array(data)
+    return np.stack(list(decode_video(data, name)))
+
+
+def decode_video(data: bytes, name: str) -> Iterator[Pixels]:
+    """Yield the frames of a view that is stored as a video, in RGB."""
     video = Video(data, name=name)
     convert = Converter(video.size, "rgb24")
-    return np.stack([convert.pixels(picture) for _, picture in video.frames()])
+    return (convert.pixels(picture) for _, picture in video.frames())

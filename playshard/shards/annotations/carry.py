@@ -1,7 +1,7 @@
 """Carry annotations' results over to clips that were built again and show the same as before.
 
-A result belongs to the pixels and actions that its function saw. A new tag changes a clip's
-checksum, and neither of those.
+A result belongs to the pixels and actions that its function saw. A new tag, or another FFmpeg,
+can change a clip's checksum and neither of those.
 """
 
 import json
@@ -11,11 +11,14 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from playshard.arrays import Pixels
 from playshard.errors import PlayshardError
 from playshard.files import atomic_file, write_atomically
 from playshard.folders import BUILD_WORK, INDEX
@@ -31,7 +34,7 @@ from playshard.shards.annotations.store import (
 )
 from playshard.shards.builder.contents import among
 from playshard.shards.builder.workspace import Workspace
-from playshard.shards.dataset import Dataset, clip_bytes
+from playshard.shards.dataset import DamagedFileError, Dataset, clip_bytes
 
 LOCATION = ["key", "shard", "offset", "size", "crc32"]
 # The names of a clip's members that a result depends on.
@@ -50,14 +53,15 @@ class AnnotatedClips:
     def of(cls, dataset: Dataset) -> "AnnotatedClips | None":
         """Read them, with those of an interrupted run. Returns None if there are none."""
         results = with_pieces(stored_results(dataset), Workspace(dataset.path))
-        if not results:
+        if not (results or dataset.manifest.annotations):
             return None
         try:
             index = dataset.table(INDEX)
-        except PlayshardError:
+        except DamagedFileError:
             return None  # A dataset that has lost its index can only be built anew.
-        keys = pa.concat_tables(one.rows for one in results.values())["key"].combine_chunks()
-        return cls(dataset, results, index.filter(pc.field("key").isin(keys)))
+        keys = [part for one in results.values() for part in one.rows["key"].chunks]
+        is_annotated = pc.field("key").isin(pa.chunked_array(keys, pa.string()).combine_chunks())
+        return cls(dataset, results, index.filter(is_annotated))
 
     def count(self, clips: pa.Table) -> dict[str, int]:
         """Count the results of these rows of the index, by the name of their annotation."""
@@ -76,7 +80,7 @@ class AnnotatedClips:
         found = []
         with progress("Comparing annotated clips", len(rows), "clips") as advance:
             for row in rows.to_pylist():
-                if self._seen_before(old[row["key"]]) == _seen(self._members(row, space)):
+                if self._looks_like(old[row["key"]], self._members(row, space)):
                     found.append(row["key"])
                 advance(1)
         return found
@@ -101,11 +105,17 @@ class AnnotatedClips:
             facts = {"annotation": annotation.model_dump_json(), "clip_crc32": clip["crc32"]}
             yield row | facts, members.pack(row["key"], content)
 
-    def _seen_before(self, row: TableRow) -> dict[str, bytes] | None:
+    def _looks_like(self, row: TableRow, new: dict[str, bytes]) -> bool:
+        """Tell whether the stored clip of this row has the actions and pixels of the `new` one."""
         try:
-            return _seen(self.dataset.clip(row))
+            old = self.dataset.clip(row)
         except PlayshardError:
-            return None  # Its shard is damaged, which is why it was built again.
+            return False  # Its shard is damaged, which is why it was built again.
+        if old[ACTIONS] != new[ACTIONS]:
+            return False
+        before, after = _views(old), _views(new)
+        pairs = zip_longest(_frames(before, row["key"]), _frames(after, row["key"]))
+        return before == after or all(np.array_equal(*pair) for pair in pairs)
 
     def _members(self, row: TableRow, space: Workspace) -> dict[str, bytes]:
         home = space.path if row["shard"].startswith(BUILD_WORK) else self.dataset.path
@@ -129,5 +139,12 @@ def labels_of(clip: dict[str, bytes]) -> dict[str, bytes]:
     return {name: data for name, data in clip.items() if not re.match(VIEW, name)}
 
 
-def _seen(clip: dict[str, bytes]) -> dict[str, bytes]:
-    return {name: one for name, one in clip.items() if re.match(VIEW, name) or name == ACTIONS}
+def _views(clip: dict[str, bytes]) -> dict[str, bytes]:
+    return {name: data for name, data in clip.items() if re.match(VIEW, name)}
+
+
+def _frames(views: dict[str, bytes], key: str) -> Iterator[Pixels]:
+    """Decode the views' frames one by one, so that a comparison ends at the first difference."""
+    for name, data in views.items():
+        is_array = name.endswith(".npy")
+        yield from members.decode_array(data) if is_array else members.decode_video(data, key)

@@ -25,7 +25,7 @@ from playshard.schemas.annotations import ANNOTATION_SCHEMA, FOLDER, Annotation,
 from playshard.schemas.manifest import TableRow
 from playshard.shards.builder.contents import among
 from playshard.shards.builder.workspace import Workspace
-from playshard.shards.dataset import Dataset, clip_bytes
+from playshard.shards.dataset import DamagedFileError, Dataset, clip_bytes
 from playshard.shards.members import END_OF_TAR
 
 logger = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ def stored_results(old: Dataset | None) -> dict[str, AnnotationResults]:
         assert old
         try:
             rows = old.table(table_name(name))
-        except PlayshardError as error:
+        except DamagedFileError as error:
             logger.warning(f"{error.subject}: {error.cause}, so {name} has to be annotated again.")
             continue
         whole = [sidecar.name for sidecar in _whole_sidecars(old, name)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import UsageError
 from playshard.folders import INDEX, LINEAGE
 from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted
@@ -14,7 +14,7 @@ from playshard.schemas.lineage import WITHDRAWN, Trace
 from playshard.schemas.manifest import TableRow
 from playshard.shards.annotations.carry import AnnotatedClips
 from playshard.shards.builder.contents import clip_span
-from playshard.shards.dataset import Dataset
+from playshard.shards.dataset import DamagedFileError, Dataset
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def count_not_given(dataset: Dataset, given: list[Trace], key: Pseudonyms) -> in
         built = dataset.table(INDEX, ["recording"])["recording"].unique().to_pylist()
         has_lineage = LINEAGE in dataset.manifest.files
         lineage = dataset.table(LINEAGE, ["id", "footage"]).to_pylist() if has_lineage else []
-    except PlayshardError:
+    except DamagedFileError:
         return 0  # A dataset that has lost its tables can only be built anew.
     footage = {row["id"]: row["footage"] for row in lineage}
     known = {name for trace in given for name in (trace.id, *trace.footage, *trace.replaces)}
@@ -56,16 +56,21 @@ def count_not_given(dataset: Dataset, given: list[Trace], key: Pseudonyms) -> in
 def count_lost_results(
     annotated: AnnotatedClips, gone: pa.Table, traces: Mapping[str, Trace], key: Pseudonyms
 ) -> dict[str, int]:
-    """Count the results of the clips that are `gone`, but for those that were withdrawn."""
-    shape = annotated.dataset.manifest
+    """Count the results of the clips that are `gone`, but for those that were withdrawn.
+
+    An annotation whose table is damaged loses all its results.
+    """
+    manifest = annotated.dataset.manifest
 
     def is_withdrawn(row: TableRow) -> bool:
         if not (trace := traces.get(key.trace(row["recording"]))):
             return False
         spans = trace.withdrawn_spans
         return trace.reason in WITHDRAWN or any(
-            span.overlaps(clip_span(row, trace, shape, span.view)) for span in spans
+            span.overlaps(clip_span(row, trace, manifest, span.view)) for span in spans
         )
 
-    rows = gone.to_pylist()
-    return annotated.count(gone.filter(pa.array([not is_withdrawn(r) for r in rows], pa.bool_())))
+    is_lost = pa.array([not is_withdrawn(row) for row in gone.to_pylist()], pa.bool_())
+    damaged = sorted(manifest.annotations.keys() - annotated.results.keys())
+    counts = annotated.count(gone.filter(is_lost))
+    return counts | {name: manifest.annotations[name].clips for name in damaged}

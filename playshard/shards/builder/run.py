@@ -119,11 +119,12 @@ def build(
 
         traces, may_lose = decided.memory.traces, discard or dry_run
         annotated, losses = _at_stake(existing, old, decided, plan)
-        if not may_lose:
+        # Where results may be lost too, the refusal waits until it can name all that would go.
+        if not (may_lose or annotated):
             losses.refuse(output)
 
         earlier = contents.remove_outdated(changes, damaged)
-        # Only its bytes tell whether a clip keeps its annotations, so a dry run encodes it too.
+        # Only its frames tell whether a clip keeps its annotations, so a dry run encodes it too.
         compared = set(annotated.clips["recording"].unique().to_pylist()) if annotated else set()
         encoded = compared if dry_run else {change.recording for change in changes}
         if dry_run and encoded and not isinstance(workers, int | None):

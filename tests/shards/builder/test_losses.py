@@ -1,14 +1,22 @@
 """A build destroys nothing unless it is told to, and commands that meet do each other no harm."""
 
+import errno
 import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import playshard
 from playshard.errors import PlayshardError, UsageError
-from playshard.folders import INDEX
+from playshard.folders import INDEX, MANIFEST
+from playshard.review.view import dataset_clips
+from playshard.review.view.clip_table import Query
+from playshard.review.view.verdict_marks import Marks
+from playshard.schemas.annotations import table_name
+from playshard.shards.builder import workspace
 from playshard.shards.dataset import Dataset
 from tests.shards.plays import build, key_with, numbers_in, picture, recorded, run, stored
 from tests.support import files_of, write_video
@@ -44,6 +52,32 @@ def test_annotations_survive_new_tags_and_a_change_of_a_setting(root, dataset):
     assert playshard.verify(dataset, workers=0).ok
 
 
+def test_annotations_follow_the_pixels_and_not_the_bytes_that_store_them(root, dataset):
+    assert not build(root, dataset, replace=True, codec="lossless").discarded
+    assert playshard.info(dataset)["annotations"] == {"seen": 3}
+    with pytest.raises(UsageError, match="3 results of seen"):
+        build(root, dataset, replace=True, codec="h264")
+
+
+def test_a_table_that_is_damaged_or_out_of_reach_costs_no_results(root, dataset, monkeypatch):
+    table, before, opened = dataset / table_name("seen"), files_of(dataset), Path.open
+
+    def failing(file, *args, **options):
+        if file == table:
+            raise OSError(errno.EIO, "Input/output error")
+        return opened(file, *args, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(PlayshardError, match=table.name):
+        patch.setattr(Path, "open", failing)
+        playshard.exclude(key_with(dataset, 100), dataset)
+    assert files_of(dataset) == before
+    table.write_bytes(b"")
+    with pytest.raises(UsageError, match="3 results of seen"):
+        build(root, dataset)
+    assert len(stored(dataset, "annotations/seen/*.tar")) == 3
+    assert build(root, dataset, discard=True).discarded.annotations == {"seen": 3}
+
+
 @pytest.mark.parametrize(("cause", "lost"), [("size", 3), ("delay", 2)])
 def test_annotations_go_only_when_the_build_is_told_so(root, dataset, caplog, cause, lost):
     options = {"size": "16x12", "replace": True} if cause == "size" else {}
@@ -60,8 +94,10 @@ def test_annotations_go_only_when_the_build_is_told_so(root, dataset, caplog, ca
 
 
 def test_a_build_anew_drops_a_recording_only_when_it_is_told_so(root, dataset):
-    playshard.annotate(dataset, name="seen", remove=True)
     one = next(root.glob("one-*"))
+    with pytest.raises(UsageError, match="1 result of seen, the clips of 1 recording"):
+        build(one, dataset, replace=True)
+    playshard.annotate(dataset, name="seen", remove=True)
     assert build(one, dataset, replace=True, dry_run=True).discarded.recordings == 1
     with pytest.raises(UsageError, match="1 recording not given again"):
         build(one, dataset, replace=True)
@@ -95,6 +131,22 @@ def test_a_reader_that_meets_a_commit_says_that_the_dataset_changed(dataset):
             read()
 
 
+def test_a_viewer_that_meets_half_a_commit_waits_and_shows_the_new_clips(dataset, monkeypatch):
+    def all_but_the_manifest(source, target):
+        if target.name == MANIFEST:
+            raise KeyboardInterrupt
+        source.replace(target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(workspace, "move_file", all_but_the_manifest)
+        playshard.exclude(key_with(dataset, 100), dataset)
+    with pytest.raises(PlayshardError, match="changed while it was being read"):
+        Dataset.open(dataset).table(INDEX)
+    finishing = SimpleNamespace(sleep=lambda _: workspace.Workspace(dataset).recover())
+    monkeypatch.setattr(dataset_clips, "time", finishing)
+    assert len(dataset_clips.DatasetClips(dataset).page(Query(), Marks())["rows"]) == 2
+
+
 def at_once(work):
     with ThreadPoolExecutor(3) as threads:
         return list(threads.map(work, range(3)))
@@ -107,3 +159,16 @@ def test_three_imports_and_then_three_first_builds_at_once_all_succeed(tmp_path)
     assert [one.made for one in imports] == [list((tmp_path / "r").iterdir())] * 3
     builds = at_once(lambda number: build(tmp_path / "r", tmp_path / str(number)))
     assert [(one.failures, one.kept) for one in builds] == [([], 40)] * 3
+
+
+def test_a_writer_that_ends_takes_no_folder_from_one_that_begins(tmp_path, monkeypatch):
+    threads, ending = ThreadPoolExecutor(1), workspace.workspace(tmp_path / "set")
+    threads.submit(ending.__enter__).result(10)
+
+    def lock_later(lock, _):
+        wait([threads.submit(ending.__exit__, None, None, None)], timeout=0.3)
+        raise PlayshardError(lock, f"its folder exists: {lock.parent.exists()}", "")
+
+    monkeypatch.setattr(workspace, "sole_writer", lock_later)
+    with threads, pytest.raises(PlayshardError, match="exists: True"):
+        workspace.workspace(tmp_path / "set").__enter__()
