@@ -18,6 +18,7 @@ from playshard.logs.sheet import Sheet, column_name
 from playshard.logs.spool import ArraySpool
 from playshard.logs.stamps import CLOCK_COLUMNS, ROW, stamps_of
 from playshard.logs.table import PERCENT, Table
+from playshard.schemas.camera import camera_values
 from playshard.schemas.channels import GAMEPAD, MOUSE, POINTER, Channel, Kind, has_pointer
 
 # These names settle the kind, so that a race driven flat out has the same channels as any other.
@@ -178,7 +179,9 @@ class LogColumns:
         keys = {f"key_{key}" for key in options.keys} | set(options.kinds())
         keys |= set() if options.keys_given else set(table.sources)
         typed = [name for name in names if name.startswith("key_") and name not in keys]
-        state = list(dict.fromkeys(map(column_name, options.state)))
+        actions = (*options.kinds(), *table.sources)
+        camera = camera_values([name for name in names if name not in actions])
+        state = list(dict.fromkeys([*map(column_name, options.state), *camera]))
         other_uses = (*typed, *state, *CLOCK_COLUMNS, table.focus, table.layout.episode)
         free = [name for name in table.sources or names if name not in other_uses]
         asked = options.kinds() or dict.fromkeys(n for n in free if not self._is_measurement(n))

@@ -24,6 +24,12 @@ def has_camera(state: Collection[str]) -> bool:
     return all(name in state for name in NEEDED)
 
 
+def camera_values(names: Collection[str]) -> list[str]:
+    """Return those of the names that make up a camera: none, if they are too few for one."""
+    return [name for name in names if name in CAMERA_NAMES] if has_camera(names) else []
+
+
 def without_camera(state: tuple[str, ...]) -> tuple[str, ...]:
     """Return the state values that are left if those which make up a camera are taken out."""
-    return tuple(name for name in state if name not in CAMERA_NAMES) if has_camera(state) else state
+    camera = camera_values(state)
+    return tuple(name for name in state if name not in camera)

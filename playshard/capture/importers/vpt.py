@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from playshard.arrays import Doubles, Flags
 from playshard.capture.importers.interface import Imported, VideoInfo
 from playshard.capture.importers.table import DatasetImporter
+from playshard.capture.importers.vpt_camera import POSE_COLUMNS, camera_columns
 from playshard.errors import PlayshardError
 from playshard.logs.action_log import action_log_of
 from playshard.logs.layouts import shipped_layouts
@@ -59,7 +60,9 @@ class VptImporter(DatasetImporter):
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         layout, needed = self.layout(options), shipped_layouts()[self.layout_name].columns()
-        sheet = joined(sheets_of(log, layout, options, (*needed, NEW_KEYS, NEW_BUTTONS, TYPED)))
+        sheet = joined(
+            sheets_of(log, layout, options, (*needed, *POSE_COLUMNS, NEW_KEYS, NEW_BUTTONS, TYPED))
+        )
         if missing := [name for name in (KEYS, BUTTONS, *MOTION) if name not in sheet.columns]:
             raise PlayshardError(log, f"no line has {missing[0]}", REMEDY)
         if CURSOR_PLACE[0] not in sheet.columns:
@@ -120,7 +123,7 @@ def _repaired(sheet: Sheet, version: str | None, height: int) -> tuple[Sheet, di
     for name in columns.keys() & CURSOR_PLACE:
         columns[name] = numbers.strict(name, REMEDY) * height / SCREEN_HEIGHT
     doubted = {KEYS: typing, BUTTONS: unsure} | dict.fromkeys(() if version else MOTION, in_menu)
-    return sheet.with_columns(columns), doubted
+    return sheet.with_columns(columns | camera_columns(numbers)), doubted
 
 
 def _concatenated(lists: pa.ChunkedArray, others: pa.ChunkedArray | None) -> pa.ChunkedArray:
