@@ -31,6 +31,8 @@ class UserFunction:
     digest: str
     folder: Path  # where a module is sought
     imported: tuple[Path, ...] = ()  # the user's files that `module:name` runs
+    # A worker imports a callable's files anew, and after an edit would run other code than this.
+    may_be_stale: bool = False
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
@@ -48,7 +50,7 @@ class UserFunction:
         else:
             raise UsageError(f"{given!r:.60}", "not a function", "Give one, or module:function.")
         digest = hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
-        return cls(given, digest, Path.cwd(), imported)
+        return cls(given, digest, Path.cwd(), imported, callable(given) and imports.any_edited())
 
     def made(self) -> Callable[..., Any]:
         """Return the callable. It is imported and instantiated once in each process for a run."""
@@ -58,6 +60,9 @@ class UserFunction:
             if isinstance(found, str):
                 imports.unload_if_changed(filter(Path.exists, self.imported))
                 found = load_afresh(found, self.folder)
+            elif self.may_be_stale and not self.digest.startswith(UserFunction.of(found).digest):
+                cause = "its files have changed since Python imported them"
+                raise UsageError("the function", cause, "Reload them, or start Python again.")
             try:
                 found = found() if isinstance(found, type) else found
             except Exception as error:

@@ -13,6 +13,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 _INSTALLED = [
     Path(folder).resolve()
     for folder in (
@@ -59,18 +61,35 @@ def files_of(module: str, folders: Iterable[Path | str]) -> Iterator[Path]:
         search = list(spec.submodule_search_locations or ())
 
 
+def any_edited() -> bool:
+    """Tell whether a file of the user's that this process has imported is newer than it."""
+    start = psutil.Process().create_time()
+    for _, file in _imported():
+        with suppress(OSError):
+            if Path(file).stat().st_mtime > start and is_users(file):
+                return True
+    return False
+
+
 def unload_if_changed(files: Iterable[Path]) -> None:
     """Have Python import these files again if one has changed, as in a notebook's second run."""
     now = {file: file.read_bytes() for file in files}
     if any(_loaded.get(file, code) != code for file, code in now.items()):
-        for name, module in list(sys.modules.items()):
-            file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
-            if file and Path(file).resolve() in now and name != "__main__":
+        for name, file in _imported():
+            if Path(file).resolve() in now:
                 del sys.modules[name]
                 # Its compiled form passes for current after an edit within the same second.
                 with suppress(OSError):
                     Path(importlib.util.cache_from_source(file)).unlink()
     _loaded.update(now)
+
+
+def _imported() -> Iterator[tuple[str, str]]:
+    """Yield the name and the file of each module that this process has imported."""
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if hasattr(module, "__dict__") else None
+        if file and name != "__main__":
+            yield name, file
 
 
 def _imports_in(file: Path, home: Path) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """A build destroys nothing unless it is told to, and commands that meet do each other no harm."""
 
 import errno
+import importlib
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -121,6 +122,18 @@ def test_a_change_in_an_imported_module_is_a_change_of_the_function(dataset, mon
         for due in (3, 0):
             assert playshard.annotate(dataset, function, name="x", workers=0).annotated == due
         assert {sample["x"] for sample in playshard.load(dataset, extras="x")} == {factor}
+
+
+@pytest.mark.long
+def test_workers_run_no_newer_code_than_python_has_imported(dataset, monkeypatch):
+    monkeypatch.syspath_prepend(dataset.parent)
+    (file := dataset.with_name("edited.py")).write_text("N = 1\ndef n(sample): return N")
+    module = importlib.import_module("edited")
+    file.write_text("N = 200\ndef n(sample): return N")
+    with pytest.raises(UsageError, match="changed since Python imported"):
+        playshard.annotate(dataset, module.n, name="n", workers=1)
+    playshard.annotate(dataset, importlib.reload(module).n, name="n", workers=1)
+    assert {sample["n"] for sample in playshard.load(dataset, extras="n")} == {200}
 
 
 def test_a_reader_that_meets_a_commit_says_that_the_dataset_changed(dataset):
