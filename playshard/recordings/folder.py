@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -30,7 +31,7 @@ from playshard.recordings.tables import (
 from playshard.recordings.thinning import thinned
 from playshard.recordings.turns import turn_at
 from playshard.runs import runs_of
-from playshard.schemas.recording import Recording, footage_id, recording_id, seat
+from playshard.schemas.recording import Player, Recording, View, footage_id, recording_id, seat
 from playshard.schemas.tables import Frames, Log
 from playshard.schemas.time import LONGEST_BRIDGE, SECOND
 
@@ -40,6 +41,8 @@ ID_DIGITS = 16
 KEPT_TABLES = 4
 # A pause cuts one frame, and may follow another. This many cuts in a row marked a freeze.
 FREEZE_CUTS = 3
+
+Described = TypeVar("Described", Recording, View, Player)
 
 
 @dataclass(frozen=True)
@@ -160,16 +163,33 @@ class RecordingFolder:
         return replace(self, recording=recording)
 
     def update(self, recording: Recording) -> "RecordingFolder":
-        """Store a changed description."""
+        """Store the fields that differ from the description as it was read, and no others.
+
+        So a tag that another command has set since then stays.
+        """
         if recording != self.recording:
-            write_atomically(self.path / DESCRIPTION, recording.to_json())
+            self.change(partial(_merged, self.recording, recording))
         return RecordingFolder(self.path, recording)
 
     def change(self, changed: Callable[[Recording], Recording]) -> "RecordingFolder":
         """Store what `changed` makes of the description as it is now, and not as it was read."""
         with turn_at(self.path, "description"):
-            stored = RecordingFolder.open(self.path)
-            return stored.update(changed(stored.recording))
+            stored = RecordingFolder.open(self.path).recording
+            if (recording := changed(stored)) != stored:
+                write_atomically(self.path / DESCRIPTION, recording.to_json())
+        return RecordingFolder(self.path, recording)
+
+
+def _merged(read: Described, changed: Described, stored: Described) -> Described:
+    """Return `stored` with the fields in which `changed` differs from `read`."""
+    fields = {}
+    for name in type(read).model_fields:
+        old, new, present = (getattr(one, name) for one in (read, changed, stored))
+        if name in ("views", "players") and len(old) == len(new) == len(present):
+            fields[name] = tuple(map(_merged, old, new, present))
+        elif new != old:
+            fields[name] = new
+    return stored.replace(**fields)
 
 
 def _without_freeze_cuts(frames: Frames, fps: float) -> Frames:

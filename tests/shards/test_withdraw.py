@@ -12,6 +12,7 @@ from playshard.analysis.table import Analysis
 from playshard.curate import examine, traces
 from playshard.curate.fingerprints import fingerprints_of
 from playshard.errors import PlayshardError
+from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import recording_id
 from tests.shards.plays import build, key_with, numbers_in, recorded, run, steering
 from tests.support import ROOT, ffmpeg, files_of
@@ -194,6 +195,16 @@ def test_a_name_that_is_given_while_a_build_measures_is_kept(root, dataset, monk
     build(root, dataset)
     assert playshard.info(path)["players"] == ["Ada"]
     assert playshard.forget("Ada", dataset).removed == 4
+
+
+def test_a_name_outlasts_any_command_that_read_the_description_before_it(root):
+    folder = RecordingFolder.open(recorded(root, "one", run(1)))
+    playshard.tag(folder.path, player="Ada")
+    for delay in (1, 2):
+        players = (folder.recording.players[0].replace(delay=delay),)
+        folder = folder.update(folder.recording.replace(map="guess", players=players))
+    stored = RecordingFolder.open(folder.path).recording
+    assert (stored.map, stored.players[0].name, stored.players[0].delay) == ("guess", "Ada", 2)
 
 
 @pytest.mark.long

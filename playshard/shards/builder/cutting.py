@@ -86,8 +86,11 @@ def select_clips(
         surplus[Reason.COPY] |= replays(views[0])[steps.frame[:, 0]]
     # The user has the last word on these steps, except where they are private or unusable.
     wanted = np.any([flags[rows] for flags, rows in zip(kept, steps.frame.T, strict=True)], axis=0)
+    spared = wanted.copy()
+    for last in np.flatnonzero(steps.final):  # An episode's ending is data, even if nothing moves.
+        spared[max(last + 1 - recipe.shortest_clip, 0) : last + 1] = True
     filtered = {
-        one.reason: verdict.drop & ~wanted & (one.reason not in off)
+        one.reason: verdict.drop & ~spared & (one.reason not in off)
         for one, verdict in verdicts.items()
     }
     # A profile's word on a screen goes over what the picture suggests.

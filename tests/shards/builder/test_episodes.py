@@ -56,6 +56,14 @@ def test_an_episode_is_whole_and_keeps_its_reward_at_any_rate(tmp_path, steps, f
     assert fps != 30 or result.inserted == 2 * steps
 
 
+def test_an_ending_stays_though_the_wait_before_it_is_filtered_out(tmp_path):
+    folder = episode(tmp_path / "in", 120)
+    write_log(log_path(folder.path, 0), folder.log(0) | {"go": Series.of([0], [0])})
+    result, whole = built(tmp_path, filters={"footage": "all"})
+    assert result.left_out["idle"] and whole["shown"][-16:] == list(range(105, 121))
+    assert whole["is_terminal"][-1] == 1
+
+
 def test_a_reward_without_a_kind_is_summed_and_its_short_episode_left_out(tmp_path):
     for steps in (5, 40):
         folder = episode(tmp_path / "in", steps)
