@@ -37,7 +37,7 @@ def import_files(
     ] = None,
     keys: Annotated[
         str | None,
-        Option(metavar="W,A,S,D", help="The keyboard keys to keep. Default: the movement keys."),
+        Option(metavar="W,A,S,D", help="The keys to keep. Default: those for moving and of play."),
     ] = None,
     rename: common.LogRename = None,
     scale: common.LogScale = None,

@@ -4,8 +4,9 @@ A file or a `Table` goes in, with the times of the video's frames. An `ActionLog
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,8 +14,10 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
 from playshard.errors import PlayshardError, UsageError
+from playshard.logs.account import Account, presses_in
 from playshard.logs.clock import Clock, button_times
 from playshard.logs.columns import EPISODE, LogColumns
+from playshard.logs.kept_keys import with_kept_keys
 from playshard.logs.movements import (
     are_positions,
     centre_of,
@@ -49,6 +52,7 @@ class ActionLog:
     cuts: tuple[Nanos, ...] = ()  # when a new episode begins
     # The cursors that the video shows, where the recorder's habits settle that.
     cursors_in_video: tuple[Cursor, ...] | None = None
+    left: Counter[str] = field(default_factory=Counter)  # the events that are not in it, by reason
 
     def __post_init__(self) -> None:
         if any(channel.kind.is_place for channel in self.channels) and not has_pointer(
@@ -59,6 +63,15 @@ class ActionLog:
     def pieces(self) -> Iterator[Log]:
         """Iterate over the whole log, in consecutive pieces."""
         return chain([self.log], self.rest())
+
+    def with_pieces(self, pieces: Callable[[], Iterator[Log]]) -> "ActionLog":
+        """Return the log with other rows. Each call of `pieces` must yield them all anew."""
+        return replace(self, log=next(pieces()), rest=lambda: islice(pieces(), 1, None))
+
+    def account(self) -> Account:
+        """Count the presses that the log holds, and give those that were left out."""
+        others = tuple(channel.name for channel in self.channels if not channel.kind.is_binary)
+        return Account(presses_in(self.channels, self.pieces()), others, self.left)
 
     def last_rows(self) -> Times:
         """Return the two latest times at which a value is given. One that it lacks is 0."""
@@ -103,7 +116,7 @@ def action_log_of(table: Table, frame_times: Times, size: Size | None = None) ->
     rows = _TimedRows(table.path, columns, clock, kinds, state, pointer)
     notes, cuts = rows.survey()
     notes += pointer.notes(columns) if pointer else []
-    return ActionLog(
+    actions = ActionLog(
         channels,
         state,
         next(rows.logs()),
@@ -111,7 +124,14 @@ def action_log_of(table: Table, frame_times: Times, size: Size | None = None) ->
         tuple(f"{table.path}: {note}." for note in (*columns.notes(), *notes)),
         lambda: islice(rows.logs(), 1, None),
         cuts,
+        left=table.left,
     )
+    keyboard = table.layout.keyboard and table.layout.keyboard.column
+    mapped = [name for name, source in table.sources.items() if source.column != keyboard]
+    actions = with_kept_keys(actions, table.options, () if table.options.keys_given else mapped)
+    if not actions.channels:
+        raise PlayshardError(table.path, "it has only keys that are not kept", "Give --keys.")
+    return actions
 
 
 @dataclass(frozen=True)
@@ -163,12 +183,8 @@ class _TimedRows:
                 notes.append(f"it starts at {start:.3f} s, so the actions before that are unknown")
             begins, ends = piece.times[:-1][piece.before_hole], piece.times[1:][piece.before_hole]
             holes += begins[(ends > frames[0]) & (begins < frames[-1])].tolist()
-            for name in self._maybe_positions:
-                if are_positions(piece.times, piece.values[name]):
-                    remedy = f"Give --positions {name}, or --scale {name}=-1:1 if they are not."
-                    raise PlayshardError(self._path, f"{name} seems to hold positions", remedy)
-                if position_spells(piece.values[name]).any():
-                    spells.add(name)
+            self._check_movements(piece)
+            spells |= {n for n in self._maybe_positions if position_spells(piece.values[n]).any()}
             notes += [note for note in self._recentring(piece) if note not in notes]
             if EPISODE in piece.values:
                 cuts += piece.times[1:][np.diff(piece.values[EPISODE]) != 0].tolist()
@@ -195,6 +211,15 @@ class _TimedRows:
             if (end := self._end(piece)) is not None:
                 unknown = np.append(unknown, end)
             yield {name: self._series(piece, name, unknown) for name in self._names}
+
+    def _check_movements(self, piece: _TimedPiece) -> None:
+        """Raise if columns of movements seem to hold positions."""
+        found = [n for n in self._maybe_positions if are_positions(piece.times, piece.values[n])]
+        if found:
+            every = ",".join([*sorted(self._columns.positions), *found])
+            scales = " ".join(f"--scale {name}=-1:1" for name in found)
+            remedy = f"Give --positions {every}, or {scales} if they are not."
+            raise PlayshardError(self._path, f"{found[0]} seems to hold positions", remedy)
 
     def _recentring(self, piece: _TimedPiece) -> Iterator[str]:
         """Yield a note for each column of positions that the game recentres.

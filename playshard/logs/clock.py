@@ -66,8 +66,8 @@ class Clock:
         if times.max() < frames[0] or times.min() > frames[-1]:
             first = (table.options.offset or 0) - times.min() / SECOND
             remedy = (
-                "Give --offset, the seconds to add to the log's times: "
-                f"{first:.6f} if its first row belongs to the first frame."
+                f"Give --offset {first:.6f} if its first row belongs to the first frame, or else "
+                "the seconds to add to its times."
             )
             cause = f"{placer.describe_span(placing.column)}, so no row falls within the video"
             raise PlayshardError(table.path, cause, remedy)

@@ -11,7 +11,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Flags
 from playshard.errors import PlayshardError, UsageError
-from playshard.logs.movements import LARGEST_MOVEMENT, LARGEST_POSITION, overflow
+from playshard.logs.movements import LARGEST_MOVEMENT, LARGEST_POSITION, movement_named, overflow
 from playshard.logs.numbers import Numbers
 from playshard.logs.placing import Outline
 from playshard.logs.sheet import Sheet, column_name
@@ -20,6 +20,7 @@ from playshard.logs.stamps import CLOCK_COLUMNS, ROW, stamps_of
 from playshard.logs.table import PERCENT, Table
 from playshard.schemas.camera import camera_values
 from playshard.schemas.channels import GAMEPAD, MOUSE, POINTER, Channel, Kind, has_pointer
+from playshard.schemas.keys import KEY_OF_CHANNEL
 
 # These names settle the kind, so that a race driven flat out has the same channels as any other.
 KIND_BY_NAME = {
@@ -41,7 +42,6 @@ IDENTIFYING_SIZE = 1e9
 IDENTIFYING_NAME = re.compile(r"(user|player|account|steam|device|hardware|host)_?(id|name)?")
 # Where the player is and looks results from the actions, and is none of them.
 POSE_NAME = re.compile(r"(position|pos|location|rotation|velocity)_([xyzw]|yaw|pitch|roll)")
-MOUSE_MOVEMENT = re.compile(r"mouse_([xy]_(delta|rel)|(delta|rel)_?[xy])")
 
 # A logger on a timer writes more than this share of its rows with the mouse and all else at rest.
 RESTING_SHARE = 0.02
@@ -55,7 +55,7 @@ class LogColumns:
     """A log's columns as numbers, added piece by piece, and what is learned from all pieces."""
 
     def __init__(self, table: Table, first: Sheet) -> None:
-        self._table, self._options, self._notes = table, table.options, list[str]()
+        self._table, self._options, self._notes = table, table.options, list(table.notes)
         self._clocks = [name for name in (table.time and table.time.name, table.frame) if name]
         self._asked, self._state = self._choose(first)
         self.positions = set(self._options.positions)
@@ -176,8 +176,8 @@ class LogColumns:
         """Return the channels' columns, each with any given kind, and the state values'."""
         table, options = self._table, self._options
         names = [name for name in sheet.columns if name not in (*self._clocks, "time", "frame")]
-        keys = {f"key_{key}" for key in options.keys} | set(options.kinds())
-        keys |= set() if options.keys_given else set(table.sources)
+        # Which of the keyboard's keys are stored is decided later, from their presses.
+        keys = {*KEY_OF_CHANNEL, *options.kinds(), *table.sources}
         typed = [name for name in names if name.startswith("key_") and name not in keys]
         actions = (*options.kinds(), *table.sources)
         camera = camera_values([name for name in names if name not in actions])
@@ -201,9 +201,9 @@ class LogColumns:
             remedy = f"{has} Name them with --channels."
             raise PlayshardError(sheet.path, "it has no channel", remedy)
         if typed:
-            self._notes.append(f"{len(typed)} keys were not asked for with --keys and are left out")
+            self._notes.append(f"{len(typed)} columns that begin with key_ name no known key")
         if not table.sources and (others := [name for name in free if name not in asked]):
-            unnamed = ", ".join(others)[:400]
+            unnamed = ", ".join(dict.fromkeys(_without_key(name) for name in others))[:400]
             self._notes.append(f"not stored, since no --channels or --state names them: {unnamed}")
         return asked, state
 
@@ -263,7 +263,8 @@ class LogColumns:
         """Return the kind that the options, the layout or its name give a column, or None."""
         if name in self.positions:
             return Kind.DELTA
-        kind = Kind.DELTA if MOUSE_MOVEMENT.fullmatch(name) else KIND_BY_NAME.get(name)
+        is_movement = name.startswith("mouse") and movement_named(name)
+        kind = Kind.DELTA if is_movement else KIND_BY_NAME.get(name)
         if source := self._table.sources.get(name):
             before = next((old for old, new in self._options.rename.items() if new == name), name)
             kind = source.kind or kind or KIND_BY_NAME.get(before)
@@ -329,6 +330,11 @@ class LogColumns:
             )
             raise sheet.fault(row, f"{name} is {logged[row]:g}, not {allowed}", remedy)
         return kind, values.clip(*kind.limits)
+
+
+def _without_key(name: str) -> str:
+    """Return a column's name for a message. The keys that a log has may spell a password."""
+    return "keys" if name in KEY_OF_CHANNEL else name
 
 
 def _outside(values: Doubles, kind: Kind) -> Flags:

@@ -12,10 +12,14 @@ import pyarrow.compute as pc
 
 from playshard.arrays import Doubles, Integers
 from playshard.logs.numbers import NUMBER
+from playshard.schemas.keys import PUNCTUATION
 
 LIST_TEXT = r"^\s*([\[(][^\[\]{}]*[\])])?\s*$"
 # A longer list is a picture or an embedding, and no set of controls.
 LONGEST_VECTOR = 128
+# These keys' signs also separate a list's items.
+SIGN_NAMES = {" ": "space", "+": "equal"} | {sign: PUNCTUATION[sign] for sign in ",;[]"}
+QUOTED_SIGN = r"""((?:^\[|,)\s*)['"]%s['"]"""
 
 
 def holds_lists(cells: pa.ChunkedArray) -> bool:
@@ -34,17 +38,25 @@ def is_list(kind: pa.DataType) -> bool:
 class Lists:
     """A column with each cell split into items.
 
-    A cell may be an Arrow list, text such as `[0.5, 1]` or `w+shift`, or a single value.
+    A cell may be an Arrow list, text such as `[0.5, 1]` or `w+shift`, or a single value. With
+    `spelt`, each character is an item, as in `WA`.
     """
 
-    def __init__(self, cells: pa.ChunkedArray) -> None:
+    def __init__(self, cells: pa.ChunkedArray, spelt: bool = False) -> None:
         self._count = len(cells)
         self._missing = cells.is_null().to_numpy()
-        if not is_list(cells.type):
+        if spelt:
+            text = pc.replace_substring_regex(cells.cast(pa.string()), "^-$", "")
+            cells = pc.split_pattern(pc.replace_substring_regex(text, "(.)", r"\1 "), " ")
+        elif not is_list(cells.type):
             text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
             if holds_lists(text):
                 self._missing = self._missing | pc.equal(text, "").fill_null(True).to_numpy()
             text = pc.replace_substring_regex(text, r"(?i)\b(left|right) (shift|ctrl|alt)", r"\2")
+            if pc.any(pc.match_substring_regex(text, QUOTED_SIGN % "[ ,;[\\]+]")).as_py():
+                for sign, name in SIGN_NAMES.items():
+                    pattern = QUOTED_SIGN % f"\\{sign}"
+                    text = pc.replace_substring_regex(text, pattern, rf"\1{name}")
             text = pc.replace_substring_regex(text, r"(\de)\+", r"\1")
             cells = pc.split_pattern_regex(text, r"""[\s,;|+'"()\[\]]+""")
         lists = cells.combine_chunks()
@@ -80,6 +92,15 @@ class Lists:
         down = np.zeros(self._count)
         down[self._rows[found]] = 1
         return np.where(self._missing, np.nan, down)
+
+    def presses(self) -> dict[str, int]:
+        """Count for each item the rows that have it, and follow a row that does not."""
+        coded = self._items.dictionary_encode()
+        pairs = np.unique(
+            coded.indices.to_numpy().astype(np.int64) * (self._count + 1) + self._rows
+        )
+        counts = np.bincount(pairs[np.diff(pairs, prepend=-2) > 1] // (self._count + 1))
+        return dict(zip(coded.dictionary.to_pylist(), counts.tolist(), strict=True))
 
     def has_named(self, name: str, naming: Callable[[str], str | None]) -> Doubles:
         """Return for each row whether its list holds an item that `naming` translates to `name`.

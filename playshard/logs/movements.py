@@ -1,5 +1,7 @@
 """Tell a mouse's logged movements from positions and overflows, and make movements of positions."""
 
+import re
+
 import numpy as np
 
 from playshard.arrays import Doubles, Flags, Times
@@ -27,6 +29,26 @@ SMOOTH_SHARE = 0.05
 FEW_RETURNS, RETURN_SHARE, STANDS_OUT = 4, 0.2, 1.5
 # A pointer rests if it has not moved for this long.
 REST = SECOND // 5
+
+WHEEL = "mouse_wheel"
+# Windows' unit of the wheel's movement.
+WHEEL_NOTCH = 120
+MOVEMENT_NAMES = {
+    WHEEL: re.compile(
+        r"(mouse|rel)_?wheel|(\w+_)?scroll|(\w+_)?(scroll|wheel)_?(d?y|delta|amount)"
+    ),
+    **{
+        f"mouse_d{axis}": re.compile(
+            rf"(?!\w*(scroll|wheel))(\w+_)?(d{axis}|(delta|rel|movement)_?{axis}|{axis}_?(delta|rel))"
+        )
+        for axis in "xy"
+    },
+}
+
+
+def movement_named(name: str) -> str | None:
+    """Return the mouse's channel that a column such as `dx` or `mouse_y_delta` holds, or None."""
+    return next((channel for channel, one in MOVEMENT_NAMES.items() if one.fullmatch(name)), None)
 
 
 def overflow(name: str, value: float) -> tuple[str, str]:

@@ -1,100 +1,66 @@
-"""Convert a table with one event a row, such as `0.5,w,press`, to a column for each control."""
+"""Convert a table with one event a row, such as `0.5,w,press`, to a column for each control.
+
+Each row ends up in a column, or in the count of what is left out.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from playshard.arrays import Doubles, Flags
+from playshard.arrays import Doubles, Flags, Integers
 from playshard.errors import PlayshardError
-from playshard.logs.key_names import KEYBOARD_LETTERS, key_named, mouse_button_named
-from playshard.logs.layouts import EventColumns
+from playshard.logs.account import (
+    NOT_ASKED,
+    NOT_UNDERSTOOD,
+    OTHER_EVENTS,
+    OUTSIDE,
+    check_understood,
+    count_presses,
+)
+from playshard.logs.event_columns import EventRoles
+from playshard.logs.event_rows import EventRows
 from playshard.logs.numbers import Numbers
-from playshard.logs.sheet import MAX_COLUMNS, PIECE_CELLS, Sheet, column_name
-from playshard.logs.stamps import CLOCK_COLUMNS
+from playshard.logs.options import LogOptions
+from playshard.logs.sheet import PIECE_CELLS, Sheet, column_name
 from playshard.schemas.pointer import POINTER_NAMES, POINTER_SHOWN, POINTER_X
 
-KEY_COLUMNS = ("key", "key_name", "code")
-NAME_COLUMNS = (*KEY_COLUMNS, "button", "control", "input", "name", "action")
-VALUE_COLUMNS = ("event", "event_type", "type", "action", "state", "pressed", "down", "value")
-PRESS = re.compile(r"(key|mouse|button)?_?(press|pressed|down|repeat)")
-RELEASE = re.compile(r"(key|mouse|button)?_?(release|released|up)")
-FOCUS_LOST, FOCUS_GAINED = ("unfocus", "blur", "focus_lost"), ("focus", "focus_gained")
-NO_CHANGE = (*FOCUS_LOST, *FOCUS_GAINED, "move", "mousemove", "mouse_move", "drag", "hold", "held")
-# What a `move` event holds, and the channels that it gives.
-MOVEMENTS = {"dx": "mouse_dx", "dy": "mouse_dy"} | {
-    name: name for name in ("mouse_dx", "mouse_dy", "mouse_wheel")
-}
-
-
-def recognize_events(first: Sheet) -> EventColumns | None:
-    """Return the two columns that make this table a list of events, or None if it is not one.
-
-    One column must name the controls, and another must say what happened to each.
-    """
-    names = [name for name in NAME_COLUMNS if name in first.columns]
-    values = [value for value in VALUE_COLUMNS if value in first.columns]
-    pairs = [(name, value) for name in names for value in values if name != value]
-    for name, value in pairs:
-        words = _words(first.columns[value]).unique().to_pylist()
-        if any(PRESS.fullmatch(word) or RELEASE.fullmatch(word) for word in words):
-            return EventColumns(name=name, value=value)
-    # Beside other columns, words and numbers are more likely a player's name and a state value.
-    numbers, others = (
-        Numbers(first),
-        {*first.columns} - {*CLOCK_COLUMNS, *MOVEMENTS, *POINTER_NAMES, *values},
-    )
-    for name, value in pairs:
-        words, amounts = numbers.column(name).unreadable, numbers.column(value).values
-        is_alone = others <= {name} and (name != "name" or value == "value")
-        if is_alone and words.any() and not np.isnan(amounts).all():
-            return EventColumns(name=name, value=value)
-    return None
+FOCUS_LOST, FOCUS_GAINED = re.compile("unfocus|blur|focus_lost"), re.compile("focus|focus_gained")
+# Events that may name a key or a button, and neither press nor release it.
+NO_CHANGE = re.compile(r"(key_?|mouse_?)?(move|drag|hold|held|typed|char|text|text_?input)")
+# A log with this many presses has releases too, unless it is a keylogger's.
+FEW_PRESSES = 8
 
 
 class EventTable:
     """A table of events, which it gives back with a column for each control.
 
-    `sheet` is the whole table, in order of time. Of a keyboard, only `keys` and the names in
-    `asked` are kept, because the other keys may spell a password.
+    `sheet` is the whole table, in order of time.
     """
 
-    def __init__(
-        self, sheet: Sheet, events: EventColumns, keys: Collection[str], asked: Collection[str]
-    ) -> None:
-        self._sheet, self._events, self._asked = sheet, events, asked
-        self._words = _words(sheet.columns[events.value])
-        self._values = self._read_values()
-        # A key that goes down as `w` can come up as `W`.
-        names = pc.utf8_lower(sheet.columns[events.name].cast(pa.string()).fill_null(""))
-        coded = names.combine_chunks().dictionary_encode()
-        self._codes, spellings = coded.indices.to_numpy(), coded.dictionary.to_pylist()
-        used = [(code, spellings[code]) for code in np.unique(self._codes[~np.isnan(self._values)])]
-        if any(name.isdigit() and len(name) > 1 for _, name in used):
-            cause = f"{events.name} holds numbers, whose meaning differs from system to system"
-            raise PlayshardError(sheet.path, cause, "Write names, as in w, space or mouse_left.")
-        named = {key_named(name) for _, name in used} - {None}
-        self._keyboard = bool(named if events.name in KEY_COLUMNS else named & KEYBOARD_LETTERS)
-        self._controls: dict[str, list[int]] = defaultdict(list)
-        self._controls.update({f"key_{key}": [] for key in keys if self._keyboard})
-        for code, name in used:
-            if name and (channel := self._channel(name)):
-                self._controls[channel].append(code)
-        kept = [code for codes in self._controls.values() for code in codes]
-        unclear = (
-            np.isin(self._codes, kept) & np.isnan(self._values) & ~self._rows_saying(NO_CHANGE)
-        )
-        if unclear.any():
-            word = str(self._words[int(unclear.argmax())])[:40]
-            cause = f"{events.value} is {word!r}, which is neither a press nor a release"
-            raise sheet.fault(int(unclear.argmax()), cause, "Correct it, or list it in a --layout.")
-        if len(self._controls) > MAX_COLUMNS:
-            cause = f"{events.name} names more than {MAX_COLUMNS:,} controls"
-            raise PlayshardError(sheet.path, cause, "Remove the rows that are no inputs.")
+    def __init__(self, sheet: Sheet, roles: EventRoles, options: LogOptions) -> None:
+        self._sheet, self._roles, self._options = sheet, roles, options
+        asked = {*options.kinds(), *map(column_name, options.state)}
+        self._rows = rows = EventRows(sheet, roles, options.rename, asked)
+        # These columns hold a level, which lasts until their next number.
+        self._levels = [name for name in (*asked, *POINTER_NAMES) if name in sheet.columns]
+        lost, gained = rows.saying(FOCUS_LOST), rows.saying(FOCUS_GAINED)
+        self._unfocused = _forward_filled(np.select([lost, gained], [1, 0], np.nan)) == 1
+        self.left = Counter[str]()
+        self._controls = self._choose()
+        self._check_presses_end()
+        numbers, read = Numbers(sheet), lost | gained
+        levels = (numbers.column(name).values for name in self._levels)
+        for values in (rows.values, *rows.movements.values(), *levels):
+            read |= ~np.isnan(values)
+        self.left[OTHER_EVENTS] = int(np.count_nonzero(~read))
+
+    def unread_columns(self) -> list[str]:
+        """Return the columns of which nothing is stored, with the clocks."""
+        read = {*self._rows.read_columns, *self._levels}
+        return [name for name in self._sheet.columns if name not in read]
 
     def pieces(self, clock: Mapping[str, Doubles], from_zero: bool) -> Iterator[Sheet]:
         """Yield the table in pieces, with the `clock` columns and a column for each control.
@@ -102,92 +68,108 @@ class EventTable:
         `from_zero` says that the logger ran from its clock's zero. A first row is then added there,
         with every control at rest.
         """
-        numbers, unfocused = Numbers(self._sheet), self._unfocused_rows()
-        columns = {name: self._held(codes, unfocused) for name, codes in self._controls.items()}
-        for name, channel in MOVEMENTS.items():
-            if name in self._sheet.columns:
-                moved = np.nan_to_num(numbers.strict(name, "Correct the cell, or empty it."))
-                columns[channel] = np.append(0, np.where(unfocused, np.nan, moved))
-        for name in (*self._asked, *POINTER_NAMES):
-            if name in self._sheet.columns and name not in columns:
-                columns[name] = _forward_filled(np.append(np.nan, numbers.column(name).values))
+        held = {name: _changes(self._held(codes)) for name, codes in self._controls.items()}
+        columns = {
+            self._renamed(name): np.append(0, np.where(self._unfocused, np.nan, np.nan_to_num(one)))
+            for name, one in self._rows.movements.items()
+        }
+        for name in self._levels:
+            if name not in (*held, *columns):
+                values = Numbers(self._sheet).column(name).values
+                columns[name] = _forward_filled(np.append(np.nan, values))
         if POINTER_X in columns:
             # Until its first event, nobody knows where the pointer is.
             shown = np.nan_to_num(columns.get(POINTER_SHOWN, 1.0))
             columns[POINTER_SHOWN] = shown * ~np.isnan(columns[POINTER_X])
         columns |= {name: np.append(0, stamps) for name, stamps in clock.items()}
-        lines, size = np.append(1, self._sheet.lines), PIECE_CELLS // len(columns)
+        lines, size = np.append(1, self._sheet.lines), PIECE_CELLS // (len(held) + len(columns))
         for start in range(0 if from_zero else 1, len(lines), size):
-            part = slice(start, start + size)
-            piece = replace(self._sheet, lines=lines[part])
-            yield piece.with_columns({name: values[part] for name, values in columns.items()})
+            part = np.arange(start, min(start + size, len(lines)))
+            cells = {
+                name: values[np.searchsorted(rows, part, "right") - 1]
+                for name, (rows, values) in held.items()
+            }
+            cells |= {name: values[part] for name, values in columns.items()}
+            yield replace(self._sheet, lines=lines[part]).with_columns(cells)
 
-    def _read_values(self) -> Doubles:
-        """Return each event's value: 1 for a press, 0 for a release, its number, or else NaN."""
-        values, events = Numbers(self._sheet).column(self._events.value).values, self._events
-        for word in self._words.unique().to_pylist():
-            if word in map(column_name, events.press) or PRESS.fullmatch(word):
-                values = np.where(self._rows_saying([word]), 1, values)
-            elif word in map(column_name, events.release) or RELEASE.fullmatch(word):
-                values = np.where(self._rows_saying([word]), 0, values)
-        return values
+    def _renamed(self, channel: str) -> str:
+        return self._options.rename.get(channel, channel)
 
-    def _rows_saying(self, words: Collection[str]) -> Flags:
-        """Flag the rows whose value column holds one of these words."""
-        return np.asarray(pc.is_in(self._words, pa.array(words)), bool)
+    def _choose(self) -> dict[str, list[int]]:
+        """Return the numbers of each channel's controls, and count the presses of all others."""
+        rows, options = self._rows, self._options
+        chosen, unknown, understood = defaultdict[str, list[int]](list), Counter[str](), 0
+        for name in (*(f"key_{key}" for key in options.keys), *options.kinds()):
+            if rows.has_keyboard and name.startswith("key_"):
+                chosen[self._renamed(name)] = []
+        asked = {*options.kinds(), *map(column_name, options.state)}
+        for code, control in enumerate(rows.controls):
+            own = (rows.codes == code) & ~np.isnan(rows.values)
+            presses = count_presses(rows.values[own]) if code else int(rows.values[own].sum())
+            if not control.channel:
+                unknown[column_name(control.spelling)] += presses
+                continue
+            understood += presses
+            if options.channels and self._renamed(control.channel) not in asked:
+                self.left[NOT_ASKED] += presses
+            elif own.any():
+                chosen[self._renamed(control.channel)].append(code)
+                rises = np.diff(rows.values[own] == 1, prepend=False) & (rows.values[own] == 1)
+                self.left[OUTSIDE] += int(np.count_nonzero(rises & self._unfocused[own]))
+        if not options.channels:
+            check_understood(self._sheet.path, understood, unknown)
+        self.left[NOT_UNDERSTOOD] = unknown.total()
+        return chosen
 
-    def _channel(self, name: str) -> str | None:
-        """Return the channel for a control's logged name, or None if it must not be stored."""
-        key, plain = key_named(name), column_name(name)
-        if button := mouse_button_named(name):
-            return button
-        if plain in self._asked:
-            return plain
-        if key and self._keyboard:
-            wanted = f"key_{key}" in self._controls or f"key_{key}" in self._asked
-            return f"key_{key}" if wanted else None
-        among_keys, is_character = self._events.name in KEY_COLUMNS, len(name.strip("'")) < 2
-        typed = (among_keys and self._keyboard) or (is_character and (among_keys or self._keyboard))
-        return None if typed else plain
+    def _check_presses_end(self) -> None:
+        """Raise if a word that we don't know stands where a press or a release is missing."""
+        rows, sheet, column = self._rows, self._sheet, self._roles.values[0]
+        unclear = np.isnan(rows.values) & ~rows.saying(NO_CHANGE)
+        for code in (code for codes in self._controls.values() for code in codes):
+            own = np.flatnonzero(rows.codes == code)
+            before = np.nan_to_num(_forward_filled(rows.values[own]))
+            after = np.nan_to_num(_forward_filled(rows.values[own][::-1])[::-1], nan=1)
+            if len(missing := own[unclear[own] & (before == after)]):
+                word = column_name(str(sheet.columns[column][missing[0]]))[:40]
+                cause = f"{column} is {word!r}, which is neither a press nor a release"
+                raise sheet.fault(missing[0], cause, "Correct it, or list it in a --layout.")
+        told = rows.values[~np.isnan(rows.values)]
+        if len(told) >= FEW_PRESSES and (told == 1).all():
+            cause = "it has presses and no release, so it does not say how long a key is down"
+            raise PlayshardError(sheet.path, cause, "Log the releases too.")
 
-    def _unfocused_rows(self) -> Flags:
-        """Flag the rows from each loss of focus until the focus is regained."""
-        marks = np.select(
-            [self._rows_saying(FOCUS_LOST), self._rows_saying(FOCUS_GAINED)], [1, 0], np.nan
-        )
-        return np.asarray(_forward_filled(marks) == 1)
+    def _held(self, codes: list[int]) -> Doubles:
+        """Return a channel's value before the first row, and then at each row.
 
-    def _held(self, codes: list[int], unfocused: Flags) -> Doubles:
-        """Return a control's value before the first row, and then at each row.
-
-        `codes` are the numbers of its spellings, such as left and right Shift. It is down while any
+        `codes` are the numbers of its controls, such as left and right Shift. It is down while any
         of them is.
         """
-        told = ~np.isnan(self._values)
-        held = [self._values_of_spelling(told & (self._codes == code), unfocused) for code in codes]
+        told = ~np.isnan(self._rows.values)
+        held = [self._values_of_control(told & (self._rows.codes == code)) for code in codes]
         if not held:
-            return np.append(0, np.where(unfocused, np.nan, 0))
+            return np.append(0, np.where(self._unfocused, np.nan, 0))
         return held[0] if len(held) == 1 else np.max(held, axis=0)
 
-    def _values_of_spelling(self, own: Flags, unfocused: Flags) -> Doubles:
+    def _values_of_control(self, own: Flags) -> Doubles:
         """Return one key's or button's value before the first row, and then at each row.
 
         `own` flags its events. The value is NaN while the game lacks the focus.
         """
-        events = np.append(np.nan, np.where(own, self._values, np.nan))
+        events = np.append(np.nan, np.where(own, self._rows.values, np.nan))
         coming = _forward_filled(events[::-1])[::-1]
         # At the start and after a spell without focus, only its next event tells how a control is.
-        blind = np.append(True, unfocused)
-        is_button = np.isin(self._values[own], (0, 1)).all()
+        blind = np.append(True, self._unfocused)
+        is_button = np.isin(self._rows.values[own], (0, 1)).all()
         at_rest = (coming != 0) if is_button else np.isnan(coming) | (np.arange(len(blind)) == 0)
         values = _forward_filled(np.where(blind, np.where(at_rest, 0, np.inf), events))
-        return np.where(np.isinf(values) | np.append(False, unfocused), np.nan, values)
+        return np.where(np.isinf(values) | np.append(False, self._unfocused), np.nan, values)
 
 
-def _words(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return the cells in lower case, with underscores for spaces, dots and hyphens."""
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null("")))
-    return pc.replace_substring_regex(text, r"[\s.-]+", "_")
+def _changes(values: Doubles) -> tuple[Integers, Doubles]:
+    """Return the rows at which a column changes, and its values there, which need little memory."""
+    is_same = (values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))
+    rows = np.flatnonzero(np.append(True, ~is_same))
+    return rows, values[rows]
 
 
 def _forward_filled(values: Doubles) -> Doubles:

@@ -5,8 +5,9 @@ demand.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -14,13 +15,14 @@ import numpy as np
 import pyarrow as pa
 
 from playshard.errors import PlayshardError
-from playshard.logs.layouts import ChannelSource, EventColumns, LogLayout, recognize_layout
+from playshard.logs.event_columns import EventRoles, check_no_events, recognize_events
+from playshard.logs.layouts import ChannelSource, LogLayout, recognize_layout
 from playshard.logs.mapping import ColumnMap
 from playshard.logs.nested import unpacked, with_flat_lists
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
 from playshard.logs.pace import FEW_STEPS
-from playshard.logs.presses import EventTable, recognize_events
+from playshard.logs.presses import EventTable
 from playshard.logs.sheet import PLAIN_NUMBER, Sheet, column_name, joined, peek, read_pieces
 from playshard.logs.stamps import (
     CLOCK_COLUMNS,
@@ -73,6 +75,9 @@ class Table:
     focus: str | None
     sources: Mapping[str, ChannelSource]  # the layout's channels
     units: Mapping[str, str]
+    # The events that are in no column, by reason. It is complete once all pieces are read.
+    left: Counter[str] = field(default_factory=Counter)
+    notes: tuple[str, ...] = ()
 
 
 def layout_of(path: Path, options: LogOptions) -> LogLayout:
@@ -121,8 +126,11 @@ def table_of(sheets: Iterator[Sheet], layout: LogLayout, options: LogOptions) ->
         remedy = "Give the layout of this kind of table."
         raise PlayshardError(first.path, f"it has no column {missing[0]}", remedy)
     options, rename = _with_layout(options, layout), options.rename
-    keys = dict.fromkeys((*options.keys, *_keys_named(options)))
-    columns = ColumnMap(first, layout, keys)
+    is_mapped = bool(layout.channels or layout.keyboard)
+    are_events = bool(
+        layout.events or (not is_mapped and recognize_events(_renamed(first, rename)))
+    )
+    columns = ColumnMap(first, layout, options, are_events)
     flat = (_renamed(columns.apply(sheet), rename) for sheet in chain([first], sheets))
     head = next(flat)
     pieces: Iterator[Sheet] = chain([head], flat)
@@ -131,12 +139,15 @@ def table_of(sheets: Iterator[Sheet], layout: LogLayout, options: LogOptions) ->
     if time and holds_dates(head.columns[time.name]):
         pieces, time = _in_seconds(pieces, time.name), TimeColumn(time.name, "s", False)
     sources = {rename.get(name, name): source for name, source in columns.sources.items()}
-    if events := layout.events or (None if sources else recognize_events(head)):
-        pieces, sources = _by_control(joined(pieces), events, time, frame, options), {}
-        options = replace(options, changes=True)
+    if are_events:
+        table = Table(first.path, layout, options, pieces, time, frame, None, {}, units)
+        return _by_control(table)
+    if not (is_mapped or options.channels):
+        check_no_events(head)
     focus = layout.known_while or next((n for n in FOCUS_COLUMNS if n in head.columns), None)
-    focus = None if events or focus in options.kinds() else focus
-    return Table(first.path, layout, options, pieces, time, frame, focus, sources, units)
+    focus = None if focus in options.kinds() else focus
+    left = columns.left
+    return Table(first.path, layout, options, pieces, time, frame, focus, sources, units, left)
 
 
 def _without_units_row(first: Sheet) -> Sheet:
@@ -200,10 +211,6 @@ def _with_layout(options: LogOptions, layout: LogLayout) -> LogOptions:
     )
 
 
-def _keys_named(options: LogOptions) -> list[str]:
-    return [name.removeprefix("key_") for name in options.kinds() if name.startswith("key_")]
-
-
 def _renamed(sheet: Sheet, rename: Mapping[str, str]) -> Sheet:
     columns = {rename.get(name, name): cells for name, cells in sheet.columns.items()}
     if len(columns) < len(sheet.columns):
@@ -258,25 +265,41 @@ def _in_seconds(pieces: Iterable[Sheet], column: str) -> Iterator[Sheet]:
         yield sheet.with_columns(sheet.columns | {column: seconds_of_dates(sheet, column)})
 
 
-def _by_control(
-    sheet: Sheet,
-    events: EventColumns,
-    time: TimeColumn | None,
-    frame: str | None,
-    options: LogOptions,
-) -> Iterator[Sheet]:
-    """Sort a table of events by time, and return it in pieces with a column for each control."""
+def _by_control(table: Table) -> Table:
+    """Sort a table of events by time, and return it with a column for each control."""
+    sheet, time, frame, options = joined(table.pieces), table.time, table.frame, table.options
     clocks = [name for name in (time.name if time else None, frame) if name]
     if not clocks or options.rate:
         cause = "its rows are events, which need a time or frame column and have no rate"
         raise PlayshardError(sheet.path, cause, "Name the column with --clock, without --rate.")
-    if missing := [name for name in (events.name, events.value) if name not in sheet.columns]:
-        raise PlayshardError(sheet.path, f"it has no column {missing[0]}", "Correct the layout.")
     stamps = {name: stamps_of(Numbers(sheet), name, name == frame) for name in clocks}
     order = np.argsort(stamps[clocks[0]], kind="stable")
-    asked = {*options.kinds(), *map(column_name, options.state), *options.rename}
-    table = EventTable(sheet.take(order), events, options.keys, asked)
+    sheet = sheet.take(order)
+    sheet = sheet.with_columns({n: cells for n, cells in sheet.columns.items() if n not in clocks})
+    events = EventTable(sheet, _roles(sheet, table.layout), options)
     from_zero = bool(time and time.from_first_frame and not frame and options.offset is None)
     from_zero = from_zero and 0 < stamps[clocks[0]].min() < EVENTS_BEGIN_WITHIN
-    pieces = table.pieces({name: values[order] for name, values in stamps.items()}, from_zero)
-    return (_renamed(piece, options.rename) for piece in pieces)
+    unread = events.unread_columns()
+    note = f"not stored, since no --channels or --state names them: {', '.join(unread)[:400]}"
+    if {"x", "y"} <= set(unread):
+        note += ". For a pointer, give --rename x=pointer_x --rename y=pointer_y"
+    return replace(
+        table,
+        options=replace(options, changes=True),
+        pieces=events.pieces({name: values[order] for name, values in stamps.items()}, from_zero),
+        left=events.left,
+        notes=(note,) if unread else (),
+    )
+
+
+def _roles(sheet: Sheet, layout: LogLayout) -> EventRoles:
+    """Return what the columns of a whole table of events are for."""
+    if given := layout.events:
+        if missing := [name for name in (given.name, given.value) if name not in sheet.columns]:
+            cause = f"it has no column {missing[0]}"
+            raise PlayshardError(sheet.path, cause, "Correct the layout.")
+        return EventRoles((given.name,), (given.value,), given.press, given.release)
+    if not (roles := recognize_events(sheet)):
+        cause = "it begins as a list of events, and goes on otherwise"
+        raise PlayshardError(sheet.path, cause, "Name the columns of its events in a --layout.")
+    return roles

@@ -69,6 +69,8 @@ KEYS: dict[str, Key] = {
     "numpad_divide": Key((EXTENDED | 0x35,), (0x6F,)),
 }
 KEY_AT_SCAN_CODE = {scan: name for name, key in KEYS.items() for scan in key.scan}
+KEY_OF_VIRTUAL_CODE = {code: name for name, key in KEYS.items() for code in key.virtual}
+KEY_OF_CHANNEL = {f"key_{name}": name for name in KEYS}
 
 # Other scripts have letters where a US keyboard has punctuation.
 LETTER_KEYS = (*ascii_lowercase, *PUNCTUATION.values(), "intl_backslash")
@@ -76,7 +78,7 @@ TEXT_KEYS = (*LETTER_KEYS, *digits, *(f"numpad_{n}" for n in digits), "space", "
 MODIFIER_KEYS = ("shift", "ctrl", "alt")
 ARROW_KEYS = ("left", "up", "right", "down")
 
-# What an imported keyboard log keeps unless told otherwise: too few letters to spell out a chat.
+# What an imported keyboard log keeps besides the keys of its play: too few to spell out a chat.
 MOVEMENT_KEYS = ("w", "a", "s", "d", "up", "down", "left", "right", "space", "shift", "ctrl")
 
 

@@ -67,6 +67,9 @@ class Series:
     def __len__(self) -> int:
         return len(self.time)
 
+    def take(self, rows: Indices | Flags | slice) -> "Series":
+        return Series(self.time[rows], self.value[rows], self.confidence[rows])
+
     @property
     def presses(self) -> Times:
         """The times at which a button goes down."""

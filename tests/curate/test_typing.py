@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playshard.capture.record.typing_guard import KeyRow, TypingGuard
+from playshard.keyboard.typing_guard import KeyRow, TypingGuard
 from playshard.schemas.time import NEVER, nanos
 from tests.curate.keyboards import (
     EVERY_KEY,

@@ -4,17 +4,20 @@ Events go in, in any order, and an `ActionLog` comes out. While the game lacked 
 recorder logged nothing, so those stretches are unknown.
 """
 
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from math import isfinite
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from playshard.arrays import Times
+from playshard.capture.importers.control_events import ControlEvents
 from playshard.errors import PlayshardError
+from playshard.logs.account import NOT_ASKED, NOT_UNDERSTOOD, OUTSIDE, presses_in
 from playshard.logs.action_log import ActionLog
+from playshard.logs.kept_keys import with_kept_keys
 from playshard.logs.movements import (
     LARGEST_MOVEMENT,
     LARGEST_POSITION,
@@ -26,9 +29,9 @@ from playshard.logs.movements import (
 from playshard.logs.options import LogOptions
 from playshard.runs import runs_of
 from playshard.schemas.channels import POINTER, Channel, Kind, has_pointer
-from playshard.schemas.keys import KEYS, key_channel
-from playshard.schemas.tables import NO_ROWS, Series
-from playshard.schemas.time import SECOND, Nanos
+from playshard.schemas.keys import KEY_OF_VIRTUAL_CODE, KEYS, key_channel
+from playshard.schemas.tables import NO_ROWS, Log, Series
+from playshard.schemas.time import NEVER, SECOND, Nanos
 
 # What reading an event raises when its fields are missing or of the wrong type.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
@@ -37,78 +40,61 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 # its events their times, so no other option applies.
 EVENT_OPTIONS = ("channels", "keys", "offset", "positions")
 
-# A bound on memory: 16 bytes each, and 14 hours of a mouse that reports 1,000 times a second.
+# Over a day of a mouse that reports 1,000 times a second. Each takes up to 32 bytes of the disk.
 MAX_EVENTS = 100_000_000
+# Codes beyond these share their counts, so that a damaged file cannot make a track of each.
+MAX_CODES = 256
 
 # A control that is still held when the focus returns gives an event within this long: a key
 # repeats, and a hand does not keep a stick still.
 STILL_HELD_WITHIN: Nanos = 2 * SECOND
 
 
-class ControlEvents:
-    """The times and values of one control's events, which may be added in any order."""
-
-    def __init__(self) -> None:
-        self._times, self._values = array("q"), array("d")
-
-    def __len__(self) -> int:
-        return len(self._times)
-
-    def add(self, time: Nanos, value: float) -> None:
-        if not isfinite(value):
-            raise ValueError(value)
-        self._times.append(time)
-        self._values.append(value)
-
-    def add_unknown(self, time: Nanos) -> None:
-        self._times.append(time)
-        self._values.append(np.nan)
-
-    def series(self) -> Series:
-        order = np.argsort(self._times, kind="stable")
-        return Series.of(np.array(self._times)[order], np.array(self._values)[order])
-
-
 class EventCollector:
-    """The events of all controls in one log. A key that was not asked for is never stored."""
+    """The events of all controls in one log. Which keys are stored is decided at the end."""
 
     def __init__(self, path: Path, options: LogOptions) -> None:
-        self._path, self._asked = path, list(options.kinds())
+        self._path, self._options, self._asked = path, options, list(options.kinds())
         self._given_kinds, self._positions = options.kinds(), options.positions
-        named = [key for key in KEYS if key_channel(key).name in self._asked]
-        self._keys = named if self._asked else list(options.keys)
-        self._codes = {code: ControlEvents() for key in self._keys for code in KEYS[key].virtual}
+        self._codes: defaultdict[int, ControlEvents] = defaultdict(ControlEvents)
         self._count = 0
+        # By channel. The presses of a name that is no channel count as not understood.
         self.tracks: defaultdict[str, ControlEvents] = defaultdict(ControlEvents)
         self.focus = ControlEvents()  # Nothing is logged from a 0 until the next 1.
+        self.left = Counter[str]()  # the events that are in no track, by reason
 
     def count(self) -> None:
-        """Count one more event, and raise if the log has more than fit in memory."""
+        """Count one more event, and raise if the log has too many."""
         self._count += 1
         if self._count > MAX_EVENTS:
             cause = f"it holds more than {MAX_EVENTS:,} events"
             raise PlayshardError(self._path, cause, "Record shorter sessions.")
 
     def key(self, time: Nanos, code: int, down: bool) -> None:
-        """Store a key's press or release, if that key is wanted.
-
-        `code` is a Windows virtual-key code.
-        """
-        if code in self._codes:
+        """Store a key's press or release. `code` is a Windows virtual-key code."""
+        if code in KEY_OF_VIRTUAL_CODE:
             self._codes[code].add(time, down)
+        else:
+            self.unknown_button(time, "key", code, down)
+
+    def unknown_button(self, time: Nanos, device: str, code: int, down: bool) -> None:
+        """Note an event of a button that has no channel, so that its presses are counted."""
+        self.tracks[f"{device} {int(code) % MAX_CODES}"].add(time, down)
 
     def action_log(
         self, devices: Sequence[Channel], zero: Nanos, known: range, notes: Iterable[str]
     ) -> ActionLog:
-        """Return the events as a log of the wanted keys and `devices`, timed from `zero`.
+        """Return the events as a log of the keys to keep and `devices`, timed from `zero`.
 
         Within the nanoseconds `known`, a control with no event is at rest. Outside them, all are
         unknown.
         """
-        series = {name: track.series() for name, track in self.tracks.items()}
         away = _unfocused_spans(self.focus.series(), known.stop)
-        series |= {key_channel(key).name: self._key_series(key, away) for key in self._keys}
-        channels = {channel.name: channel for channel in (*map(key_channel, self._keys), *devices)}
+        pressed = {KEY_OF_VIRTUAL_CODE[code] for code in self._codes}
+        keys = [key for key in KEYS if key in pressed or key_channel(key).name in self._asked]
+        keyboard = {key_channel(key): key for key in (*self._options.keys, *keys)}
+        tracks = self.tracks | {c.name: self._key_events(key, away) for c, key in keyboard.items()}
+        channels = {channel.name: channel for channel in (*keyboard, *devices)}
         if missing := [name for name in self._asked if name not in channels]:
             remedy = f"It has key_a, key_space and so on, and {', '.join(c.name for c in devices)}."
             raise PlayshardError(self._path, f"it has no channel {missing[0]}", remedy)
@@ -116,14 +102,48 @@ class EventCollector:
         if has_pointer(chosen) and POINTER[2] not in chosen:  # Its places mean nothing without it.
             chosen += POINTER[2:]
         self._check_options(chosen)
-        log = {}
-        for channel in chosen:
-            own = series.get(channel.name, NO_ROWS)
-            if channel.kind.is_movement:
-                own = self._movements(channel.name, own, away)
-            own = _unknown_while_unfocused(own, channel.kind, away)
-            log[channel.name] = _within(own, channel.kind, zero, known)
-        return ActionLog(chosen, (), log, notes=tuple(f"{self._path}: {note}." for note in notes))
+        for name in (channel.name for channel in chosen if channel.kind.is_movement):
+            self._check_movements(name, tracks[name])
+        ends = sorted({end for track in tracks.values() for end in track.block_ends})
+        # What a control was when the focus was lost decides the time after, so no piece ends there.
+        ends = [end for end in ends if not _is_soon_after(end, away)]
+
+        def pieces() -> Iterator[Log]:
+            for start, stop in pairwise([-NEVER, *ends, NEVER]):
+                piece = {}
+                for channel in chosen:
+                    own = tracks[channel.name].series(start, stop)
+                    if channel.kind.is_movement:
+                        own = self._movements(channel.name, own, away)
+                    own = _unknown_while_unfocused(own, channel.kind, away)
+                    own = _within(own, channel.kind, zero, known)
+                    own = own.take((own.time >= start) & (own.time < stop))
+                    piece[channel.name] = replace(own, time=own.time - zero)
+                yield piece
+
+        actions = ActionLog(chosen, (), {}, notes=tuple(f"{self._path}: {n}." for n in notes))
+        actions = actions.with_pieces(pieces)
+        left = self.left + self._lost_presses(actions, tracks, channels)
+        return with_kept_keys(replace(actions, left=left), self._options)
+
+    def _lost_presses(
+        self, actions: ActionLog, tracks: Mapping[str, ControlEvents], known: Mapping[str, Channel]
+    ) -> Counter[str]:
+        """Count the tracks' presses that `actions` lacks. Raises if most are not understood."""
+        kept, left, total = actions.account().presses, Counter[str](), 0
+        for name, track in tracks.items():
+            if name not in known or (known[name].kind.is_binary and known[name] not in POINTER):
+                button = Channel(name="button", kind=Kind.BUTTON)
+                presses = presses_in([button], ({"button": one} for one in track.blocks())).total()
+                why = OUTSIDE if name in kept else NOT_ASKED if name in known else NOT_UNDERSTOOD
+                left[why] += max(presses - kept[name], 0)
+                total += presses
+        if 2 * left[NOT_UNDERSTOOD] > total and not self._asked:
+            cause = f"{left[NOT_UNDERSTOOD]:,} of its {total:,} presses are of no known control"
+            raise PlayshardError(
+                self._path, cause, "Name the others with --channels to import them."
+            )
+        return left
 
     def _check_options(self, chosen: Sequence[Channel]) -> None:
         """Raise if --channels or --positions contradicts the kind of one of these channels."""
@@ -136,26 +156,33 @@ class EventCollector:
             cause = f"--positions names {others[0]}, which is no movement"
             raise PlayshardError(self._path, cause, f"It has {', '.join(deltas) or 'none'}.")
 
+    def _check_movements(self, name: str, track: ControlEvents) -> None:
+        """Raise if a channel's movements are too large, or seem to be positions."""
+        positions = name in self._positions
+        largest = LARGEST_POSITION if positions else LARGEST_MOVEMENT
+        for block in track.blocks():
+            if (huge := np.abs(block.value) > largest).any():
+                raise PlayshardError(self._path, *overflow(name, block.value[huge.argmax()]))
+        first = next(track.blocks())
+        if not positions and are_positions(first.time, first.value):
+            cause = f"{name} seems to hold positions"
+            raise PlayshardError(self._path, cause, "Give --positions mouse_dx,mouse_dy.")
+
     def _movements(self, name: str, logged: Series, away: Times) -> Series:
-        """Check a channel's movements, or compute them if --positions names the channel.
+        """Return a channel's movements, which are computed if --positions names the channel.
 
         `away` holds the spans without focus, across which no movement is computed.
         """
-        values, positions = logged.value, name in self._positions
-        if (huge := np.abs(values) > (LARGEST_POSITION if positions else LARGEST_MOVEMENT)).any():
-            raise PlayshardError(self._path, *overflow(name, values[huge.argmax()]))
-        if positions:
+        values = logged.value
+        if name in self._positions:
             unbroken = np.diff(np.searchsorted(away[:, 0], logged.time), prepend=0) == 0
             return Series.of(
                 logged.time, np.append(values[:1] * 0, movements_between(values)) * unbroken
             )
-        if are_positions(logged.time, values):
-            cause = f"{name} seems to hold positions"
-            raise PlayshardError(self._path, cause, "Give --positions mouse_dx,mouse_dy.")
         return Series.of(logged.time, np.where(position_spells(values), np.nan, values))
 
-    def _key_series(self, key: str, away: Times) -> Series:
-        """Return a key's series, which is 1 while its left or its right variant is down.
+    def _key_events(self, key: str, away: Times) -> ControlEvents:
+        """Return a key's changes. It is 1 while its left or its right variant is down.
 
         Auto-repeat adds no rows. `away` holds the spans without focus.
         """
@@ -175,11 +202,11 @@ class EventCollector:
             before, held = held, held | {side} if down else held - {side, 0}
             if returned or bool(held) != bool(before):
                 track.add(time, bool(held))
-        return track.series()
+        return track
 
 
 def _within(series: Series, kind: Kind, zero: Nanos, known: range) -> Series:
-    """Cut a series to the nanoseconds `known`, end it with NaN, and count its times from `zero`."""
+    """Cut a series to the nanoseconds `known`, and end it with NaN. `zero` is the first frame."""
     if not known:
         return NO_ROWS
     # Movement before the first frame belongs to no step, but a button pressed then is still down.
@@ -188,7 +215,12 @@ def _within(series: Series, kind: Kind, zero: Nanos, known: range) -> Series:
     initial = series.value[first - 1] if first and not kind.is_movement else 0
     times = np.concatenate([[known.start], series.time[first:last], [known.stop]])
     values = np.concatenate([[initial], series.value[first:last], [np.nan]])
-    return Series.of(times - zero, values.clip(*kind.limits))
+    return Series.of(times, values.clip(*kind.limits))
+
+
+def _is_soon_after(time: Nanos, away: Times) -> bool:
+    """Return whether a time is in a span without focus, or a control may be unknown since one."""
+    return bool(((away[:, 0] <= time) & (time <= away[:, 1] + STILL_HELD_WITHIN)).any())
 
 
 def _unfocused_spans(focus: Series, end: Nanos) -> Times:

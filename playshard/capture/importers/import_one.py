@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import ClassVar
@@ -18,6 +18,7 @@ from playshard.capture.importers.pieces import check_one_session
 from playshard.errors import PlayshardError
 from playshard.files import DRAFT_PREFIX, sha256_of, write_atomically
 from playshard.folders import DESCRIPTION, IMPORT_ORIGIN
+from playshard.logs.account import Account
 from playshard.logs.action_log import ActionLog
 from playshard.logs.options import LogOptions
 from playshard.media.picture import one_thread
@@ -54,6 +55,7 @@ class Origin(Stored):
 class ImportOutcome:
     path: Path
     notes: tuple[str, ...]
+    account: Account = field(default_factory=Account)
 
 
 def import_one(
@@ -142,7 +144,7 @@ def _import(
     for folder in outdated:
         discard(folder.path)
         notes.append(f"{stored.path} replaces {folder.path.name}, which had other labels.")
-    return ImportOutcome(stored.path, tuple(notes))
+    return ImportOutcome(stored.path, tuple(notes), imported.actions.account())
 
 
 def put_first(new: Sequence[Path], checksum: str, known: Sequence[Path]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from playshard.capture.importers.events import ControlEvents
+from playshard.capture.importers.control_events import ControlEvents
 from playshard.capture.pointer import PointerTrack
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.pointer import Cursor

@@ -6,14 +6,12 @@ from decimal import Decimal
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from playshard.capture.importers.events import (
-    EVENT_OPTIONS,
-    MALFORMED,
-    ControlEvents,
-    EventCollector,
-)
+from playshard.capture.importers.control_events import ControlEvents
+from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, EventCollector
 from playshard.capture.importers.interface import Imported, Importer, VideoInfo
 from playshard.errors import PlayshardError
+from playshard.logs.account import OTHER_EVENTS, OTHER_PADS
+from playshard.logs.movements import WHEEL_NOTCH
 from playshard.logs.options import LogOptions
 from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.recording import Tags
@@ -22,12 +20,11 @@ from playshard.settings import MAX_SETTINGS_BYTES
 
 VIDEO, INPUTS, METADATA = "recording.mp4", "inputs.csv", "metadata.json"
 HEADER = ["timestamp", "event_type", "event_args"]
-MARKERS = ("START", "END", "VIDEO_START", "HOOK_START")
+MARKERS = ("START", "END", "VIDEO_START", "VIDEO_END", "HOOK_START")
 
-# Windows' virtual-key codes, and its unit of wheel movement.
+# Windows' virtual-key codes.
 MOUSE_BUTTONS = {1: "mouse_left", 2: "mouse_right", 4: "mouse_middle"}
 MOUSE_BUTTONS |= {5: "mouse_back", 6: "mouse_forward"}
-WHEEL_NOTCH = 120
 
 # The longest event, START with several pads, is a few kilobytes.
 MAX_LINE = 1 << 20
@@ -48,6 +45,8 @@ PRESS, VALUE, AXIS = "GAMEPAD_BUTTON", "GAMEPAD_BUTTON_VALUE", "GAMEPAD_AXIS"
 
 # An analogue reading of a button or the d-pad counts as a press from half way.
 PRESSED = 0.5
+# A pad gets a new id each time that it is plugged in.
+MAX_PADS = 256
 
 
 class _OwlPad:
@@ -62,8 +61,8 @@ class _OwlPad:
     def __len__(self) -> int:
         return sum(map(len, self._tracks.values()))
 
-    def take(self, time: Nanos, kind: str, index: int, value: float) -> None:
-        """Store one gamepad event.
+    def take(self, time: Nanos, kind: str, index: int, value: float) -> bool:
+        """Store one gamepad event, and return whether it is of a known control.
 
         `kind` is its event type, and `index` the button's or axis's number.
         """
@@ -78,6 +77,7 @@ class _OwlPad:
             readings[PAD_BUTTONS[index]] = value >= PRESSED
         for name, reading in readings.items():
             self._tracks[name, kind].add(time, reading)
+        return bool(readings)
 
     def hold(self, time: Nanos, state: dict[str, Any]) -> None:
         """Store the buttons and axes that the START event says were already held."""
@@ -102,12 +102,12 @@ class _OwlPad:
 
 def _from_rest(track: ControlEvents) -> ControlEvents:
     """Rescale a trigger to 0 to 1 if its driver gave it an axis's whole range, with -1 at rest."""
-    series = track.series()
-    if series.value.min() > -PRESSED:
+    if all(block.value.min(initial=0) > -PRESSED for block in track.blocks()):
         return track
     scaled = ControlEvents()
-    for time, value in zip(series.time, series.value, strict=True):
-        scaled.add(time, (value + 1) / 2)
+    for block in track.blocks():
+        for time, value in zip(block.time, block.value, strict=True):
+            scaled.add(time, (value + 1) / 2)
     return scaled
 
 
@@ -133,6 +133,8 @@ class _OwlEvents:
             self.events.key(time, arguments[0], arguments[1])
         elif kind == "MOUSE_BUTTON" and arguments[0] in MOUSE_BUTTONS:
             tracks[MOUSE_BUTTONS[arguments[0]]].add(time, arguments[1])
+        elif kind == "MOUSE_BUTTON":
+            self.events.unknown_button(time, "mouse", arguments[0], arguments[1])
         elif kind == "MOUSE_MOVE":
             dx, dy = arguments
             tracks["mouse_dx"].add(time, dx)
@@ -141,7 +143,15 @@ class _OwlEvents:
             tracks["mouse_wheel"].add(time, arguments[0] / WHEEL_NOTCH)
         elif kind.startswith("GAMEPAD_"):
             index, value, *pad = arguments
-            self.pads[str(*pad)].take(time, kind, index, value)
+            if len(self.pads) > MAX_PADS:
+                raise ValueError(pad)
+            is_known = self.pads[str(*pad)].take(time, kind, index, value)
+            if kind == PRESS and not is_known:
+                self.events.unknown_button(time, "pad", index, value)
+            elif not is_known:
+                self.events.left[OTHER_EVENTS] += 1
+        else:
+            self.events.left[OTHER_EVENTS] += 1
         self.first, self.last = min(self.first, time), max(self.last, time)
 
     def _held(self, time: Nanos, inputs: dict[str, Any]) -> None:
@@ -160,7 +170,9 @@ class _OwlEvents:
 
         Pads are not merged: Windows can report one pad twice, and an idle one drifts.
         """
-        return max(self.pads.values(), key=len, default=_OwlPad()).tracks()
+        busiest = max(self.pads.values(), key=len, default=_OwlPad())
+        self.events.left[OTHER_PADS] = sum(map(len, self.pads.values())) - len(busiest)
+        return busiest.tracks()
 
 
 class OwlImporter(Importer):

@@ -3,15 +3,16 @@
 The log is read against the frames that the video would have had, and the pauses are then cut out.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from playshard.arrays import Times
 from playshard.errors import PlayshardError
+from playshard.logs.account import OUTSIDE
 from playshard.logs.action_log import ActionLog
 from playshard.schemas.tables import Log, Series
 from playshard.schemas.time import SECOND, Nanos, measure_fps, nanos
@@ -55,10 +56,11 @@ class Pauses:
             return {name: self._cut(series, name in movements) for name, series in log.items()}
 
         episodes = Series.of(actions.cuts, np.zeros(len(actions.cuts)))
+        shorter = actions.with_pieces(lambda: map(cut, actions.pieces()))
+        lost = actions.account().presses.total() - shorter.account().presses.total()
         return replace(
-            actions,
-            log=cut(actions.log),
-            rest=lambda: map(cut, islice(actions.pieces(), 1, None)),
+            shorter,
+            left=actions.left + Counter({OUTSIDE: lost}),
             cuts=(*self._cut(episodes, False).time.tolist(), *self.resumed.tolist()),
         )
 

@@ -24,6 +24,7 @@ from playshard.capture.importers.tagging import Tagger
 from playshard.errors import MissingPathError, PlayshardError, UsageError, explain
 from playshard.executors import Workers, run_jobs, threads_for_each
 from playshard.executors.interface import attempt
+from playshard.logs.account import Account
 from playshard.logs.options import LogOptions, flags
 from playshard.progress import progress
 from playshard.recordings.drafts import prepare_root
@@ -140,8 +141,8 @@ def _identify(
 
 
 def _run(jobs: list[ImportJob], workers: Workers) -> Iterator[Path | PlayshardError]:
-    """Run the jobs, log their notes, and yield each recording's folder and each failure."""
-    unlabelled = 0
+    """Run the jobs, log what they say, and yield each recording's folder and each failure."""
+    unlabelled, account = 0, Account()
     with progress("Importing", len(jobs), "videos") as advance:
         for job, result in run_jobs(_import, jobs, workers):
             outcomes = [result] if isinstance(result, PlayshardError) else result
@@ -151,7 +152,10 @@ def _run(jobs: list[ImportJob], workers: Workers) -> Iterator[Path | PlayshardEr
             yield from dict.fromkeys(one.path for one in kept)
             yield from (outcome for outcome in outcomes if isinstance(outcome, PlayshardError))
             unlabelled += bool(kept) and not any(source.log for source, _ in job.sources)
+            account = sum((outcome.account for outcome in kept), account)
             advance(1)
+    for sentence in account.sentences():
+        logger.info(sentence)
     if unlabelled:
         logger.info(
             f"Videos without a log: {unlabelled:,}. `playshard extract` can read their actions."

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from playshard.capture.pointer import Place, PointerTrack
-from playshard.capture.record.forgotten_keys import ForgottenKeys
 from playshard.capture.record.inputlog import InputLog
+from playshard.keyboard.forgotten_keys import ForgottenKeys
 from playshard.schemas.channels import MOUSE, POINTER
 from playshard.schemas.geometry import Box
 from playshard.schemas.keys import KEYS, LETTER_KEYS, key_channel

@@ -8,7 +8,7 @@ import math
 import threading
 from collections.abc import Hashable, Iterable
 
-from playshard.capture.record.typing_guard import KeyRow, TypingGuard
+from playshard.keyboard.typing_guard import KeyRow, TypingGuard
 from playshard.recordings.journal import KEYS_WAIT, Row
 from playshard.schemas.channels import Channel, has_pointer
 from playshard.schemas.pointer import CURSOR, POINTER_NAMES

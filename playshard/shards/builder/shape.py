@@ -10,6 +10,7 @@ from playshard.recordings.entry import Entry, Form
 from playshard.schemas.camera import has_camera, without_camera
 from playshard.schemas.channels import POINTER, SIDE_BUTTONS, Channel
 from playshard.schemas.geometry import Size
+from playshard.schemas.keys import KEY_OF_CHANNEL, MOVEMENT_KEYS, key_channel
 from playshard.schemas.manifest import Shape
 from playshard.schemas.recipe import Recipe
 from playshard.shards.builder.framing import check_crop, own_size
@@ -24,6 +25,7 @@ NEAR = 1.025
 USUAL_RATES = (10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 72, 90, 100, 120, 144, 165, 240)
 # Not every recorder of a mouse logs these. They do not keep recordings apart that are else alike.
 OPTIONAL = frozenset(POINTER + SIDE_BUTTONS)
+MOVEMENT = frozenset(map(key_channel, MOVEMENT_KEYS))
 
 
 def settle_shape(
@@ -75,7 +77,10 @@ def settle_shape(
     if not recipe.union:
         remedy = "Name those to keep with --channels, or keep all with --union."
         lacking = {c for form in forms for c in OPTIONAL if c not in form.channels}
+        further = _further_keys(shared, [form.channels for form in forms])
+        lacking |= further
         shared = common("channels", remedy, lambda form: {own - lacking for own in channels(form)})
+        shared |= further
     order = recipe.channels or [channel.name for form in forms for channel in form.channels]
     state = (name for form in forms for name in without_camera(form.state))
     shape = Shape(
@@ -105,6 +110,19 @@ def _union(channels: frozenset[Channel]) -> frozenset[Channel]:
     return channels
 
 
+def _further_keys(
+    channels: Collection[Channel], sets: Sequence[Collection[Channel]]
+) -> frozenset[Channel]:
+    """Return the keys among `channels` besides the movement keys, if each of `sets` has those.
+
+    An import keeps the further keys that its own player used. They keep no recordings apart, and
+    are unknown in one that lacks them.
+    """
+    if not all(MOVEMENT.issubset(one) for one in sets):
+        return frozenset()
+    return frozenset(channel for channel in channels if channel.name in KEY_OF_CHANNEL) - MOVEMENT
+
+
 def _show(setting: object) -> str:
     if isinstance(setting, frozenset):
         return ",".join(sorted(f"{channel.name}:{channel.kind}" for channel in setting))
@@ -129,7 +147,9 @@ def grown_shape(old: Shape, new: Shape, union: bool) -> Shape:
     Its clips have cameras if the old ones do, since all clips must have the same members.
     """
     has, brought = set(old.channels), set(new.channels)
-    channels_fit = brought <= has if union else brought - (OPTIONAL - has) == has
+    further = _further_keys(has | brought, [has, brought])
+    alike = brought - (OPTIONAL - has) - further == has - further
+    channels_fit = brought <= has if union else alike
     if channels_fit and set(new.state) <= set(old.state):
         new = new.replace(channels=old.channels, state=old.state)
     return new.replace(camera=old.camera)

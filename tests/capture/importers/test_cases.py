@@ -1,9 +1,12 @@
 """The shared inputs that once went wrong, checked against the numbers in the built pictures."""
 
 import csv
+import json
+import logging
 import shutil
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
@@ -62,12 +65,42 @@ def test_overflow_and_positions_are_refused(cases, imported):
     assert np.nansum(folder.log(0)["mouse_dy"].value) == -139
 
 
-def test_the_recentring_of_a_pointer_is_no_movement(cases, imported):
-    (folder,) = imported(cases / "pointer-recentred", positions=("mouse_dx", "mouse_dy"))
-    rows = np.loadtxt(cases / "pointer-recentred" / "v.csv", delimiter=",", skiprows=1)
-    # Each frame has four rows, the first of them at the centre.
-    moved = playshard.labels(folder.path)["mouse_dx"].to_pylist()
-    assert moved[1:-1] == (rows[3::4, 1] - 960).tolist()[1:-1]
+def held_in_steps(events, key, count=180):
+    """Whether a key is down at any moment of each step, from its (second, key, down) events."""
+    times = [time for time, name, _ in events if name == key] + [np.inf]
+    spans = list(zip(times[::2], times[1::2], strict=False))
+    return [float(any(a < (n + 1) / 30 and b > n / 30 for a, b in spans)) for n in range(count)]
+
+
+def test_a_letter_under_ctrl_is_its_key(cases, imported):
+    lines = (cases / "pynput-ctrl-char" / "v.jsonl").read_text().splitlines()
+    letters = {"\x17": "w", "\x01": "a", "\x04": "d"}
+    rows = [json.loads(line) for line in lines]
+    events = [(row["time"], letters.get(row["key"], row["key"]), row["event"]) for row in rows]
+    labels = playshard.labels(imported(cases / "pynput-ctrl-char")[0].path).to_pydict()
+    for key in "wad":
+        assert labels[f"key_{key}"] == held_in_steps(events, key), key
+
+
+def test_the_keys_of_another_layout_are_kept_and_reported(cases, imported, caplog):
+    lines = (cases / "azerty-owl" / "s" / "inputs.csv").read_text().splitlines()
+    rows = [line.replace('"[', "").split(",") for line in lines if "KEYBOARD" in line]
+    events = [(float(row[0]) - 1760000000, chr(int(row[2])).lower(), row[3]) for row in rows]
+    with caplog.at_level(logging.INFO, "playshard"):
+        labels = playshard.labels(imported(cases / "azerty-owl" / "s")[0].path).to_pydict()
+    for key in "zqd":
+        assert labels[f"key_{key}"] == held_in_steps(events, key), key
+    assert "Kept: 22 presses (key_d 7, key_q 8, key_z 7)" in caplog.text
+
+
+def test_one_row_with_a_record_for_each_frame(cases, imported):
+    (row,) = pq.read_table(cases / "one-row-parquet" / "v.parquet").to_pylist()
+    (folder,) = imported(cases / "one-row-parquet")
+    labels, records = playshard.labels(folder.path).to_pydict(), row["frame_data"]
+    assert labels["mouse_x_delta"] == [record["mouse_x_delta"] for record in records]
+    for key in "wad":
+        assert labels[f"key_{key}"] == [key.upper() in record["actions"] for record in records]
+    assert not {"steam_id", "position_x", "rotation_yaw"} & set(labels)
 
 
 def test_flicks_to_the_screens_edge_are_no_recentring(tmp_path):

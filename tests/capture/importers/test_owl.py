@@ -1,9 +1,12 @@
 import json
+import logging
 from decimal import Decimal
 
 import numpy as np
 import pytest
 
+import playshard
+from playshard.capture.importers import control_events
 from playshard.errors import PlayshardError
 from tests.support import beat, files_of, number_of
 
@@ -17,8 +20,8 @@ def during(frame, share=0.5):
     return (frame + share) / 30
 
 
-def write_folder(video, events, ending="\n"):
-    folder = video("session/recording.mp4").parent
+def write_folder(video, events, ending="\n", name="session", frames=60):
+    folder = video(f"{name}/recording.mp4", frames).parent
     lines = ["timestamp,event_type,event_args"] + [
         f'{ZERO + Decimal(f"{time:.6f}")},{kind},"{json.dumps(arguments)}"'
         for time, kind, arguments in events
@@ -100,3 +103,70 @@ def test_a_missing_zero_is_not_guessed(video, imported):
 def test_a_malformed_event_names_its_line(video, imported, arguments):
     with pytest.raises(PlayshardError, match="line 4"):
         imported(write_folder(video, [*START, (1, "KEYBOARD", arguments), (3, "END", [])]))
+
+
+def press(time, kind, code, length=0.05):
+    return [(time, kind, [code, True]), (time + length, kind, [code, False])]
+
+
+def test_what_is_left_out_is_counted(video, imported, caplog):
+    events = [
+        *press(0.1, "KEYBOARD", 87),
+        *press(0.2, "MOUSE_BUTTON", 5),
+        *press(0.3, "KEYBOARD", 80),
+        *press(0.4, "KEYBOARD", 0xB3),
+        *press(0.5, "GAMEPAD_BUTTON", 3),
+        *((0.6, "TOUCH", []), (0.7, "UNFOCUS", []), (0.9, "FOCUS", [])),
+        *press(0.8, "KEYBOARD", 87),
+    ]
+    with caplog.at_level(logging.INFO, "playshard"):
+        imported(write_folder(video, [(0, "START", []), *events, (2, "END", [])]))
+    for words in (
+        "Kept: 2 presses (key_w 1, mouse_back 1)",
+        "1 presses of keys that are not used",
+        "2 presses that were not understood",
+        "1 presses outside",
+        "1 events of kinds",
+    ):
+        assert words in caplog.text
+
+
+@pytest.mark.parametrize("positions", [(), ("mouse_dx",)])
+def test_a_log_that_waits_on_the_disk_gives_the_same_labels(
+    video, tmp_path, monkeypatch, positions
+):
+    chance = np.random.default_rng(0)
+    events = [*START, (1.5, "UNFOCUS", []), (1.7, "FOCUS", []), (2, "END", [])]
+    for number, time in enumerate(np.arange(-0.1, 2.1, 0.004) + chance.uniform(0, 0.03, 550)):
+        events.append((time, "MOUSE_MOVE", [int(chance.integers(-9, 9)), 1]))
+        events.append((time, "GAMEPAD_AXIS", [1 + 2 * (number % 2), chance.uniform(-1, 1)]))
+        events += press(time, "KEYBOARD", 87, 0.1) if not number % 60 else []
+    folder = write_folder(video, events)
+
+    def labels(name):
+        result = playshard.import_recordings(
+            folder, tmp_path / name, positions=positions, workers=0
+        )
+        return playshard.labels(*result.made).to_pydict()
+
+    whole = labels("whole")
+    monkeypatch.setattr(control_events, "BLOCK_EVENTS", 50)
+    assert labels("pieces") == whole
+
+
+def test_players_with_different_keys_make_one_dataset(video, imported, labelled, tmp_path):
+    def session(code, frames):
+        walking = [event for second in range(5) for event in press(second, "KEYBOARD", code, 0.5)]
+        events = [(0, "START", []), *walking, (5, "END", [])]
+        return imported(write_folder(video, events, name=str(code), frames=frames))[0]
+
+    french, english = session(ord("Z"), 140), session(ord("W"), 141)
+    settings = {"filters": {"footage": "none", "duplicates": False}, "redact": "off", "workers": 0}
+    for name, rounds in {"once": [[french, english]], "grown": [[french], [english]]}.items():
+        for folders in rounds:
+            playshard.build([folder.path for folder in folders], tmp_path / name, **settings)
+        found = set()
+        for clip in playshard.load(tmp_path / name):
+            column = clip["json"]["channels"].index("key_z")
+            found.add(tuple(clip[part][..., column].any() for part in ("actions", "confidence")))
+        assert found == {(True, True), (False, False)}

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 import playshard
-from playshard.capture.record.forgotten_keys import ForgottenKeys
 from playshard.errors import UsageError
+from playshard.keyboard.forgotten_keys import ForgottenKeys
 from playshard.logs.key_names import key_named, mouse_button_named
 from playshard.schemas.keys import KEYS, check_keys
 from playshard.schemas.time import MILLISECOND, NEVER, SECOND

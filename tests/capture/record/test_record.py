@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from playshard.capture.record.typing_guard import HOLD
+from playshard.keyboard.typing_guard import HOLD
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.time import SECOND
 from tests.capture.record.lamps import trial

@@ -1,8 +1,8 @@
-"""Keep typed text out of a live recording's log.
+"""Keep typed text out of a recording's log.
 
 Key events go in. The rows of the listed keys, which are those being recorded, come out once they
-are known to be play. This rule differs from the build's in `curate`, because only the recorder sees
-the presses of unlisted keys, which are never stored. In both, the keys that a game is played by
+are known to be play. This rule differs from the build's in `curate`, because a build never sees
+the presses of unlisted keys, which are not stored. In both, the keys that a game is played by
 tapping are no sign of typing.
 """
 

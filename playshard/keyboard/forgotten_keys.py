@@ -7,12 +7,16 @@ was used for play are remembered, and only in memory. Presses that could be text
 from collections import defaultdict
 from collections.abc import Collection
 
-from playshard.capture.record.typing_guard import FEW_KEYS, HOLD, LETTERS, LONG_PAUSE, TAPS
+import numpy as np
+
+from playshard.keyboard.typing_guard import FEW_KEYS, HOLD, LETTERS, LONG_PAUSE, TAPS
 from playshard.schemas.keys import KEYS, MODIFIER_KEYS
 from playshard.schemas.time import SECOND, Nanos
 
 # A key is used throughout if it comes up in half of this many equal parts of the recording.
 PARTS = 8
+# A key that is down for longer may have lost its release, and no longer rules out typing.
+LONGEST_HOLD: Nanos = 10 * SECOND
 
 
 class ForgottenKeys:
@@ -31,7 +35,7 @@ class ForgottenKeys:
             self._follow_text = False
         elif len(self._taps) == TAPS:
             self._judge_taps()
-        if any(time - since > HOLD for since in self._down_since.values()):
+        if any(HOLD < time - since < LONGEST_HOLD for since in self._down_since.values()):
             self._count(key, time)  # Nobody types while holding a key.
         else:
             self._taps.append((time, key))
@@ -40,7 +44,8 @@ class ForgottenKeys:
 
     def release(self, key: str, time: Nanos) -> None:
         if time - (since := self._down_since.pop(key, time)) > HOLD:
-            self._count(key, since)
+            for moment in np.linspace(since, time, PARTS, endpoint=False):
+                self._count(key, int(moment))
 
     def names(self, start: Nanos, stop: Nanos) -> list[str]:
         """Return the unlisted keys that were used throughout a recording of these times."""
