@@ -6,6 +6,7 @@ Loggers name their fields as they like, so a column is known by what it holds.
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +49,10 @@ class Words:
             return cls(np.zeros(len(cells), np.int64), [""])
         text = pc.utf8_lower(cells.cast(pa.string()).fill_null(""))
         coded = text.combine_chunks().dictionary_encode()
-        return cls(coded.indices.to_numpy(), coded.dictionary.to_pylist())
+        # A lone character stays as it is, since a French keyboard's ² is not its 2.
+        words = coded.dictionary.to_pylist()
+        spellings = [normalize("NFKC", word) if len(word) > 1 else word for word in words]
+        return cls(coded.indices.to_numpy(), spellings)
 
     def where(self, test: Callable[[str], object]) -> Flags:
         """Flag the rows whose cell passes a test."""

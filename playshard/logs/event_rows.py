@@ -141,7 +141,8 @@ class EventRows:
         if column in KEY_COLUMNS and any(map(key_named, spellings)):
             return Device.KEYBOARD
         has_mouse = len(self._roles.names) > 1 or any(map(movement_named, self._sheet.columns))
-        are_mice = all(mouse_button_named(f"mouse_{word}") for word in spellings if word)
+        names = filter(None, map(column_name, spellings))
+        are_mice = all(mouse_button_named(f"mouse_{name}") for name in names)
         is_mouse = "mouse" in column or (has_mouse and are_mice and "key" not in column)
         return Device.MOUSE if is_mouse else Device.UNSTATED
 
@@ -153,7 +154,7 @@ class EventRows:
         if plain in self._rename:
             self.has_keyboard |= self._rename[plain].startswith("key_")
             return Control(plain)
-        bare = f"mouse_{word}" if device is Device.MOUSE else word
+        bare = f"mouse_{plain}" if device is Device.MOUSE else word
         if button := mouse_button_named(word) or mouse_button_named(bare):
             return Control(button)
         if plain in self._asked:

@@ -15,6 +15,7 @@ from playshard.logs.account import NOT_UNDERSTOOD, RARE, check_understood
 from playshard.logs.key_names import KEYBOARD_LETTERS, key_named, mouse_button_named
 from playshard.logs.layouts import ChannelSource, LogLayout
 from playshard.logs.lists import Lists, holds_lists
+from playshard.logs.movements import movement_named
 from playshard.logs.options import LogOptions
 from playshard.logs.sheet import MAX_COLUMNS, Sheet, column_name
 
@@ -132,7 +133,8 @@ class ColumnMap:
     def _add_plain(self, name: str) -> None:
         """Add the flat columns for a column of the file, guessing from its name and cells."""
         field, by_layout = KEY_FIELD.fullmatch(name), self.layout.channels or self.layout.keyboard
-        if self.layout.events or (by_layout and name in self.layout.columns()):
+        is_read = self.layout.events or (self.are_events and movement_named(name))
+        if is_read or (by_layout and name in self.layout.columns()):
             self._copy(name, name)
         elif length := self._vector_length(name):
             for place in range(length):

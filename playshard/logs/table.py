@@ -15,7 +15,13 @@ import numpy as np
 import pyarrow as pa
 
 from playshard.errors import PlayshardError
-from playshard.logs.event_columns import EventRoles, check_no_events, recognize_events
+from playshard.logs.event_columns import (
+    PRESS,
+    RELEASE,
+    EventRoles,
+    check_no_events,
+    recognize_events,
+)
 from playshard.logs.layouts import ChannelSource, LogLayout, recognize_layout
 from playshard.logs.mapping import ColumnMap
 from playshard.logs.nested import unpacked, with_flat_lists
@@ -163,6 +169,8 @@ def _without_units_row(first: Sheet) -> Sheet:
     }
     if any(_is_value(unit) for unit in units.values()):
         return first
+    if any(PRESS.fullmatch(unit) or RELEASE.fullmatch(unit) for unit in units.values()):
+        return first  # It is an event that lacks its time.
     # Without a clock, a first row of words can also be data, such as the keys that are down.
     clock = next((name for name in CLOCK_COLUMNS if name in top), None)
     below = (str(first.columns[name][1]) for name in units if len(first.lines) > 1)
@@ -275,11 +283,10 @@ def _by_control(table: Table) -> Table:
     stamps = {name: stamps_of(Numbers(sheet), name, name == frame) for name in clocks}
     order = np.argsort(stamps[clocks[0]], kind="stable")
     sheet = sheet.take(order)
-    sheet = sheet.with_columns({n: cells for n, cells in sheet.columns.items() if n not in clocks})
     events = EventTable(sheet, _roles(sheet, table.layout), options)
     from_zero = bool(time and time.from_first_frame and not frame and options.offset is None)
     from_zero = from_zero and 0 < stamps[clocks[0]].min() < EVENTS_BEGIN_WITHIN
-    unread = events.unread_columns()
+    unread = [name for name in events.unread_columns() if name not in clocks]
     note = f"not stored, since no --channels or --state names them: {', '.join(unread)[:400]}"
     if {"x", "y"} <= set(unread):
         note += ". For a pointer, give --rename x=pointer_x --rename y=pointer_y"

@@ -200,6 +200,21 @@ def test_presses_in_a_shape_that_is_not_read_do_not_leave_the_mouse_alone(tmp_pa
         read_action_log(write(tmp_path / "a.jsonl", events), FRAMES)
 
 
+@pytest.mark.parametrize(
+    "rows, message",
+    [(",w,key_down,\n1,w,key_up,", "line 2: time is empty"), ("0,w,down,(4)", "dx is '\\(4")],
+)
+def test_a_faulty_cell_of_an_event_is_named(tmp_path, rows, message):
+    (path := tmp_path / "a.csv").write_text(f"time,key,event,dx\n{rows}\n")
+    with pytest.raises(PlayshardError, match=message):
+        read_action_log(path, FRAMES)
+
+
+def test_the_times_settle_the_decimal_mark_of_the_movements(tmp_path):
+    (path := tmp_path / "a.csv").write_text("time;key;event;dx\n0,1;w;down;\n0,2;;move;1.200\n")
+    assert np.nansum(read_action_log(path, FRAMES).log["mouse_dx"].value) == 1200
+
+
 def test_presses_without_releases_are_refused(tmp_path):
     events = [event for event in presses_of(*WALKING) if event["type"] == "down"]
     with pytest.raises(PlayshardError, match="no release"):

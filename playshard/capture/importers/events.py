@@ -15,7 +15,7 @@ import numpy as np
 from playshard.arrays import Times
 from playshard.capture.importers.control_events import ControlEvents
 from playshard.errors import PlayshardError
-from playshard.logs.account import NOT_ASKED, NOT_UNDERSTOOD, OUTSIDE, presses_in
+from playshard.logs.account import NOT_ASKED, NOT_UNDERSTOOD, OTHER_EVENTS, OUTSIDE, presses_in
 from playshard.logs.action_log import ActionLog
 from playshard.logs.kept_keys import with_kept_keys
 from playshard.logs.movements import (
@@ -138,11 +138,13 @@ class EventCollector:
                 why = OUTSIDE if name in kept else NOT_ASKED if name in known else NOT_UNDERSTOOD
                 left[why] += max(presses - kept[name], 0)
                 total += presses
-        if 2 * left[NOT_UNDERSTOOD] > total and not self._asked:
-            cause = f"{left[NOT_UNDERSTOOD]:,} of its {total:,} presses are of no known control"
-            raise PlayshardError(
-                self._path, cause, "Name the others with --channels to import them."
-            )
+        for what, unknown, count in (
+            ("presses", left[NOT_UNDERSTOOD], total),
+            ("events", self.left[OTHER_EVENTS], self._count),
+        ):
+            if 2 * unknown > count and not self._asked:
+                cause = f"{unknown:,} of its {count:,} {what} are not understood"
+                raise PlayshardError(self._path, cause, "To import the rest, name its --channels.")
         return left
 
     def _check_options(self, chosen: Sequence[Channel]) -> None:

@@ -1,10 +1,13 @@
 """Import OWL Control sessions: a folder with `recording.mp4`, `inputs.csv` and `metadata.json`."""
 
 import json
+import re
 from collections import defaultdict
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
+from unicodedata import normalize
 
 from playshard.capture.importers.control_events import ControlEvents
 from playshard.capture.importers.events import EVENT_OPTIONS, MALFORMED, EventCollector
@@ -13,6 +16,7 @@ from playshard.errors import PlayshardError
 from playshard.logs.account import OTHER_EVENTS, OTHER_PADS
 from playshard.logs.movements import WHEEL_NOTCH
 from playshard.logs.options import LogOptions
+from playshard.logs.sheet import column_name
 from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import SECOND, Nanos, nanos
@@ -20,6 +24,7 @@ from playshard.settings import MAX_SETTINGS_BYTES
 
 VIDEO, INPUTS, METADATA = "recording.mp4", "inputs.csv", "metadata.json"
 HEADER = ["timestamp", "event_type", "event_args"]
+SEPARATOR = re.compile("[,;\t]")  # A spreadsheet may have saved it again.
 MARKERS = ("START", "END", "VIDEO_START", "VIDEO_END", "HOOK_START")
 
 # Windows' virtual-key codes.
@@ -219,7 +224,7 @@ def _read_events(path: Path, parsed: _OwlEvents) -> None:
     """
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-            cells = [cell.strip().strip('"') for cell in line.split(",", 2)]
+            cells = [cell.strip(' \t\n,;"') for cell in SEPARATOR.split(line, 2)]
             if not any(cells) or (number == 1 and [cell.lower() for cell in cells] == HEADER):
                 continue
             parsed.events.count()
@@ -239,7 +244,12 @@ def _event(stamp: str, kind: str, arguments: str) -> tuple[Nanos, str, Any]:
     if not 0 <= seconds < LATEST_SECONDS:
         raise ValueError(stamp)
     # A spreadsheet that saves the file again doubles the inner quotes.
-    return int(seconds * SECOND), kind.upper(), json.loads(arguments.replace('""', '"') or "[]")
+    return int(seconds * SECOND), _kind(kind), json.loads(arguments.replace('""', '"') or "[]")
+
+
+@lru_cache
+def _kind(cell: str) -> str:
+    return column_name(normalize("NFKC", cell)).upper()
 
 
 def _game(folder: Path) -> str | None:

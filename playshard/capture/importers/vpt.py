@@ -54,7 +54,17 @@ class VptImporter(DatasetImporter):
     """The importer for VPT's logs, which removes typed text and repairs known faults."""
 
     suffixes, layout_name = JSON_SUFFIXES, "vpt"
-    honours = ("channels", "state", "keys", "rename", "scale", "offset", "shown", "layout")
+    honours = (
+        "channels",
+        "state",
+        "keys",
+        "rename",
+        "scale",
+        "offset",
+        "shown",
+        "layout",
+        "paused",
+    )
     # A file's name holds the contractor's alias and the date.
     recording_name = "vpt"
 

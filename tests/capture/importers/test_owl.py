@@ -109,6 +109,15 @@ def press(time, kind, code, length=0.05):
     return [(time, kind, [code, True]), (time + length, kind, [code, False])]
 
 
+def test_a_log_that_a_spreadsheet_saved_again_is_the_same(video, imported):
+    folder = write_folder(video, [*START, *press(1, "KEYBOARD", 87), (2, "END", [])])
+    before, log = imported(folder), folder / "inputs.csv"
+    log.write_text(
+        "".join(f"{line.replace(',', ';', 2)};\n" for line in log.read_text().splitlines())
+    )
+    assert imported(folder) == before
+
+
 def test_what_is_left_out_is_counted(video, imported, caplog):
     events = [
         *press(0.1, "KEYBOARD", 87),
@@ -129,6 +138,14 @@ def test_what_is_left_out_is_counted(video, imported, caplog):
         "1 events of kinds",
     ):
         assert words in caplog.text
+
+
+@pytest.mark.parametrize("kind, code", [("KEYBOARD", 1087), ("KEY", 87)])
+def test_a_log_that_is_mostly_not_understood_needs_its_channels_named(video, imported, kind, code):
+    events = [*START, *(event for n in range(4) for event in press(n / 3, kind, code))]
+    with pytest.raises(PlayshardError, match=r"not understood.*--channels"):
+        imported(folder := write_folder(video, events))
+    assert list(imported(folder, channels=("key_a",))[0].log(0)) == ["key_a"]
 
 
 @pytest.mark.parametrize("positions", [(), ("mouse_dx",)])
