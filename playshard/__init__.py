@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from playshard.logs.events import EventLog as EventLog
     from playshard.results import Result as Result
     from playshard.shards.export.interface import Exporter as Exporter
+    from playshard.shards.export.interface import FolderExporter as FolderExporter
     from playshard.shards.loader import load as load
 
 __version__ = "0.2.0"
@@ -88,7 +89,7 @@ _NAMES = {
     "extract.labeller.interface": ("Labeller",),
     "logs.events": ("EventLog",),
     "results": ("Result",),
-    "shards.export.interface": ("Exporter",),
+    "shards.export.interface": ("Exporter", "FolderExporter"),
     "shards.loader": ("load",),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}

@@ -131,18 +131,29 @@ def export(
     split: str | None = None,
     mouse_scale: float | None = None,
     mouse_bins: Sequence[float] = (),
+    frames: Annotated[int, Field(ge=1, le=MAX_CLIP_FRAMES)] | None = None,
+    caption: str | None = None,
     workers: WorkerCount = None,
 ) -> ExportResult:
-    """Write a dataset as the files of `multiverse`, `wham`, `gamengen` or an exporter of your own.
+    """Write a dataset as the files that another trainer reads.
 
+    `to` is `lerobot`, `mira`, `clips`, `multiverse`, `wham`, `gamengen` or an exporter of your own.
     `channels` maps each channel that the format needs and the dataset lacks to another, or to 0.
     `split` is `train` unless given, and `all` is every clip.
     A mouse goes in through `mouse_scale`, the counts in a step that stand for a stick's full
     travel, or through `mouse_bins`, the counts at which the bins on either side of rest begin.
+    `frames` is the length of each of `clips`, and `caption` the annotation that has the captions.
     """
     if isinstance(channels, Mapping):
         channels = [f"{needed}={given}" for needed, given in channels.items()]
     options = ExportOptions(
-        names(channels), names(buttons), action, split or TRAIN, mouse_scale, tuple(mouse_bins)
+        names(channels),
+        names(buttons),
+        action,
+        split or TRAIN,
+        mouse_scale,
+        tuple(mouse_bins),
+        frames,
+        caption,
     )
     return exporting.export(one_path(dataset), one_path(output), to, options, workers)

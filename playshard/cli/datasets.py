@@ -56,6 +56,8 @@ def forget(
     common.say(f"{dataset}: {'would remove' if dry_run else 'removed'} {_removed(result)}.")
     for name, clips in result.by_player.items():
         common.say(f"  {name}: {counted(clips, 'clip')}")
+    if result.removed and not dry_run:
+        common.say("Earlier exports are now stale: delete them, and export again.")
     common.finish(result)
 
 
@@ -164,7 +166,7 @@ def export(
         str,
         Option(
             metavar="NAME",
-            help="multiverse, wham or gamengen, after a build with that preset. Or MODULE:NAME.",
+            help="lerobot, mira, clips, multiverse, wham, gamengen or MODULE:NAME.",
         ),
     ],
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="A new folder.")],
@@ -177,7 +179,8 @@ def export(
         ),
     ] = None,
     buttons: Annotated[
-        str | None, Option(metavar="A,B", help="wham, gamengen: the buttons, in order.")
+        str | None,
+        Option(metavar="A,B", help="mira, clips, wham, gamengen: the buttons, in order."),
     ] = None,
     action: Annotated[
         Literal["led-to", "after"] | None,
@@ -200,9 +203,16 @@ def export(
             help="In place of --mouse-scale: the counts at which bins begin, in each direction.",
         ),
     ] = None,
+    frames: Annotated[
+        int | None, Option(min=1, metavar="N", help="clips: the frames of each, as in 77.")
+    ] = None,
+    caption: Annotated[
+        str | None,
+        Option(metavar="NAME", help="lerobot, mira, clips: the annotation with the captions."),
+    ] = None,
     workers: common.Workers = None,
 ) -> None:
-    """Write a dataset as the files that Multiverse, WHAM or GameNGen trains on."""
+    """Write a dataset as the files that LeRobot, MIRA or another trainer reads."""
     from playshard.progress import counted
 
     done = playshard.export(
@@ -215,9 +225,11 @@ def export(
         split=split,
         mouse_scale=mouse_scale,
         mouse_bins=cast(list[float], mouse_bins.split(",")) if mouse_bins else (),
+        frames=frames,
+        caption=caption,
         workers=workers,
     )
     common.say(f"{output}: {done.frames:,} frames in {counted(len(done.made), 'file')}.")
     if done.too_short:
-        common.say(f"Left out: {done.too_short:,} frames in stretches too short for {to}.")
+        common.say(f"Left out: {done.too_short:,} frames of unbroken play too short for {to}.")
     common.finish(done)

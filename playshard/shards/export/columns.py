@@ -9,6 +9,7 @@ from playshard.arrays import Floats
 from playshard.errors import UsageError
 from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.manifest import Shape
+from playshard.schemas.recording import seat
 
 # In place of a channel's name: the control is never touched.
 AT_REST = "0"
@@ -72,6 +73,18 @@ class ChannelFinder:
                 raise UsageError(f"channel {found.name}", cause, "Choose another channel.")
         return columns
 
+    def all_buttons(self, trainer: str, but: Sequence[str] = (), hint: str = "") -> list[str]:
+        """Return the names of all channels `but` some. Raise if one of them is no button.
+
+        `hint` says how the trainer can take a mouse.
+        """
+        channels = [channel for channel in self.shape.channels if channel.name not in but]
+        if other := next((c for c in channels if not c.kind.is_binary), None):
+            remedy = f"Name those to keep with --buttons. {hint if other.kind.is_movement else ''}"
+            cause = f"{trainer} takes only buttons, and this is none"
+            raise UsageError(f"channel {other.name}", cause, remedy.strip())
+        return [channel.name for channel in channels]
+
     def state(self, needed: Sequence[str]) -> ColumnSelection:
         """Find the needed state values. Raise if one is missing."""
         return self._find(needed, self.shape.state, "state value")
@@ -96,3 +109,15 @@ class ChannelFinder:
 def as_buttons(names: Sequence[str]) -> list[Channel]:
     # Unchecked, so that a name which no channel can have is reported as one that is lacking.
     return [Channel.model_construct(name=name, kind=Kind.BUTTON) for name in names]
+
+
+def no_actions(subject: object, trainer: str) -> UsageError:
+    remedy = "Import the videos with their logs, or run playshard extract, and build again."
+    return UsageError(subject, f"it has no actions, and {trainer} trains on them", remedy)
+
+
+def of_each_player(names: Sequence[str], players: int) -> list[str]:
+    """Name the columns of several players side by side, as in `p1_steer`. One player's stay."""
+    if players == 1:
+        return list(names)
+    return [f"{seat(player)}_{name}" for player in range(players) for name in names]

@@ -10,8 +10,11 @@ from playshard.errors import import_extra
 from playshard.schemas.channels import Channel, Kind
 from playshard.shards.encoders import Bins, OneHot, stack_views
 from playshard.shards.export.columns import ChannelFinder
+from playshard.shards.export.folder import ExportFolder
 from playshard.shards.export.interface import Exporter, ExportOptions
+from playshard.shards.export.play import Parts
 from playshard.shards.loader.clip_cache import Sample
+from playshard.shards.loader.index import TRAIN
 
 CONTROLS = (
     Channel(name="throttle", kind=Kind.TRIGGER),
@@ -45,6 +48,12 @@ class Multiverse(Exporter):
                 hdf5.create_dataset(f"frame_{index}_x", data=picture, track_times=False)
                 hdf5.create_dataset(f"frame_{index}_y", data=action, track_times=False)
         file.write(buffer.getbuffer())
+
+    def finish_folder(self, folder: ExportFolder, parts: Parts) -> None:
+        """List the files that are not of the train split, which the trainer's scripts ask for."""
+        pieces = (piece for part in parts for piece in part.pieces)
+        held_out = (piece.number for piece in pieces if piece.facts["split"] != TRAIN)
+        folder.write("test_split.txt", "\n".join(map(self.file_name.format, held_out)).encode())
 
     def _encode(self, page: Sample) -> tuple[np.ndarray, np.ndarray]:
         """Return a sample's frames with both views stacked, and its actions as one-hot bins."""

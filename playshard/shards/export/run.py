@@ -1,35 +1,32 @@
-"""Run an export: check the dataset, cut it into pieces and write the files that are missing."""
+"""Run an export: check the dataset, cut it into parts and write the files that are missing."""
 
 import copy
-import hashlib
-import json
 import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from itertools import pairwise
-from math import ceil
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from playshard.errors import PlayshardError, UsageError
+from playshard.errors import PlayshardError, UsageError, is_expected
 from playshard.executors import Workers, open_executor, run_jobs
-from playshard.files import atomic_file, make_folder, remove_partials, write_atomically
-from playshard.folders import EXPORT_RECEIPT, EXPORT_WORK, USE_ANOTHER, Holds, require_ours
+from playshard.files import names_in
 from playshard.progress import progress
 from playshard.results import Result
 from playshard.schemas.manifest import Manifest
-from playshard.schemas.state import IS_LAST
 from playshard.shards.dataset import Dataset
 from playshard.shards.export.built_in import EXPORTERS
-from playshard.shards.export.columns import ChannelFinder
-from playshard.shards.export.interface import Exporter, ExportOptions
-from playshard.shards.lease import sole_writer
-from playshard.shards.loader.clip_cache import ClipCache, SampleParts
-from playshard.shards.loader.index import ClipIndex, select
-from playshard.shards.loader.matching import conditions
+from playshard.shards.export.columns import ChannelFinder, no_actions
+from playshard.shards.export.folder import (
+    ExportFolder,
+    export_folder,
+    receipt_of,
+    stale_export,
+    withdrawals,
+)
+from playshard.shards.export.interface import Exporter, ExportOptions, FolderExporter
+from playshard.shards.export.play import Part, Parts, Play
 from playshard.shards.recipes import load_recipe
 from playshard.usercode import FIX_IT, blaming, describe, digest_of, load_object
 
@@ -42,27 +39,29 @@ FLAGS = {
     "action": "--action",
     "mouse_scale": "--mouse-scale",
     "mouse_bins": "--mouse-bins",
+    "frames": "--frames",
+    "caption": "--caption",
 }
+# Raised when a format's files change, so that an export begun before is not resumed with others.
+VERSIONS = {"gamengen": 2}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportResult(Result):
-    """The files that an export wrote, and how many frames they hold."""
+    """The files that hold an export's play, without the lists that describe it, and its counts."""
 
     frames: int
-    too_short: int  # frames of unbroken play that is shorter than the format allows
+    too_short: int  # frames of unbroken play that are too few for a piece of the format
 
 
 @dataclass(frozen=True)
 class _ExportJob:
-    """One file to write, and the places of its frames in the index."""
+    """One part to write."""
 
-    exporter: Exporter
-    index: ClipIndex
-    places: range
-    number: int
-    path: Path
-    work: Path
+    subject: Path  # its first file
+    exporter: FolderExporter
+    folder: ExportFolder
+    part: Part
 
 
 def export(
@@ -73,64 +72,64 @@ def export(
     `to` is a shipped exporter's name, or the user's own exporter as `load_object` takes it.
     """
     name, exporter = _chosen(to)
-    (index,) = select([Dataset.open(dataset)], conditions(None, split=options.split))
-    manifest = index.dataset.manifest
-    if exporter.preset and not manifest.channels:
-        cause = f"it has no actions, and {exporter.preset} trains on them"
-        remedy = "Import the videos with their logs, or run playshard extract, and build again."
-        raise UsageError(dataset, cause, remedy)
-    if exporter.preset:
-        _check_shape(dataset, manifest, exporter.preset)
-    for option, flag in FLAGS.items():
-        if getattr(options, option) and option not in exporter.options:
-            raise UsageError(flag, f"{type(exporter).__name__} does not take it", "Leave it out.")
-    with blaming(type(exporter).__name__):
-        exporter.prepare(ChannelFinder.of(manifest.shape, options.channels), options)
-    stretches = list(_stretches(index, exporter))
-    pieces = [piece for stretch in stretches for piece in _cut(stretch, exporter)]
+    play = Play(Dataset.open(dataset), options.split)
+    manifest = play.dataset.manifest
+    _prepare(exporter, play, options)
+    stretches = list(play.stretches(exporter.takes_final))
+    with _running(dataset):
+        pieces = [piece for stretch in stretches for piece in exporter.cut_stretch(stretch, play)]
     if not pieces:
         cause = f"the format needs {exporter.shortest} frames of unbroken play, and none is so long"
         raise PlayshardError(dataset, cause, "Build it from longer recordings.")
-    checksum = hashlib.sha256(manifest.to_json()).hexdigest()
-    receipt = json.dumps({"dataset": checksum, "to": name, **asdict(options)}, indent=2).encode()
-    paths = [output / exporter.file_name.format(number) for number in range(len(pieces))]
-    failed = {}
-    with export_folder(output, receipt) as work:
-        missing = [number for number, path in enumerate(paths) if not path.exists()]
-        jobs = (
-            _ExportJob(exporter, index.around(pieces[n]), pieces[n], n, paths[n], work)
-            for n in missing
-        )
-        with (
-            open_executor(workers, len(missing)) as executor,
-            progress("Exporting", sum(len(pieces[number]) for number in missing)) as advance,
-        ):
-            for job, failure in run_jobs(_write, jobs, executor):
-                advance(len(job.places))
-                if failure:
-                    failed[job.number] = failure
-    written = [number for number in range(len(pieces)) if number not in failed]
-    return ExportResult(
-        made=[paths[number] for number in written],
-        failures=list(failed.values()),
-        frames=sum(len(pieces[number]) for number in written),
-        too_short=sum(map(len, stretches)) - sum(map(len, pieces)),
-    )
+    parts = Parts(play, pieces, exporter.part_frames)
+    with export_folder(output, receipt_of(manifest, _settings(name, options))) as folder:
+        made, frames, failures = _write_parts(exporter, folder, parts, workers)
+        if withdrawals(Dataset.open(dataset).manifest) > withdrawals(manifest):
+            raise stale_export(output)
+        if not failures:
+            with _running(output):
+                exporter.finish_folder(folder, parts)
+    too_short = sum(map(len, stretches)) - sum(map(len, pieces))
+    return ExportResult(made=made, failures=failures, frames=frames, too_short=too_short)
 
 
-def _chosen(to: object) -> tuple[str, Exporter]:
+def _chosen(to: object) -> tuple[str, FolderExporter]:
     """Return a name that differs whenever the files would, and the exporter that `to` means."""
     if isinstance(to, str) and ":" not in to:
         if to not in EXPORTERS:
             remedy = f"Use {', '.join(EXPORTERS)} or module:name."
             raise UsageError(f"--to {to}", "there is no such exporter", remedy)
-        return to, EXPORTERS[to]()
-    exporter = load_object(to, Exporter)
+        return f"{to} {VERSIONS[to]}" if to in VERSIONS else to, EXPORTERS[to]()
+    exporter = load_object(to, FolderExporter)
     name, pattern = type(exporter).__name__, getattr(exporter, "file_name", None)
-    if not re.fullmatch(r"[^{}/\\]*\{(:\d*d)?\}[^{}/\\]*", str(pattern)):
+    is_numbered = re.fullmatch(r"[^{}/\\]*\{(:\d*d)?\}[^{}/\\]*", str(pattern))
+    if isinstance(exporter, Exporter) and not is_numbered:
         remedy = 'Give it a name with a place for a number, as in file_name = "piece_{}.npz".'
         raise UsageError(name, f"its file_name is {pattern!r}", remedy)
     return f"{name} {digest_of(exporter)}", copy.copy(exporter)
+
+
+def _settings(name: str, options: ExportOptions) -> dict[str, object]:
+    """Return the exporter's name and the options that were given."""
+    return {"to": name, **{option: value for option, value in asdict(options).items() if value}}
+
+
+def _prepare(exporter: FolderExporter, play: Play, options: ExportOptions) -> None:
+    """Let the exporter look at the dataset and the options. Raise if they do not suit it."""
+    path, manifest = play.dataset.path, play.dataset.manifest
+    if exporter.preset and not manifest.channels:
+        raise no_actions(path, exporter.preset)
+    if exporter.preset:
+        _check_shape(path, manifest, exporter.preset)
+    for option, flag in FLAGS.items():
+        if getattr(options, option) and option not in exporter.options:
+            raise UsageError(flag, f"{type(exporter).__name__} does not take it", "Leave it out.")
+    with blaming(type(exporter).__name__):
+        exporter.prepare(ChannelFinder.of(manifest.shape, options.channels), options)
+    if "caption" in exporter.options:
+        play.add_captions(options.caption)
+    with _running(path):
+        exporter.survey_play(play)
 
 
 def _check_shape(subject: object, manifest: Manifest, trainer: str) -> None:
@@ -149,67 +148,44 @@ def _check_shape(subject: object, manifest: Manifest, trainer: str) -> None:
         )
 
 
-def _stretches(index: ClipIndex, exporter: Exporter) -> Iterator[range]:
-    """Yield the places of each stretch of unbroken play, as far as the exporter takes it.
-
-    An episode's final observation is known by its confidence of 0.
-    """
-    manifest, labels = index.dataset.manifest, ClipCache(index, SampleParts(frames=False))
-    # A recipe that chooses its state values may have left out the flag.
-    may_have_episodes = IS_LAST in manifest.state or bool(manifest.recipe.state)
-    for start, stop in pairwise(index.starts[index.runs].tolist()):
-        is_final = False
-        if may_have_episodes and not exporter.takes_final:
-            try:
-                is_final = not labels.read(np.array([stop - 1]))["confidence"].any()
-            except PlayshardError:  # A damaged clip fails only the file that holds it.
-                is_final = IS_LAST in manifest.state
-        yield range(start, stop - is_final)
-
-
-def _cut(stretch: range, exporter: Exporter) -> Iterator[range]:
-    """Cut a stretch of unbroken play into equal pieces that the exporter's files can hold."""
-    if (length := len(stretch)) >= exporter.shortest:
-        count = ceil(length / (exporter.longest or length))
-        cuts = (stretch.start + length * part // count for part in range(count + 1))
-        yield from (range(*pair) for pair in pairwise(cuts))
+def _write_parts(
+    exporter: FolderExporter, folder: ExportFolder, parts: Parts, workers: Workers
+) -> tuple[list[Path], int, list[PlayshardError]]:
+    """Write the parts that lack a file. Return the whole parts' files and frames, and failures."""
+    files, frames, failed = list[list[Path]](), list[int](), dict[int, PlayshardError]()
+    with _running(folder.path):
+        for part in parts:
+            files.append([folder.path / name for name in exporter.part_files(part)])
+            frames.append(sum(piece.frames for piece in part.pieces))
+    listed = cache(names_in)
+    missing = {n for n, own in enumerate(files) if any(f.name not in listed(f.parent) for f in own)}
+    jobs = (
+        _ExportJob(files[p.number][0], exporter, folder, p) for p in parts if p.number in missing
+    )
+    with (
+        open_executor(workers, len(missing)) as executor,
+        progress("Exporting", sum(frames[number] for number in missing)) as advance,
+    ):
+        for job, failure in run_jobs(_write, jobs, executor):
+            advance(frames[job.part.number])
+            if failure:
+                failed[job.part.number] = failure
+    whole = [number for number in range(len(files)) if number not in failed]
+    made = [file for number in whole for file in files[number]]
+    return made, sum(frames[number] for number in whole), list(failed.values())
 
 
 def _write(job: _ExportJob) -> None:
-    """Decode one piece and let the exporter write it, under its name only once it is whole."""
-    cache, places = ClipCache(job.index, SampleParts()), job.places
-    cuts = np.clip(job.index.starts, places.start, places.stop).tolist()
-    pages = (cache.read(np.arange(start, stop)) for start, stop in pairwise(cuts))
-    with atomic_file(job.path, job.work) as file:
-        try:
-            job.exporter.write(file, job.number, pages)
-        except (PlayshardError, OSError):
-            raise
-        except Exception as error:
-            cause = f"the exporter raised {describe(error)}"
-            raise PlayshardError(job.path, cause, FIX_IT) from None
+    with _running(job.subject):
+        job.exporter.write_part(job.folder, job.part)
 
 
 @contextmanager
-def export_folder(path: Path, receipt: bytes) -> Iterator[Path]:
-    """Lock a folder for one export, and yield a place in it for unfinished files.
-
-    `receipt` is all that decides the export's bytes. Files get their names only when whole, so
-    under an equal receipt one that exists is done.
-    """
-    require_ours(path, Holds.EXPORT)
-    work = path / EXPORT_WORK
-    make_folder(work)
-    with sole_writer(work / "lock", path):
-        _check_same(path, receipt)
-        remove_partials(work)
-        if not (path / EXPORT_RECEIPT).exists():
-            write_atomically(path / EXPORT_RECEIPT, receipt, work)
-        yield work
-
-
-def _check_same(path: Path, receipt: bytes) -> None:
-    """Raise if the folder holds an export with another receipt."""
-    if (path / EXPORT_RECEIPT).exists() and (path / EXPORT_RECEIPT).read_bytes() != receipt:
-        cause = "it holds an export of other data or with other options"
-        raise UsageError(path, cause, f"Delete it first. Or: {USE_ANOTHER}")
+def _running(subject: Path) -> Iterator[None]:
+    """Turn a bug of an exporter, which may be the user's, into an error that names its line."""
+    try:
+        yield
+    except Exception as error:
+        if is_expected(error):
+            raise
+        raise PlayshardError(subject, f"the exporter raised {describe(error)}", FIX_IT) from None
