@@ -31,23 +31,27 @@ def load_function(place: str, name: str) -> Callable[..., Any]:
     return function
 
 
-def load_class(given: object, base: type[Extension]) -> type[Extension]:
-    """Return a subclass of `base`, which is given as itself or as `module:name`."""
+def load_class(given: object, base: type[Extension], usual: str = "") -> type[Extension]:
+    """Return a subclass of `base`, which is given as itself or as `module:name`.
+
+    `usual` is the class that an error advises, if that is not `base`.
+    """
     found = _named(given) if isinstance(given, str) else given
     if not (isinstance(found, type) and issubclass(found, base)):
-        remedy = f"Give a subclass of playshard.{base.__name__}; see docs/extending.md."
-        raise UsageError(given, f"it is no {base.__name__.lower()}", remedy)
+        usual = usual or base.__name__
+        remedy = f"Give a subclass of playshard.{usual}; see docs/extending.md."
+        raise UsageError(given, f"it is no {usual.lower()}", remedy)
     return found
 
 
-def load_object(given: object, base: type[Extension]) -> Extension:
+def load_object(given: object, base: type[Extension], usual: str = "") -> Extension:
     """Return an instance of `base`, given as itself, its class, or `module:name` of either.
 
     It must be possible to send it to a worker.
     """
     found = _named(given) if isinstance(given, str) else given
     try:
-        made = found if isinstance(found, base) else load_class(found, base)()
+        made = found if isinstance(found, base) else load_class(found, base, usual)()
         cloudpickle.dumps(made)
     except PlayshardError as error:
         raise UsageError(given, error.cause, error.remedy) from None

@@ -64,7 +64,7 @@ class Hub(BaseHTTPRequestHandler):
     def do_PUT(self):
         hub, body = self.server, self._body()
         if self.path.endswith("/settings"):
-            hub.private = _is_private(json.loads(body))
+            hub.private, hub.when_opened = _is_private(json.loads(body)), set(hub.objects.values())
         else:
             hub.objects[self.path.rpartition("/")[2]] = body
         self._answer(200, {})
@@ -72,6 +72,8 @@ class Hub(BaseHTTPRequestHandler):
     def do_POST(self):
         hub, path, body = self.server, urlsplit(self.path).path, self._body()
         hub.requests.append(path)
+        if path == "/api/validate-yaml":
+            return self._validate(json.loads(body)["content"])
         if self.headers.get("Authorization") != f"Bearer {hub.token}":
             return self._answer(401, {"error": "Invalid credentials"})
         if "/commit/" in path:
@@ -92,6 +94,9 @@ class Hub(BaseHTTPRequestHandler):
                 for file in asked["files"]
             ]
         elif path.endswith("/objects/batch"):
+            stored = sum(map(len, hub.objects.values())) + sum(o["size"] for o in asked["objects"])
+            if hub.private and stored > hub.private_quota:
+                return self._answer(403, {}, {"X-Error-Message": "Private storage limit reached"})
             answer["objects"] = asked["objects"]
             for one in (one for one in asked["objects"] if one["oid"] not in hub.objects):
                 one["actions"] = {"upload": {"href": f"{hub.url}/upload/{one['oid']}"}}
@@ -99,6 +104,11 @@ class Hub(BaseHTTPRequestHandler):
             for oid in asked["deletions"]["sha"]:
                 del hub.objects[oid], hub.names[oid]
         return self._answer(200, answer)
+
+    def _validate(self, card):
+        if re.search(r"^license: (mit|other|unknown)$", card, re.M):
+            return self._answer(200, {})
+        return self._answer(400, {"errors": [{"message": '"license" must be one of [mit]'}]})
 
     def _commit(self, steps):
         hub = self.server
@@ -148,7 +158,7 @@ def stand_in(home):
         hub.url, hub.token = f"http://127.0.0.1:{hub.server_port}", "hf_dummy"
         hub.private, hub.files, hub.objects, hub.names = None, {}, {}, {}
         hub.requests, hub.sent, hub.refused, hub.lock = [], [], 0, threading.Lock()
-        hub.limit, hub.window_ends = 3000, 0
+        hub.limit, hub.window_ends, hub.private_quota = 3000, 0, 100e9
         hub.when_busy = {"RateLimit": '"resolvers";r=0;t=0'}
         for name, value in {
             "HF_ENDPOINT": hub.url,

@@ -231,5 +231,5 @@ def export(
     )
     common.say(f"{output}: {done.frames:,} frames in {counted(len(done.made), 'file')}.")
     if done.too_short:
-        common.say(f"Left out: {done.too_short:,} frames of unbroken play too short for {to}.")
+        common.say(f"Left out: {done.too_short:,} frames, where too few in a row remain.")
     common.finish(done)

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -70,28 +71,76 @@ def publish(
         raise PlayshardError(path, "it changed while it was checked", "Run publish again.")
     tables = {name: dataset.checked(name).read() for name in dataset.manifest.files if name != CARD}
     try:
+        _check_card(card, path / CARD)
         api = hub.HfApi()
-        url = api.create_repo(repo, private=True, exist_ok=True, **DATASET)
-        was_private = api.repo_info(repo, **DATASET).private
-        if not (was_private or public):
+        url = api.create_repo(repo, private=not public, exist_ok=True, **DATASET)
+        is_private = api.repo_info(repo, **DATASET).private
+        if not (is_private or public):
             raise UsageError(repo, "it is public", "Give --public, or another name.")
+        _check_place(api, repo, dataset.manifest)
         if not licence and card.data.license == NO_LICENCE:
             _keep_published_licence(hub, repo, card)
+        if public and is_private:
+            _make_public(hub, repo, dataset.manifest)
         _upload(hub, repo, dataset, {**tables, CARD: str(card).encode(), MANIFEST: manifest})
         # Earlier versions were not checked now, and may have been replaced for what they showed.
         withdrawn = dataset.manifest.forgotten or dataset.manifest.excluded
         earlier = _earlier_files(api, repo, dataset.manifest) if withdrawn or public else []
         has_replaced = any(re.match(SHARD_NAME, file.filename) for file in earlier)
-        if earlier and (withdrawn or was_private or has_replaced):
+        if earlier and (withdrawn or has_replaced):
             api.permanently_delete_lfs_files(repo, earlier, **DATASET)
-        if public and was_private:
-            api.update_repo_settings(repo, private=False, **DATASET)
     except PlayshardError:
         raise
     except Exception as error:  # The library raises its own, its HTTP client's and plain ones.
-        remedy = "Check your token's rights and the network, and run it again; uploads are kept."
-        raise PlayshardError(repo, f"the upload failed ({error})", remedy) from None
+        raise _failure(repo, error) from None
     return PublishResult(made=[path], url=str(url))
+
+
+def _failure(repo: str, error: Exception) -> PlayshardError:
+    """Return an error with the Hub's own reason, without the library's guesses about tokens."""
+    again = "run it again; uploads are kept."
+    origin: Any = error
+    while origin and getattr(origin, "response", None) is None:
+        origin = origin.__cause__
+    if not origin:
+        return PlayshardError(repo, f"the upload failed ({error})", f"See to that, and {again}")
+    status, said = origin.response.status_code, getattr(origin, "server_message", None)
+    reason = " ".join(str(said or origin.response.reason_phrase).split())
+    remedy = "Run hf auth login" if status == HTTPStatus.UNAUTHORIZED else "See to that"
+    return PlayshardError(repo, f"the Hub answered {status}: {reason}", f"{remedy}, and {again}")
+
+
+def _check_card(card: Any, file: Path) -> None:
+    """Raise if the Hub would refuse the card, which by itself it says only after the shards."""
+    try:
+        card.validate()
+    except ValueError as error:
+        cause = f"the Hub refuses the card: {' '.join(str(error).split())}"
+        raise UsageError(file, cause, "Correct --license, or the card's header.") from None
+
+
+def _check_place(api: Any, repo: str, manifest: Manifest) -> None:
+    """Raise unless the repository is empty, or holds all or a part of a version of the dataset."""
+    present = api.list_repo_files(repo, **DATASET)
+    if MANIFEST in present:
+        _check_successor(manifest, Dataset.open(f"hf://datasets/{repo}").manifest, repo)
+    elif foreign := {name for name in present if not _is_data(name)} - CLUTTER:
+        raise UsageError(repo, f"it holds something else ({min(foreign)})", "Give another name.")
+
+
+def _make_public(hub: Any, repo: str, manifest: Manifest) -> None:
+    """Delete for good every shard and table that was not checked now, and open the repository.
+
+    This comes before the upload, because private storage has a quota that public data may exceed.
+    """
+    api = hub.HfApi()
+    earlier = _earlier_files(api, repo, manifest)
+    unchecked, names = {file.filename for file in earlier}, set(manifest.file_names)
+    present = filter(_is_data, api.list_repo_files(repo, **DATASET))
+    _remove(hub, repo, [name for name in present if name in unchecked or name not in names])
+    if earlier:
+        api.permanently_delete_lfs_files(repo, earlier, **DATASET)
+    api.update_repo_settings(repo, private=False, **DATASET)
 
 
 def _card(hub: Any, path: Path, licence: str | None, public: bool) -> Any:
@@ -127,10 +176,6 @@ def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> 
     """
     api, manifest = hub.HfApi(), dataset.manifest
     present, names = api.list_repo_files(repo, **DATASET), {MANIFEST, *manifest.file_names}
-    if MANIFEST in present:
-        _check_successor(manifest, Dataset.open(f"hf://datasets/{repo}").manifest, repo)
-    elif foreign := {name for name in present if not _is_data(name)} - CLUTTER:
-        raise UsageError(repo, f"it holds something else ({min(foreign)})", "Give another name.")
 
     def commit(operations: list[Any], message: str) -> None:
         api.create_commit(repo, operations, commit_message=message, **DATASET)
@@ -142,14 +187,17 @@ def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> 
             commit([hub.CommitOperationAdd(n, dataset.path / n) for n in batch], "Add shards")
             advance(len(batch))
     commit([hub.CommitOperationAdd(n, data) for n, data in tables.items()], "Update the dataset")
-    obsolete = [name for name in present if _is_data(name) and name not in names]
-    for start in range(0, len(obsolete), COMMIT_FILES):
-        batch = obsolete[start : start + COMMIT_FILES]
-        commit([hub.CommitOperationDelete(name) for name in batch], "Remove old shards")
+    _remove(hub, repo, [name for name in present if _is_data(name) and name not in names])
+
+
+def _remove(hub: Any, repo: str, names: Sequence[str]) -> None:
+    for start in range(0, len(names), COMMIT_FILES):
+        batch = [hub.CommitOperationDelete(name) for name in names[start : start + COMMIT_FILES]]
+        hub.HfApi().create_commit(repo, batch, commit_message="Remove old shards", **DATASET)
 
 
 def _earlier_files(api: Any, repo: str, manifest: Manifest) -> list[Any]:
-    """List the shards and tables that only earlier commits hold, and that can still be had."""
+    """List the shards and tables on the Hub, in any commit, that this manifest does not have."""
     current = {file.sha256 for file in (*manifest.shards, *manifest.files.values())}
     current |= {sidecar.sha256 for sidecar in manifest.sidecars}
     stored = api.list_lfs_files(repo, **DATASET)

@@ -61,7 +61,25 @@ def test_what_was_private_and_replaced_does_not_become_public(dataset, hub):
     publish(dataset)
     playshard.annotate(dataset, name="caption", remove=True)
     assert publish(dataset, license="mit", public=True).ok
-    assert set(hub.objects.values()) <= set(files_of(dataset).values())
+    assert set(hub.objects.values()) | hub.when_opened <= set(files_of(dataset).values())
+    assert hub.files.keys() == files_of(dataset).keys()
+
+
+@pytest.mark.parametrize("tried_privately", [False, True])
+def test_public_data_does_not_meet_the_quota_for_private_data(dataset, hub, tried_privately):
+    hub.private_quota = 1000
+    if tried_privately:
+        with pytest.raises(PlayshardError, match="403: Private storage limit reached") as raised:
+            publish(dataset)
+        assert "token" not in str(raised.value)
+    assert publish(dataset, license="mit", public=True).ok and hub.private is False
+    assert hub.files.keys() == files_of(dataset).keys()
+
+
+def test_a_card_that_the_hub_refuses_is_found_before_anything_is_made(dataset, hub):
+    with pytest.raises(UsageError, match="must be one of"):
+        publish(dataset, license="cc-by-four", public=True)
+    assert hub.requests == ["/api/validate-yaml"]
 
 
 def test_a_public_dataset_keeps_its_history_until_a_shard_is_replaced(stock, dataset, hub):
@@ -119,11 +137,16 @@ def test_nothing_is_sent_unless_the_checks_pass(dataset, hub, harm, said):
         ({}, {"public": True}, "--license"),
         ({"private": False}, {}, "it is public"),
         ({"private": True, "files": {"thesis.pdf": b""}}, {}, "something else"),
-        ({"token": "hf_another"}, {}, "401"),
+        (
+            {"private": True, "files": {"thesis.pdf": b""}},
+            {"public": True, "license": "mit"},
+            "something else",
+        ),
+        ({"token": "hf_another"}, {}, "401: Invalid credentials. Run hf auth login"),
     ],
 )
 def test_a_wrong_place_is_explained_and_left_alone(dataset, hub, state, options, said):
     vars(hub).update(state)
     with pytest.raises(PlayshardError, match=said):
         publish(dataset, **options)
-    assert not hub.objects
+    assert not hub.objects and hub.private is state.get("private")

@@ -23,8 +23,8 @@ from playshard.shards.loader.clip_cache import Sample
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 CHUNK_FILES = 1000
-# LeRobot adds an episode's start in its file to a frame's float32 time, and must be right to 0.1 ms.
-# That holds for files of this length. A longer episode has a file to itself, and starts at 0.
+# LeRobot adds an episode's start in its file to a frame's float32 time, and allows 0.1 ms of error.
+# Files of this length keep within that. A longer episode has a file to itself, and starts at 0.
 FILE_SECONDS = 500
 COUNTERS = ("frame_index", "episode_index", "index", "task_index")
 # LeRobot finds a task's text in the index of the table as pandas reads it.
@@ -197,6 +197,6 @@ def _values(page: Sample) -> dict[str, NDArray[Any]]:
 
 
 def _column(values: NDArray[Any], feature: dict[str, Any]) -> pa.Array:
-    """Return values as a feature's column. LeRobot takes one of the shape [1] only without lists."""
+    """Return values as a feature's column. For the shape [1], LeRobot refuses lists."""
     flat, (width,) = pa.array(values.astype(feature["dtype"]).ravel()), feature["shape"]
     return flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)

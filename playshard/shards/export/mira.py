@@ -34,6 +34,8 @@ class Mira(FolderExporter):
         finder.only(self.keys)
         self.buttons = finder.channels(as_buttons(self.keys))
         self.views, self.players = finder.shape.views, finder.shape.players
+        # MIRA pairs each video with one player's keys, so a shared screen is given to each.
+        self.perspectives = max(self.views, self.players)
 
     def part_files(self, part: Part) -> list[str]:
         return [f"dataset_{part.number:06d}.tar"]
@@ -51,11 +53,12 @@ class Mira(FolderExporter):
         """Return a video and the held keys of each player, and what is known of the chunk."""
         (page,), content = chunk.pages(frames=False), {}
         held = self.buttons.of(page["actions"]) >= PRESSED
-        for player in range(self.players):
-            chunk.write_video(video := io.BytesIO(), min(player, self.views - 1))
-            lines = ({"keys": list(compress(self.keys, row))} for row in held[:, player].tolist())
-            content[f"p{player}.mp4"] = video.getvalue()
-            content[f"p{player}.jsonl"] = "".join(f"{json.dumps(one)}\n" for one in lines).encode()
+        for seat in range(self.perspectives):
+            chunk.write_video(video := io.BytesIO(), min(seat, self.views - 1))
+            rows = held[:, min(seat, self.players - 1)].tolist()
+            lines = ({"keys": list(compress(self.keys, row))} for row in rows)
+            content[f"p{seat}.mp4"] = video.getvalue()
+            content[f"p{seat}.jsonl"] = "".join(f"{json.dumps(one)}\n" for one in lines).encode()
         meta = {
             "match_id": _match_id(chunk),
             "chunk": number,
@@ -77,9 +80,11 @@ class Mira(FolderExporter):
         return {
             "match_id": _match_id(piece),
             "shard": self.part_files(part)[0],
-            "n_players": self.players,
+            "n_players": self.perspectives,
             "chunk_frames": [len(taken) for _, taken in piece.clips],
-            "perspectives": [{"player_id": n, "team": n, **length} for n in range(self.players)],
+            "perspectives": [
+                {"player_id": n, "team": n, **length} for n in range(self.perspectives)
+            ],
         }
 
 

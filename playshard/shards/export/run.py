@@ -100,7 +100,7 @@ def _chosen(to: object) -> tuple[str, FolderExporter]:
             remedy = f"Use {', '.join(EXPORTERS)} or module:name."
             raise UsageError(f"--to {to}", "there is no such exporter", remedy)
         return f"{to} {VERSIONS[to]}" if to in VERSIONS else to, EXPORTERS[to]()
-    exporter = load_object(to, FolderExporter)
+    exporter = load_object(to, FolderExporter, "Exporter")
     name, pattern = type(exporter).__name__, getattr(exporter, "file_name", None)
     is_numbered = re.fullmatch(r"[^{}/\\]*\{(:\d*d)?\}[^{}/\\]*", str(pattern))
     if isinstance(exporter, Exporter) and not is_numbered:
@@ -110,8 +110,11 @@ def _chosen(to: object) -> tuple[str, FolderExporter]:
 
 
 def _settings(name: str, options: ExportOptions) -> dict[str, object]:
-    """Return the exporter's name and the options that were given."""
-    return {"to": name, **{option: value for option, value in asdict(options).items() if value}}
+    """Return the exporter's name and its options, as earlier releases stored those they had."""
+    unused = [option for option in ("frames", "caption") if not getattr(options, option)]
+    return {"to": name} | {
+        key: value for key, value in asdict(options).items() if key not in unused
+    }
 
 
 def _prepare(exporter: FolderExporter, play: Play, options: ExportOptions) -> None:

@@ -99,19 +99,6 @@ class ClipIndex:
         first, last = np.searchsorted(self.starts, [frames[0], frames[-1]], "right") - 1
         return range(first, last + 1)
 
-    def around(self, frames: range) -> "ClipIndex":
-        """Return a small index, to send to a worker, of only the clips that hold these frames.
-
-        The frames must be unbroken play, and they keep their places.
-        """
-        clips = self.clips_of(frames)
-        return ClipIndex(
-            self.dataset.light(),
-            pa.Table.from_pylist([self.row(clip) for clip in clips]),
-            self.starts[clips.start : clips.stop + 1],
-            np.array([0, len(clips)]),
-        )
-
 
 def bytes_in(tables: Iterable[pa.Table]) -> int:
     return sum(int(pc.sum(table["size"]).as_py()) for table in tables)

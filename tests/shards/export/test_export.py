@@ -10,7 +10,7 @@ from playshard import export
 from playshard.errors import PlayshardError, UsageError
 from playshard.folders import EXPORT_RECEIPT, EXPORT_WORK
 from playshard.schemas.recording import Player, View
-from playshard.shards.export.run import export_folder
+from playshard.shards.export.folder import export_folder
 from playshard.shards.recipes import load_recipe
 from tests.shards.sets import built
 from tests.support import (

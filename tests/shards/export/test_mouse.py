@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -36,7 +38,17 @@ def test_a_mouse_is_part_of_gamengens_action(shooter, tmp_path):
     options = {"channels": "health=0", "action": "after", "mouse_bins": [4, 100], "workers": 0}
     (file,) = playshard.export(shooter["320x240"], tmp_path, to="gamengen", **options).made
     table, bins = pq.read_table(file), np.tile([2, 3, 1, 3, 0], 4)
-    assert table["actions"].to_pylist() == (np.arange(20) % 2 + 2 * (bins + 5 * bins)).tolist()
+    meanings = json.loads((tmp_path / "action_ids.json").read_text())["actions"]
+    assert set(table["actions"].to_pylist()) == {one["id"] for one in meanings} == set(range(8))
+    for row, number in enumerate(table["actions"].to_pylist()):
+        held, move = ["fire"] * (row % 2), {"mouse_dx": bins[row], "mouse_dy": bins[row]}
+        combination = row % 2 + 2 * (bins[row] + 5 * bins[row])
+        assert meanings[number] == {
+            "id": number,
+            "buttons": held,
+            "combination": combination,
+            **move,
+        }
     assert table.schema.metadata[b"mouse_bins"] == b"4,100"
 
 

@@ -1,6 +1,7 @@
 """The three routes, run from the docs and read back without playshard."""
 
 import io
+import json
 import shlex
 from pathlib import Path
 
@@ -110,7 +111,12 @@ def test_doom_becomes_gamengens_files_in_both_conventions():
             assert miss < np.abs(true[row + first_frame] - picture[..., ::-1]).mean()
 
         buttons = file.schema_arrow.metadata[b"buttons"].decode().split(",")
-        down = {b: np.array(rows["actions"]) >> bit & 1 for bit, b in enumerate(buttons)}
+        held = [
+            one["buttons"]
+            for one in json.loads(Path(name, "action_ids.json").read_text())["actions"]
+        ]
+        assert set(rows["actions"]) == set(range(len(held)))
+        down = {b: np.array([b in held[n] for n in rows["actions"]], int) for b in buttons}
         assert all(np.array_equal(down[b], state[b][:count]) for b in buttons)
         # Row n holds the action between frames n and n + 1, whichever of the two it shows.
         turning = ((down["turn_left"] - down["turn_right"]) * (1 - down["strafe"]))[: len(turned)]
