@@ -13,6 +13,7 @@ NAMES = (
     "scale",
     "length",
     "load",
+    "export",
     "view",
     "generate",
     "atari",

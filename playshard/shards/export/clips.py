@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from playshard.schemas.manifest import TableRow
 from playshard.schemas.recording import seat
+from playshard.shards.cameras import Cameras
 from playshard.shards.export.columns import PRESSED, ChannelFinder, as_buttons, of_each_player
 from playshard.shards.export.folder import ExportFolder
 from playshard.shards.export.interface import ExportOptions, FolderExporter
@@ -55,8 +56,10 @@ class Clips(FolderExporter):
             "state": self.shape.state,
         }
         # A view has its own player's columns, unless the players share a screen.
-        self.sharing = 1 if self.shape.views == self.shape.players else self.shape.players
-        self.columns = {n: of_each_player(own, self.sharing) for n, own in names.items() if own}
+        self.shares_columns = self.shape.views != self.shape.players
+        players = self.shape.players if self.shares_columns else 1
+        self.columns = {kind: of_each_player(own, players) for kind, own in names.items() if own}
+        self.arrays = [*self.columns, *(Cameras._fields if self.shape.camera else ())]
 
     def cut_stretch(self, stretch: range, play: Play) -> Iterable[range]:
         """Cut pieces of exactly the asked length, or without one take the dataset's own clips."""
@@ -68,7 +71,7 @@ class Clips(FolderExporter):
         return [range(*pair) for pair in pairwise(cuts)]
 
     def part_files(self, part: Part) -> list[str]:
-        endings = ["mp4", *(f"{array}.npy" for array in self.columns)]
+        endings = ["mp4", *(f"{array}.npy" for array in self.arrays)]
         names = (name for piece in part.pieces for name in self._names(piece))
         return [f"{name}.{ending}" for name in names for ending in endings]
 
@@ -88,14 +91,14 @@ class Clips(FolderExporter):
     def _arrays(self, piece: Piece) -> dict[str, list[NDArray[Any]]]:
         """Return each of a piece's arrays for each view."""
         pages, arrays = list(piece.pages(frames=False)), {}
-        for kind in self.columns:
+        for kind in self.arrays:
             values = np.concatenate([page["actions" if kind == "keys" else kind] for page in pages])
             if kind == "keys":
                 values = (self.buttons.of(values) >= PRESSED).astype(np.float32)
-            shared = [values.reshape(piece.frames, -1)] * self.shape.views
-            arrays[kind] = (
-                list(values.swapaxes(0, 1)) if self.shape.views == self.shape.players else shared
-            )
+            if self.shares_columns and kind in self.columns:
+                arrays[kind] = [values.reshape(piece.frames, -1)] * self.shape.views
+            else:
+                arrays[kind] = list(values.swapaxes(0, 1))
         return arrays
 
     def finish_folder(self, folder: ExportFolder, parts: Parts) -> None:

@@ -51,8 +51,9 @@ class Piece:
 
     def pages(self, frames: bool = True) -> Iterator[Sample]:
         """Yield a sample for each clip, as `load` gives it. Without `frames`, none is decoded."""
+        parts = SampleParts(frames=frames, camera=self.dataset.manifest.camera)
         for row, taken in self.clips:
-            cache = ClipCache(ClipIndex.of_one(self.dataset, row), SampleParts(frames=frames))
+            cache = ClipCache(ClipIndex.of_one(self.dataset, row), parts)
             yield cache.read(np.array(taken), taken)
 
     def write_video(self, file: BinaryIO, view: int = 0) -> None:

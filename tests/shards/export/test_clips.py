@@ -10,6 +10,7 @@ import pytest
 
 import playshard
 from playshard.errors import PlayshardError, UsageError
+from playshard.schemas.recording import Player
 from tests.shards.export.duels import FPS, PLAYS, actions_at, caption_at, decoded, health_at
 from tests.shards.export.test_mira import members_of
 from tests.shards.sets import CLIP, built
@@ -53,6 +54,31 @@ def test_each_video_has_its_own_actions_state_and_caption(duels, tmp_path, frame
     assert set(seen.values()) == {1} and len(seen) == 2 * done.frames
     columns = json.loads((tmp_path / "columns.json").read_text())
     assert (columns["actions"], columns["keys"]) == (["jump", "fire", "steer"], ["fire"])
+
+
+def test_poses_and_intrinsics_lie_beside_the_video_where_there_are_any(duels, tmp_path):
+    camera = ["camera_x", "camera_y", "camera_z", "camera_yaw", "camera_fx", "camera_fy"]
+    make_recording(tmp_path / "r", count=26, people=False, state=camera)
+    dataset = built(tmp_path / "r", tmp_path / "set")
+    playshard.export(dataset, tmp_path / "out", to="clips", frames=13)
+    (whole,) = playshard.load(dataset, window=26, camera=True)
+    shown, _, _ = decoded(tmp_path / "out" / "000001_p1.mp4")
+    poses, intrinsics = (
+        np.load(tmp_path / f"out/000001_p1.{n}.npy") for n in ("poses", "intrinsics")
+    )
+    assert np.rint(poses[:, 0, 3] * 1000).tolist() == shown == list(range(13, 26))
+    assert np.array_equal(poses, whole["poses"][shown, 0])
+    assert np.array_equal(intrinsics, whole["intrinsics"][shown, 0])
+    playshard.export(duels, tmp_path / "without", to="clips")
+    assert not any(tmp_path.glob("without/*.poses.npy"))
+
+
+def test_players_who_share_a_screen_have_their_columns_side_by_side(tmp_path):
+    make_recording(tmp_path / "r", count=3, people=False, players=[Player()] * 2)
+    playshard.export(built(tmp_path / "r", tmp_path / "set"), tmp_path / "out", to="clips")
+    columns = json.loads((tmp_path / "out" / "columns.json").read_text())
+    assert columns["actions"] == ["p1_throttle", "p2_throttle"]
+    assert np.load(tmp_path / "out" / "000000_p1.actions.npy").shape == (3, 2)
 
 
 def test_fastvideo_counts_no_frame_too_many(tmp_path):
