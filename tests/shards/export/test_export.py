@@ -115,6 +115,13 @@ def test_what_a_format_lacks_is_explained_before_anything_is_written(duel, tmp_p
     assert not (tmp_path / "out").exists()
 
 
+def test_multiverse_is_told_which_files_are_held_out(duel, exported, tmp_path):
+    dataset = built(duel.with_name("r"), tmp_path / "set", clip_frames=128, split="0,1,0")
+    export(dataset, tmp_path / "out", split="all", **MAPPED)
+    assert (tmp_path / "out" / "test_split.txt").read_text() == "piece_0.hdf5\npiece_1.hdf5"
+    assert (exported / "test_split.txt").read_text() == ""
+
+
 def test_gamengen_drops_no_channel_and_invents_no_health_unasked(tmp_path):
     make_recording(tmp_path / "r", count=3)
     dataset = built(tmp_path / "r", tmp_path / "set", size="320x240", clip_frames=1)

@@ -1,4 +1,4 @@
-"""The three routes, run from the docs and read back without playshard."""
+"""The routes to other trainers, run from the docs and read back without playshard."""
 
 import io
 import json
@@ -13,11 +13,11 @@ import pytest
 from PIL import Image
 
 from playshard.recordings.folder import RecordingFolder
-from playshard.schemas.channels import GAMEPAD, Kind
+from playshard.schemas.channels import GAMEPAD, Channel, Kind
 from playshard.schemas.tables import Series
 from tests.racing import true_actions, video
 from tests.shards.loader.stage import store_play
-from tests.shards.sets import documented
+from tests.shards.sets import built, documented
 from tests.support import beat, ffmpeg, need_module, number_of, numbered, playshard
 
 
@@ -121,6 +121,23 @@ def test_doom_becomes_gamengens_files_in_both_conventions():
         # Row n holds the action between frames n and n + 1, whichever of the two it shows.
         turning = ((down["turn_left"] - down["turn_right"]) * (1 - down["strafe"]))[: len(turned)]
         assert np.mean(turning == turned) > 0.97 > np.mean(turning[1:] == turned[:-1])
+
+
+@pytest.mark.parametrize(
+    ("heading", "made"),
+    [
+        ("LeRobot", "lerobot/meta/info.json"),
+        ("MIRA", "mira/train/index.json"),
+        ("Clips", "clips/000000_p1.mp4"),
+    ],
+)
+def test_any_dataset_becomes_the_files_of_todays_trainers(heading, made):
+    channels = [Channel(name=f"key_{key}", kind="button") for key in ("w", "s", "space")]
+    log = {channel.name: Series.of(beat(77), np.arange(77) % 2) for channel in channels}
+    store_play(Path("r"), "play", [map(numbered, range(77))], 77, [log], channels=channels)
+    built(Path("r"), Path("dataset"), clip_frames=128)
+    follow(heading)
+    assert Path(made).is_file()
 
 
 def test_a_gamepad_recording_of_one_map_becomes_whams_files():
