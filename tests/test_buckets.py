@@ -98,6 +98,8 @@ def test_every_command_works_in_a_bucket(s3, tmp_path):
     playshard("report", dataset, "--compare", made[0], "-o", tmp_path / "report.html")
     playshard("export", dataset, "--to", "multiverse", "-o", "s3://bucket/hdf5")
     assert objects(s3[1], "bucket/hdf5")["piece_0.hdf5"].startswith(b"\x89HDF")
+    playshard("export", dataset, "--to", "lerobot", "-o", "s3://bucket/lerobot")
+    assert any(name.endswith("info.json") for name in objects(s3[1], "bucket/lerobot"))
     playshard("forget", "Ida", dataset)
     assert not [name for name in objects(s3[1], "bucket/duels") if "tar" in name or "work" in name]
 

@@ -97,13 +97,11 @@ class GameNGen(Exporter):
 
     def finish_folder(self, folder: ExportFolder, parts: Parts) -> None:
         """Write the table that says what each id stands for."""
-        actions = []
-        for number, choices in enumerate(self.combinations.decode(self.used).tolist()):
-            action = {"id": number, "buttons": list(compress(self.names, choices))}
-            action |= zip(
-                (channel.name for channel in MOUSE), choices[len(self.names) :], strict=False
-            )
-            actions.append(action | {"combination": int(self.used[number])})
+        actions, rows = [], self.combinations.decode(self.used).tolist()
+        for number, (combination, row) in enumerate(zip(self.used.tolist(), rows, strict=True)):
+            held = list(compress(self.names, row))
+            bins = {MOUSE[axis].name: own for axis, own in enumerate(row[len(self.names) :])}
+            actions.append({"id": number, "buttons": held, **bins, "combination": combination})
         table = {"buttons": self.names, "mouse_bins": self.steps, "actions": actions}
         folder.write_json(ID_TABLE, table)
 

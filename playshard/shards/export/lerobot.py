@@ -26,6 +26,8 @@ CHUNK_FILES = 1000
 # LeRobot adds an episode's start in its file to a frame's float32 time, and allows 0.1 ms of error.
 # Files of this length keep within that. A longer episode has a file to itself, and starts at 0.
 FILE_SECONDS = 500
+# LeRobot's usual policies fail without a state, and with a state of one value.
+NO_STATE = ("none_0", "none_1")
 COUNTERS = ("frame_index", "episode_index", "index", "task_index")
 # LeRobot finds a task's text in the index of the table as pandas reads it.
 TASK_AS_INDEX = {
@@ -165,9 +167,9 @@ def _place(part: Part) -> dict[str, int]:
 
 
 def _table_features(shape: Shape) -> dict[str, dict[str, Any]]:
-    """Describe the table's columns. A dataset without actions or state lacks theirs."""
+    """Describe the table's columns. A dataset without actions lacks theirs."""
     channels = of_each_player([channel.name for channel in shape.channels], shape.players)
-    state = of_each_player(shape.state, shape.players)
+    state = of_each_player(shape.state, shape.players) or list(NO_STATE)
     vectors = {
         "action": channels,
         "confidence": channels,
@@ -187,7 +189,7 @@ def _table_features(shape: Shape) -> dict[str, dict[str, Any]]:
 
 def _values(page: Sample) -> dict[str, NDArray[Any]]:
     """Return a sample's actions and state. Unknown state becomes 0, since one NaN ruins a model."""
-    state = page.get("state", np.empty(0))
+    state = page.get("state", np.full((len(page["actions"]), len(NO_STATE)), np.nan))
     return {
         "action": page["actions"],
         "confidence": page["confidence"],

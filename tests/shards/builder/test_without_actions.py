@@ -30,8 +30,11 @@ def test_it_builds_grows_loads_and_forgets(tmp_path):
     for sample in playshard.load(dataset, window=8):
         assert sample["actions"].shape == sample["confidence"].shape == (8, 1, 0)
         assert number_of(sample["frames"][3, 0]) == sample["offset"] + 3
-    with pytest.raises(UsageError, match="has no actions"):
-        playshard.export(dataset, tmp_path / "export", to="wham")
+    for to in ("wham", "mira"):
+        with pytest.raises(UsageError, match="has no actions"):
+            playshard.export(dataset, tmp_path / "export", to=to)
+    for to in ("lerobot", "clips"):
+        assert playshard.export(dataset, tmp_path / to, to=to, workers=0).frames == 80
     assert playshard.forget("ada", dataset).removed == 1
     assert playshard.build(tmp_path / "r", dataset, **QUICK).kept == 40
 

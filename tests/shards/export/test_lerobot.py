@@ -12,6 +12,7 @@ import pytest
 import playshard
 from playshard.errors import UsageError
 from playshard.media.writer import h264
+from playshard.schemas.channels import Channel
 from playshard.shards import members
 from playshard.shards.export import lerobot, lerobot_statistics
 from tests.shards.export.duels import (
@@ -145,22 +146,25 @@ def test_datasets_of_earlier_releases_are_exported(tmp_path, release):
 def test_lerobot_loads_two_views_and_takes_a_training_step(duels, tmp_path):
     python = Path(os.environ.get("LEROBOT_PYTHON", ROOT / ".venv" / "lerobot" / "bin" / "python"))
     need(python.exists(), f"{python} is absent; .ci/lerobot makes that environment")
-    # One channel, no state and a rate that is no whole number.
+    # One channel, and a rate that is no whole number.
     make_recording(tmp_path / "r", count=25, fps=30_000 / 1001, people=False)
     solo = exported(built(tmp_path / "r", tmp_path / "set"), tmp_path / "solo")
+    pedals = [Channel(name=name, kind="trigger") for name in ("throttle", "brake")]
+    make_recording(tmp_path / "r2", count=8, people=False, channels=pedals)
+    stateless = exported(built(tmp_path / "r2", tmp_path / "set2"), tmp_path / "stateless")
     job = [python, Path(__file__).with_name("lerobot_job.py"), tmp_path]
     offline = dict.fromkeys(
         ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "HF_HUB_DISABLE_TELEMETRY"), "1"
     )
     done = subprocess.run(
-        [*job, exported(duels, tmp_path / "duels"), solo],
+        [*job, exported(duels, tmp_path / "duels"), solo, stateless],
         env=os.environ | offline | {"HF_HOME": str(tmp_path / "hf"), "OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
         timeout=600,
     )
     assert done.returncode == 0, done.stderr
-    assert re.search(r"step:1 .* loss:\d+\.\d+ grdn:\d+\.\d+", done.stderr), done.stderr
+    assert len(re.findall(r"step:1 .* loss:\d+\.\d+ grdn:\d+\.\d+", done.stderr)) == 2, done.stderr
 
     loaded = dict(np.load(tmp_path / "duels.npz"))
     pictures = {view: loaded[view].transpose(0, 2, 3, 1) * 255 for view in VIEWS}
