@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -25,6 +26,8 @@ RENAME_WAITS = (0.01, 0.02, 0.04, 0.08, 0.15, *[0.3] * 9)
 
 # A folder of this name is shown to no reader until it is renamed as a whole.
 DRAFT_PREFIX = ".draft-"
+
+ZERO_BLOCK = 1 << 16
 
 
 class RenameRefusedError(PermissionError):
@@ -176,6 +179,28 @@ def open_seekable(path: Path) -> BinaryIO:
         }
         return cast(BinaryIO, file_system(path).open(cast(Any, path).path, "rb", **options))
     return path.open("rb")
+
+
+def size_without_zeros(path: Path) -> int:
+    """Return a file's size less the zeros at its end, of which a crash can leave gigabytes."""
+    facts = path.stat()
+    with path.open("rb") as file:
+        start = file.seek(max(facts.st_size - ZERO_BLOCK, 0))
+        last = file.read(ZERO_BLOCK).rstrip(b"\0")
+    return start + len(last) if last else _last_data_before(path, start, facts.st_mtime)
+
+
+@lru_cache(16)
+def _last_data_before(path: Path, end: int, modified: float) -> int:
+    """Search back from `end` for the end of the data. A log is opened many times, so it is kept."""
+    zeros = bytes(ZERO_BLOCK)
+    with path.open("rb") as file:
+        while end:
+            start = file.seek(max(end - ZERO_BLOCK, 0))
+            if not zeros.startswith(block := file.read(end - start)):
+                return start + len(block.rstrip(b"\0"))
+            end = start
+    return 0
 
 
 def sha256_of(path: Path) -> str:

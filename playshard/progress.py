@@ -1,6 +1,7 @@
 """Showing progress: a bar on standard error if that is a terminal, else an occasional log line."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,9 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 # Often enough that a log shows life, seldom enough that a day's log stays readable.
 LOG_EVERY_SECONDS = 10.0
 
+# What a terminal takes for a command, or for an order to turn the text around.
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
 Advance = Callable[[float], None]
 
 
@@ -25,6 +29,11 @@ def be_a_worker() -> None:
     """Mark this process as a worker, which shows no progress."""
     global _in_worker
     _in_worker = True
+
+
+def printable(text: str) -> str:
+    """Spell out control characters but tabs and line breaks, so that no name steers a terminal."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def counted(number: int, noun: str) -> str:
@@ -61,7 +70,7 @@ def _bar(task: str, total: float | None, unit: str) -> Iterator[Advance]:
         bars.TimeRemainingColumn(),
     )
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        row = bar.add_task(task, total=total)
+        row = bar.add_task(printable(task), total=total)
         yield lambda amount: bar.advance(row, amount)
 
 

@@ -185,7 +185,7 @@ def build(
         pointer=pointer,
     )
     for planned in built.changes if dry_run else ():
-        print(planned)
+        common.show(planned)
     print_built(built, output, bool(profiles))
     common.finish(built)
 

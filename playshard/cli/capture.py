@@ -81,7 +81,7 @@ def latency(
     """Measure the delay from input to screen, and store it for alignment."""
     result = playshard.latency(recordings, hud=hud)
     for delay in result.delays:
-        print(delay)
+        common.show(delay)
     common.finish(result)
 
 
@@ -92,9 +92,7 @@ def devices(pad_backend: PadBackend = "sdl") -> None:
     if not any(device.kind == "pad" for device in result.devices):
         print(f"{'pad':<12}none")
     for kind, detail, name in result.devices:
-        # A title is another program's text, and must not steer the terminal.
-        shown = "".join(char if char.isprintable() else " " for char in name)
-        print(f"{kind:<12}{detail:<24}{shown}".rstrip())
+        common.show(f"{kind:<12}{detail:<24}{' '.join(name.split())}".rstrip())
     common.finish(result)
 
 
@@ -103,7 +101,7 @@ def doctor(obs_port: common.ObsPort = None) -> None:
     """Check whether this machine can record. The output is safe to paste into a bug report."""
     print(f"playshard {playshard.__version__}", flush=True)
     result = playshard.doctor(obs_port=obs_port)
-    print(result)
+    common.show(result)
     if not result.ok:
         raise typer.Exit(1)
 

@@ -88,9 +88,16 @@ LogTimeUnit = Annotated[
 
 def say(message: str) -> None:
     """Print a message to standard error, so that standard output can be piped."""
-    from playshard.progress import console
+    from playshard.progress import console, printable
 
-    console.print(message, soft_wrap=True)
+    console.print(printable(message), soft_wrap=True)
+
+
+def show(result: object) -> None:
+    """Print a result for people to standard output. Unlike a path, it need not stay exact."""
+    from playshard.progress import printable
+
+    print(printable(str(result)))
 
 
 def print_path(path: Path) -> None:

@@ -112,7 +112,7 @@ def learn(
         offset=offset,
         time_unit=time_unit,
     )
-    print(learned.summary)
+    common.show(learned.summary)
     common.finish(learned)
 
 
@@ -131,7 +131,7 @@ def check(
     ocr: OcrOption = "rapidocr",
 ) -> None:
     """Draw sample frames with every box and its reading, and the readings over time."""
-    print(
+    common.show(
         playshard.hud_check(video, output, hud=profile, gauges=gauges, save=save, ocr=ocr).summary
     )
 
@@ -158,5 +158,5 @@ def train(
     trained = playshard.labeller_train(
         recordings, output, channels=channels, updates=updates, workers=workers
     )
-    print(trained.summary)
+    common.show(trained.summary)
     common.finish(trained)

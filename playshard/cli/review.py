@@ -80,7 +80,7 @@ def info(
         print(json.dumps(facts, indent=2))
         return
     for name, value in facts.items():
-        print(f"{name.replace('_', ' '):<12}{_as_text(value)}")
+        common.show(f"{name.replace('_', ' '):<12}{_as_text(value)}".replace("\n", r"\n"))
 
 
 def _as_text(value: object) -> str:

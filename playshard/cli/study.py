@@ -54,7 +54,7 @@ def study(
         where = (
             f" (example from {screen.recording.name})" if screen.recording and not is_one else ""
         )
-        print(f"{screen.name:<16}{screen.share:>7.1%}{example:>11}  {screen.fate}{where}")
+        common.show(f"{screen.name:<16}{screen.share:>7.1%}{example:>11}  {screen.fate}{where}")
     common.say(
         f"{output}: it lists {counted(found.words, 'phrase')} as the game's own. "
         f"With no profile, a build paints {found.phrases:,}."

@@ -22,6 +22,7 @@ import pyarrow.parquet as pq
 from playshard.arrays import Flags, Integers
 from playshard.errors import MissingPathError, PlayshardError, explain
 from playshard.logs.json_lines import NumberedObject, flat_objects
+from playshard.logs.text_file import open_text
 
 JSON_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
@@ -31,6 +32,8 @@ DELIMITERS = ",;\t|"
 MAX_BYTES = 16 << 30
 MAX_CELLS = 2_000_000_000
 MAX_COLUMNS = 1024
+# The longest lines, in bytes. A line of JSON may hold a picture.
+MAX_CSV_LINE, MAX_JSON_LINE = 1 << 20, 16 << 20
 # The limit for tables of events, pictures or tags, which are held in memory: 14 hours at 100 rows a
 # second.
 MAX_HELD_ROWS = 5_000_000
@@ -40,6 +43,8 @@ HEADER_WITHIN_LINES = 100
 
 # A table is read in pieces of about this many bytes of text, or cells.
 PIECE_BYTES, PIECE_CELLS = 16 << 20, 2_000_000
+# A piece of JSON ends early if its cells hold this much text.
+PIECE_CHARACTERS = 64 << 20
 # Rows are Python objects only this many at a time.
 BATCH_ROWS = 16384
 
@@ -129,8 +134,6 @@ def read_pieces(
     nested object are columns, as in `mouse_dx`. Columns that are not `wanted` may be left out.
     """
     with _explaining_errors(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise _too_large(path)
         cells = 0
         for number, piece in enumerate(_pieces(path, keys, wanted)):
             if (cells := cells + len(piece.lines) * len(piece.columns)) > MAX_CELLS:
@@ -145,6 +148,8 @@ def _explaining_errors(path: Path) -> Iterator[None]:
     if not path.exists():
         raise MissingPathError(path)
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise _too_large(path)
         yield
     except UnicodeDecodeError:
         remedy = 'Save it as "CSV UTF-8", or give a .parquet or .jsonl file.'
@@ -156,9 +161,10 @@ def _explaining_errors(path: Path) -> Iterator[None]:
 
 
 def _open(path: Path) -> TextIO:
-    # Recorders put typed text into JSON in the system's own encoding, and no text is stored.
-    errors = "replace" if path.suffix.lower() in JSON_SUFFIXES else "strict"
-    return path.open(encoding="utf-8-sig", errors=errors, newline="")
+    if path.suffix.lower() in JSON_SUFFIXES:
+        # Recorders put typed text into JSON in the system's own encoding, and no text is stored.
+        return open_text(path, MAX_JSON_LINE, "replace")
+    return open_text(path, MAX_CSV_LINE)
 
 
 def _pieces(path: Path, keys: Collection[str], wanted: Collection[str] | None) -> Iterator[Sheet]:
@@ -232,11 +238,10 @@ def _csv(path: Path, file: TextIO, keys: Collection[str], piece_bytes: int) -> I
         return
     while text := text + file.read(piece_bytes) + file.readline():
         # A quoted cell can hold line breaks.
-        rest = iter(file.readline, "")
-        for line in islice(rest, BATCH_ROWS) if (open_quotes := text.count('"') % 2) else ():
+        open_quotes, longest = text.count('"') % 2, len(text) + MAX_CSV_LINE
+        while open_quotes and len(text) < longest and (line := file.readline()):
             text += line
-            if not (open_quotes := (open_quotes + line.count('"')) % 2):
-                break
+            open_quotes = (open_quotes + line.count('"')) % 2
         table, lines, done = _csv_rows(path, text, done, header, delimiter)
         cells, text = [_unquoted(column) for column in table], ""
         blank = np.all([pc.equal(pc.utf8_trim_whitespace(c), "").to_numpy() for c in cells], axis=0)
@@ -355,18 +360,39 @@ def _find_header(lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]
 def _jsonl(path: Path, file: TextIO, wanted: Collection[str] | None) -> Iterator[Sheet]:
     """Yield a JSON Lines file in sheets of text cells. The last sheet is empty."""
     if wanted is None:
-        header = list({key: None for _, fields in flat_objects(path, file) for key in fields})
+        header = _headings(path, flat_objects(path, file))
         file.seek(0)
         objects = flat_objects(path, file)
     else:
         # The columns are then those of the first piece, and the file is parsed only once.
         objects = flat_objects(path, file, _is_wanted(wanted))
-        top = list(islice(objects, BATCH_ROWS))
-        header = list({key: None for _, fields in top for key in fields})
+        top = list(_first_rows(objects, BATCH_ROWS))
+        header = _headings(path, top)
         objects = chain(top, objects)
     while True:
-        yield (piece := _collect(path, header, islice(objects, PIECE_CELLS // max(len(header), 1))))
+        rows = _first_rows(objects, PIECE_CELLS // max(len(header), 1))
+        yield (piece := _collect(path, header, rows))
         if not len(piece.lines):
+            return
+
+
+def _headings(path: Path, rows: Iterable[NumberedObject]) -> list[str]:
+    """Return the headings of all rows, in the order in which they first come."""
+    seen: dict[str, str] = {}
+    for _, fields in rows:
+        if not fields.keys() <= seen.keys():
+            seen |= dict.fromkeys(fields, "")
+            if len(seen) > MAX_COLUMNS or sum(map(len, seen)) > MAX_CSV_LINE:
+                raise _too_large(path)
+    return list(seen)
+
+
+def _first_rows(rows: Iterator[NumberedObject], count: int) -> Iterator[NumberedObject]:
+    """Yield the next `count` rows, or fewer if their cells are long."""
+    characters = 0
+    for row in islice(rows, count):
+        yield row
+        if (characters := characters + sum(map(len, row[1].values()))) > PIECE_CHARACTERS:
             return
 
 

@@ -90,10 +90,11 @@ def join_dash(folder: Path, target: Path) -> str | None:
 def find_joints(path: Path) -> JoinedTimeline | None:
     """Return the timeline of a file that must be written again, or None for an ordinary video.
 
-    Such a file is made of joined pieces, or begins at another size than most of its frames have.
+    Such a file is made of joined pieces, ends in a crash's zeros, or begins at another size than
+    most of its frames have.
     """
     parts = parts_of(path)
-    if len(parts) > 1 or not first_is_usual(frames_by_size(parts[0])):
+    if parts[0].ranges != (ByteRange.whole(path),) or not first_is_usual(frames_by_size(parts[0])):
         return _laid_out(parts)
     if not may_have_joints(parts[0]):
         return None

@@ -78,7 +78,7 @@ class Display:
     """Converts every frame of a stream to one size and one of `PLANAR_FORMATS`.
 
     The pictures are upright, with square pixels and ordinary brightness. Without `size`, the first
-    frame sets it. A frame of another size is scaled to fit, between black bars if need be.
+    frame sets it. A frame of another size is scaled to it, between black bars if it is turned.
     """
 
     def __init__(
@@ -146,8 +146,12 @@ def _even(length: Fraction) -> int:
 
 
 def _fitted(own: Size, size: Size) -> Box:
-    """Return the largest box of `own`'s shape in the middle of `size`, on whole colour samples."""
-    if own.has_shape_of(size):
+    """Return the box of a picture of `size` that a frame of the size `own` fills.
+
+    That is all of it, since a game that changes its resolution still fills its screen. But a frame
+    that is turned against the picture keeps its shape, in the middle and on whole colour samples.
+    """
+    if (own.width - own.height) * (size.width - size.height) >= 0:
         return Box(0, 0, *size)
     scale = min(Fraction(size.width, own.width), Fraction(size.height, own.height))
     width, height = (min(_even(side * scale), most) for side, most in zip(own, size, strict=True))

@@ -90,6 +90,8 @@ def video_packets(
                 yield packet
     except av.FFmpegError:
         report(DAMAGED)
+    except IndexError:
+        pass  # PyAV raises it after the last packet, if a stream has appeared in mid-file.
     if _promises_more(container, ends):
         report(CUT_OFF)
 

@@ -21,7 +21,7 @@ from av.container import InputContainer
 
 from playshard.arrays import Pixels
 from playshard.errors import reading
-from playshard.files import open_seekable
+from playshard.files import open_seekable, size_without_zeros
 from playshard.media.reader import check_file, open_video
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 
 BLOCK = 1 << 22
 LONGEST_HEADER = 32
+# More zeros at a file's end are no padding, but what a crash left. FFmpeg would search them all.
+LONGEST_PADDING = 16 << 20
+# The last frame before those may end in zeros of its own.
+KEPT_ZEROS = 4096
 # How MP4, Matroska and FLV begin: a word that is quick to find, its offset, and all of the
 # signature, which is too long to turn up by chance.
 HEADERS = (
@@ -88,10 +92,13 @@ def parts_of(path: Path) -> list[VideoPart]:
     """Split a file into the videos that were joined in it. An ordinary video is one part."""
     with reading(path):
         check_file(path)
-        with open_seekable(path) as file:
+        whole, written = ByteRange.whole(path), size_without_zeros(path)
+        if whole.stop - written > LONGEST_PADDING:
+            whole = whole._replace(stop=written + KEPT_ZEROS)
+        with io.BufferedReader(_RangesFile((whole,))) as file:
             size = _transport_packet_size(file)
             starts = _transport_starts(file, size) if size else _header_starts(file)
-    edges = [0, *starts, ByteRange.whole(path).stop]
+    edges = [0, *starts, whole.stop]
     return [
         VideoPart((ByteRange(path, start, stop),), is_new=start > 0 and not size)
         for start, stop in pairwise(edges)

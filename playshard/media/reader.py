@@ -16,7 +16,7 @@ from playshard.arrays import Indices, Times
 from playshard.errors import MissingPathError, PlayshardError, explain, reading
 from playshard.files import open_seekable
 from playshard.media.display import Display
-from playshard.media.packets import DAMAGED, decode, main_stream
+from playshard.media.packets import DAMAGED, decode, main_stream, video_packets
 from playshard.media.picture import Picture
 from playshard.schemas.geometry import MAX_SIDE
 from playshard.schemas.time import MILLISECOND, SECOND, Nanos
@@ -145,7 +145,8 @@ class Video:
             while True:
                 target = self._origin + int((found[-1] + apart - SAME_TIME) / (self._tick * SECOND))
                 container.seek(target, stream=stream)
-                stamps = (packet.pts for packet in container.demux(stream) if packet.is_keyframe)
+                packets = video_packets(container, lambda damage: None)
+                stamps = (packet.pts for packet in packets if packet.is_keyframe)
                 stamp = next(one for one in stamps if one is not None and one > target)
                 found.append(round((stamp - self._origin) * self._tick * SECOND))
         return found[1:]

@@ -32,6 +32,7 @@ from playshard.recordings.thinning import thinned
 from playshard.recordings.turns import turn_at
 from playshard.runs import runs_of
 from playshard.schemas.recording import Player, Recording, View, footage_id, recording_id, seat
+from playshard.schemas.stored import MAX_JSON_BYTES
 from playshard.schemas.tables import Frames, Log
 from playshard.schemas.time import LONGEST_BRIDGE, SECOND
 
@@ -63,7 +64,8 @@ class RecordingFolder:
                     raise MissingPathError(path)
                 remedy = "Give a folder that record, generate, extract, import or sync printed."
                 raise PlayshardError(path, f"not a recording (it has no {DESCRIPTION})", remedy)
-            folder = cls(path, Recording.from_json(file.read_bytes(), file))
+            with file.open("rb") as opened:
+                folder = cls(path, Recording.from_json(opened.read(MAX_JSON_BYTES), file))
             if folder.recording.source == "import" and not folder.recording.views[0].footage:
                 folder = folder._with_footage()
             if journal := folder._journal():

@@ -1,24 +1,27 @@
 """The journal of a recording in progress, which stands in for its tables until it ends cleanly.
 
 A journal only grows, by blocks with a checksum. Whatever a crash leaves after the last whole block
-is ignored, and so is a block whose piece of video did not reach the disk.
+is ignored, and so is a block whose piece of video did not reach the disk. No crash gives
+impossible contents a right checksum, so such a block is refused.
 """
 
+import os
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from playshard.arrays import Doubles, Times
+from playshard.errors import PlayshardError
 from playshard.recordings.tables import LOG_SCHEMA
 from playshard.schemas.tables import Frames
-from playshard.schemas.time import Nanos
+from playshard.schemas.time import NEVER, Nanos
 
 JOURNAL = "journal.bin"
 
@@ -85,11 +88,7 @@ class Journal:
         pieces = [(*block.piece, len(block.frames)) for block in self._read()]
         # The video is synced first, so this looks further back only on a disk that lies about it.
         with video.open("rb") as file:
-            while pieces:
-                offset, size, checksum, _ = pieces[-1]
-                file.seek(offset)
-                if size and zlib.crc32(file.read(size)) == checksum:
-                    break
+            while pieces and not _holds_piece(file, *pieces[-1][:3]):
                 pieces.pop()
         self.frame_count = sum(piece[-1] for piece in pieces)
 
@@ -130,6 +129,7 @@ class Journal:
 
     def _read(self) -> Iterator[_Block]:
         """Yield the journal's blocks, up to the first that is cut off or damaged."""
+        latest = np.empty(0, FRAME)
         with self._path.open("rb") as file:
             while len(seal := file.read(SEAL.size)) == SEAL.size:
                 length, checksum = SEAL.unpack(seal)
@@ -138,11 +138,39 @@ class Journal:
                     return
                 if zlib.crc32(body := file.read(length)) != checksum:
                     return
-                offset, size, video_checksum, frame_count, row_count = HEAD.unpack_from(body)
-                frames = np.frombuffer(body, FRAME, frame_count, HEAD.size)
-                rows = np.frombuffer(body, ROW, row_count, HEAD.size + frames.nbytes)
-                names = body[HEAD.size + frames.nbytes + rows.nbytes :].decode().split()
-                yield _Block((offset, size, video_checksum), frames, rows, names)
+                try:
+                    block = _decode_block(body, latest)
+                except ValueError as error:
+                    start = file.tell() - SEAL.size - length
+                    cause = f"its block at byte {start:,} is impossible ({error})"
+                    remedy = "Restore it from a copy, or cut it there to keep what came before."
+                    raise PlayshardError(self._path, cause, remedy) from None
+                latest = block.frames[-1:] if len(block.frames) else latest
+                yield block
+
+
+def _decode_block(body: bytes, latest: NDArray[Any]) -> _Block:
+    """Decode a block's body, or raise `ValueError`. `latest` holds the frame before it, if any."""
+    offset, size, video_checksum, frame_count, row_count = HEAD.unpack_from(body)
+    frames = np.frombuffer(body, FRAME, frame_count, HEAD.size)
+    rows = np.frombuffer(body, ROW, row_count, HEAD.size + frames.nbytes)
+    names = body[HEAD.size + frames.nbytes + rows.nbytes :].decode().split()
+    if (rows["name"] >= len(names)).any():
+        raise ValueError("a row has no name")
+    times = np.concatenate([frames["time"], frames["video_time"], rows["time"]])
+    if ((times <= -NEVER) | (times >= NEVER)).any():
+        raise ValueError("a time is out of range")
+    for clock in ("time", "video_time"):
+        if (np.diff(frames[clock], prepend=latest[clock]) < 0).any():
+            raise ValueError("its frames run backwards")
+    return _Block((offset, size, video_checksum), frames, rows, names)
+
+
+def _holds_piece(video: BinaryIO, offset: int, size: int, checksum: int) -> bool:
+    if not size or offset + size > video.seek(0, os.SEEK_END):
+        return False
+    video.seek(offset)
+    return zlib.crc32(video.read(size)) == checksum
 
 
 def _table(names: pa.Array, times: Times, values: Doubles) -> pa.Table:

@@ -95,7 +95,7 @@ class Shape(Model):
 
     fps: float | None  # None where each clip has the rate of its recording
     size: Size
-    views: int
+    views: int = Field(ge=0, le=1024)
     players: int
     channels: tuple[Channel, ...]
     state: tuple[Name, ...]

@@ -67,7 +67,7 @@ Crop = Annotated[Literal["auto", "off"] | Box, BeforeValidator(_parse_crop)]
 def _parse_rate(value: Any) -> Any:
     if value == "steps":
         return value
-    with suppress(TypeError, ValueError):
+    with suppress(TypeError, ValueError, OverflowError):
         if MIN_FPS <= float(value) <= MAX_FPS:
             return float(value)
     raise ValueError(f"give frames a second from {MIN_FPS} to {MAX_FPS}, or steps")

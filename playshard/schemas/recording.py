@@ -14,11 +14,14 @@ from playshard.schemas.pointer import Cursor
 from playshard.schemas.profile import Hud
 from playshard.schemas.state import IS_LAST, StateKind
 from playshard.schemas.stored import Model, Stored, field_errors
-from playshard.schemas.time import Nanos
+from playshard.schemas.time import NEVER, Nanos
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+# Beyond these limits, the arithmetic of times would overflow or divide by zero.
+Rate = Annotated[float, Field(ge=0.001, le=1_000_000)]
+Time = Annotated[Nanos, Field(ge=-NEVER, le=NEVER)]
 # From one time on a video's clock up to, but not including, another.
-Stretches = tuple[tuple[Nanos, Nanos], ...]
+Stretches = tuple[tuple[Time, Time], ...]
 WayIn = Literal["record", "generate", "extract", "import", "sync"]
 
 
@@ -70,16 +73,16 @@ class View(Model):
     width: int = Field(gt=0, le=MAX_SIDE)
     height: int = Field(gt=0, le=MAX_SIDE)
     frames: int = Field(ge=0)
-    fps: float = Field(gt=0)
+    fps: Rate
     # Frames were stored only when the picture changed: a gap is a still picture, not a loss.
     held: bool = False
     hud: Hud | None = None
     # The game's own rate: `fps`, or less where each picture was captured twice or more.
     # None until a build has looked.
-    drawn_fps: float | None = Field(None, gt=0)
+    drawn_fps: Rate | None = None
     # The same in every recording of this video. Empty where the recording's own id serves.
     footage: str = ""
-    start: Nanos = 0  # of the first frame in the video, where the view is only a part of that
+    start: Time = 0  # of the first frame in the video, where the view is only a part of that
     area: GameArea | None = None  # None until a build has looked
     # The user has said that these frames are play, whatever the filters make of them.
     keep: Stretches = Field((), exclude_if=lambda stretches: not stretches)
@@ -117,7 +120,7 @@ class Player(Model):
     name: Label | None = None
     timing: Timing = Timing.INPUT
     # From a logged input to the screen. Alignment adds it to the times of the player's channels.
-    delay: Nanos = 0
+    delay: Time = 0
     # None until somebody has tried to measure it. A delay other than 0 then counts as given.
     delay_source: DelaySource | None = None
     # The digest of the tables on which it was sought, and then `DELAY_METHOD`. A synced recording

@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from playshard.errors import PlayshardError
 
+# No more of a stored JSON file is read. The manifest of a million shards fits.
+MAX_JSON_BYTES = 256 << 20
+
 
 class Model(BaseModel):
     """A frozen pydantic model that refuses unknown fields, NaN and infinity."""

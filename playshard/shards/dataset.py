@@ -20,6 +20,7 @@ from playshard.locations import is_remote, locate
 from playshard.schemas.annotations import SIDECAR_NAME, Annotation
 from playshard.schemas.manifest import Manifest
 from playshard.schemas.statistics import STATISTICS, Statistics
+from playshard.schemas.stored import MAX_JSON_BYTES
 from playshard.shards.members import of_clip
 from playshard.shards.remote import download
 
@@ -46,7 +47,7 @@ class Dataset:
     @classmethod
     def open(cls, location: str | PathLike[str]) -> "Dataset":
         path = locate(location)
-        if (data := _read(path / MANIFEST)) is None:
+        if (data := _read(path / MANIFEST, 0, None if is_remote(path) else MAX_JSON_BYTES)) is None:
             if not is_remote(path) and not path.exists():
                 raise MissingPathError(path)
             remedy = "Check the path; if a build was interrupted, run it again."

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 import playshard as package
-from playshard.cli import app
+from playshard.cli import app, common, review
 from playshard.errors import MissingPathError
 from playshard.review.demo import SAMPLE
 from playshard.review.shell import command_line
@@ -72,3 +72,12 @@ def test_suggested_commands_have_the_form_that_both_windows_shells_take():
     words = [r"C:\Program Files\Python\python.exe", "-m", "playshard", r"my demo\set", r"a\b"]
     line = r'C:\"Program Files"\Python\python.exe -m playshard "my demo\set" a\b'
     assert command_line(words, windows=True) == line
+
+
+def test_no_name_steers_the_terminal(tmp_path, capsys):
+    name = "Kart\x1b]0;owned\x07\x9b2J\u202e\nframes 9"
+    review.info(str(make_recording(tmp_path, count=2, game=name).path))
+    common.say(f"Error: {name}.mp4")
+    out, err = capsys.readouterr()
+    assert r"game        Kart\x1b]0;owned\x07\x9b2J\u202e\nframes 9" in out.splitlines()
+    assert err.startswith(r"Error: Kart\x1b]0;owned\x07\x9b2J\u202e")

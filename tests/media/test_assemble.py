@@ -52,7 +52,7 @@ def test_pieces_on_any_clocks_keep_every_frame_with_a_cut_at_each_joint(tmp_path
     pieces = []
     for first, stop in pairwise(edges):
         options = {"mpegts_start_pid": str(random.choice([256, 256, 300]))} if kind == "ts" else {}
-        size = (96, 72) if random.random() < 0.3 else (64, 48)
+        size = (96, 64) if random.random() < 0.3 else (64, 48)
         start, b_frames = random.choice(clocks), random.choice([0, 2])
         if start == 1 and pieces and kind == "ts":
             start = 0.5 - 0.1 * len(pieces)  # After a wrap, a later start would be a loss.

@@ -28,6 +28,9 @@ CHUNK_HEAD = struct.Struct("<16xQII")  # unpacked size, its CRC, length of the c
 
 # Writers make chunks of about a megabyte.
 MAX_RECORD_BYTES = 256 << 20
+# Chunks unpack to at most this many times their size, beyond a first allowance of bytes. Each
+# message has a time of its own, so a real log unpacks to about ten times its size.
+MAX_UNPACKING, ALLOWANCE = 100, 16 << 20
 
 
 class Message(NamedTuple):
@@ -53,7 +56,7 @@ class Mcap:
             if not MAGIC.startswith(file.read(len(MAGIC))):
                 raise PlayshardError(self._path, "not an MCAP file", "Copy it again.")
             try:
-                for kind, body in _unchunked(file):
+                for kind, body in self._unchunked(file):
                     if kind == CHANNEL:
                         channel, length = CHANNEL_HEAD.unpack_from(body)
                         topics[channel] = body[CHANNEL_HEAD.size :][:length].decode()
@@ -67,29 +70,34 @@ class Mcap:
             except (ValueError, struct.error, zstandard.ZstdError, RuntimeError):
                 return
 
-
-def _unchunked(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Yield each record's kind and body, with each chunk replaced by the records inside it."""
-    for kind, body in _records(file):
-        if kind == CHUNK:
-            yield from _records(io.BytesIO(_unpack(body)))
-        else:
-            yield kind, body
+    def _unchunked(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+        """Yield each record's kind and body, with each chunk replaced by the records inside it."""
+        allowed = ALLOWANCE
+        for kind, body in _records(file):
+            if kind != CHUNK:
+                yield kind, body
+                continue
+            allowed += MAX_UNPACKING * len(body)
+            records = _unpack(body, allowed + 1)
+            if (allowed := allowed - len(records)) < 0:
+                cause = f"it unpacks to more than {MAX_UNPACKING} times its size"
+                raise PlayshardError(self._path, cause, "Check that a recorder made this file.")
+            yield from _records(io.BytesIO(records))
 
 
 def _records(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """Yield the kind and body of each whole record, and what there is of a cut-off last chunk."""
     while head := file.read(RECORD_HEAD.size):
         kind, length = RECORD_HEAD.unpack(head)
-        if not kind or length > MAX_RECORD_BYTES:
+        if not kind or not 0 < length <= MAX_RECORD_BYTES:
             raise ValueError("not a record")
         body = file.read(length)
         if len(body) == length or kind == CHUNK:
             yield kind, body
 
 
-def _unpack(chunk: bytes) -> bytes:
-    """Decompress a chunk's records, as far as they go.
+def _unpack(chunk: bytes, most: int) -> bytes:
+    """Decompress a chunk's records, as far as they go and up to `most` bytes.
 
     Raises if a whole chunk fails its checksum.
     """
@@ -101,9 +109,10 @@ def _unpack(chunk: bytes) -> bytes:
     (packed_size,) = struct.unpack_from("<Q", chunk, start)
     packed = data = chunk[start + 8 :][:packed_size]
     if compression == b"zstd":
-        data = zstandard.ZstdDecompressor().stream_reader(packed).read(size)
+        data = zstandard.ZstdDecompressor().stream_reader(packed).read(min(size, most))
     elif compression == b"lz4":
-        data = lz4.frame.LZ4FrameDecompressor().decompress(packed, size)
-    if len(packed) == packed_size and checksum and zlib.crc32(data) != checksum:
+        data = lz4.frame.LZ4FrameDecompressor().decompress(packed, min(size, most))
+    is_whole = len(packed) == packed_size and len(data) < most
+    if is_whole and checksum and zlib.crc32(data) != checksum:
         raise ValueError("a damaged chunk")
     return data

@@ -27,6 +27,8 @@ TOPICS = ("screen", "window", "keyboard", "keyboard/state", "mouse", "mouse/stat
 MOTION = ("mouse_dx", "mouse_dy")
 # Windows sets this flag for tablets and remote desktops, which report a position and no motion.
 ABSOLUTE_MOTION = 1
+# Those messages have a few hundred bytes, and parsed JSON can take thirty times its size.
+MAX_MESSAGE_BYTES = 1 << 20
 
 # A message names the frame this close to it, even after a remux to whole milliseconds.
 SAME_FRAME: Nanos = MILLISECOND
@@ -90,6 +92,9 @@ class OcapImporter(Importer):
             parsed.events.count()
             first, last = min(first, time), max(last, time)
             if topic in TOPICS:
+                if len(data) > MAX_MESSAGE_BYTES:
+                    cause = f"a message on the topic {topic} has over {MAX_MESSAGE_BYTES >> 20} MiB"
+                    raise PlayshardError(log, cause, "Check that ocap made this file.")
                 try:
                     parsed.take(topic, time, json.loads(data))
                 except MALFORMED:

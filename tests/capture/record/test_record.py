@@ -151,7 +151,7 @@ def test_devices_lists_monitors_and_windows(display):
     pane = Pane(display, "Rally \x1b[2J", (10, 20, 300, 200), 0)
     lines = [line.split() for line in playshard("devices").stdout.splitlines()]
     assert ["monitor", "1", "0,0,640,480"] in lines
-    assert ["window", "10,20,300,200", "Rally", "[2J"] in lines
+    assert ["window", "10,20,300,200", "Rally", r"\x1b[2J"] in lines
     pane.close()
 
 

@@ -18,6 +18,8 @@ SHIPPED = Path(vizdoom.scenarios_path)
 
 # The number of the thing that marks where a player of a match may start.
 DEATHMATCH_START = 11
+# Freedoom has 30 MB.
+MAX_WAD_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ def _maps_in(wad: Path) -> dict[str, bool]:
 
     We read the file ourselves, because the engine hangs when it is asked for a map that it lacks.
     """
+    if wad.stat().st_size > MAX_WAD_BYTES:
+        raise UsageError(wad, f"it is larger than {MAX_WAD_BYTES >> 30} GiB", "Give a WAD file.")
     data, maps = wad.read_bytes(), {}
     try:
         count, start = struct.unpack_from("<4xII", data)
