@@ -323,6 +323,9 @@ class LogColumns:
             if name not in self.scales and np.nanmax(np.abs(logged)) >= IDENTIFYING_SIZE:
                 cause = f"{name} is as large as an id or a date, and no action"
                 raise sheet.fault(row, cause, "List the actions with --channels.")
+            if kind is Kind.TRIGGER and not _outside(logged, Kind.AXIS).any() and logged[row] < 0:
+                remedy = f"Give --scale {name}=-1:1 if it rests at -1, or else correct the cell."
+                raise sheet.fault(row, f"{name} is {logged[row]:g}, not {allowed}", remedy)
             kinds = "|".join(one for one in Kind if not one.is_place)
             remedy = (
                 f"Correct the cell, give the control's full range with --scale {name}=LOW:HIGH "

@@ -24,8 +24,10 @@ from playshard.errors import MissingPathError, PlayshardError, explain
 from playshard.logs.json_lines import NumberedObject, flat_objects
 from playshard.logs.text_file import open_text
 
-JSON_SUFFIXES = (".jsonl", ".ndjson")
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+# A .json file is read as JSON Lines too, but the one beside a video mostly describes that.
+JSON_SUFFIXES = (*JSON_LINES_SUFFIXES, ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_LINES_SUFFIXES)
 DELIMITERS = ",;\t|"
 
 # A day of twenty columns at 1,000 rows a second fits.

@@ -22,7 +22,7 @@ from playshard.logs.layouts import shipped_layouts
 from playshard.logs.lists import Lists
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import LogOptions
-from playshard.logs.sheet import JSON_SUFFIXES, Sheet, joined
+from playshard.logs.sheet import JSON_LINES_SUFFIXES, Sheet, joined
 from playshard.logs.table import sheets_of, table_of
 from playshard.runs import runs_of
 from playshard.schemas.channels import has_pointer
@@ -53,7 +53,7 @@ REMEDY = "Download the file again."
 class VptImporter(DatasetImporter):
     """The importer for VPT's logs, which removes typed text and repairs known faults."""
 
-    suffixes, layout_name = JSON_SUFFIXES, "vpt"
+    suffixes, layout_name = JSON_LINES_SUFFIXES, "vpt"
     honours = (
         "channels",
         "state",

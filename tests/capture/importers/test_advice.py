@@ -54,7 +54,7 @@ REFUSALS = {
     ),
     "untouched trigger": (
         log("frame,brake", lambda n: (n, (n >= 9) * (2 * abs(STEER[n]) - 1))),
-        *("scale", "-1:1", "brake", [(n >= 9) * abs(STEER[n]) for n in range(COUNT)]),
+        *("scale", None, "brake", [(n >= 9) * abs(STEER[n]) for n in range(COUNT)]),
     ),
     "an id": (
         log("frame,steer,match", lambda n: (n, STEER[n], 76561190000000001)),
@@ -129,7 +129,7 @@ def test_the_shared_paused_video(cases, tmp_path):
 def test_the_shared_untouched_trigger(cases, tmp_path):
     case = cases / "trigger-zero-until-touched"
     logged = np.loadtxt(case / "v.csv", delimiter=",", skiprows=1)[:, 2]
-    labels = follow_advice(case / "v.mp4", tmp_path, "scale", "-1:1")
+    labels = follow_advice(case / "v.mp4", tmp_path, "scale")
     assert labels["left_trigger"] == pytest.approx([0] * 90 + [*(logged[90:] + 1) / 2])
 
 

@@ -177,3 +177,12 @@ def test_a_table_beside_pictures_is_found_whatever_its_suffix(
     (folder,) = imported(home, rate=10)
     assert labels(folder)["steer" if header else "column_2"] == [n / 100 for n in range(10)]
     assert imported(home / name, rate=10) == [folder]
+
+
+def test_json_lines_beside_pictures_may_be_called_json(imported, tmp_path):
+    (home := tmp_path / "in").mkdir()
+    rows = [{"image": f"{n}.png", "steer": n / 100} for n in range(10)]
+    for n, row in enumerate(rows):
+        Image.fromarray(numbered(n)).save(home / row["image"])
+    (home / "labels.json").write_text("\n".join(map(json.dumps, rows)))
+    assert labels(*imported(home, rate=10))["steer"] == [row["steer"] for row in rows]
