@@ -15,6 +15,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from playshard.arrays import Floats, Pixels
+from playshard.media.fields import first_field, has_fields, restore_stills
 from playshard.media.picture import BT709, PLANAR_FORMATS, Picture
 from playshard.schemas.geometry import MAX_SIDE, Box, Size
 
@@ -89,17 +90,30 @@ class Display:
         self._unturned = self._turn.resized(self.size)
         self._reformatter = VideoReformatter()
 
-    def __call__(self, frame: av.VideoFrame) -> Picture:
-        """Convert a decoded frame to the picture that a player would show."""
+    def __call__(self, frame: av.VideoFrame, before: av.VideoFrame | None = None) -> Picture:
+        """Convert a decoded frame to the picture that a player would show.
+
+        The frame `before` it tells which parts of an interlaced one stand still.
+        """
         box = _fitted(self._squared(frame), self._unturned)
-        if frame.colorspace == UNTAGGED and (frame.width >= HD_WIDTH or frame.height > SD_HEIGHT):
-            frame.colorspace = BT709
-        if frame.interlaced_frame and not frame.height % 2:
-            frame = _first_field(frame)
+        _tag_matrix(frame)
+        if not has_fields(frame):
+            return self._shown(frame, box)
+        picture = self._shown(first_field(frame), box)
+        if before and has_fields(before):
+            _tag_matrix(before)
+            restore_stills(picture, self._shown(frame, box), self._shown(before, box))
+        return picture
+
+    def _shown(self, frame: av.VideoFrame, box: Box) -> Picture:
         if frame.color_trc in (PQ, HLG):
             signal = self._reformat(frame, box.size, "rgb48le", ColorRange.JPEG)
             frame = tone_map(signal, frame.color_trc, frame.color_primaries)
-        elif frame.format.name not in PLANAR_FORMATS or (frame.width, frame.height) != box.size:
+        elif (
+            frame.format.name not in PLANAR_FORMATS
+            or (frame.width, frame.height) != box.size
+            or frame.interlaced_frame  # It must get the levels that its enlarged field gets.
+        ):
             planar = self._planar(frame.format)
             levels = ColorRange.JPEG if planar == "gbrp" else ColorRange.MPEG
             frame = self._reformat(frame, box.size, planar, levels)
@@ -141,6 +155,11 @@ class Display:
         return turned
 
 
+def _tag_matrix(frame: av.VideoFrame) -> None:
+    if frame.colorspace == UNTAGGED and (frame.width >= HD_WIDTH or frame.height > SD_HEIGHT):
+        frame.colorspace = BT709
+
+
 def _even(length: Fraction) -> int:
     return 2 * max(round(length / 2), 1)
 
@@ -177,22 +196,6 @@ def _between_bars(picture: Picture, box: Box, size: Size) -> Picture:
         target[:] = level
         target[Box(box.x // by, box.y // by, plane.shape[1], plane.shape[0]).slices] = plane
     return whole
-
-
-def _first_field(frame: av.VideoFrame) -> av.VideoFrame:
-    """Return the rows of an interlaced frame that were captured at its time.
-
-    The other rows are half a step later, and so already show the effect of the frame's own action.
-    A finer deinterlacer would mix those in, and give other pixels after a seek.
-    """
-    graph = av.filter.Graph()
-    graph.threads = 1
-    source = graph.add_buffer(
-        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)
-    )
-    graph.link_nodes(source, graph.add("separatefields"), graph.add("buffersink")).configure()
-    graph.vpush(frame)
-    return graph.vpull()
 
 
 def tone_map(frame: av.VideoFrame, transfer: int, primaries: int) -> av.VideoFrame:

@@ -3,10 +3,10 @@
 import io
 import re
 import stat
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TypeAlias, cast
 
 import av
 import numpy as np
@@ -19,7 +19,7 @@ from playshard.media.display import Display
 from playshard.media.packets import DAMAGED, decode, main_stream, video_packets
 from playshard.media.picture import Picture
 from playshard.schemas.geometry import MAX_SIDE
-from playshard.schemas.time import MILLISECOND, SECOND, Nanos
+from playshard.schemas.time import LONGEST_BRIDGE, MILLISECOND, SECOND, Nanos
 
 # A stored time names the frame this close to it: the rounding of a container's clock, no more.
 SAME_TIME: Nanos = 6 * MILLISECOND // 10
@@ -29,6 +29,8 @@ SEEK_BEYOND: Nanos = 4 * SECOND
 
 # A timestamp further from 0 than this, 36 years, is damaged. Sums of others cannot overflow.
 FARTHEST: Nanos = 2**60
+
+FrameAndBefore: TypeAlias = tuple[av.VideoFrame, av.VideoFrame | None]
 
 CUTS = "playshard cuts, in nanoseconds: "
 
@@ -153,8 +155,8 @@ class Video:
 
     def frames(self, start: Nanos = 0) -> Iterator[tuple[Nanos, Picture]]:
         """Yield each frame from `start` on, with its time. Times rise strictly."""
-        for time, frame in self._intact(start):
-            yield time, self._display(frame)
+        for time, pair in self._paired(self._intact, start):
+            yield time, self._display(*pair)
 
     def times(self, start: Nanos = 0) -> Iterator[Nanos]:
         """Yield the times of `frames`, without the work of making pictures."""
@@ -166,20 +168,34 @@ class Video:
 
     def at(self, times: Iterable[Nanos]) -> Iterator[Picture]:
         """Yield the frames at `times`, which never fall. A repeated time repeats its picture."""
-        frames: Iterator[tuple[Nanos, av.VideoFrame]] = iter(())
+        frames: Iterator[tuple[Nanos, FrameAndBefore]] = iter(())
         time: Nanos | None = None
         picture = None
         for wanted in map(int, times):
             if time is None or wanted - time > SEEK_BEYOND:
-                frames = self._timed(wanted - SAME_TIME)
+                frames = self._paired(self._timed, wanted - SAME_TIME)
             if time is None or wanted - time > SAME_TIME:
-                time, frame = next((f for f in frames if wanted - f[0] <= SAME_TIME), (None, None))
-                if time is None or frame is None or time - wanted > SAME_TIME:
+                time, pair = next((f for f in frames if wanted - f[0] <= SAME_TIME), (None, None))
+                if time is None or pair is None or time - wanted > SAME_TIME:
                     cause = f"the frame at {wanted / SECOND:.3f} s is missing"
                     raise PlayshardError(self.name, cause, "Restore the video from a copy.")
-                picture = self._display(frame)
+                picture = self._display(*pair)
             assert picture
             yield picture
+
+    def _paired(
+        self, read: Callable[[Nanos], Iterator[tuple[Nanos, av.VideoFrame]]], start: Nanos
+    ) -> Iterator[tuple[Nanos, FrameAndBefore]]:
+        """Yield the frames of `read`, each with the one just before it if the video is interlaced.
+
+        That one is decoded after a seek too, so that a frame always gives the same picture.
+        """
+        reach = LONGEST_BRIDGE if self._first.interlaced_frame else 0
+        last, before = 0, None
+        for time, frame in read(start - reach):
+            if time >= start:
+                yield time, (frame, before if time - last <= reach else None)
+            last, before = time, frame
 
     def _intact(self, start: Nanos) -> Iterator[tuple[Nanos, av.VideoFrame]]:
         """Yield the frames but those that the decoder patched up, or predicted from such."""

@@ -183,7 +183,7 @@ def _frames(placed: PlacedPackets, size: Size) -> Iterator[tuple[Nanos, Picture]
     """Decode a part, and yield each undamaged picture with its time on the timeline."""
     in_order = iter(np.sort(placed.time[placed.usable]).tolist())
     with placed.packets.part.open() as container:
-        stream, display, spoilt = main_stream(container), None, False
+        stream, display, before, spoilt = main_stream(container), None, None, False
         packets = _numbered(placed, container)
         for frame in decode_packets(stream.codec_context, packets, lambda damage: None, True):
             # Each packet was given its number in place of its time.
@@ -192,7 +192,8 @@ def _frames(placed: PlacedPackets, size: Size) -> Iterator[tuple[Nanos, Picture]
             spoilt = frame.is_corrupt or (spoilt and not frame.key_frame)
             display = display or Display(frame, stream.sample_aspect_ratio, size)
             if time is not None and not spoilt:
-                yield time, display(frame)
+                yield time, display(frame, before)
+            before = frame
 
 
 def _numbered(placed: PlacedPackets, container: InputContainer) -> Iterator["Packet | None"]:

@@ -90,19 +90,24 @@ def test_untagged_colours_go_by_the_size(tmp_path, source, size, matrix):
     "name, codec, first",
     [("a.ts", "libx264", "top"), ("a.mkv", "libx264", "bottom"), ("a.mpg", "mpeg2video", "bottom")],
 )
-def test_an_interlaced_frame_shows_its_own_moment_alone(tmp_path, name, codec, first):
-    moments = [np.hstack([numbered(n), PICTURE]) for n in range(40)]
+def test_an_interlaced_frame_shows_its_own_moment_and_keeps_still_detail(
+    tmp_path, name, codec, first
+):
+    lines = np.broadcast_to(np.arange(48)[:, None, None] % 2 * 160 + 40, (48, 32, 3))
+    moments = [np.hstack([numbered(n), PICTURE, lines]).astype(np.uint8) for n in range(40)]
     source = write_video(tmp_path / "fields.mp4", moments, fps=60)
-    weave = f"tinterlace=interleave_{first},scale=interl=1:out_color_matrix=bt709,format=yuv420p"
+    layout = "yuvj420p" if name == "a.mkv" else "yuv420p"
+    weave = f"tinterlace=interleave_{first},scale=interl=1,format={layout}"
     coding = ("-c:v", codec, "-flags", "+ildct+ilme", "-top", int(first == "top"), "-g", 5)
-    ffmpeg("-i", source, "-vf", weave, *coding, "-colorspace", 1, "-b:v", "2M", tmp_path / name)
+    ffmpeg("-i", source, "-vf", weave, *coding, "-b:v", "2M", tmp_path / name)
     frames = list(Video(tmp_path / name).frames())
     assert [time for time, _ in frames] == pytest.approx(beat(20).tolist(), abs=1e6)
     for moment, (_, picture) in zip(moments[::2], frames, strict=True):
         assert np.abs(picture.rgb()[:, 2:64:4].astype(int) - moment[:, 2:64:4]).max() < 30
-        assert np.abs(corners(picture.rgb()[:, 64:]) - CORNERS).max() <= 6
-    (sought,) = Video(tmp_path / name).at([frames[12][0]])
-    assert np.array_equal(sought.rgb(), frames[12][1].rgb())
+        assert np.abs(corners(picture.rgb()[:, 64:128]) - CORNERS).max() <= 6
+    for time, picture in frames[9:13]:
+        assert np.abs(picture.rgb()[:, -16:] - lines[:, -16:]).max() < 30
+        assert np.array_equal(next(Video(tmp_path / name).at([time])).rgb(), picture.rgb())
 
 
 @pytest.mark.parametrize(
