@@ -12,6 +12,7 @@ from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
+from unicodedata import category, digit
 
 import numpy as np
 import pyarrow as pa
@@ -85,6 +86,9 @@ def _chunked(cells: Any) -> pa.ChunkedArray:
 
 def column_name(heading: str) -> str:
     """Normalize a heading to a column's name, such as `Speed (km/h)` to `speed_km_h`."""
+    # A sign such as the square in m/s² passes for a letter here, but not in a channel's name.
+    if not heading.isascii():
+        heading = "".join(str(digit(c, "")) if category(c) == "No" else c for c in heading)
     return re.sub(r"\W+", "_", heading.lower()).strip("_")[:64]
 
 

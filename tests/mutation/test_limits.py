@@ -113,3 +113,10 @@ def test_an_impossible_block_is_named_and_cutting_it_off_helps(tmp_path):
         RecordingFolder.open(path)
     os.truncate(path / JOURNAL, len(first))
     assert np.array_equal(RecordingFolder.open(path).log(0)["throttle"].value, [0.5])
+
+
+def test_a_heading_with_a_square_is_a_channels_name(tmp_path):
+    video = tiny_video(tmp_path / "in" / "a.mp4")
+    video.with_suffix(".csv").write_text("frame,Push (m/s²),½ turn\n0,1,0\n11,0,1\n", "utf-8")
+    (made,) = imported(tmp_path).made
+    assert list(playshard.info(made)["channels"]) == ["push_m_s2", "turn"]
