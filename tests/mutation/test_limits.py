@@ -10,6 +10,7 @@ import pytest
 import zstandard
 
 import playshard
+from playshard.capture.importers import import_one
 from playshard.capture.importers.mcap import CHUNK, MAGIC, RECORD_HEAD, Mcap
 from playshard.errors import PlayshardError
 from playshard.logs import sheet
@@ -35,6 +36,17 @@ def test_a_fragment_with_a_damaged_clock_costs_no_other_video(tmp_path, clock):
     (tmp_path / "in" / "a.mp4").write_bytes(data)
     damaged, _ = sorted(imported(tmp_path).made)
     assert read_back(damaged / "p1.mp4") == ({n: n for n in range(30)}, [20])
+
+
+def test_an_unforeseen_error_costs_no_other_video(tmp_path, monkeypatch):
+    def describe_view(video, *others, real=import_one.describe_view):
+        return real(video, *others) if video.name.stem == "b" else 1 / 0
+
+    monkeypatch.setattr(import_one, "describe_view", describe_view)
+    tiny_video(tmp_path / "in" / "a.mp4", range(3))
+    tiny_video(tmp_path / "in" / "b.mp4")
+    result = imported(tmp_path)
+    assert len(result.made) == 1 and "a.mp4: it raised ZeroDivisionError" in str(*result.failures)
 
 
 @pytest.mark.parametrize("kind", ["ts", "mkv", "mp4", "plain.mp4"])

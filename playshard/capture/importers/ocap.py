@@ -1,6 +1,7 @@
 """Import ocap (Open World Agents) sessions: `X.mcap` with the inputs, beside `X.mkv`."""
 
 import json
+from array import array
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ class _OcapMessages:
 
     def __init__(self, events: EventCollector) -> None:
         self.events = events
-        self.captured: dict[Nanos, Nanos] = {}  # by the frame's time in the video file
+        self.captured = array("q")  # each frame's time in the video file, and then its capture time
         self.pointer = OcapPointer()
         self.topics: set[str] = set()
 
@@ -49,7 +50,7 @@ class _OcapMessages:
         self.pointer.take(topic, time, fields)
         if topic == "screen":
             pts = fields["media_ref"]["pts_ns"] if "media_ref" in fields else fields["pts"]
-            self.captured[int(np.int64(pts))] = int(np.int64(fields.get("utc_ns") or time))
+            self.captured.extend([int(pts), int(fields.get("utc_ns") or time)])
         elif topic == "keyboard":
             self.events.key(time, fields["vk"], fields["event_type"] == "press")
         elif topic == "mouse" and fields["event_type"] == "click":
@@ -105,7 +106,7 @@ class OcapImporter(Importer):
         if not parsed.captured and not messages.whole:
             note = f"{log}: it is cut off before its first frame, so the video has no actions."
             return Imported(ActionLog((), (), {}, notes=(note,)), view=view)
-        shown = _capture_times(log, parsed.captured, video)
+        shown = _capture_times(log, np.reshape(parsed.captured, (-1, 2)), video)
         check_span(log, shown)
         # Pointer positions are no substitute for motion: a game that locks the pointer has none.
         moves = "mouse/raw" in parsed.topics
@@ -128,15 +129,15 @@ class OcapImporter(Importer):
         return Imported(actions, frames=frames, view=view)
 
 
-def _capture_times(path: Path, captured: dict[Nanos, Nanos], video: VideoInfo) -> Times:
+def _capture_times(path: Path, captured: Times, video: VideoInfo) -> Times:
     """Return when each frame of the video was on screen, in Unix nanoseconds.
 
-    `captured` maps a frame's time in the video file to its capture time. The video's own timestamps
-    will not do: ocap stamps a picture with the time at which it began to wait for it, which is when
-    the picture before came. A letter would show before its key press.
+    `captured` has rows of a frame's time in the video file and its capture time. The video's own
+    timestamps will not do: ocap stamps a picture with the time at which it began to wait for it,
+    which is when the picture before came. A letter would show before its key press.
     """
     stamps = video.times + video.start
-    named, times = (np.array(list(part), np.int64) for part in (captured, captured.values()))
+    named, times = captured.T
     frame = np.searchsorted(stamps, named - SAME_FRAME).clip(0, len(stamps) - 1)
     found = np.abs(stamps[frame] - named) <= SAME_FRAME
     if found.sum() <= min(len(named), len(stamps)) / 2:

@@ -1,16 +1,15 @@
 """Place ocap's pointer, which is logged in the desktop's pixels, within the captured picture."""
 
-from array import array
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
-
-import numpy as np
 
 from playshard.capture.importers.control_events import ControlEvents
 from playshard.capture.pointer import PointerTrack
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.pointer import Cursor
-from playshard.schemas.time import Nanos
+from playshard.schemas.time import NEVER, Nanos
 
 # A window's logged box includes an unseen border of up to this many pixels, which a capture lacks.
 # It lies left, right and below, and also above if the window is maximized.
@@ -21,20 +20,24 @@ class OcapPointer:
     """What an ocap file's messages say of the pointer, and of where the picture was."""
 
     def __init__(self) -> None:
-        self._places = array("q")  # each as its time, x, y, and whether a button went down there
-        self._windows: list[tuple[Nanos, Box]] = []  # the one in front, once a second
+        # Each place's x and y, and whether a button went down there.
+        self._places = ControlEvents(), ControlEvents(), ControlEvents()
+        self._windows: list[tuple[Nanos, Box]] = []  # the one in front, whenever that changes
         self._captured: Size | None = None  # before it was scaled for the video
 
     @property
     def has_places(self) -> bool:
-        return bool(self._places)
+        return bool(self._places[0])
 
     def take(self, topic: str, time: Nanos, fields: dict[str, Any]) -> None:
         if topic in ("mouse", "mouse/state") and "x" in fields:
-            is_press = bool(fields.get("pressed"))
-            self._places.extend([time, round(fields["x"]), round(fields["y"]), is_press])
+            place = round(fields["x"]), round(fields["y"]), bool(fields.get("pressed"))
+            for events, value in zip(self._places, place, strict=True):
+                events.add(time, value)
         elif topic == "window" and "rect" in fields:
-            self._windows.append((time, Box.around(*fields["rect"])))
+            box = Box.around(*fields["rect"])
+            if not self._windows or box != self._windows[-1][1]:
+                self._windows.append((time, box))
         elif topic == "screen" and not self._captured:
             shape = fields.get("source_shape") or fields.get("original_shape")
             self._captured = Size(*map(int, shape)) if shape else None
@@ -44,17 +47,22 @@ class OcapPointer:
         size = self._captured or video
         found = [(time, box) for time, frame in self._windows if (box := _content(frame, size))]
         times, boxes = zip(*sorted(found or [(0, Box(0, 0, *size))]), strict=True)
-        places = np.reshape(self._places, (-1, 4))
-        places = places[np.argsort(places[:, 0], kind="stable")]
-        latest = (np.searchsorted(times, places[:, 0], "right") - 1).clip(0)
         track = PointerTrack(lambda name, time, value: tracks[name].add(time, value))
-        for row, box in zip(places, latest, strict=True):
-            time, x, y, is_press = row.tolist()
-            track.see(time, (x, y), boxes[box], Cursor.SYSTEM)
+        for time, x, y, is_press in self._in_order():
+            track.see(time, (x, y), boxes[max(bisect_right(times, time) - 1, 0)], Cursor.SYSTEM)
             if is_press:
                 track.press(time)
         note = "no window has the video's size, so the pointer is placed as on the primary monitor"
         return [] if found else [note]
+
+    def _in_order(self) -> Iterator[tuple[Nanos, float, float, float]]:
+        """Yield each place with its time, in order of time and without holding them all."""
+        for start, stop in pairwise([-NEVER, *sorted(self._places[0].block_ends), NEVER]):
+            parts = [events.series(start, stop) for events in self._places]
+            times = parts[0].time
+            within = (start <= times) & (times < stop)
+            columns = (times, *(part.value for part in parts))
+            yield from zip(*(column[within].tolist() for column in columns), strict=True)
 
 
 def _content(frame: Box, size: Size) -> Box | None:

@@ -17,6 +17,7 @@ from playshard.logs.account import OTHER_EVENTS, OTHER_PADS
 from playshard.logs.movements import WHEEL_NOTCH
 from playshard.logs.options import LogOptions
 from playshard.logs.sheet import column_name
+from playshard.logs.text_file import open_text
 from playshard.schemas.channels import GAMEPAD, MOUSE
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import SECOND, Nanos, nanos
@@ -222,16 +223,16 @@ def _read_events(path: Path, parsed: _OwlEvents) -> None:
 
     The inner quotes of the JSON are not escaped, so no CSV reader can take these lines.
     """
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-            cells = [cell.strip(' \t\n,;"') for cell in SEPARATOR.split(line, 2)]
+    with open_text(path, MAX_LINE, "replace") as file:
+        for number, line in enumerate(file, 1):
+            cells = [cell.strip(' \t\r\n,;"') for cell in SEPARATOR.split(line, 2)]
             if not any(cells) or (number == 1 and [cell.lower() for cell in cells] == HEADER):
                 continue
             parsed.events.count()
             try:
                 parsed.take(*_event(*cells))
             except MALFORMED:
-                if not line.endswith("\n") and not file.read(1):
+                if not line.endswith(("\n", "\r")):
                     return  # The recorder was stopped in mid-line.
                 cause = "not a time in Unix seconds, an event type and its JSON arguments"
                 remedy = "Give the file as OWL Control wrote it, or remove the line."

@@ -10,6 +10,7 @@ from mcap.reader import make_reader
 from mcap.writer import CompressionType, IndexType, Writer
 
 import playshard as package
+from playshard.capture.importers import control_events
 from playshard.capture.importers.mcap import MAGIC, Mcap
 from playshard.errors import PlayshardError
 from playshard.media.reader import Video
@@ -89,6 +90,15 @@ def test_the_pointer_is_on_the_cursor_that_ocap_captured(footage, imported, vers
     assert np.abs((dark.min(axis=0) + dark.max(axis=0)) / 2 - 40).max() <= 2
     # The last click is on another window.
     assert log["pointer_shown"].at(log["mouse_left"].presses[[0, -1]]).tolist() == [1, 0]
+
+
+def test_a_log_that_waits_on_the_disk_gives_the_same_pointer(video, imported, monkeypatch):
+    monkeypatch.setattr(control_events, "BLOCK_EVENTS", 7)
+    times = beat(60).tolist()
+    moves = [("mouse", t, {"event_type": "move", "x": n, "y": 12}) for n, t in enumerate(times)]
+    path = video("a.mp4")
+    write_mcap(path.with_suffix(".mcap"), screens(60) + moves)
+    assert (imported(path)[0].log(0)["pointer_x"].at(times) * 64).tolist() == list(range(60))
 
 
 def test_a_maximized_window_has_its_unseen_border_above_too(video, imported):
