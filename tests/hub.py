@@ -64,7 +64,8 @@ class Hub(BaseHTTPRequestHandler):
     def do_PUT(self):
         hub, body = self.server, self._body()
         if self.path.endswith("/settings"):
-            hub.private, hub.when_opened = _is_private(json.loads(body)), set(hub.objects.values())
+            hub.private = _is_private(json.loads(body))
+            hub.when_opened = {*hub.objects.values(), *hub.history}
         else:
             hub.objects[self.path.rpartition("/")[2]] = body
         self._answer(200, {})
@@ -100,6 +101,8 @@ class Hub(BaseHTTPRequestHandler):
             answer["objects"] = asked["objects"]
             for one in (one for one in asked["objects"] if one["oid"] not in hub.objects):
                 one["actions"] = {"upload": {"href": f"{hub.url}/upload/{one['oid']}"}}
+        elif "/super-squash/" in path:
+            hub.history &= set(hub.files.values())
         elif path.endswith("/lfs-files/batch"):
             for oid in asked["deletions"]["sha"]:
                 del hub.objects[oid], hub.names[oid]
@@ -118,6 +121,7 @@ class Hub(BaseHTTPRequestHandler):
             value = step["value"]
             if step["key"] == "file":
                 hub.files[value["path"]] = base64.b64decode(value["content"])
+                hub.history.add(hub.files[value["path"]])
             elif step["key"] == "lfsFile":
                 hub.files[value["path"]] = hub.objects[value["oid"]]
                 hub.names[value["oid"]] = value["path"]
@@ -157,6 +161,7 @@ def stand_in(home):
     with Server(("127.0.0.1", 0), Hub) as hub, pytest.MonkeyPatch.context() as patch:
         hub.url, hub.token = f"http://127.0.0.1:{hub.server_port}", "hf_dummy"
         hub.private, hub.files, hub.objects, hub.names = None, {}, {}, {}
+        hub.history = set()  # What any commit has had in a file that is not in LFS.
         hub.requests, hub.sent, hub.refused, hub.lock = [], [], 0, threading.Lock()
         hub.limit, hub.window_ends, hub.private_quota = 3000, 0, 100e9
         hub.when_busy = {"RateLimit": '"resolvers";r=0;t=0'}

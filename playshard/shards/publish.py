@@ -16,6 +16,7 @@ from playshard.progress import counted, progress
 from playshard.results import Result
 from playshard.schemas.annotations import SIDECAR_NAME
 from playshard.schemas.manifest import CARD, SHARD_NAME, Manifest
+from playshard.schemas.statistics import STATISTICS
 from playshard.shards.dataset import Dataset
 from playshard.shards.verify import verify
 from playshard.shards.verify_privacy import verify_privacy
@@ -29,6 +30,8 @@ COMMIT_FILES, FOLDER_FILES = 50, 10_000
 NO_LICENCE = "unknown"
 # A licence that the Hub does not know is "other", and has the last two.
 LICENCE_FIELDS = ("license", "license_name", "license_link")
+# The files that the Hub keeps in Git itself, where no single version can be deleted.
+TEXTS = {CARD, MANIFEST, STATISTICS}
 DATASET = {"repo_type": "dataset"}
 
 
@@ -129,17 +132,23 @@ def _check_place(api: Any, repo: str, manifest: Manifest) -> None:
 
 
 def _make_public(hub: Any, repo: str, manifest: Manifest) -> None:
-    """Delete for good every shard and table that was not checked now, and open the repository.
+    """Open a private repository once it holds nothing unchecked, in its files or its history.
 
     This comes before the upload, because private storage has a quota that public data may exceed.
     """
     api = hub.HfApi()
+    present = set(api.list_repo_files(repo, **DATASET)) - CLUTTER
+    stored = {file.filename for file in api.list_lfs_files(repo, **DATASET)}
+    if foreign := {name for name in present | stored if not _is_data(name)} - TEXTS:
+        cause = f"its files or its history hold {min(foreign)}, which would become public unchecked"
+        raise UsageError(repo, cause, "Give another name.")
     earlier = _earlier_files(api, repo, manifest)
-    unchecked, names = {file.filename for file in earlier}, set(manifest.file_names)
-    present = filter(_is_data, api.list_repo_files(repo, **DATASET))
-    _remove(hub, repo, [name for name in present if name in unchecked or name not in names])
+    # Earlier texts can name a game or a map that was since renamed for privacy.
+    checked = set(manifest.file_names) - TEXTS - {file.filename for file in earlier}
+    _remove(hub, repo, sorted(present - checked))
     if earlier:
         api.permanently_delete_lfs_files(repo, earlier, **DATASET)
+    api.super_squash_history(repo, **DATASET)
     api.update_repo_settings(repo, private=False, **DATASET)
 
 
@@ -193,7 +202,7 @@ def _upload(hub: Any, repo: str, dataset: Dataset, tables: dict[str, bytes]) -> 
 def _remove(hub: Any, repo: str, names: Sequence[str]) -> None:
     for start in range(0, len(names), COMMIT_FILES):
         batch = [hub.CommitOperationDelete(name) for name in names[start : start + COMMIT_FILES]]
-        hub.HfApi().create_commit(repo, batch, commit_message="Remove old shards", **DATASET)
+        hub.HfApi().create_commit(repo, batch, commit_message="Remove old files", **DATASET)
 
 
 def _earlier_files(api: Any, repo: str, manifest: Manifest) -> list[Any]:

@@ -65,6 +65,19 @@ def test_what_was_private_and_replaced_does_not_become_public(dataset, hub):
     assert hub.files.keys() == files_of(dataset).keys()
 
 
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_file_that_was_added_by_hand_does_not_become_public(dataset, hub, is_deleted):
+    publish(dataset)
+    if is_deleted:
+        hub.names["0" * 64] = "raw.mp4"
+    else:
+        hub.files["raw.mp4"] = b""
+    before = dict(hub.files)
+    with pytest.raises(UsageError, match=r"raw\.mp4, which would become public"):
+        publish(dataset, license="mit", public=True)
+    assert hub.private is True and hub.files == before and publish(dataset).ok
+
+
 @pytest.mark.parametrize("tried_privately", [False, True])
 def test_public_data_does_not_meet_the_quota_for_private_data(dataset, hub, tried_privately):
     hub.private_quota = 1000
