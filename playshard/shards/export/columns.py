@@ -60,7 +60,7 @@ class ChannelFinder:
     def only(self, needed: Sequence[str]) -> None:
         """Raise if the user has mapped a name that is not among those that the format needs."""
         if unknown := [name for name in self.mapped if name not in needed]:
-            remedy = f"It needs: {', '.join(needed)}."
+            remedy = f"It needs: {', '.join(needed)}." if needed else "Name it in --buttons too."
             raise UsageError(f"--channel {unknown[0]}", "the format has no such channel", remedy)
 
     def channels(self, needed: Sequence[Channel]) -> ColumnSelection:

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from playshard.errors import UsageError
-from playshard.schemas.manifest import Shape, TableRow
+from playshard.schemas.manifest import TableRow
 from playshard.schemas.recording import seat
 from playshard.schemas.time import exact_rate
-from playshard.shards.export.columns import ChannelFinder, of_each_player
+from playshard.shards.export.columns import ChannelFinder
 from playshard.shards.export.folder import ExportFolder
 from playshard.shards.export.interface import ExportOptions, FolderExporter
 from playshard.shards.export.lerobot_statistics import column_statistics, picture_statistics
+from playshard.shards.export.lerobot_table import FrameTable
 from playshard.shards.export.play import Part, Parts, Piece, Play
-from playshard.shards.loader.clip_cache import Sample
 
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
@@ -26,9 +25,6 @@ CHUNK_FILES = 1000
 # LeRobot adds an episode's start in its file to a frame's float32 time, and allows 0.1 ms of error.
 # Files of this length keep within that. A longer episode has a file to itself, and starts at 0.
 FILE_SECONDS = 500
-# LeRobot's usual policies fail without a state, and with a state of one value.
-NO_STATE = ("none_0", "none_1")
-COUNTERS = ("frame_index", "episode_index", "index", "task_index")
 # LeRobot finds a task's text in the index of the table as pandas reads it.
 TASK_AS_INDEX = {
     "index_columns": ["task"],
@@ -53,7 +49,7 @@ class LeRobot(FolderExporter):
     def prepare(self, finder: ChannelFinder, options: ExportOptions) -> None:
         self.shape = finder.shape
         self.views = [f"observation.images.{seat(view)}" for view in range(self.shape.views)]
-        self.features = _table_features(self.shape)
+        self.table = FrameTable(self.shape)
 
     def survey_play(self, play: Play) -> None:
         """Find the one rate of all clips, or raise."""
@@ -81,14 +77,14 @@ class LeRobot(FolderExporter):
         done = 0
         for (clip, taken), page in zip(piece.clips, piece.pages(frames=False), strict=True):
             numbers = done + np.arange(len(taken))
-            values = _values(page) | {
+            counters = {
                 "timestamp": numbers / self.fps,
                 "frame_index": numbers,
                 "episode_index": np.full(len(taken), piece.number),
                 "index": piece.first + numbers,
                 "task_index": np.full(len(taken), clip["caption_number"]),
             }
-            yield pa.table({n: _column(values[n], one) for n, one in self.features.items()})
+            yield self.table.rows(page, counters)
             done += len(taken)
 
     def finish_folder(self, folder: ExportFolder, parts: Parts) -> None:
@@ -158,47 +154,9 @@ class LeRobot(FolderExporter):
             "splits": {"train": f"0:{episodes}"},
             "data_path": DATA_PATH,
             "video_path": VIDEO_PATH,
-            "features": dict.fromkeys(self.views, video) | self.features,
+            "features": dict.fromkeys(self.views, video) | self.table.features,
         }
 
 
 def _place(part: Part) -> dict[str, int]:
     return {"chunk_index": part.number // CHUNK_FILES, "file_index": part.number % CHUNK_FILES}
-
-
-def _table_features(shape: Shape) -> dict[str, dict[str, Any]]:
-    """Describe the table's columns. A dataset without actions lacks theirs."""
-    channels = of_each_player([channel.name for channel in shape.channels], shape.players)
-    state = of_each_player(shape.state, shape.players) or list(NO_STATE)
-    vectors = {
-        "action": channels,
-        "confidence": channels,
-        "observation.state": state,
-        "state_known": state,
-    }
-    return {
-        **{
-            n: {"dtype": "float32", "shape": [len(own)], "names": own}
-            for n, own in vectors.items()
-            if own
-        },
-        "timestamp": {"dtype": "float32", "shape": [1], "names": None},
-        **{name: {"dtype": "int64", "shape": [1], "names": None} for name in COUNTERS},
-    }
-
-
-def _values(page: Sample) -> dict[str, NDArray[Any]]:
-    """Return a sample's actions and state. Unknown state becomes 0, since one NaN ruins a model."""
-    state = page.get("state", np.full((len(page["actions"]), len(NO_STATE)), np.nan))
-    return {
-        "action": page["actions"],
-        "confidence": page["confidence"],
-        "observation.state": np.where(np.isfinite(state), state, 0),
-        "state_known": np.isfinite(state),
-    }
-
-
-def _column(values: NDArray[Any], feature: dict[str, Any]) -> pa.Array:
-    """Return values as a feature's column. For the shape [1], LeRobot refuses lists."""
-    flat, (width,) = pa.array(values.astype(feature["dtype"]).ravel()), feature["shape"]
-    return flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)

@@ -15,6 +15,7 @@ from playshard.media.writer import h264
 from playshard.schemas.channels import Channel
 from playshard.shards import members
 from playshard.shards.export import lerobot, lerobot_statistics
+from tests.shards.builder import test_episodes
 from tests.shards.export.duels import (
     EVERY_NUMBER,
     FPS,
@@ -93,6 +94,16 @@ def test_each_row_has_its_frames_actions_and_task(duels, tmp_path, monkeypatch, 
         for figure, value in wanted.items():
             np.testing.assert_allclose(found[figure], 1.0 * value, atol=0.01, strict=True)
         assert found["count"] == [len(shown)]
+
+
+def test_a_policy_is_not_shown_what_its_action_earns_or_when_the_episode_ends(tmp_path):
+    test_episodes.episode(tmp_path / "r", 3)
+    info, columns = read(exported(built(tmp_path / "r", tmp_path / "set"), tmp_path / "out"))
+    assert info["features"]["observation.state"]["names"] == ["health", "none_0"]
+    assert columns["observation.state"].tolist() == [[health, 0] for health in range(4)]
+    assert columns["state_known"].tolist() == [[1, 0]] * 4
+    assert columns["next.reward"].tolist() == [1, 1, 11, 0]
+    assert columns["is_last"].tolist() == (1 - columns["confidence"]).tolist() == [0, 0, 0, 1]
 
 
 def test_statistics_add_up_over_files_and_quantiles_come_from_a_sample(tmp_path, monkeypatch):
