@@ -157,12 +157,15 @@ class LogColumns:
         notes = list(self._notes)
         remarks = [name for name in self._asked if self._is_remark(name)]
         if remarks:
-            notes.append(f"left out as text or empty: {', '.join(remarks)[:400]}")
+            unnamed = ", ".join(dict.fromkeys(map(_without_key, remarks)))[:400]
+            notes.append(f"left out as text or empty: {unnamed}")
         if unfit := [name for name in self._state if name not in self.state()]:
             notes.append(f"left out as text, ids or wall-clock times: {', '.join(unfit)}")
         # A pointer that is not shown needs no place.
         places = [channel.name for channel in POINTER[:2] if POINTER[2].name in self._asked]
-        empty = {name: n for name, n in self._empty.items() if name not in (*remarks, *places)}
+        empty = Counter[str]()
+        for name, count in self._empty.items():
+            empty[_without_key(name)] += count * (name not in (*remarks, *places))
         counts = [f"{n:,} of {name}" for name, n in empty.items() if n]
         if counts:
             notes.append(f"empty cells are unknown values ({', '.join(counts)[:400]})")

@@ -27,8 +27,8 @@ NAME_COLUMNS = (*KEY_COLUMNS, "button", "control", "input", "name", "action")
 VALUE_COLUMNS = ("event", "event_type", "type", "action", "state", "pressed", "down", "value")
 
 _DEVICE = r"(on_?|wm_)?((keyboard|mouse|pointer|joy|(game)?pad|controller)_?)?(button|btn|key)?_?"
-PRESS = re.compile(rf"{_DEVICE}(press|pressed|down|repeat)")
-RELEASE = re.compile(rf"{_DEVICE}(release|released|up)")
+PRESS = re.compile(rf"{_DEVICE}(press|pressed|down|repeat|double)(_?(key|button))?")
+RELEASE = re.compile(rf"{_DEVICE}(release|released|up)(_?(key|button))?")
 MENTIONS_PRESS = re.compile(r"(key|button|mouse)[ _]?(down|press)")
 
 # Of a key's releases, this share may follow another release in a log of events. In a table of
@@ -109,6 +109,9 @@ def recognize_events(sheet: Sheet) -> EventRoles | None:
     verbs = [name for name, column in words.items() if _holds_verbs(name, column)]
     others = {name: column for name, column in words.items() if name not in verbs}
     flags = _flag_columns(others, numbers)
+    if flags and not verbs and _has_analogue_column(sheet):
+        # Telemetry has flags too, beside a gear of N, D or R, or a direction.
+        flags = [name for name in flags if name in VALUE_COLUMNS or re.search("press|down", name)]
     amounts = [
         name
         for name in VALUE_COLUMNS
@@ -148,6 +151,14 @@ def _has_words(cells: pa.ChunkedArray) -> bool:
     if cells.type != pa.string():
         return False
     return bool(pc.any(pc.match_substring_regex(cells, r"[^-+.,\d\s]")).as_py())
+
+
+def _has_analogue_column(sheet: Sheet) -> bool:
+    """Return whether a column has a number in every row, and moves up and down by fractions."""
+    numbers = Numbers(sheet)
+    names = (name for name in sheet.columns if name not in (*CLOCK_COLUMNS, *POINTER_NAMES))
+    steps = (np.diff(numbers.column(name).values) for name in names if not movement_named(name))
+    return any(one.min(initial=0) < 0 < one.max(initial=0) and (one % 1).any() for one in steps)
 
 
 def _holds_verbs(name: str, column: Words) -> bool:

@@ -29,6 +29,10 @@ SCROLLED = {
     -1: re.compile(r"(\w*(scroll|wheel)_?)?down"),
 }
 SCROLL_AMOUNT = re.compile(r"(\w+_)?(dy|delta|amount|value|wheel|notches)")
+# What evdev reports besides inputs. A scan code tells which key was typed.
+EVDEV_DETAIL = re.compile(r"(ev_)?(syn|msc)(_\w+)?")
+# evdev's value for a key that repeats.
+EVDEV_REPEAT = 2
 CORRECT = "Correct the cell, or empty it."
 
 
@@ -77,8 +81,12 @@ class EventRows:
         self.read_columns = {*roles.names, *roles.values}
         # 1 for a press, 0 for a release, or a number. NaN in a row that sets no control.
         self.values = self._read_values()
+        self.values[self.saying(EVDEV_DETAIL)] = np.nan
         # Each row's index in `controls`, in which the first is that of a row without a name.
         self.controls, self.codes = self._read_controls()
+        are_keys = np.array([(one.channel or "").startswith("key_") for one in self.controls])
+        are_keys |= [one.spelling.startswith("key_") for one in self.controls]
+        self.values[are_keys[self.codes] & (self.values == EVDEV_REPEAT)] = 1
         scrolls = self.saying(SCROLL) & ((self.codes == 0) | np.isnan(self.values))
         self.values[scrolls] = np.nan
         # By channel, and NaN in a row that has none.
@@ -94,6 +102,15 @@ class EventRows:
                 rows |= own
                 self.read_columns.add(name)
         return rows
+
+    def naming_controls(self) -> dict[str, Flags]:
+        """Flag the rows that name a key or a mouse button, in each column that mostly does."""
+        found = {
+            name: column.controls() & column.where(lambda word: not word.isdigit())
+            for name, column in self._words.items()
+        }
+        filled = {name: column.where(bool).sum() for name, column in self._words.items()}
+        return {name: rows for name, rows in found.items() if 2 * rows.sum() > filled[name]}
 
     def _read_values(self) -> Doubles:
         values, roles = np.full(len(self._sheet.lines), np.nan), self._roles

@@ -13,7 +13,7 @@ import numpy as np
 from playshard.keyboard.replay import played_keys, typing_times
 from playshard.logs.account import NOT_ASKED, RARE, TYPED, count_presses
 from playshard.logs.options import LogOptions
-from playshard.schemas.channels import Kind
+from playshard.schemas.channels import Channel, Kind
 from playshard.schemas.keys import KEY_OF_CHANNEL
 from playshard.schemas.tables import Log, Series
 from playshard.schemas.time import NEVER
@@ -38,10 +38,10 @@ def with_kept_keys(
     keys = _changes(actions, names)
     is_chosen = bool({"keys", "channels"} & set(options.given()))
     buttons = {c.name for c in actions.channels if c.kind is Kind.BUTTON}
-    added = [] if is_chosen else [key for key in played_keys(keys, listed) if names[key] in buttons]
-    typing = typing_times(keys, {*listed, *added})
-    blanked = {names[key]: _unknown_while(keys[key], typing) for key in added}
-    dropped = {name for key, name in names.items() if key not in listed} - blanked.keys()
+    further = {} if is_chosen else _further_keys(keys, listed)
+    blanked = {names[key]: series for key, series in further.items() if names[key] in buttons}
+    unlisted = {name for key, name in names.items() if key not in listed}
+    dropped = unlisted - blanked.keys()
 
     presses, left = {names[k]: count_presses(one.value) for k, one in keys.items()}, Counter[str]()
     left[NOT_ASKED if is_chosen else RARE] = sum(presses[name] for name in dropped)
@@ -50,15 +50,30 @@ def with_kept_keys(
     def pieces() -> Iterator[Log]:
         done = dict.fromkeys(blanked, 0)
         for piece in actions.pieces():
-            kept = {name: series for name, series in piece.items() if name not in dropped}
+            kept = {name: series for name, series in piece.items() if name not in unlisted}
             for name, whole in blanked.items():
-                stop = np.searchsorted(whole.time, kept[name].time.max(initial=-NEVER), "right")
+                stop = np.searchsorted(whole.time, piece[name].time.max(initial=-NEVER), "right")
                 kept[name] = whole.take(slice(done[name], stop))
                 done[name] += len(kept[name])
             yield kept
 
-    channels = tuple(channel for channel in actions.channels if channel.name not in dropped)
+    # A log's keys come in the order of their first presses, which may spell a password.
+    in_order = (Channel(name=name, kind=Kind.BUTTON) for name in blanked)
+    channels = tuple(
+        next(in_order) if channel.name in blanked else channel
+        for channel in actions.channels
+        if channel.name not in dropped
+    )
     return replace(actions.with_pieces(pieces), channels=channels, left=actions.left + left)
+
+
+def _further_keys(keys: dict[str, Series], listed: Collection[str]) -> dict[str, Series]:
+    """Return the unlisted keys of play in a fixed order, each unknown while text is typed."""
+    played = played_keys(keys, listed)
+    typing = typing_times(keys, listed, played)
+    blanked = {key: _unknown_while(keys[key], typing) for key in played}
+    # What is typed slowly and often passes for play until it is taken out.
+    return {key: blanked[key] for key in played_keys(keys | blanked, listed) if key in blanked}
 
 
 def _changes(actions: "ActionLog", names: dict[str, str]) -> dict[str, Series]:

@@ -33,13 +33,16 @@ REST = SECOND // 5
 WHEEL = "mouse_wheel"
 # Windows' unit of the wheel's movement.
 WHEEL_NOTCH = 120
+# What may stand before `dx`: the mouse, or an object that wraps any event. A `ball_dx` is neither.
+_OWNER = r"(\w*(mouse|pointer|cursor)\w*_|((data|event|args|details?|payload|raw|move|motion)_)*)"
 MOVEMENT_NAMES = {
     WHEEL: re.compile(
         r"(mouse|rel)_?wheel|(\w+_)?scroll|(\w+_)?(scroll|wheel)_?(d?y|delta|amount)"
     ),
     **{
         f"mouse_d{axis}": re.compile(
-            rf"(?!\w*(scroll|wheel))(\w+_)?(d{axis}|(delta|rel|movement)_?{axis}|{axis}_?(delta|rel))"
+            rf"(?!\w*(scroll|wheel)){_OWNER}"
+            rf"(d{axis}|(delta|rel|movement)_?{axis}|{axis}_?(delta|rel))"
         )
         for axis in "xy"
     },

@@ -56,6 +56,8 @@ class EventTable:
         for values in (rows.values, *rows.movements.values(), *levels):
             read |= ~np.isnan(values)
         self.left[OTHER_EVENTS] = int(np.count_nonzero(~read))
+        if not options.channels:
+            self._check_verbs(~read & ~rows.saying(NO_CHANGE))
 
     def unread_columns(self) -> list[str]:
         """Return the columns of which nothing is stored, with the clocks."""
@@ -120,6 +122,14 @@ class EventTable:
             check_understood(self._sheet.path, understood, unknown)
         self.left[NOT_UNDERSTOOD] = unknown.total()
         return chosen
+
+    def _check_verbs(self, unread: Flags) -> None:
+        """Raise if a column names keys or buttons, and most of its rows are among the `unread`."""
+        for name, named in self._rows.naming_controls().items():
+            if (lost := named & unread).sum() > max(named.sum() / 2, FEW_PRESSES):
+                cause = f"{name} names a key or a button, and no word says press or release"
+                remedy = "Write those words, or name what to import with --channels."
+                raise self._sheet.fault(int(lost.argmax()), cause, remedy)
 
     def _check_presses_end(self) -> None:
         """Raise if a word that we don't know stands where a press or a release is missing."""

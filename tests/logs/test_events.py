@@ -149,6 +149,86 @@ def test_the_keys_of_play_are_kept_but_not_where_they_spell_a_message(tmp_path, 
     assert +actions.left == {RARE: 4, TYPED: 3}
 
 
+def shooter(*typed):
+    """Events of 400 s in which eleven further keys are played, and of more spells."""
+    play = [
+        spell
+        for start in range(30, 400, 50)
+        for place, key in enumerate("1234cefgqrt")
+        for spell in ((start + place, "w", 0.9), (start + place + 0.6, key, 0.1))
+    ]
+    return presses_of(*play, *typed)
+
+
+def typed(text, pace, starts=(1,)):
+    return [(start + n * pace, [key], 0.08) for start in starts for n, key in enumerate(text)]
+
+
+@pytest.mark.parametrize(
+    "spells",
+    [
+        typed("tigerhunt", 1.3),
+        typed("3719284", 0.2),
+        typed([*"3142", "enter"], 0.2),
+        typed([*"regret", "enter"], 0.2),
+        typed([*"cobfix", "enter"], 2.5, range(1, 400, 50)),
+        [(0, "w", 9), *typed("tigerhunt", 0.15)],
+    ],
+    ids=["slow", "digits", "pin", "played keys", "slow and often", "a key is down"],
+)
+def test_nothing_of_a_password_is_in_the_further_keys(tmp_path, spells):
+    actions = read_action_log(write(tmp_path / "a.jsonl", shooter(*spells)), beat(12000))
+    further = list(actions.account().presses.items())[11:]
+    assert further == [(f"key_{key}", 8) for key in "cefgqrt1234"]
+
+
+def test_no_note_names_the_keys_that_are_left_out(tmp_path):
+    away = [{"time": 20, "type": "unfocus"}, {"time": 21, "type": "focus"}]
+    path = write(tmp_path / "a.jsonl", shooter(*typed("zyx", 0.2)) + away)
+    notes = read_action_log(path, beat(12000)).notes
+    assert "empty cells" in notes[0] and "key_" not in "".join(notes).replace(str(path), "")
+
+
+def test_a_game_of_taps_keeps_its_keys_beside_enter_and_a_rare_command(tmp_path):
+    taps = [*"hjkl" * 30, "i", "m", "enter", *"hjkl" * 30]
+    events = presses_of((0, taps, 0.08), (45, ["j", "k", "enter"], 0.08), (51, taps, 0.08))
+    account = read_action_log(write(tmp_path / "a.jsonl", events), beat(2700)).account()
+    assert account.presses["key_h"] == 120 and +account.left == {RARE: 7}
+
+
+def test_evdevs_repeats_are_one_press_and_its_scan_codes_are_not_stored(tmp_path):
+    rows = "1,MSC_SCAN,458778\n1,KEY_W,1\n1,SYN_REPORT,0\n1.5,KEY_W,2\n2,KEY_W,0\n2,REL_X,3\n"
+    (path := tmp_path / "a.csv").write_text(f"time,code,value\n{rows}")
+    account = read_action_log(path, FRAMES).account()
+    assert +account.presses == {"key_w": 1} and account.others == ("mouse_dx",)
+    assert +account.left == {OTHER_EVENTS: 2}
+
+
+def test_keys_with_unknown_verbs_do_not_leave_the_mouse_alone(tmp_path):
+    def log(verbs):
+        keys = [event | {"type": verbs[event["type"] == "up"]} for event in presses_of(*WALKING)]
+        click = [{"time": 19 + n / 2, "button": "Button.left", "pressed": not n} for n in (0, 1)]
+        return write(tmp_path / "a.jsonl", keys + click)
+
+    assert read_action_log(log(["pressed_key", "released_key"]), FRAMES).log["key_z"].presses.size
+    with pytest.raises(PlayshardError, match="no word says press or release"):
+        read_action_log(log(["make", "break"]), FRAMES)
+
+
+def test_telemetry_with_a_gear_and_a_flag_is_no_list_of_events(tmp_path):
+    rows = [
+        {"frame": n, "pedal": n % 9 / 9, "gear": "DR"[n // 20], "grip": int(n % 7 != 3)}
+        for n in range(40)
+    ]
+    assert [*read_action_log(write(tmp_path / "a.csv", rows), beat(40)).log] == ["pedal", "grip"]
+
+
+def test_what_else_moves_is_not_the_mouse(tmp_path):
+    moves = [{"time": 19, "ball_dx": 7}, {"time": 19.5, "data": {"dx": 2}}]
+    log = read_action_log(write(tmp_path / "a.jsonl", presses_of(*WALKING) + moves), FRAMES).log
+    assert np.nansum(log["mouse_dx"].value) == 2
+
+
 def test_a_key_that_lost_its_release_does_not_make_play_of_all_typing(tmp_path):
     chat = [(start, "hunter", 0.08) for start in range(20, 200, 15)]
     events = [{"time": 0, "key": "tab", "type": "down"}, *presses_of(*chat)]

@@ -6,6 +6,7 @@ In version 2, each episode has a video and a table. In version 3, each file hold
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -208,7 +209,8 @@ def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> 
             options.kinds().get(final) or kind or KIND_BY_NAME.get(final, Kind.DELTA)
         ).limits
         # One factor for both directions keeps rest at 0.
-        is_scaled = largest > high + RANGE_SLACK and final not in POINTER_NAMES
+        is_place = final in (*POINTER_NAMES, *options.positions)
+        is_scaled = largest > high + RANGE_SLACK and not is_place
         channels[name] = ChannelSource(
             column=f"action_{place}" if is_list else "action",
             kind=kind,
@@ -229,8 +231,18 @@ def _action_names(log: Path) -> list[str]:
 
 def _action_ends(log: Path, count: int) -> Doubles:
     """Return `[2, count]`: each element's least and greatest value in the whole dataset, or 0."""
-    ends, root = np.zeros((2, count)), _root(log)
-    for statistics in _statistics(root) if root else ():
+    root = _root(log)
+    for path in (root / STATS, root / EPISODE_STATS) if root else ():
+        if path.is_file():
+            return _ends_in(path, path.stat().st_mtime_ns, count)
+    return np.zeros((2, count))
+
+
+@lru_cache(maxsize=1)
+def _ends_in(path: Path, _changed: int, count: int) -> Doubles:
+    """Read the ends from a file of statistics, once for all of a dataset's episodes."""
+    ends = np.zeros((2, count))
+    for statistics in _statistics(path):
         if action := statistics.action:
             low, high = action.min, action.max
             # Of a matrix, some versions give one number for each column or for the whole.
@@ -240,11 +252,11 @@ def _action_ends(log: Path, count: int) -> Doubles:
     return ends
 
 
-def _statistics(root: Path) -> Iterator[_Statistics]:
+def _statistics(path: Path) -> Iterator[_Statistics]:
     """Yield the statistics of the whole dataset, or those of each episode in version 2.1."""
-    if (root / STATS).is_file():
-        yield read_metadata(_Statistics, root / STATS)
-    elif (path := root / EPISODE_STATS).is_file():
+    if path.match(STATS):
+        yield read_metadata(_Statistics, path)
+    else:
         with reading(path), path.open("rb") as file:
             for line in iter(lambda: file.readline(MAX_SETTINGS_BYTES), b""):
                 if line.strip():

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,12 @@ DEGREES_PER_COUNT = 0.15
 VECTOR_RANGE = 1.05
 # An episode is held in memory. The actions of a day's play would fit.
 MAX_BYTES = 256 << 20
-UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, MemoryError)
+# NumPy writes no other, and `zipfile` unpacks the others without regard to their stated size.
+COMPRESSIONS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
+UNREADABLE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(ValueError, TypeError, OverflowError, MemoryError, SyntaxError, TokenError),  # of a header
+)
 REMEDY = "Download it again."
 
 
@@ -61,18 +67,16 @@ class MinerlImporter(Importer):
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         """Read the actions, of which the last leads to the video's last frame."""
         actions, skipped = _read_actions(log)
+        steps = len(next(iter(actions.values())))
+        times = video.times[_first_frame(log, steps, video) :][:steps] / SECOND
         columns = {
             channel: values
             for name, array in actions.items()
-            for channel, values in _channels(name, array).items()
+            for channel, values in _channels(name, array[: len(times)]).items()
         }
-        steps = len(next(iter(actions.values())))
-        frames = _first_frame(log, steps, video) + np.arange(steps)
-        inside = frames < len(video.times)
-        times = video.times[frames.clip(max=len(video.times) - 1)] / SECOND
-        sheet = Sheet(log, {}, np.arange(steps) + 1).with_columns(columns | {"time": times})
+        sheet = Sheet(log, {}, np.arange(len(times)) + 1).with_columns(columns | {"time": times})
         layout = LogLayout(channels={name: ChannelSource(column=name) for name in columns})
-        table = table_of(iter([sheet.take(inside)]), layout, on_video_clock(options, "time"))
+        table = table_of(iter([sheet]), layout, on_video_clock(options, "time"))
         read = action_log_of(table, video.times, video.view.size)
         notes = [f"{log}: left out as Python objects: {', '.join(skipped)}."] if skipped else []
         # Every video begins before its episode, so that deserves no note.
@@ -88,6 +92,8 @@ def _read_actions(log: Path) -> tuple[dict[str, NDArray[Any]], list[str]]:
             if sum(member.file_size for member in members) > MAX_BYTES:
                 cause = f"its actions take more than {MAX_BYTES >> 20} MiB"
                 raise PlayshardError(log, cause, REMEDY)
+            if any(member.compress_type not in COMPRESSIONS for member in members):
+                raise PlayshardError(log, "it is not compressed as NumPy does it", REMEDY)
             for member in members:
                 name = column_name(ACTION.sub(r"\1", member.filename.removesuffix(".npy")))
                 with archive.open(member) as data:
@@ -99,14 +105,12 @@ def _read_actions(log: Path) -> tuple[dict[str, NDArray[Any]], list[str]]:
     except UNREADABLE as error:
         raise PlayshardError(log, f"not a readable archive of arrays ({error})", REMEDY) from None
     lengths = {array.shape[:1] for array in arrays.values()}
-    are_plain = all(
-        array.dtype.kind in "biufSU" and array.itemsize and array[:1].size <= LONGEST_VECTOR
-        for array in arrays.values()
-        if array.ndim
-    )
-    if len(lengths) != 1 or lengths & {(), (0,)} or not are_plain:
+    are_plain = all(array.dtype.kind in "biufSU" and array.nbytes for array in arrays.values())
+    if len(lengths) != 1 or () in lengths or not are_plain:
         cause = "it does not hold actions of one length, such as action$forward"
         raise PlayshardError(log, cause, REMEDY)
+    if sum(array[0].size for array in arrays.values()) > LONGEST_VECTOR:
+        raise PlayshardError(log, f"a step has more than {LONGEST_VECTOR} values", REMEDY)
     return arrays, skipped
 
 
@@ -116,7 +120,7 @@ def _channels(name: str, array: NDArray[Any]) -> dict[str, NDArray[Any]]:
         array = array != np.array("none", array.dtype.kind)
     parts = array.reshape(len(array), -1).astype(np.float64).T
     if len(parts) == 1:
-        return {CONTROLS.get(name, name): (parts[0] != 0).astype(np.float64)}
+        return {CONTROLS.get(name, name): np.sign(np.abs(parts[0]))}
     if name == "camera" and len(parts) == 2:
         pitch, yaw = parts / DEGREES_PER_COUNT
         return {"mouse_dx": yaw, "mouse_dy": pitch}

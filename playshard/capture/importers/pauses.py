@@ -91,6 +91,7 @@ def check_ends_with_video(log: Path, actions: ActionLog, frames: Times) -> None:
         cause = f"it goes on for {overhang / SECOND:.3f} s after the video's last frame"
         remedy = (
             f"If the video was paused, give --paused SECOND:{overhang / SECOND:.3f} with the "
-            "second at which the video jumps. If the log only ran on, give --offset 0."
+            "second at which it jumps; that length is right if both were stopped together. If the "
+            "log only ran on, give --offset 0."
         )
         raise PlayshardError(log, cause, remedy)

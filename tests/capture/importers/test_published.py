@@ -1,6 +1,7 @@
 """The oddities of published datasets, none of which may need an option."""
 
 import json
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -143,6 +144,34 @@ def test_minerls_arrays_must_be_whole_and_fit_the_video(imported, tmp_path):
         imported(home)
     (home / "rendered.npz").write_bytes((home / "rendered.npz").read_bytes()[:300])
     with pytest.raises(PlayshardError, match="not a readable archive"):
+        imported(home)
+
+
+def npy(shape, kind="|i1"):
+    header = f"{{'descr': '{kind}', 'fortran_order': False, 'shape': {shape}}}\n".encode()
+    return b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header
+
+
+@pytest.mark.parametrize(
+    "data, compression, message",
+    [
+        (npy((1 << 21,)) + bytes(1 << 21), zipfile.ZIP_DEFLATED, "2,097,152 steps"),
+        (npy((1 << 23,)) + bytes(1 << 23), zipfile.ZIP_DEFLATED, "more than 4 MiB"),
+        (npy((9,)) + bytes(9), zipfile.ZIP_BZIP2, "not compressed as"),
+        (npy((9, 200)) + bytes(1800), zipfile.ZIP_STORED, "more than 128 values"),
+        (npy((9, 0)), zipfile.ZIP_STORED, "of one length"),
+        (npy((1 << 70,)), zipfile.ZIP_STORED, "not a readable"),
+        (npy("(9,"), zipfile.ZIP_STORED, "not a readable"),
+        (npy((9,), "O"), zipfile.ZIP_STORED, "not a readable"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_minerls_limits(imported, tmp_path, monkeypatch, data, compression, message):
+    monkeypatch.setattr("playshard.capture.importers.minerl.MAX_BYTES", 4 << 20)
+    home = minerl(tmp_path)
+    with zipfile.ZipFile(home / "rendered.npz", "w", compression) as archive:
+        archive.writestr("action$forward.npy", data)
+    with pytest.raises(PlayshardError, match=message):
         imported(home)
 
 
