@@ -3,7 +3,7 @@
 The user's paths go in. Out come the videos to work on, and then each one's recording or error.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from playshard.progress import progress
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.intake import IncomingVideo, identify_videos
 from playshard.recordings.search import find_recordings
+from playshard.schemas.tables import Log
 
 Job = TypeVar("Job")
 
@@ -80,6 +81,13 @@ def run_extractions(
             yield root / outcome.path.name
             if outcome.damage:
                 yield outcome.damage
+
+
+def with_series(windows: Iterable[Log], kept: Collection[str], added: Log) -> Iterator[Log]:
+    """Yield the series named in `kept` from a log's windows, and then the `added` ones."""
+    for window in windows:
+        yield {name: series for name, series in window.items() if name in kept}
+    yield added
 
 
 def _expanded(path: Path) -> list[Path]:

@@ -5,7 +5,7 @@ A live recording is whole from its first second on: until it ends, a journal hol
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -117,6 +117,13 @@ class RecordingFolder:
             return log_of(journal.log_parts(player))
         path = log_path(self.path, player)
         return _kept_log(path, self.known_tables) if self.known_tables else read_log(path)
+
+    def log_windows(self, player: int) -> Iterator[Log]:
+        """Yield a player's log in windows that follow each other in time, and fit in memory."""
+        if self.has_long_log(player):
+            yield from read_log_windows(log_path(self.path, player))
+        else:
+            yield self.log(player)
 
     def thin_log(self, player: int, *times: Times) -> Log:
         """Return a player's log, thinned out if it is too long to hold in memory.

@@ -1,7 +1,7 @@
 """Videos in, recordings out, with the actions read off the HUD."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from playshard.executors.interface import attempt
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.locate import METHOD, find_hud
 from playshard.extract.hud.read import Readings, read_hud
-from playshard.extract.inputs import Made, find_inputs, run_extractions
+from playshard.extract.inputs import Made, find_inputs, run_extractions, with_series
 from playshard.media.reader import Video
 from playshard.media.timestamps import describe_view
 from playshard.recordings.controls import controls_on_screen
@@ -107,7 +107,7 @@ def store_hud(path: Path, settings: HudSettings) -> None:
         folder.update(recording.with_view(0, hud=find_hud(video, profile)))
         return
     readings = read_hud(video, profile, open_ocr(settings.ocr), settings.gauges)
-    recording, log = _with_state(recording, folder.log(0), readings, folder.frames(0))
+    recording, log = _with_state(recording, folder.log_windows(0), readings, folder.frames(0))
     write_log(log_path(path, 0), log)
     folder.update(recording)
 
@@ -120,8 +120,8 @@ def _has_inputs(source: RecordingFolder | None) -> bool:
 
 
 def _with_state(
-    recording: Recording, log: Log, readings: Readings, frames: Frames
-) -> tuple[Recording, Log]:
+    recording: Recording, windows: Iterable[Log], readings: Readings, frames: Frames
+) -> tuple[Recording, Iterable[Log]]:
     """Return the description and the log with the state values that were read added.
 
     They replace what another profile read before, but never a logged channel of the same name.
@@ -137,8 +137,8 @@ def _with_state(
     recording = recording.replace(
         state=(*state, *read), private_state=[n for n in recording.private_state if n in state]
     )
-    kept = {name: series for name, series in log.items() if name in channels or name in state}
-    return recording.with_view(0, hud=readings.hud), kept | read
+    kept = with_series(windows, {*channels, *state}, read)
+    return recording.with_view(0, hud=readings.hud), kept
 
 
 def _run(job: _HudJob) -> Made:
@@ -185,7 +185,7 @@ def _make(job: _HudJob) -> Made:
         recording, log = _described(recording, job, readings, frames)
         analysis.finish()
         others = range(1, len(recording.players))
-        logs = [log, *(job.source.log(player) for player in others if job.source)]
+        logs = [log, *(job.source.log_windows(player) for player in others if job.source)]
         folder = draft.commit(recording, [frames], logs)
     return Made.of(folder, original, None if job.source else job.video.damage or video.damage)
 
@@ -251,7 +251,7 @@ def _read(job: _HudJob, video: Video, analysis: AnalysisWriter | None = None) ->
 
 def _described(
     recording: Recording, job: _HudJob, readings: Readings, frames: Frames
-) -> tuple[Recording, Log]:
+) -> tuple[Recording, Iterable[Log]]:
     profile = job.settings.profile
     recording = job.tags.apply(recording.replace(game=recording.game or profile.game))
     if job.source and job.logged:
@@ -263,9 +263,9 @@ def _described(
         recording = recording.replace(**logged, revision=job.source.tables_digest()).with_view(
             0, hud=source.views[0].hud
         )
-        return _with_state(recording, job.source.log(0), readings, frames)
+        return _with_state(recording, job.source.log_windows(0), readings, frames)
     recording = recording.replace(channels=profile.channel_list, state=tuple(profile.state))
-    return recording.with_view(0, hud=readings.hud), _log(readings, frames)
+    return recording.with_view(0, hud=readings.hud), [_log(readings, frames)]
 
 
 def _log(readings: Readings, frames: Frames) -> dict[str, Series]:

@@ -12,7 +12,7 @@ from playshard.analysis.meters import BASIC_METERS
 from playshard.analysis.table import AnalysisWriter
 from playshard.errors import PlayshardError, explain
 from playshard.executors import Workers, threads_for_each
-from playshard.extract.inputs import Input, Made, find_inputs, run_extractions
+from playshard.extract.inputs import Input, Made, find_inputs, run_extractions, with_series
 from playshard.extract.labeller.choice import Chosen
 from playshard.extract.labeller.label import Labelling
 from playshard.extract.labeller.pictures import game_area
@@ -154,11 +154,11 @@ def _label_again(job: _LabellingJob, folder: RecordingFolder) -> Made:
         return Made(folder.update(job.tags.apply(recording)).path)
     log = _labelled(job, folder)
     described = _described(recording, job, log)
-    log = _with_state(log, described, folder)
+    windows = _with_state(log, described, folder)
     # This description matches no labeller, so a kill between the two files heals.
     player = recording.players[0].replace(labeller=UNFINISHED)
     folder = folder.update(recording.replace(channels=(), players=(player,)))
-    write_log(log_path(folder.path, 0), log)
+    write_log(log_path(folder.path, 0), windows)
     return Made(folder.update(described).path)
 
 
@@ -176,10 +176,8 @@ def _labelled(job: _LabellingJob, folder: RecordingFolder) -> Log:
     return labelling.log(frames)
 
 
-def _with_state(log: Log, recording: Recording, source: RecordingFolder) -> Log:
-    return {
-        name: series for name, series in source.log(0).items() if name in recording.state
-    } | dict(log)
+def _with_state(log: Log, recording: Recording, source: RecordingFolder) -> Iterator[Log]:
+    return with_series(source.log_windows(0), set(recording.state) - set(log), log)
 
 
 def _described(recording: Recording, job: _LabellingJob, log: Log) -> Recording:

@@ -3,10 +3,11 @@
 It is done when they are synced, and again whenever a part changes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from playshard.arrays import Doubles, Floats, Times
 from playshard.errors import PlayshardError
 from playshard.extract.sync.offsets import ClockShift
 from playshard.media.reader import rows_at
@@ -14,8 +15,8 @@ from playshard.recordings.entry import labels_digest
 from playshard.recordings.folder import RecordingFolder, log_path
 from playshard.recordings.tables import write_log
 from playshard.schemas.recording import DELAY_METHOD, DelaySource, Part, Recording
-from playshard.schemas.tables import Frames, Log, Series
-from playshard.schemas.time import SECOND, Nanos
+from playshard.schemas.tables import NO_ROWS, Frames, Log, Series
+from playshard.schemas.time import NEVER, SECOND, Nanos
 
 # A log is kept for this long before and after the frames, which is as far as a delay can move it.
 MARGIN: Nanos = 2 * SECOND
@@ -111,28 +112,54 @@ def _recovered_shifts(synced: Frames, part: RecordingFolder) -> list[ClockShift]
     return list(map(ClockShift, starts, ends, shifts[firsts].tolist()))
 
 
-def retimed_log(folder: RecordingFolder, spans: Sequence[ClockShift], zero: Nanos) -> Log:
-    """Return a part's log on the synced clock: each span shifted, and `zero` subtracted."""
+def retimed_log(folder: RecordingFolder, spans: Sequence[ClockShift], zero: Nanos) -> Iterator[Log]:
+    """Yield a part's log in windows, on the synced clock: each span shifted, less `zero`."""
     movements = {c.name for c in folder.recording.channels if c.kind.is_movement}
-    log = {}
-    for name, series in folder.log(0).items():
-        parts = [_during(series, span, name in movements) for span in spans]
-        time, value, confidence = map(np.concatenate, zip(*parts, strict=True))
-        # Where spans overlap on the new clock, the later one's rows hold.
-        keep = time <= np.minimum.accumulate(time[::-1])[::-1]
-        log[name] = Series.of(time[keep] - zero, value[keep], confidence[keep])
-    return log
+    retimers: dict[str, _Retimer] = {}
+    for window in folder.log_windows(0):
+        for name in window:
+            retimers.setdefault(name, _Retimer(spans, zero, name in movements))
+        yield {
+            name: retimers[name].until(int(series.time[-1]), series)
+            for name, series in window.items()
+            if len(series)
+        }
+    yield {name: retimer.until(NEVER, NO_ROWS) for name, retimer in retimers.items()}
 
 
-def _during(series: Series, span: ClockShift, is_movement: bool) -> tuple[np.typing.ArrayLike, ...]:
-    """Return the shifted (times, values, confidence) of a series' rows within a span.
+class _Retimer:
+    """Moves one series onto the synced clock, a window at a time.
 
-    A first row gives what held at the span's start, and a last row of NaN ends it.
+    Each span gets a first row with what held at its start, and a last row of NaN.
     """
-    first, last = np.searchsorted(series.time, [span.start, span.end])
-    held = series.value[first - 1] * (not is_movement) if first else np.nan
-    return (
-        np.r_[span.start, series.time[first:last], span.end] + span.shift,
-        np.r_[held, series.value[first:last], np.nan],
-        np.r_[series.confidence[first - 1] if first else 0, series.confidence[first:last], 0],
-    )
+
+    def __init__(self, spans: Sequence[ClockShift], zero: Nanos, is_movement: bool) -> None:
+        self._spans, self._zero, self._is_movement = spans, zero, is_movement
+        # Where spans overlap on the new clock, the later one's rows hold.
+        starts = [span.start + span.shift for span in spans[1:]]
+        self._limits = np.minimum.accumulate([NEVER, *reversed(starts)])[::-1]
+        self._done = -NEVER
+        self._held = Series.of([-NEVER], [np.nan], 0)  # the last row so far
+
+    def until(self, time: Nanos, window: Series) -> Series:
+        """Return the new rows up to and including `time`, given the series' rows up to then."""
+        series, parts = Series.joined([self._held, window]), [NO_ROWS]
+        for span, limit in zip(self._spans, self._limits, strict=True):
+            if span.start <= time and span.end > self._done:
+                own, value, confidence = self._during(series, span)
+                due = (own > self._done) & (own <= time) & (own + span.shift < limit)
+                moved = own[due] + span.shift - self._zero
+                parts.append(Series.of(moved, value[due], confidence[due]))
+        self._done = time
+        self._held = Series.of([time], series.value[-1:].copy(), series.confidence[-1])
+        return Series.joined(parts)
+
+    def _during(self, series: Series, span: ClockShift) -> tuple[Times, Doubles, Floats]:
+        first, last = np.searchsorted(series.time, [span.start, span.end])
+        before = max(first - 1, 0)
+        held = series.value[before] * (not self._is_movement)
+        return (
+            np.r_[span.start, series.time[first:last], span.end],
+            np.r_[held, series.value[first:last], np.nan],
+            np.r_[series.confidence[before], series.confidence[first:last], 0],
+        )

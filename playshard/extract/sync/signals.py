@@ -18,6 +18,7 @@ from playshard.progress import progress
 from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.geometry import Box
 from playshard.schemas.profile import Hud
+from playshard.schemas.tables import NO_ROWS
 from playshard.schemas.time import SECOND
 
 BATCH = 64
@@ -53,8 +54,11 @@ def gather(folder: RecordingFolder, minimap: Minimap | None, outline: Flags | No
     profile = view.hud.profile
     sync = profile.sync
     clock = np.full(len(frames), np.nan, np.float32)
-    if sync and sync.clock and sync.clock in (log := folder.log(0)):
-        clock[:] = log[sync.clock].at(frames.time)
+    if sync and sync.clock:
+        for window in folder.log_windows(0):
+            if len(series := window.get(sync.clock, NO_ROWS)):
+                first = np.searchsorted(frames.time, series.time[0])
+                clock[first:] = series.at(frames.time[first:])
 
     readers: dict[str, tuple[Box, Callable[[Floats], Floats]]] = {}
     if sync and sync.box and sync.box != profile.minimap:
