@@ -1,6 +1,6 @@
 """How well gauges are learned, found and read: python -m benchmarks.gauges [PART...].
 
-The parts are `pads`, `shipped`, `bars`, `placements` and `numbers`.
+The parts are `pads`, `shipped`, `bars` and `numbers`.
 """
 
 import sys
@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import placements as seeded
 from benchmarks.measure import FFMPEG, FOOTAGE, run, scratch
 from playshard.errors import PlayshardError
 from playshard.extract.hud.learn.examples import Examples
@@ -150,16 +149,6 @@ def bars(_: Path) -> Iterator[str]:
         yield f"| {clip} | {' | '.join(cells)} |"
 
 
-def placements(_: Path, count: int = 100) -> Iterator[str]:
-    profile, misses = load_profile("torcs"), []
-    for description, window, excerpt in seeded.excerpts(count, seed=0):
-        misses.append(seeded.miss(profile, window, excerpt))
-        if misses[-1] > seeded.TOLERANCE:
-            yield f"Missed by {misses[-1]:.1f} pixels: {description}"
-    found = [miss for miss in misses if miss <= seeded.TOLERANCE]
-    yield f"Placements: {len(found)} of {count} found, at most {max(found):.2f} pixels off"
-
-
 def numbers(_: Path) -> Iterator[str]:
     yield "Numbers: right and wrong, as shares of the frames that show them (model-labelled)"
     truths = tomllib.loads(Path(__file__).with_name("numbers.truth.toml").read_text())
@@ -177,7 +166,7 @@ def numbers(_: Path) -> Iterator[str]:
             yield f"| {name} | {right.sum() / shown:.1%} | {(known & ~right).sum() / shown:.2%} |"
 
 
-PARTS = {part.__name__: part for part in (pads, shipped, bars, placements, numbers)}
+PARTS = {part.__name__: part for part in (pads, shipped, bars, numbers)}
 
 if __name__ == "__main__":
     with scratch() as work:

@@ -4,7 +4,9 @@ import csv
 
 import numpy as np
 
+from playshard.recordings.folder import RecordingFolder
 from playshard.review.demo import SAMPLE
+from playshard.schemas.time import SECOND
 from tests.support import FOOTAGE, ROOT
 
 RACING = FOOTAGE / "racing"
@@ -20,6 +22,8 @@ CLIPS = {
 # The footage that ships in the package, whose answers are in tests/sample.
 SAMPLES = {"aalborg_p1": "aalborg", "aalborg_p2": "aalborg", "corkscrew": "corkscrew"}
 CHANNELS = ("throttle", "brake", "steer")
+# How many frames after the first car's video the second one's began.
+DUELS = {"aalborg": 37, "corkscrew": -83}
 
 
 def video(clip):
@@ -57,3 +61,11 @@ def errors(log, clip, start=0):
     count = len(log["steer"])
     misses = {n: np.abs(log[n].value - truth(clip)[n][start : start + count]) for n in CHANNELS}
     return {name: np.nan_to_num(miss, nan=1).mean() for name, miss in misses.items()}
+
+
+def paired_frames(path):
+    """Rows of both videos' frame numbers, for each moment at which both views have a frame."""
+    tables = [RecordingFolder.open(path).frames(view) for view in (0, 1)]
+    slots = [np.rint(table.time * 30 / SECOND) for table in tables]
+    _, *rows = np.intersect1d(*slots, return_indices=True)
+    return np.rint([t.video_time[r] * 30 / SECOND for t, r in zip(tables, rows, strict=True)]).T

@@ -26,7 +26,8 @@ Made by training/overlay_profiles.py, from footage of that skin.
 
 def alone(profile: Profile, skin: Box) -> Profile:
     """The profile of the overlay without the picture around it."""
-    box = reduce(Box.joined, profile.boxes.values(), skin)
+    # A skin's marks lie on the skin itself, so it needs no outline.
+    box = reduce(Box.joined, profile.replace(outline=()).boxes.values(), skin)
     channels = {
         name: spec.replace(box=spec.box.moved(-box.x, -box.y))
         for name, spec in profile.channels.items()

@@ -68,6 +68,8 @@ class Profile(Stored):
     state: dict[Name, GaugeSpec] = Field(default_factory=dict, max_length=MAX_GAUGES)
     # Left out, they are chosen from each video. An empty list takes the HUD to be always there.
     marks: tuple[Mark, ...] | None = Field(None, max_length=16)
+    # The directions of the gauges' own edges. If given, they alone tell when the HUD is on screen.
+    outline: tuple[Mark, ...] = Field((), max_length=MAX_GAUGES, exclude_if=lambda some: not some)
     # The game's own text, which is not painted. A # stands for any number.
     words: tuple[PhraseText, ...] = Field(
         (), max_length=MAX_PHRASES, exclude_if=lambda some: not some
@@ -101,6 +103,7 @@ class Profile(Stored):
         named = {f"channels.{name}": spec.box for name, spec in self.channels.items()}
         named |= {f"state.{name}": spec.box for name, spec in self.state.items()}
         named |= {f"marks.{index}": mark.box for index, mark in enumerate(self.marks or ())}
+        named |= {f"outline.{index}": piece.box for index, piece in enumerate(self.outline)}
         named |= {f"private.{index}": box for index, box in enumerate(self.private)}
         named |= {f"keep.{index}": box for index, box in enumerate(self.keep)}
         optional = {"minimap": self.minimap, "sync": self.sync and self.sync.box}

@@ -169,6 +169,9 @@ def explain(video: Video, readings: Readings, ocr: Ocr) -> Iterator[str]:
     if (absent := 1 - readings.shown.mean()) > NOTABLE:
         cause = "the marks do not match" if profile.marks else "the picture is blank"
         remedy = "If it shows there, move the marks to parts that never change, or set marks = []."
+        if profile.outline:
+            cause = "the outline does not match"
+            remedy = "If it shows there, delete the outline, or learn it from footage like this."
         yield f"No HUD on {absent:.0%} of the frames: {cause}. {remedy}"
     for name, spec in profile.gauges.items():
         unknown = np.flatnonzero(np.isnan(readings.log[name].value) & readings.shown)

@@ -63,6 +63,7 @@ class Marks:
 
     def __init__(self, marks: Sequence[Mark]) -> None:
         self.boxes = [mark.box for mark in marks]
+        self.centres = np.array([(b.x + b.width / 2, b.y + b.height / 2) for b in self.boxes])
         self.pictures = [
             from_png(mark.picture or "", f"marks.{index}", (mark.box.height, mark.box.width))
             for index, mark in enumerate(marks)

@@ -10,11 +10,13 @@ from typing import IO
 import numpy as np
 
 from playshard.arrays import Flags, Floats, Indices, Times
+from playshard.extract.hud.clocks import RunningClock
 from playshard.extract.hud.gauges import open_gauge
 from playshard.extract.hud.gauges.interface import Gauge, Reading
 from playshard.extract.hud.gauges.text import TextGauge
 from playshard.extract.hud.locate import BLACK, find_hud
 from playshard.extract.hud.marks import Marks
+from playshard.extract.hud.outline import Outline
 from playshard.extract.hud.reread import reread
 from playshard.media.patches import Cutter, in_batches
 from playshard.media.picture import Picture
@@ -96,8 +98,9 @@ def read_hud(
 @dataclass(frozen=True)
 class _Batch:
     marks: list[Cutter]
+    outline: list[Cutter]
     gauges: list[Cutter]
-    lit: list[bool]  # only for a profile without marks
+    lit: list[bool]  # only for a profile without marks or outline
 
 
 @dataclass(frozen=True)
@@ -111,31 +114,39 @@ class _Misfits:
 class _HudReader:
     def __init__(self, hud: Hud, spool: IO[bytes], own_gauges: Sequence[type[Gauge]]) -> None:
         self._hud, self._spool = hud, spool
-        self._marks = Marks(hud.profile.marks or ())
+        # Beside an outline, marks may be another HUD's, whose brightness says nothing of this one.
+        self._marks = Marks(() if hud.profile.outline else hud.profile.marks or ())
+        self._outline = Outline(hud.profile.outline)
         self._gauges = {
             name: open_gauge(spec, own_gauges) for name, spec in hud.profile.gauges.items()
         }
         self._shown: list[Flags] = []
         self._readings: dict[str, list[Reading]] = {name: [] for name in self._gauges}
         self._misfits: dict[str, list[_Misfits]] = {name: [] for name in self._gauges}
+        self._clocks = {
+            name: RunningClock(gauge)
+            for name, gauge in self._gauges.items()
+            if isinstance(gauge, TextGauge) and gauge.spec.gauge == "clock" and gauge.font
+        }
         self._count = 0
 
     def batches(self, pictures: Iterator[Picture]) -> Iterator[_Batch]:
         placement, boxes = self._hud.placement, [gauge.box for gauge in self._gauges.values()]
-        area = sum(max(box.area, placement.cover(box).area) for box in boxes)
+        area = sum(max(box.area, placement.cover(box).area) for box in boxes + self._outline.boxes)
         capacity = int(np.clip(BATCH_PIXELS // max(area, 1), 1, BATCH_FRAMES))
         for like, alike in in_batches(pictures, capacity):
             batch = _Batch(
                 [Cutter(like, box, placement, capacity, True) for box in self._marks.boxes],
+                [Cutter(like, box, placement, capacity, True) for box in self._outline.boxes],
                 [Cutter(like, box, placement, capacity) for box in boxes],
                 [],
             )
-            cutters = batch.marks + batch.gauges
+            cutters = batch.marks + batch.outline + batch.gauges
             for picture in alike:
                 planes = picture.planes()
                 for cutter in cutters:
                     cutter.add(planes)
-                if not batch.marks:
+                if not (batch.marks or batch.outline):
                     batch.lit.append(int(np.ptp(planes[0][::4, ::4])) > BLACK)
             yield batch
 
@@ -143,6 +154,8 @@ class _HudReader:
         shown, gain, offset = np.array(batch.lit), 1.0, 0.0
         if batch.marks:
             shown, gain, offset = self._marks.look([cutter.take()[0] for cutter in batch.marks])
+        if batch.outline:
+            shown = self._outline.shown([cutter.take()[0] for cutter in batch.outline])
         for (name, gauge), cutter in zip(self._gauges.items(), batch.gauges, strict=True):
             patches = cutter.take()
             patches[0] -= offset
@@ -161,6 +174,8 @@ class _HudReader:
                 return Reading.where(np.isfinite(value), value, confidence)
         ink = gauge.ink(patches)
         reading, unsure = gauge.read_ink(ink)
+        if name in self._clocks:
+            self._clocks[name].guess(patches, unsure & shown & np.isnan(reading.value))
         if len(frames := np.flatnonzero(unsure & shown)):
             self._misfits[name].append(_Misfits(frames + self._count, self._spool.tell()))
             self._spool.write((ink[frames] * 255 + 0.5).astype(np.uint8).tobytes())
@@ -175,6 +190,8 @@ class _HudReader:
         texts = {name: one for name, one in self._gauges.items() if isinstance(one, TextGauge)}
         for name, gauge in texts.items():
             self._study(gauge, self._misfits[name], readings[name], ocr)
+        for name, clock in self._clocks.items():
+            clock.fill(readings[name], times)
         by_glyphs = {name: readings[name].value.copy() for name in texts}
         if again := {one: readings[name] for name, one in texts.items() if one.spec.needs_ocr}:
             reread(video, times, shown, self._hud.placement, again, ocr)

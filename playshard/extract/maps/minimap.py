@@ -7,7 +7,7 @@ import numpy as np
 
 from playshard.arrays import Flags, Floats
 from playshard.extract.hud.colours import dot
-from playshard.extract.hud.locate import samples
+from playshard.extract.hud.sampling import samples
 from playshard.media.patches import cut
 from playshard.media.reader import Video
 from playshard.schemas.profile import Hud

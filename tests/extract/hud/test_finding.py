@@ -16,9 +16,26 @@ from tests.support import ffmpeg
 def test_a_window_that_is_not_quite_of_the_profiles_shape_is_found(tmp_path, size, crf):
     change = ["-vf", f"scale={size},pad=960:720:38:22", "-crf", crf, "-preset", "veryfast"]
     ffmpeg("-i", video("corkscrew"), "-frames:v", 2, *change, tmp_path / "v.mp4")
-    place = find_hud(Video(tmp_path / "v.mp4"), load_profile("torcs")).placement
-    found = place.x, place.y, 640 * place.scale_x, 480 * place.scale_y
+    found = found_window(tmp_path / "v.mp4")
     assert found == pytest.approx((38, 22, *map(int, size.split(":"))), abs=1)
+
+
+def found_window(path):
+    place = find_hud(Video(path), load_profile("torcs")).placement
+    return place.x, place.y, 640 * place.scale_x, 480 * place.scale_y
+
+
+def test_a_mark_that_only_resembles_its_place_does_not_lead_the_others_astray(cases):
+    assert found_window(cases / "hud-in-a-stream" / "v.mp4") == pytest.approx((40, 22, 900, 676))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("width", "shown"), [(400, "between(t,1,2)"), (532, "1")])
+def test_a_miss_leads_to_more_frames_and_to_a_stretched_game(tmp_path, width, shown):
+    graph = f"[1]scale={width}:300[game];[0][game]overlay=30:20:enable='{shown}'"
+    grey = ["-f", "lavfi", "-i", "color=gray:s=600x340:r=2:d=24"]
+    ffmpeg(*grey, "-i", video("corkscrew"), "-filter_complex", graph, tmp_path / "v.mp4")
+    assert found_window(tmp_path / "v.mp4") == pytest.approx((30, 20, width, 300), abs=1)
 
 
 @pytest.mark.parametrize("counter", ["FPS: 60", "60"])

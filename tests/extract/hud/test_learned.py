@@ -69,7 +69,7 @@ def test_a_fade_is_read_elsewhere_over_other_scenery_and_is_unknown_under_a_cove
     ):
         frame[95:170, 75:140] = colour
     write_video(tmp_path / "v.mp4", frames, encoding=h264(Size(288, 192), crf=30))
-    readings = read_hud(Video(tmp_path / "v.mp4"), learned)
+    readings = read_hud(Video(tmp_path / "v.mp4"), learned.replace(outline=()))
     series = readings.log["left_trigger"]
     assert np.abs(series.value[:50] - GLOW[LEARNED:][:50]).mean() < 0.04
     assert readings.shown[50:].mean() >= 0.8  # So it is the gauge that has noticed.

@@ -10,22 +10,10 @@ from playshard.extract.hud.run import HudSettings, extract
 from playshard.extract.sync.join import sync
 from playshard.extract.sync.offsets import NoMatch, match
 from playshard.extract.sync.signals import SyncSignals
-from playshard.recordings.folder import RecordingFolder
 from playshard.schemas.recording import Tags
 from playshard.schemas.time import SECOND
-from tests.racing import true_actions, video
+from tests.racing import DUELS, paired_frames, true_actions, video
 from tests.support import beat, ffmpeg, make_recording, number_of, playshard
-
-# How many frames after the first car's video the second one's began.
-DUELS = {"aalborg": 37, "corkscrew": -83}
-
-
-def paired_frames(path):
-    """Rows of both videos' frame numbers, for each moment at which both views have a frame."""
-    tables = [RecordingFolder.open(path).frames(view) for view in (0, 1)]
-    slots = [np.rint(table.time * 30 / SECOND) for table in tables]
-    _, *rows = np.intersect1d(*slots, return_indices=True)
-    return np.rint([t.video_time[r] * 30 / SECOND for t, r in zip(tables, rows, strict=True)]).T
 
 
 @pytest.mark.parametrize(("duel", "swapped"), [("aalborg", True), ("corkscrew", False)])

@@ -122,7 +122,7 @@ class TextGauge(Gauge):
         found = self.font.match(ink)
         values = {text: self.parse(text) for text in set(found.text)}
         value = np.array([values[text] for text in found.text], np.float32)
-        legible = ~np.isnan(value) & _legible(found)
+        legible = ~np.isnan(value) & is_legible(found)
         confidence = (LEGIBLE - found.misfit) / (LEGIBLE - SURE)
         unsure = written & ((found.misfit > SURE) | ~legible)
         return Reading.where(written & legible, value, confidence), unsure
@@ -189,7 +189,7 @@ class TextGauge(Gauge):
         return number
 
 
-def _legible(found: GlyphMatches) -> Flags:
+def is_legible(found: GlyphMatches) -> Flags:
     """Return which lines fit their glyphs well, and clearly better than any other glyphs."""
     # In heavily compressed video a line can fit well by luck, so the neighbours' noise counts too.
     usual = min(float(np.quantile(found.misfit, 0.75)), SURE)
@@ -204,7 +204,7 @@ def _agreement(font: Font, ink: Floats, transcripts: list[tuple[int, str]]) -> f
     """
     found = font.match(ink[[index for index, _ in transcripts]])
     same = np.array([ours == text for ours, (_, text) in zip(found.text, transcripts, strict=True)])
-    legible = _legible(found)
+    legible = is_legible(found)
     return float(same[legible].sum() / max(legible.sum(), 1))
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from playshard.arrays import Times
 from playshard.errors import PlayshardError
+from playshard.extract.hud.completion import complete_profile
 from playshard.extract.hud.learn.fits import GaugeFit, GaugeFitter, PlaceFrames
 from playshard.extract.hud.learn.search import Place, find_places
-from playshard.extract.hud.locate import complete_profile
 from playshard.extract.hud.profiles import check_writable, write_profile
 from playshard.logs.action_log import ActionLog, read_action_log
 from playshard.logs.options import LogOptions

@@ -12,6 +12,7 @@ from playshard.errors import MissingPathError, PlayshardError, UsageError
 from playshard.extract.hud.gauges import open_gauge
 from playshard.extract.hud.gauges.interface import Gauge
 from playshard.extract.hud.marks import Marks
+from playshard.extract.hud.outline import Outline
 from playshard.files import write_atomically
 from playshard.schemas.profile import Profile
 from playshard.settings import MAX_SETTINGS_BYTES, read_settings
@@ -31,6 +32,7 @@ def load_profile(name: str | Path, own_gauges: Sequence[type[Gauge]] = ()) -> Pr
     profile = read_settings(Profile, path)
     try:
         Marks([mark for mark in profile.marks or () if mark.picture])
+        Outline(profile.outline)
         for spec in profile.gauges.values():
             open_gauge(spec, own_gauges)
     except PlayshardError as error:
