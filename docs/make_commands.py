@@ -12,9 +12,24 @@ from playshard.cli import app
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """# Commands
 
-This page is made from the code by `make docs`. `playshard COMMAND --help` prints the same. The
-[quick start](quickstart.md#how-every-command-behaves) has what all commands share, and the
-[glossary](glossary.md) their words.
+This page is made from the code by `make docs`. `playshard COMMAND --help` prints the same, and the
+[glossary](glossary.md) explains the words.
+
+## How every command behaves
+
+- Results, such as the paths of new recordings, go to standard output, in UTF-8. Progress and
+  messages go to standard error.
+- The exit status is 0 when all is done, 1 when some input failed and 2 for a usage error. After a
+  failure the other inputs are still processed, and each failure is listed with its file, cause and
+  remedy. A path that is not there is a failed input in every command.
+- Run a command again and it finishes what is missing. It duplicates nothing.
+- A file that playshard did not write is never overwritten.
+- `info` describes a recording, a folder of them or a dataset. In a folder it counts the same
+  footage once, as a build does. `--json` is for programs.
+- `labels` prints CSV with a row for each frame, and a column for each channel (a control) and state
+  value (such as speed). An unknown value is an empty cell.
+
+## Each command
 """
 
 

@@ -23,10 +23,10 @@ from tests.openttd import openttd_recording
 from tests.racing import answers, video
 from tests.support import ROOT, UNPAINTED, ffmpeg, need_module, need_program, playshard
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.rglob("*.md"))]
 # Other tests run these pages, with the devices and data that they need.
-RUN_ELSEWHERE = {"cameras.md", "export.md", "loading.md", "pointer.md"}
-SLOW = {"generate.md", "hud.md", "privacy.md", "quickstart.md", "recipes.md"}
+RUN_ELSEWHERE = {"cameras.md", "export.md", "loading.md", "pointer.md", "play.md", "train.md"}
 QUICKLY = ("-preset", "ultrafast", "-crf", 14)
 
 
@@ -35,9 +35,13 @@ def blocks(page, language, runnable=False):
     return [code for note, code in found if not (runnable and note)]
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def files_for(page, folder):
     """Only learning a HUD needs more than the first frames of a race."""
-    frames = 200 if page == "hud.md" else 60
+    frames = 200 if page == DOCS / "guides" / "hud.md" else 60
     folder.mkdir()
     for name, sample in {"race": "corkscrew", "p1": "aalborg_p1", "p2": "aalborg_p2"}.items():
         ffmpeg("-i", video(sample), "-frames:v", frames, *QUICKLY, folder / f"{name}.mp4")
@@ -48,53 +52,47 @@ def files_for(page, folder):
     return folder
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "page",
-    [
-        pytest.param(page, id=page.name, marks=[pytest.mark.long] if page.name in SLOW else [])
-        for page in PAGES
-        if page.name not in RUN_ELSEWHERE and blocks(page, "sh", True)
-    ],
+    [page for page in PAGES if page.name not in RUN_ELSEWHERE and blocks(page, "sh", True)],
+    ids=name_of,
 )
 def test_the_commands_run(page, tmp_path, monkeypatch):
     script = "".join(blocks(page, "sh", runnable=True))
-    if "vizdoom" in script:
-        need_module("vizdoom")
-    monkeypatch.chdir(files_for(page.name, tmp_path / "home"))
+    if "gym:" in script:
+        need_module("gymnasium")
+    monkeypatch.chdir(files_for(page, tmp_path / "home"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"HOME": str(Path.cwd()), "PATH": path}
     done = subprocess.run(
         [need_program("bash"), "-ec", script], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    if page.name == "README.md":
-        assert next(iter(package.load("races", window=2)))["frames"].shape == (2, 1, 240, 320, 3)
-
-
-def test_the_readmes_paths_can_be_followed_one_after_another():
-    outputs = re.findall(r" -o (\S+)", "".join(blocks(ROOT / "README.md", "sh")))
-    assert len(outputs) == len(set(outputs)) > 3
+    if page.parent.name == "guides":
+        exec("".join(blocks(page, "python")), {})
 
 
 @pytest.mark.long
-def test_the_readme_leads_from_a_recorded_shooter_to_a_training_loop(
-    footage, tmp_path, monkeypatch
-):
+def test_the_guides_lead_from_a_recorded_shooter_to_a_training_loop(footage, tmp_path, monkeypatch):
     need_module("torch")
-    readme = ROOT / "README.md"
+    play, train = DOCS / "guides" / "play.md", DOCS / "guides" / "train.md"
     shutil.copytree(footage / "shooter" / "flicks", tmp_path / "played")
     monkeypatch.chdir(tmp_path)
-    (command,) = re.findall(r"^playshard (build played .*)", readme.read_text("utf-8"), re.M)
-    playshard(*command.split())
-    exec(blocks(readme, "python")[0], scope := {})
-    assert "mouse_dx" in scope["data"].channels and scope["frames"].shape[1:] == (2, 3, 240, 320)
-    assert scope["loss"].isfinite()
+    for command in blocks(play, "sh", runnable=True) + blocks(train, "sh", runnable=True):
+        playshard(*command.split()[1:])
+    exec("".join(blocks(train, "python")), scope := {})
+    assert "mouse_dx" in scope["data"].channels and scope["frames"].shape[1:] == (4, 3, 240, 320)
+    assert scope["loss"].isfinite() and Path("lerobot/meta/info.json").exists()
+    Path("dataset").rename("mix")
+    exec(blocks(ROOT / "README.md", "python")[0], scope)
+    assert scope["frames"].shape == (16, 1, 240, 320, 3)
 
 
 @pytest.mark.long
 def test_the_pointers_page_leads_from_openttd_to_a_training_loop(footage, tmp_path, monkeypatch):
     need_module("torch")
-    page = ROOT / "docs" / "pointer.md"
+    page = DOCS / "pointer.md"
     openttd_recording(footage, tmp_path)
     monkeypatch.chdir(tmp_path)
     (command,) = blocks(page, "sh", runnable=True)
@@ -103,7 +101,7 @@ def test_the_pointers_page_leads_from_openttd_to_a_training_loop(footage, tmp_pa
     assert scope["loss"].isfinite() and scope["cells"].max() < len(scope["grid"]) - 1
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_option_and_link_exists(page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
         program, *words = shlex.split(line, comments=True) or [""]
@@ -123,7 +121,7 @@ def test_every_option_and_link_exists(page):
 
 @pytest.mark.parametrize(("page", "schema"), [("profiles.md", Profile), ("recipes.md", Recipe)])
 def test_the_example_file_is_valid_and_every_field_is_documented(page, schema, tmp_path):
-    page = ROOT / "docs" / page
+    page = DOCS / page
     (tmp_path / "example.toml").write_text(blocks(page, "toml")[0])
     assert read_settings(schema, tmp_path / "example.toml").size
     text = page.read_text("utf-8")
@@ -133,7 +131,7 @@ def test_the_example_file_is_valid_and_every_field_is_documented(page, schema, t
 
 
 def test_the_documented_limits_are_the_defaults():
-    text = (ROOT / "docs" / "recipes.md").read_text("utf-8").partition("## Filters")[2]
+    text = (DOCS / "recipes.md").read_text("utf-8").partition("## Filters")[2]
     limits = tomllib.loads("\n".join(re.findall(r"\| `(\w+ = .*?)` \|", text)))
     assert limits == Filters().model_dump(exclude={"footage"})
 
@@ -141,14 +139,14 @@ def test_the_documented_limits_are_the_defaults():
 @pytest.mark.long
 @pytest.mark.parametrize("page", ["python.md", "extending.md"])
 def test_the_python_examples_run_as_one_script(page, tmp_path):
-    home = files_for(page, tmp_path / "home")
-    (home / "mine.py").write_text("\n".join(blocks(ROOT / "docs" / page, "python", True)))
+    home = files_for(DOCS / page, tmp_path / "home")
+    (home / "mine.py").write_text("\n".join(blocks(DOCS / page, "python", True)))
     done = subprocess.run([sys.executable, "mine.py"], cwd=home, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
 def test_every_command_has_a_documented_function():
-    text = (ROOT / "docs" / "python.md").read_text("utf-8")
+    text = (DOCS / "python.md").read_text("utf-8")
     listed = dict(
         re.findall(r"^\| `([a-z ]+)` \| `(\w+)\(", text.partition("## Arguments")[0], re.M)
     )
@@ -160,14 +158,14 @@ def test_every_command_has_a_documented_function():
 
 
 def test_the_command_reference_is_what_the_code_gives():
-    text = runpy.run_path(str(ROOT / "docs" / "make_commands.py"))["page"]()
+    text = runpy.run_path(str(DOCS / "make_commands.py"))["page"]()
     assert "| `--codec h264\\|lossless\\|npy` |" in text
-    assert text == (ROOT / "docs" / "commands.md").read_text("utf-8"), "Run make docs."
+    assert text == (DOCS / "commands.md").read_text("utf-8"), "Run make docs."
 
 
 def test_the_bots_snippets_work(tmp_path, monkeypatch):
     gymnasium, _ = need_module("gymnasium"), need_module("vizdoom")
-    policy, wrappers, script = blocks(ROOT / "docs" / "generate.md", "python")
+    policy, wrappers, script = blocks(DOCS / "generate.md", "python")
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(policy)
     assert playshard("generate", "vizdoom:basic", "--policy", "mine:act", "-o", "bots").stdout
