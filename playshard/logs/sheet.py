@@ -40,6 +40,8 @@ MAX_CSV_LINE, MAX_JSON_LINE = 1 << 20, 16 << 20
 # The limit for tables of events, pictures or tags, which are held in memory: 14 hours at 100 rows a
 # second.
 MAX_HELD_ROWS = 5_000_000
+# A field that few events have takes memory in every row.
+MAX_HELD_CELLS = 20 * MAX_HELD_ROWS
 
 # Telemetry tools put a dozen lines about the session above the header.
 HEADER_WITHIN_LINES = 100
@@ -105,8 +107,9 @@ def joined(sheets: Iterable[Sheet]) -> Sheet:
     pieces, rows = [], 0
     for piece in sheets:
         pieces.append(piece)
-        if (rows := rows + len(piece.lines)) > MAX_HELD_ROWS:
-            cause = f"a table of this kind has at most {MAX_HELD_ROWS:,} rows"
+        most = min(MAX_HELD_ROWS, MAX_HELD_CELLS // max(len(piece.columns), 1))
+        if (rows := rows + len(piece.lines)) > most:
+            cause = f"a table of this kind and width has at most {most:,} rows"
             raise PlayshardError(piece.path, cause, "Split it, and its video with it.")
     first = pieces[0]
     columns = {

@@ -295,6 +295,14 @@ def test_the_times_settle_the_decimal_mark_of_the_movements(tmp_path):
     assert np.nansum(read_action_log(path, FRAMES).log["mouse_dx"].value) == 1200
 
 
+def test_a_wide_table_of_events_may_have_fewer_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheet, "MAX_HELD_CELLS", 100)
+    events = presses_of(*WALKING)
+    assert read_action_log(write(tmp_path / "a.jsonl", events), FRAMES).channels
+    with pytest.raises(PlayshardError, match="at most 25 rows"):
+        read_action_log(write(tmp_path / "a.jsonl", [e | {"pid": 7} for e in events]), FRAMES)
+
+
 def test_presses_without_releases_are_refused(tmp_path):
     events = [event for event in presses_of(*WALKING) if event["type"] == "down"]
     with pytest.raises(PlayshardError, match="no release"):
