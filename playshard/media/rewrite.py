@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import islice
 from typing import Any, BinaryIO, TypeAlias
 
 import av
@@ -142,8 +143,8 @@ def _self_contained_packets(
     name = f"{coding.codec}_mp4toannexb" if fresh_start else "null"
     convert = BitStreamFilterContext(name, main_stream(container))
     header = coding.header if fresh_start and coding.header.startswith(b"\0\0") else b""
-    afresh = False
-    for index, packet in enumerate(video_packets(container, lambda damage: None)):
+    afresh, index = False, -1
+    for index, packet in _read_again(placed, container):
         afresh = afresh or bool(placed.joint[index])
         if not placed.usable[index]:
             continue
@@ -157,6 +158,16 @@ def _self_contained_packets(
         afresh = False
         lacks_header = is_key and header.strip(b"\0")[:8] not in data
         yield (header + data if lacks_header else data), is_key
+    if index + 1 < len(placed.packets):
+        raise _CannotCopyError  # The parts after it would get the missing packets' times.
+
+
+def _read_again(placed: PlacedPackets, container: InputContainer) -> Iterator[tuple[int, Packet]]:
+    """Yield the packets that were placed, with their indices.
+
+    FFmpeg may find another end in a damaged file on this second reading.
+    """
+    return enumerate(islice(video_packets(container, lambda damage: None), len(placed.packets)))
 
 
 def _rate(timeline: JoinedTimeline) -> float:
@@ -198,7 +209,7 @@ def _frames(placed: PlacedPackets, size: Size) -> Iterator[tuple[Nanos, Picture]
 
 def _numbered(placed: PlacedPackets, container: InputContainer) -> Iterator["Packet | None"]:
     """Yield a part's usable packets with their index as timestamp, and None at each joint."""
-    for index, packet in enumerate(video_packets(container, lambda damage: None)):
+    for index, packet in _read_again(placed, container):
         if placed.joint[index]:
             yield None
         if placed.usable[index]:
