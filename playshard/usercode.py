@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from playshard.errors import MissingPathError, PlayshardError, UsageError
+from playshard.errors import MissingPathError, PlayshardError, UsageError, explain, is_expected
 
 Extension = TypeVar("Extension")
 FIX_IT = "Correct it and run the command again; finished work is kept."
@@ -154,6 +154,19 @@ def blaming(subject: object) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise PlayshardError(subject, f"it raised {describe(error)}", FIX_IT) from None
+
+
+def failure_of(subject: object, error: Exception) -> PlayshardError:
+    """Return any error as the failure of one input, so that the other inputs can go on.
+
+    A bucket that stays away would fail them all, so its error is raised again.
+    """
+    if isinstance(error, PlayshardError | OSError):
+        return explain(error, subject)
+    if is_expected(error):
+        raise error
+    remedy = "That is a fault of playshard or of an extension. Please report it, with the file."
+    return PlayshardError(subject, f"it raised {describe(error)}", remedy)
 
 
 def describe(error: BaseException) -> str:

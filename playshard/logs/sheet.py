@@ -229,6 +229,8 @@ def _parquet(
             columns = {name: table.column(place) for name, place in places.items()}
             yield Sheet(path, columns, done + np.arange(len(table)) + 1)
             done += len(table)
+        if count and not done:
+            raise pa.ArrowInvalid("its rows are missing")
 
 
 def _csv(path: Path, file: TextIO, keys: Collection[str], piece_bytes: int) -> Iterator[Sheet]:

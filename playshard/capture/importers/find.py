@@ -15,6 +15,7 @@ from playshard.folders import Holds, holds
 from playshard.logs.options import LogOptions
 from playshard.logs.sheet import TABLE_SUFFIXES
 from playshard.media.assemble import DASH_CHUNK, DASH_HEADER, is_dash_folder
+from playshard.usercode import failure_of
 
 # A folder is searched for these suffixes. A file that the user names is tried whatever its suffix.
 VIDEO_SUFFIXES = (
@@ -216,5 +217,5 @@ def _attempt(find: Callable[..., InputFiles], *paths: Path) -> Found:
     """Call `find` with the paths, and return its error instead of raising it."""
     try:
         return find(*paths)
-    except (PlayshardError, OSError) as error:
-        return explain(error, paths[0])
+    except Exception as error:
+        return failure_of(paths[0], error)

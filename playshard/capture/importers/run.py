@@ -21,7 +21,7 @@ from playshard.capture.importers.import_one import (
 from playshard.capture.importers.interface import Importer, InputFiles
 from playshard.capture.importers.pieces import PiecedVideo
 from playshard.capture.importers.tagging import Tagger
-from playshard.errors import MissingPathError, PlayshardError, UsageError, explain, is_expected
+from playshard.errors import MissingPathError, PlayshardError, UsageError
 from playshard.executors import Workers, run_jobs, threads_for_each
 from playshard.executors.interface import attempt
 from playshard.logs.account import Account
@@ -30,7 +30,7 @@ from playshard.progress import progress
 from playshard.recordings.drafts import prepare_root
 from playshard.recordings.intake import IncomingVideo, identify_videos
 from playshard.recordings.search import folders_by_id
-from playshard.usercode import describe
+from playshard.usercode import failure_of
 
 logger = logging.getLogger(__name__)
 
@@ -175,13 +175,8 @@ def _import(job: ImportJob) -> list[ImportOutcome | PlayshardError]:
             )
             outcomes.append(outcome)
             made.append(outcome.path)
-        except (PlayshardError, OSError) as error:
-            outcomes.append(explain(error, source.video))
         except Exception as error:
-            if is_expected(error):
-                raise  # A bucket that stays away ends the run.
-            remedy = "That is a fault of playshard's. Please report it, with the file if you can."
-            outcomes.append(PlayshardError(source.video, f"it raised {describe(error)}", remedy))
+            outcomes.append(failure_of(source.video, error))
     if made and (notes := tuple(put_first(made, video.checksum, job.known + made))):
         outcomes.append(ImportOutcome(made[-1], notes))
     return outcomes
