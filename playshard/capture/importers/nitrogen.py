@@ -89,16 +89,17 @@ class NitrogenImporter(DatasetImporter):
         return any(_chunk_folders(log)) if log.is_dir() else super().recognizes(log)
 
     def log_of(self, video: Path, beside: FolderContents) -> Path | None:
+        """Find the chunks whose id is in the video's name, or that share a folder with it alone."""
         alone = beside.videos == 1
         if alone and _is_chunk(video.parent):
             return video.parent
         for folder in beside.folders:
             chunk = CHUNK_NAME.fullmatch(folder.name)
-            if alone or _is_id_of(chunk[1] if chunk else folder.name, video):
-                if _is_chunk(folder):
-                    return video.parent
-                if any(_chunk_folders(folder, depth=1)):
-                    return folder
+            is_named = _is_id_of(chunk[1] if chunk else folder.name, video)
+            if (alone or is_named) and _is_chunk(folder):
+                return video.parent
+            if is_named and any(_chunk_folders(folder, depth=1)):
+                return folder
         return None
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:

@@ -129,6 +129,15 @@ def test_nitrogens_chunks_find_their_frames_in_the_whole_video(imported, labelle
     assert folder.recording.game == "Kart" and set(built.of("left_y").values()) == {1}
 
 
+@pytest.mark.parametrize("name, first", [("holiday", None), ("race dQ_abc123xy", 30)])
+def test_a_lone_video_takes_no_chunks_of_another_videos_folder(imported, tmp_path, name, first):
+    chunk(tmp_path / "in" / "another_one", 0, "another_one")
+    chunk(tmp_path / "in" / "dQ_abc123xy", 1)
+    (folder,) = imported(footage(tmp_path / "in" / f"{name}.mp4", range(60), 60))
+    stick = playshard.labels(folder.path).to_pydict().get("left_x", [])
+    assert next((n for n, value in enumerate(stick) if value is not None), None) == first
+
+
 def test_a_chunk_fits_its_own_clip_or_another_rate_and_else_is_refused(imported, tmp_path):
     def stick(video, folder):
         (recording,) = imported(video, actions=folder)
