@@ -174,12 +174,14 @@ class Placer:
     def _counts_lost_frames(self, column: str) -> bool:
         """Return whether a column counts exactly the video's frames and those that it has lost.
 
-        A single lost frame proves nothing, since a log may have a row too many.
+        A single lost frame proves nothing, since a log may have a row too many. Nor do frames that
+        only came late, which leave gaps but do not lengthen the video.
         """
-        if self._offset_given or self.table.options.rate or self._beats[-1] <= len(self.frames):
+        last, stamps = self._beats[-1], self.outline.all(column)
+        if self._offset_given or self.table.options.rate or last <= len(self.frames):
             return False
-        stamps = self.outline.all(column)
-        return bool(stamps.min() == 0 and stamps.max() == self._beats[-1])
+        by_length = round(np.ptp(self.frames) / self.period)
+        return bool(stamps.min() == 0 and stamps.max() == last == by_length)
 
     def _by_beat(self, column: str) -> Placing:
         """Place a column that counts the lost frames too."""

@@ -147,6 +147,12 @@ def test_a_row_for_each_frame_and_each_lost_one_needs_no_option(read, header):
     assert log.log["throttle"].at(FRAMES[kept]).tolist() == (kept / 100).tolist()
 
 
+def test_spare_rows_are_not_given_to_the_gaps_before_late_frames(read):
+    frames = FRAMES + np.isin(np.arange(len(FRAMES)), [10, 20]) * 20_000_000
+    with pytest.raises(PlayshardError, match="--offset 0"):
+        read(csv_of([[i, 0] for i in range(len(frames) + 2)], ["frame", "jump"]), frames)
+
+
 @given(st.permutations(ROWS))
 def test_unsorted_rows_are_sorted(read, rows):
     log = read(csv_of(rows), channels=ACTIONS, state=("rpm",))
