@@ -159,14 +159,21 @@ def blaming(subject: object) -> Iterator[None]:
 def failure_of(subject: object, error: Exception) -> PlayshardError:
     """Return any error as the failure of one input, so that the other inputs can go on.
 
-    A bucket that stays away would fail them all, so its error is raised again.
+    A bug is named with playshard's innermost line, for the report. A bucket that stays away would
+    fail all inputs, so its error is raised again.
     """
     if isinstance(error, PlayshardError | OSError):
         return explain(error, subject)
     if is_expected(error):
         raise error
     remedy = "That is a fault of playshard or of an extension. Please report it, with the file."
-    return PlayshardError(subject, f"it raised {describe(error)}", remedy)
+    package = Path(__file__).parent
+    places = [
+        f", in {Path(frame.filename).relative_to(package.parent).as_posix()}, line {frame.lineno}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if Path(frame.filename).is_relative_to(package)
+    ]
+    return PlayshardError(subject, f"it raised {describe(error)}{''.join(places[-1:])}", remedy)
 
 
 def describe(error: BaseException) -> str:

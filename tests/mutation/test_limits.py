@@ -20,7 +20,7 @@ from playshard.shards.recipes import load_recipe
 from tests.capture.importers.test_ocap import screens, write_mcap
 from tests.media.pieces import piece, read_back
 from tests.mutation.specimens import tiny_video
-from tests.support import make_recording
+from tests.support import make_recording, need_module
 
 
 def imported(folder):
@@ -47,6 +47,16 @@ def test_an_unforeseen_error_costs_no_other_video(tmp_path, monkeypatch):
     tiny_video(tmp_path / "in" / "b.mp4")
     result = imported(tmp_path)
     assert len(result.made) == 1 and "a.mp4: it raised ZeroDivisionError" in str(*result.failures)
+
+
+def test_a_bug_in_a_parser_is_named_as_ours_and_fails_the_mutation_run(tmp_path, monkeypatch):
+    need_module("resource")
+    from tests.mutation.worker import SOUND, run_with_neighbour, specimen_in, write
+
+    write(specimen_in(tmp_path, "table"), SOUND)
+    monkeypatch.setattr("playshard.capture.importers.table.read_table", None)
+    with pytest.raises(PlayshardError, match=r"importers/table.py, line \d+.*fault of playshard"):
+        run_with_neighbour("import", tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["ts", "mkv", "mp4", "plain.mp4"])

@@ -199,7 +199,8 @@ def _read_log(source: InputFiles, footage: VideoInfo, options: LogOptions) -> Im
     importer, path = source.log
     pauses = Pauses.of(options.paused, footage.times, source.video) if options.paused else None
     times = pauses.unpaused_frames() if pauses else footage.times
-    with blaming(path):
+    is_ours = type(importer).__module__.startswith("playshard.")
+    with nullcontext() if is_ours else blaming(path):
         imported = importer.read(path, replace(footage, path=source.video, times=times), options)
     if not isinstance(imported, Imported):
         cause = f"{type(importer).__name__}.read returned {imported!r:.60}"
