@@ -22,6 +22,7 @@ from playshard.capture.importers.built_in import IMPORTERS
 from playshard.capture.importers.find import Finder
 from playshard.capture.importers.interface import InputFiles, VideoInfo
 from playshard.capture.importers.tagging import Tagger
+from playshard.capture.record.obs.config_files import choose_at_startup
 from playshard.errors import PlayshardError
 from playshard.extract.hud.profiles import load_profile
 from playshard.logs.action_log import read_action_log
@@ -175,6 +176,24 @@ def lerobot(folder):
     return _two_files(folder, "meta/info.json", f"{data}.parquet", facts, rows, f"{video}.mp4")
 
 
+def _lerobot_statistics(folder, name, facts):
+    episode = lerobot(folder)
+    episode.file.write_bytes(episode.pack(episode.content))
+    return _log(folder, name, _lines(facts), video=None)
+
+
+ACTION_RANGE = {"action": {"min": [0, -2.5], "max": [1, 4.0], "count": [COUNT]}}
+
+
+def lerobot_stats(folder):
+    return _lerobot_statistics(folder, "meta/stats.json", [ACTION_RANGE])
+
+
+def episode_stats(folder):
+    facts = [{"episode_index": n, "stats": ACTION_RANGE} for n in range(2)]
+    return _lerobot_statistics(folder, "meta/episodes_stats.jsonl", facts)
+
+
 def picture_table(folder):
     names = [f"center_2016_12_01_13_30_48_{n}07.jpg" for n in range(4)]
     (folder / "IMG").mkdir()
@@ -313,6 +332,13 @@ def layout(folder):
     return _settings(folder, LAYOUT, read)
 
 
+def obs_ini(folder):
+    keys = ("Profile", "ProfileDir", "SceneCollection", "SceneCollectionFile")
+    text = "[Basic]\n" + "".join(f"{key}=ours\n" for key in keys) + "PreviewProgramMode=false\n"
+    read = partial(choose_at_startup, folder, "ours", "Mine", "My scenes", True)
+    return Specimen(folder / "user.ini", text.encode(), read)
+
+
 def wad(folder):
     from playshard.capture.bots.doom.scenarios import find_scenario
 
@@ -355,7 +381,7 @@ SPECIMENS = {
         make.__name__.replace("_", "-"): make
         for make in (
             *(table, event_table, picture_table, json_lines, parquet, tags),
-            *(owl, vpt, nitrogen, lerobot, minerl),
+            *(owl, vpt, nitrogen, lerobot, lerobot_stats, episode_stats, minerl, obs_ini),
             *(journal, description, manifest, hud_profile, game_profile, recipe, layout, wad),
         )
     },

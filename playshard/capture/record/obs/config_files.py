@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from playshard.files import write_atomically
+from playshard.settings import MAX_SETTINGS_BYTES
 
 # The files that say which profile and scene collection OBS opens: global.ini until version 30, and
 # user.ini after that.
@@ -56,6 +57,8 @@ def choose_at_startup(folder: Path, ours: str, profile: str, collection: str, st
     profiles = {_profile_name(path): path.name for path in folder.glob("basic/profiles/*")}
     collections = {_collection_name(file): file.stem for file in folder.glob("basic/scenes/*.json")}
     for file in (folder / name for name in STARTUP_FILES if (folder / name).exists()):
+        if file.stat().st_size > MAX_SETTINGS_BYTES:
+            continue  # It is damaged, and is left as it is.
         text = before = _text(file)
         if _value(text, "Profile") == ours:
             text = _replaced(text, "Profile", ours, profile)
