@@ -2,8 +2,8 @@
 
 Frames of any format go in, and 8-bit planar pictures of one size come out.
 
-FFmpeg's scaler can tone-map too, but takes seconds to set up for each file that is opened. Light is
-linear here, and 1 is the white of paper or a HUD.
+HDR is tone-mapped here, since FFmpeg's scaler takes seconds to set that up for each file. In that
+code, light is linear, and 1 is the white of paper or a HUD.
 """
 
 from fractions import Fraction

@@ -1,7 +1,7 @@
 """Finding the sizes of a video's frames, which change when a phone is turned.
 
-A part goes in, and a count of frames comes out. Only keyframes are decoded, since a size begins at
-one.
+A `VideoPart` goes in, and the number of its frames at each size comes out. Only keyframes are
+decoded, since the size can change nowhere else.
 """
 
 from collections import Counter
