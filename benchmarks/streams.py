@@ -54,10 +54,10 @@ class Layout:
     wait: float  # the share of the stream that passes before the game shows
 
     @classmethod
-    def drawn(cls, dice: np.random.Generator) -> "Layout":
+    def drawn(cls, dice: np.random.Generator, least_scale: float = 0.55) -> "Layout":
         screen = SCREENS[dice.integers(len(SCREENS))]
         stretch = dice.choice([1, dice.uniform(0.97, 1.03), 4 / 3], p=[0.75, 0.2, 0.05])
-        scale = dice.uniform(0.55, min(screen.height / 480, screen.width / 640 / stretch))
+        scale = dice.uniform(least_scale, min(screen.height / 480, screen.width / 640 / stretch))
         size = round(320 * scale * stretch) * 2, round(240 * scale) * 2
         x, y = (int(dice.integers(room + 1)) for room in np.subtract(screen, size))
         game, width, height = Box(x, y, *size), size[0] // 4, size[1] // 4
@@ -126,13 +126,15 @@ def _other_game() -> list[Pixels]:
 
 
 def miss(profile: Profile, race: Path, layout: Layout) -> float:
-    """How far the gauge that is most off lies from its place. Infinite if the HUD is not found."""
+    """How far the worst gauge in sight lies from its place. Infinite if the HUD is not found."""
     try:
         place = find_hud(cast(Video, LazyStream(race, layout)), profile).placement
     except PlayshardError:
         return np.inf
     corners = np.array([spec.box[:2] for spec in profile.gauges.values()])
     scale = np.divide(layout.game.size, profile.size)
+    hidden = [layout.camera.has_point(*at) for at in corners * scale + layout.game[:2]]
+    corners = corners[~np.array(hidden)]
     found = corners * (place.scale_x, place.scale_y) + (place.x, place.y)
     return float(np.abs((found - layout.game[:2]) / scale - corners).max())
 
@@ -161,12 +163,15 @@ def streamed(clip: str, layout: Layout, path: Path) -> Path:
 
 
 def syncing(seed: int, folder: Path) -> Iterator[str]:
-    """Both cars' whole streams, each in its own layout, with the camera over the board."""
+    """Both cars' whole streams, each in its own layout, with the camera over the board.
+
+    The game has at least its own size, below which compression leaves little of its clock.
+    """
     dice = np.random.default_rng(seed)
     for duel, offset in DUELS.items():
         paths = []
         for clip in (f"{duel}_duel_p1", f"{duel}_duel_p2"):
-            layout = replace(Layout.drawn(dice).with_camera_over_board(), wait=0)
+            layout = replace(Layout.drawn(dice, 1).with_camera_over_board(), wait=0)
             stream = streamed(clip, layout, folder / f"{clip}.mp4")
             (made,) = extract([stream], HudSettings(load_profile("torcs")), folder / "r", Tags())
             if isinstance(made, PlayshardError):

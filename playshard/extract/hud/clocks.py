@@ -6,7 +6,7 @@ with the video. No value is made up: each is what its own frame most looks like.
 
 import numpy as np
 
-from playshard.arrays import Doubles, Flags, Floats, Times
+from playshard.arrays import Doubles, Flags, Floats, Indices, Times
 from playshard.extract.hud.gauges.interface import Reading
 from playshard.extract.hud.gauges.text import TextGauge, is_legible
 from playshard.schemas.time import SECOND
@@ -45,7 +45,7 @@ class RunningClock:
         return values[best], np.array([is_legible(one) for one in found])[best]
 
     def fill(self, reading: Reading, times: Times) -> None:
-        """Put the guesses that keep time into the gaps of `reading`."""
+        """Put the guesses that keep time into the gaps of `reading`, and take out slips."""
         count = len(times)
         read, guesses = reading.value[:count], np.concatenate(self._guesses)[:count]
         gaps = np.isnan(read)
@@ -54,6 +54,8 @@ class RunningClock:
         values, clear = np.where(gaps, guesses, read), ~gaps | np.concatenate(self._clear)[:count]
         rows = np.flatnonzero(gaps & keeping_time(values, clear, times / SECOND))
         reading.value[rows], reading.confidence[rows] = guesses[rows], CONFIDENCE
+        rows = out_of_order(read, times / SECOND)
+        reading.value[rows], reading.confidence[rows] = np.nan, 0
 
 
 def _detail(patches: Floats) -> Floats:
@@ -67,6 +69,13 @@ def keeping_time(values: Floats, clear: Flags, seconds: Doubles) -> Flags:
     """Return which of a clock's values run up or down in step with the frames' `seconds`."""
     period = float(np.median(np.diff(seconds)))
     return _steady(values - seconds, clear, period) | _steady(values + seconds, clear, period)
+
+
+def out_of_order(values: Floats, seconds: Doubles) -> Indices:
+    """Return the frames whose value is not between its neighbours', although those keep time."""
+    before, own, after, span = values[:-2], values[1:-1], values[2:], seconds[2:] - seconds[:-2]
+    running = np.abs(np.abs(after - before) - span) < span / 4
+    return np.flatnonzero(running & ((own - before) * (after - own) < 0)) + 1
 
 
 def _steady(leads: Doubles, clear: Flags, period: float) -> Flags:

@@ -18,6 +18,8 @@ from playshard.schemas.geometry import Box, Placement
 # A placement is only taken from a frame in which the outline agrees this well. The best place in
 # a picture without it reaches 0.4.
 CLEAR = 0.5
+# A search asks for more, since it can end with some pieces on the wrong edges.
+FOUND = 0.6
 # From one size that is searched to the next, the outline grows by about this many pixels.
 GROWTH = 6
 # The finest ratio between two such sizes.
@@ -61,7 +63,7 @@ def search_outline(picture: Picture, outline: Outline, stretch: float) -> Placem
             guesses.append((score, sides * np.tile([scale * stretch, scale], 2)))
     guesses.sort(key=lambda guess: -guess[0])
     refined = [_placement(extent, _refined(picture, outline, s)) for _, s in guesses[:REFINED]]
-    clear = [placement for placement in refined if is_clear(picture, outline, placement)]
+    clear = [one for one in refined if outline.shown(_patches(picture, outline, one), FOUND)[0]]
     return max(clear, key=lambda one: _sharpness(picture, outline, one), default=None)
 
 

@@ -37,6 +37,8 @@ CERTAIN = 0.8
 REACHES = (12, 4, 2, 2, 2)
 # A placement is only taken from a frame in which the marks are this clear.
 CLEAR = 0.75
+# Marks are compared after a blur of this many pixels.
+BLUR = 0.55
 # A mark within this many pixels of its place is in it.
 NEAR = 1.0
 # Within this many, it is exactly there.
@@ -44,7 +46,10 @@ EXACT = 0.4
 # Marks this many pixels apart tell the scale. Closer ones hold it still.
 SPREAD = 10
 # Rounding a placement may cost the marks this much correlation, as noise would.
-ROUNDING = 0.01
+ROUNDING = 0.002
+# The shares by which one axis may be stretched at the end, for a gain of this much correlation.
+RESHAPINGS = np.arange(-8, 9) / 200
+RESHAPE_GAIN = 0.003
 
 
 class _PlacementFit(NamedTuple):
@@ -127,7 +132,7 @@ def averaged(
         return found
     fields = Placement.model_fields
     mean = Placement(**{f: np.mean([getattr(one, f) for _, one in showing]) for f in fields})
-
+    mean = _reshaped([picture for picture, _ in showing], marks, mean)
     if not window:
         return mean
 
@@ -145,16 +150,33 @@ def averaged(
     return rounded if likeness(rounded) > likeness(mean) - ROUNDING else mean
 
 
+def _reshaped(pictures: Sequence[Picture], marks: Marks, placement: Placement) -> Placement:
+    """Stretch a placement a little on one axis, if the marks' own shapes clearly ask for it.
+
+    Marks that lie in a row tell nothing by their places of the scale across that row.
+    """
+
+    def scores(one: Placement) -> Doubles:
+        return np.asarray(np.mean([_scores(picture, marks, one) for picture in pictures], axis=0))
+
+    own = scores(placement)
+    if not (clear := own > CLEAR).any():
+        return placement
+    middle = marks.centres[clear].mean(axis=0)
+    growths = np.vstack([np.outer(RESHAPINGS, axis) for axis in np.eye(2)])
+    options = [_moved(placement, -growth * middle, growth) for growth in growths]
+    gains = [(scores(one) - own)[clear].mean() for one in options]
+    return options[np.argmax(gains)] if max(gains) > RESHAPE_GAIN else placement
+
+
 def _match(picture: Picture, box: Box, template: Floats, at: Placement, reach: int) -> Floats:
     """Return a mark's correlation with the picture at all shifts up to `reach` pixels."""
     patch = cut(picture, box.grown(reach), at, luma_only=True)[0]
-    if (scale := min(at.scale_x, at.scale_y)) < 1:
-        # A small HUD has lost the mark's finest detail, so that is left out of the comparison.
-        blur = 0.5 * (scale**-2 - 1) ** 0.5
-        patch, template = (
-            np.asarray(cv2.GaussianBlur(plane, (5, 5), blur), np.float32)
-            for plane in (patch, template)
-        )
+    # Compression takes a mark's finest detail, and so does a small size, so that is left out.
+    blur = BLUR / min(at.scale_x, at.scale_y, 1)
+    patch, template = (
+        np.asarray(cv2.GaussianBlur(plane, (5, 5), blur), np.float32) for plane in (patch, template)
+    )
     match = np.nan_to_num(cv2.matchTemplate(patch, template, cv2.TM_CCOEFF_NORMED))
     return np.asarray(match * (patch.std() > 2), np.float32)
 
@@ -221,7 +243,7 @@ def _guess(picture: Picture, marks: Marks, seen: _Sighting) -> _PlacementFit:
     apart = np.linalg.norm(marks.centres - marks.centres[seen.mark], axis=1)
     reaches = (2 + (SCALE_STEP - 1) * apart).astype(int).tolist()
     scores, shifts = _measure(picture, marks, seen.placement, reaches)
-    if not (good := _agreeing(marks.centres, shifts, scores)).any():
+    if not (good := _agreeing(marks, shifts, scores)).any():
         return _PlacementFit(0, seen.placement)
     placement = _adjusted(seen.placement, marks.centres[good], shifts[good])
     # The cube ranks one clear mark above two that barely match.
@@ -234,7 +256,7 @@ def _refine(
     """Move and scale a placement until the marks sit exactly, in one round for each reach."""
     for reach in reaches:
         scores, shifts = _measure(picture, marks, placement, reach)
-        if not (good := _agreeing(marks.centres, shifts, scores)).any():
+        if not (good := _agreeing(marks, shifts, scores)).any():
             return _PlacementFit(0, placement)
         placement = _adjusted(placement, marks.centres[good], shifts[good])
     clear = (scores > CLEAR) & (np.abs(shifts).max(axis=1) < NEAR)
@@ -253,7 +275,11 @@ def _adjusted(placement: Placement, centres: Doubles, shifts: Floats | Doubles) 
     both = pulls.sum() / (lengths.sum() + SPREAD**2)
     # A window is seldom of the profile's exact shape, but only marks far apart can show that.
     growth = both + (pulls - both * lengths) / (lengths + (10 * SPREAD) ** 2)
-    move = shift - growth * middle
+    return _moved(placement, shift - growth * middle, growth)
+
+
+def _moved(placement: Placement, move: Doubles, growth: Doubles) -> Placement:
+    """Move a placement by the profile's pixels, and scale it by these shares, across and down."""
     return Placement(
         x=placement.x + placement.scale_x * move[0],
         y=placement.y + placement.scale_y * move[1],
@@ -262,14 +288,16 @@ def _adjusted(placement: Placement, centres: Doubles, shifts: Floats | Doubles) 
     )
 
 
-def _agreeing(centres: Doubles, shifts: Floats, scores: Floats) -> Flags:
+def _agreeing(marks: Marks, shifts: Floats, scores: Floats) -> Flags:
     """Select the best group of matching marks whose shifts one step of scale can explain.
 
     Every two must agree on each axis, since a mark that is absent may resemble something beside it.
+    For the same reason, faint marks only count where too few are clear.
     """
-    apart, differ = np.abs(centres[:, None] - centres), np.abs(shifts[:, None] - shifts)
+    apart = np.abs(marks.centres[:, None] - marks.centres)
+    differ = np.abs(shifts[:, None] - shifts)
     agree = (differ <= NEAR + (SCALE_STEP - 1) * apart).all(axis=2)
-    matching = scores > MATCH
+    matching = scores > (CLEAR if marks.enough(scores > CLEAR) else MATCH)
     groups = np.diag(matching)
     for mark in np.argsort(-scores)[: matching.sum()]:
         groups[:, mark] |= matching & ~(groups & ~agree[mark]).any(axis=1)

@@ -4,6 +4,7 @@ The match follows drift, and jumps where one view lost frames. Both views are fi
 one for each frame period. An offset is a number of slots.
 """
 
+import logging
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -13,6 +14,8 @@ import numpy as np
 from playshard.arrays import Doubles, Flags, Floats, Halves, Indices
 from playshard.extract.sync.signals import SyncSignals
 from playshard.schemas.time import SECOND, Nanos
+
+logger = logging.getLogger(__name__)
 
 # The offset may wander this many seconds from its overall value.
 BAND_SECONDS = 5
@@ -109,6 +112,8 @@ def match(first: SyncSignals, other: SyncSignals, fps: float) -> list[ClockShift
     sure &= lasting
     if (sure & both).sum() < max(MIN_MATCHED_SECONDS * fps * both.mean(), both.sum() / 3):
         raise NoMatch("too little of what they show agrees")
+    if a.dots.size and not _tells_the_frame(a, b, mine[sure & both], theirs[sure & both], fps):
+        logger.warning("Only the minimaps match, so the views may be a frame or two apart.")
     return _clock_shifts(a, b, np.where(sure, offsets[path], np.nan), SECOND / fps)
 
 
@@ -223,6 +228,15 @@ def _check_dots(a: _SlottedView, b: _SlottedView, offset: Indices, both: Flags, 
         fit[slip] = agreement.sum() / max((theirs >= 0).sum(), 1)
     if fit[0] < MIN_DOTS or fit[0] < max(fit.values()):
         raise NoMatch("where their clocks agree, the dots on their minimaps do not")
+
+
+def _tells_the_frame(
+    a: _SlottedView, b: _SlottedView, mine: Indices, theirs: Indices, fps: float
+) -> bool:
+    """Return whether the clocks or the sync pixels of these paired rows agree, besides the dots."""
+    same_time = np.abs(a.clock[mine] - b.clock[theirs]) * fps < 0.5
+    pixels = _products(a.traits, mine, b.traits, theirs) - _products(a.dots, mine, b.dots, theirs)
+    return bool(same_time.sum() >= fps or pixels.mean() > MIN_SCORE)
 
 
 def _mean(values: Floats, counts: Flags, window: int) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from playshard.extract.hud.clocks import keeping_time
+from playshard.extract.hud.clocks import keeping_time, out_of_order
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
 from playshard.media.reader import Video
@@ -25,6 +25,12 @@ def test_only_guesses_in_step_with_the_video_are_kept(shown):
 def test_guesses_need_a_clear_reading_among_them_and_a_clock_that_runs():
     assert not keeping_time(SECONDS + 80, SECONDS < 0, SECONDS).any()
     assert not keeping_time(np.full(300, 8.0), SECONDS >= 0, SECONDS).any()
+
+
+def test_a_misread_frame_is_out_of_order_and_a_repeated_one_or_a_new_lap_is_not():
+    values = SECONDS % 7
+    values[[30, 60]] = values[30] + 0.1, values[59]
+    assert out_of_order(values, SECONDS).tolist() == [30]
 
 
 @pytest.mark.long

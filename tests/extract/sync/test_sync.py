@@ -112,6 +112,19 @@ def test_pixels_alone_follow_drift_and_lost_frames(seed, late, speed, lost):
     assert matched > 770
 
 
+@pytest.mark.parametrize("legible", [False, True])
+def test_a_match_by_the_minimap_alone_is_said_to_be_rough(caplog, legible):
+    def view(moments):
+        dots = np.exp(-(((moments[:, None] / 5 - np.arange(70)) / 3) ** 2))
+        dots = (dots / np.linalg.norm(dots, axis=1, keepdims=True)).astype(np.float16)
+        clock = np.where(legible, moments / 30, np.nan)
+        return SyncSignals(beat(300), clock, dots[:, :0], dots, np.ones(300, bool))
+
+    (span,) = match(view(np.arange(300)), view(np.arange(20, 320)), 30)
+    assert round(span.shift * 30 / SECOND) == 20
+    assert ("Only the minimaps" in caplog.text) != legible
+
+
 @pytest.mark.parametrize("repeats", [False, True])
 def test_unrelated_or_repeating_pictures_are_no_match(repeats):
     dice = np.random.default_rng(0)
