@@ -213,7 +213,8 @@ def _parquet(
     path: Path, piece_cells: int, wanted: Collection[str] | None = None
 ) -> Iterator[Sheet]:
     """Yield a Parquet file in sheets of about `piece_cells` cells, with structs flattened."""
-    with path.open("rb") as raw, pq.ParquetFile(raw, buffer_size=1 << 20) as file:
+    # With `pre_buffer`, a thread of Arrow's can abort the process as it ends.
+    with path.open("rb") as raw, pq.ParquetFile(raw, buffer_size=1 << 20, pre_buffer=False) as file:
         count, width = file.metadata.num_rows, file.metadata.num_columns
         if count * width > MAX_CELLS:
             raise _too_large(path)

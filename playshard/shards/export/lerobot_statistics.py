@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from playshard.arrays import Doubles, Flags, Integers
-from playshard.files import open_seekable
+from playshard.recordings.tables import open_table
 from playshard.shards.export.play import Play
 
 PERCENTS = (1, 10, 50, 90, 99)
@@ -36,8 +35,8 @@ def column_statistics(tables: Sequence[Path], rows: int) -> dict[str, dict[str, 
 
 def _batches(tables: Sequence[Path]) -> Iterator[pa.RecordBatch]:
     for table in tables:
-        with open_seekable(table) as file:
-            yield from pq.ParquetFile(file).iter_batches(8192, use_threads=False)
+        with open_table(table) as file:
+            yield from file.iter_batches(8192, use_threads=False)
 
 
 class _Column:
