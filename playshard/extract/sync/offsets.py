@@ -4,7 +4,6 @@ The match follows drift, and jumps where one view lost frames. Both views are fi
 one for each frame period. An offset is a number of slots.
 """
 
-import logging
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -14,8 +13,6 @@ import numpy as np
 from playshard.arrays import Doubles, Flags, Floats, Halves, Indices
 from playshard.extract.sync.signals import SyncSignals
 from playshard.schemas.time import SECOND, Nanos
-
-logger = logging.getLogger(__name__)
 
 # The offset may wander this many seconds from its overall value.
 BAND_SECONDS = 5
@@ -37,8 +34,11 @@ MIN_SCORE = 0.15
 MIN_DOTS_NEARBY = 0.5
 # Overall the dots of one race agree to 0.9, and those of two races with one car alike to 0.5.
 MIN_DOTS = 0.7
-# The minimap is too coarse to give the frame, but it must not prefer an offset this far away.
+# The dots must not prefer an offset this far away.
 DOTS_SLACK_SECONDS = 0.2
+# Dots tell the frame if they differ this many times as much one frame off. Crisp ones reach 1.3.
+# Compression makes dots lag by a frame or two, and those that did so reached 1.07.
+CRISP_DOTS = 1.15
 MIN_MATCHED_SECONDS = 2
 
 
@@ -110,10 +110,15 @@ def match(first: SyncSignals, other: SyncSignals, fps: float) -> list[ClockShift
     lasting = _lasting(path, both, fps * both.mean())
     sure[lasting] &= ~_beside_jumps(scores[lasting], path[lasting])
     sure &= lasting
-    if (sure & both).sum() < max(MIN_MATCHED_SECONDS * fps * both.mean(), both.sum() / 3):
+    enough = max(MIN_MATCHED_SECONDS * fps * both.mean(), both.sum() / 3)
+    if (sure & both).sum() < enough:
         raise NoMatch("too little of what they show agrees")
-    if a.dots.size and not _tells_the_frame(a, b, mine[sure & both], theirs[sure & both], fps):
-        logger.warning("Only the minimaps match, so the views may be a frame or two apart.")
+    if a.dots.size:
+        paired = sure & both
+        sure[paired] = _proven(a, mine[paired], b, theirs[paired], path[paired], fps)
+        if (sure & both).sum() < enough:
+            about = f"the offset is within a few frames of {np.median(offsets[path]) / fps:.2f} s"
+            raise NoMatch(f"{about}, but the clock and minimap are too blurred to tell the frame")
     return _clock_shifts(a, b, np.where(sure, offsets[path], np.nan), SECOND / fps)
 
 
@@ -146,11 +151,15 @@ def _scores(a: _SlottedView, b: _SlottedView, offsets: Indices, fps: float) -> F
         mine = a.row[start : start + 512]
         theirs = b.rows(np.arange(start - offsets[-1], start + len(mine) - offsets[0]))
         block = a.traits[mine].astype(np.float32) @ b.traits[theirs].astype(np.float32).T
-        apart = np.abs(a.clock[mine, None] - b.clock[theirs]) * fps
-        block += np.nan_to_num(np.maximum(1 - apart, -0.5))
+        block += _clock_score(a.clock[mine, None] - b.clock[theirs], fps)
         line = np.arange(len(mine))[:, None]
         scores[start : start + 512] = block[line, line + offsets[-1] - offsets]
     return scores
+
+
+def _clock_score(apart: Doubles, fps: float) -> Doubles:
+    """Score clocks that are `apart` by so many seconds: 1 if alike, and 0 if one is unknown."""
+    return np.asarray(np.nan_to_num(np.maximum(1 - np.abs(apart) * fps, -0.5)))
 
 
 def _best_path(scores: Floats) -> tuple[float, Indices]:
@@ -230,13 +239,26 @@ def _check_dots(a: _SlottedView, b: _SlottedView, offset: Indices, both: Flags, 
         raise NoMatch("where their clocks agree, the dots on their minimaps do not")
 
 
-def _tells_the_frame(
-    a: _SlottedView, b: _SlottedView, mine: Indices, theirs: Indices, fps: float
-) -> bool:
-    """Return whether the clocks or the sync pixels of these paired rows agree, besides the dots."""
-    same_time = np.abs(a.clock[mine] - b.clock[theirs]) * fps < 0.5
-    pixels = _products(a.traits, mine, b.traits, theirs) - _products(a.dots, mine, b.dots, theirs)
-    return bool(same_time.sum() >= fps or pixels.mean() > MIN_SCORE)
+def _proven(
+    a: _SlottedView, mine: Indices, b: _SlottedView, theirs: Indices, path: Indices, fps: float
+) -> Flags:
+    """Return which pairs of rows have an offset that fits clearly better than one frame off.
+
+    All pairs with one value of `path` are judged together: by their clocks and sync pixels, or else
+    by their dots. Blurred dots can fit best at a wrong offset, but then only barely.
+    """
+    totals = []
+    for slip in (-1, 0, 1):
+        rows = np.clip(theirs + slip, 0, len(b.times) - 1)
+        dots = _products(a.dots, mine, b.dots, rows)
+        others = _products(a.traits, mine, b.traits, rows) - dots
+        others += _clock_score(a.clock[mine] - b.clock[rows], fps)
+        misfit = (1 - dots) * (a.dotted[mine] & b.dotted[theirs])
+        totals.append([np.bincount(path, others), np.bincount(path, misfit)])
+    before, (score, misfit), after = np.array(totals)
+    score_beside, misfit_beside = (before + after) / 2
+    proven = (score - score_beside > JUMP_COST) | (misfit_beside > CRISP_DOTS * misfit)
+    return np.asarray(proven[path])
 
 
 def _mean(values: Floats, counts: Flags, window: int) -> Floats:

@@ -112,17 +112,26 @@ def test_pixels_alone_follow_drift_and_lost_frames(seed, late, speed, lost):
     assert matched > 770
 
 
-@pytest.mark.parametrize("legible", [False, True])
-def test_a_match_by_the_minimap_alone_is_said_to_be_rough(caplog, legible):
-    def view(moments):
-        dots = np.exp(-(((moments[:, None] / 5 - np.arange(70)) / 3) ** 2))
-        dots = (dots / np.linalg.norm(dots, axis=1, keepdims=True)).astype(np.float16)
-        clock = np.where(legible, moments / 30, np.nan)
-        return SyncSignals(beat(300), clock, dots[:, :0], dots, np.ones(300, bool))
+def with_minimap(moments, legible=False, lag=0, noise=0.0):
+    dots = np.exp(-((((moments - lag)[:, None] - np.arange(0, 1300, 2)) / 12) ** 2))
+    dots += np.random.default_rng(moments[0]).normal(0, noise, dots.shape)
+    dots = (dots / np.linalg.norm(dots, axis=1, keepdims=True)).astype(np.float16)
+    clock = np.where(legible, moments / 30, np.nan)
+    return SyncSignals(beat(len(dots)), clock, dots[:, :0], dots, np.ones(len(dots), bool))
 
-    (span,) = match(view(np.arange(300)), view(np.arange(20, 320)), 30)
+
+def test_a_crisp_minimap_gives_the_frame_and_a_blurred_one_that_lags_is_refused():
+    first, later = with_minimap(np.arange(300)), np.arange(20, 320)
+    (span,) = match(first, with_minimap(later), 30)
     assert round(span.shift * 30 / SECOND) == 20
-    assert ("Only the minimaps" in caplog.text) != legible
+    with pytest.raises(NoMatch, match=r"few frames of 0\.6\d s.*too blurred"):
+        match(first, with_minimap(later, lag=1, noise=0.05), 30)
+
+
+def test_a_lagging_minimap_does_not_move_the_offset_once_the_clock_is_gone():
+    first, later = with_minimap(np.arange(1200), True), np.arange(20, 1220)
+    (span,) = match(first, with_minimap(later, later < 600, lag=2, noise=0.05), 30)
+    assert round(span.shift * 30 / SECOND) == 20
 
 
 @pytest.mark.parametrize("repeats", [False, True])
