@@ -82,7 +82,8 @@ def _steady(leads: Doubles, clear: Flags, period: float) -> Flags:
     """Return the frames whose lead over the video is shared by most of those before or after them.
 
     Shared means to half a frame. One of those must be `clear`, since a digit that is always taken
-    for another would keep time too.
+    for another would keep time too. The nearest such frame on each side must share it as well,
+    since near a lost frame or a pause, a misreading can have the lead of the other side.
     """
     window = max(round(WINDOW_SECONDS / period), 2)
     votes, vouched = np.zeros((2, len(leads)), np.int32), np.zeros((2, len(leads)), bool)
@@ -92,4 +93,8 @@ def _steady(leads: Doubles, clear: Flags, period: float) -> Flags:
         votes[1, :-step] += same
         vouched[0, step:] |= same & clear[:-step]
         vouched[1, :-step] |= same & clear[step:]
-    return np.asarray(((2 * votes > window) & vouched).any(axis=0))
+    steady = np.asarray(((2 * votes > window) & vouched).any(axis=0))
+    rows = np.flatnonzero(steady)
+    changes = np.abs(np.diff(leads[rows])) >= period / 2
+    steady[rows[:-1][changes]] = steady[rows[1:][changes]] = False
+    return steady

@@ -25,7 +25,7 @@ from playshard.schemas.time import SECOND, Nanos
 # The HUD is sought in this many frames, spread over the video.
 SAMPLES = 64
 # The usual placements are tried in all of them. At least this many are also searched all over,
-# which takes about a second each at 1080p.
+# which takes seconds for each at 1080p.
 SEARCHED = 4
 # A longer video has one searched for each part of this length.
 SEARCH_EVERY = 2 * SECOND

@@ -33,8 +33,9 @@ MAX_OFFSET_SECONDS = 7 * 86400
 
 
 def sync(paths: Sequence[Path], root: Path, offsets: Sequence[float] | None = None) -> Path:
-    """`offsets` says how many seconds after the first recording each further one began.
+    """Join the recordings into a new one under `root`, and return its folder.
 
+    `offsets` says how many seconds after the first recording each further one began.
     Syncing the same recordings in the same order again replaces the result.
     """
     folders = [RecordingFolder.open(path) for path in paths]

@@ -27,6 +27,17 @@ def test_guesses_need_a_clear_reading_among_them_and_a_clock_that_runs():
     assert not keeping_time(np.full(300, 8.0), SECONDS >= 0, SECONDS).any()
 
 
+@pytest.mark.parametrize("lost", [1, 3, -2])
+def test_a_misreading_does_not_borrow_the_time_from_beyond_lost_or_repeated_frames(lost):
+    shown = SECONDS + lost / 30 * (SECONDS >= 5)
+    guesses = shown.copy()
+    guesses[[130, 131]] += lost / 30
+    guesses[[150, 170]] -= lost / 30
+    kept = keeping_time(guesses, SECONDS >= 0, SECONDS)
+    assert (guesses == shown)[kept].all()
+    assert kept.sum() > 280
+
+
 def test_a_misread_frame_is_out_of_order_and_a_repeated_one_or_a_new_lap_is_not():
     values = SECONDS % 7
     values[[30, 60]] = values[30] + 0.1, values[59]
