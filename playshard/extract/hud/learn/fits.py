@@ -92,7 +92,8 @@ class GaugeFitter:
         found = []
         for fit in fits(lamps if channel.kind is Kind.BUTTON else bars, places):
             found.append(fit)
-            if fit.share < GOOD:
+            # A stick's knob can pass for a bar, until it is read over other scenery.
+            if fit.share < GOOD and channel.kind is not Kind.AXIS:
                 return fit
         model = min(fits(rough_models, places), key=_share, default=None)
         # Moving shapes take long to try, so they are tried only where the model found most.
