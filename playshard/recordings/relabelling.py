@@ -116,7 +116,7 @@ def relabel(paths: Iterable[Path], changes: Relabelling) -> Iterator[Path | Play
         raise UsageError(lacking[0], "no recording has this channel or state value", remedy)
     for path in concerned:
         try:
-            with turn_at(path, "description"):
+            with turn_at(path, "relabelling"):
                 changes.apply(RecordingFolder.open(path))
             yield path
         except PlayshardError as error:
