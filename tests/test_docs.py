@@ -40,8 +40,8 @@ def name_of(page):
 
 
 def files_for(page, folder):
-    """Only learning a HUD needs more than the first frames of a race."""
-    frames = 200 if page == DOCS / "guides" / "hud.md" else 60
+    """Only learning a HUD and syncing need more than the first frames of a race."""
+    frames = 200 if page.name == "hud.md" else 60
     folder.mkdir()
     for name, sample in {"race": "corkscrew", "p1": "aalborg_p1", "p2": "aalborg_p2"}.items():
         ffmpeg("-i", video(sample), "-frames:v", frames, *QUICKLY, folder / f"{name}.mp4")

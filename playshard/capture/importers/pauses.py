@@ -14,6 +14,7 @@ from playshard.arrays import Times
 from playshard.errors import PlayshardError
 from playshard.logs.account import OUTSIDE
 from playshard.logs.action_log import ActionLog
+from playshard.media.timestamps import is_held
 from playshard.schemas.tables import Log, Series
 from playshard.schemas.time import SECOND, Nanos, measure_fps, nanos
 
@@ -87,7 +88,9 @@ def check_ends_with_video(log: Path, actions: ActionLog, frames: Times) -> None:
     """Raise if a log goes on for long after its video, which may then lack a part anywhere."""
     # One far row only says that the values hold to the end.
     before_last, overhang = actions.last_rows() - frames[-1]
-    if before_last > LONGEST_OVERHANG + SECOND / measure_fps(frames):
+    # Where only changes are stored, the last picture may stand for as long as any other.
+    last_step = np.diff(frames).max() if is_held(frames) else SECOND / measure_fps(frames)
+    if before_last > LONGEST_OVERHANG + last_step:
         cause = f"it goes on for {overhang / SECOND:.3f} s after the video's last frame"
         remedy = (
             f"If the video was paused, give --paused SECOND:{overhang / SECOND:.3f} with the "
