@@ -1,6 +1,7 @@
 """Writes commands.md from the command line's own help: `make docs`."""
 
 import inspect
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -24,20 +25,20 @@ This page is made from the code by `make docs`. `playshard COMMAND --help` print
   remedy. A path that is not there is a failed input in every command.
 - Run a command again and it finishes what is missing. It duplicates nothing.
 - A file that playshard did not write is never overwritten.
-- `info` describes a recording, a folder of them or a dataset. In a folder it counts the same
-  footage once, as a build does. `--json` is for programs.
-- `labels` prints CSV with a row for each frame, and a column for each channel (a control) and state
-  value (such as speed). An unknown value is an empty cell.
 
-## Each command
+## Shared arguments
 """
+# An argument that this many commands have in the same words is explained once.
+SHARED_BY = 3
+TABLE_HEAD = ["| argument | meaning |", "|---|---|"]
 
 
 def page() -> str:
     commands = dict(_commands(typer.main.get_command(app), ""))
-    contents = ", ".join(f"[{name}](#{name.replace(' ', '-')})" for name in commands)
-    sections = [_section(name, command) for name, command in commands.items()]
-    return "\n".join([INTRODUCTION, f"{contents}\n", *sections])
+    uses = Counter(row for command in commands.values() for row in _rows(command).values())
+    shared = [row for row, count in uses.items() if count >= SHARED_BY]
+    sections = [_section(name, command, shared) for name, command in commands.items()]
+    return "\n".join([INTRODUCTION, *TABLE_HEAD, *shared, "", *sections])
 
 
 def _commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
@@ -48,24 +49,33 @@ def _commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{name}", command
 
 
-def _section(name: str, command: Any) -> str:
-    types = get_type_hints(inspect.unwrap(command.callback))
-    usage, rows = [f"playshard {name}"], []
+def _rows(command: Any) -> dict[str, str]:
+    """Return each argument's row of a table, by the argument as one would type it."""
+    types, rows = get_type_hints(inspect.unwrap(command.callback)), {}
     for parameter in command.params:
-        written = _written(parameter, types[parameter.name])
+        written, meaning = _written(parameter, types[parameter.name]), parameter.help
+        if parameter.default is not None and parameter.default is not False:
+            meaning += f" Default: {parameter.default}."
+        cells = (text.replace("|", "\\|") for text in (f"`{written}`", meaning))
+        rows[written] = f"| {' | '.join(cells)} |"
+    return rows
+
+
+def _section(name: str, command: Any, shared: list[str]) -> str:
+    usage, also, own = [f"playshard {name}"], [], []
+    for parameter, (written, row) in zip(command.params, _rows(command).items(), strict=True):
         if parameter.required:
             usage.append(written)
         elif not written.startswith("-"):
             usage.append(f"[{written}]")
-        meaning = parameter.help
-        if parameter.default is not None and parameter.default is not False:
-            meaning += f" Default: {parameter.default}."
-        cells = (text.replace("|", "\\|") for text in (f"`{written}`", meaning))
-        rows.append(f"| {' | '.join(cells)} |")
-    lines = [f"## {name}", "", command.help, "", f"    {' '.join(usage)}", ""]
-    if rows:
-        lines += ["| argument | meaning |", "|---|---|", *rows, ""]
-    return "\n".join(lines)
+        elif row in shared:
+            also.append(f"`{written.split()[0]}`")
+        if row not in shared:
+            own.append(row)
+    lines = [f"## {name}", "", f"`{' '.join(usage)}`: {command.help}"]
+    if also:
+        lines.append(f"Shared options: {', '.join(also)}.")
+    return "\n".join([*lines, *(["", *TABLE_HEAD, *own] if own else []), ""])
 
 
 def _written(parameter: Any, annotation: Any) -> str:

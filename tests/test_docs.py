@@ -90,9 +90,9 @@ def test_the_guides_lead_from_a_recorded_shooter_to_a_training_loop(footage, tmp
 
 
 @pytest.mark.long
-def test_the_pointers_page_leads_from_openttd_to_a_training_loop(footage, tmp_path, monkeypatch):
+def test_the_pointers_guide_leads_from_openttd_to_a_training_loop(footage, tmp_path, monkeypatch):
     need_module("torch")
-    page = DOCS / "pointer.md"
+    page = DOCS / "guides" / "pointer.md"
     openttd_recording(footage, tmp_path)
     monkeypatch.chdir(tmp_path)
     (command,) = blocks(page, "sh", runnable=True)

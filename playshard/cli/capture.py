@@ -111,7 +111,7 @@ def generate(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="vizdoom:SCENARIO, gym:ENV_ID or script:FILE.py. Each gets the whole budget.",
         ),
     ],
