@@ -25,6 +25,7 @@ This page is made from the code by `make docs`. `playshard COMMAND --help` print
   remedy. A path that is not there is a failed input in every command.
 - Run a command again and it finishes what is missing. It duplicates nothing.
 - A file that playshard did not write is never overwritten.
+- `info` counts the same footage once, as a build does. `labels` prints an unknown value as an empty cell.
 
 ## Shared arguments
 """
@@ -35,7 +36,9 @@ TABLE_HEAD = ["| argument | meaning |", "|---|---|"]
 
 def page() -> str:
     commands = dict(_commands(typer.main.get_command(app), ""))
-    uses = Counter(row for command in commands.values() for row in _rows(command).values())
+    uses = Counter(
+        _row(command, parameter) for command in commands.values() for parameter in command.params
+    )
     shared = [row for row, count in uses.items() if count >= SHARED_BY]
     sections = [_section(name, command, shared) for name, command in commands.items()]
     return "\n".join([INTRODUCTION, *TABLE_HEAD, *shared, "", *sections])
@@ -49,40 +52,41 @@ def _commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{name}", command
 
 
-def _rows(command: Any) -> dict[str, str]:
-    """Return each argument's row of a table, by the argument as one would type it."""
-    types, rows = get_type_hints(inspect.unwrap(command.callback)), {}
-    for parameter in command.params:
-        written, meaning = _written(parameter, types[parameter.name]), parameter.help
-        if parameter.default is not None and parameter.default is not False:
-            meaning += f" Default: {parameter.default}."
-        cells = (text.replace("|", "\\|") for text in (f"`{written}`", meaning))
-        rows[written] = f"| {' | '.join(cells)} |"
-    return rows
-
-
 def _section(name: str, command: Any, shared: list[str]) -> str:
-    usage, also, own = [f"playshard {name}"], [], []
-    for parameter, (written, row) in zip(command.params, _rows(command).items(), strict=True):
+    usage, shared_options, own_rows = [f"playshard {name}"], [], []
+    for parameter in command.params:
+        written, row = _written(command, parameter), _row(command, parameter)
         if parameter.required:
             usage.append(written)
         elif not written.startswith("-"):
             usage.append(f"[{written}]")
         elif row in shared:
-            also.append(f"`{written.split()[0]}`")
+            shared_options.append(f"`{written.split()[0]}`")
         if row not in shared:
-            own.append(row)
-    lines = [f"## {name}", "", f"`{' '.join(usage)}`: {command.help}"]
-    if also:
-        lines.append(f"Shared options: {', '.join(also)}.")
-    return "\n".join([*lines, *(["", *TABLE_HEAD, *own] if own else []), ""])
+            own_rows.append(row)
+    description = f"`{' '.join(usage)}`: {command.help}"
+    if shared_options:
+        description += f" It [also](#shared-arguments) takes {', '.join(shared_options)}."
+    lines = [f"## {name}", "", description, ""]
+    if own_rows:
+        lines += [*TABLE_HEAD, *own_rows, ""]
+    return "\n".join(lines)
 
 
-def _written(parameter: Any, annotation: Any) -> str:
+def _row(command: Any, parameter: Any) -> str:
+    meaning = parameter.help
+    if parameter.default is not None and parameter.default is not False:
+        meaning += f" Default: {parameter.default}."
+    cells = (text.replace("|", "\\|") for text in (f"`{_written(command, parameter)}`", meaning))
+    return f"| {' | '.join(cells)} |"
+
+
+def _written(command: Any, parameter: Any) -> str:
     """As one would type it, such as `--size WxH`."""
     flag = min(parameter.opts, key=len)
     if not flag.startswith("-"):
         return parameter.metavar + ("..." if parameter.nargs == -1 else "")
+    annotation = get_type_hints(inspect.unwrap(command.callback))[parameter.name]
     value = parameter.metavar or "|".join(_choices(annotation))
     return f"{flag} {value}".strip()
 

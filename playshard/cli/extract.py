@@ -154,7 +154,7 @@ def train(
     ] = None,
     workers: common.Workers = None,
 ) -> None:
-    """Learn one game's actions from recordings with true inputs."""
+    """Learn one game's actions from recordings with logged inputs."""
     trained = playshard.labeller_train(
         recordings, output, channels=channels, updates=updates, workers=workers
     )

@@ -20,8 +20,8 @@ SMALL_PICTURE = 240 * 180
 PLOT_REACH = 5
 
 SETTLES = (
-    "Half a minute of play would settle it in which the view turns and stops in short, "
-    "uneven bursts, or a gauge shows a control."
+    "More play would settle it. Record half a minute in which the view turns and stops in "
+    "short, uneven bursts, or in which a gauge shows a control."
 )
 
 
