@@ -25,7 +25,8 @@ This page is made from the code by `make docs`. `playshard COMMAND --help` print
   remedy. A path that is not there is a failed input in every command.
 - Run a command again and it finishes what is missing. It duplicates nothing.
 - A file that playshard did not write is never overwritten.
-- `info` counts the same footage once, as a build does. `labels` prints an unknown value as an empty cell.
+- `info` counts the same footage once, as a build does.
+- `labels` prints an unknown value as an empty cell.
 
 ## Shared arguments
 """
