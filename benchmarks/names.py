@@ -3,6 +3,7 @@
 Each clip is imported with no profile and no player's name, built losslessly at its own size and
 rate, scored by `../shared/score_names.py` and checked by `verify --privacy`. A name counts once
 for each time that it appears, and is hidden only if it is so on every frame until it goes.
+A match needs Debian's `openarena` and `gcc`, and `plain_names` says which fonts it needs.
 """
 
 import csv
@@ -14,7 +15,7 @@ from pathlib import Path
 import playshard
 from benchmarks import openarena_match, plain_names, tilted_names
 from benchmarks.left_in import found_when_left_in
-from benchmarks.measure import FOOTAGE, scratch
+from benchmarks.measure import FFMPEG, FOOTAGE, run, scratch
 from playshard.schemas.geometry import Box
 from tests.racing import CLIPS, name_boxes, video
 
@@ -28,6 +29,8 @@ def footage(clip: str, folder: Path) -> tuple[Path, Path]:
     """The video and its boxes. A path is a video that has its boxes beside it."""
     if clip not in CLIPS:
         path = GIVEN.get(clip, Path(clip))
+        if clip == "online":
+            return tagged(path, folder), path.with_suffix(".boxes.csv")
         if clip in MATCHES:
             path = openarena_match.render(clip, folder)
         elif clip in plain_names.GAMES:
@@ -41,6 +44,13 @@ def footage(clip: str, folder: Path) -> tuple[Path, Path]:
         for first, last, _, box in name_boxes(clip):
             rows.writerows([frame, "name", *box] for frame in range(first, last + 1))
     return video(clip), folder / "boxes.csv"
+
+
+def tagged(path: Path, folder: Path) -> Path:
+    """A copy tagged as BT.601. The scorer reads untagged HD so, and takes any change for paint."""
+    tag = ["-colorspace", "smpte170m", "-movflags", "+write_colr"]
+    run([*FFMPEG, "-i", path, "-c", "copy", *tag, copy := folder / path.name])
+    return copy
 
 
 def by_appearance(boxes: Path, target: Path) -> Path:
