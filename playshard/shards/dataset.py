@@ -50,7 +50,7 @@ class Dataset:
         if (data := _read(path / MANIFEST, 0, None if is_remote(path) else MAX_JSON_BYTES)) is None:
             if not is_remote(path) and not path.exists():
                 raise MissingPathError(path)
-            remedy = "Check the path; if a build was interrupted, run it again."
+            remedy = "Give the folder that build wrote. If that was interrupted, run it again."
             raise PlayshardError(path, f"not a dataset (it has no {MANIFEST})", remedy)
         return cls(path, Manifest.from_json(data, path / MANIFEST))
 

@@ -80,7 +80,10 @@ def export(
         pieces = [piece for stretch in stretches for piece in exporter.cut_stretch(stretch, play)]
     if not pieces:
         cause = f"the format needs {exporter.shortest} frames of unbroken play, and none is so long"
-        raise PlayshardError(dataset, cause, "Build it from longer recordings.")
+        remedy = "Build it from longer recordings."
+        if options.frames:
+            remedy = f"Lower --frames: the longest has {max(map(len, stretches), default=0):,}."
+        raise PlayshardError(dataset, cause, remedy)
     parts = Parts(play, pieces, exporter.part_frames)
     with export_folder(output, receipt_of(manifest, _settings(name, options))) as folder:
         made, frames, failures = _write_parts(exporter, folder, parts, workers)
