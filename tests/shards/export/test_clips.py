@@ -90,7 +90,7 @@ def test_fastvideo_counts_no_frame_too_many(tmp_path):
 
 
 def test_a_length_that_no_play_has_is_explained(duels, tmp_path):
-    with pytest.raises(PlayshardError, match="needs 77 frames of unbroken play.*Lower --frames"):
+    with pytest.raises(PlayshardError, match=r"needs 77 frames of unbroken play.*Lower --frames"):
         playshard.export(duels, tmp_path, to="clips", frames=77)
 
 
