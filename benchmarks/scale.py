@@ -119,7 +119,7 @@ def plan(root: Path) -> None:
         given = decide(found, Memory(), True, recipe, key, executor)
     settings = Plan(recipe, settle_shape(given.chosen, recipe), key)
     changes = plan_changes(settings, list(given.memory.traces.values()), given.entries, {})
-    assert sum(1 for _ in units_of(changes, settings, root)) > RECORDINGS // 10
+    assert sum(1 for _ in units_of(changes, settings, root, {})) > RECORDINGS // 10
 
 
 if __name__ == "__main__":
