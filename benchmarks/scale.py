@@ -22,6 +22,7 @@ from playshard.schemas.manifest import SCORES, StoredFile
 from playshard.schemas.profile import Hud
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import Player, Recording, View, recording_id
+from playshard.shards.builder.contents import EarlierClips
 from playshard.shards.builder.decide import decide
 from playshard.shards.builder.gather import gather
 from playshard.shards.builder.plan import Plan, plan_changes
@@ -119,7 +120,8 @@ def plan(root: Path) -> None:
         given = decide(found, Memory(), True, recipe, key, executor)
     settings = Plan(recipe, settle_shape(given.chosen, recipe), key)
     changes = plan_changes(settings, list(given.memory.traces.values()), given.entries, {})
-    assert sum(1 for _ in units_of(changes, settings, root, {})) > RECORDINGS // 10
+    none_stored = EarlierClips(pa.table({"recording": pa.array([], pa.string())}))
+    assert sum(1 for _ in units_of(changes, settings, root, none_stored)) > RECORDINGS // 10
 
 
 if __name__ == "__main__":
