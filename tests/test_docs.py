@@ -165,7 +165,7 @@ def test_the_command_reference_is_what_the_code_gives():
 
 def test_the_bots_snippets_work(tmp_path, monkeypatch):
     gymnasium, _ = need_module("gymnasium"), need_module("vizdoom")
-    policy, wrappers, script = blocks(DOCS / "generate.md", "python")
+    wrappers, policy, script = blocks(DOCS / "generate.md", "python")
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(policy)
     assert playshard("generate", "vizdoom:basic", "--policy", "mine:act", "-o", "bots").stdout
