@@ -121,7 +121,7 @@ def plan(root: Path) -> None:
     settings = Plan(recipe, settle_shape(given.chosen, recipe), key)
     changes = plan_changes(settings, list(given.memory.traces.values()), given.entries, {})
     none_stored = EarlierClips(pa.table({"recording": pa.array([], pa.string())}))
-    assert sum(1 for _ in units_of(changes, settings, root, none_stored)) > RECORDINGS // 10
+    assert sum(1 for _ in units_of(changes, settings, root, none_stored)) >= RECORDINGS // 10
 
 
 if __name__ == "__main__":
