@@ -29,7 +29,7 @@ from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
 from playshard.logs.pace import FEW_STEPS
 from playshard.logs.presses import EventTable
-from playshard.logs.sheet import PLAIN_NUMBER, Sheet, column_name, joined, peek, read_pieces
+from playshard.logs.sheet import PLAIN_NUMBER, Sheet, column_name, joined
 from playshard.logs.stamps import (
     CLOCK_COLUMNS,
     FRAME_COLUMNS,
@@ -40,6 +40,7 @@ from playshard.logs.stamps import (
     seconds_of_dates,
     stamps_of,
 )
+from playshard.logs.table_files import peek, read_pieces
 from playshard.schemas.recording import Timing
 
 # Where a column of one of these names is 0, the game or the logger did not get the inputs.

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from playshard.errors import PlayshardError, UsageError
-from playshard.logs import sheet
+from playshard.logs import sheet, table_files
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions, parse_renames, parse_scales
 from playshard.schemas.time import MILLISECOND
@@ -263,7 +263,7 @@ def test_a_table_past_the_limits_is_refused(read, monkeypatch):
         read("time," + ",".join(f"c{i}" for i in range(sheet.MAX_COLUMNS)))
     with pytest.raises(PlayshardError, match="line 1: not a whole JSON object"):
         read("[" * 100_000, name="a.jsonl")
-    monkeypatch.setattr(sheet, "MAX_CELLS", 100)
+    monkeypatch.setattr(table_files, "MAX_CELLS", 100)
     with pytest.raises(PlayshardError, match="at most"):
         read(CLEAN)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from playshard.errors import PlayshardError
-from playshard.logs import sheet
+from playshard.logs import sheet, table_files
 from playshard.logs.account import NOT_UNDERSTOOD, OTHER_EVENTS, RARE, TYPED
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions
@@ -245,7 +245,7 @@ def test_a_key_that_lost_its_release_does_not_make_play_of_all_typing(tmp_path):
     ],
 )
 def test_the_keys_of_play_are_kept_in_a_table_of_states(tmp_path, monkeypatch, row):
-    monkeypatch.setattr(sheet, "PIECE_CELLS", 800)
+    monkeypatch.setattr(table_files, "PIECE_CELLS", 800)
     down = ["z" * (n % 60 < 30) + "q" * (n % 50 < 20) + "p" * (n == 5) for n in range(600)]
     events = [{"frame": n, **row(keys)} for n, keys in enumerate(down)]
     actions = read_action_log(write(tmp_path / "a.jsonl", events), FRAMES)

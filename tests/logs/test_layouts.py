@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from playshard.errors import PlayshardError
-from playshard.logs import sheet
+from playshard.logs import table_files
 from playshard.logs.action_log import read_action_log
 from playshard.logs.layouts import LogLayout, load_layout
 from playshard.logs.options import LogOptions
@@ -249,7 +249,7 @@ def test_units_settle_the_scale_or_ask_for_it(read):
 
 
 def test_remarks_and_holes_are_found_in_any_piece(read, monkeypatch):
-    monkeypatch.setattr(sheet, "PIECE_CELLS", 30)
+    monkeypatch.setattr(table_files, "PIECE_CELLS", 30)
     rows = [{"frame": n, "jump": JUMP[n], "remark": "oops" * (n > 25)} for n in range(COUNT)]
     text = "\n".join(json.dumps(row) for row in rows[:10] + rows[14:])
     assert read(text, "log.jsonl") == {"jump": JUMP[:10] + [None] * 4 + JUMP[14:]}

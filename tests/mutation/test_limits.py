@@ -13,7 +13,7 @@ import playshard
 from playshard.capture.importers import import_one
 from playshard.capture.importers.mcap import CHUNK, MAGIC, RECORD_HEAD, Mcap
 from playshard.errors import PlayshardError
-from playshard.logs import sheet
+from playshard.logs import table_files
 from playshard.recordings.folder import RecordingFolder
 from playshard.recordings.journal import HEAD, JOURNAL, SEAL, Row, encode_block
 from playshard.shards.recipes import load_recipe
@@ -77,19 +77,26 @@ def test_a_video_that_ends_in_zeros_is_stored_without_them(tmp_path, kind):
 def test_a_log_that_ends_in_zeros_gives_its_whole_lines(tmp_path, name, text, zeros):
     (tmp_path / name).write_text(text)
     os.truncate(tmp_path / name, len(text) + zeros)
-    assert sheet.read_sheet(tmp_path / name, ["time"]).columns["x"].to_pylist() == ["0.5", "0.25"]
+    assert table_files.read_sheet(tmp_path / name, ["time"]).columns["x"].to_pylist() == [
+        "0.5",
+        "0.25",
+    ]
 
 
 def test_a_line_without_end_is_refused(tmp_path):
     (tmp_path / "a.csv").write_bytes(b"time,x\n0,1\n" + bytes(2 << 20) + b"\n1,1\n")
     with pytest.raises(PlayshardError, match="line at byte 11 is longer than 1 MiB"):
-        sheet.read_sheet(tmp_path / "a.csv", ["time"])
+        table_files.read_sheet(tmp_path / "a.csv", ["time"])
 
 
 def test_long_cells_make_short_pieces(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheet, "PIECE_CHARACTERS", 250)
+    monkeypatch.setattr(table_files, "PIECE_CHARACTERS", 250)
     (tmp_path / "a.jsonl").write_text((json.dumps({"picture": "x" * 100}) + "\n") * 7)
-    assert [len(piece.lines) for piece in sheet.read_pieces(tmp_path / "a.jsonl", ())] == [3, 3, 1]
+    assert [len(piece.lines) for piece in table_files.read_pieces(tmp_path / "a.jsonl", ())] == [
+        3,
+        3,
+        1,
+    ]
 
 
 def chunk_of(records):

@@ -13,7 +13,7 @@ from playshard.errors import MissingPathError, PlayshardError, explain
 from playshard.files import names_in
 from playshard.folders import Holds, holds
 from playshard.logs.options import LogOptions
-from playshard.logs.sheet import TABLE_SUFFIXES
+from playshard.logs.table_files import TABLE_SUFFIXES
 from playshard.media.assemble import DASH_CHUNK, DASH_HEADER, is_dash_folder
 from playshard.usercode import failure_of
 

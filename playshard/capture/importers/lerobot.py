@@ -31,9 +31,10 @@ from playshard.logs.lists import LONGEST_VECTOR, Lists, holds_lists
 from playshard.logs.nested import with_flat_lists
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import LogOptions
-from playshard.logs.sheet import Sheet, column_name, joined, peek, read_pieces
+from playshard.logs.sheet import Sheet, column_name, joined
 from playshard.logs.stamps import stamps_of
 from playshard.logs.table import sheets_of, table_of
+from playshard.logs.table_files import peek, read_pieces
 from playshard.schemas.channels import GAMEPAD, MOUSE, Kind
 from playshard.schemas.pointer import POINTER_NAMES
 from playshard.settings import MAX_SETTINGS_BYTES

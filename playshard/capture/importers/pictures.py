@@ -19,9 +19,10 @@ from playshard.logs.layouts import LogLayout, Pictures
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import TIME_UNITS, LogOptions
 from playshard.logs.placing import unix_tick
-from playshard.logs.sheet import Sheet, column_name, joined, peek
+from playshard.logs.sheet import Sheet, column_name, joined
 from playshard.logs.stamps import CLOCK_COLUMNS, stamps_of
 from playshard.logs.table import layout_of, sheets_of, table_of
+from playshard.logs.table_files import peek
 from playshard.media.timestamps import MAX_HOURS
 from playshard.schemas.time import MILLISECOND, SECOND
 

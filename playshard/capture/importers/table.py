@@ -14,8 +14,8 @@ from playshard.errors import PlayshardError, reading
 from playshard.logs.action_log import action_log_of
 from playshard.logs.layouts import LogLayout, shipped_layouts
 from playshard.logs.options import LogOptions
-from playshard.logs.sheet import TABLE_SUFFIXES, peek
 from playshard.logs.table import read_table
+from playshard.logs.table_files import TABLE_SUFFIXES, peek
 from playshard.schemas.stored import field_errors
 from playshard.settings import MAX_SETTINGS_BYTES
 

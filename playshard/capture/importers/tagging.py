@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from playshard.capture.importers.interface import InputFiles
 from playshard.errors import PlayshardError, UsageError
-from playshard.logs.sheet import read_sheet
+from playshard.logs.table_files import read_sheet
 from playshard.schemas.recording import Tags
 from playshard.schemas.stored import field_errors
 

@@ -22,8 +22,9 @@ from playshard.logs.layouts import shipped_layouts
 from playshard.logs.lists import Lists
 from playshard.logs.numbers import Numbers
 from playshard.logs.options import LogOptions
-from playshard.logs.sheet import JSON_LINES_SUFFIXES, Sheet, joined
+from playshard.logs.sheet import Sheet, joined
 from playshard.logs.table import sheets_of, table_of
+from playshard.logs.table_files import JSON_LINES_SUFFIXES
 from playshard.runs import runs_of
 from playshard.schemas.channels import has_pointer
 from playshard.schemas.pointer import POINTER_NAMES

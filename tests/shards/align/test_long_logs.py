@@ -9,7 +9,7 @@ import pytest
 
 import playshard
 from playshard.errors import PlayshardError
-from playshard.logs import sheet
+from playshard.logs import table_files
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions
 from playshard.recordings import tables
@@ -42,8 +42,8 @@ def write_log(path):
 @pytest.fixture
 def in_pieces(monkeypatch):
     def switch():
-        monkeypatch.setattr(sheet, "PIECE_BYTES", 9000)
-        monkeypatch.setattr(sheet, "PIECE_CELLS", 2000)
+        monkeypatch.setattr(table_files, "PIECE_BYTES", 9000)
+        monkeypatch.setattr(table_files, "PIECE_CELLS", 2000)
         monkeypatch.setattr(tables, "GROUP_ROWS", 300)
         monkeypatch.setattr(tables, "WINDOW_ROWS", 2000)
 
