@@ -93,9 +93,9 @@ def _with_true_inputs(entries: Sequence[Entry]) -> list[Entry]:
     labelled = [e for e in entries if e.frames and e.form.channels and not e.form.model_labelled]
     if not labelled:
         remedy = "Give some from record, generate or import --actions."
-        raise UsageError("recordings", "none has true inputs", remedy)
+        raise UsageError("recordings", "none has actions from a log or a HUD", remedy)
     if others := len(entries) - len(labelled):
-        logger.info(f"Left out for want of true inputs: {counted(others, 'recording')}.")
+        logger.info(f"Left out, with no actions or only a model's: {counted(others, 'recording')}.")
 
     def rank(entry: Entry) -> tuple[object, ...]:
         return not entry.form.read_off_hud, -entry.form.views, entry.claim

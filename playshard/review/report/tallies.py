@@ -32,7 +32,7 @@ MEANINGS: dict[str, str] = {
     Reason.JOINED: "These frames are already in a synced recording.",
     Reason.STALE: "One of its parts has been replaced. Give the build both.",
     Reason.EXCLUDED: "It was taken out with playshard exclude.",
-    Reason.REPLACED: "A later log, or true inputs, came for this video.",
+    Reason.REPLACED: "Another recording of this video has newer or better labels.",
     Reason.TWO_LOGS: "Nothing says which of them is right.",
     Reason.FAILED: "The recording could not be read.",
     Reason.RESAMPLED: "Between the frames that the rate keeps.",
