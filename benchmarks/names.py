@@ -8,6 +8,7 @@ A match needs Debian's `openarena` and `gcc`, and `plain_names` says which fonts
 
 import csv
 import runpy
+import shutil
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -30,8 +31,8 @@ def footage(clip: str, folder: Path) -> tuple[Path, Path]:
     if clip not in CLIPS:
         path = GIVEN.get(clip, Path(clip))
         if clip == "online":
-            return tagged(path, folder), path.with_suffix(".boxes.csv")
-        if clip in MATCHES:
+            path = tagged_as_bt601(path, folder)
+        elif clip in MATCHES:
             path = openarena_match.render(clip, folder)
         elif clip in plain_names.GAMES:
             path = plain_names.render(clip, folder)
@@ -46,8 +47,12 @@ def footage(clip: str, folder: Path) -> tuple[Path, Path]:
     return video(clip), folder / "boxes.csv"
 
 
-def tagged(path: Path, folder: Path) -> Path:
-    """A copy tagged as BT.601. The scorer reads untagged HD so, and takes any change for paint."""
+def tagged_as_bt601(path: Path, folder: Path) -> Path:
+    """Copy a video and its boxes into `folder`, and tag the video's colours as BT.601.
+
+    The scorer reads untagged HD as BT.601 and a build as BT.709, which would count as paint.
+    """
+    shutil.copyfile(boxes := path.with_suffix(".boxes.csv"), folder / boxes.name)
     tag = ["-colorspace", "smpte170m", "-movflags", "+write_colr"]
     run([*FFMPEG, "-i", path, "-c", "copy", *tag, copy := folder / path.name])
     return copy

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,7 @@ def rows() -> Iterator[Row]:
         first = best_of(lambda _: [sys.executable, "-c", FIRST_SAMPLE, folder / "set"]).seconds
         yield Row.within("first sample from ten million clips", first, "s", 5)
 
-        describe(folder / "all")
+        describe(folder / "all", RECORDINGS)
         tenth, whole = (
             run([sys.executable, "-m", "benchmarks.scale", path])
             for path in (folder / "all" / "0", folder / "all")
@@ -90,7 +91,7 @@ def widen_index(path: Path) -> None:
     (path / "manifest.json").write_bytes(manifest.to_json())
 
 
-def describe(root: Path) -> None:
+def describe(root: Path, count: int) -> None:
     """Gamepad recordings of 100,000 players on seven maps. One in five carries a whole profile."""
     view = View(video="p1.mp4", width=640, height=480, frames=1111, fps=30)
     hud = Hud(profile=load_profile("torcs"), placement=Placement(), origin="")
@@ -100,29 +101,31 @@ def describe(root: Path) -> None:
         Recording(**fields, views=[one], players=[Player(name="NAME")]).to_json().decode()
         for one in (view, view.replace(hud=hud))
     ]
-    for number in range(RECORDINGS):
+    for number in range(count):
         text = texts[number % 5 == 0].replace("f" * 32, recording_id(number))
         text = text.replace(": 1111,", f": {1000 + number % 2000},").replace(
             '"MAP"', f'"map{number % 7}"'
         )
-        folder = root / str(number * 10 // RECORDINGS) / f"match-{number}"
+        folder = root / str(number * 10 // count) / f"match-{number}"
         folder.mkdir(parents=True)
         (folder / "recording.json").write_text(
             text.replace('"NAME"', f'"player{number % 100_000}"')
         )
 
 
-def plan(root: Path) -> None:
-    """All that a build does before its first job, and every unit that it would hand out."""
+def plan(root: Path) -> int:
+    """Do all of a build that reads no video, and count the units that it would hand out."""
     recipe, key = Recipe(split="90,5,5"), Pseudonyms.of_user()
     with open_executor(None) as executor:
         found = gather([root], recipe, Memory(), None, key, executor)
+        # Taking fingerprints reads the videos, so it is a job and no part of planning.
+        found = replace(found, lacking_fingerprints={})
         given = decide(found, Memory(), True, recipe, key, executor)
     settings = Plan(recipe, settle_shape(given.chosen, recipe), key)
     changes = plan_changes(settings, list(given.memory.traces.values()), given.entries, {})
     none_stored = EarlierClips(pa.table({"recording": pa.array([], pa.string())}))
-    assert sum(1 for _ in units_of(changes, settings, root, none_stored)) >= RECORDINGS // 10
+    return sum(1 for _ in units_of(changes, settings, root, none_stored))
 
 
 if __name__ == "__main__":
-    plan(Path(sys.argv[1]))
+    assert plan(Path(sys.argv[1])) >= RECORDINGS // 10
