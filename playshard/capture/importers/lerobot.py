@@ -4,7 +4,7 @@ In version 2, each episode has a video and a table. In version 3, each file hold
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -24,7 +24,7 @@ from playshard.capture.importers.table import (
     read_metadata,
 )
 from playshard.errors import PlayshardError, reading
-from playshard.logs.action_log import action_log_of
+from playshard.logs.action_log import ActionLog, action_log_of
 from playshard.logs.columns import KIND_BY_NAME, RANGE_SLACK
 from playshard.logs.layouts import ChannelSource, LogLayout
 from playshard.logs.lists import LONGEST_VECTOR, Lists, holds_lists
@@ -37,6 +37,7 @@ from playshard.logs.table import sheets_of, table_of
 from playshard.logs.table_files import peek, read_pieces
 from playshard.schemas.channels import GAMEPAD, MOUSE, Kind
 from playshard.schemas.pointer import POINTER_NAMES
+from playshard.schemas.tables import Log, Series
 from playshard.settings import MAX_SETTINGS_BYTES
 
 INFO, STATS, EPISODE_STATS = "meta/info.json", "meta/stats.json", "meta/episodes_stats.jsonl"
@@ -112,6 +113,8 @@ class LerobotImporter(DatasetImporter):
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         layout = options.layout or _with_action_channels(self.layout(options), log, options)
+        confidences = {} if options.layout else _confidence_columns(log, layout, options)
+        layout = layout.replace(state={**layout.state, **{c: c for c in confidences.values()}})
         found = _match_video_path(video.path)
         if found and found[1]["kind"] == "file-":
             if options.rate:
@@ -121,6 +124,7 @@ class LerobotImporter(DatasetImporter):
         else:
             sheets = sheets_of(log, layout, options)
         actions = action_log_of(table_of(sheets, layout, options), video.times, video.view.size)
+        actions = _with_confidence(actions, confidences)
         factors = [
             f"{name} by {source.range[1]:g}"
             for name, source in layout.channels.items()
@@ -191,7 +195,7 @@ def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> 
     is_list = holds_lists(cells)
     if not (count := Lists(cells).vector_length() if is_list else 1):
         return layout
-    names, ends = _action_names(log), _action_ends(log, count)
+    names, ends = _element_names(log, "action"), _action_ends(log, count)
     if len(set(names) - {"", "time", "frame"}) != count or len(names) != count:
         names = [f"action_{place}" for place in range(count)] if is_list else ["action"]
     is_whole = pa.types.is_integer(cells.type.value_type if is_list else cells.type)
@@ -220,11 +224,40 @@ def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> 
     return layout.replace(channels=channels)
 
 
-def _action_names(log: Path) -> list[str]:
-    """Return the names that `meta/info.json` gives the elements of `action`, if any."""
+def _confidence_columns(log: Path, layout: LogLayout, options: LogOptions) -> dict[str, str]:
+    """Return the column that has each channel's confidence, in a dataset that playshard exported.
+
+    Such a dataset has a feature `confidence` whose elements are named like those of `action`.
+    """
+    names = _element_names(log, "confidence")
+    if not names or names != _element_names(log, "action"):
+        return {}
+    return {
+        options.rename.get(name, name): source.column.replace("action", "confidence")
+        for name, source in layout.channels.items()
+    }
+
+
+def _with_confidence(actions: ActionLog, columns: Mapping[str, str]) -> ActionLog:
+    """Turn the state values that were read from these columns into their channels' confidence."""
+
+    def pieces() -> Iterator[Log]:
+        for piece in actions.pieces():
+            log = {name: series for name, series in piece.items() if name not in columns.values()}
+            for name in log.keys() & columns.keys():
+                confidence = np.nan_to_num(piece[columns[name]].at(log[name].time)).clip(0, 1)
+                log[name] = Series.of(log[name].time, log[name].value, confidence)
+            yield log
+
+    state = tuple(name for name in actions.state if name not in columns.values())
+    return replace(actions, state=state).with_pieces(pieces)
+
+
+def _element_names(log: Path, feature: str) -> list[str]:
+    """Return the names that `meta/info.json` gives the elements of a feature, if any."""
     root = _root(log)
-    action = read_metadata(_Info, root / INFO).features.get("action") if root else None
-    names = action.names if action else None
+    described = read_metadata(_Info, root / INFO).features.get(feature) if root else None
+    names = described.names if described else None
     if isinstance(names, dict) and len(names) == 1:  # As in {"motors": [...]}.
         (names,) = names.values()
     return [column_name(str(name)) for name in names] if isinstance(names, list) else []

@@ -12,7 +12,10 @@ import pytest
 import playshard
 from playshard.errors import UsageError
 from playshard.media.writer import h264
+from playshard.recordings.folder import log_path
+from playshard.recordings.tables import write_log
 from playshard.schemas.channels import Channel
+from playshard.schemas.tables import Series
 from playshard.shards import members
 from playshard.shards.export import lerobot, lerobot_statistics
 from tests.shards.builder import test_episodes
@@ -104,6 +107,25 @@ def test_a_policy_is_not_shown_what_its_action_earns_or_when_the_episode_ends(tm
     assert columns["state_known"].tolist() == [[1, 0]] * 4
     assert columns["next.reward"].tolist() == [1, 1, 11, 0]
     assert columns["is_last"].tolist() == (1 - columns["confidence"]).tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("others", [(), ("jump",)])
+def test_an_export_that_is_imported_again_keeps_each_actions_confidence(tmp_path, others):
+    channels = [Channel(name=name, kind="trigger") for name in ("throttle", *others)]
+    folder = make_recording(tmp_path / "r", count=31, people=False, channels=channels)
+    doubts = np.repeat([1, 0, 0.5], 10)
+    throttle = Series.of(folder.frames(0).time, np.full(31, 0.25), [*doubts, 1])
+    write_log(log_path(folder.path, 0), folder.log(0) | {"throttle": throttle})
+    first = built(tmp_path / "r", tmp_path / "first", clip_frames=64)
+    imported = tmp_path / "imported"
+    playshard.import_recordings(exported(first, tmp_path / "out"), imported, workers=0)
+    second = built(imported, tmp_path / "second", clip_frames=64, filters={"footage": "none"})
+    (before,), (after,) = playshard.load(first), playshard.load(second)
+    steps = len(after["confidence"])
+    assert after["confidence"][:29, 0, 0].tolist() == doubts[:29].tolist()
+    assert np.array_equal(after["confidence"], before["confidence"][:steps])
+    assert np.array_equal(after["actions"], before["actions"][:steps])
+    assert playshard.load(second).state_names == playshard.load(first).state_names
 
 
 def test_statistics_add_up_over_files_and_quantiles_come_from_a_sample(tmp_path, monkeypatch):
