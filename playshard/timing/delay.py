@@ -190,7 +190,10 @@ class DelaySearch:
         return int(round(np.average(lags, weights=weights), -5))
 
     def _possible(self, lags: Times) -> Times:
-        """Round lags to whole frames if the log has a row for each, since it knows no finer."""
+        """Return the lags that are worth trying, which for most logs is all of them.
+
+        A log with one row for each frame gets only the distinct lags that put its rows on frames.
+        """
         if self._rows.offset is None:
             return lags
         frames = np.unique(np.rint((lags + self._rows.offset) / self._period).astype(np.int64))

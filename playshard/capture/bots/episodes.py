@@ -43,7 +43,7 @@ class EpisodeSource(Protocol):
     def play(self, episode: "Episode") -> list[RecordingFolder]:
         """Play an episode, and return the recordings that were stored of it.
 
-        The one with `episode.id()` must appear last, because it marks the episode as finished.
+        Store the one with `episode.id()` after all others: its folder marks the episode as done.
         """
 
 

@@ -28,9 +28,9 @@ def stride_for(fps: float, labeller_fps: float) -> int:
 
 
 def game_area(video: Video, view: View | None, times: Callable[[], Times]) -> Box:
-    """Return the part of the picture between black bars, judged by a sample of the frames.
+    """Return the view's stored area, or else the part of the picture that is between black bars.
 
-    `times` is called only if the first frame may have bars.
+    Bars are judged by a sample of the frames. `times` is called only if the first may have any.
     """
     if view and view.current_area:
         return view.current_area.box

@@ -49,7 +49,11 @@ def _is_early_engines(recording: Recording, player: Player) -> bool:
 
 
 def _when_earned(series: Series, player: Player, frames: Times, final: Flags) -> Series:
-    """Move each amount that a frame shows, or that comes after the end, to the step before."""
+    """Move amounts, such as rewards, to the step that earned them, which is the one before.
+
+    That applies to those on an episode's final frame, and under `Timing.SHOWN` to those that are
+    logged at a frame's exact time.
+    """
     row = (np.searchsorted(frames, series.time, "right") - 1).clip(0)
     is_result = final[row] | ((player.timing is Timing.SHOWN) & (series.time == frames[row]))
     time = np.where(is_result & (row > 0), frames[row] - 1, series.time)

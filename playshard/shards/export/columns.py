@@ -14,17 +14,13 @@ from playshard.schemas.recording import seat
 # In place of a channel's name: the control is never touched.
 AT_REST = "0"
 
-# The kinds whose values a needed kind can hold.
-FITS = {
-    Kind.BUTTON: (Kind.BUTTON, Kind.TRIGGER),
-    Kind.TRIGGER: (Kind.BUTTON, Kind.TRIGGER),
-    Kind.AXIS: (Kind.AXIS,),
-    Kind.DELTA: (Kind.DELTA,),
-    Kind.POSITION: (Kind.POSITION,),
-}
-
 # A trigger counts as pressed from here on, as it does for XInput.
 PRESSED = 30 / 255
+
+
+def _fits(found: Kind, needed: Kind) -> bool:
+    """Tell whether a channel can fill a column. Buttons and triggers stand in for each other."""
+    return found is needed or {found, needed} == {Kind.BUTTON, Kind.TRIGGER}
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,7 @@ class ChannelFinder:
         present = self.shape.channels
         columns = self._find([c.name for c in needed], [c.name for c in present], "channel")
         for want, index in zip(needed, columns.indices, strict=True):
-            if index is not None and (found := present[index]).kind not in FITS[want.kind]:
+            if index is not None and not _fits((found := present[index]).kind, want.kind):
                 cause = f"it is of the kind {found.kind}, and the format needs the kind {want.kind}"
                 raise UsageError(f"channel {found.name}", cause, "Choose another channel.")
         return columns
