@@ -4,7 +4,7 @@ In version 2, each episode has a video and a table. In version 3, each file hold
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -36,7 +36,7 @@ from playshard.logs.stamps import stamps_of
 from playshard.logs.table import sheets_of, table_of
 from playshard.logs.table_files import peek, read_pieces
 from playshard.schemas.channels import GAMEPAD, MOUSE, Kind
-from playshard.schemas.pointer import POINTER_NAMES
+from playshard.schemas.pointer import POINTER_NAMES, Cursor
 from playshard.schemas.tables import Log, Series
 from playshard.settings import MAX_SETTINGS_BYTES
 
@@ -47,6 +47,8 @@ VIDEO = re.compile(
     r"(?P<kind>episode_|file-)(?P<file>\d+)\.\w+"
 )
 STANDARD_NAMES = {*KIND_BY_NAME, *(channel.name for channel in GAMEPAD + MOUSE)}
+# With a channel's name after it, the state value as which that channel's confidence is read.
+CONFIDENCE_OF = "confidence_of_"
 
 
 class _Feature(Metadata):
@@ -113,8 +115,8 @@ class LerobotImporter(DatasetImporter):
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         layout = options.layout or _with_action_channels(self.layout(options), log, options)
-        confidences = {} if options.layout else _confidence_columns(log, layout, options)
-        layout = layout.replace(state={**layout.state, **{c: c for c in confidences.values()}})
+        if is_ours := not options.layout and _is_our_export(log):
+            layout = _for_our_export(layout, options)
         found = _match_video_path(video.path)
         if found and found[1]["kind"] == "file-":
             if options.rate:
@@ -124,11 +126,15 @@ class LerobotImporter(DatasetImporter):
         else:
             sheets = sheets_of(log, layout, options)
         actions = action_log_of(table_of(sheets, layout, options), video.times, video.view.size)
-        actions = _with_confidence(actions, confidences)
+        if is_ours:
+            # Its pictures are finished, so no build may draw a cursor on them.
+            actions = replace(_with_confidence(actions), cursors_in_video=tuple(Cursor))
         factors = [
             f"{name} by {source.range[1]:g}"
             for name, source in layout.channels.items()
-            if source.range and not (options.layout or name in options.scale)
+            if source.range
+            and source.range[1] > 1
+            and not (options.layout or name in options.scale)
         ]
         if factors:
             note = f"{_root(log)}: to lie within 1 of 0, it is divided: {', '.join(factors)[:400]}."
@@ -193,6 +199,9 @@ def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> 
     if cells is None:
         return layout
     is_list = holds_lists(cells)
+    if is_list and (longest := Lists(cells).lengths().max(initial=0)) > LONGEST_VECTOR:
+        cause = f"its action has {longest:,} parts, and at most {LONGEST_VECTOR} are read"
+        raise PlayshardError(log, cause, "Save the dataset with only the parts that you need.")
     if not (count := Lists(cells).vector_length() if is_list else 1):
         return layout
     names, ends = _element_names(log, "action"), _action_ends(log, count)
@@ -224,32 +233,37 @@ def _with_action_channels(layout: LogLayout, log: Path, options: LogOptions) -> 
     return layout.replace(channels=channels)
 
 
-def _confidence_columns(log: Path, layout: LogLayout, options: LogOptions) -> dict[str, str]:
-    """Return the column that has each channel's confidence, in a dataset that playshard exported.
-
-    Such a dataset has a feature `confidence` whose elements are named like those of `action`.
-    """
+def _is_our_export(log: Path) -> bool:
+    """Tell whether the dataset has a feature `confidence` with the same elements as `action`."""
     names = _element_names(log, "confidence")
-    if not names or names != _element_names(log, "action"):
-        return {}
-    return {
-        options.rename.get(name, name): source.column.replace("action", "confidence")
-        for name, source in layout.channels.items()
-    }
+    return bool(names) and names == _element_names(log, "action")
 
 
-def _with_confidence(actions: ActionLog, columns: Mapping[str, str]) -> ActionLog:
-    """Turn the state values that were read from these columns into their channels' confidence."""
+def _for_our_export(layout: LogLayout, options: LogOptions) -> LogLayout:
+    """Return the layout with each channel's confidence as a state value, and exact movements."""
+    state, channels = dict(layout.state), dict(layout.channels)
+    for name, source in layout.channels.items():
+        final = options.rename.get(name, name)
+        state[CONFIDENCE_OF + final] = source.column.replace("action", "confidence")
+        if KIND_BY_NAME.get(final) is Kind.DELTA and name not in options.positions:
+            # With a range, a steady turn is not taken for a column of positions.
+            channels[name] = source.replace(range=(-1, 1))
+    return layout.replace(state=state, channels=channels)
+
+
+def _with_confidence(actions: ActionLog) -> ActionLog:
+    """Turn the state values that `_for_our_export` has added into their channels' confidence."""
 
     def pieces() -> Iterator[Log]:
         for piece in actions.pieces():
-            log = {name: series for name, series in piece.items() if name not in columns.values()}
-            for name in log.keys() & columns.keys():
-                confidence = np.nan_to_num(piece[columns[name]].at(log[name].time)).clip(0, 1)
-                log[name] = Series.of(log[name].time, log[name].value, confidence)
+            log = {name: one for name, one in piece.items() if not name.startswith(CONFIDENCE_OF)}
+            for name, series in log.items():
+                if CONFIDENCE_OF + name in piece:
+                    confidence = np.nan_to_num(piece[CONFIDENCE_OF + name].at(series.time))
+                    log[name] = Series.of(series.time, series.value, confidence.clip(0, 1))
             yield log
 
-    state = tuple(name for name in actions.state if name not in columns.values())
+    state = tuple(name for name in actions.state if not name.startswith(CONFIDENCE_OF))
     return replace(actions, state=state).with_pieces(pieces)
 
 

@@ -128,6 +128,26 @@ def test_an_export_that_is_imported_again_keeps_each_actions_confidence(tmp_path
     assert playshard.load(second).state_names == playshard.load(first).state_names
 
 
+def test_an_import_of_an_export_keeps_a_steady_turn_and_draws_no_second_cursor(tmp_path):
+    kinds = {"pointer_x": "position", "pointer_y": "position", "pointer_shown": "button"}
+    kinds |= {"mouse_dx": "delta"}
+    channels = [Channel(name=name, kind=kind) for name, kind in kinds.items()]
+    folder = make_recording(tmp_path / "r", count=60, people=False, channels=channels)
+    turn = np.pad(120 + np.arange(40) % 7, 10)
+    values = {"pointer_x": 0.5, "pointer_y": 0.5, "pointer_shown": 1, "mouse_dx": turn}
+    times = folder.frames(0).time
+    log = {name: Series.of(times, np.broadcast_to(one, 60)) for name, one in values.items()}
+    write_log(log_path(folder.path, 0), log)
+    options = {"clip_frames": 64, "codec": "lossless", "filters": {"footage": "none"}}
+    first = built(tmp_path / "r", tmp_path / "first", pointer="own", **options)
+    playshard.import_recordings(exported(first, tmp_path / "out"), tmp_path / "again", workers=0)
+    second = built(tmp_path / "again", tmp_path / "second", **options)
+    (before,), (after,) = playshard.load(first), playshard.load(second)
+    steps = len(after["frames"])
+    assert steps > 55 and np.array_equal(after["actions"], before["actions"][:steps])
+    assert np.abs(after["frames"].astype(int) - before["frames"][:steps]).max() < 40
+
+
 def test_statistics_add_up_over_files_and_quantiles_come_from_a_sample(tmp_path, monkeypatch):
     monkeypatch.setattr(lerobot_statistics, "SAMPLED_ROWS", 2000)
     values = 1e9 + np.random.default_rng(0).normal(0, 1, 20_000) + np.arange(20_000) / 1000
