@@ -110,13 +110,16 @@ def publish(
     license: str | None = None,
     public: bool = False,
     players: str | Sequence[str] | None = None,
+    replace: bool = False,
     workers: WorkerCount = None,
 ) -> PublishResult:
     """Upload a dataset to `OWNER/NAME` on the Hugging Face Hub, if `verify(privacy=True)` passes.
 
     It is private unless `public`, which needs a `license`. `players` are further names to look for.
+    `replace` lets it take the place of a dataset that is not an earlier version of this one.
     """
-    return publishing.publish(one_path(dataset), repo, license, public, listed(players), workers)
+    path, names = one_path(dataset), listed(players)
+    return publishing.publish(path, repo, license, public, names, replace, workers)
 
 
 @command

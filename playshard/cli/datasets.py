@@ -149,11 +149,21 @@ def publish(
     ] = None,
     public: Annotated[bool, Option("--public", help="Let everyone read it.")] = False,
     players: common.FurtherNames = None,
+    replace: Annotated[
+        bool,
+        Option("--replace", help="Replace a dataset that is not an earlier version of this one."),
+    ] = False,
     workers: common.Workers = None,
 ) -> None:
     """Check a dataset for anything personal, and upload it to the Hugging Face Hub."""
     done = playshard.publish(
-        dataset, repo, license=license, public=public, players=players, workers=workers
+        dataset,
+        repo,
+        license=license,
+        public=public,
+        players=players,
+        replace=replace,
+        workers=workers,
     )
     common.finish(done)
     print(done.url)

@@ -199,6 +199,11 @@ class Manifest(Shape, Stored):
             raise UsageError(dataset, "it was built with another pseudonym key", remedy)
 
     @property
+    def withdrawals(self) -> set[str]:
+        """Return the hashes of the forgotten players, and the names of what is excluded."""
+        return {*self.forgotten, *(one.name for one in self.excluded)}
+
+    @property
     def set_aside(self) -> list[str]:
         """Return the keys of the clips that are excluded, but still in the index and the shards."""
         return [one.key for one in self.excluded if one.in_shards]

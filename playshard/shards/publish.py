@@ -10,8 +10,9 @@ from typing import Any
 
 from playshard.errors import PlayshardError, UsageError, import_extra
 from playshard.executors import Workers
-from playshard.folders import CLUTTER, MANIFEST
+from playshard.folders import CLUTTER, INDEX, LINEAGE, MANIFEST
 from playshard.locations import is_remote
+from playshard.privacy.pseudonyms import Pseudonyms
 from playshard.progress import counted, progress
 from playshard.results import Result
 from playshard.schemas.annotations import SIDECAR_NAME
@@ -43,11 +44,18 @@ class PublishResult(Result):
 
 
 def publish(
-    path: Path, repo: str, licence: str | None, public: bool, names: Sequence[str], workers: Workers
+    path: Path,
+    repo: str,
+    licence: str | None,
+    public: bool,
+    names: Sequence[str],
+    replace: bool,
+    workers: Workers,
 ) -> PublishResult:
     """Verify a dataset, search it for names and faces, and upload it if it passes.
 
     Only the files that the manifest lists are uploaded. `names` are further names to look for.
+    `replace` lets it take the place of a dataset that is not an earlier version of this one.
     """
     hub = import_extra("huggingface_hub", "hub")
     if is_remote(path):
@@ -80,7 +88,7 @@ def publish(
         is_private = api.repo_info(repo, **DATASET).private
         if not (is_private or public):
             raise UsageError(repo, "it is public", "Give --public, or another name.")
-        _check_place(api, repo, dataset.manifest)
+        _check_place(api, repo, dataset, replace)
         if not licence and card.data.license == NO_LICENCE:
             _keep_published_licence(hub, repo, card)
         if public and is_private:
@@ -89,7 +97,7 @@ def publish(
         # Earlier versions were not checked now, and may have been replaced for what they showed.
         withdrawn = dataset.manifest.forgotten or dataset.manifest.excluded
         earlier = _earlier_files(api, repo, dataset.manifest) if withdrawn or public else []
-        has_replaced = any(re.match(SHARD_NAME, file.filename) for file in earlier)
+        has_replaced = any(_is_shard(file.filename) for file in earlier)
         if earlier and (withdrawn or has_replaced):
             api.permanently_delete_lfs_files(repo, earlier, **DATASET)
     except PlayshardError:
@@ -122,11 +130,14 @@ def _check_card(card: Any, file: Path) -> None:
         raise UsageError(file, cause, "Correct --license, or the card's header.") from None
 
 
-def _check_place(api: Any, repo: str, manifest: Manifest) -> None:
+def _check_place(api: Any, repo: str, dataset: Dataset, replace: bool) -> None:
     """Raise unless the repository is empty, or holds all or a part of a version of the dataset."""
     present = api.list_repo_files(repo, **DATASET)
     if MANIFEST in present:
-        _check_successor(manifest, Dataset.open(f"hf://datasets/{repo}").manifest, repo)
+        published = Dataset.open(f"hf://datasets/{repo}")
+        _check_forgotten(dataset.manifest, published.manifest, repo)
+        if not replace:
+            _check_successor(dataset, published, repo)
     elif foreign := {name for name in present if not _is_data(name)} - CLUTTER:
         raise UsageError(repo, f"it holds something else ({min(foreign)})", "Give another name.")
 
@@ -213,16 +224,41 @@ def _earlier_files(api: Any, repo: str, manifest: Manifest) -> list[Any]:
     return [file for file in stored if _is_data(file.filename) and file.file_oid not in current]
 
 
+def _is_shard(name: str) -> bool:
+    """Return whether playshard would give a shard of clips or of annotations this name."""
+    return any(re.match(pattern, name) for pattern in (SHARD_NAME, SIDECAR_NAME))
+
+
 def _is_data(name: str) -> bool:
     """Return whether playshard would give a shard or a table this name."""
     tables = r"^(index|recordings|lineage|fingerprints|tallies|annotation_\w+)\.parquet$"
-    return any(re.match(pattern, name) for pattern in (SHARD_NAME, SIDECAR_NAME, tables))
+    return _is_shard(name) or bool(re.match(tables, name))
 
 
-def _check_successor(manifest: Manifest, published: Manifest, repo: str) -> None:
+def _check_forgotten(manifest: Manifest, published: Manifest, repo: str) -> None:
     """Raise if the published dataset has another key, or forgot a player whom this has not."""
     if published.key_id != manifest.key_id:
         raise UsageError(repo, "it holds a dataset of another pseudonym key", "Give another name.")
     if set(published.forgotten) - set(manifest.forgotten):
         cause = "its dataset has forgotten a player whom this one has not"
         raise UsageError(repo, cause, "Run playshard forget on this one too, or give another name.")
+
+
+def _check_successor(dataset: Dataset, published: Dataset, repo: str) -> None:
+    """Raise if the published dataset is an unrelated one, or excludes what this one does not."""
+    if (theirs := _known_recordings(published)) and theirs.isdisjoint(_known_recordings(dataset)):
+        remedy = "Give another name, or --replace to put this one in its place."
+        raise UsageError(repo, "it holds a dataset that shares no recording with this one", remedy)
+    if lacking := published.manifest.withdrawals - dataset.manifest.withdrawals:
+        cause = f"its dataset excludes {min(lacking)}, and this one does not"
+        remedy = "Run playshard exclude on this one too, or give --replace if you have undone that."
+        raise UsageError(repo, cause, remedy)
+
+
+def _known_recordings(dataset: Dataset) -> set[str]:
+    """Return the keyed ids of all recordings that a dataset was given, even withdrawn ones."""
+    if LINEAGE in dataset.manifest.files:
+        return set(dataset.table(LINEAGE, ["id"])["id"].to_pylist())
+    # Format 1 knows only the recordings of its clips.
+    names = dataset.table(INDEX, ["recording"])["recording"].unique().to_pylist()
+    return set(map(Pseudonyms.of_user().trace, names))

@@ -96,15 +96,43 @@ def test_a_card_that_the_hub_refuses_is_found_before_anything_is_made(dataset, h
 
 
 def test_a_public_dataset_keeps_its_history_until_a_shard_is_replaced(stock, dataset, hub):
+    recordings = shutil.copytree(stock.parent / "r", dataset.with_name("r"))
     publish(dataset, license="mit", public=True)
     before = set(hub.objects.values())
+    make_recording(recordings, "later", 4, size=SIZE, people=False)
+    built(recordings, dataset, shard_size="1kB")
+    assert publish(dataset, license="mit", public=True).ok and before < set(hub.objects.values())
     playshard.annotate(dataset, name="caption", remove=True)
-    assert publish(dataset, license="mit", public=True).ok and before <= set(hub.objects.values())
-    playshard.build(
-        stock.parent / "r", dataset, replace=True, shortest_clip=1, codec="npy", redact="off"
-    )
+    assert publish(dataset, license="mit", public=True).ok
+    assert not any(b"a road" in data for data in hub.objects.values())
+    playshard.build(recordings, dataset, replace=True, shortest_clip=1, codec="npy", redact="off")
     assert publish(dataset, license="mit", public=True).ok
     assert set(hub.objects.values()) <= set(files_of(dataset).values())
+
+
+def test_an_older_copy_does_not_bring_back_an_excluded_clip(dataset, hub):
+    older = shutil.copytree(dataset, dataset.with_name("older"))
+    key = next(iter(playshard.load(dataset)))["key"]
+    playshard.exclude(key, dataset)
+    publish(dataset)
+    before = dict(hub.files)
+    with pytest.raises(UsageError, match=f"excludes {key}"):
+        publish(older)
+    assert hub.files == before
+    assert publish(older, replace=True).ok and len(list(playshard.load(URL))) == 2
+
+
+@pytest.mark.parametrize("is_format_1", [False, True])
+def test_an_unrelated_dataset_is_replaced_only_on_request(dataset, hub, tmp_path, is_format_1):
+    first = ROOT / "tests" / "formats" / "1" / "dataset" if is_format_1 else dataset
+    assert publish(first).ok and publish(first).ok
+    before = dict(hub.files), dict(hub.objects)
+    make_recording(tmp_path / "r", "another game", 4, people=False)
+    other = built(tmp_path / "r", tmp_path / "other")
+    with pytest.raises(UsageError, match="shares no recording"):
+        publish(other, license="mit", public=True)
+    assert (hub.files, hub.objects) == before and hub.private is True
+    assert publish(other, replace=True).ok and hub.files.keys() == files_of(other).keys()
 
 
 def test_publishing_again_keeps_the_licence(dataset, hub):

@@ -71,14 +71,9 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def receipt_of(manifest: Manifest, settings: Mapping[str, Any]) -> bytes:
     """Return all that decides an export's bytes, as it is stored in the export's folder."""
     receipt = {CHECKSUM: hashlib.sha256(manifest.to_json()).hexdigest(), **settings}
-    if count := withdrawals(manifest):
-        receipt[WITHDRAWALS] = count
+    if manifest.withdrawals:
+        receipt[WITHDRAWALS] = sorted(manifest.withdrawals)
     return json.dumps(receipt, indent=2).encode()
-
-
-def withdrawals(manifest: Manifest) -> int:
-    """Count the players, recordings and clips that have been taken out of a dataset."""
-    return len(manifest.forgotten) + len(manifest.excluded)
 
 
 def stale_export(path: Path) -> UsageError:
@@ -106,7 +101,8 @@ def _check_same(path: Path, receipt: bytes) -> None:
     if (stored := (path / EXPORT_RECEIPT).read_bytes()) == receipt:
         return
     try:
-        is_stale = json.loads(stored).get(WITHDRAWALS, 0) < json.loads(receipt).get(WITHDRAWALS, 0)
+        then, now = (set(json.loads(one).get(WITHDRAWALS, ())) for one in (stored, receipt))
+        is_stale = bool(now - then)
     except (ValueError, AttributeError, TypeError):
         is_stale = False
     if is_stale:

@@ -23,7 +23,6 @@ from playshard.shards.export.folder import (
     export_folder,
     receipt_of,
     stale_export,
-    withdrawals,
 )
 from playshard.shards.export.interface import Exporter, ExportOptions, FolderExporter
 from playshard.shards.export.play import Part, Parts, Play
@@ -87,7 +86,7 @@ def export(
     parts = Parts(play, pieces, exporter.part_frames)
     with export_folder(output, receipt_of(manifest, _settings(name, options))) as folder:
         made, frames, failures = _write_parts(exporter, folder, parts, workers)
-        if withdrawals(Dataset.open(dataset).manifest) > withdrawals(manifest):
+        if Dataset.open(dataset).manifest.withdrawals - manifest.withdrawals:
             raise stale_export(output)
         if not failures:
             with _running(output):

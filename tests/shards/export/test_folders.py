@@ -85,6 +85,17 @@ def test_an_export_made_before_a_forget_is_stale(two_players, tmp_path):
         assert file.read_text() == "4"
 
 
+def test_an_exclusion_that_was_undone_does_not_hide_a_later_forget(two_players, tmp_path):
+    key = next(iter(playshard.load(two_players)))["key"]
+    playshard.exclude(key, two_players)
+    playshard.export(two_players, tmp_path / "old", to=Lengths(), workers=0)
+    playshard.exclude(key, two_players, undo=True)
+    make_recording(tmp_path / "r", "third", 5, people=False)
+    playshard.forget("Ada", built(tmp_path / "r", two_players))
+    with pytest.raises(UsageError, match="stale"):
+        playshard.export(two_players, tmp_path / "old", to=Lengths(), workers=0)
+
+
 def test_a_forget_during_an_export_makes_it_stale(two_players, tmp_path):
     class Overtaken(Lengths):
         def write_part(self, folder, part):
