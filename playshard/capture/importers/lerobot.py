@@ -4,7 +4,7 @@ In version 2, each episode has a video and a table. In version 3, each file hold
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -47,8 +47,6 @@ VIDEO = re.compile(
     r"(?P<kind>episode_|file-)(?P<file>\d+)\.\w+"
 )
 STANDARD_NAMES = {*KIND_BY_NAME, *(channel.name for channel in GAMEPAD + MOUSE)}
-# With a channel's name after it, the state value as which that channel's confidence is read.
-CONFIDENCE_OF = "confidence_of_"
 
 
 class _Feature(Metadata):
@@ -115,8 +113,9 @@ class LerobotImporter(DatasetImporter):
 
     def read(self, log: Path, video: VideoInfo, options: LogOptions) -> Imported:
         layout = options.layout or _with_action_channels(self.layout(options), log, options)
-        if is_ours := not options.layout and _is_our_export(log):
-            layout = _for_our_export(layout, options)
+        confidences: dict[str, str] = {}
+        if not options.layout and _is_our_export(log):
+            layout, confidences = _for_our_export(layout, options)
         found = _match_video_path(video.path)
         if found and found[1]["kind"] == "file-":
             if options.rate:
@@ -126,9 +125,10 @@ class LerobotImporter(DatasetImporter):
         else:
             sheets = sheets_of(log, layout, options)
         actions = action_log_of(table_of(sheets, layout, options), video.times, video.view.size)
-        if is_ours:
+        if confidences:
+            actions = _with_confidence(actions, confidences)
             # Its pictures are finished, so no build may draw a cursor on them.
-            actions = replace(_with_confidence(actions), cursors_in_video=tuple(Cursor))
+            actions = replace(actions, cursors_in_video=tuple(Cursor))
         factors = [
             f"{name} by {source.range[1]:g}"
             for name, source in layout.channels.items()
@@ -239,31 +239,31 @@ def _is_our_export(log: Path) -> bool:
     return bool(names) and names == _element_names(log, "action")
 
 
-def _for_our_export(layout: LogLayout, options: LogOptions) -> LogLayout:
-    """Return the layout with each channel's confidence as a state value, and exact movements."""
-    state, channels = dict(layout.state), dict(layout.channels)
+def _for_our_export(layout: LogLayout, options: LogOptions) -> tuple[LogLayout, dict[str, str]]:
+    """Return a layout that reads confidence as state values, and each channel's such value."""
+    state, channels, confidences = dict(layout.state), dict(layout.channels), {}
     for name, source in layout.channels.items():
         final = options.rename.get(name, name)
-        state[CONFIDENCE_OF + final] = source.column.replace("action", "confidence")
+        confidences[final] = f"confidence_of_{source.column}"
+        state[confidences[final]] = source.column.replace("action", "confidence")
         if KIND_BY_NAME.get(final) is Kind.DELTA and name not in options.positions:
             # With a range, a steady turn is not taken for a column of positions.
             channels[name] = source.replace(range=(-1, 1))
-    return layout.replace(state=state, channels=channels)
+    return layout.replace(state=state, channels=channels), confidences
 
 
-def _with_confidence(actions: ActionLog) -> ActionLog:
-    """Turn the state values that `_for_our_export` has added into their channels' confidence."""
+def _with_confidence(actions: ActionLog, names: Mapping[str, str]) -> ActionLog:
+    """Turn state values into confidence. `names` gives the state value of each channel."""
 
     def pieces() -> Iterator[Log]:
         for piece in actions.pieces():
-            log = {name: one for name, one in piece.items() if not name.startswith(CONFIDENCE_OF)}
-            for name, series in log.items():
-                if CONFIDENCE_OF + name in piece:
-                    confidence = np.nan_to_num(piece[CONFIDENCE_OF + name].at(series.time))
-                    log[name] = Series.of(series.time, series.value, confidence.clip(0, 1))
+            log = {name: series for name, series in piece.items() if name not in names.values()}
+            for name in log.keys() & names.keys():
+                confidence = np.nan_to_num(piece[names[name]].at(log[name].time)).clip(0, 1)
+                log[name] = Series.of(log[name].time, log[name].value, confidence)
             yield log
 
-    state = tuple(name for name in actions.state if not name.startswith(CONFIDENCE_OF))
+    state = tuple(name for name in actions.state if name not in names.values())
     return replace(actions, state=state).with_pieces(pieces)
 
 

@@ -109,7 +109,7 @@ def test_a_policy_is_not_shown_what_its_action_earns_or_when_the_episode_ends(tm
     assert columns["is_last"].tolist() == (1 - columns["confidence"]).tolist() == [0, 0, 0, 1]
 
 
-@pytest.mark.parametrize("others", [(), ("jump",)])
+@pytest.mark.parametrize("others", [(), ("jump", "long" * 16)])
 def test_an_export_that_is_imported_again_keeps_each_actions_confidence(tmp_path, others):
     channels = [Channel(name=name, kind="trigger") for name in ("throttle", *others)]
     folder = make_recording(tmp_path / "r", count=31, people=False, channels=channels)
