@@ -116,7 +116,7 @@ def publish(
     """Upload a dataset to `OWNER/NAME` on the Hugging Face Hub, if `verify(privacy=True)` passes.
 
     It is private unless `public`, which needs a `license`. `players` are further names to look for.
-    `replace` lets it take the place of a dataset that is not an earlier version of this one.
+    `replace` lets it take the place of a dataset with recordings or exclusions that it lacks.
     """
     path, names = one_path(dataset), listed(players)
     return publishing.publish(path, repo, license, public, names, replace, workers)

@@ -151,7 +151,7 @@ def publish(
     players: common.FurtherNames = None,
     replace: Annotated[
         bool,
-        Option("--replace", help="Replace a dataset that is not an earlier version of this one."),
+        Option("--replace", help="Replace one with recordings or exclusions that this one lacks."),
     ] = False,
     workers: common.Workers = None,
 ) -> None:

@@ -154,6 +154,17 @@ class Exclusion(Model):
         """Return the clip's key or the recording's pseudonym, without any `AGAIN` at its end."""
         return self.name.rstrip(AGAIN)
 
+    def covers(self, other: "Exclusion") -> bool:
+        """Tell whether this takes out all the footage that another exclusion does."""
+        if self.trace != other.trace or not self.spans:
+            return self.trace == other.trace
+        return len(self.spans) == len(other.spans) and all(
+            first <= other_first and other_last <= last
+            for (first, last), (other_first, other_last) in zip(
+                self.spans, other.spans, strict=True
+            )
+        )
+
 
 class Totals(Model):
     """A dataset's counts.

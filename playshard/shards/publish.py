@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -55,7 +56,7 @@ def publish(
     """Verify a dataset, search it for names and faces, and upload it if it passes.
 
     Only the files that the manifest lists are uploaded. `names` are further names to look for.
-    `replace` lets it take the place of a dataset that is not an earlier version of this one.
+    `replace` lets it take the place of a dataset with recordings or exclusions that it lacks.
     """
     hub = import_extra("huggingface_hub", "hub")
     if is_remote(path):
@@ -245,14 +246,19 @@ def _check_forgotten(manifest: Manifest, published: Manifest, repo: str) -> None
 
 
 def _check_successor(dataset: Dataset, published: Dataset, repo: str) -> None:
-    """Raise if the published dataset is an unrelated one, or excludes what this one does not."""
-    if (theirs := _known_recordings(published)) and theirs.isdisjoint(_known_recordings(dataset)):
+    """Raise if the published dataset has a recording or an exclusion that this one lacks."""
+    if lacking := _known_recordings(published) - _known_recordings(dataset):
+        cause = f"its dataset was given {counted(len(lacking), 'recording')} that this one was not"
         remedy = "Give another name, or --replace to put this one in its place."
-        raise UsageError(repo, "it holds a dataset that shares no recording with this one", remedy)
-    if lacking := published.manifest.withdrawals - dataset.manifest.withdrawals:
-        cause = f"its dataset excludes {min(lacking)}, and this one does not"
-        remedy = "Run playshard exclude on this one too, or give --replace if you have undone that."
         raise UsageError(repo, cause, remedy)
+    own = defaultdict(list)
+    for exclusion in dataset.manifest.excluded:
+        own[exclusion.trace].append(exclusion)
+    for theirs in published.manifest.excluded:
+        if not any(exclusion.covers(theirs) for exclusion in own[theirs.trace]):
+            cause = f"its dataset excludes {theirs.key}, and this one does not exclude all of that"
+            remedy = "Exclude that clip or its recording here too. If you undid it, give --replace."
+            raise UsageError(repo, cause, remedy)
 
 
 def _known_recordings(dataset: Dataset) -> set[str]:

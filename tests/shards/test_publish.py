@@ -122,6 +122,28 @@ def test_an_older_copy_does_not_bring_back_an_excluded_clip(dataset, hub):
     assert publish(older, replace=True).ok and len(list(playshard.load(URL))) == 2
 
 
+def test_an_older_copy_does_not_remove_a_later_recording(stock, dataset, hub):
+    recordings = shutil.copytree(stock.parent / "r", dataset.with_name("r"))
+    make_recording(recordings, "later", 4, size=SIZE, people=False)
+    publish(built(recordings, dataset, shard_size="1kB"))
+    with pytest.raises(UsageError, match="1 recording that this one was not"):
+        publish(stock)
+
+
+def test_a_shorter_clip_with_the_same_key_is_no_match_for_an_exclusion(hub, tmp_path):
+    unwanted = make_recording(tmp_path / "r", count=12, people=False)
+    long, short = (built(tmp_path / "r", tmp_path / str(n), clip_frames=n) for n in (8, 4))
+    key = min(clip["key"] for clip in playshard.load(long))
+    make_recording(tmp_path / "r", "other", 3, people=False)
+    for dataset, frames in ((long, 8), (short, 4)):
+        playshard.exclude(key, built(tmp_path / "r", dataset, clip_frames=frames))
+    publish(long)
+    with pytest.raises(UsageError, match="does not exclude all of that"):
+        publish(short)
+    playshard.exclude(unwanted.path, short)
+    assert publish(short).ok
+
+
 @pytest.mark.parametrize("is_format_1", [False, True])
 def test_an_unrelated_dataset_is_replaced_only_on_request(dataset, hub, tmp_path, is_format_1):
     first = ROOT / "tests" / "formats" / "1" / "dataset" if is_format_1 else dataset
@@ -129,7 +151,7 @@ def test_an_unrelated_dataset_is_replaced_only_on_request(dataset, hub, tmp_path
     before = dict(hub.files), dict(hub.objects)
     make_recording(tmp_path / "r", "another game", 4, people=False)
     other = built(tmp_path / "r", tmp_path / "other")
-    with pytest.raises(UsageError, match="shares no recording"):
+    with pytest.raises(UsageError, match="that this one was not"):
         publish(other, license="mit", public=True)
     assert (hub.files, hub.objects) == before and hub.private is True
     assert publish(other, replace=True).ok and hub.files.keys() == files_of(other).keys()
