@@ -71,6 +71,11 @@ def frames_of(*recordings: Path) -> int:
     return sum(RecordingFolder.open(path).recording.views[0].frames for path in recordings)
 
 
+def share_found(source: Path, copy: Path, dataset: Path) -> float:
+    """Return the frames that a copy adds to its source's duplicates, as a share of its own."""
+    return (duplicates([source, copy], dataset) - duplicates([source], dataset)) / frames_of(copy)
+
+
 def measure(game: str, folder: Path) -> None:
     runs = [played(game, folder / game / str(seed), seed) for seed in range(RUNS)]
     copies = [copied(source, kind) for source, kind in zip(runs[::-1], COPIES, strict=False)]
@@ -78,8 +83,8 @@ def measure(game: str, folder: Path) -> None:
         for logs in ("with logs", "without logs"):
             lost = duplicates(runs, home / "set")
             found = (
-                f"{kind} {(duplicates([*runs, copy], home / 'set') - lost) / frames_of(copy):.1%}"
-                for kind, copy in zip(COPIES, copies, strict=True)
+                f"{kind} {share_found(source, copy, home / 'set'):.1%}"
+                for kind, source, copy in zip(COPIES, runs[::-1], copies, strict=False)
             )
             print(f"{game}, {logs}: lost {lost / frames_of(*runs):.1%}; found", *found, flush=True)
             if logs == "with logs":
