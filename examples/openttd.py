@@ -23,13 +23,14 @@ KEYS = [*ARROWS, *ROAD_TOOLS]
 REACH_SECONDS = 2.0
 STEP_SECONDS = 0.02
 
+# The game draws at twice the rate of the recording. At the same rate, pictures often repeat.
 SETTINGS = """
 [misc]
 video_hw_accel = false
 [gui]
 autosave = off
 errmsg_duration = 1
-refresh_rate = 30
+refresh_rate = 60
 """
 
 
