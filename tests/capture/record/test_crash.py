@@ -92,6 +92,7 @@ def test_a_recording_reads_the_same_once_its_journal_has_become_tables(copy):
     np.testing.assert_equal(vars(sealed.log(0)["key_w"]), vars(series))
 
 
+@pytest.mark.long
 def test_a_full_disk_ends_the_recording_and_leaves_it_whole(display, tmp_path):
     with small_disk(tmp_path / "disk", 200) as disk, moving_picture(display, 160, 120):
         with recorder(disk, *OPTIONS) as recording:

@@ -94,6 +94,7 @@ def test_a_recording_can_stand_in_for_its_video(tmp_path, bars):
     )
 
 
+@pytest.mark.long
 def test_bad_videos_are_listed_and_do_not_cost_the_good_one(tmp_path, bars):
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "notes.mp4").write_text("not a video")
@@ -187,6 +188,7 @@ def test_a_broken_profile_names_its_file_and_field(tmp_path, old, new, cause):
         load_profile(tmp_path / "p.toml")
 
 
+@pytest.mark.long
 def test_hud_check_draws_a_picture_and_saves_what_it_learned(tmp_path):
     bare = load_profile("torcs").replace(state={}, sync=None, marks=None)
     (tmp_path / "p.toml").write_text(profile_text(bare, "mine"))

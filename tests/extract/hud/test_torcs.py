@@ -76,6 +76,7 @@ def test_with_the_cross_switched_off_the_actions_are_unknown_and_not_zero(footag
 
 
 @pytest.mark.parametrize("known", ["", "12N"])
+@pytest.mark.long
 def test_glyphs_that_the_profile_lacks_are_learned_from_the_video(footage, tmp_path, known):
     ffmpeg("-i", video("corkscrew_duel_p2"), "-t", 14, "-c", "copy", tmp_path / "v.mp4")
     gear, speed = TORCS.state["gear"], TORCS.state["speed_kmh"].replace(glyphs=None)
