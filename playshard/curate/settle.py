@@ -171,8 +171,8 @@ def _excluded_clips(
     """Return where the excluded clips lie in each recording of their footage, by its trace's id."""
     clips = defaultdict(list)
     for one in exclusions:
-        for footage, ends in zip(one.footage or [one.trace], one.spans, strict=False):
-            clips[footage].append(Span.of_milliseconds(0, *ends, Reason.EXCLUDED.value, one.name))
+        for footage, span in zip(one.footage or [one.trace], one.clip_spans, strict=False):
+            clips[footage].append(span)
     found = defaultdict(list)
     for trace in traces if clips else ():
         for view, footage in (*enumerate(trace.footage), (0, trace.id)):

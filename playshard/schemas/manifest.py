@@ -12,8 +12,10 @@ from playshard.schemas.annotations import Annotation, AnnotationName, Sidecar
 from playshard.schemas.channels import Channel, Name
 from playshard.schemas.geometry import Size
 from playshard.schemas.profile import Profile
+from playshard.schemas.reasons import Reason
 from playshard.schemas.recipe import Recipe
 from playshard.schemas.recording import DelaySource, LabelSource
+from playshard.schemas.span import Span
 from playshard.schemas.stored import Model, Stored
 
 CARD = "README.md"
@@ -154,16 +156,23 @@ class Exclusion(Model):
         """Return the clip's key or the recording's pseudonym, without any `AGAIN` at its end."""
         return self.name.rstrip(AGAIN)
 
+    @property
+    def clip_spans(self) -> list[Span]:
+        """Return where the clip lies in each view. A whole recording has no such spans."""
+        reason = Reason.EXCLUDED.value
+        return [
+            Span.of_milliseconds(view, *ends, reason, self.name)
+            for view, ends in enumerate(self.spans)
+        ]
+
     def covers(self, other: "Exclusion") -> bool:
         """Tell whether this takes out all the footage that another exclusion does."""
-        if self.trace != other.trace or not self.spans:
-            return self.trace == other.trace
-        return len(self.spans) == len(other.spans) and all(
-            first <= other_first and other_last <= last
-            for (first, last), (other_first, other_last) in zip(
-                self.spans, other.spans, strict=True
-            )
-        )
+        if self.trace != other.trace:
+            return False
+        if not self.spans:
+            return True
+        own, theirs = self.clip_spans, other.clip_spans
+        return len(own) == len(theirs) and all(map(Span.covers, own, theirs))
 
 
 class Totals(Model):

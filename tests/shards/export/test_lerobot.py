@@ -148,6 +148,14 @@ def test_an_import_of_an_export_keeps_a_steady_turn_and_draws_no_second_cursor(t
     assert np.abs(after["frames"].astype(int) - before["frames"][:steps]).max() < 40
 
 
+def test_an_import_names_the_limit_on_the_parts_of_an_action(tmp_path):
+    channels = [Channel(name=f"control_{number}", kind="trigger") for number in range(129)]
+    make_recording(tmp_path / "r", count=3, people=False, channels=channels)
+    out = exported(built(tmp_path / "r", tmp_path / "set"), tmp_path / "out")
+    (failure,) = playshard.import_recordings(out, tmp_path / "again", workers=0).failures
+    assert "129 parts, and at most 128" in str(failure)
+
+
 def test_statistics_add_up_over_files_and_quantiles_come_from_a_sample(tmp_path, monkeypatch):
     monkeypatch.setattr(lerobot_statistics, "SAMPLED_ROWS", 2000)
     values = 1e9 + np.random.default_rng(0).normal(0, 1, 20_000) + np.arange(20_000) / 1000
