@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 
 from benchmarks.measure import FOOTAGE, scratch
-from playshard.arrays import Doubles, Pixels
+from benchmarks.overlay_styles import STYLES
+from playshard.arrays import Doubles
 from playshard.errors import PlayshardError
 from playshard.extract.hud.learn.run import learn
 from playshard.extract.hud.read import read_hud
@@ -45,62 +46,6 @@ READ_OVER = {
 }
 # A frame is read if every channel is within this of the truth.
 TOLERANCE = 0.15
-
-Now = Mapping[str, float]
-
-
-def panel(frame: Pixels, now: Now) -> None:
-    """Two lamps and two bars on a dark, translucent panel, just above the game's ammo."""
-    frame[350:410, 20:170] //= 3
-    for x, name in ((30, "fire"), (62, "jump")):
-        frame[368:392, x : x + 24] = (240, 220, 60) if now[name] else (70, 70, 70)
-    frame[364:374, 100:160] = frame[386:396, 100:160] = 70
-    frame[364:374, 100 : 100 + round(60 * now["throttle"])] = 60, 220, 90
-    left, right = sorted((130, 130 + round(30 * now["steer"])))
-    frame[386:396, left:right] = 80, 160, 255
-
-
-def keys(frame: Pixels, now: Now) -> None:
-    """Lettered keys and two bars, as white frames through which the game shows."""
-    white = 255, 255, 255
-    for x, letter, name in ((440, "F", "fire"), (478, "J", "jump")):
-        cv2.rectangle(frame, (x, 372), (x + 30, 402), white, -1 if now[name] else 2)
-        ink = (0, 0, 0) if now[name] else white
-        cv2.putText(frame, letter, (x + 9, 394), cv2.FONT_HERSHEY_SIMPLEX, 0.6, ink, 2, cv2.LINE_AA)
-    cv2.rectangle(frame, (520, 340), (533, 402), white, 1)
-    frame[402 - round(61 * now["throttle"]) : 402, 521:533] = 40, 200, 255
-    cv2.rectangle(frame, (439, 348), (510, 361), white, 1)
-    left, right = sorted((475, 475 + round(35 * now["steer"])))
-    frame[349:361, left:right] = 40, 200, 255
-
-
-def discs(frame: Pixels, now: Now) -> None:
-    """Pale, translucent discs without a panel: two buttons, a stick, and a pie that fills."""
-    layer, pale = frame.copy(), (215, 215, 225)
-    cv2.circle(layer, (70, 130), 34, pale, -1, cv2.LINE_AA)
-    knob = round(16 * (70 + 24 * now["steer"])), 16 * 130
-    cv2.circle(layer, knob, 16 * 9, (30, 30, 120), -1, cv2.LINE_AA, 4)
-    for y, name in ((112, "fire"), (148, "jump")):
-        cv2.circle(layer, (128, y), 13, (230, 30, 160) if now[name] else pale, -1, cv2.LINE_AA)
-    cv2.circle(layer, (176, 130), 24, pale, -1, cv2.LINE_AA)
-    end = 300 * now["throttle"]
-    cv2.ellipse(layer, (176, 130), (21, 21), 120, 0, end, (20, 120, 60), -1, cv2.LINE_AA)
-    cv2.addWeighted(layer, 0.75, frame, 0.25, 0, frame)
-
-
-def strips(frame: Pixels, now: Now) -> None:
-    """Thin, dark strips at three edges of the screen, one of them across the game's own HUD."""
-    dark = 25, 25, 30
-    frame[150:270, 6:13] = frame[466:473, 220:420] = dark
-    frame[270 - round(120 * now["throttle"]) : 270, 6:13] = 255, 255, 255
-    left, right = sorted((320, 320 + round(100 * now["steer"])))
-    frame[466:473, left:right] = 255, 255, 255
-    for y, name in ((180, "fire"), (220, "jump")):
-        frame[y : y + 30, 626:634] = (90, 255, 200) if now[name] else dark
-
-
-# The method was developed on the first, and the others were drawn once it was fixed.
-STYLES = {style.__name__: style for style in (panel, keys, discs, strips)}
 
 
 def controls(seed: int) -> dict[str, Doubles]:
