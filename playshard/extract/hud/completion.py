@@ -90,12 +90,12 @@ def _with_presence(video: Video, profile: Profile, at: Placement, avoid: Sequenc
     states = [readable & state for state in (*high, *low, *~(high | low))]
     texts = [spec.box for spec in profile.gauges.values() if isinstance(spec, Text)]
     pieces = learn_outline(
-        {box: patches[box][0] for box in around},
+        {box: patches[box] for box in around},
         boxes,
         [*avoid, *texts],
         [readable, *(state for state in states if state.sum() >= LEAST_STATE)],
     )
-    if pieces and holds(Outline(pieces).shown([patches[piece.box][0] for piece in pieces])):
+    if pieces and holds(Outline(pieces).shown([patches[piece.box] for piece in pieces])):
         return profile.replace(outline=pieces)
     if marks.boxes and not holds(marks.look([patches[box][0] for box in marks.boxes])[0]):
         return profile.replace(marks=())

@@ -5,6 +5,8 @@ first. Failing those, the profile's marks and outline are sought all over the pi
 size, in other shapes, and in one frame after another.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from playshard.errors import PlayshardError
@@ -12,7 +14,7 @@ from playshard.extract.hud.completion import USUAL_SAMPLES, changing_part, compl
 from playshard.extract.hud.marks import Marks
 from playshard.extract.hud.outline import Outline
 from playshard.extract.hud.outline_search import is_clear, is_exact, search_outline
-from playshard.extract.hud.sampling import frames_from, samples, spread
+from playshard.extract.hud.sampling import blend, frames_from, samples, spread
 from playshard.extract.hud.search import averaged, placement_onto, search, sits_exactly, whole_luma
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
@@ -33,13 +35,16 @@ SEARCH_EVERY = 2 * SECOND
 STRETCHES = (1.0, 4 / 3, 3 / 4)
 # The rare shapes are sought in no more frames than this.
 STRETCHED = 8
-# Once found, the place is averaged over the frames at these distances.
+# The outline is first sought in the mean of this many frames.
+BLENDED = 32
+# The place of marks, and the picture in which an outline is sought, are averaged over the frames
+# at these distances.
 NEARBY = (-SECOND, 0, SECOND, 2 * SECOND)
 # Luma up to this is black, with room for noise.
 BLACK = 12
 
 # Counts up whenever another version would read a HUD differently, so that extract reads it again.
-METHOD = 2
+METHOD = 3
 
 
 def find_hud(video: Video, profile: Profile) -> Hud:
@@ -107,8 +112,13 @@ class _Finder:
                 if found := self._as_usual(picture):
                     return found
                 stretches = STRETCHES if index < STRETCHED else STRETCHES[:1]
-                for stretch in stretches if index < searched else ():
-                    if found := self._anywhere(time, picture, stretch):
+                if index < searched:
+                    nearby = [max(time + step, 0) for step in NEARBY]
+                    if found := self._by_marks(picture, nearby, stretches):
+                        return found
+                    # The whole video comes first, since its scenery is blurred most.
+                    blended = nearby if index else spread(video, BLENDED)
+                    if found := self._by_outline(blended, stretches):
                         return found
                 advance(1)
         cause = f"the HUD of the {self._profile.game or 'given'} profile is not in it"
@@ -124,13 +134,20 @@ class _Finder:
                 return placement
         return None
 
-    def _anywhere(self, time: Nanos, picture: Picture, stretch: float) -> Placement | None:
-        found = search(picture, self._marks, self._usual, stretch) if self._marks.boxes else None
-        if found and self._is_borne_out(picture, found):
-            nearby = frames_from(self._video, (max(time + step, 0) for step in NEARBY))
-            pictures = [one for _, one in nearby]
-            return averaged(pictures, self._marks, found, _window(self._profile))
-        return search_outline(picture, self._outline, stretch) if self._outline.boxes else None
+    def _by_marks(
+        self, picture: Picture, nearby: Sequence[Nanos], stretches: Sequence[float]
+    ) -> Placement | None:
+        for stretch in stretches if self._marks.boxes else ():
+            found = search(picture, self._marks, self._usual, stretch)
+            if found and self._is_borne_out(picture, found):
+                pictures = [one for _, one in frames_from(self._video, nearby)]
+                return averaged(pictures, self._marks, found, _window(self._profile))
+        return None
+
+    def _by_outline(self, times: Sequence[Nanos], stretches: Sequence[float]) -> Placement | None:
+        if not self._outline.boxes:
+            return None
+        return search_outline(blend(self._video, times), self._outline, stretches)
 
     def _is_borne_out(self, picture: Picture, placement: Placement) -> bool:
         return not self._outline.boxes or is_clear(picture, self._outline, placement)

@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from playshard.arrays import Flags, Floats
-from playshard.extract.hud.colours import from_png, to_png
+from playshard.extract.hud.colours import dot, from_png, to_png
 from playshard.schemas.geometry import Box, Size
 from playshard.schemas.profile import Mark
 
 # A gauge's own frame ends within this many pixels of its box. Further out may be the game's HUD.
 REACH = 4
-# A step of this many grey levels over two pixels is half an edge, and a much larger one is whole.
-FAINT = 8.0
+# A step of this many levels over two pixels is half an edge, and a much larger one is whole.
+FAINT = 5.0
 # An edge belongs to the outline if it is this steady in every state of the gauges.
-STEADY = 0.55
+STEADY = 0.5
 # Fewer pixels of edges than this are matched by scenery now and then.
 LEAST_EDGES = 60
-# The outline shows at this agreement. Whole it has 0.6 to 0.9, and scenery stays below 0.2.
+# The outline shows at this agreement. Whole it has 0.5 to 0.9, and scenery about 0.1.
 SHOWN = 0.3
 # In a stored picture, 0 is no edge, and so many further greys are its direction.
 DIRECTIONS = 15
@@ -39,25 +39,24 @@ class Outline:
     def __init__(self, pieces: Sequence[Mark]) -> None:
         self.boxes = [piece.box for piece in pieces]
         self.weights: list[Edges] = []
-        self._count = 0
         for index, piece in enumerate(pieces):
             grey = from_png(piece.picture or "", f"outline.{index}", piece.box.size[::-1])
             edges = (grey > 0) * np.exp(-2j * np.pi * grey / GREY_STEP / DIRECTIONS)
             # Without its mean, stripes that all run one way match no more than a blank does.
             self.weights.append((edges - edges.mean()).astype(np.complex64))
-            self._count += int(np.count_nonzero(grey))
+        self._whole = sum(float(np.vdot(one, one).real) for one in self.weights)
 
     def shown(self, patches: Sequence[Floats], least: float = SHOWN) -> Flags:
-        """Return which frames show it, given each piece's luma as `[frames, height, width]`."""
+        """Return which frames show it, given each piece as YCC `[3, frames, height, width]`."""
         return self.agreement(patches) > least
 
     def agreement(self, patches: Sequence[Floats], by_contrast: bool = False) -> Floats:
-        """Return each frame's mean edge along the outline, less that across it."""
+        """Return each frame's edges along the outline, less those across it, with 1 for all."""
         products = [
-            edges_in(luma, by_contrast).reshape(len(luma), -1) @ weights.ravel()
-            for luma, weights in zip(patches, self.weights, strict=True)
+            edges_in(piece, by_contrast).reshape(-1, weights.size) @ weights.ravel()
+            for piece, weights in zip(patches, self.weights, strict=True)
         ]
-        return np.asarray(np.sum(products, axis=0).real / max(self._count, 1), np.float32)
+        return np.asarray(np.sum(products, axis=0).real / max(self._whole, 1), np.float32)
 
 
 def surroundings(gauges: Sequence[Box], size: Size) -> list[Box]:
@@ -76,12 +75,12 @@ def learn_outline(
 ) -> tuple[Mark, ...]:
     """Return the steady edges near the gauges and outside `avoid`, or nothing if they are few.
 
-    `patches` has the luma of the surroundings on sample frames, as `[frames, height, width]`. Each
+    `patches` has the surroundings on sample frames, as YCC `[3, frames, height, width]`. Each
     of `states` selects frames, such as those with one key up, in which an edge must be steady too.
     """
     pieces, count = [], 0
-    for box, luma in patches.items():
-        edges = edges_in(luma)
+    for box, patch in patches.items():
+        edges = edges_in(patch)
         usual = np.angle(edges.mean(axis=0))
         along = (edges * np.exp(-1j * usual)).real
         steady = np.all([along[state].mean(axis=0) > STEADY for state in states], axis=0)
@@ -101,13 +100,16 @@ def _mask(boxes: Sequence[Box], within: Box) -> Flags:
     return mask
 
 
-def edges_in(luma: Floats, by_contrast: bool = False) -> Edges:
-    """Return the edge at each pixel of patches `[frames, height, width]`.
+def edges_in(patches: Floats, by_contrast: bool = False) -> Edges:
+    """Return the edge at each pixel of YCC patches `[3, ..., height, width]`.
 
-    With `by_contrast`, its strength is in grey levels and has no limit.
+    Colour counts as well as brightness, since a grey overlay may be just as dark as a brown wall.
+    With `by_contrast`, an edge's strength is in levels and has no limit.
     """
-    slope = np.zeros(luma.shape, np.complex64)
-    slope.real[:, :, 1:-1] = luma[:, :, 2:] - luma[:, :, :-2]
-    slope.imag[:, 1:-1] = luma[:, 2:] - luma[:, :-2]
-    squares = slope.real**2 + slope.imag**2 + FAINT**2
-    return np.asarray(slope**2 / (np.sqrt(squares) if by_contrast else squares), np.complex64)
+    across, down = np.zeros_like(patches), np.zeros_like(patches)
+    across[..., 1:-1] = patches[..., 2:] - patches[..., :-2]
+    down[..., 1:-1, :] = patches[..., 2:, :] - patches[..., :-2, :]
+    upright, level = dot(across, across), dot(down, down)
+    squares = upright + level + FAINT**2
+    edges = upright - level + 2j * dot(across, down)
+    return np.asarray(edges * (squares**-0.5 if by_contrast else 1 / squares), np.complex64)

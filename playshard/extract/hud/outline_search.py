@@ -3,6 +3,7 @@
 This finds an overlay that has no marks of its own, over any game.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 
 from playshard.arrays import Doubles, Floats
 from playshard.extract.hud.outline import Edges, Outline, edges_in
-from playshard.extract.hud.search import MIN_SCALE, SCALE_STEP, whole_luma
+from playshard.extract.hud.search import MIN_SCALE, SCALE_STEP
 from playshard.media.patches import cut
 from playshard.media.picture import Picture
 from playshard.schemas.geometry import Box, Placement
@@ -45,26 +46,36 @@ def is_exact(picture: Picture, outline: Outline, placement: Placement) -> bool:
     return is_clear(picture, outline, placement) and _improved(picture, outline, sides, 1) is None
 
 
-def search_outline(picture: Picture, outline: Outline, stretch: float) -> Placement | None:
-    """Search the picture at all sizes for the outline, and return the best placement or None."""
+def search_outline(
+    picture: Picture, outline: Outline, stretches: Sequence[float]
+) -> Placement | None:
+    """Search the picture at all sizes for the outline, and return the best placement or None.
+
+    Each of `stretches` says how much wider than in the profile it may be, at the same height.
+    """
+    extent, edges = _extent(outline), edges_in(cut(picture, Box(0, 0, *picture.size), Placement()))
+    guesses = [guess for stretch in stretches for guess in _guesses(edges, outline, stretch)]
+    guesses.sort(key=lambda guess: -guess[0])
+    refined = [_placement(extent, _refined(picture, outline, s)) for _, s in guesses[:REFINED]]
+    best = max(refined, key=lambda one: _fit(picture, outline, one), default=None)
+    return best if best and _fit(picture, outline, best) > FOUND else None
+
+
+def _guesses(edges: Edges, outline: Outline, stretch: float) -> Iterator[tuple[float, Doubles]]:
+    """Yield for each size the score and the sides of the outline's best place among the edges."""
     extent = _extent(outline)
     whole = np.zeros(extent.size[::-1], np.complex64)
     for box, weights in zip(outline.boxes, outline.weights, strict=True):
         whole[box.moved(-extent.x, -extent.y).slices] = weights.conj()
-    template, edges = _shrunk(whole, 0.5, 0.5), edges_in(whole_luma(picture)[None])[0]
+    template = _shrunk(whole, 0.5, 0.5)
     step = np.clip(1 + GROWTH / max(extent.size), LEAST_STEP, SCALE_STEP)
-    largest = min(picture.size.width / extent.width / stretch, picture.size.height / extent.height)
-    guesses = []
+    largest = min(edges.shape[1] / extent.width / stretch, len(edges) / extent.height)
     for scale in MIN_SCALE * step ** np.arange(np.log(largest / MIN_SCALE) / np.log(step)):
         small = _shrunk(edges, 0.5 / scale / stretch, 0.5 / scale)
         if len(small) >= len(template) and small.shape[1] >= template.shape[1]:
             _, score, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(small, template, cv2.TM_CCORR))
             sides = np.array([2 * x, 2 * y, 2 * x + extent.width, 2 * y + extent.height])
-            guesses.append((score, sides * np.tile([scale * stretch, scale], 2)))
-    guesses.sort(key=lambda guess: -guess[0])
-    refined = [_placement(extent, _refined(picture, outline, s)) for _, s in guesses[:REFINED]]
-    clear = [one for one in refined if outline.shown(_patches(picture, outline, one), FOUND)[0]]
-    return max(clear, key=lambda one: _sharpness(picture, outline, one), default=None)
+            yield score, sides * np.tile([scale * stretch, scale], 2)
 
 
 def _refined(picture: Picture, outline: Outline, sides: Doubles) -> Doubles:
@@ -82,17 +93,20 @@ def _improved(picture: Picture, outline: Outline, sides: Doubles, step: float) -
     extent = _extent(outline)
     moves = MOVES * step * np.tile((sides[2:] - sides[:2]) / extent.size, 2)
     options = np.vstack([sides, sides + moves, sides - moves])
-    best = np.argmax([_sharpness(picture, outline, _placement(extent, one)) for one in options])
+    best = np.argmax([_fit(picture, outline, _placement(extent, one), step < 1) for one in options])
     return options[best] if best else None
 
 
-def _sharpness(picture: Picture, outline: Outline, placement: Placement) -> float:
-    """Return the agreement with each edge counted by its contrast, which peaks more sharply."""
-    return float(outline.agreement(_patches(picture, outline, placement), by_contrast=True)[0])
+def _fit(picture: Picture, outline: Outline, at: Placement, by_contrast: bool = False) -> float:
+    """Return the outline's agreement with the picture at a placement.
+
+    By contrast it peaks more sharply, but a faint edge is drawn to a strong one beside it.
+    """
+    return float(outline.agreement(_patches(picture, outline, at), by_contrast)[0])
 
 
 def _patches(picture: Picture, outline: Outline, placement: Placement) -> list[Floats]:
-    return [cut(picture, box, placement, luma_only=True) for box in outline.boxes]
+    return [cut(picture, box, placement)[:, None] for box in outline.boxes]
 
 
 def _extent(outline: Outline) -> Box:

@@ -137,7 +137,7 @@ class _HudReader:
         for like, alike in in_batches(pictures, capacity):
             batch = _Batch(
                 [Cutter(like, box, placement, capacity, True) for box in self._marks.boxes],
-                [Cutter(like, box, placement, capacity, True) for box in self._outline.boxes],
+                [Cutter(like, box, placement, capacity) for box in self._outline.boxes],
                 [Cutter(like, box, placement, capacity) for box in boxes],
                 [],
             )
@@ -155,7 +155,7 @@ class _HudReader:
         if batch.marks:
             shown, gain, offset = self._marks.look([cutter.take()[0] for cutter in batch.marks])
         if batch.outline:
-            shown = self._outline.shown([cutter.take()[0] for cutter in batch.outline])
+            shown = self._outline.shown([cutter.take() for cutter in batch.outline])
         for (name, gauge), cutter in zip(self._gauges.items(), batch.gauges, strict=True):
             patches = cutter.take()
             patches[0] -= offset

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import av
+import numpy as np
+
 from playshard.media.picture import Picture
 from playshard.media.reader import Video
 from playshard.schemas.time import Nanos
@@ -11,6 +14,15 @@ from playshard.schemas.time import Nanos
 def samples(video: Video, count: int) -> Iterator[Picture]:
     """Yield up to `count` frames spread over the video: the first, the middle, the quarters..."""
     return (picture for _, picture in frames_from(video, spread(video, count)))
+
+
+def blend(video: Video, starts: Iterable[Nanos]) -> Picture:
+    """Return the mean of the frames at these times, in which only what stays in place is sharp."""
+    total, count = np.zeros((*video.size[::-1], 3), np.float32), 0
+    for _, picture in frames_from(video, starts):
+        total += picture.rgb(video.size)
+        count += 1
+    return Picture(av.VideoFrame.from_ndarray(np.rint(total / count).astype(np.uint8), "gbrp"))
 
 
 def spread(video: Video, count: int) -> list[Nanos]:

@@ -23,7 +23,7 @@ PROFILE = Profile(
 )
 
 
-def clip(path, game_hud=True, overlay=True, unlit=True, move=None, count=None):
+def clip(path, game_hud=True, overlay=True, unlit=True, moves=(), count=None):
     """Dark scenery, which passes for unlit lamps, with a game's dial and two plain lamps."""
     blots = np.random.default_rng(0).integers(0, 70, (len(FRAMES), 6, 8, 1), np.uint8)
     frames = [cv2.resize(blot.repeat(3, axis=2), (200, 150)) for blot in blots]
@@ -36,8 +36,8 @@ def clip(path, game_hud=True, overlay=True, unlit=True, move=None, count=None):
             if has_lamps and (lit or unlit):
                 frame[58:82, x - 2 : x + 22] = 110
                 frame[60:80, x : x + 20] = (240, 240, 0) if lit else 32
-        if move is not None:
-            frame[:] = cv2.warpAffine(frame, np.array(move), (200, 150))
+    for frame, move in zip(frames, moves, strict=False):
+        frame[:] = cv2.warpAffine(frame, np.array(move, float), (200, 150))
     return Video(write_video(path, frames[:count]))
 
 
@@ -61,7 +61,7 @@ def test_it_is_read_without_the_games_hud_and_unknown_without_itself(saved, tmp_
 
 
 def test_it_is_found_at_another_place_and_size_over_another_game(saved, tmp_path):
-    video = clip(tmp_path / "v.mp4", game_hud=False, move=[[1.3, 0, 21], [0, 1.3, -40]])
+    video = clip(tmp_path / "v.mp4", game_hud=False, moves=[[[1.3, 0, 21], [0, 1.3, -40]]] * 48)
     readings = read_hud(video, saved)
     np.testing.assert_array_equal(values(readings), PRESSED)
     assert readings.hud.placement.scale_x == pytest.approx(1.3, abs=0.03)
@@ -76,3 +76,22 @@ def test_lamps_that_vanish_when_off_have_no_outline_and_lose_marks_that_come_and
     readings = read_hud(clip(tmp_path / "v.mp4", game_hud=FRAMES < 41, unlit=False), PROFILE)
     assert readings.hud.profile.outline == readings.hud.profile.marks == ()
     np.testing.assert_array_equal(values(readings), PRESSED)
+
+
+def test_it_is_placed_where_it_stays_and_not_on_a_likeness_in_one_frame(saved, tmp_path):
+    moves = [[[1, 0, 70], [0, 1, 50]]] + [[[1, 0, -20], [0, 1, -30]]] * 47
+    placement = find_hud(clip(tmp_path / "v.mp4", game_hud=False, moves=moves), saved).placement
+    assert (placement.x, placement.y) == pytest.approx((-20, -30), abs=1.5)
+
+
+def test_grey_lamps_on_a_wall_of_their_own_brightness_are_unknown_while_they_are_gone(tmp_path):
+    def on_a_wall(path, overlay):
+        frames = np.full((len(FRAMES), 150, 200, 3), (60, 23, 12), np.uint8)
+        for frame, pressed in zip(frames[overlay], PRESSED.T, strict=False):
+            for x, lit in zip((40, 70), pressed, strict=True):
+                frame[60:80, x : x + 20] = (240, 240, 0) if lit else 32
+        return Video(write_video(path, frames))
+
+    profile = find_hud(on_a_wall(tmp_path / "a.mp4", slice(None)), PROFILE).profile
+    readings = read_hud(on_a_wall(tmp_path / "b.mp4", slice(35)), profile)
+    np.testing.assert_array_equal(values(readings), np.where(FRAMES < 35, PRESSED, np.nan))
