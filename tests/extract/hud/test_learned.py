@@ -103,6 +103,20 @@ def test_a_key_that_looks_half_pressed_is_unknown():
     assert (read[10:] == TAPS[10:, 0]).all()
 
 
+def test_a_control_that_looks_like_none_of_its_positions_is_unknown():
+    def bar(lit):
+        luma = np.full((FRAMES, 30, 80), 40, np.float32)
+        luma[:, 10:20, 10:70] += 200 * lit[:, None]
+        values = GLOW.astype(np.float32)
+        return Examples(np.array([luma, 0 * luma, 0 * luma]), values, Kind.TRIGGER, values[:, None])
+
+    filled = np.arange(60) < 60 * GLOW[:, None]
+    gauge = next(trial_models(bar(filled)))
+    assert np.abs(bar(filled).read(gauge) - GLOW).max() < 0.05
+    partly = (GLOW > 0.3) & (GLOW < 0.7)
+    assert np.isnan(bar(filled[:, ::-1]).read(gauge)[partly]).all()
+
+
 def test_a_profile_saved_by_another_editor_is_the_same(profile, tmp_path):
     (tmp_path / "p.toml").write_bytes(
         b"\xef\xbb\xbf" + profile.read_bytes().replace(b"\n", b" \r\n")

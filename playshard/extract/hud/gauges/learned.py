@@ -22,6 +22,9 @@ from playshard.vision.networks import sigmoid
 STEPS = 4
 # The variance of real noise in a sum. It is 1 on the examples, but the sums were chosen on those.
 NOISE = 3.0
+# A control is unknown if its sums are further than this, as a mean square, from those of the
+# likeliest position. Scenery has then changed them, and may have moved the reading too.
+UNLIKE = 3 * NOISE
 # A frame is doubtful if the logit that its control is uncovered is within this of 0.
 DOUBTFUL = 5.0
 # This many frames on each side decide a doubtful one. A cover lasts, and scenery that looks like
@@ -76,6 +79,8 @@ class LearnedGauge(Gauge):
         clarity = 1 - spread / VAGUE
         if self.spec.kind is Kind.BUTTON:
             clarity *= self._decided(sums)
+        else:
+            clarity *= ((sums - self._looks.T[likeness.argmax(axis=1)]) ** 2).mean(axis=1) < UNLIKE
         return Reading.where(in_sight(odds) & (clarity > 0), value, sigmoid(odds) * clarity)
 
     def _decided(self, sums: Floats) -> Doubles:

@@ -31,6 +31,8 @@ NEAR_BEST = 0.45
 SHOWN = 0.3
 # A patch that is less than this share of the largest follows it by chance.
 LEAST_PART = 0.15
+# A reading this far from the log is a wrong label, and not just an inexact one.
+FAR_OFF = 0.15
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,10 @@ class Examples:
         An unreadable frame costs as much as a bad guess.
         """
         return float(np.nan_to_num(np.abs(self.read(spec) - self.values), nan=0.5).mean())
+
+    def misread(self, spec: AnyGauge) -> Flags:
+        """Return the frames on which a gauge gives a value, and that is far from the log's."""
+        return np.asarray(np.abs(self.read(spec) - self.values) > FAR_OFF)
 
     @property
     def blind_error(self) -> float:

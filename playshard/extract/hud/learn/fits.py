@@ -25,6 +25,8 @@ from playshard.schemas.time import MILLISECOND, Nanos
 
 # A gauge with less error than this is good enough to look no further.
 GOOD = 0.12
+# Unless it misreads more than this share of the frames, which a mean error hides.
+RARELY = 0.005
 # One with more error than this is no gauge.
 POOR = 0.4
 # A shape can be edited and holds in other scenery, so a model's error must be this share of its.
@@ -53,6 +55,11 @@ class GaugeFit:
     propose: Propose
     spec: AnyGauge  # in the place's own pixels
     share: float  # its held-out error as a share of a blind guess's
+    misread: float  # the share of all frames on which it is far off
+
+    @property
+    def is_good(self) -> bool:
+        return self.share < GOOD and self.misread <= RARELY
 
 
 @dataclass(frozen=True)
@@ -122,10 +129,10 @@ class GaugeFitter:
                 on_drawing = channel.kind is Kind.BUTTON and any(
                     isinstance(other.spec, Learned) for other in fits.values()
                 )
-                if not fit or fit.share >= GOOD or on_drawing:
+                if not fit or not fit.is_good or on_drawing:
                     propose = trial_models if channel.kind is Kind.AXIS else models
                     model = self.fit(channel, frames, delay, propose)
-                    if model and (not fit or model.share <= _to_beat(fit, on_drawing)):
+                    if model and (not fit or _is_better(model, fit, on_drawing)):
                         fit = model
                 if fit and fit.share < POOR and fit.propose is trial_models:
                     fit = self._from_all_frames(channel, fit, delay)
@@ -158,7 +165,9 @@ class GaugeFitter:
                 break
         if not (best and len(held_out.values)):
             return None
-        return GaugeFit(frames, propose, best, held_out.error(best) / self.blind_error(channel))
+        share = held_out.error(best) / self.blind_error(channel)
+        misread = np.concatenate([examples.misread(best), held_out.misread(best)])
+        return GaugeFit(frames, propose, best, share, float(misread.mean()))
 
     def delay(self, fits: Mapping[Channel, GaugeFit]) -> Nanos:
         """Return the delay from log to screen at which the log best explains all the readings."""
@@ -186,6 +195,7 @@ def _share(fit: GaugeFit) -> float:
     return fit.share
 
 
-def _to_beat(shape: GaugeFit, on_drawing: bool) -> float:
-    """Return the highest error at which a model takes this shape's place."""
-    return shape.share + AS_GOOD if on_drawing else shape.share * CLEARLY_BETTER
+def _is_better(model: GaugeFit, shape: GaugeFit, on_drawing: bool) -> bool:
+    """Return whether a model takes a shape's place."""
+    to_beat = shape.share + AS_GOOD if on_drawing else shape.share * CLEARLY_BETTER
+    return model.share <= to_beat or (model.is_good and shape.misread > RARELY)
