@@ -171,7 +171,10 @@ def _words(checked: CheckedPlayer) -> tuple[str, str]:
                 f"By {evidence}, a response comes {milliseconds} {way} than it should, but {cause}."
             )
         case Following.UNPROVEN:
-            why = f"By {evidence}, a response is on time, as a slow game's is with a late log."
+            why = (
+                f"By {evidence}, the response comes on time. That is no proof yet, since a log "
+                "that is late would look the same in a game that is slow to respond."
+            )
         case Following.BETWEEN:
             why = f"By {evidence}, the response lies between two frames."
         case Following.REPEATING:
