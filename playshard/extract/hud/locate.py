@@ -35,10 +35,9 @@ SEARCH_EVERY = 2 * SECOND
 STRETCHES = (1.0, 4 / 3, 3 / 4)
 # The rare shapes are sought in no more frames than this.
 STRETCHED = 8
-# The outline is first sought in the mean of this many frames.
+# The outline is first sought in the mean of this many frames, where no scenery can resemble it.
 BLENDED = 32
-# The place of marks, and the picture in which an outline is sought, are averaged over the frames
-# at these distances.
+# Once marks are found, their place is averaged over the frames at these distances.
 NEARBY = (-SECOND, 0, SECOND, 2 * SECOND)
 # Luma up to this is black, with room for noise.
 BLACK = 12
@@ -113,12 +112,9 @@ class _Finder:
                     return found
                 stretches = STRETCHES if index < STRETCHED else STRETCHES[:1]
                 if index < searched:
-                    nearby = [max(time + step, 0) for step in NEARBY]
-                    if found := self._by_marks(picture, nearby, stretches):
+                    if found := self._by_marks(time, picture, stretches):
                         return found
-                    # The whole video comes first, since its scenery is blurred most.
-                    blended = nearby if index else spread(video, BLENDED)
-                    if found := self._by_outline(blended, stretches):
+                    if found := self._by_outline(picture, stretches, blend_first=index == 0):
                         return found
                 advance(1)
         cause = f"the HUD of the {self._profile.game or 'given'} profile is not in it"
@@ -135,19 +131,26 @@ class _Finder:
         return None
 
     def _by_marks(
-        self, picture: Picture, nearby: Sequence[Nanos], stretches: Sequence[float]
+        self, time: Nanos, picture: Picture, stretches: Sequence[float]
     ) -> Placement | None:
         for stretch in stretches if self._marks.boxes else ():
             found = search(picture, self._marks, self._usual, stretch)
             if found and self._is_borne_out(picture, found):
-                pictures = [one for _, one in frames_from(self._video, nearby)]
+                nearby = frames_from(self._video, (max(time + step, 0) for step in NEARBY))
+                pictures = [one for _, one in nearby]
                 return averaged(pictures, self._marks, found, _window(self._profile))
         return None
 
-    def _by_outline(self, times: Sequence[Nanos], stretches: Sequence[float]) -> Placement | None:
+    def _by_outline(
+        self, picture: Picture, stretches: Sequence[float], blend_first: bool
+    ) -> Placement | None:
         if not self._outline.boxes:
             return None
-        return search_outline(blend(self._video, times), self._outline, stretches)
+        if blend_first:
+            blended = blend(self._video, BLENDED)
+            if found := search_outline(blended, self._outline, stretches):
+                return found
+        return search_outline(picture, self._outline, stretches)
 
     def _is_borne_out(self, picture: Picture, placement: Placement) -> bool:
         return not self._outline.boxes or is_clear(picture, self._outline, placement)

@@ -23,8 +23,9 @@ FAINT = 5.0
 STEADY = 0.5
 # Fewer pixels of edges than this are matched by scenery now and then.
 LEAST_EDGES = 60
-# The outline shows at this agreement. Whole it has 0.5 to 0.9, and scenery about 0.1.
-SHOWN = 0.3
+# The outline shows at this agreement. Whole it has 0.5 to 0.9. Scenery has about 0.1, and up to
+# 0.3 where some of the game's own HUD lay among the gauges.
+SHOWN = 0.35
 # In a stored picture, 0 is no edge, and so many further greys are its direction.
 DIRECTIONS = 15
 GREY_STEP = 255 // DIRECTIONS
@@ -39,11 +40,15 @@ class Outline:
     def __init__(self, pieces: Sequence[Mark]) -> None:
         self.boxes = [piece.box for piece in pieces]
         self.weights: list[Edges] = []
+        places = [np.zeros((0, 2))]
         for index, piece in enumerate(pieces):
             grey = from_png(piece.picture or "", f"outline.{index}", piece.box.size[::-1])
             edges = (grey > 0) * np.exp(-2j * np.pi * grey / GREY_STEP / DIRECTIONS)
             # Without its mean, stripes that all run one way match no more than a blank does.
             self.weights.append((edges - edges.mean()).astype(np.complex64))
+            places.append(np.argwhere(grey)[:, ::-1] + piece.box[:2])
+        # The mean place of its edges, across and down.
+        self.middle = np.vstack(places).sum(axis=0) / max(sum(map(len, places)), 1)
         self._whole = sum(float(np.vdot(one, one).real) for one in self.weights)
 
     def shown(self, patches: Sequence[Floats], least: float = SHOWN) -> Flags:

@@ -25,12 +25,19 @@ FOUND = 0.6
 GROWTH = 6
 # The finest ratio between two such sizes.
 LEAST_STEP = 1.02
-# This many of the best sizes are refined.
-REFINED = 4
-# Refining moves the outline's sides by these many pixels, in turn.
-STEPS = (1, 0.5, 0.25, 0.125)
+# This many of the best sizes are moved by whole pixels until they fit.
+REFINED = 16
+# The best of those is then moved by these parts of a pixel, in turn.
+FINE_STEPS = (0.5, 0.25, 0.125)
+# Agreements that differ by less than this are as good as each other.
+AS_GOOD = 0.03
+# Two placements are the same if no side differs by more than this many of the profile's pixels.
+SAME = 4
+# An outline must fit worse when it is made wider or higher by these factors.
+RESIZINGS = np.array([(0.9, 1), (1.1, 1), (1, 0.9), (1, 1.1)])
 # Each is a move of the left, top, right and bottom side.
-MOVES = np.vstack([np.eye(4), [1, 0, 1, 0], [0, 1, 0, 1]])
+FORWARD = np.vstack([np.eye(4), [1, 0, 1, 0], [0, 1, 0, 1]])
+MOVES = np.vstack([FORWARD, -FORWARD])
 # It makes at most this many moves of each size.
 MOST_MOVES = 12
 
@@ -42,8 +49,10 @@ def is_clear(picture: Picture, outline: Outline, placement: Placement) -> bool:
 
 def is_exact(picture: Picture, outline: Outline, placement: Placement) -> bool:
     """Return whether the outline shows clearly, and fits no better with any side a pixel off."""
-    sides = _sides(_extent(outline), placement)
-    return is_clear(picture, outline, placement) and _improved(picture, outline, sides, 1) is None
+    extent = _extent(outline)
+    beside = _moves(extent, _sides(extent, placement), 1)
+    own = _fit(picture, outline, _sides(extent, placement))
+    return own > CLEAR and all(_fit(picture, outline, one) < own + AS_GOOD for one in beside)
 
 
 def search_outline(
@@ -51,14 +60,35 @@ def search_outline(
 ) -> Placement | None:
     """Search the picture at all sizes for the outline, and return the best placement or None.
 
-    Each of `stretches` says how much wider than in the profile it may be, at the same height.
+    It is None too if another placement fits as well. Each of `stretches` says how much wider than
+    in the profile the outline may be, at the same height.
     """
     extent, edges = _extent(outline), edges_in(cut(picture, Box(0, 0, *picture.size), Placement()))
     guesses = [guess for stretch in stretches for guess in _guesses(edges, outline, stretch)]
     guesses.sort(key=lambda guess: -guess[0])
-    refined = [_placement(extent, _refined(picture, outline, s)) for _, s in guesses[:REFINED]]
-    best = max(refined, key=lambda one: _fit(picture, outline, one), default=None)
-    return best if best and _fit(picture, outline, best) > FOUND else None
+    refined = np.array([_refined(picture, outline, sides, 1) for _, sides in guesses[:REFINED]])
+    fits = np.array([_fit(picture, outline, sides) for sides in refined])
+    if not (fits > FOUND - AS_GOOD).any():
+        return None
+    best = refined[fits.argmax()]
+    if _is_ambiguous(picture, outline, best, refined):
+        return None
+    for step in FINE_STEPS:
+        best = _refined(picture, outline, best, step)
+    return _placement(extent, best) if _fit(picture, outline, best) > FOUND else None
+
+
+def _is_ambiguous(picture: Picture, outline: Outline, best: Doubles, others: Doubles) -> bool:
+    """Return whether the outline fits as well with its sides elsewhere.
+
+    An arc, or a pair of lines, fits at many sizes, and the wrong one would give wrong labels.
+    """
+    extent = _extent(outline)
+    apart = others[(np.abs(others - best) > SAME * _pixel(extent, best)).any(axis=1)]
+    middle = np.tile(best[:2] + (outline.middle - extent[:2]) * _pixel(extent, best)[:2], 2)
+    resized = middle + (best - middle) * np.tile(RESIZINGS, 2)
+    least = _fit(picture, outline, best) - AS_GOOD
+    return any(_fit(picture, outline, sides) > least for sides in (*apart, *resized))
 
 
 def _guesses(edges: Edges, outline: Outline, stretch: float) -> Iterator[tuple[float, Doubles]]:
@@ -78,31 +108,35 @@ def _guesses(edges: Edges, outline: Outline, stretch: float) -> Iterator[tuple[f
             yield score, sides * np.tile([scale * stretch, scale], 2)
 
 
-def _refined(picture: Picture, outline: Outline, sides: Doubles) -> Doubles:
-    """Move the outline's sides, in ever smaller steps, for as long as it then fits better."""
-    for step in STEPS:
-        for _ in range(MOST_MOVES):
-            if (better := _improved(picture, outline, sides, step)) is None:
-                break
-            sides = better
+def _refined(picture: Picture, outline: Outline, sides: Doubles, step: float) -> Doubles:
+    """Move the outline's sides by `step` of the profile's pixels while it then fits better.
+
+    Below a pixel, edges count by their contrast, which peaks more sharply. Over whole pixels that
+    would draw a faint edge to a strong one beside it.
+    """
+    for _ in range(MOST_MOVES):
+        options = np.vstack([sides, _moves(_extent(outline), sides, step)])
+        best = np.argmax([_fit(picture, outline, one, by_contrast=step < 1) for one in options])
+        if best == 0:
+            break
+        sides = options[best]
     return sides
 
 
-def _improved(picture: Picture, outline: Outline, sides: Doubles, step: float) -> Doubles | None:
-    """Return the sides after the best move of `step` profile pixels, or None if none helps."""
-    extent = _extent(outline)
-    moves = MOVES * step * np.tile((sides[2:] - sides[:2]) / extent.size, 2)
-    options = np.vstack([sides, sides + moves, sides - moves])
-    best = np.argmax([_fit(picture, outline, _placement(extent, one), step < 1) for one in options])
-    return options[best] if best else None
+def _moves(extent: Box, sides: Doubles, step: float) -> Doubles:
+    """Return the sides after each single move of `step` of the profile's pixels."""
+    return np.asarray(sides + MOVES * step * _pixel(extent, sides))
 
 
-def _fit(picture: Picture, outline: Outline, at: Placement, by_contrast: bool = False) -> float:
-    """Return the outline's agreement with the picture at a placement.
+def _pixel(extent: Box, sides: Doubles) -> Doubles:
+    """Return for each side how many of the video's pixels make one of the profile's."""
+    return np.tile((sides[2:] - sides[:2]) / extent.size, 2)
 
-    By contrast it peaks more sharply, but a faint edge is drawn to a strong one beside it.
-    """
-    return float(outline.agreement(_patches(picture, outline, at), by_contrast)[0])
+
+def _fit(picture: Picture, outline: Outline, sides: Doubles, by_contrast: bool = False) -> float:
+    """Return the agreement of the picture with the outline, given its sides there."""
+    patches = _patches(picture, outline, _placement(_extent(outline), sides))
+    return float(outline.agreement(patches, by_contrast)[0])
 
 
 def _patches(picture: Picture, outline: Outline, placement: Placement) -> list[Floats]:

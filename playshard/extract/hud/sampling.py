@@ -16,13 +16,13 @@ def samples(video: Video, count: int) -> Iterator[Picture]:
     return (picture for _, picture in frames_from(video, spread(video, count)))
 
 
-def blend(video: Video, starts: Iterable[Nanos]) -> Picture:
-    """Return the mean of the frames at these times, in which only what stays in place is sharp."""
-    total, count = np.zeros((*video.size[::-1], 3), np.float32), 0
-    for _, picture in frames_from(video, starts):
+def blend(video: Video, count: int) -> Picture:
+    """Return the mean of up to `count` samples, in which only what stays in place is sharp."""
+    total, seen = np.zeros((*video.size[::-1], 3), np.float32), 0
+    for picture in samples(video, count):
         total += picture.rgb(video.size)
-        count += 1
-    return Picture(av.VideoFrame.from_ndarray(np.rint(total / count).astype(np.uint8), "gbrp"))
+        seen += 1
+    return Picture(av.VideoFrame.from_ndarray(np.rint(total / seen).astype(np.uint8), "gbrp"))
 
 
 def spread(video: Video, count: int) -> list[Nanos]:

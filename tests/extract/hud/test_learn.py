@@ -2,14 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from playshard.extract.hud.learn.examples import Examples
-from playshard.extract.hud.learn.movers import movers
 from playshard.extract.hud.learn.run import learn
 from playshard.extract.hud.profiles import load_profile
 from playshard.extract.hud.read import read_hud
 from playshard.logs.options import LogOptions
 from playshard.media.reader import Video
-from playshard.schemas.channels import Kind
 from tests.extract.hud.overlay import inputs
 from tests.racing import CHANNELS, CLIPS, errors, true_actions, truth, video
 from tests.support import playshard, write_video
@@ -69,16 +66,24 @@ def test_each_kind_of_gauge_is_told_from_its_pixels(drawn):
 WAVE = np.sin(np.arange(240) / 7) * np.sin(np.arange(240) / 31) * 1.15
 
 
-def test_a_sliders_box_leaves_out_a_button_of_its_colour_beside_it():
-    values, pressed = np.abs(WAVE).clip(0, 1).astype(np.float32), np.arange(240) % 5 < 2
-    luma = np.full((240, 100, 80), 30, np.uint8)
-    for frame, value, lit in zip(luma, values, pressed, strict=True):
-        cv2.circle(frame, (60, round(80 - 60 * value)), 7, 220, -1)
-        cv2.circle(frame, (25, 50), 7, 220 if lit else 60, -1)
-    patches = np.array([luma, 0 * luma, 0 * luma], np.float32)
-    examples = Examples(patches, values, Kind.TRIGGER, values[:, None])
-    sliders = [spec for spec in movers(examples) if spec.gauge == "stick" and spec.axis == "y"]
-    assert np.abs(examples.read(min(sliders, key=examples.error)) - values).max() < 0.05
+def learned_and_read(folder, frames, values):
+    """Learn a throttle from these frames, and return its errors when it is read from them."""
+    video = Video(write_video(folder / "v.mp4", frames))
+    rows = (f"{frame},{value:.4f}" for frame, value in enumerate(values))
+    (folder / "log.csv").write_text("\n".join(["frame,throttle", *rows]))
+    profile = learn(video, folder / "log.csv", LogOptions()).profile
+    return np.abs(read_hud(video, profile).log["throttle"].value - values)
+
+
+@pytest.mark.long
+def test_a_slider_is_not_misled_by_a_button_of_its_colour_nearby(tmp_path):
+    values, pressed = np.abs(WAVE).clip(0, 1), np.random.default_rng(0).random(240) < 0.4
+    frames = np.full((240, 200, 200, 3), 30, np.uint8)
+    for frame, value, lit in zip(frames, values, pressed, strict=True):
+        frame[20:120, 130:150] = 70
+        cv2.circle(frame, (140, round(110 - 80 * value)), 7, (220, 220, 220), -1)
+        cv2.circle(frame, (70, 70), 7, (220, 220, 220) if lit else (60, 60, 60), -1)
+    assert learned_and_read(tmp_path, frames, values).max() < 0.15
 
 
 def test_a_shape_that_is_right_on_average_gives_way_if_it_misreads_some_frames(tmp_path):
@@ -89,8 +94,4 @@ def test_a_shape_that_is_right_on_average_gives_way_if_it_misreads_some_frames(t
     for frame, value in zip(frames, values, strict=True):
         frame[40:52, 20 : 20 + round(100 * min(value, 0.75))] = 60, 220, 90
         frame[40:52, 95:120] = 110 if value == 1 else 90
-    video = Video(write_video(tmp_path / "v.mp4", frames))
-    rows = (f"{frame},{value:.4f}" for frame, value in enumerate(values))
-    (tmp_path / "log.csv").write_text("\n".join(["frame,throttle", *rows]))
-    profile = learn(video, tmp_path / "log.csv", LogOptions()).profile
-    assert np.abs(read_hud(video, profile).log["throttle"].value - values).max() < 0.15
+    assert learned_and_read(tmp_path, frames, values).max() < 0.15

@@ -6,9 +6,13 @@ import pytest
 
 from playshard.errors import PlayshardError
 from playshard.extract.hud.locate import find_hud
+from playshard.extract.hud.outline import Outline, learn_outline
+from playshard.extract.hud.outline_search import search_outline
 from playshard.extract.hud.profiles import load_profile, write_profile
 from playshard.extract.hud.read import read_hud
+from playshard.media.patches import cut
 from playshard.media.reader import Video
+from playshard.schemas.geometry import Box, Placement
 from playshard.schemas.profile import Profile
 from tests.support import write_video
 
@@ -95,3 +99,14 @@ def test_grey_lamps_on_a_wall_of_their_own_brightness_are_unknown_while_they_are
     profile = find_hud(on_a_wall(tmp_path / "a.mp4", slice(None)), PROFILE).profile
     readings = read_hud(on_a_wall(tmp_path / "b.mp4", slice(35)), profile)
     np.testing.assert_array_equal(values(readings), np.where(FRAMES < 35, PRESSED, np.nan))
+
+
+@pytest.mark.parametrize("is_closed", [True, False])
+def test_an_outline_that_fits_at_many_sizes_is_given_no_place(tmp_path, is_closed):
+    """A square has one size, and its corner alone has any."""
+    frame, box = np.full((150, 200, 3), 30, np.uint8), Box(50, 40, 60, 60)
+    frame[50 : 90 if is_closed else None, 60 : 100 if is_closed else None] = 200
+    _, picture = next(iter(Video(write_video(tmp_path / "v.mp4", [frame])).frames()))
+    patches = {box: cut(picture, box, Placement())[:, None]}
+    outline = Outline(learn_outline(patches, [box], [], [np.array([True])]))
+    assert (search_outline(picture, outline, [1]) is not None) == is_closed

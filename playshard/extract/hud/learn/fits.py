@@ -58,6 +58,11 @@ class GaugeFit:
     misread: float  # the share of all frames on which it is far off
 
     @property
+    def box(self) -> Box:
+        """The gauge's box in the whole picture."""
+        return self.spec.box.moved(*self.frames.place.box[:2])
+
+    @property
     def is_good(self) -> bool:
         return self.share < GOOD and self.misread <= RARELY
 
@@ -113,17 +118,20 @@ class GaugeFitter:
         return best if best and best.share < 2 * POOR else None
 
     def final_fits(
-        self, rough: Mapping[Channel, GaugeFit], delay: Nanos
+        self, rough: Mapping[Channel, GaugeFit], wider: Mapping[str, PlaceFrames], delay: Nanos
     ) -> dict[Channel, GaugeFit]:
         """Fit each channel's gauge again at the true delay, and drop those that stay poor.
 
-        A model takes the place of a shape that is not good.
+        A model takes the place of a shape that is not good. A shape that reaches beyond its place
+        is judged on its frames in `wider`, since what lies there may mislead it.
         """
         fits: dict[Channel, GaugeFit] = {}
         with progress("Fitting gauges", len(rough), "channels") as advance:
             for channel in sorted(rough, key=lambda channel: channel.kind is Kind.BUTTON):
                 frames, propose = rough[channel].frames, rough[channel].propose
                 fit = None if propose is rough_models else self.fit(channel, frames, delay, propose)
+                if fit and channel.name in wider:
+                    fit = self._judged_on(channel, wider[channel.name], fit, delay)
                 # Lamps on a drawing that needs models are no plain patches of colour either, and
                 # a model can tell a lamp from a cover of the same colour.
                 on_drawing = channel.kind is Kind.BUTTON and any(
@@ -140,6 +148,13 @@ class GaugeFitter:
                     fits[channel] = fit
                 advance(1)
         return {channel: fits[channel] for channel in rough if channel in fits}
+
+    def _judged_on(
+        self, channel: Channel, frames: PlaceFrames, fit: GaugeFit, delay: Nanos
+    ) -> GaugeFit | None:
+        """Return a fit's gauge with the errors that it has on the frames of a larger place."""
+        spec = fit.spec.replace(box=fit.box.moved(-frames.place.box.x, -frames.place.box.y))
+        return self.fit(channel, frames, delay, lambda _: [spec])
 
     def _from_all_frames(self, channel: Channel, fit: GaugeFit, delay: Nanos) -> GaugeFit | None:
         """Train a fit's model again on all frames, including those that were held out.

@@ -17,8 +17,6 @@ from playshard.schemas.geometry import Box
 NEAR_BEST = 0.35
 # A pixel is of the mover's colour within this distance.
 ALIKE = 60.0
-# A dot within this many pixels of where the value puts it is the right dot.
-NEAR = 1.0
 TRIAL_FRAMES = 80
 
 
@@ -75,19 +73,14 @@ def _stick(examples: Examples, colour: str) -> Iterator[Stick]:
     diameter = float(max(diameters, key=lambda size: float(np.median(track(size, trial)[2]))))
     frames = examples.few(4 * TRIAL_FRAMES)
     right, up, _ = track(diameter, frames)
-    for axis, moving, other in (("x", right, up), ("y", up, right)):
+    for axis, moving in (("x", right), ("y", up)):
         travel, rest = _line(frames.values, moving)
-        followed = np.abs(moving - travel * frames.values - rest) < NEAR
-        if abs(travel) > 2 and followed.any():
+        if abs(travel) > 2:
             x = whole.width / 2 + (rest if axis == "x" else float(np.median(right)))
             y = whole.height / 2 - (rest if axis == "y" else float(np.median(up)))
-            # A stick goes as far across as along. A slider stays on its line, and a wider box
-            # would take in the controls beside it.
-            low, high = np.quantile(other[followed], [0.05, 0.95])
-            aside = min(2 * float(high - low), abs(travel))
-            along, across = travel * np.array(examples.kind.limits), np.array([-aside, aside])
-            xs, ys = (x + along, y + across) if axis == "x" else (x + across, y - along)
-            box = Box.around(xs.min(), ys.min(), xs.max(), ys.max()).grown(int(diameter) + 2)
+            # The other axis may have been left at rest, or held to one side.
+            reach = abs(travel) + diameter + 2
+            box = Box.around(x - reach, y - reach, x + reach, y + reach)
             rest = x - box.x - box.width / 2 if axis == "x" else box.y + box.height / 2 - y
             fields = {"axis": axis, "travel": round(travel, 2), "rest": round(rest, 2)}
             yield Stick.model_validate(

@@ -23,7 +23,7 @@ from playshard.media.timestamps import read_times
 from playshard.progress import progress
 from playshard.schemas.channels import POINTER, Channel, Kind
 from playshard.schemas.gauges import AnyGauge, kind_of
-from playshard.schemas.geometry import Box, Placement, Size
+from playshard.schemas.geometry import Placement, Size
 from playshard.schemas.profile import Profile
 from playshard.schemas.tables import Series
 from playshard.schemas.time import MILLISECOND, Nanos
@@ -108,8 +108,8 @@ def learn(
                 fits[channel] = fit
             advance(1)
     delay = fitter.delay(fits)
-    fits = fitter.final_fits(fits, delay)
-    gauges = {channel.name: _placed(fit, channel.kind, size) for channel, fit in fits.items()}
+    fits = fitter.final_fits(fits, _wider(fits, video, times, size, placement), delay)
+    gauges = {channel.name: _placed(fit, channel.kind) for channel, fit in fits.items()}
     errors = {
         channel.name: fit.share * fitter.blind_error(channel) for channel, fit in fits.items()
     }
@@ -164,11 +164,24 @@ def _cut_out(
     return found
 
 
-def _placed(fit: GaugeFit, kind: Kind, size: Size) -> AnyGauge:
+def _wider(
+    fits: Mapping[Channel, GaugeFit], video: Video, times: Times, size: Size, at: Placement
+) -> dict[str, PlaceFrames]:
+    """Cut larger patches for each gauge that reaches beyond its place, as a stick's square does."""
+    places = {}
+    for channel, fit in fits.items():
+        place = fit.frames.place
+        if (box := place.box.joined(fit.box).within(size)) != place.box:
+            places[channel.name] = [Place(box, place.delay)]
+    if not places:
+        return {}
+    frames = _cut_out(_counted(video, times, "Collecting more"), len(times), places, at)
+    return {name: only for name, (only,) in frames.items()}
+
+
+def _placed(fit: GaugeFit, kind: Kind) -> AnyGauge:
     """Return a fit's gauge with its box in the whole picture, and with the channel's kind."""
-    box, origin = fit.spec.box, fit.frames.place.box
-    box = Box(box.x + origin.x, box.y + origin.y, box.width, box.height)
-    spec = fit.spec.replace(box=box)
+    spec = fit.spec.replace(box=fit.box)
     return spec if kind_of(spec) is kind else spec.replace(kind=kind)
 
 
