@@ -16,7 +16,8 @@ from playshard.schemas.tables import Log
 # What can be left out. None names a key, since the keys that are left out may spell a password.
 NOT_UNDERSTOOD = "presses that were not understood"
 NOT_ASKED = "presses of controls that were not asked for with --keys or --channels"
-RARE = "presses of keys that are not used throughout play (--keys keeps them)"
+RARE = "presses of keys that are not used throughout play (--keys can list them with the rest)"
+NEVER_RELEASED = "presses of controls whose releases are not logged"
 TYPED = "presses while text was typed"
 OUTSIDE = "presses outside the session, in a pause or without the focus"
 OTHER_PADS = "events of other gamepads"

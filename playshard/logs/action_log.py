@@ -53,6 +53,7 @@ class ActionLog:
     # The cursors that the video shows, where the recorder's habits settle that.
     cursors_in_video: tuple[Cursor, ...] | None = None
     left: Counter[str] = field(default_factory=Counter)  # the events that are not in it, by reason
+    stopped: Nanos | None = None  # until when the logger ran, if the log proves that
 
     def __post_init__(self) -> None:
         if any(channel.kind.is_place for channel in self.channels) and not has_pointer(
@@ -110,11 +111,16 @@ def action_log_of(table: Table, frame_times: Times, size: Size | None = None) ->
             columns.add(sheet)
             advance(len(sheet.lines))
     channels, state = columns.channels(), columns.state()
-    clock = Clock.of(table, columns.outline(), np.asarray(frame_times, np.int64))
+    outline = columns.outline()
+    clock = Clock.of(table, outline, np.asarray(frame_times, np.int64))
     pointer = PointerColumns.of(columns, size, table.path) if has_pointer(channels) else None
     kinds = {channel.name: channel.kind for channel in channels}
     rows = _TimedRows(table.path, columns, clock, kinds, state, pointer)
-    notes, cuts = rows.survey()
+    notes, cuts, last_row = rows.survey()
+    stopped = last_row if table.are_events else None
+    # A row of values lasts for a step. One that repeats the row before may only say that they hold.
+    if not table.are_events and outline.changed[-1]:
+        stopped = last_row + round(clock.period)
     notes += pointer.notes(columns) if pointer else []
     actions = ActionLog(
         channels,
@@ -125,6 +131,7 @@ def action_log_of(table: Table, frame_times: Times, size: Size | None = None) ->
         lambda: islice(rows.logs(), 1, None),
         cuts,
         left=table.left,
+        stopped=stopped,
     )
     keyboard = table.layout.keyboard and table.layout.keyboard.column
     mapped = [name for name, source in table.sources.items() if source.column != keyboard]
@@ -169,8 +176,8 @@ class _TimedRows:
             n for n, kind in kinds.items() if kind.is_movement and n not in known
         ]
 
-    def survey(self) -> tuple[list[str], tuple[Nanos, ...]]:
-        """Scan the log, and return notes on what is unknown and the times when episodes begin.
+    def survey(self) -> tuple[list[str], tuple[Nanos, ...], Nanos]:
+        """Return notes on what is unknown, the times when episodes begin, and the last row's time.
 
         Raises if a column of movements seems to hold positions.
         """
@@ -201,7 +208,7 @@ class _TimedRows:
             )
         if spells:
             notes.append(f"{', '.join(sorted(spells))}: some rows hold positions, and are unknown")
-        return notes, tuple(cuts)
+        return notes, tuple(cuts), int(piece.times[-1])
 
     def logs(self) -> Iterator[Log]:
         """Yield each piece as series, with a NaN row at each hole and at an early end."""

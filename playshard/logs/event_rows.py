@@ -29,8 +29,8 @@ SCROLLED = {
     -1: re.compile(r"(\w*(scroll|wheel)_?)?down"),
 }
 SCROLL_AMOUNT = re.compile(r"(\w+_)?(dy|delta|amount|value|wheel|notches)")
-# What evdev reports besides inputs. A scan code tells which key was typed.
-EVDEV_DETAIL = re.compile(r"(ev_)?(syn|msc)(_\w+)?")
+# What evdev reports that has no channel. A scan code tells which key was typed.
+EVDEV_DETAIL = re.compile(r"(ev_)?(syn|msc)(_\w+)?|rel_(hwheel|h?wheel_hi_res)")
 # evdev's value for a key that repeats.
 EVDEV_REPEAT = 2
 CORRECT = "Correct the cell, or empty it."
@@ -210,7 +210,10 @@ class EventRows:
             if control.channel and movement_named(control.channel) == control.channel:
                 add(control.channel, self.codes == code, self.values)
                 self.values[self.codes == code] = np.nan
-        if WHEEL in moved and not np.nan_to_num(moved[WHEEL] % WHEEL_NOTCH).any():
-            moved[WHEEL] /= WHEEL_NOTCH
+        if WHEEL in moved:
+            turns = moved[WHEEL][np.abs(moved[WHEEL]) > 0]
+            # A fine wheel also reports parts of a notch.
+            if 2 * np.count_nonzero(turns % WHEEL_NOTCH) < len(turns):
+                moved[WHEEL] /= WHEEL_NOTCH
         # A channel of which no row could be read must not claim that nothing moved.
         return {channel: own for channel, own in moved.items() if not np.isnan(own).all()}

@@ -76,6 +76,11 @@ class ColumnMap:
             self.sources |= dict.fromkeys(self._made, ChannelSource(column=layout.keyboard.column))
         for name, source in layout.channels.items():
             self._add_source(name, source)
+        for column in {source.column for source in layout.channels.values() if source.has}:
+            # This counts the presses of the items that no channel takes, such as a side button.
+            listed = {name: one for name, one in layout.channels.items() if one.column == column}
+            items = {item: name for name, one in listed.items() for item in one.has}
+            self._namings.setdefault(column, items.get)
         for name, column in layout.state.items():
             self._copy(name, column)
         own, self._made = self._made, {}

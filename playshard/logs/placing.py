@@ -224,6 +224,7 @@ class Placer:
                 f"Give --rate if it counts at another rate ({rate:.4g} "
                 "would fit), or --offset 0 if these are the video's own frames, counted from 0."
             )
+            remedy += _pause_advice((reach - count) * self.period)
             raise self._refusal(self.describe_span(column), remedy)
 
     def _by_time(self, time: TimeColumn) -> Placing:
@@ -282,9 +283,7 @@ class Placer:
                 else f"Give --offset {-first / SECOND:.6f} if they began together, else --offset 0."
             )
             overhang = np.ptp(self.outline.all(time.name)) * tick - self.frames[-1]
-            if overhang > SECOND:
-                remedy += f" If the video was paused, give --paused SECOND:{overhang / SECOND:.3f}."
-            raise self._refusal(cause, remedy)
+            raise self._refusal(cause, remedy + _pause_advice(overhang))
         return bool(outside)
 
     def _is_coarse(self, time: TimeColumn) -> bool:
@@ -388,6 +387,12 @@ class Placer:
             f"{numbers.max():.0f}, {self.describe_span(time.name)}"
         )
         raise self._refusal(cause, f"Choose with --clock {time.name} or --clock {frame}.")
+
+
+def _pause_advice(overhang: float) -> str:
+    """Return a further remedy for a log that is so many nanoseconds longer than its video."""
+    advice = f" If the video was paused, give --paused SECOND:{overhang / SECOND:.3f}."
+    return advice if overhang > SECOND else ""
 
 
 def unix_tick(stamp: float) -> int | None:

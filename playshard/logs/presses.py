@@ -5,7 +5,7 @@ Each row ends up in a column, or in the count of what is left out.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from playshard.arrays import Doubles, Flags, Integers
 from playshard.errors import PlayshardError
 from playshard.logs.account import (
+    NEVER_RELEASED,
     NOT_ASKED,
     NOT_UNDERSTOOD,
     OTHER_EVENTS,
@@ -51,6 +52,7 @@ class EventTable:
         self.left = Counter[str]()
         self._controls = self._choose()
         self._check_presses_end()
+        self._drop_unreleased(asked)
         numbers, read = Numbers(sheet), lost | gained
         levels = (numbers.column(name).values for name in self._levels)
         for values in (rows.values, *rows.movements.values(), *levels):
@@ -147,6 +149,29 @@ class EventTable:
         if len(told) >= FEW_PRESSES and (told == 1).all():
             cause = "it has presses and no release, so it does not say how long a key is down"
             raise PlayshardError(sheet.path, cause, "Log the releases too.")
+
+    def _drop_unreleased(self, asked: Collection[str]) -> None:
+        """Leave out each channel that is pressed again and again, and never released.
+
+        It would seem to be held from its first press on. A key that really is held repeats too, but
+        only until another key is pressed.
+        """
+        rows = self._rows
+        for name, codes in list(self._controls.items()):
+            own = np.flatnonzero(np.isin(rows.codes, codes) & ~np.isnan(rows.values))
+            if len(own) < 2 or (rows.values[own] != 1).any():
+                continue
+            are_keys = [(one.channel or "").startswith("key_") for one in rows.controls]
+            between = slice(own[0], own[-1] + 1)
+            typed = np.take(are_keys, rows.codes[between]) & (rows.values[between] == 1)
+            if name.startswith("key_") and typed.sum() == len(own):
+                continue
+            if name in asked:
+                cause = f"{name} is pressed {len(own):,} times and never released"
+                remedy = "Log its releases too, or leave it out of --channels."
+                raise PlayshardError(self._sheet.path, cause, remedy)
+            self.left[NEVER_RELEASED] += len(own)
+            del self._controls[name]
 
     def _held(self, codes: list[int]) -> Doubles:
         """Return a channel's value before the first row, and then at each row.

@@ -85,6 +85,7 @@ class Table:
     # The events that are in no column, by reason. It is complete once all pieces are read.
     left: Counter[str] = field(default_factory=Counter)
     notes: tuple[str, ...] = ()
+    are_events: bool = False  # its rows were events
 
 
 def layout_of(path: Path, options: LogOptions) -> LogLayout:
@@ -297,6 +298,7 @@ def _by_control(table: Table) -> Table:
         pieces=events.pieces({name: values[order] for name, values in stamps.items()}, from_zero),
         left=events.left,
         notes=(note,) if unread else (),
+        are_events=True,
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from playshard.errors import PlayshardError
 from playshard.logs import sheet, table_files
-from playshard.logs.account import NOT_UNDERSTOOD, OTHER_EVENTS, RARE, TYPED
+from playshard.logs.account import NEVER_RELEASED, NOT_UNDERSTOOD, OTHER_EVENTS, RARE, TYPED
 from playshard.logs.action_log import read_action_log
 from playshard.logs.options import LogOptions
 from playshard.schemas.tables import Series
@@ -307,3 +307,22 @@ def test_presses_without_releases_are_refused(tmp_path):
     events = [event for event in presses_of(*WALKING) if event["type"] == "down"]
     with pytest.raises(PlayshardError, match="no release"):
         read_action_log(write(tmp_path / "a.csv", events), FRAMES)
+
+
+def test_a_control_that_is_never_released_is_counted_and_not_held(tmp_path):
+    rows = ["1,a,press", "2,a,release", "3,mouse_left,press", "4,mouse_left,press"]
+    rows += ["5,s,press", "6,a,press", "6.5,a,release", "7,s,press"]
+    rows += ["8,w,press", "8.5,w,press", "8.6,w,press"]  # It repeats, and is held to the end.
+    (path := tmp_path / "log.csv").write_text("\n".join(["time,key,event", *rows]))
+    actions = read_action_log(path, FRAMES)
+    assert +actions.account().presses == {"key_a": 2, "key_w": 1}
+    assert actions.left[NEVER_RELEASED] == 4 and "key_s" not in actions.log
+    with pytest.raises(PlayshardError, match="mouse_left is pressed 2 times and never released"):
+        read_action_log(path, FRAMES, LogOptions(channels=("mouse_left",)))
+
+
+def test_a_part_of_a_notch_does_not_change_the_wheels_unit(tmp_path):
+    rows = ["1,w,press,", "2,w,release,", "3,,scroll,120", "4,,scroll,-120", "5,,scroll,30"]
+    (path := tmp_path / "log.csv").write_text("\n".join(["time,key,event,delta", *rows]))
+    turns = read_action_log(path, FRAMES).log["mouse_wheel"].value
+    assert turns[np.abs(turns) > 0].tolist() == [1, -1, 0.25]

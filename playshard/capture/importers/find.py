@@ -55,7 +55,10 @@ class Finder:
         found = list(self._below(path, set()))
         if not found and self._actions and names_pictures(self._actions):
             return [_attempt(self._pictures, self._actions, path)]
-        remedy = "Give videos, or pictures with a table, that are not yet in playshard."
+        remedy = (
+            "Give videos, or pictures with a table, that are not yet in playshard. If several "
+            "files could be that table, name it with --actions."
+        )
         return found or [PlayshardError(path, "holds no video", remedy)]
 
     def _below(self, folder: Path, seen: set[Path]) -> Iterator[Found]:
@@ -75,6 +78,11 @@ class Finder:
         elif not any(path.suffix.lower() in VIDEO_SUFFIXES for path in entries):
             for table in self._picture_tables(entries):
                 yield _attempt(self._pictures, table, folder)
+        elif not self._actions and _has_pictures(entries):
+            # A video may be a preview of the pictures. One with the table's name takes their place.
+            for table in filter(names_pictures, self._picture_tables(entries)):
+                if not self._beside(table, VIDEO_SUFFIXES):
+                    yield _attempt(self._pictures, table, folder)
         for path in entries:
             if path.is_dir():
                 yield from self._below(path, seen)

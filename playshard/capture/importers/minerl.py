@@ -79,6 +79,10 @@ class MinerlImporter(Importer):
         table = table_of(iter([sheet]), layout, on_video_clock(options, "time"))
         read = action_log_of(table, video.times, video.view.size)
         notes = [f"{log}: left out as Python objects: {', '.join(skipped)}."] if skipped else []
+        if len(times) < steps:
+            notes.append(
+                f"{log}: its last {steps - len(times):,} steps come after the video's end."
+            )
         # Every video begins before its episode, so that deserves no note.
         return Imported(replace(read, notes=tuple(notes)), "Minecraft")
 

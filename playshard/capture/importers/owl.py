@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -215,7 +216,8 @@ class OwlImporter(Importer):
             notes.append("it holds several gamepads, and the one with the most events is kept")
         parsed.events.tracks.update(parsed.busiest_pad())
         actions = parsed.events.action_log(MOUSE + GAMEPAD, zero, known, notes)
-        return Imported(actions, _game(log.parent))
+        ends = (markers[name] - zero for name in ("END", "VIDEO_END") if name in markers)
+        return Imported(replace(actions, stopped=min(ends, default=None)), _game(log.parent))
 
 
 def _read_events(path: Path, parsed: _OwlEvents) -> None:

@@ -63,6 +63,7 @@ class Pauses:
             shorter,
             left=actions.left + Counter({OUTSIDE: lost}),
             cuts=(*self._cut(episodes, False).time.tolist(), *self.resumed.tolist()),
+            stopped=actions.stopped and actions.stopped - int(self.lengths.sum()),
         )
 
     def _paused_by(self, count: int | Times) -> Times:
@@ -86,11 +87,15 @@ class Pauses:
 
 def check_ends_with_video(log: Path, actions: ActionLog, frames: Times) -> None:
     """Raise if a log goes on for long after its video, which may then lack a part anywhere."""
-    # One far row only says that the values hold to the end.
-    before_last, overhang = actions.last_rows() - frames[-1]
+    period = SECOND / measure_fps(frames)
+    if actions.stopped is None:
+        # One far row only says that the values hold to the end.
+        proven, overhang = actions.last_rows() - frames[-1]
+    else:
+        proven = overhang = actions.stopped - frames[-1] - period
     # Where only changes are stored, the last picture may stand for as long as any other.
-    last_step = np.diff(frames).max() if is_held(frames) else SECOND / measure_fps(frames)
-    if before_last > LONGEST_OVERHANG + last_step:
+    last_step = np.diff(frames).max() if is_held(frames) else period
+    if proven > LONGEST_OVERHANG + last_step:
         cause = f"it goes on for {overhang / SECOND:.3f} s after the video's last frame"
         remedy = (
             f"If the video was paused, give --paused SECOND:{overhang / SECOND:.3f} with the "

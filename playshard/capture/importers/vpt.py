@@ -5,6 +5,7 @@ the typed characters and says when a menu is open.
 """
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from playshard.capture.importers.interface import Imported, VideoInfo
 from playshard.capture.importers.table import DatasetImporter
 from playshard.capture.importers.vpt_camera import POSE_COLUMNS, camera_columns
 from playshard.errors import PlayshardError
+from playshard.logs import account
 from playshard.logs.action_log import action_log_of
 from playshard.logs.layouts import shipped_layouts
 from playshard.logs.lists import Lists
@@ -37,8 +39,8 @@ BUTTONS, NEW_BUTTONS, MOTION = "mouse_buttons", "mouse_newbuttons", ("mouse_dx",
 ATTACK, HOTBAR_SLOTS = "0", 9
 # The key that opens and closes the inventory. It is no text.
 INVENTORY = "e"
-# In an inventory or a chest, these keys move and drop items.
-ITEM_KEYS = "1-9qf"
+# In an inventory or a chest, these keys move and drop items. With Shift, the digits are signs.
+ITEM_KEYS = "1-9!@#$%^&*(qf"
 CHAT_KEYS = [f"key.keyboard.{key}" for key in ("t", "slash", "enter")]
 # A menu shows within this many lines of the key that opens it.
 OPENS_WITHIN = 3
@@ -92,7 +94,17 @@ class VptImporter(DatasetImporter):
                 series[name] = replace(series[name], confidence=trust)
         if has_pointer(actions.channels) and actions.timing is Timing.INPUT:
             series |= {name: _before_frames(series[name]) for name in series.keys() & POINTER_NAMES}
-        return Imported(replace(actions, log=series, cursors_in_video=()), layout.game)
+        left = actions.left + Counter({account.TYPED: _key_presses(sheet) - _key_presses(repaired)})
+        return Imported(replace(actions, log=series, left=left, cursors_in_video=()), layout.game)
+
+
+def _key_presses(sheet: Sheet) -> int:
+    return sum(Lists(_keys(sheet)).presses().values())
+
+
+def _keys(sheet: Sheet) -> pa.ChunkedArray:
+    """Return each line's keys. One that was tapped within a frame is only among the new keys."""
+    return _concatenated(sheet.columns[KEYS], sheet.columns.get(NEW_KEYS))
 
 
 def _before_frames(series: Series) -> Series:
@@ -118,8 +130,8 @@ def _repaired(sheet: Sheet, version: str | None, height: int) -> tuple[Sheet, di
     """
     numbers, columns = Numbers(sheet), dict(sheet.columns)
     in_menu = numbers.strict("isguiopen", REMEDY) == 1
-    # A key that was tapped within one frame is listed only among the new keys.
-    keys = _concatenated(columns[KEYS], columns.pop(NEW_KEYS, None))
+    keys = _keys(sheet)
+    columns.pop(NEW_KEYS, None)
     typing = _typing(in_menu, Lists(keys), columns.pop(TYPED, None))
     keys = pc.if_else(typing, "[]", keys)
     pressed = columns.get(NEW_BUTTONS, pa.chunked_array([pa.repeat("[]", len(keys))]))

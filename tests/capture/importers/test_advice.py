@@ -44,6 +44,14 @@ REFUSALS = {
     "no clock": (log("steer", lambda n: [STEER[n // 2]], 80), "rate", "60", "steer", STEER),
     "paused": (paused("time", 0), "paused", "0.5", "steer", STEER),
     "paused on a wall clock": (paused("timestamp", 1.7e9), "paused", "0.5", "steer", STEER),
+    "paused, by frame": (
+        log("frame,steer", lambda n: (n, PAUSED[n]), len(PAUSED)),
+        *("paused", "0.5", "steer", STEER),
+    ),
+    "paused, and no key after the video's end": (
+        "time,key,event\n0.1,a,press\n0.2,a,release\n1.5667,w,press\n1.9,w,release\n2.5667,,end",
+        *("paused", "0.3", "key_w", DOWN),
+    ),
     "ran on": (
         log("time,steer", lambda n: (n / 30, STEER[n % COUNT]), 100),
         *("offset", None, "steer", STEER),

@@ -83,6 +83,18 @@ def test_black_frames_and_those_after_a_crash_have_no_labels(video, imported):
     assert np.flatnonzero(folder.log(0)["key_a"].at(beat(60)) == 1).tolist() == [*range(10, 41)]
 
 
+def test_a_pause_is_measured_by_the_end_marker_and_not_by_the_last_key(video, imported):
+    held = [
+        (3 + during(10), "KEYBOARD", [87, True]),
+        (3 + during(19), "KEYBOARD", [87, False]),
+    ]
+    session = write_folder(video, [*START, *held, (5, "VIDEO_END", []), (5.4, "END", HELD)])
+    with pytest.raises(PlayshardError, match=r"--paused SECOND:3\.000"):
+        imported(session)
+    (folder,) = imported(session, paused=((0.1, 3),))
+    assert np.flatnonzero(playshard.labels(folder.path)["key_w"]).tolist() == [*range(10, 20)]
+
+
 def test_start_is_the_zero_of_a_file_without_video_start(video, imported):
     events = [(0, "START", []), (during(3), "GAMEPAD_AXIS", [3, -1]), (3, "END", [])]
     events.append((during(4), "GAMEPAD_AXIS", [3, 0]))

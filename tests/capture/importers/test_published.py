@@ -10,6 +10,7 @@ from PIL import Image
 
 import playshard
 from playshard.errors import PlayshardError
+from playshard.logs.account import NOT_UNDERSTOOD, TYPED
 from tests.capture.importers.test_datasets import chunk, down, episodes, footage, table, vpt_line
 from tests.support import files_of, numbered, write_video
 
@@ -49,6 +50,19 @@ def test_vpts_number_keys_are_play_in_the_inventory_and_text_in_the_chat(
     assert steps(labels(folder)["key_3"]) == [2]
     assert np.flatnonzero(folder.log(0)["key_3"].confidence == 0).tolist() == [12, 13]
     assert "it ends at" not in caplog.text
+
+
+def test_vpts_typed_keys_and_side_buttons_are_counted_and_a_shifted_digit_is_play(
+    imported, tmp_path, caplog
+):
+    still = quiet_line(menu=True)
+    lines = [quiet_line("e"), still, quiet_line("3", "#", True), still, *[quiet_line()] * 6]
+    lines += [quiet_line("t"), still, *(quiet_line(c, c, True) for c in "was"), still, quiet_line()]
+    lines[5] = lines[5] | {"mouse": lines[5]["mouse"] | {"buttons": [3], "newButtons": [3]}}
+    with caplog.at_level("INFO"):
+        (folder,) = imported(vpt(tmp_path, lines))
+    assert steps(labels(folder)["key_3"]) == [2]
+    assert f"3 {TYPED}" in caplog.text and f"1 {NOT_UNDERSTOOD}" in caplog.text
 
 
 def test_vpts_nulls_are_unknown_even_in_the_first_line(imported, tmp_path):
@@ -147,6 +161,13 @@ def test_minerls_arrays_must_be_whole_and_fit_the_video(imported, tmp_path):
         imported(home)
 
 
+def test_minerls_steps_beyond_a_short_video_are_counted(imported, tmp_path, caplog):
+    home = minerl(tmp_path)
+    (home / "metadata.json").write_text(json.dumps({"true_video_frame_count": 25}))
+    imported(home)
+    assert "its last 4 steps come after the video's end" in caplog.text
+
+
 def npy(shape, kind="|i1"):
     header = f"{{'descr': '{kind}', 'fortran_order': False, 'shape': {shape}}}\n".encode()
     return b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header
@@ -206,6 +227,19 @@ def test_a_table_beside_pictures_is_found_whatever_its_suffix(
     (folder,) = imported(home, rate=10)
     assert labels(folder)["steer" if header else "column_2"] == [n / 100 for n in range(10)]
     assert imported(home / name, rate=10) == [folder]
+
+
+@pytest.mark.parametrize("name, count", [("preview.mp4", 2), ("log.mp4", 1)])
+def test_pictures_are_imported_beside_a_video_unless_it_is_their_tables(
+    imported, tmp_path, name, count
+):
+    home = footage(tmp_path / "in" / name, range(10), 10).parent
+    for n in range(10):
+        Image.fromarray(numbered(20 + n)).save(home / f"{n}.png")
+    rows = (f"{n / 10},{n}.png,{n / 100}" for n in range(10))
+    (home / "log.csv").write_text("\n".join(["time,image,steer", *rows]))
+    found = [labels(folder).get("steer") for folder in imported(home)]
+    assert len(found) == count and [n / 100 for n in range(10)] in found
 
 
 def test_json_lines_beside_pictures_may_be_called_json(imported, tmp_path):
