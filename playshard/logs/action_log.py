@@ -111,16 +111,11 @@ def action_log_of(table: Table, frame_times: Times, size: Size | None = None) ->
             columns.add(sheet)
             advance(len(sheet.lines))
     channels, state = columns.channels(), columns.state()
-    outline = columns.outline()
-    clock = Clock.of(table, outline, np.asarray(frame_times, np.int64))
+    clock = Clock.of(table, columns.outline(), np.asarray(frame_times, np.int64))
     pointer = PointerColumns.of(columns, size, table.path) if has_pointer(channels) else None
     kinds = {channel.name: channel.kind for channel in channels}
     rows = _TimedRows(table.path, columns, clock, kinds, state, pointer)
-    notes, cuts, last_row = rows.survey()
-    stopped = last_row if table.are_events else None
-    # A row of values lasts for a step. One that repeats the row before may only say that they hold.
-    if not table.are_events and outline.changed[-1]:
-        stopped = last_row + round(clock.period)
+    notes, cuts, last = rows.survey()
     notes += pointer.notes(columns) if pointer else []
     actions = ActionLog(
         channels,
@@ -131,7 +126,7 @@ def action_log_of(table: Table, frame_times: Times, size: Size | None = None) ->
         lambda: islice(rows.logs(), 1, None),
         cuts,
         left=table.left,
-        stopped=stopped,
+        stopped=int(last.times[-1]) if table.are_events else last.proven_end(clock.period),
     )
     keyboard = table.layout.keyboard and table.layout.keyboard.column
     mapped = [name for name, source in table.sources.items() if source.column != keyboard]
@@ -155,6 +150,17 @@ class _TimedPiece:
     repeated: int  # how many rows are those of the piece before
     is_last: bool
 
+    def proven_end(self, period: float) -> Nanos | None:
+        """Return when the step of its last row ends, or None if that repeats the row before.
+
+        Such a row may only say that the values hold on.
+        """
+        before, last = (
+            np.array([one[-2:][row] for one in self.values.values()]) for row in (0, -1)
+        )
+        is_repeat = np.array_equal(before, last, equal_nan=True)
+        return None if is_repeat else int(self.times[-1]) + round(period)
+
 
 class _TimedRows:
     """A log's columns together with its clock, from which the series are made piece by piece."""
@@ -176,8 +182,8 @@ class _TimedRows:
             n for n, kind in kinds.items() if kind.is_movement and n not in known
         ]
 
-    def survey(self) -> tuple[list[str], tuple[Nanos, ...], Nanos]:
-        """Return notes on what is unknown, the times when episodes begin, and the last row's time.
+    def survey(self) -> tuple[list[str], tuple[Nanos, ...], _TimedPiece]:
+        """Return notes on what is unknown, the times when episodes begin, and the last piece.
 
         Raises if a column of movements seems to hold positions.
         """
@@ -208,7 +214,7 @@ class _TimedRows:
             )
         if spells:
             notes.append(f"{', '.join(sorted(spells))}: some rows hold positions, and are unknown")
-        return notes, tuple(cuts), int(piece.times[-1])
+        return notes, tuple(cuts), piece
 
     def logs(self) -> Iterator[Log]:
         """Yield each piece as series, with a NaN row at each hole and at an early end."""

@@ -80,7 +80,8 @@ class ColumnMap:
             # This counts the presses of the items that no channel takes, such as a side button.
             listed = {name: one for name, one in layout.channels.items() if one.column == column}
             items = {item: name for name, one in listed.items() for item in one.has}
-            self._namings.setdefault(column, items.get)
+            if column in self.first.columns and holds_lists(self.first.columns[column]):
+                self._namings.setdefault(column, items.get)
         for name, column in layout.state.items():
             self._copy(name, column)
         own, self._made = self._made, {}

@@ -33,6 +33,8 @@ FOCUS_LOST, FOCUS_GAINED = re.compile("unfocus|blur|focus_lost"), re.compile("fo
 NO_CHANGE = re.compile(r"(key_?|mouse_?)?(move|drag|hold|held|typed|char|text|text_?input)")
 # A log with this many presses has releases too, unless it is a keylogger's.
 FEW_PRESSES = 8
+# A logger may leave out the releases of one of these. Each begins the names of its channels.
+DEVICES = ("key", "mouse", "wheel")
 
 
 class EventTable:
@@ -151,27 +153,22 @@ class EventTable:
             raise PlayshardError(sheet.path, cause, "Log the releases too.")
 
     def _drop_unreleased(self, asked: Collection[str]) -> None:
-        """Leave out each channel that is pressed again and again, and never released.
+        """Leave out the controls of a device that has several presses in the log, and no release.
 
-        It would seem to be held from its first press on. A key that really is held repeats too, but
-        only until another key is pressed.
+        They would seem to be held from their first press on.
         """
         rows = self._rows
-        for name, codes in list(self._controls.items()):
-            own = np.flatnonzero(np.isin(rows.codes, codes) & ~np.isnan(rows.values))
-            if len(own) < 2 or (rows.values[own] != 1).any():
+        for device in DEVICES:
+            names = [n for n, codes in self._controls.items() if codes and n.startswith(device)]
+            own = np.isin(rows.codes, [code for name in names for code in self._controls[name]])
+            told = rows.values[own & ~np.isnan(rows.values)]
+            if len(told) < 2 or (told != 1).any():
                 continue
-            are_keys = [(one.channel or "").startswith("key_") for one in rows.controls]
-            between = slice(own[0], own[-1] + 1)
-            typed = np.take(are_keys, rows.codes[between]) & (rows.values[between] == 1)
-            if name.startswith("key_") and typed.sum() == len(own):
-                continue
-            if name in asked:
-                cause = f"{name} is pressed {len(own):,} times and never released"
-                remedy = "Log its releases too, or leave it out of --channels."
-                raise PlayshardError(self._sheet.path, cause, remedy)
-            self.left[NEVER_RELEASED] += len(own)
-            del self._controls[name]
+            self.left[NEVER_RELEASED] += len(told)
+            self._controls = {n: codes for n, codes in self._controls.items() if n not in names}
+            if set(names) & set(asked) or not (self._controls or rows.movements):
+                cause = f"it has {len(told):,} presses of a {device} and no release"
+                raise PlayshardError(self._sheet.path, cause, "Log the releases too.")
 
     def _held(self, codes: list[int]) -> Doubles:
         """Return a channel's value before the first row, and then at each row.

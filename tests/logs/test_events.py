@@ -309,15 +309,27 @@ def test_presses_without_releases_are_refused(tmp_path):
         read_action_log(write(tmp_path / "a.csv", events), FRAMES)
 
 
-def test_a_control_that_is_never_released_is_counted_and_not_held(tmp_path):
+@pytest.mark.parametrize(
+    "released, others, kept",
+    [
+        ("w", ["mouse_left", "mouse_right"], "key_w"),
+        ("w", ["wheel_up", "wheel_up"], "key_w"),
+        ("mouse_left", ["w", "space"], "mouse_left"),
+    ],
+)
+def test_a_device_without_releases_is_counted_and_not_held(tmp_path, released, others, kept):
+    rows = [f"1,{released},press", f"2,{released},release", *(f"3,{one},press" for one in others)]
+    (path := tmp_path / "log.csv").write_text("\n".join(["time,name,event", *rows]))
+    account = read_action_log(path, FRAMES).account()
+    assert +account.presses == {kept: 1} and account.left[NEVER_RELEASED] == 2
+
+
+def test_a_key_may_repeat_to_the_end_but_a_click_that_is_asked_for_needs_its_release(tmp_path):
     rows = ["1,a,press", "2,a,release", "3,mouse_left,press", "4,mouse_left,press"]
-    rows += ["5,s,press", "6,a,press", "6.5,a,release", "7,s,press"]
-    rows += ["8,w,press", "8.5,w,press", "8.6,w,press"]  # It repeats, and is held to the end.
+    rows += ["8,w,press", "8.5,w,press", "8.6,w,press"]
     (path := tmp_path / "log.csv").write_text("\n".join(["time,key,event", *rows]))
-    actions = read_action_log(path, FRAMES)
-    assert +actions.account().presses == {"key_a": 2, "key_w": 1}
-    assert actions.left[NEVER_RELEASED] == 4 and "key_s" not in actions.log
-    with pytest.raises(PlayshardError, match="mouse_left is pressed 2 times and never released"):
+    assert +read_action_log(path, FRAMES).account().presses == {"key_a": 1, "key_w": 1}
+    with pytest.raises(PlayshardError, match="2 presses of a mouse and no release"):
         read_action_log(path, FRAMES, LogOptions(channels=("mouse_left",)))
 
 

@@ -1,5 +1,6 @@
 """Find what there is to import. Paths go in, and each video comes out with its log and importer."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -16,6 +17,8 @@ from playshard.logs.options import LogOptions
 from playshard.logs.table_files import TABLE_SUFFIXES
 from playshard.media.assemble import DASH_CHUNK, DASH_HEADER, is_dash_folder
 from playshard.usercode import failure_of
+
+logger = logging.getLogger(__name__)
 
 # A folder is searched for these suffixes. A file that the user names is tried whatever its suffix.
 VIDEO_SUFFIXES = (
@@ -79,15 +82,22 @@ class Finder:
             for table in self._picture_tables(entries):
                 yield _attempt(self._pictures, table, folder)
         elif not self._actions and _has_pictures(entries):
-            # A video may be a preview of the pictures. One with the table's name takes their place.
-            for table in filter(names_pictures, self._picture_tables(entries)):
-                if not self._beside(table, VIDEO_SUFFIXES):
-                    yield _attempt(self._pictures, table, folder)
+            self._mention_pictures(entries)
         for path in entries:
             if path.is_dir():
                 yield from self._below(path, seen)
             elif path.suffix.lower() in VIDEO_SUFFIXES or self._is_recorders_log(path):
                 yield _attempt(self._source, path)
+
+    def _mention_pictures(self, entries: Sequence[Path]) -> None:
+        """Warn of a table of pictures among videos. They may be play, or the videos' thumbnails."""
+        tables = filter(names_pictures, self._picture_tables(entries))
+        if table := next((one for one in tables if not self._beside(one, VIDEO_SUFFIXES)), None):
+            logger.warning(
+                "%s names pictures, which are left out since videos lie beside it. If they are "
+                "play, import this file too.",
+                table,
+            )
 
     def _source(self, path: Path) -> InputFiles:
         """Return the video and the log that belong together, given the path of either."""

@@ -94,12 +94,9 @@ class VptImporter(DatasetImporter):
                 series[name] = replace(series[name], confidence=trust)
         if has_pointer(actions.channels) and actions.timing is Timing.INPUT:
             series |= {name: _before_frames(series[name]) for name in series.keys() & POINTER_NAMES}
-        left = actions.left + Counter({account.TYPED: _key_presses(sheet) - _key_presses(repaired)})
+        typed = Lists(pc.if_else(doubted[KEYS], _keys(sheet), "[]")).presses()
+        left = actions.left + Counter({account.TYPED: sum(typed.values())})
         return Imported(replace(actions, log=series, left=left, cursors_in_video=()), layout.game)
-
-
-def _key_presses(sheet: Sheet) -> int:
-    return sum(Lists(_keys(sheet)).presses().values())
 
 
 def _keys(sheet: Sheet) -> pa.ChunkedArray:

@@ -118,6 +118,14 @@ def test_a_frame_log_may_end_a_row_or_two_early(footage, tmp_path, imported, cap
     assert "ends at" not in caplog.text
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_far_row_may_say_that_the_values_hold_on(footage, tmp_path, imported, order):
+    rows = ["0,0", "0.3333,1", "3.5,1"][::order]
+    (tmp_path / "v.csv").write_text("\n".join(["time,fire", *rows]))
+    (folder,) = imported(footage, actions=tmp_path / "v.csv", changes=True)
+    assert playshard.labels(folder.path)["fire"].to_pylist() == [0] * 10 + [1] * 30
+
+
 def test_a_pause_takes_its_movements_and_presses_along_and_ends_a_clip(footage, tmp_path, imported):
     text = log("frame,mouse_dx,fire", lambda n: (n, n, int(n == 20 or 50 <= n < 62)), 85)
     (tmp_path / "v.csv").write_text(text)

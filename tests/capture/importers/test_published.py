@@ -229,17 +229,14 @@ def test_a_table_beside_pictures_is_found_whatever_its_suffix(
     assert imported(home / name, rate=10) == [folder]
 
 
-@pytest.mark.parametrize("name, count", [("preview.mp4", 2), ("log.mp4", 1)])
-def test_pictures_are_imported_beside_a_video_unless_it_is_their_tables(
-    imported, tmp_path, name, count
-):
-    home = footage(tmp_path / "in" / name, range(10), 10).parent
+def test_pictures_beside_a_video_are_mentioned_with_advice_that_works(imported, tmp_path, caplog):
+    home = footage(tmp_path / "in/preview.mp4", range(10), 10).parent
     for n in range(10):
         Image.fromarray(numbered(20 + n)).save(home / f"{n}.png")
     rows = (f"{n / 10},{n}.png,{n / 100}" for n in range(10))
     (home / "log.csv").write_text("\n".join(["time,image,steer", *rows]))
-    found = [labels(folder).get("steer") for folder in imported(home)]
-    assert len(found) == count and [n / 100 for n in range(10)] in found
+    assert len(imported(home)) == 1 and "log.csv names pictures" in caplog.text
+    assert labels(*imported(home / "log.csv"))["steer"] == [n / 100 for n in range(10)]
 
 
 def test_json_lines_beside_pictures_may_be_called_json(imported, tmp_path):
