@@ -128,7 +128,83 @@ def gamepad(frame: Pixels, now: Now) -> None:
         cv2.circle(frame, place, 7, colour if now[name] else dark, -1, cv2.LINE_AA)
 
 
-STYLES = {
-    style.__name__: style
-    for style in (panel, keys, discs, strips, wheel, arrows, segments, gamepad)
-}
+def dials(frame: Pixels, now: Now) -> None:
+    """A dark dashboard with two needle gauges and two lettered warning lights between them."""
+    frame[384:452, 226:414] = 14, 15, 20
+    for x, share, sweep in ((262, now["throttle"], 250), (378, (now["steer"] + 1) / 2, 160)):
+        centre = np.array([x, 420])
+        cv2.circle(frame, (x, 420), 31, (48, 50, 60), 1, cv2.LINE_AA)
+        for step, at in enumerate([*np.linspace(0, 1, 11), share]):
+            turn = np.radians(sweep * (at - 0.5))
+            radii = (-4, 26) if step == 11 else (25 if step % 5 else 20, 29)
+            ends = 16 * (centre + np.outer(radii, (np.sin(turn), -np.cos(turn))))
+            start, end = ends.round().astype(int)
+            ink, width = ((215, 50, 35), 2) if step == 11 else ((115, 120, 135), 1)
+            cv2.line(frame, start, end, ink, width, cv2.LINE_AA, 4)
+    for y, name, lit in ((413, "fire", (255, 170, 0)), (435, "jump", (60, 150, 255))):
+        ink = lit if now[name] else (50, 52, 60)
+        cv2.putText(frame, name.upper(), (301, y), cv2.FONT_HERSHEY_PLAIN, 1, ink, 1, cv2.LINE_AA)
+
+
+def keycaps(frame: Pixels, now: Now) -> None:
+    """A translucent analogue keyboard and mouse, whose keys fill downwards as they are pressed."""
+    layer, glass, violet, white = frame.copy(), (25, 20, 55), (205, 130, 255), (255, 255, 255)
+    for x, y, width, height, label, depth in (
+        (62, 196, 36, 40, "W", now["throttle"]),
+        (22, 240, 36, 40, "A", max(0, -now["steer"])),
+        (62, 240, 36, 40, "S", 0),
+        (102, 240, 36, 40, "D", max(0, now["steer"])),
+        (22, 284, 116, 18, "", now["jump"]),
+    ):
+        layer[y : y + height, x : x + width] = glass
+        layer[y : y + round(height * depth), x : x + width] = violet
+        cv2.rectangle(layer, (x - 1, y - 1), (x + width, y + height), white, 1)
+        cv2.putText(layer, label, (x + 12, y + 25), cv2.FONT_HERSHEY_PLAIN, 1.1, white, 1)
+    for start, end, ink in ((0, 360, glass), (180, 270, violet if now["fire"] else glass)):
+        cv2.ellipse(layer, (172, 262), (22, 36), 0, start, end, ink, -1, cv2.LINE_AA)
+    cv2.ellipse(layer, (172, 262), (22, 36), 0, 0, 360, white, 1, cv2.LINE_AA)
+    layer[226:262, 172] = layer[262, 150:195] = white
+    cv2.addWeighted(layer, 0.55, frame, 0.45, 0, frame)
+
+
+def readout(frame: Pixels, now: Now) -> None:
+    """Outlined text as in a speedrun: two numbers, and button names shown only while held."""
+    yellow, cyan = (255, 240, 90), (110, 240, 255)
+    for x, y, text, colour in (
+        (496, 62, "GAS", yellow),
+        (566, 62, f"{round(100 * now['throttle'])}%", yellow),
+        (496, 84, "STEER", yellow),
+        (566, 84, f"{round(100 * now['steer']):+d}", yellow),
+        (496, 106, "FIRE" if now["fire"] else "", cyan),
+        (566, 106, "JUMP" if now["jump"] else "", cyan),
+    ):
+        shifts = [(dx, dy, (0, 0, 0)) for dx in (-2, 0, 2) for dy in (-2, 0, 2)]
+        for dx, dy, ink in [*shifts, (0, 0, colour)]:
+            place = x + dx, y + dy
+            cv2.putText(frame, text, place, cv2.FONT_HERSHEY_DUPLEX, 0.55, ink, 1, cv2.LINE_AA)
+
+
+def arcade(frame: Pixels, now: Now) -> None:
+    """A blue arcade deck: one stick's dot on a grid shows both axes, and two buttons sink."""
+    white, navy = (245, 245, 245), (15, 35, 90)
+    frame[250:326, 444:628] = 40, 105, 200
+    frame[258:319, 454:535] = white
+    frame[258:319:15, 454:535] = frame[258:319, 454:535:10] = 175, 190, 215
+    frame[258:319, 494] = navy
+    tip = round(16 * (494 + 40 * now["steer"])), round(16 * (318 - 60 * now["throttle"]))
+    cv2.line(frame, (16 * 494, 16 * 318), tip, navy, 2, cv2.LINE_AA, 4)
+    cv2.circle(frame, tip, 16 * 5, (225, 30, 60), -1, cv2.LINE_AA, 4)
+    for x, y, name in ((564, 298, "fire"), (603, 282, "jump")):
+        top, cap = (y, (175, 115, 10)) if now[name] else (y - 7, (255, 215, 50))
+        cv2.circle(frame, (x, y), 17, navy, -1, cv2.LINE_AA)
+        cv2.circle(frame, (x, y), 13, (140, 90, 10), -1, cv2.LINE_AA)
+        cv2.circle(frame, (x, top), 13, cap, -1, cv2.LINE_AA)
+        letter, place = name[0].upper(), (x - 4, top + 6)
+        cv2.putText(frame, letter, place, cv2.FONT_HERSHEY_PLAIN, 1.1, navy, 1, cv2.LINE_AA)
+
+
+# These showed the method's faults, and so guided it.
+GUIDING = (panel, keys, discs, strips, wheel, arrows, segments, gamepad)
+# These were drawn once it was fixed, without a look at it.
+HELD_OUT = (dials, keycaps, readout, arcade)
+STYLES = {style.__name__: style for style in (*GUIDING, *HELD_OUT)}
