@@ -338,3 +338,10 @@ def test_a_part_of_a_notch_does_not_change_the_wheels_unit(tmp_path):
     (path := tmp_path / "log.csv").write_text("\n".join(["time,key,event,delta", *rows]))
     turns = read_action_log(path, FRAMES).log["mouse_wheel"].value
     assert turns[np.abs(turns) > 0].tolist() == [1, -1, 0.25]
+
+
+def test_evdevs_sideways_wheel_is_counted_and_is_no_button(tmp_path):
+    rows = ["1,EV_KEY,KEY_W,1", "2,EV_KEY,KEY_W,0", "3,EV_REL,REL_HWHEEL,1"]
+    (path := tmp_path / "log.csv").write_text("\n".join(["time,type,code,value", *rows]))
+    account = read_action_log(path, FRAMES).account()
+    assert +account.presses == {"key_w": 1} and account.left[OTHER_EVENTS] == 1

@@ -221,7 +221,8 @@ def _are_frames(entries: Sequence[Path]) -> bool:
 
 def _has_pictures(entries: Sequence[Path]) -> bool:
     """Return whether there is a picture among these entries, or directly in one of them."""
-    inner = (name for path in entries if path.is_dir() for name in names_in(path))
+    # Unlike a listing, a glob passes over a folder that may not be read.
+    inner = (one.name for path in entries if path.is_dir() for one in path.glob("*"))
     return any(map(is_picture, chain((path.name for path in entries), inner)))
 
 

@@ -16,10 +16,10 @@ from playshard.media.patches import cut
 from playshard.media.picture import Picture
 from playshard.schemas.geometry import Box, Placement
 
-# A placement is only taken from a frame in which the outline agrees this well. The best place in
-# a picture without it reaches 0.4.
+# A placement is only taken from a frame in which the outline agrees this well.
 CLEAR = 0.5
-# A search asks for more, since it can end with some pieces on the wrong edges.
+# A search asks for more. The best place in a picture without the outline mostly reaches 0.4, and
+# nearly 0.6 for one that is little more than a rectangle.
 FOUND = 0.6
 # From one size that is searched to the next, the outline grows by about this many pixels.
 GROWTH = 6
