@@ -1,6 +1,7 @@
 """Find what there is to import. Paths go in, and each video comes out with its log and importer."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -179,7 +180,8 @@ class Finder:
         if folder not in self._listings:
             entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
             videos = sum(path.suffix.lower() in VIDEO_SUFFIXES for path in entries)
-            folders = tuple(path for path in entries if path.is_dir())
+            # A folder that may not be read, such as a disk's lost+found, must fail alone.
+            folders = tuple(one for one in entries if one.is_dir() and os.access(one, os.X_OK))
             self._listings[folder] = FolderContents(videos, folders)
         return self._listings[folder]
 

@@ -1,6 +1,9 @@
 """Finding, tagging and storing many files."""
 
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,6 +43,18 @@ def test_a_folder_imports_once_and_a_bad_file_costs_no_other(video, tmp_path):
     again = playshard(*command, "--workers", 1, status=1)
     assert sorted(again.stdout.splitlines()) == sorted(done.stdout.splitlines())
     assert files_of(root) == stored
+
+
+def test_a_folder_that_may_not_be_read_costs_no_video_beside_it(video, tmp_path):
+    inputs = video("a.mp4").parent
+    (inputs / "lost+found").mkdir(mode=0)
+    # Root may read anything until it gives that up.
+    as_user = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search"] * (not os.geteuid())
+    command = [sys.executable, "-m", "playshard", "import", inputs, "-o", tmp_path / "out"]
+    done = subprocess.run([*as_user, *command], capture_output=True, text=True, check=False)
+    (inputs / "lost+found").rmdir()
+    assert done.stderr.count("Error:") == 1 and "lost+found" in done.stderr
+    assert RecordingFolder.open(Path(done.stdout.strip())).path.name.startswith("a-")
 
 
 def test_the_command_passes_on_how_to_read_the_log(video, tmp_path):
