@@ -35,7 +35,7 @@ SEARCH_EVERY = 2 * SECOND
 STRETCHES = (1.0, 4 / 3, 3 / 4)
 # The rare shapes are sought in no more frames than this.
 STRETCHED = 8
-# The outline is first sought in the mean of this many frames, where no scenery can resemble it.
+# The outline is first sought in the mean of this many frames, in which scenery is blurred.
 BLENDED = 32
 # Once marks are found, their place is averaged over the frames at these distances.
 NEARBY = (-SECOND, 0, SECOND, 2 * SECOND)

@@ -50,8 +50,8 @@ def is_clear(picture: Picture, outline: Outline, placement: Placement) -> bool:
 def is_exact(picture: Picture, outline: Outline, placement: Placement) -> bool:
     """Return whether the outline shows clearly, and fits no better with any side a pixel off."""
     extent = _extent(outline)
-    beside = _moves(extent, _sides(extent, placement), 1)
-    own = _fit(picture, outline, _sides(extent, placement))
+    sides = _sides(extent, placement)
+    own, beside = _fit(picture, outline, sides), _moves(extent, sides, 1)
     return own > CLEAR and all(_fit(picture, outline, one) < own + AS_GOOD for one in beside)
 
 

@@ -55,16 +55,11 @@ class GaugeFit:
     propose: Propose
     spec: AnyGauge  # in the place's own pixels
     share: float  # its held-out error as a share of a blind guess's
-    misread: float  # the share of all frames on which it is far off
 
     @property
     def box(self) -> Box:
         """The gauge's box in the whole picture."""
         return self.spec.box.moved(*self.frames.place.box[:2])
-
-    @property
-    def is_good(self) -> bool:
-        return self.share < GOOD and self.misread <= RARELY
 
 
 @dataclass(frozen=True)
@@ -137,10 +132,15 @@ class GaugeFitter:
                 on_drawing = channel.kind is Kind.BUTTON and any(
                     isinstance(other.spec, Learned) for other in fits.values()
                 )
-                if not fit or not fit.is_good or on_drawing:
+                misreads = fit and self._misreads(channel, fit, delay)
+                if not fit or fit.share >= GOOD or misreads or on_drawing:
                     propose = trial_models if channel.kind is Kind.AXIS else models
                     model = self.fit(channel, frames, delay, propose)
-                    if model and (not fit or _is_better(model, fit, on_drawing)):
+                    if model and (
+                        not fit
+                        or model.share <= _to_beat(fit, on_drawing)
+                        or (misreads and self._is_good(channel, model, delay))
+                    ):
                         fit = model
                 if fit and fit.share < POOR and fit.propose is trial_models:
                     fit = self._from_all_frames(channel, fit, delay)
@@ -148,6 +148,14 @@ class GaugeFitter:
                     fits[channel] = fit
                 advance(1)
         return {channel: fits[channel] for channel in rough if channel in fits}
+
+    def _is_good(self, channel: Channel, fit: GaugeFit, delay: Nanos) -> bool:
+        return fit.share < GOOD and not self._misreads(channel, fit, delay)
+
+    def _misreads(self, channel: Channel, fit: GaugeFit, delay: Nanos) -> bool:
+        """Return whether a gauge is far off on more than a few frames, held out or not."""
+        parts = self.examples(channel, fit.frames, delay)
+        return bool(np.concatenate([part.misread(fit.spec) for part in parts]).mean() > RARELY)
 
     def _judged_on(
         self, channel: Channel, frames: PlaceFrames, fit: GaugeFit, delay: Nanos
@@ -180,9 +188,7 @@ class GaugeFitter:
                 break
         if not (best and len(held_out.values)):
             return None
-        share = held_out.error(best) / self.blind_error(channel)
-        misread = np.concatenate([examples.misread(best), held_out.misread(best)])
-        return GaugeFit(frames, propose, best, share, float(misread.mean()))
+        return GaugeFit(frames, propose, best, held_out.error(best) / self.blind_error(channel))
 
     def delay(self, fits: Mapping[Channel, GaugeFit]) -> Nanos:
         """Return the delay from log to screen at which the log best explains all the readings."""
@@ -210,7 +216,6 @@ def _share(fit: GaugeFit) -> float:
     return fit.share
 
 
-def _is_better(model: GaugeFit, shape: GaugeFit, on_drawing: bool) -> bool:
-    """Return whether a model takes a shape's place."""
-    to_beat = shape.share + AS_GOOD if on_drawing else shape.share * CLEARLY_BETTER
-    return model.share <= to_beat or (model.is_good and shape.misread > RARELY)
+def _to_beat(shape: GaugeFit, on_drawing: bool) -> float:
+    """Return the highest error at which a model takes this shape's place."""
+    return shape.share + AS_GOOD if on_drawing else shape.share * CLEARLY_BETTER
